@@ -1,0 +1,77 @@
+// Package cli is the command line: flags, exit status, and the wiring of the rest.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/daytwo-k8s/daytwo/internal/launch"
+	"github.com/daytwo-k8s/daytwo/internal/report"
+)
+
+// The exit statuses.
+const (
+	exitClean     = 0
+	exitFindings  = 1
+	exitUnchecked = 2
+)
+
+var (
+	// errFindings has nothing to add to the report.
+	errFindings    = errors.New("there are findings")
+	errInterrupted = errors.New("interrupted")
+)
+
+// Main runs the program and returns its exit status.
+func Main() int {
+	launch.RunSupervisorIfAsked()
+
+	ctx, cancel := context.WithCancelCause(context.Background())
+	defer cancel(nil)
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	// With this, a closed pipe is an error of the write, and cleaning up still happens.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	go func() {
+		<-signals
+		cancel(errInterrupted)
+	}()
+
+	switch err := newRootCommand().ExecuteContext(ctx); {
+	case err == nil:
+		return exitClean
+	case errors.Is(err, errFindings):
+		return exitFindings
+	default:
+		printError(os.Stderr, err)
+		return exitUnchecked
+	}
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "daytwo",
+		Short:         "Find the Kubernetes bugs that appear after the first install",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	root.AddCommand(newTestCommand(), newSandboxCommand())
+	return root
+}
+
+func printError(w io.Writer, err error) {
+	for line := range strings.SplitSeq("daytwo: "+err.Error(), "\n") {
+		_, _ = fmt.Fprintln(w, report.Printable(line))
+	}
+}

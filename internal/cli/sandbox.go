@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/daytwo-k8s/daytwo/internal/config"
+	"github.com/daytwo-k8s/daytwo/internal/report"
+)
+
+func newSandboxCommand() *cobra.Command {
+	var flags flagValues
+	var kubeconfig string
+	cmd := &cobra.Command{
+		Use:   "sandbox [flags] [-- COMMAND [ARG...]]",
+		Short: "Run the control plane alone, until it is stopped",
+		Long: `Runs the control plane that "daytwo test" uses, and writes a kubeconfig for it once
+it is ready. With --install and a COMMAND, it also runs an operator there, so that
+a finding can be tried with kubectl. Ctrl-C stops it and removes the kubeconfig.`,
+		Example: "  daytwo sandbox --kubeconfig sandbox.kubeconfig",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			_, command, err := splitArgs(cmd, args, 0)
+			if err != nil {
+				return err
+			}
+			err = runSandbox(cmd.Context(), flags.over(config.Defaults(), cmd.Flags(), command), kubeconfig, cmd.OutOrStdout())
+			if errors.Is(err, errInterrupted) {
+				return nil
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&kubeconfig, "kubeconfig", "", "write the kubeconfig to this new `FILE` (default a temporary one)")
+	flags.addOperatorFlags(cmd.Flags())
+	return cmd
+}
+
+func runSandbox(ctx context.Context, s *settings, path string, stdout io.Writer) error {
+	kubeconfig, err := reserveKubeconfig(path)
+	if err != nil {
+		return err
+	}
+	defer kubeconfig.remove()
+	progress := startProgress(os.Stderr)
+	defer progress.stop()
+	st, err := planStage(s, progress)
+	if err != nil {
+		return err
+	}
+	defer st.close()
+
+	if err := st.open(ctx); err != nil {
+		return st.explain(ctx, err)
+	}
+	if st.controller != nil {
+		if err := st.controller.Restart(ctx); err != nil {
+			return st.explain(ctx, err)
+		}
+	}
+	content, err := st.sandbox.Kubeconfig()
+	if err != nil {
+		return err
+	}
+	if err := kubeconfig.write(content); err != nil {
+		return err
+	}
+	progress.stop()
+	for _, gap := range st.gaps {
+		progress.notice(gap.Reason)
+	}
+	progress.notice("the sandbox is ready; Ctrl-C stops it")
+	if _, err := fmt.Fprintf(stdout, "export KUBECONFIG=%s\n", shellQuote(kubeconfig.path)); err != nil {
+		return err
+	}
+	return st.serve(ctx)
+}
+
+// serve passes the controller's log on, until the context or the controller ends.
+func (st *stage) serve(ctx context.Context) error {
+	if st.controller == nil {
+		<-ctx.Done()
+		return context.Cause(ctx)
+	}
+	for next := 0; ; {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(200 * time.Millisecond):
+		}
+		exit := st.controller.Exited()
+		var lines []string
+		if lines, next = st.controller.LogSince(next); len(lines) > 0 {
+			if err := st.learnSecrets(ctx); err != nil {
+				return err
+			}
+			for line := range strings.SplitSeq(st.secrets.Redact(strings.Join(lines, "\n")), "\n") {
+				_, _ = fmt.Fprintln(os.Stderr, report.Printable(line))
+			}
+		}
+		if exit != "" {
+			return errors.New("the controller ended with " + exit)
+		}
+	}
+}

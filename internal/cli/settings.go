@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/daytwo-k8s/daytwo/internal/config"
+)
+
+// settings is daytwo.yaml with the command line laid over it.
+type settings struct {
+	config.Config
+	// commandDir is where Command runs: beside the file that names it, or here.
+	commandDir string
+	flags      *pflag.FlagSet
+}
+
+// flagValues holds the flags until it is known which file they override.
+type flagValues struct {
+	config.Config
+	reports []string
+}
+
+func (v *flagValues) addOperatorFlags(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&v.Install, "install", nil, "file, folder or kustomization with the operator's CRDs, RBAC and workload (repeatable)")
+	flags.StringVar(&v.Workload, "workload", "", "the controller's workload, as `NAME[/CONTAINER]`, if the manifests have several")
+	flags.StringVar(&v.Isolation, "isolation", "", "namespaces or none (default namespaces on Linux, none elsewhere)")
+}
+
+func (v *flagValues) addTestFlags(flags *pflag.FlagSet) {
+	defaults := config.Defaults()
+	flags.StringVar(&v.File, "config", "", "read this `FILE` instead of DIR/"+config.FileName)
+	flags.StringArrayVar(&v.Samples, "sample", nil, "file with a custom resource to probe, and the objects that it needs (repeatable)")
+	flags.StringVarP(&v.Output, "output", "o", defaults.Output, "`FORMAT` of the report on standard output: text or json")
+	flags.StringArrayVar(&v.reports, "report", nil, "also write a report, as `FORMAT=FILE` (repeatable)")
+	flags.StringVar(&v.FailOn, "fail-on", defaults.FailOn, "exit 1 on a finding of this `LEVEL` or above: error, warning, note or never")
+	flags.StringSliceVar(&v.Require, "require", nil, "exit 2 if this `RULE` could not be checked (repeatable)")
+	flags.DurationVar(&v.Timeout, "timeout", defaults.Timeout, "give up after this long, not counting the build")
+	flags.DurationVar(&v.StartTimeout, "start-timeout", defaults.StartTimeout, "how long the controller may take to watch the sample, and then to make its first child")
+	flags.DurationVar(&v.RetryPeriod, "retry-period", defaults.RetryPeriod, "the longest that the controller waits before it tries again")
+}
+
+// splitArgs parts what stands before -- from the command after it.
+func splitArgs(cmd *cobra.Command, args []string, most int) (before, command []string, err error) {
+	before = args
+	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+		before, command = args[:dash:dash], args[dash:]
+		if len(command) == 0 {
+			return nil, nil, errors.New("the controller's command is missing after --")
+		}
+	}
+	if len(before) > most {
+		return nil, nil, fmt.Errorf("unexpected argument %q; the controller's command goes after --", before[most])
+	}
+	return before, command, nil
+}
+
+// over lets each flag that was given replace the same key of the file.
+func (v *flagValues) over(file config.Config, flags *pflag.FlagSet, command []string) *settings {
+	s := &settings{Config: file, commandDir: file.Dir, flags: flags}
+	overrides := map[string]func(){
+		"install":       func() { s.Install = v.Install },
+		"sample":        func() { s.Samples = v.Samples },
+		"workload":      func() { s.Workload = v.Workload },
+		"isolation":     func() { s.Isolation = v.Isolation },
+		"output":        func() { s.Output = v.Output },
+		"report":        func() { s.Reports = nil },
+		"fail-on":       func() { s.FailOn = v.FailOn },
+		"require":       func() { s.Require = v.Require },
+		"timeout":       func() { s.Timeout = v.Timeout },
+		"start-timeout": func() { s.StartTimeout = v.StartTimeout },
+		"retry-period":  func() { s.RetryPeriod = v.RetryPeriod },
+	}
+	for name, override := range overrides {
+		if flags.Changed(name) {
+			override()
+		}
+	}
+	if len(command) > 0 {
+		s.Command, s.commandDir = command, "."
+	}
+	return s
+}
+
+// blame says where a bad value came from.
+func (s *settings) blame(flag, key string, err error) error {
+	if s.File == "" || s.flags.Changed(flag) {
+		return fmt.Errorf("--%s: %w", flag, err)
+	}
+	return fmt.Errorf("%s: %s: %w", s.File, key, err)
+}
+
+// checkComplete makes sure that there is something to test.
+func (s *settings) checkComplete() error {
+	var missing []string
+	for _, need := range []struct {
+		values []string
+		how    string
+	}{
+		{s.Install, "the operator's manifests (--install, or install)"},
+		{s.Samples, "a sample (--sample, or samples)"},
+		{s.Command, "the controller's command (after --, or command)"},
+	} {
+		if len(need.values) == 0 {
+			missing = append(missing, need.how)
+		}
+	}
+	if len(missing) == 0 {
+		return nil
+	}
+	file := s.File
+	if file == "" {
+		file = filepath.Join(s.Dir, config.FileName)
+	}
+	return fmt.Errorf("nothing to test. Give these on the command line or in %s:\n  %s", file, strings.Join(missing, "\n  "))
+}

@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/daytwo-k8s/daytwo/internal/config"
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/launch"
+	"github.com/daytwo-k8s/daytwo/internal/report"
+	"github.com/daytwo-k8s/daytwo/internal/rule"
+	"github.com/daytwo-k8s/daytwo/internal/scenario"
+)
+
+func newTestCommand() *cobra.Command {
+	var flags flagValues
+	cmd := &cobra.Command{
+		Use:   "test [DIR] [flags] [-- COMMAND [ARG...]]",
+		Short: "Run an operator against an embedded control plane and update its resources",
+		Long: `Runs COMMAND as the operator's pod would run, against a control plane inside this
+program. It updates each sample, and compares the result with a fresh install.
+
+Flags replace the same keys of DIR/daytwo.yaml. Arguments after COMMAND replace
+those in the workload.
+
+Exit status: 0 checked and clean, 1 findings, 2 could not check.`,
+		Example: "  daytwo test --install config/default --sample config/samples/cache.yaml -- ./bin/manager",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			dirs, command, err := splitArgs(cmd, args, 1)
+			if err != nil {
+				return err
+			}
+			file, err := config.Find(cmp.Or(strings.Join(dirs, ""), "."), flags.File)
+			if err != nil {
+				return err
+			}
+			s := flags.over(file, cmd.Flags(), command)
+			out, err := newOutput(s, flags.reports)
+			if err != nil {
+				return err
+			}
+			if err := errors.Join(s.checkComplete(), checkDurations(s)); err != nil {
+				return err
+			}
+			experiments, err := runTest(cmd.Context(), s)
+			if err != nil {
+				return err
+			}
+			verdict := rule.Judge(experiments)
+			return out.deliver(cmd.OutOrStdout(), report.New(verdict.Findings, verdict.NotChecked, verdict.Checked, experiments))
+		},
+	}
+	flags.addOperatorFlags(cmd.Flags())
+	flags.addTestFlags(cmd.Flags())
+	return cmd
+}
+
+func checkDurations(s *settings) error {
+	for _, d := range []struct {
+		flag, key string
+		value     time.Duration
+	}{{"timeout", "timeout", s.Timeout}, {"start-timeout", "startTimeout", s.StartTimeout}, {"retry-period", "retryPeriod", s.RetryPeriod}} {
+		if d.value <= 0 {
+			return s.blame(d.flag, d.key, fmt.Errorf("must be longer than 0s, not %s", d.value))
+		}
+	}
+	return nil
+}
+
+func runTest(ctx context.Context, s *settings) ([]*evidence.Experiment, error) {
+	progress := startProgress(os.Stderr)
+	defer progress.stop()
+
+	// The build comes first, because it may generate the manifests too.
+	if len(s.Build) > 0 {
+		progress.step("building: " + strings.Join(s.Build, " "))
+		if err := launch.Build(ctx, s.Build, s.Dir); err != nil {
+			return nil, fmt.Errorf("%s: build: %w", s.File, err)
+		}
+	}
+	st, err := planStage(s, progress)
+	if err != nil {
+		return nil, err
+	}
+	defer st.close()
+
+	ctx, cancel := context.WithTimeoutCause(ctx, s.Timeout, fmt.Errorf("no result after %s; raise --timeout", s.Timeout))
+	defer cancel()
+	if err := st.open(ctx); err != nil {
+		return nil, st.explain(ctx, err)
+	}
+	experiments, err := scenario.Run(ctx, scenario.Options{
+		Cluster: st.sandbox.Config(), Controller: st.controller, Requests: st.requests, HoldPods: st.sandbox.HoldPods,
+		RealRBAC: st.seat.RealRBAC, Samples: st.samples, StartTimeout: s.StartTimeout, RetryPeriod: s.RetryPeriod,
+		Secrets: st.secrets, Progress: progress.step,
+	})
+	if err != nil {
+		return nil, st.explain(ctx, err)
+	}
+	experiments[0].Gaps = append(experiments[0].Gaps, st.gaps...)
+	return experiments, nil
+}

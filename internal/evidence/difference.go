@@ -1,0 +1,153 @@
+package evidence
+
+import "slices"
+
+// DifferenceKind says how an updated instance departs from its fresh twin.
+type DifferenceKind int
+
+// The ways in which history can matter.
+const (
+	Stale    DifferenceKind = iota // the twin has a new value that the updated child lacks
+	Sticky                         // the updated child keeps an old value that the twin lacks
+	Missing                        // only the twin has the child
+	LeftOver                       // only the updated instance has the child
+)
+
+// Difference is one departure of an updated instance from its fresh twin.
+type Difference struct {
+	Kind  DifferenceKind
+	Child Ref
+	Field string // "" when the whole child is concerned
+	Mark  Mark
+}
+
+// Differences compares a state of the updated instance with the twin. Only the
+// trial's own tokens count, so noise and other probes cannot cause one.
+func (t *Trial) Differences(updated *State) []Difference {
+	var found []Difference
+	for _, fresh := range t.Fresh.Children {
+		child := updated.Child(fresh.Ref)
+		if child == nil {
+			if t.isMissing(fresh, updated) {
+				found = append(found, Difference{Kind: Missing, Child: fresh.Ref, Mark: t.markIn(fresh)})
+			}
+			continue
+		}
+		for _, mark := range t.Marks {
+			found = append(found, t.compareChild(mark, fresh, child)...)
+		}
+	}
+	for _, child := range updated.Children {
+		if t.isLeftOver(child, updated) {
+			found = append(found, Difference{Kind: LeftOver, Child: child.Ref, Mark: t.markIn(child)})
+		}
+	}
+	return found
+}
+
+// Lasting lists the differences that outlived the wait and the restart.
+func (t *Trial) Lasting() []Difference {
+	final := t.Differences(t.Final())
+	return slices.DeleteFunc(t.Differences(t.After), func(d Difference) bool { return !slices.Contains(final, d) })
+}
+
+// Mended lists the differences that outlived the wait, but not the restart.
+func (t *Trial) Mended() []Difference {
+	final := t.Differences(t.Final())
+	return slices.DeleteFunc(t.Differences(t.After), func(d Difference) bool { return slices.Contains(final, d) })
+}
+
+func (t *Trial) compareChild(mark Mark, fresh, updated *Object) []Difference {
+	var found []Difference
+	stale := surplus(fresh, updated, mark.Arriving())
+	for _, field := range stale {
+		found = append(found, Difference{Kind: Stale, Child: fresh.Ref, Field: field, Mark: mark})
+	}
+	before := t.Before.Child(fresh.Ref)
+	for _, field := range surplus(updated, fresh, mark.Leaving()) {
+		// An old value in a new place is a record of the past, kept on purpose.
+		stayed := before != nil && slices.Contains(mark.Reaches(before), field) && !isRecord(mark, updated, field)
+		if stayed && !slices.Contains(stale, field) {
+			found = append(found, Difference{Kind: Sticky, Child: fresh.Ref, Field: field, Mark: mark})
+		}
+	}
+	return found
+}
+
+// isRecord reports whether, in an annotation map, the old value survives only
+// inside an entry that holds the new one too, such as a history of changes.
+func isRecord(mark Mark, o *Object, field string) bool {
+	if mark.New == "" || field != "metadata.annotations" {
+		return false
+	}
+	return !slices.ContainsFunc(o.Leaves(), func(leaf Leaf) bool {
+		tokens := FindTokens(leaf.Value)
+		return leaf.Field == field && slices.Contains(tokens, mark.Old) && !slices.Contains(tokens, mark.New)
+	})
+}
+
+// surplus lists the fields where a has a token more often than b. A token that
+// merely sits under another key, as with keys named by a hash, is no surplus.
+func surplus(a, b *Object, tokens []string) []string {
+	var fields []string
+	for place, n := range a.Tokens() {
+		if slices.Contains(tokens, place.Token) && n > b.Tokens()[place] && a.Count(place.Token) > b.Count(place.Token) {
+			fields = append(fields, place.Field)
+		}
+	}
+	slices.Sort(fields)
+	return slices.Compact(fields)
+}
+
+// Jobs run once and revisions are history, so twins need not have the same ones.
+func isHistory(o *Object) bool {
+	kind := o.Ref.GroupKind()
+	return kind == "Job.batch" || kind == "ControllerRevision.apps"
+}
+
+func (t *Trial) isMissing(fresh *Object, updated *State) bool {
+	if isHistory(fresh) {
+		return false
+	}
+	holders := func(s *State) int {
+		return s.count(fresh.Ref, func(o *Object) bool { return t.arrivedIn(o) })
+	}
+	return updated.count(fresh.Ref, nil) < t.Fresh.count(fresh.Ref, nil) || t.arrivedIn(fresh) && holders(updated) < holders(t.Fresh)
+}
+
+// A child that only an update makes, such as a backup, is not left over.
+func (t *Trial) isLeftOver(child *Object, updated *State) bool {
+	return !isHistory(child) && t.Fresh.Child(child.Ref) == nil && t.Before.Child(child.Ref) != nil &&
+		updated.count(child.Ref, nil) > t.Fresh.count(child.Ref, nil)
+}
+
+func (t *Trial) arrivedIn(o *Object) bool {
+	return slices.ContainsFunc(t.Marks, func(m Mark) bool { return m.New != "" && o.Count(m.New) > 0 })
+}
+
+// markIn picks the mark that reaches the object, or else the first.
+func (t *Trial) markIn(o *Object) Mark {
+	return t.Marks[max(0, slices.IndexFunc(t.Marks, func(m Mark) bool { return len(m.Reaches(o)) > 0 }))]
+}
+
+// count is the number of children of like's kind that pass the test, if any.
+func (s *State) count(like Ref, test func(*Object) bool) int {
+	n := 0
+	for _, o := range s.Children {
+		if o.Ref.GroupKind() == like.GroupKind() && (test == nil || test(o)) {
+			n++
+		}
+	}
+	return n
+}
+
+// Lacks returns a child of model whose kind s has fewer of, or nil. Kinds are
+// counted because a child's name may depend on the owner's spec.
+func (s *State) Lacks(model *State) *Object {
+	for _, o := range model.Children {
+		if !isHistory(o) && s.Child(o.Ref) == nil && s.count(o.Ref, nil) < model.count(o.Ref, nil) {
+			return o
+		}
+	}
+	return nil
+}

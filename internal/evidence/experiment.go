@@ -1,0 +1,109 @@
+package evidence
+
+import "time"
+
+// Experiment is all that was seen of one custom resource of a sample.
+type Experiment struct {
+	Owner Ref
+
+	// Baseline is the sample as first installed, and LastBaseline the same
+	// instance, never touched, at the end of the run.
+	Baseline, LastBaseline *State
+	// BaselineRefusals are the requests that failed with no probe involved.
+	BaselineRefusals []Refusal
+	// CutShort says that the controller could not finish the baseline, so that
+	// objects or labels which a real cluster would have may be missing.
+	CutShort bool
+	// Noise lists the values that differ between two installs of the sample.
+	Noise []Noise
+
+	// Reach lists where the probes arrive on a fresh install.
+	Reach []Route
+	// Trials are the updates that were seen to their end.
+	Trials  []*Trial
+	Crashes []Crash
+	Leaks   []Leak
+	Gaps    []Gap
+
+	// RealRBAC says that the controller had the permissions that it ships with.
+	RealRBAC bool
+	Secrets  *Secrets
+}
+
+// Trial is one "create A, update to B" beside its twin, "create B".
+type Trial struct {
+	Op    Op
+	Marks []Mark
+
+	// Before and After surround the update, and Fresh is the twin.
+	Before, After, Fresh *State
+	// Passing are the states at rest on the way, while new pods were starting.
+	Passing []*State
+	// Restarted is the updated instance after a restart of the controller. It is
+	// nil when there was nothing left for a restart to mend.
+	Restarted *State
+
+	// Refusals are the instance's failed requests since the update.
+	Refusals []Refusal
+
+	// Alone says that the trial had its instances to itself and was given the
+	// full wait. Only such a trial can show that something never happens.
+	Alone bool
+	// Waited is how long nothing had changed when After was taken.
+	Waited time.Duration
+}
+
+// Final is the last state seen of the updated instance.
+func (t *Trial) Final() *State {
+	if t.Restarted != nil {
+		return t.Restarted
+	}
+	return t.After
+}
+
+// Refusal is a failed request with the object that it was for.
+type Refusal struct {
+	Request
+	Object Ref
+}
+
+// Crash is an exit or a panic of the controller that one write brought about.
+type Crash struct {
+	Op    Op
+	Marks []Mark
+	// Exit describes how the process ended, or is "" for a panic that it survived.
+	Exit string
+	// Log is the line of the log that best explains it. It may quote secrets.
+	Log string
+}
+
+// Route is a way from a map of the owner to a field of a child.
+type Route struct {
+	Source string
+	Child  Ref
+	Field  string
+}
+
+// Leak is a token seen in a child of an instance that never had it.
+type Leak struct {
+	Mark  Mark
+	Child Ref
+	Field string
+}
+
+// Noise is a value that is masked because it differs with no cause in the owner.
+type Noise struct {
+	Object Ref    `json:"object"`
+	Field  string `json:"field"`
+}
+
+// Gap is something that could not be looked at.
+type Gap struct {
+	Object Ref
+	// Source is the map of the owner that went unprobed, or "" for a limit that
+	// bears on every rule.
+	Source string
+	Reason string
+	// Quote is what the server or the controller said. It may hold secrets.
+	Quote string
+}

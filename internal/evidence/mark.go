@@ -1,0 +1,107 @@
+package evidence
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Op is what a trial does to a map.
+type Op string
+
+// The operations, in the order in which they are tried and shown.
+const (
+	Create Op = "create"
+	Add    Op = "add"
+	Change Op = "change"
+	Remove Op = "remove"
+)
+
+// Updates lists the operations on an instance that already exists.
+var Updates = []Op{Add, Change, Remove}
+
+// MapKind says what a probed map is for, as far as its name tells.
+type MapKind string
+
+// The kinds of map that are probed.
+const (
+	Labels      MapKind = "label"
+	Annotations MapKind = "annotation"
+	Selector    MapKind = "selector term"
+)
+
+// Mark is one entry that a trial writes into a map of the owner. Its values are
+// tokens that no other field and no other pair of twins has, so wherever one
+// turns up, its source is known.
+type Mark struct {
+	Source string // the map's path in the owner
+	Kind   MapKind
+	Key    string
+	Old    string // "" when the entry is added
+	New    string // "" when the entry is removed
+}
+
+// Tokens are letters and digits only and are found in any case, so that they
+// survive being turned into a flag, a file name or an environment variable.
+var tokenPattern = regexp.MustCompile(`(?:probe|old|new)[0-9a-f]{6}`)
+
+// NewMark makes the mark for an operation from an id of six hex digits. With an
+// empty key, the key is a token too.
+func NewMark(source string, kind MapKind, key, id string, op Op) Mark {
+	m := Mark{Source: source, Kind: kind, Key: key}
+	if key == "" {
+		m.Key = "example.com/probe" + id
+	}
+	if op == Change || op == Remove {
+		m.Old = "old" + id
+	}
+	if op != Remove {
+		m.New = "new" + id
+	}
+	return m
+}
+
+// FindTokens lists everything in text that has the form of a token.
+func FindTokens(text string) []string {
+	return tokenPattern.FindAllString(strings.ToLower(text), -1)
+}
+
+// Tokens lists all the mark's tokens.
+func (m Mark) Tokens() []string {
+	return FindTokens(m.Key + " " + m.Old + " " + m.New)
+}
+
+// Arriving lists the tokens that the update brings.
+func (m Mark) Arriving() []string {
+	if m.Old == "" {
+		return m.Tokens()
+	}
+	return FindTokens(m.New)
+}
+
+// Leaving lists the tokens that the update takes away.
+func (m Mark) Leaving() []string {
+	if m.New == "" {
+		return m.Tokens()
+	}
+	return FindTokens(m.Old)
+}
+
+// In reports whether text holds any of the mark's tokens.
+func (m Mark) In(text string) bool {
+	found := FindTokens(text)
+	return slices.ContainsFunc(m.Tokens(), func(token string) bool { return slices.Contains(found, token) })
+}
+
+// Reaches lists, sorted, the fields of the object that hold any of the mark's tokens.
+func (m Mark) Reaches(o *Object) []string {
+	tokens := m.Tokens()
+	var fields []string
+	for place := range o.Tokens() {
+		if slices.Contains(tokens, place.Token) {
+			fields = append(fields, place.Field)
+		}
+	}
+	slices.Sort(fields)
+	return slices.Compact(fields)
+}

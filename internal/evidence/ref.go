@@ -1,0 +1,39 @@
+// Package evidence holds the read-only facts that rules judge: objects before
+// and after an update, their fresh twins, and the controller's API requests.
+package evidence
+
+import (
+	"cmp"
+	"strings"
+)
+
+// Ref names an object.
+type Ref struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace"`
+	Name       string `json:"name"`
+}
+
+// String gives the short form that messages use, such as "Service cache".
+func (r Ref) String() string {
+	return strings.TrimSpace(r.Kind + " " + r.Name)
+}
+
+// GroupKind is the kind with its API group, as in "Deployment.apps" or "Service".
+func (r Ref) GroupKind() string {
+	if group, _, grouped := strings.Cut(r.APIVersion, "/"); grouped {
+		return r.Kind + "." + group
+	}
+	return r.Kind
+}
+
+// Compare orders references by kind and then by name.
+func (r Ref) Compare(other Ref) int {
+	return cmp.Or(
+		cmp.Compare(r.Kind, other.Kind),
+		cmp.Compare(r.Namespace, other.Namespace),
+		cmp.Compare(r.Name, other.Name),
+		cmp.Compare(r.APIVersion, other.APIVersion),
+	)
+}

@@ -1,0 +1,81 @@
+package evidence
+
+import (
+	"net/http"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Request is one API request of the controller, as the audit stream shows it.
+type Request struct {
+	Time        time.Time
+	Verb        string
+	Resource    schema.GroupVersionResource
+	Subresource string
+	Namespace   string
+	Name        string
+
+	Code int
+	// Message is the server's reason for a failure. It may quote secrets.
+	Message string
+	// Causes are the fields that failed validation, and why.
+	Causes []metav1.StatusCause
+	// DeniedByRBAC tells an authorizer's 403 from an admission plugin's.
+	DeniedByRBAC bool
+}
+
+// Writes reports whether the request tries to change something.
+func (r Request) Writes() bool {
+	return r.Verb != "get" && r.Verb != "list" && r.Verb != "watch"
+}
+
+// Created reports whether the request made an object. An apply can, too.
+func (r Request) Created() bool {
+	return r.Code == http.StatusCreated && r.Subresource == "" && r.Writes()
+}
+
+// Housekeeping reports whether the request is of a kind that no child depends on.
+func (r Request) Housekeeping() bool {
+	return r.Resource.Resource == "" || r.Resource.Resource == "events" || r.Resource.Resource == "leases" ||
+		r.Resource.Group == "authentication.k8s.io" || r.Resource.Group == "authorization.k8s.io"
+}
+
+// Refused reports whether the request failed in a way that trying again does not
+// mend. Conflicts and reads of what is not there yet are a controller's daily life.
+func (r Request) Refused() bool {
+	switch r.Code {
+	case http.StatusConflict, http.StatusGone, http.StatusTooManyRequests, http.StatusGatewayTimeout:
+		return false
+	case http.StatusNotFound:
+		return r.Verb == "create" && r.Subresource == "" || r.Verb == "list" || r.Verb == "watch"
+	default:
+		return r.Code >= http.StatusBadRequest
+	}
+}
+
+// RequestLog collects requests as they happen. The zero value is ready for use
+// from several goroutines.
+type RequestLog struct {
+	mu       sync.Mutex
+	requests []Request
+}
+
+// Append records a request.
+func (l *RequestLog) Append(r Request) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.requests = append(l.requests, r)
+}
+
+// Since returns all but the first n requests. The caller must not change them.
+func (l *RequestLog) Since(n int) []Request {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.requests[n:len(l.requests):len(l.requests)]
+}
+
+// Len is the number of requests so far.
+func (l *RequestLog) Len() int { return len(l.Since(0)) }

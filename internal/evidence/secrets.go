@@ -1,0 +1,110 @@
+package evidence
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+const redacted = "[redacted]"
+
+// Secrets remembers secret values so that they can be taken out of any text that
+// daytwo quotes. The zero value is ready for use from several goroutines.
+type Secrets struct {
+	mu     sync.Mutex
+	values map[string]bool
+}
+
+// AddObject remembers an object's values if it is a Secret.
+func (s *Secrets) AddObject(content map[string]any) {
+	if content["kind"] != "Secret" {
+		return
+	}
+	for _, field := range []string{"data", "stringData"} {
+		entries, _ := content[field].(map[string]any)
+		for _, value := range entries {
+			text := fmt.Sprint(value)
+			if raw, err := base64.StdEncoding.DecodeString(text); err == nil && field == "data" {
+				text = string(raw)
+			}
+			s.Add(text)
+		}
+	}
+}
+
+// Add remembers a value in the forms in which programs log one.
+func (s *Secrets) Add(value string) {
+	quoted := strconv.Quote(value)
+	inJSON, _ := json.Marshal(value) // a string always encodes
+	forms := []string{
+		value, quoted[1 : len(quoted)-1], string(inJSON[1 : len(inJSON)-1]), url.QueryEscape(value),
+		base64.StdEncoding.EncodeToString([]byte(value)), strings.Trim(fmt.Sprint([]byte(value)), "[]"),
+	}
+	// Logs are quoted by the line. Very short lines, such as "}", give nothing away.
+	for line := range strings.Lines(value) {
+		if len(strings.TrimSpace(line)) > 3 {
+			forms = append(forms, line)
+		}
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.values == nil {
+		s.values = map[string]bool{}
+	}
+	for _, form := range forms {
+		// daytwo's own tokens are no secret, even where a controller stores one.
+		if form = strings.TrimSpace(form); form != "" && tokenPattern.FindString(form) != form {
+			s.values[form] = true
+		}
+	}
+}
+
+// Redact replaces every known value in text.
+func (s *Secrets) Redact(text string) string {
+	s.mu.Lock()
+	values := slices.Collect(maps.Keys(s.values))
+	s.mu.Unlock()
+
+	slices.SortFunc(values, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
+	const placeholder = "\x00" // so that no value can match inside an earlier replacement
+	for _, value := range values {
+		text = replaceValue(text, value, placeholder)
+	}
+	return strings.ReplaceAll(text, placeholder, redacted)
+}
+
+// replaceValue replaces a short value only where it stands as a word: a Secret
+// that holds "1" must not take every digit 1 with it.
+func replaceValue(text, value, replacement string) string {
+	const longEnough = 6
+	if len(value) >= longEnough {
+		return strings.ReplaceAll(text, value, replacement)
+	}
+	var out strings.Builder
+	for i := 0; i < len(text); {
+		if strings.HasPrefix(text[i:], value) && !inWord(text, i-1) && !inWord(text, i+len(value)) {
+			out.WriteString(replacement)
+			i += len(value)
+			continue
+		}
+		out.WriteByte(text[i])
+		i++
+	}
+	return out.String()
+}
+
+func inWord(text string, i int) bool {
+	if i < 0 || i >= len(text) {
+		return false
+	}
+	c := text[i]
+	return c >= '0' && c <= '9' || c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z'
+}

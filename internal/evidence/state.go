@@ -1,0 +1,43 @@
+package evidence
+
+import "slices"
+
+// State is one instance of a sample at one moment.
+type State struct {
+	// Children are the objects that the controller created, sorted by Ref.
+	Children []*Object
+	// Others are the rest: pods, endpoints and the sample's other objects.
+	Others []*Object
+}
+
+// Child returns the child with that Ref, or nil.
+func (s *State) Child(ref Ref) *Object {
+	i, found := slices.BinarySearchFunc(s.Children, ref, func(o *Object, ref Ref) int { return o.Ref.Compare(ref) })
+	if !found {
+		return nil
+	}
+	return s.Children[i]
+}
+
+// All lists the children and then the other objects.
+func (s *State) All() []*Object {
+	return slices.Concat(s.Children, s.Others)
+}
+
+// ReadyEndpoints counts the ready addresses in a Service's EndpointSlices.
+func (s *State) ReadyEndpoints(service *Object) int {
+	ready := 0
+	for _, o := range s.Others {
+		if o.Ref.Kind != "EndpointSlice" || o.GetLabels()["kubernetes.io/service-name"] != service.GetName() {
+			continue
+		}
+		endpoints, _ := o.Value("endpoints").([]any)
+		for _, endpoint := range endpoints {
+			endpoint, _ := endpoint.(map[string]any)
+			if conditions, _ := endpoint["conditions"].(map[string]any); conditions["ready"] == true {
+				ready++
+			}
+		}
+	}
+	return ready
+}

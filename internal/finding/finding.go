@@ -1,0 +1,110 @@
+// Package finding is what daytwo has to say: findings, their ids and causes, and
+// what could not be checked.
+package finding
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strings"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+)
+
+// Severity says how much a finding matters.
+type Severity string
+
+// The severities.
+const (
+	Error   Severity = "error"
+	Warning Severity = "warning"
+	Note    Severity = "note"
+)
+
+// Severities lists them from the gravest down.
+var Severities = []Severity{Error, Warning, Note}
+
+// Compare is negative if s is graver than other.
+func (s Severity) Compare(other Severity) int {
+	return slices.Index(Severities, s) - slices.Index(Severities, other)
+}
+
+// Finding is one fault in one field of one object.
+type Finding struct {
+	ID       string       `json:"id"`
+	Cause    string       `json:"cause"`
+	Rule     string       `json:"rule"`
+	Severity Severity     `json:"severity"`
+	Message  string       `json:"message"`
+	Field    string       `json:"field"`
+	Object   evidence.Ref `json:"object"`
+
+	// Sources are the maps of the owner whose probes showed the fault.
+	Sources []string `json:"sources,omitempty"`
+	// Action is what was done, Fresh what a fresh install has, Updated what the
+	// updated one has, and Impact what that does to its user.
+	Action  string `json:"action"`
+	Fresh   string `json:"fresh,omitempty"`
+	Updated string `json:"updated,omitempty"`
+	Impact  string `json:"impact"`
+	Remedy  string `json:"remedy"`
+}
+
+// AnyRule is NotChecked.Rule for a limit that bears on every rule.
+const AnyRule = "*"
+
+// NotChecked is something that a rule could not look at.
+type NotChecked struct {
+	Rule   string       `json:"rule"`
+	Object evidence.Ref `json:"object"`
+	// Field is the map of the owner that went unprobed, if that is what this is about.
+	Field  string `json:"field,omitempty"`
+	Reason string `json:"reason"`
+}
+
+// ID identifies a finding from run to run, and across versions of its object's API.
+func ID(rule string, object evidence.Ref, field string) string {
+	return Digest(rule, object.GroupKind(), object.Namespace, object.Name, field)
+}
+
+// Digest makes a short, stable name from its parts.
+func Digest(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:6])
+}
+
+// Merge leaves one finding for each id: the gravest, and of those the first. It
+// keeps the sources of all.
+func Merge(findings []Finding) []Finding {
+	merged := []Finding{}
+	index := map[string]int{}
+	for _, f := range findings {
+		i, seen := index[f.ID]
+		if !seen {
+			index[f.ID] = len(merged)
+			merged = append(merged, f)
+			continue
+		}
+		sources := slices.Concat(merged[i].Sources, f.Sources)
+		if f.Severity.Compare(merged[i].Severity) < 0 {
+			merged[i] = f
+		}
+		slices.Sort(sources)
+		merged[i].Sources = slices.Compact(sources)
+	}
+	return merged
+}
+
+// ByCause groups findings, keeping their order within and between the groups.
+func ByCause(findings []Finding) [][]Finding {
+	var groups [][]Finding
+	index := map[string]int{}
+	for _, f := range findings {
+		if _, seen := index[f.Cause]; !seen {
+			index[f.Cause] = len(groups)
+			groups = append(groups, nil)
+		}
+		groups[index[f.Cause]] = append(groups[index[f.Cause]], f)
+	}
+	return groups
+}

@@ -1,0 +1,221 @@
+package install
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/source"
+)
+
+// Seat is the container whose place the controller's command takes.
+type Seat struct {
+	Pod       *corev1.Pod
+	Container *corev1.Container
+	// Workload describes where the pod came from.
+	Workload string
+	// RealRBAC is false when the manifests have no workload, and the pod is a
+	// stand-in with an administrator's identity.
+	RealRBAC bool
+}
+
+// Hints help to pick the controller among several workloads and containers.
+type Hints struct {
+	// Workload is the user's choice, as NAME or NAME/CONTAINER.
+	Workload string
+	// Program is the path of the local command.
+	Program string
+	// Kinds are those of the samples: the controller must be allowed to watch them.
+	Kinds []schema.GroupKind
+}
+
+// User is the name under which the pod's requests appear.
+func (s *Seat) User() string { return userOf(s.Pod.Namespace, s.Pod.Spec.ServiceAccountName) }
+
+func userOf(namespace, account string) string {
+	return "system:serviceaccount:" + namespace + ":" + account
+}
+
+func isWorkload(m source.Manifest) bool {
+	return m.GroupVersionKind().Group == "apps" && slices.Contains([]string{"Deployment", "StatefulSet", "DaemonSet"}, m.GetKind())
+}
+
+// FindSeat picks the controller's workload and waits for one of its pods.
+func (in *Installation) FindSeat(ctx context.Context, hints Hints) (*Seat, error) {
+	workloadName, containerName, _ := strings.Cut(hints.Workload, "/")
+	if len(in.workloads) == 0 && workloadName == "" {
+		return in.standIn(ctx)
+	}
+	workload, err := in.pickWorkload(ctx, workloadName, hints.Kinds)
+	if err != nil {
+		return nil, err
+	}
+	pod, err := in.awaitPodOf(ctx, workload)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", workload.Where(), err)
+	}
+	container, err := pickContainer(pod, containerName, hints.Program)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", workload.Where(), err)
+	}
+	return &Seat{Pod: pod, Container: container, Workload: workload.GetKind() + " " + workload.GetName(), RealRBAC: true}, nil
+}
+
+func (in *Installation) pickWorkload(ctx context.Context, name string, kinds []schema.GroupKind) (source.Manifest, error) {
+	var names []string
+	var fitting []source.Manifest
+	for _, w := range in.workloads {
+		names = append(names, w.GetName())
+		if w.GetName() == name || name == "" && (len(in.workloads) == 1 || in.mayWatch(ctx, w, kinds)) {
+			fitting = append(fitting, w)
+		}
+	}
+	listed := cmp.Or(strings.Join(names, ", "), "none")
+	switch {
+	case len(fitting) == 1:
+		return fitting[0], nil
+	case name != "":
+		return source.Manifest{}, fmt.Errorf("--workload %s does not name one workload of the install manifests, which have: %s", name, listed)
+	default:
+		return source.Manifest{}, fmt.Errorf("the install manifests have several workloads (%s); name the controller's with --workload", listed)
+	}
+}
+
+func (in *Installation) mayWatch(ctx context.Context, workload source.Manifest, kinds []schema.GroupKind) bool {
+	account := evidence.NewObject(workload.Object).Text("spec", "template", "spec", "serviceAccountName")
+	return slices.ContainsFunc(kinds, func(kind schema.GroupKind) bool {
+		mapping, err := in.mapper.RESTMapping(kind)
+		if err != nil {
+			return false
+		}
+		review, err := in.client.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{
+			Spec: authorizationv1.SubjectAccessReviewSpec{
+				User:               userOf(workload.GetNamespace(), cmp.Or(account, "default")),
+				ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "watch", Group: kind.Group, Resource: mapping.Resource.Resource},
+			},
+		}, metav1.CreateOptions{})
+		return err == nil && review.Status.Allowed
+	})
+}
+
+func pickContainer(pod *corev1.Pod, name, program string) (*corev1.Container, error) {
+	containers := pod.Spec.Containers
+	tests := []func(corev1.Container) bool{
+		func(corev1.Container) bool { return len(containers) == 1 },
+		func(c corev1.Container) bool {
+			return c.Name == pod.Annotations["kubectl.kubernetes.io/default-container"]
+		},
+		func(c corev1.Container) bool {
+			return len(c.Command) > 0 && path.Base(c.Command[0]) == path.Base(program)
+		},
+		func(c corev1.Container) bool { return c.Name == path.Base(program) },
+		func(c corev1.Container) bool { return c.Name == "manager" }, // Kubebuilder's and the Operator SDK's name
+	}
+	if name != "" {
+		tests = append(tests[:0], func(c corev1.Container) bool { return c.Name == name })
+	}
+	for _, test := range tests {
+		if i := slices.IndexFunc(containers, test); i >= 0 {
+			return &containers[i], nil
+		}
+	}
+	var names []string
+	for _, c := range containers {
+		names = append(names, c.Name)
+	}
+	return nil, fmt.Errorf("its containers are %s; name the controller's with --workload NAME/CONTAINER", strings.Join(names, ", "))
+}
+
+func (in *Installation) awaitPodOf(ctx context.Context, workload source.Manifest) (*corev1.Pod, error) {
+	object := evidence.NewObject(workload.Object)
+	var selector metav1.LabelSelector
+	content, _ := object.Value("spec", "selector").(map[string]any)
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(content, &selector); err != nil {
+		return nil, err
+	}
+	// Without this, a missing account would only show as a pod that never comes.
+	if account := object.Text("spec", "template", "spec", "serviceAccountName"); account != "" && account != "default" {
+		if _, err := in.client.CoreV1().ServiceAccounts(workload.GetNamespace()).Get(ctx, account, metav1.GetOptions{}); err != nil {
+			return nil, fmt.Errorf("its pod cannot start: %w; add it with --install", err)
+		}
+	}
+	return in.awaitPod(ctx, workload.GetNamespace(), workload.GetName(), metav1.FormatLabelSelector(&selector))
+}
+
+func (in *Installation) awaitPod(ctx context.Context, namespace, workload, selector string) (*corev1.Pod, error) {
+	// Kubernetes cuts a long name short before it adds a pod's random suffix.
+	prefix := workload[:min(len(workload), 58)]
+	var pod *corev1.Pod
+	err := wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, waitLimit, true, func(ctx context.Context) (bool, error) {
+		pods, err := in.client.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector, FieldSelector: "status.phase=Running"})
+		if err != nil {
+			return false, err
+		}
+		if i := slices.IndexFunc(pods.Items, func(p corev1.Pod) bool { return strings.HasPrefix(p.Name, prefix) }); i >= 0 {
+			pod = &pods.Items[i]
+		}
+		return pod != nil, nil
+	})
+	if err == nil || ctx.Err() != nil {
+		return pod, context.Cause(ctx)
+	}
+	events, listErr := in.client.CoreV1().Events(namespace).List(ctx, metav1.ListOptions{FieldSelector: "type=Warning"})
+	if listErr == nil && len(events.Items) > 0 {
+		return nil, fmt.Errorf("it gets no pod: %s", events.Items[len(events.Items)-1].Message)
+	}
+	return nil, fmt.Errorf("it gets no pod: %w", err)
+}
+
+// standIn makes a pod whose service account may do anything.
+func (in *Installation) standIn(ctx context.Context) (*Seat, error) {
+	const namespace = "daytwo-system"
+	if err := in.ensureNamespace(ctx, namespace); err != nil {
+		return nil, err
+	}
+	core := in.client.CoreV1()
+	account, err := core.ServiceAccounts(namespace).Create(ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{GenerateName: "controller-"}}, metav1.CreateOptions{})
+	if err != nil {
+		return nil, err
+	}
+	named := metav1.ObjectMeta{Name: account.Name}
+	if _, err := in.client.RbacV1().ClusterRoleBindings().Create(ctx, &rbacv1.ClusterRoleBinding{
+		ObjectMeta: named,
+		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "cluster-admin"},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: account.Name}},
+	}, metav1.CreateOptions{}); err != nil {
+		return nil, err
+	}
+	if _, err := core.Pods(namespace).Create(ctx, &corev1.Pod{
+		ObjectMeta: named,
+		Spec:       corev1.PodSpec{ServiceAccountName: account.Name, Containers: []corev1.Container{{Name: "controller", Image: "local"}}},
+	}, metav1.CreateOptions{}); err != nil {
+		return nil, err
+	}
+	pod, err := in.awaitPod(ctx, namespace, account.Name, "")
+	if err != nil {
+		return nil, err
+	}
+	return &Seat{Pod: pod, Container: &pod.Spec.Containers[0], Workload: "an administrator"}, nil
+}
+
+func (in *Installation) ensureNamespace(ctx context.Context, name string) error {
+	_, err := in.client.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+	if apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	return err
+}

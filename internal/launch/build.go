@@ -1,0 +1,41 @@
+package launch
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+)
+
+// Build runs a command to its end, outside the sandbox, with the user's own
+// environment. Like a controller, it does not outlive daytwo or leave files in
+// the temporary folder.
+func Build(ctx context.Context, command []string, dir string) error {
+	program, err := FindProgram(command[0], dir)
+	if err != nil {
+		return err
+	}
+	scratch, err := makeScratch()
+	if err != nil {
+		return err
+	}
+	defer removeScratch(scratch)
+
+	log := &Log{}
+	p, err := startProcess(&processSpec{Command: append([]string{program}, command[1:]...), Env: append(os.Environ(), "TMPDIR="+scratch), Dir: dir}, "", log)
+	if err != nil {
+		return err
+	}
+	defer p.stop()
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-p.done:
+	}
+	if p.exit == "exit status 0" {
+		return nil
+	}
+	const shownLines = 30
+	lines, _ := log.Since(0)
+	return fmt.Errorf("%s ended with %s\n%s", strings.Join(command, " "), p.exit, strings.Join(lines[max(0, len(lines)-shownLines):], "\n"))
+}

@@ -1,0 +1,96 @@
+package launch
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"regexp"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// inherited is all that the command gets of the user's environment: what finds
+// the runtimes and libraries that its image would have held.
+var inherited = []string{
+	"PATH", "LANG", "LC_ALL", "TZ", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "GOCOVERDIR",
+	"JAVA_HOME", "CLASSPATH", "PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV", "PYENV_ROOT", "PYENV_VERSION", "NODE_PATH", "DOTNET_ROOT",
+}
+
+func inheritedEnv() map[string]string {
+	env := map[string]string{}
+	for _, name := range inherited {
+		if value, set := os.LookupEnv(name); set {
+			env[name] = value
+		}
+	}
+	return env
+}
+
+// addEnv adds the container's variables, in the order in which a kubelet does.
+func (v *podValues) addEnv(ctx context.Context, env map[string]string) error {
+	for _, from := range v.options.Container.EnvFrom {
+		var data map[string][]byte
+		var err error
+		if ref := from.ConfigMapRef; ref != nil {
+			data, err = v.configMap(ctx, ref.Name, ref.Optional)
+		} else if ref := from.SecretRef; ref != nil {
+			data, err = v.secret(ctx, ref.Name, ref.Optional)
+		}
+		if err != nil {
+			return fmt.Errorf("envFrom: %w", err)
+		}
+		for key, value := range data {
+			env[from.Prefix+key] = string(value)
+		}
+	}
+	for _, variable := range v.options.Container.Env {
+		value, found := expand(variable.Value, env), true
+		if variable.ValueFrom != nil {
+			var err error
+			if value, found, err = v.lookUp(ctx, variable.ValueFrom); err != nil {
+				return fmt.Errorf("variable %s: %w", variable.Name, err)
+			}
+		}
+		if found {
+			env[variable.Name] = value
+		}
+	}
+	return nil
+}
+
+func (v *podValues) lookUp(ctx context.Context, from *corev1.EnvVarSource) (value string, found bool, err error) {
+	read, name, key, optional := v.configMap, "", "", (*bool)(nil)
+	switch {
+	case from.FieldRef != nil:
+		return v.field(from.FieldRef.FieldPath), true, nil
+	case from.ResourceFieldRef != nil:
+		return v.resource(from.ResourceFieldRef), true, nil
+	case from.ConfigMapKeyRef != nil:
+		name, key, optional = from.ConfigMapKeyRef.Name, from.ConfigMapKeyRef.Key, from.ConfigMapKeyRef.Optional
+	case from.SecretKeyRef != nil:
+		read, name, key, optional = v.secret, from.SecretKeyRef.Name, from.SecretKeyRef.Key, from.SecretKeyRef.Optional
+	default:
+		return "", false, nil // a file that an init container writes, and none runs
+	}
+	data, err := read(ctx, name, optional)
+	content, found := data[key]
+	if err == nil && !found && !isOptional(optional) {
+		err = fmt.Errorf("%q has no key %q", name, key)
+	}
+	return string(content), found, err
+}
+
+var reference = regexp.MustCompile(`\$\$|\$\([^)]*\)`)
+
+// expand follows Kubernetes: $(NAME) is replaced if NAME is set, and $$ is a $.
+func expand(text string, env map[string]string) string {
+	return reference.ReplaceAllStringFunc(text, func(match string) string {
+		if match == "$$" {
+			return "$"
+		}
+		if value, set := env[match[2:len(match)-1]]; set {
+			return value
+		}
+		return match
+	})
+}

@@ -1,0 +1,148 @@
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+)
+
+const (
+	httpsPort = 443
+	// The API server moves here for a controller that serves on 443 itself.
+	sparePort     = 6443
+	tokenLifetime = 7 * 24 * time.Hour
+)
+
+// Where tools keep credentials in a home folder. A scratch HOME is not enough,
+// because Java and others ask the user database for the folder.
+var credentialDirs = []string{".aws", ".azure", ".config/gcloud", ".docker", ".ssh"}
+
+// podSpec writes the pod's files into dir and says how to run the command.
+func (c *Controller) podSpec(ctx context.Context, dir string) (*processSpec, error) {
+	pod, container := c.options.Pod, c.options.Container
+	token, err := c.client.CoreV1().ServiceAccounts(pod.Namespace).CreateToken(ctx, pod.Spec.ServiceAccountName, &authenticationv1.TokenRequest{
+		Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(tokenLifetime.Seconds()))},
+	}, metav1.CreateOptions{})
+	if err != nil {
+		return nil, err
+	}
+	c.options.Secrets.Add(token.Status.Token)
+	values := &podValues{options: c.options, client: c.client, token: token.Status.Token}
+
+	home, temp := filepath.Join(dir, "home"), filepath.Join(dir, "tmp")
+	kubeconfig := filepath.Join(home, ".kube", "config")
+	env := inheritedEnv()
+	env["HOSTNAME"] = pod.Name
+	spec := &processSpec{Dir: c.options.Dir}
+	server := c.server
+	if c.options.Isolation == Namespaces {
+		if spec.Jail, err = c.jailSpec(ctx, values, dir, home); err != nil {
+			return nil, err
+		}
+		port := strconv.Itoa(spec.Jail.Port)
+		server = "127.0.0.1:" + port
+		env["KUBERNETES_SERVICE_HOST"], env["KUBERNETES_SERVICE_PORT"], env["KUBERNETES_SERVICE_PORT_HTTPS"] = "127.0.0.1", port, port
+	} else {
+		env["TMPDIR"] = temp
+	}
+	if err := values.addEnv(ctx, env); err != nil {
+		return nil, err
+	}
+	env["HOME"], env["KUBECONFIG"] = home, kubeconfig
+	for name, value := range env {
+		spec.Env = append(spec.Env, name+"="+value)
+	}
+
+	spec.Command = append([]string{c.program}, c.options.Command[1:]...)
+	if len(spec.Command) == 1 {
+		for _, arg := range slices.Concat(container.Command[min(1, len(container.Command)):], container.Args) {
+			spec.Command = append(spec.Command, expand(arg, env))
+		}
+	}
+	return spec, errors.Join(c.writeKubeconfig(kubeconfig, server, token.Status.Token), os.MkdirAll(temp, 0o700))
+}
+
+func (c *Controller) jailSpec(ctx context.Context, values *podValues, dir, home string) (*jailSpec, error) {
+	pod := c.options.Pod
+	jail := &jailSpec{Root: filepath.Join(dir, "root"), Hostname: pod.Name, PodIP: pod.Status.PodIP, Port: httpsPort}
+	if slices.ContainsFunc(c.options.Container.Ports, func(p corev1.ContainerPort) bool { return p.ContainerPort == httpsPort }) {
+		jail.Port = sparePort
+	}
+	var err error
+	if jail.Mounts, err = values.writeVolumes(ctx, filepath.Join(dir, "volumes")); err != nil {
+		return nil, err
+	}
+
+	hosts := fmt.Sprintf("127.0.0.1 localhost kubernetes kubernetes.default kubernetes.default.svc kubernetes.default.svc.cluster.local\n%s %s\n", pod.Status.PodIP, pod.Name)
+	for name, content := range map[string]string{"hosts": hosts, "resolv.conf": "nameserver 127.0.0.1\noptions attempts:1\n"} {
+		if err := writeFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
+			return nil, err
+		}
+		jail.Mounts = append(jail.Mounts, mount{Source: filepath.Join(dir, name), Target: "/etc/" + name})
+	}
+
+	jail.Hidden = append(filepath.SplitList(os.Getenv("KUBECONFIG")), hostSockets()...)
+	for _, realHome := range realHomes() {
+		if _, err := os.Stat(filepath.Join(realHome, ".kube")); err == nil {
+			jail.Mounts = append(jail.Mounts, mount{Source: filepath.Join(home, ".kube"), Target: filepath.Join(realHome, ".kube")})
+		}
+		for _, name := range credentialDirs {
+			jail.Hidden = append(jail.Hidden, filepath.Join(realHome, name))
+		}
+	}
+	jail.Kept = []string{c.options.Dir, c.program, home}
+	return jail, os.MkdirAll(jail.Root, 0o700)
+}
+
+// realHomes includes root's, since that is who the command believes itself to be.
+func realHomes() []string {
+	homes := []string{os.Getenv("HOME")}
+	for _, id := range []int{os.Getuid(), 0} {
+		if account, err := user.LookupId(strconv.Itoa(id)); err == nil {
+			homes = append(homes, account.HomeDir)
+		}
+	}
+	slices.Sort(homes)
+	return slices.DeleteFunc(slices.Compact(homes), func(home string) bool { return !filepath.IsAbs(home) })
+}
+
+func (c *Controller) writeKubeconfig(path, server, token string) error {
+	const name = "daytwo"
+	content, err := clientcmd.Write(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: "https://" + server, CertificateAuthorityData: c.options.Cluster.CAData}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name, Namespace: c.options.Pod.Namespace}},
+		CurrentContext: name,
+	})
+	if err != nil {
+		return err
+	}
+	return writeFile(path, content, 0o600)
+}
+
+// hostSockets lists the files through which the host's services can be reached.
+// A network namespace does not cut those off.
+func hostSockets() []string {
+	table, _ := os.ReadFile("/proc/net/unix")
+	var paths []string
+	for line := range strings.Lines(string(table)) {
+		if start := strings.Index(line, " /"); start >= 0 {
+			paths = append(paths, strings.TrimSuffix(line[start+1:], "\n"))
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}

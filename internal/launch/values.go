@@ -1,0 +1,109 @@
+package launch
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+)
+
+// podValues looks up what a pod's variables and volumes refer to.
+type podValues struct {
+	options Options
+	client  kubernetes.Interface
+	token   string
+}
+
+func (v *podValues) configMap(ctx context.Context, name string, optional *bool) (map[string][]byte, error) {
+	configMap, err := v.client.CoreV1().ConfigMaps(v.options.Pod.Namespace).Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return nil, unlessOptional(err, optional)
+	}
+	data := map[string][]byte{}
+	maps.Copy(data, configMap.BinaryData)
+	for key, value := range configMap.Data {
+		data[key] = []byte(value)
+	}
+	return data, nil
+}
+
+func (v *podValues) secret(ctx context.Context, name string, optional *bool) (map[string][]byte, error) {
+	secret, err := v.client.CoreV1().Secrets(v.options.Pod.Namespace).Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return nil, unlessOptional(err, optional)
+	}
+	for _, value := range secret.Data {
+		v.options.Secrets.Add(string(value))
+	}
+	return secret.Data, nil
+}
+
+func isOptional(optional *bool) bool { return optional != nil && *optional }
+
+func unlessOptional(err error, optional *bool) error {
+	switch {
+	case !apierrors.IsNotFound(err):
+		return err
+	case isOptional(optional):
+		return nil
+	default:
+		return fmt.Errorf("%w; add it with --install", err)
+	}
+}
+
+// field answers the downward API. The API server has checked the path.
+func (v *podValues) field(path string) string {
+	pod := v.options.Pod
+	for prefix, entries := range map[string]map[string]string{"metadata.labels": pod.Labels, "metadata.annotations": pod.Annotations} {
+		if key, ok := strings.CutPrefix(path, prefix+"['"); ok {
+			return entries[strings.TrimSuffix(key, "']")]
+		}
+		if path == prefix {
+			var lines []string
+			for _, key := range slices.Sorted(maps.Keys(entries)) {
+				lines = append(lines, fmt.Sprintf("%s=%q", key, entries[key]))
+			}
+			return strings.Join(lines, "\n")
+		}
+	}
+	return map[string]string{
+		"metadata.name": pod.Name, "metadata.namespace": pod.Namespace, "metadata.uid": string(pod.UID),
+		"spec.nodeName": pod.Spec.NodeName, "spec.serviceAccountName": pod.Spec.ServiceAccountName,
+		"status.podIP": pod.Status.PodIP, "status.podIPs": pod.Status.PodIP,
+	}[path]
+}
+
+// resource answers a resourceFieldRef, rounding up as a kubelet does.
+func (v *podValues) resource(ref *corev1.ResourceFieldSelector) string {
+	container := v.options.Container
+	for i, c := range v.options.Pod.Spec.Containers {
+		if c.Name == ref.ContainerName {
+			container = &v.options.Pod.Spec.Containers[i]
+		}
+	}
+	kind, name, _ := strings.Cut(ref.Resource, ".")
+	amount := container.Resources.Requests[corev1.ResourceName(name)]
+	if kind == "limits" {
+		if amount = container.Resources.Limits[corev1.ResourceName(name)]; amount.IsZero() {
+			// With no limit a kubelet gives the node's size.
+			amount = resource.MustParse("16Gi")
+			if name == string(corev1.ResourceCPU) {
+				amount.Set(int64(runtime.NumCPU()))
+			}
+		}
+	}
+	divisor := int64(1000)
+	if !ref.Divisor.IsZero() {
+		divisor = ref.Divisor.MilliValue()
+	}
+	return strconv.FormatInt((amount.MilliValue()+divisor-1)/divisor, 10)
+}

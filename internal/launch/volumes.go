@@ -1,0 +1,118 @@
+package launch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// writeVolumes writes the container's volumes under dir and says where they go.
+// Any volume that is not made of API objects is an empty folder.
+func (v *podValues) writeVolumes(ctx context.Context, dir string) ([]mount, error) {
+	env := map[string]string{}
+	if err := v.addEnv(ctx, env); err != nil {
+		return nil, err
+	}
+	var mounts []mount
+	for _, m := range v.options.Container.VolumeMounts {
+		volumes := v.options.Pod.Spec.Volumes
+		volume := volumes[slices.IndexFunc(volumes, func(v corev1.Volume) bool { return v.Name == m.Name })]
+		if volume.EmptyDir != nil && filepath.Clean(m.MountPath) == "/tmp" {
+			continue // the jail's /tmp is private already, and may hold the command's own files
+		}
+		root := filepath.Join(dir, volume.Name)
+		if err := v.writeVolume(ctx, root, volume); err != nil {
+			return nil, fmt.Errorf("volume %s: %w", volume.Name, err)
+		}
+		source := filepath.Join(root, filepath.Clean("/"+cmp.Or(m.SubPath, expand(m.SubPathExpr, env))))
+		if _, err := os.Stat(source); errors.Is(err, fs.ErrNotExist) {
+			if err := os.MkdirAll(source, 0o700); err != nil {
+				return nil, err
+			}
+		}
+		mounts = append(mounts, mount{Source: source, Target: filepath.Join("/", m.MountPath)})
+	}
+	return mounts, nil
+}
+
+func (v *podValues) writeVolume(ctx context.Context, root string, volume corev1.Volume) error {
+	files := map[string][]byte{}
+	for _, projection := range projectionsOf(volume) {
+		projected, err := v.project(ctx, projection)
+		if err != nil {
+			return err
+		}
+		maps.Copy(files, projected)
+	}
+	errs := []error{os.MkdirAll(root, 0o700)}
+	for name, content := range files {
+		errs = append(errs, writeFile(filepath.Join(root, name), content, 0o700))
+	}
+	return errors.Join(errs...)
+}
+
+func projectionsOf(volume corev1.Volume) []corev1.VolumeProjection {
+	switch {
+	case volume.Projected != nil:
+		return volume.Projected.Sources
+	case volume.ConfigMap != nil:
+		from := volume.ConfigMap
+		return []corev1.VolumeProjection{{ConfigMap: &corev1.ConfigMapProjection{LocalObjectReference: from.LocalObjectReference, Items: from.Items, Optional: from.Optional}}}
+	case volume.Secret != nil:
+		from, name := volume.Secret, corev1.LocalObjectReference{Name: volume.Secret.SecretName}
+		return []corev1.VolumeProjection{{Secret: &corev1.SecretProjection{LocalObjectReference: name, Items: from.Items, Optional: from.Optional}}}
+	case volume.DownwardAPI != nil:
+		return []corev1.VolumeProjection{{DownwardAPI: &corev1.DownwardAPIProjection{Items: volume.DownwardAPI.Items}}}
+	default:
+		return nil
+	}
+}
+
+func (v *podValues) project(ctx context.Context, from corev1.VolumeProjection) (map[string][]byte, error) {
+	files := map[string][]byte{}
+	switch {
+	case from.ServiceAccountToken != nil:
+		files[from.ServiceAccountToken.Path] = []byte(v.token)
+	case from.ConfigMap != nil && from.ConfigMap.Name == "kube-root-ca.crt":
+		// Its publisher may not have reached the namespace yet.
+		return pickItems(map[string][]byte{"ca.crt": v.options.Cluster.CAData}, from.ConfigMap.Items), nil
+	case from.ConfigMap != nil:
+		data, err := v.configMap(ctx, from.ConfigMap.Name, from.ConfigMap.Optional)
+		return pickItems(data, from.ConfigMap.Items), err
+	case from.Secret != nil:
+		// Often a webhook's certificate, which something absent here would issue.
+		// A controller that cannot do without will say so itself.
+		data, err := v.secret(ctx, from.Secret.Name, new(true))
+		return pickItems(data, from.Secret.Items), err
+	case from.DownwardAPI != nil:
+		for _, item := range from.DownwardAPI.Items {
+			if item.FieldRef != nil {
+				files[item.Path] = []byte(v.field(item.FieldRef.FieldPath))
+			} else {
+				files[item.Path] = []byte(v.resource(item.ResourceFieldRef))
+			}
+		}
+	}
+	return files, nil
+}
+
+func pickItems(data map[string][]byte, items []corev1.KeyToPath) map[string][]byte {
+	if len(items) == 0 {
+		return data
+	}
+	files := map[string][]byte{}
+	for _, item := range items {
+		if content, ok := data[item.Key]; ok {
+			files[item.Path] = content
+		}
+	}
+	return files
+}

@@ -1,0 +1,68 @@
+package report
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+const pageWidth = 100
+
+// page lays text out for a terminal. All that it is given is shown as text.
+type page struct{ strings.Builder }
+
+// Printable escapes what a terminal would obey instead of showing.
+func Printable(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.IsPrint(r) || r == '\t' {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return out.String()
+}
+
+func (p *page) line(text string) {
+	p.WriteString(Printable(strings.TrimRight(text, " ")))
+	p.blank()
+}
+
+func (p *page) blank() { p.WriteByte('\n') }
+
+// wrap breaks lines at spaces only, so that paths and labels can be copied.
+func (p *page) wrap(prefix, indent, text string) {
+	line, empty := prefix, true
+	for word := range strings.FieldsSeq(text) {
+		switch {
+		case empty:
+			line, empty = line+word, false
+		case utf8.RuneCountInString(line+" "+word) > pageWidth:
+			p.line(line)
+			line = indent + word
+		default:
+			line += " " + word
+		}
+	}
+	p.line(line)
+}
+
+// table aligns columns to the right of a title.
+func (p *page) table(title string, rows [][]string) {
+	widths := make([]int, len(rows[0]))
+	for _, row := range rows {
+		for i, text := range row {
+			widths[i] = max(widths[i], len(text))
+		}
+	}
+	for _, row := range rows {
+		line := title
+		for i, text := range row {
+			line += text + strings.Repeat(" ", widths[i]-len(text)+2)
+		}
+		p.line(line)
+		title = strings.Repeat(" ", len(title))
+	}
+}

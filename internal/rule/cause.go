@@ -1,0 +1,73 @@
+package rule
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/finding"
+	"github.com/daytwo-k8s/daytwo/internal/selector"
+)
+
+// A cause stands for one thing to mend in the controller.
+
+func cause(e *evidence.Experiment, parts ...string) string {
+	return finding.Digest(append([]string{e.Owner.GroupKind(), e.Owner.Namespace, e.Owner.Name}, parts...)...)
+}
+
+func objectCause(e *evidence.Experiment, what string, ref evidence.Ref) string {
+	return cause(e, what, ref.GroupKind(), ref.Name)
+}
+
+// selectorCause is "this map is mixed up with selectors".
+func selectorCause(e *evidence.Experiment, source string) string {
+	return cause(e, "selector", source)
+}
+
+// refusalCause is the cause of all that went wrong in a trial whose update was
+// refused, or "" if it was not: a controller stops at its first error.
+func refusalCause(e *evidence.Experiment, t *evidence.Trial) string {
+	if denied := deniedRequests(e, t); len(denied) > 0 {
+		return cause(e, "rbac", denied[0].Resource.GroupResource().String())
+	}
+	refused := immutableRefusals(t)
+	if len(refused) == 0 {
+		return ""
+	}
+	if pins := selector.Pins(t); slices.ContainsFunc(pins, func(p selector.Pin) bool { return p.Fixed }) {
+		return selectorCause(e, pins[0].Mark.Source)
+	}
+	return objectCause(e, "immutable", refused[0].Object)
+}
+
+func differenceCause(e *evidence.Experiment, t *evidence.Trial, d evidence.Difference) string {
+	switch refusal := refusalCause(e, t); {
+	case refusal != "":
+		return refusal
+	case followsFromSelector(t, d):
+		return selectorCause(e, d.Mark.Source)
+	case d.Field != "" && isNeverUpdated(e, d.Child):
+		return objectCause(e, "never updated", d.Child)
+	default:
+		return cause(e, "source", d.Mark.Source)
+	}
+}
+
+// followsFromSelector reports whether the difference is in a selector that copies
+// the label, or in the labels that such a selector must match.
+func followsFromSelector(t *evidence.Trial, d evidence.Difference) bool {
+	pins := selector.Pins(t)
+	if len(pins) > 0 && strings.HasSuffix(d.Field, "template.metadata.labels") {
+		return true
+	}
+	return slices.ContainsFunc(pins, func(p selector.Pin) bool { return p.Holder.Ref == d.Child && evidence.Within(d.Field, p.Field) })
+}
+
+func isNeverUpdated(e *evidence.Experiment, child evidence.Ref) bool {
+	return !slices.ContainsFunc(e.Trials, func(t *evidence.Trial) bool {
+		before, after := t.Before.Child(child), t.Final().Child(child)
+		return before != nil && after != nil && slices.ContainsFunc(t.Marks, func(m evidence.Mark) bool {
+			return slices.ContainsFunc(m.Tokens(), func(token string) bool { return before.Count(token) != after.Count(token) })
+		})
+	})
+}

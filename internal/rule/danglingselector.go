@@ -1,0 +1,151 @@
+package rule
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/finding"
+	"github.com/daytwo-k8s/daytwo/internal/selector"
+)
+
+var danglingSelector = Rule{
+	ID:       "dangling-selector",
+	Severity: finding.Error,
+	Meaning:  "A Service, budget, policy, monitor or mesh selector matches nothing, for good.",
+	Remedy:   "Build the selector from a few labels that never change, such as the name and the instance, and put those same labels on the pods. Copy the owner's labels to metadata only.",
+	lacks:    needsSelector,
+	check:    checkDanglingSelector,
+	doubts:   doubtfulMisses,
+}
+
+// needsSelector asks for a selector on which a verdict is possible.
+func needsSelector(e *evidence.Experiment) string {
+	states := []*evidence.State{e.LastBaseline}
+	for _, t := range confirmed(e) {
+		if len(selector.Broken(t, t.Installed()))+len(selector.Broken(t, t.Final())) > 0 {
+			return ""
+		}
+		states = append(states, t.Installed())
+	}
+	reason := "the controller made no Service, budget, policy or monitor with a selector"
+	for _, state := range states {
+		for _, use := range selector.Uses(state) {
+			if use.Role == selector.Owns {
+				continue
+			}
+			if miss, misses := use.Misses(state); !misses || doubt(e, miss, state) == "" {
+				return ""
+			}
+			reason = "no selector matched anything to begin with"
+		}
+	}
+	return reason
+}
+
+// doubt says why a miss on a plain install may be the sandbox's doing, or "".
+func doubt(e *evidence.Experiment, miss selector.Miss, s *evidence.State) string {
+	if miss.Nearest == nil {
+		return fmt.Sprintf("nothing that makes a %s was created", miss.Target)
+	}
+	candidates := selector.Candidates(s, miss.Target)
+	for _, requirement := range miss.Unmet {
+		if !slices.ContainsFunc(candidates, func(c selector.Candidate) bool { return c.Labels.Has(requirement.Key()) }) {
+			return fmt.Sprintf("no %s has the label %s, which the controller may set once a real application answers", miss.Target, requirement.Key())
+		}
+	}
+	if e.CutShort {
+		return "the controller could not finish the install, and may not have come to what it selects"
+	}
+	for _, child := range s.Children {
+		if isThirdParty(child.Ref) && !selector.Known(child.Ref) {
+			return fmt.Sprintf("what it selects may come from %s, whose controller is not running", child.Ref)
+		}
+	}
+	return ""
+}
+
+func isThirdParty(ref evidence.Ref) bool {
+	group, _, _ := strings.Cut(ref.APIVersion, "/")
+	return strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io")
+}
+
+// baselineMisses lists the selectors that missed from the first moment to the last.
+func baselineMisses(e *evidence.Experiment) []selector.Miss {
+	return slices.DeleteFunc(selector.Misses(e.LastBaseline), func(miss selector.Miss) bool {
+		first, existed := selector.Of(e.Baseline.Child(miss.Holder.Ref))
+		if !existed {
+			return true
+		}
+		_, missed := first.Misses(e.Baseline)
+		return !missed
+	})
+}
+
+func doubtfulMisses(e *evidence.Experiment) []finding.NotChecked {
+	var doubts []finding.NotChecked
+	for _, miss := range baselineMisses(e) {
+		if reason := doubt(e, miss, e.LastBaseline); reason != "" {
+			doubts = append(doubts, finding.NotChecked{Object: miss.Holder.Ref, Reason: fmt.Sprintf("%s selects nothing on a plain install, but %s", miss.Holder.Ref, reason)})
+		}
+	}
+	return doubts
+}
+
+func checkDanglingSelector(e *evidence.Experiment) []finding.Finding {
+	var findings []finding.Finding
+	for _, miss := range baselineMisses(e) {
+		if doubt(e, miss, e.LastBaseline) == "" {
+			f := danglesWhenFresh(e, miss, fmt.Sprintf("Created %s as the sample has it.", e.Owner))
+			f.Cause = objectCause(e, "dangling", miss.Holder.Ref)
+			findings = append(findings, f)
+		}
+	}
+	for _, t := range confirmed(e) {
+		sources := sourcesOf(t.Marks)
+		if t.Op != evidence.Remove {
+			for _, miss := range selector.Broken(t, t.Fresh) {
+				f := danglesWhenFresh(e, miss, action(e, evidence.Create, t.Marks))
+				f.Message += " when " + strings.Join(sources, " and ") + " has an entry"
+				f.Cause, f.Sources = selectorCause(e, sources[0]), sources
+				findings = append(findings, f)
+			}
+		}
+		for _, miss := range selector.Broken(t, t.Final()) {
+			findings = append(findings, danglesAfterUpdate(e, t, miss))
+		}
+	}
+	return findings
+}
+
+func danglesWhenFresh(e *evidence.Experiment, miss selector.Miss, done string) finding.Finding {
+	return finding.Finding{
+		Object: miss.Holder.Ref, Field: miss.Field, Action: done,
+		Message: fmt.Sprintf("%s selects no %s, even on a fresh install", miss.Holder.Ref, miss.Target),
+		Fresh:   nearMiss(e, miss) + ".",
+		Impact:  consequence(miss.Role),
+	}
+}
+
+func danglesAfterUpdate(e *evidence.Experiment, t *evidence.Trial, miss selector.Miss) finding.Finding {
+	sources := sourcesOf(t.Marks)
+	f := finding.Finding{
+		Object: miss.Holder.Ref, Field: miss.Field, Sources: sources, Action: action(e, t.Op, t.Marks),
+		Cause:   selectorCause(e, sources[0]),
+		Message: fmt.Sprintf("%s selects no %s after an update of %s", miss.Holder.Ref, miss.Target, strings.Join(sources, " and ")),
+		Fresh:   miss.Holder.Ref.String() + " has no such selector.",
+		Updated: nearMiss(e, miss) + despite(t),
+		Impact:  consequence(miss.Role),
+	}
+	if refusal := refusalCause(e, t); refusal != "" {
+		f.Cause = refusal
+	}
+	if fresh, ok := selector.Of(t.Fresh.Child(miss.Holder.Ref)); ok {
+		f.Fresh = fmt.Sprintf("%s matches %s.", miss.Field, count(fresh.Matching(t.Fresh), string(miss.Target)))
+	}
+	if before, ok := selector.Of(t.Before.Child(miss.Holder.Ref)); ok {
+		f.Impact = loss(before, t.Before, miss.Use, t.Final())
+	}
+	return f
+}

@@ -1,0 +1,76 @@
+package rule
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/finding"
+	"github.com/daytwo-k8s/daytwo/internal/selector"
+)
+
+// lasting makes a finding of each confirmed difference of the given kinds, and
+// lets the rule put it into words.
+func lasting(e *evidence.Experiment, word func(*finding.Finding, evidence.Difference), kinds ...evidence.DifferenceKind) []finding.Finding {
+	var findings []finding.Finding
+	for _, t := range confirmed(e) {
+		for _, d := range t.Lasting() {
+			if !slices.Contains(kinds, d.Kind) {
+				continue
+			}
+			f := differenceFinding(e, t, d)
+			f.Updated += despite(t)
+			word(&f, d)
+			if reason := excuse(t, d); reason != "" {
+				f.Severity, f.Impact = finding.Note, reason+" Only a new object gets the new value."
+				f.Remedy = "Keep values that can change out of this field. If the field is there for them, say so in its documentation, or refuse the change with a validation rule (self == oldSelf)."
+			}
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}
+
+func differenceFinding(e *evidence.Experiment, t *evidence.Trial, d evidence.Difference) finding.Finding {
+	fresh, updated := sides(t, d)
+	return finding.Finding{
+		Object: d.Child, Field: d.Field, Cause: differenceCause(e, t, d), Sources: []string{d.Mark.Source},
+		Action: action(e, t.Op, t.Marks), Fresh: fresh, Updated: updated,
+	}
+}
+
+// fixedFields lists what the API server refuses to update, of the fields that a
+// label, annotation or selector can reach.
+var fixedFields = map[string][]string{
+	"Deployment.apps":       {"spec.selector"},
+	"ReplicaSet.apps":       {"spec.selector"},
+	"DaemonSet.apps":        {"spec.selector"},
+	"StatefulSet.apps":      {"spec.selector", selector.ClaimTemplates},
+	"Job.batch":             {"spec.selector", "spec.template"},
+	"PersistentVolumeClaim": {"spec"},
+	"Pod":                   {"spec"},
+}
+
+// excuse says why a controller is right to leave a field as it is, or "".
+func excuse(t *evidence.Trial, d evidence.Difference) string {
+	if d.Field == "" {
+		return ""
+	}
+	child := t.After.Child(d.Child)
+	within := func(field string) bool { return evidence.Within(d.Field, field) }
+	use, selects := selector.Of(child)
+	pinned := selects && d.Mark.In(use.Selector.String())
+	switch {
+	case slices.ContainsFunc(fixedFields[d.Child.GroupKind()], within), child.Value("immutable") == true && !within("metadata"):
+		return "Kubernetes does not let this field be updated."
+	case pinned && use.Role == selector.Owns && strings.HasSuffix(d.Field, "template.metadata.labels"):
+		return "The selector holds the old value and cannot be updated, so the template has to keep it."
+	case d.Child.GroupKind() == "Job.batch" && child.Condition("Complete"):
+		return "The Job has finished."
+	case selects && within(use.Field) && d.Mark.Kind == evidence.Labels:
+		if _, misses := use.Misses(t.Final()); !misses {
+			return "No harm is done while the selector still matches."
+		}
+	}
+	return ""
+}

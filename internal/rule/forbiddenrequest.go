@@ -1,0 +1,62 @@
+package rule
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/finding"
+)
+
+var forbiddenRequest = Rule{
+	ID:       "forbidden-request",
+	Severity: finding.Error,
+	Meaning:  "The controller's own RBAC refuses a request that an update needs.",
+	Remedy:   "Add the verb to the controller's role.",
+	lacks: func(e *evidence.Experiment) string {
+		if !e.RealRBAC {
+			return "RBAC was not checked: the install manifests have no workload, so the command ran as an administrator"
+		}
+		return needsUpdate(e)
+	},
+	check: checkForbiddenRequest,
+}
+
+// deniedRequests lists the 403s that an update which did not land can be blamed
+// on: a write to an object that stayed behind, or one that no plain install meets.
+func deniedRequests(e *evidence.Experiment, t *evidence.Trial) []evidence.Refusal {
+	differences := t.Lasting()
+	return slices.DeleteFunc(slices.Clone(t.Refusals), func(r evidence.Refusal) bool {
+		if !r.DeniedByRBAC || len(differences) == 0 {
+			return true
+		}
+		usual := slices.ContainsFunc(e.BaselineRefusals, func(b evidence.Refusal) bool {
+			return b.Verb == r.Verb && b.Resource == r.Resource && b.Subresource == r.Subresource
+		})
+		needed := r.Writes() && r.Subresource == "" && slices.ContainsFunc(differences, func(d evidence.Difference) bool { return d.Child == r.Object })
+		return usual && !needed
+	})
+}
+
+func checkForbiddenRequest(e *evidence.Experiment) []finding.Finding {
+	var findings []finding.Finding
+	for _, t := range confirmed(e) {
+		for _, denied := range deniedRequests(e, t) {
+			resource := strings.TrimSuffix(denied.Resource.Resource+"/"+denied.Subresource, "/")
+			differences := t.Lasting()
+			d := differences[max(0, slices.IndexFunc(differences, func(d evidence.Difference) bool { return d.Child == denied.Object }))]
+			fresh, updated := sides(t, d)
+			findings = append(findings, finding.Finding{
+				Object: denied.Object, Cause: refusalCause(e, t), Sources: sourcesOf(t.Marks),
+				Message: fmt.Sprintf("the controller may not %s %s, which an update of %s needs", denied.Verb, denied.Object, d.Mark.Source),
+				Action:  action(e, t.Op, t.Marks),
+				Fresh:   fresh,
+				Updated: fmt.Sprintf("The API server answers the controller's %s with 403, and %s%s", denied.Verb, updated, despite(t)),
+				Impact:  "The update is accepted and never carried out. Tests that run the controller as an administrator cannot see this.",
+				Remedy:  fmt.Sprintf("Add this to the controller's role: {apiGroups: [%q], resources: [%q], verbs: [%q]}.", denied.Resource.Group, resource, denied.Verb),
+			})
+		}
+	}
+	return findings
+}

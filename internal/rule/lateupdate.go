@@ -1,0 +1,36 @@
+package rule
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/finding"
+)
+
+var lateUpdate = Rule{
+	ID:       "late-update",
+	Severity: finding.Warning,
+	Meaning:  "An update lands only after a restart or an unrelated event.",
+	Remedy:   "Let this change start a pass. A filter on metadata.generation drops changes to labels and annotations, so combine it with filters for those; and do not skip work on what is remembered from an earlier pass.",
+	lacks:    needsArrival(evidence.Updates...),
+	check:    checkLateUpdate,
+}
+
+func checkLateUpdate(e *evidence.Experiment) []finding.Finding {
+	var findings []finding.Finding
+	for _, t := range confirmed(e) {
+		for _, d := range t.Mended() {
+			f := differenceFinding(e, t, d)
+			// One filter hides all of the metadata, and one cache all of the spec.
+			part, _, _ := strings.Cut(d.Mark.Source, ".")
+			f.Cause = cause(e, "late", part)
+			f.Message = fmt.Sprintf("an update of %s reached %s only when the controller was restarted", d.Mark.Source, d.Child)
+			f.Updated += fmt.Sprintf(" after %s. A restart of the controller put that right.", t.Waited.Round(time.Second))
+			f.Impact = "The update seems to do nothing, and then takes effect at a moment that nobody chose."
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}

@@ -1,0 +1,154 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/spf13/pflag"
+	extensionsserver "k8s.io/apiextensions-apiserver/pkg/apiserver"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apiserver/pkg/server/egressselector"
+	"k8s.io/apiserver/pkg/util/webhook"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+	aggregatorscheme "k8s.io/kube-aggregator/pkg/apiserver/scheme"
+	"k8s.io/kubernetes/cmd/kube-apiserver/app"
+	"k8s.io/kubernetes/cmd/kube-apiserver/app/options"
+	"k8s.io/kubernetes/pkg/api/legacyscheme"
+	"k8s.io/kubernetes/pkg/controlplane"
+	planeserver "k8s.io/kubernetes/pkg/controlplane/apiserver"
+	"k8s.io/kubernetes/pkg/generated/openapi"
+)
+
+func (s *Sandbox) startAPIServer(starting, running context.Context, etcdURL string, creds *credentials) error {
+	listener, err := (&net.ListenConfig{}).Listen(starting, "tcp4", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	s.admin = &rest.Config{
+		Host:               "https://" + listener.Addr().String(),
+		TLSClientConfig:    rest.TLSClientConfig{CAData: creds.ca.certPEM, CertData: creds.admin.certPEM, KeyData: creds.admin.keyPEM},
+		QPS:                -1,
+		DisableCompression: true,
+	}
+
+	opts, err := serverOptions(running, listener, etcdURL, creds)
+	if err != nil {
+		return err
+	}
+	config, err := s.serverConfig(opts)
+	if err != nil {
+		return err
+	}
+	completed, err := config.Complete()
+	if err != nil {
+		return err
+	}
+	server, err := app.CreateServerChain(completed)
+	if err != nil {
+		return err
+	}
+	prepared, err := server.PrepareRun()
+	if err != nil {
+		return err
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- prepared.Run(running) }()
+	return s.awaitReady(starting, ended)
+}
+
+func serverOptions(ctx context.Context, listener net.Listener, etcdURL string, creds *credentials) (options.CompletedOptions, error) {
+	opts := options.NewServerRunOptions()
+	flags := pflag.NewFlagSet("kube-apiserver", pflag.ContinueOnError)
+	for _, set := range opts.Flags().FlagSets {
+		flags.AddFlagSet(set)
+	}
+	port := listener.Addr().(*net.TCPAddr).Port
+	for name, value := range map[string]string{
+		"etcd-servers":                     etcdURL,
+		"bind-address":                     "127.0.0.1",
+		"advertise-address":                "127.0.0.1",
+		"secure-port":                      fmt.Sprint(port),
+		"endpoint-reconciler-type":         "none",
+		"service-cluster-ip-range":         serviceRange,
+		"tls-cert-file":                    creds.certFile,
+		"tls-private-key-file":             creds.keyFile,
+		"client-ca-file":                   creds.caFile,
+		"service-account-issuer":           "https://kubernetes.default.svc.cluster.local",
+		"service-account-key-file":         creds.tokenSignFile,
+		"service-account-signing-key-file": creds.tokenSignFile,
+		"authorization-mode":               "RBAC",
+		"anonymous-auth":                   "false",
+		"allow-privileged":                 "true",
+		"profiling":                        "false",
+		// With so few clients there is nothing to be fair about, and a 429 costs a second.
+		"enable-priority-and-fairness":   "false",
+		"max-requests-inflight":          "0",
+		"max-mutating-requests-inflight": "0",
+	} {
+		if err := flags.Set(name, value); err != nil {
+			return options.CompletedOptions{}, fmt.Errorf("--%s: %w", name, err)
+		}
+	}
+	opts.SecureServing.Listener = listener
+	if err := opts.GenericServerRunOptions.ComponentGlobalsRegistry.Set(); err != nil {
+		return options.CompletedOptions{}, err
+	}
+	completed, err := opts.Complete(ctx)
+	if err != nil {
+		return options.CompletedOptions{}, err
+	}
+	return completed, errors.Join(completed.Validate()...)
+}
+
+// serverConfig stands in for app.NewConfig, which leaves no moment to set the
+// dialers before the three servers of the chain take their copies.
+func (s *Sandbox) serverConfig(opts options.CompletedOptions) (*app.Config, error) {
+	schemes := []*runtime.Scheme{legacyscheme.Scheme, extensionsserver.Scheme, aggregatorscheme.Scheme}
+	generic, informers, storage, err := planeserver.BuildGenericConfig(
+		opts.CompletedOptions, schemes, controlplane.DefaultAPIResourceConfigSource(), openapi.GetOpenAPIDefinitions, opts.InformerName)
+	if err != nil {
+		return nil, err
+	}
+	generic.AuditBackend, generic.AuditPolicyRuleEvaluator = s.audit, s.audit
+	generic.EffectiveVersion = releasedVersion{generic.EffectiveVersion}
+	generic.EgressSelector = egressselector.NewEgressSelectorWithMap(dialers)
+
+	config := &app.Config{Options: opts}
+	kube, resolver, initializers, err := app.CreateKubeAPIServerConfig(opts, generic, informers, storage)
+	if err != nil {
+		return nil, err
+	}
+	config.KubeAPIs = kube
+	transport := kube.ControlPlane.ProxyTransport
+	webhookAuth := webhook.NewDefaultAuthenticationInfoResolverWrapper(transport, generic.EgressSelector, generic.LoopbackClientConfig, generic.TracerProvider)
+	config.ApiExtensions, err = planeserver.CreateAPIExtensionsConfig(*generic, informers, initializers, opts.CompletedOptions, opts.MasterCount, resolver, webhookAuth)
+	if err != nil {
+		return nil, err
+	}
+	config.Aggregator, err = planeserver.CreateAggregatorConfig(*generic, opts.CompletedOptions, informers, resolver, transport, kube.ControlPlane.PeerProxy, initializers)
+	return config, err
+}
+
+func (s *Sandbox) awaitReady(ctx context.Context, ended <-chan error) error {
+	client, err := discovery.NewDiscoveryClientForConfig(s.admin)
+	if err != nil {
+		return err
+	}
+	for {
+		err := client.RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
+		if err == nil {
+			return nil
+		}
+		select {
+		case err := <-ended:
+			return errors.Join(errors.New("it stopped before it was ready"), err)
+		case <-ctx.Done():
+			return fmt.Errorf("not ready after %s: %w", startLimit, err)
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+}

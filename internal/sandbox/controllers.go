@@ -1,0 +1,146 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/discovery/cached/memory"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/metadata/metadatainformer"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/restmapper"
+	"k8s.io/client-go/scale"
+	"k8s.io/client-go/util/flowcontrol"
+	"k8s.io/controller-manager/pkg/informerfactory"
+	"k8s.io/klog/v2"
+	"k8s.io/kubernetes/pkg/controller/certificates/rootcacertpublisher"
+	"k8s.io/kubernetes/pkg/controller/clusterroleaggregation"
+	"k8s.io/kubernetes/pkg/controller/daemon"
+	"k8s.io/kubernetes/pkg/controller/deployment"
+	"k8s.io/kubernetes/pkg/controller/disruption"
+	"k8s.io/kubernetes/pkg/controller/endpoint"
+	"k8s.io/kubernetes/pkg/controller/endpointslice"
+	"k8s.io/kubernetes/pkg/controller/garbagecollector"
+	"k8s.io/kubernetes/pkg/controller/job"
+	"k8s.io/kubernetes/pkg/controller/namespace"
+	"k8s.io/kubernetes/pkg/controller/replicaset"
+	"k8s.io/kubernetes/pkg/controller/serviceaccount"
+	"k8s.io/kubernetes/pkg/controller/statefulset"
+	"k8s.io/kubernetes/pkg/controller/volume/pvcprotection"
+)
+
+const (
+	workers = 4
+	// How soon the garbage collector learns of a new CRD. Stock Kubernetes takes 30 s.
+	discoveryPeriod = 2 * time.Second
+)
+
+// controllerSet is the part of kube-controller-manager that the sandbox runs.
+type controllerSet struct {
+	config   *rest.Config
+	client   kubernetes.Interface
+	metadata metadata.Interface
+	mapper   *restmapper.DeferredDiscoveryRESTMapper
+	shared   informers.SharedInformerFactory
+
+	loops []func(ctx context.Context, workers int)
+	errs  []error
+}
+
+type controller interface {
+	Run(ctx context.Context, workers int)
+}
+
+func (c *controllerSet) add(built controller, err error) {
+	c.loops, c.errs = append(c.loops, built.Run), append(c.errs, err)
+}
+
+func (s *Sandbox) startControllers(starting, running context.Context) error {
+	config := s.Config()
+	config.ContentType = runtime.ContentTypeProtobuf
+	config.UserAgent = "kube-controller-manager"
+	client, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return err
+	}
+	metadataClient, err := metadata.NewForConfig(config)
+	if err != nil {
+		return err
+	}
+	set := &controllerSet{
+		config: config, client: client, metadata: metadataClient,
+		mapper: restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(client.Discovery())),
+		shared: informers.NewSharedInformerFactory(client, 0),
+	}
+	if s.nodes, err = newNodes(starting, client, set.shared); err != nil {
+		return err
+	}
+	set.add(s.nodes, nil)
+	set.addWorkloads(running)
+	set.addPodFollowers(running)
+	set.addHousekeepers(running)
+	started := make(chan struct{})
+	set.addGarbageCollector(running, started)
+	if err := errors.Join(set.errs...); err != nil {
+		return err
+	}
+
+	set.shared.Start(running.Done())
+	close(started)
+	for _, loop := range set.loops {
+		go loop(running, workers)
+	}
+	// Until this account exists, the API server refuses a user's first pod.
+	return wait.PollUntilContextCancel(starting, 10*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+		_, err := client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{})
+		return err == nil, nil
+	})
+}
+
+func (c *controllerSet) addWorkloads(ctx context.Context) {
+	core, apps := c.shared.Core().V1(), c.shared.Apps().V1()
+	c.add(deployment.NewDeploymentController(ctx, apps.Deployments(), apps.ReplicaSets(), core.Pods(), c.client))
+	c.add(replicaset.NewReplicaSetController(ctx, apps.ReplicaSets(), core.Pods(), c.client, replicaset.BurstReplicas), nil)
+	c.add(statefulset.NewStatefulSetController(ctx, core.Pods(), apps.StatefulSets(), core.PersistentVolumeClaims(), apps.ControllerRevisions(), c.client), nil)
+	c.add(daemon.NewDaemonSetsController(ctx, apps.DaemonSets(), apps.ControllerRevisions(), core.Pods(), core.Nodes(), c.client, flowcontrol.NewBackOff(time.Second, time.Minute)))
+	c.add(job.NewController(ctx, c.client, core.Pods(), c.shared.Batch().V1().Jobs(), nil, nil))
+}
+
+func (c *controllerSet) addPodFollowers(ctx context.Context) {
+	const endpointsPerSlice = 100
+	core, apps := c.shared.Core().V1(), c.shared.Apps().V1()
+	c.add(endpoint.NewEndpointController(ctx, core.Pods(), core.Services(), core.Endpoints(), c.client, 0), nil)
+	c.add(endpointslice.NewController(ctx, core.Pods(), core.Services(), core.Nodes(), c.shared.Discovery().V1().EndpointSlices(), endpointsPerSlice, c.client, 0), nil)
+	c.add(pvcprotection.NewPVCProtectionController(klog.FromContext(ctx), core.PersistentVolumeClaims(), core.Pods(), c.client))
+
+	scales, err := scale.NewForConfig(rest.CopyConfig(c.config), c.mapper, dynamic.LegacyAPIPathResolverFunc, scale.NewDiscoveryScaleKindResolver(c.client.Discovery()))
+	budgets := disruption.NewDisruptionController(ctx, core.Pods(), c.shared.Policy().V1().PodDisruptionBudgets(), core.ReplicationControllers(),
+		apps.ReplicaSets(), apps.Deployments(), apps.StatefulSets(), c.client, c.mapper, scales, c.client.Discovery())
+	c.add(budgets, err)
+}
+
+func (c *controllerSet) addHousekeepers(ctx context.Context) {
+	core := c.shared.Core().V1()
+	c.add(namespace.NewNamespaceController(ctx, c.client, c.metadata, c.client.Discovery().ServerPreferredNamespacedResources, core.Namespaces(), 5*time.Minute, corev1.FinalizerKubernetes), nil)
+	c.add(serviceaccount.NewServiceAccountsController(klog.FromContext(ctx), core.ServiceAccounts(), core.Namespaces(), c.client, serviceaccount.DefaultServiceAccountsControllerOptions()))
+	c.add(rootcacertpublisher.NewPublisher(core.ConfigMaps(), core.Namespaces(), c.client, c.config.CAData))
+	c.add(clusterroleaggregation.NewClusterRoleAggregation(c.shared.Rbac().V1().ClusterRoles(), c.client.RbacV1()), nil)
+}
+
+func (c *controllerSet) addGarbageCollector(ctx context.Context, informersStarted <-chan struct{}) {
+	all := informerfactory.NewInformerFactory(c.shared, metadatainformer.NewSharedInformerFactory(c.metadata, 0))
+	collector, err := garbagecollector.NewGarbageCollector(ctx, c.client, c.metadata, c.mapper, garbagecollector.DefaultIgnoredResources(), all, informersStarted)
+	c.errs = append(c.errs, err)
+	c.loops = append(c.loops, func(ctx context.Context, workers int) {
+		go collector.Sync(ctx, c.client.Discovery(), discoveryPeriod)
+		collector.Run(ctx, workers, 30*time.Second)
+	})
+}

@@ -1,0 +1,60 @@
+package sandbox
+
+import (
+	"context"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"go.etcd.io/etcd/server/v3/embed"
+	"go.etcd.io/etcd/server/v3/storage/wal"
+	"go.uber.org/zap"
+)
+
+// startEtcd serves on a socket in a private folder, so that no other user of the
+// machine can go around the API server.
+func (s *Sandbox) startEtcd(ctx context.Context) (string, error) {
+	socket, err := s.socketPath()
+	if err != nil {
+		return "", err
+	}
+	endpoint := url.URL{Scheme: "unix", Path: socket}
+
+	wal.SegmentSizeBytes = 8 << 20 // etcd allocates two segments at start, 64 MB each by default
+	config := embed.NewConfig()
+	config.Dir = filepath.Join(s.dir, "etcd")
+	config.ListenClientUrls = []url.URL{endpoint}
+	config.ListenPeerUrls = nil
+	config.UnsafeNoFsync = true
+	config.EnableGRPCGateway = false
+	config.TickMs, config.ElectionMs = 10, 50 // a lone member waits out one election
+	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.NewNop())
+
+	etcd, err := embed.StartEtcd(config)
+	if err != nil {
+		return "", err
+	}
+	// Close would wait for the API server's watches, and the data is thrown away.
+	s.cleanups = append(s.cleanups, etcd.Server.HardStop)
+	select {
+	case <-etcd.Server.ReadyNotify():
+		return endpoint.String(), nil
+	case err := <-etcd.Err():
+		return "", err
+	case <-ctx.Done():
+		return "", context.Cause(ctx)
+	}
+}
+
+func (s *Sandbox) socketPath() (string, error) {
+	const name, longestSocketPath = "etcd.sock", 100
+	if path, err := filepath.Abs(filepath.Join(s.dir, name)); err == nil && len(path) <= longestSocketPath {
+		return path, nil
+	}
+	dir, err := os.MkdirTemp("/tmp", "daytwo-socket-")
+	if err != nil {
+		return "", err
+	}
+	s.cleanups = append(s.cleanups, func() { _ = os.RemoveAll(dir) })
+	return filepath.Join(dir, name), nil
+}

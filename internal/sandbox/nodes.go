@@ -1,0 +1,150 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"runtime"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/informers"
+	coreinformers "k8s.io/client-go/informers/core/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/workqueue"
+)
+
+var zones = []string{"a", "b", "c"}
+
+// nodes plays the scheduler, the kubelets, a volume provisioner and a cloud's
+// load balancers. No container runs.
+type nodes struct {
+	client kubernetes.Interface
+	core   coreinformers.Interface
+	queue  workqueue.TypedRateLimitingInterface[task]
+
+	podAddresses, balancerAddresses addressPool
+	held                            sync.Map // namespaces whose pods may not start
+}
+
+type task struct {
+	resource string
+	cache.ObjectName
+}
+
+func newNodes(ctx context.Context, client kubernetes.Interface, shared informers.SharedInformerFactory) (*nodes, error) {
+	n := &nodes{
+		client:            client,
+		core:              shared.Core().V1(),
+		queue:             workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedItemBasedRateLimiter[task]()),
+		podAddresses:      addressPool{within: netip.MustParsePrefix(podRange)},
+		balancerAddresses: addressPool{within: netip.MustParsePrefix(loadBalancerRange)},
+	}
+	errs := []error{
+		n.follow("pods", n.core.Pods().Informer()),
+		n.follow("claims", n.core.PersistentVolumeClaims().Informer()),
+		n.follow("services", n.core.Services().Informer()),
+		n.createStorageClass(ctx),
+	}
+	for _, zone := range zones {
+		errs = append(errs, n.register(ctx, zone))
+	}
+	return n, errors.Join(errs...)
+}
+
+func (n *nodes) follow(resource string, informer cache.SharedIndexInformer) error {
+	enqueue := func(object any) {
+		if name, err := cache.DeletionHandlingObjectToName(object); err == nil {
+			n.queue.Add(task{resource, name})
+		}
+	}
+	_, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc: enqueue, UpdateFunc: func(_, object any) { enqueue(object) }, DeleteFunc: enqueue,
+	})
+	return err
+}
+
+// register makes a node with no addresses, so that nothing tries to dial it.
+func (n *nodes) register(ctx context.Context, zone string) error {
+	name := "node-" + zone
+	capacity := corev1.ResourceList{
+		corev1.ResourceCPU: resource.MustParse("256"), corev1.ResourceMemory: resource.MustParse("1Ti"), corev1.ResourcePods: resource.MustParse("10000"),
+	}
+	node, err := n.client.CoreV1().Nodes().Create(ctx, &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{
+			corev1.LabelHostname: name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: runtime.GOARCH,
+			corev1.LabelTopologyRegion: "sandbox", corev1.LabelTopologyZone: "zone-" + zone,
+		}},
+		Status: corev1.NodeStatus{
+			Capacity: capacity, Allocatable: capacity,
+			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "Simulated", LastTransitionTime: metav1.Now()}},
+		},
+	}, metav1.CreateOptions{})
+	if err != nil {
+		return err
+	}
+	node.Spec.Taints = nil // admission taints every new node as not ready
+	_, err = n.client.CoreV1().Nodes().Update(ctx, node, metav1.UpdateOptions{})
+	return err
+}
+
+// Run works until the context ends.
+func (n *nodes) Run(ctx context.Context, workers int) {
+	defer n.queue.ShutDown()
+	if !cache.WaitForCacheSync(ctx.Done(), n.core.Nodes().Informer().HasSynced) {
+		return
+	}
+	for range workers {
+		go n.work(ctx)
+	}
+	<-ctx.Done()
+}
+
+func (n *nodes) work(ctx context.Context) {
+	handlers := map[string]func(context.Context, cache.ObjectName) error{
+		"pods": n.syncPod, "claims": n.syncClaim, "services": n.syncLoadBalancer,
+	}
+	for {
+		next, shutDown := n.queue.Get()
+		if shutDown {
+			return
+		}
+		if err := handlers[next.resource](ctx, next.ObjectName); err != nil {
+			n.queue.AddRateLimited(next)
+		} else {
+			n.queue.Forget(next)
+		}
+		n.queue.Done(next)
+	}
+}
+
+func (n *nodes) hold(namespace string) (release func()) {
+	n.held.Store(namespace, true)
+	return func() {
+		n.held.Delete(namespace)
+		pods, _ := n.core.Pods().Lister().Pods(namespace).List(labels.Everything()) // reading a cache cannot fail
+		for _, pod := range pods {
+			n.queue.Add(task{"pods", cache.MetaObjectToName(pod)})
+		}
+	}
+}
+
+// addressPool hands out the addresses of a range in turn.
+type addressPool struct {
+	mu     sync.Mutex
+	within netip.Prefix
+	last   netip.Addr
+}
+
+func (p *addressPool) next() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.last = p.last.Next(); !p.within.Contains(p.last) {
+		p.last = p.within.Addr().Next()
+	}
+	return p.last.String()
+}

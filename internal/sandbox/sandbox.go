@@ -1,0 +1,109 @@
+// Package sandbox runs a real Kubernetes control plane inside this process:
+// etcd, kube-apiserver and Kubernetes' own controllers, with simulated nodes.
+//
+// It is the only package that may import k8s.io/kubernetes, which takes minutes
+// to compile. Kubernetes keeps global state, so a process can start one sandbox.
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+)
+
+// startLimit is generous: a start takes seconds even on a busy machine.
+const startLimit = 2 * time.Minute
+
+// Sandbox is a running control plane.
+type Sandbox struct {
+	admin *rest.Config
+	audit *auditStream
+	nodes *nodes
+
+	dir      string
+	cleanups []func()
+	stopOnce sync.Once
+}
+
+// Start returns once the control plane is ready. The context bounds the start
+// only; the sandbox then runs until Stop.
+func Start(ctx context.Context) (*Sandbox, error) {
+	silenceLogs()
+	dir, err := os.MkdirTemp("", "daytwo-sandbox-")
+	if err != nil {
+		return nil, fmt.Errorf("starting the sandbox: %w", err)
+	}
+	s := &Sandbox{dir: dir, audit: &auditStream{}}
+	if err := errors.Join(s.start(), context.Cause(ctx)); err != nil {
+		s.Stop()
+		return nil, fmt.Errorf("starting the sandbox: %w", err)
+	}
+	return s, nil
+}
+
+// start cannot be interrupted: the API server ends the whole process, with no
+// chance to clean up, if it is stopped before its start-up hooks have run.
+func (s *Sandbox) start() error {
+	starting, cancel := context.WithTimeout(context.Background(), startLimit)
+	defer cancel()
+
+	credentials, err := writeCredentials(s.dir)
+	if err != nil {
+		return fmt.Errorf("making credentials: %w", err)
+	}
+	etcdURL, err := s.startEtcd(starting)
+	if err != nil {
+		return fmt.Errorf("etcd: %w", err)
+	}
+	running, stop := context.WithCancel(context.Background())
+	s.cleanups = append(s.cleanups, stop)
+	if err := s.startAPIServer(starting, running, etcdURL, credentials); err != nil {
+		return fmt.Errorf("kube-apiserver: %w", err)
+	}
+	if err := s.startControllers(starting, running); err != nil {
+		return fmt.Errorf("controllers: %w", err)
+	}
+	return nil
+}
+
+// Stop ends the control plane and removes its files. It does not wait for the API
+// server, which takes a minute to drain; the process is expected to end.
+func (s *Sandbox) Stop() {
+	s.stopOnce.Do(func() {
+		for i := len(s.cleanups) - 1; i >= 0; i-- {
+			s.cleanups[i]()
+		}
+		_ = os.RemoveAll(s.dir) // nothing more can be done about a failure
+	})
+}
+
+// Config returns an administrator's client configuration, with no rate limit.
+func (s *Sandbox) Config() *rest.Config { return rest.CopyConfig(s.admin) }
+
+// Kubeconfig returns Config in the form that kubectl reads.
+func (s *Sandbox) Kubeconfig() ([]byte, error) {
+	const name = "daytwo"
+	return clientcmd.Write(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: s.admin.Host, CertificateAuthorityData: s.admin.CAData}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {ClientCertificateData: s.admin.CertData, ClientKeyData: s.admin.KeyData}},
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
+		CurrentContext: name,
+	})
+}
+
+// Audit starts to record the requests of one user.
+func (s *Sandbox) Audit(user string) *evidence.RequestLog { return s.audit.follow(user) }
+
+// HoldPods keeps new pods in a namespace from starting until release is called.
+// Real pods take seconds to start and simulated ones no time at all; a hold makes
+// what happens in between visible, whatever the speed of the machine.
+func (s *Sandbox) HoldPods(namespace string) (release func()) { return s.nodes.hold(namespace) }

@@ -1,0 +1,29 @@
+package sandbox
+
+import (
+	"runtime/debug"
+
+	"k8s.io/apimachinery/pkg/version"
+	"k8s.io/component-base/compatibility"
+)
+
+// releasedVersion makes /version tell the truth. Kubernetes sets its version with
+// linker flags, which `go install` does not pass, and the placeholder that is left
+// is no semantic version: kubectl and some operators fail on it.
+type releasedVersion struct {
+	compatibility.EffectiveVersion
+}
+
+func (v releasedVersion) Info() *version.Info {
+	info := *v.EffectiveVersion.Info()
+	info.GitCommit = ""
+	info.GitVersion = "v" + info.Major + "." + info.Minor + ".0"
+	if build, ok := debug.ReadBuildInfo(); ok {
+		for _, module := range build.Deps {
+			if module.Path == "k8s.io/kubernetes" {
+				info.GitVersion = module.Version
+			}
+		}
+	}
+	return &info
+}

@@ -1,0 +1,134 @@
+package scenario
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/selector"
+)
+
+// confirm gives each suspect a pair of twins to itself, the full wait, and a
+// restart of the controller. The suspects wait side by side.
+func (r *runner) confirm(ctx context.Context, suspects []suspect) error {
+	// A finding is told from its first trial, and daytwo's own key is the plainest.
+	var all []*lane
+	for _, borrowed := range []bool{false, true} {
+		for _, s := range suspects {
+			if s.probe.borrowed() == borrowed {
+				all = append(all, &lane{op: s.op, probes: []*probe{s.probe}})
+			}
+		}
+	}
+	for lanes := range slices.Chunk(all, lanesPerWave) {
+		r.Progress(fmt.Sprintf("confirming %d suspect updates, each alone", len(lanes)))
+		if err := r.wave(ctx, func() error { return r.confirmLanes(ctx, lanes) }); err != nil {
+			return err
+		}
+		for _, l := range lanes {
+			r.recordConfirmed(l, l.attempts[0])
+		}
+	}
+	return r.outwaitBaseline(ctx)
+}
+
+func (r *runner) confirmLanes(ctx context.Context, lanes []*lane) error {
+	if err := r.drive(ctx, lanes, "confirm"); err != nil {
+		return err
+	}
+	running := slices.DeleteFunc(slices.Clone(lanes), func(l *lane) bool { return l.failure != nil || l.attempts[0].rejection != nil })
+	patience := r.longWait()
+	if slices.ContainsFunc(running, r.isBehind) {
+		r.Progress(fmt.Sprintf("waiting %s, in case the controller tries again", patience.Round(time.Second)))
+		if err := r.despitePanics(func() error { return r.await(ctx, r.catchingUp(running, patience)) }); err != nil {
+			return err
+		}
+	}
+	r.compareWithTwins(running)
+	for _, l := range running {
+		trial := l.attempts[0].trial
+		trial.After, trial.Refusals, trial.Alone, trial.Waited = r.snapshot(l.instance), r.refusals(l.instance), true, patience
+	}
+
+	behind := slices.DeleteFunc(running, func(l *lane) bool { return l.failure != nil || !r.isBehind(l) })
+	if len(behind) == 0 {
+		return nil
+	}
+	r.Progress("restarting the controller, in case that helps")
+	if err := r.restart(ctx); err != nil {
+		return err
+	}
+	// Once a new instance is served, the controller has its lock and its caches.
+	witness, err := r.create(ctx, r.subject.Unstructured, nil)
+	if err != nil {
+		return err
+	}
+	waits := append(r.catchingUp(behind, 2*r.shortWait()), write{expected: func() time.Duration { return r.installed(witness, nil, nil) }})
+	if err := r.despitePanics(func() error { return r.await(ctx, waits) }); err != nil {
+		return err
+	}
+	if missing := r.lacking(r.snapshot(witness)); missing != nil {
+		r.limit(fmt.Sprintf("after a restart the controller made no %s for a new instance, so what a restart mends could not be told", missing.Ref), "")
+		return nil
+	}
+	for _, l := range behind {
+		l.attempts[0].trial.Restarted = r.snapshot(l.instance)
+	}
+	return nil
+}
+
+// catchingUp waits for lanes to become like their twins.
+func (r *runner) catchingUp(lanes []*lane, patience time.Duration) []write {
+	var waits []write
+	for _, l := range lanes {
+		waits = append(waits, write{
+			expected: func() time.Duration {
+				if r.isBehind(l) {
+					return patience
+				}
+				return 0
+			},
+			resting: func() bool { return r.passOn(l.instance, l.attempts[0].trial) },
+		})
+	}
+	return waits
+}
+
+// isBehind reports whether more time could still change the verdict on a lane.
+func (r *runner) isBehind(l *lane) bool {
+	now := *l.attempts[0].trial
+	now.After, now.Fresh = r.snapshot(l.instance), r.snapshot(l.twin)
+	return len(now.Differences(now.After)) > 0 || len(selector.Broken(&now, now.After)) > 0 || len(selector.Broken(&now, now.Fresh)) > 0
+}
+
+func (r *runner) recordConfirmed(l *lane, a *attempt) {
+	gap := l.failure
+	switch {
+	case a.crash != nil:
+		r.experiment.Crashes = append(r.experiment.Crashes, evidence.Crash{Op: l.op, Marks: plain(a.marks), Exit: a.crash.exit, Log: a.crash.log})
+		gap = &evidence.Gap{Reason: "it crashes the controller"}
+	case a.rejection != nil:
+		// The operator has said that the field is fixed, which is its right.
+		gap = &evidence.Gap{Reason: "the API server refuses the update", Quote: a.rejection.Error()}
+	case gap == nil:
+		r.experiment.Trials = append(r.experiment.Trials, a.trial)
+		return
+	}
+	for _, s := range a.probe.slots {
+		r.skipSlot(s, fmt.Sprintf("%s was not tried: %s", l.op, gap.Reason), gap.Quote)
+	}
+}
+
+// outwaitBaseline gives a selector that has missed since the plain install the
+// same time as any other.
+func (r *runner) outwaitBaseline(ctx context.Context) error {
+	return r.wave(ctx, func() error {
+		remaining := r.longWait() - time.Since(r.baseline.began)
+		if remaining <= 0 || len(selector.Misses(r.snapshot(r.baseline.twins[0]))) == 0 {
+			return nil
+		}
+		return r.despitePanics(func() error { return r.settle(ctx, func() time.Duration { return remaining }) })
+	})
+}

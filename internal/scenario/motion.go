@@ -1,0 +1,136 @@
+package scenario
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+)
+
+// A value that changes this often while the owner stands still will not stop.
+const restlessAfter = 4
+
+// motion decides which changes mean that the controller is still at work.
+// Status does not count, nor does noise.
+type motion struct {
+	changes int
+	last    evidence.Ref
+
+	// masked has the leaves that are noise or restless.
+	masked map[leafKey]bool
+	// restless lists what kept changing; if that rolls pods, they are no sign either.
+	restless     []evidence.Noise
+	restlessPods bool
+}
+
+type leafKey struct{ kind, path string }
+
+type churnKey struct {
+	objectKey
+	path string
+}
+
+// note takes in one watch event. One of before and now may be nil.
+func (m *motion) note(s *space, key objectKey, before, now *evidence.Object) {
+	object := now
+	if now == nil {
+		object = before
+	}
+	if object != nil && m.counts(s, key, object, before, now) {
+		m.changes++
+		m.last = object.Ref
+	}
+}
+
+func (m *motion) counts(s *space, key objectKey, object, before, now *evidence.Object) bool {
+	switch {
+	case madeByKubernetes(object) && !s.made[key]:
+		return !m.restlessPods
+	case before == nil || now == nil:
+		if prefix := object.GetGenerateName(); prefix != "" && now != nil {
+			return true
+		}
+		if object.GetGenerateName() != "" {
+			key.name = object.GetGenerateName()
+		}
+		return m.stirs(s, key, object, evidence.Leaf{})
+	case !maps.Equal(before.Tokens(), now.Tokens()):
+		return true
+	}
+	moved := object.Ref.Kind == "Pod" && before.IsReadyPod() != now.IsReadyPod()
+	for _, leaf := range changedLeaves(before, now) {
+		moved = m.stirs(s, key, object, leaf) || moved
+	}
+	return moved
+}
+
+// stirs counts one change of a leaf, or with an empty leaf of the object's
+// existence, and reports whether it is still worth waiting for.
+func (m *motion) stirs(s *space, key objectKey, object *evidence.Object, leaf evidence.Leaf) bool {
+	churn := churnKey{key, leaf.Path}
+	if s.churn[churn]++; s.churn[churn] == restlessAfter {
+		m.mask(object, leaf)
+		m.restlessPods = m.restlessPods || leaf.Path == "" || strings.Contains(leaf.Path, "template.")
+		if noise := noiseOf(object, leaf); !slices.Contains(m.restless, noise) {
+			m.restless = append(m.restless, noise)
+		}
+	}
+	return !m.masked[leafKey{object.Ref.GroupKind(), leaf.Path}]
+}
+
+func (m *motion) mask(object *evidence.Object, leaf evidence.Leaf) {
+	if m.masked == nil {
+		m.masked = map[leafKey]bool{}
+	}
+	m.masked[leafKey{object.Ref.GroupKind(), leaf.Path}] = true
+}
+
+// changedLeaves returns one leaf for each path whose values differ.
+func changedLeaves(a, b *evidence.Object) []evidence.Leaf {
+	surplus := map[evidence.Leaf]int{}
+	for _, leaf := range a.Leaves() {
+		surplus[leaf]++
+	}
+	for _, leaf := range b.Leaves() {
+		surplus[leaf]--
+	}
+	var changed []evidence.Leaf
+	for leaf, n := range surplus {
+		if leaf.Value = ""; n != 0 {
+			changed = append(changed, leaf)
+		}
+	}
+	slices.SortFunc(changed, func(a, b evidence.Leaf) int { return strings.Compare(a.Path, b.Path) })
+	return slices.Compact(changed)
+}
+
+// noiseOf names a leaf down to its key, but never by a part of a value.
+func noiseOf(object *evidence.Object, leaf evidence.Leaf) evidence.Noise {
+	if keyed := evidence.JoinPath(leaf.Field, leaf.Key); keyed == leaf.Path && strings.Contains(leaf.Field, "metadata.") {
+		return evidence.Noise{Object: object.Ref, Field: keyed}
+	}
+	return evidence.Noise{Object: object.Ref, Field: leaf.Field}
+}
+
+// movement returns a copy of the watcher's motion, to be read only.
+func (w *watcher) movement() motion {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	m := w.motion
+	m.masked, m.restless = nil, slices.Clone(m.restless)
+	return m
+}
+
+func (w *watcher) maskNoise(object *evidence.Object, leaf evidence.Leaf) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.motion.mask(object, leaf)
+}
+
+// expectChanges says that the namespace's owner is about to be updated.
+func (w *watcher) expectChanges(namespace string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	clear(w.spaces[namespace].churn)
+}

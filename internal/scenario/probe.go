@@ -1,0 +1,161 @@
+package scenario
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/finding"
+)
+
+// probe is what one update writes: one map, or a few that belong together.
+type probe struct {
+	slots []*slot
+}
+
+// slot is a map of the owner, and the key to write there.
+type slot struct {
+	path path
+	kind evidence.MapKind
+	// key is "" for a key of daytwo's own making.
+	key string
+	// block is the outermost field on the path that the sample does not set, or
+	// "" if only the map itself is missing. Setting it may switch a feature on.
+	block string
+	// reach is where the slot's value arrives on a fresh install.
+	reach []evidence.Route
+}
+
+func (s *slot) source() string { return s.path.String() }
+
+func (p *probe) inMetadata() bool { return p.slots[0].path[0].name == "metadata" }
+
+// borrowed reports whether the probe writes other tools' keys.
+func (p *probe) borrowed() bool { return p.slots[0].key != "" }
+
+// toolKeys are what Flux, Helm and Argo CD put on the objects that they deploy.
+// Unlike a made-up key, these can collide with the controller's own.
+var toolKeys = map[string][]string{
+	"labels":      {"app.kubernetes.io/instance", "app.kubernetes.io/managed-by", "helm.sh/chart", "kustomize.toolkit.fluxcd.io/name"},
+	"annotations": {"argocd.argoproj.io/tracking-id", "meta.helm.sh/release-name"},
+}
+
+// planProbes lists the owner's annotations and labels, and then its schema's maps.
+func planProbes(s *subject) []*probe {
+	var probes []*probe
+	for _, field := range []string{"annotations", "labels"} {
+		at := path{{name: "metadata"}, {name: field}}
+		kind, _ := mapKind(field)
+		probes = append(probes, &probe{slots: []*slot{{path: at, kind: kind}}})
+
+		taken, _ := at.find(s.Object).(map[string]any)
+		tools := &probe{}
+		for _, key := range toolKeys[field] {
+			if _, set := taken[key]; !set {
+				tools.slots = append(tools.slots, &slot{path: at, kind: kind, key: key})
+			}
+		}
+		if len(tools.slots) > 0 {
+			probes = append(probes, tools)
+		}
+	}
+
+	// Maps inside lists that daytwo has to make up, as in an affinity, come by the
+	// dozen and are copied as one piece, so those of one block share an update.
+	shared := map[string]*probe{}
+	for _, found := range findMaps(s.schema, nil) {
+		var madeUpList bool
+		found.block, madeUpList = found.path.missingFrom(s.Object)
+		if p := shared[found.block]; madeUpList && p != nil {
+			p.slots = append(p.slots, found)
+			continue
+		}
+		probes = append(probes, &probe{slots: []*slot{found}})
+		if madeUpList {
+			shared[found.block] = probes[len(probes)-1]
+		}
+	}
+	return probes
+}
+
+func findMaps(schema *apiextensionsv1.JSONSchemaProps, at path) []*slot {
+	if schema.Items != nil && schema.Items.Schema != nil {
+		return findMaps(schema.Items.Schema, append(slices.Clone(at), step{schema: schema.Items.Schema}))
+	}
+	var slots []*slot
+	for _, name := range slices.Sorted(maps.Keys(schema.Properties)) {
+		if len(at) == 0 && (name == "metadata" || name == "status") {
+			continue
+		}
+		property := schema.Properties[name]
+		next := append(slices.Clone(at), step{name: name, schema: &property, required: slices.Contains(schema.Required, name)})
+		if kind, named := mapKind(name); named && isStringMap(&property) {
+			slots = append(slots, &slot{path: next, kind: kind})
+		} else {
+			slots = append(slots, findMaps(&property, next)...)
+		}
+	}
+	return slots
+}
+
+func mapKind(name string) (evidence.MapKind, bool) {
+	switch name = strings.ToLower(name); {
+	case strings.Contains(name, "selector") || strings.Contains(name, "matchlabels"):
+		return evidence.Selector, true
+	case strings.Contains(name, "annotation"):
+		return evidence.Annotations, true
+	default:
+		return evidence.Labels, strings.Contains(name, "label")
+	}
+}
+
+func isStringMap(schema *apiextensionsv1.JSONSchemaProps) bool {
+	if schema.Type != "object" || len(schema.Properties) > 0 {
+		return false
+	}
+	if extra := schema.AdditionalProperties; extra != nil {
+		return extra.Allows && (extra.Schema == nil || extra.Schema.Type == "string" || extra.Schema.Type == "")
+	}
+	return schema.XPreserveUnknownFields != nil && *schema.XPreserveUnknownFields
+}
+
+// issuedMark is a mark with the slot that it goes into and the twins that have it.
+type issuedMark struct {
+	evidence.Mark
+	slot *slot
+	pair *pair
+}
+
+// pair stands for a pair of twins; only its identity matters.
+type pair struct{ _ byte }
+
+// issue makes new marks for a probe. Their ids come from what they are for, so a
+// report reads the same from run to run.
+func (r *runner) issue(p *probe, op evidence.Op, owner *pair, purpose string) []issuedMark {
+	var issued []issuedMark
+	for _, s := range p.slots {
+		var mark evidence.Mark
+		for attempt, taken := 0, true; taken; attempt++ {
+			id := finding.Digest(s.source(), s.key, string(op), purpose, fmt.Sprint(attempt))[:6]
+			mark = evidence.NewMark(s.source(), s.kind, s.key, id, op)
+			taken = slices.ContainsFunc(mark.Tokens(), func(token string) bool { return r.marks[token].slot != nil })
+		}
+		issued = append(issued, issuedMark{Mark: mark, slot: s, pair: owner})
+		for _, token := range mark.Tokens() {
+			r.marks[token] = issued[len(issued)-1]
+		}
+	}
+	return issued
+}
+
+func plain(issued []issuedMark) []evidence.Mark {
+	var marks []evidence.Mark
+	for _, m := range issued {
+		marks = append(marks, m.Mark)
+	}
+	return marks
+}

@@ -1,0 +1,242 @@
+package scenario
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+)
+
+// batch is probes that share one fresh install.
+type batch struct {
+	probes []*probe
+	// crashedBefore says that these probes, perhaps among others, met a crash.
+	crashedBefore bool
+
+	marks    []issuedMark
+	state    *evidence.State
+	crash    *crashError
+	breakage *evidence.Gap
+}
+
+// findReach installs the probes fresh, to learn where each one goes. It returns
+// those that are worth an update.
+func (r *runner) findReach(ctx context.Context, planned []*probe) ([]*probe, error) {
+	probes, err := r.dropRejected(ctx, planned)
+	if err != nil {
+		return nil, err
+	}
+	r.Progress(fmt.Sprintf("finding out where %d maps of the %s go", countMaps(probes), r.subject.ref.Kind))
+
+	// A map in the spec may take the place of the owner's own, so they are kept apart.
+	pending := groupBy(probes, func(p *probe) string { return fmt.Sprint(p.inMetadata(), p.borrowed(), p.slots[0].block != "") })
+	var useful []*probe
+	for len(pending) > 0 {
+		if err := r.wave(ctx, func() error { return r.installBatches(ctx, pending) }); err != nil {
+			return nil, err
+		}
+		var next []*batch
+		for _, b := range pending {
+			if b.crash != nil || b.breakage != nil {
+				next = append(next, r.splitBroken(b)...)
+				continue
+			}
+			reaching, again := r.sortOut(b)
+			useful, next = append(useful, reaching...), append(next, again...)
+		}
+		pending = next
+	}
+
+	var slots []*slot
+	for _, p := range planned {
+		slots = append(slots, p.slots...)
+	}
+	slices.SortFunc(useful, func(a, b *probe) int { return slices.Index(slots, a.slots[0]) - slices.Index(slots, b.slots[0]) })
+	return useful, nil
+}
+
+// dropRejected asks the API server, in a dry run, about each slot on its own.
+func (r *runner) dropRejected(ctx context.Context, planned []*probe) ([]*probe, error) {
+	var accepted []*probe
+	for _, p := range planned {
+		kept := &probe{}
+		for _, m := range r.issue(p, evidence.Create, nil, "dry run") {
+			owner := r.edit(r.subject.DeepCopy(), []issuedMark{m}, newValue)
+			switch err := r.cluster.create(ctx, r.subject.resource, r.subject.namespace, owner, metav1.DryRunAll); {
+			case err == nil:
+				kept.slots = append(kept.slots, m.slot)
+			case isRejection(err):
+				r.skipSlot(m.slot, "the API server refuses an entry here", err.Error())
+			default:
+				return nil, err
+			}
+		}
+		if len(kept.slots) > 0 {
+			accepted = append(accepted, kept)
+		}
+	}
+	return accepted, nil
+}
+
+func (r *runner) installBatches(ctx context.Context, batches []*batch) error {
+	var writes []write
+	instances := make([]*instance, len(batches))
+	for i, b := range batches {
+		b.marks, b.crash, b.breakage = nil, nil, nil
+		twins := &pair{}
+		for _, p := range b.probes {
+			b.marks = append(b.marks, r.issue(p, evidence.Create, twins, "reach")...)
+		}
+		writes = append(writes, write{
+			do: func() (err error) {
+				if instances[i], err = r.create(ctx, r.edit(r.subject.DeepCopy(), b.marks, newValue), twins); isRejection(err) {
+					b.breakage = &evidence.Gap{Reason: "the API server refuses an entry here", Quote: err.Error()}
+					return nil
+				}
+				return err
+			},
+			instance: func() *instance { return instances[i] },
+			expected: func() time.Duration {
+				if b.breakage != nil || b.crash != nil {
+					return 0
+				}
+				return r.installed(instances[i], nil, nil)
+			},
+			crashed: func(crash *crashError) error {
+				b.crash = crash
+				return r.discard(ctx, instances[i])
+			},
+		})
+	}
+	if err := r.round(ctx, writes); err != nil {
+		return err
+	}
+	for i, b := range batches {
+		if b.crash == nil && b.breakage == nil {
+			b.state, b.breakage = r.snapshot(instances[i]), r.breakage(instances[i])
+		}
+	}
+	return nil
+}
+
+// breakage says what is wrong with a fresh install, or is nil.
+func (r *runner) breakage(in *instance) *evidence.Gap {
+	missing := r.lacking(r.snapshot(in))
+	if missing == nil {
+		return nil
+	}
+	gap := &evidence.Gap{Reason: fmt.Sprintf("with an entry here, a fresh install has no %s", missing.Ref)}
+	if refusals := r.newRefusals(in); len(refusals) > 0 {
+		gap.Reason += ", and " + describeRefusal(refusals[0].Request)
+		gap.Quote = refusals[0].Message
+	}
+	return gap
+}
+
+// splitBroken returns the parts of a batch to try next. A single slot is dropped.
+func (r *runner) splitBroken(b *batch) []*batch {
+	parts := b.split()
+	if len(parts) == 1 && (b.crash == nil || b.crashedBefore) {
+		if b.crash == nil {
+			r.skipSlot(b.marks[0].slot, b.breakage.Reason, b.breakage.Quote)
+		} else {
+			r.experiment.Crashes = append(r.experiment.Crashes, evidence.Crash{Op: evidence.Create, Marks: plain(b.marks), Exit: b.crash.exit, Log: b.crash.log})
+			r.skipSlot(b.marks[0].slot, "an entry here crashes the controller on a fresh install", "")
+		}
+		return nil
+	}
+	for _, part := range parts {
+		part.crashedBefore = b.crash != nil
+	}
+	return parts
+}
+
+// split divides by the coarsest difference that there is: block, probe, slot.
+func (b *batch) split() []*batch {
+	if parts := groupBy(b.probes, func(p *probe) string { return p.slots[0].block }); len(parts) > 1 {
+		return parts
+	}
+	var parts []*batch
+	if len(b.probes) > 1 {
+		for _, p := range b.probes {
+			parts = append(parts, &batch{probes: []*probe{p}})
+		}
+		return parts
+	}
+	for _, s := range b.probes[0].slots {
+		parts = append(parts, &batch{probes: []*probe{{slots: []*slot{s}}}})
+	}
+	return parts
+}
+
+// sortOut returns the probes that had an effect, and a batch of the others if one
+// of those may have hidden them.
+func (r *runner) sortOut(b *batch) (useful []*probe, again []*batch) {
+	for _, m := range b.marks {
+		m.slot.reach = m.Routes(b.state)
+		if m.slot.key == "" {
+			r.experiment.Reach = append(r.experiment.Reach, m.slot.reach...)
+		}
+	}
+	reaches := func(s *slot) bool { return len(s.reach) > 0 }
+	var idle []*probe
+	for _, p := range b.probes {
+		if slices.ContainsFunc(p.slots, reaches) || p.inMetadata() && !p.borrowed() {
+			useful = append(useful, p) // the owner's own maps change in every cluster, wherever they go
+		} else if !p.borrowed() {
+			idle = append(idle, p)
+		}
+	}
+
+	madeMore := r.experiment.Baseline.Lacks(b.state) != nil
+	switch {
+	case len(idle) > 0 && len(useful) > 0:
+		again = []*batch{{probes: idle}}
+	case len(idle) > 1 && madeMore:
+		return nil, b.split()
+	case len(idle) == 1 && madeMore:
+		return idle, nil
+	}
+	for _, p := range b.probes {
+		for _, s := range p.slots {
+			if !reaches(s) && s.key == "" && (again == nil || !slices.Contains(idle, p)) {
+				r.skipSlot(s, "an entry here reaches no child on a fresh install of this sample", "")
+			}
+		}
+	}
+	return useful, again
+}
+
+func (r *runner) skipSlot(s *slot, reason, quote string) {
+	if s.key != "" {
+		reason = "for the key " + s.key + ": " + reason
+	}
+	r.skip(s.source(), reason, quote)
+}
+
+func groupBy(probes []*probe, key func(*probe) string) []*batch {
+	var batches []*batch
+	byKey := map[string]*batch{}
+	for _, p := range probes {
+		if byKey[key(p)] == nil {
+			byKey[key(p)] = &batch{}
+			batches = append(batches, byKey[key(p)])
+		}
+		byKey[key(p)].probes = append(byKey[key(p)].probes, p)
+	}
+	return batches
+}
+
+func countMaps(probes []*probe) int {
+	n := 0
+	for _, p := range probes {
+		if !p.borrowed() {
+			n += len(p.slots)
+		}
+	}
+	return n
+}

@@ -1,0 +1,151 @@
+package scenario
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// write is one thing that a round does to one instance.
+type write struct {
+	do func() error
+	// instance returns what was written to, once it has been.
+	instance func() *instance
+	// proven says that the controller has survived the like before.
+	proven   bool
+	expected expectation
+	// resting, if set, is called at each rest. It reports whether it has set
+	// something in motion again.
+	resting func() bool
+	// crashed is called if this write brings the controller down. It must discard
+	// the instances concerned.
+	crashed func(*crashError) error
+}
+
+// wave runs rounds on instances of their own, which it then discards. If the
+// controller crashes, the whole wave is run again with one write at a time.
+func (r *runner) wave(ctx context.Context, rounds func() error) error {
+	err := rounds()
+	if crash, crashed := errors.AsType[*crashError](err); crashed && !r.careful {
+		r.Progress(crash.Error() + "; trying one change at a time")
+		r.careful, r.health.firstCrash = true, crash
+		if err = r.discard(ctx, r.live...); err == nil {
+			err = r.recoverFromCrash(ctx)
+		}
+		if err == nil {
+			err = rounds()
+		}
+	}
+	if crash, crashed := errors.AsType[*crashError](err); crashed {
+		return fmt.Errorf("%w, and no single change explains it", crash)
+	} else if err != nil {
+		return err
+	}
+	if err := r.discard(ctx, r.live...); err != nil || !r.careful {
+		return err
+	}
+	defer func() { r.careful = false }()
+	// A crash on these deletions must not be blamed on the next write.
+	return r.recoverFromCrash(ctx)
+}
+
+// round makes the writes and waits until all has come to rest.
+func (r *runner) round(ctx context.Context, writes []write) error {
+	if !r.careful {
+		return r.together(ctx, writes)
+	}
+	var proven []write
+	for _, w := range writes {
+		if w.proven {
+			proven = append(proven, w)
+		} else if err := r.blaming(ctx, w); err != nil {
+			return err
+		}
+	}
+	return r.blaming(ctx, proven...)
+}
+
+// blaming makes writes, and holds any crash against all of them.
+func (r *runner) blaming(ctx context.Context, writes ...write) error {
+	err := r.together(ctx, writes)
+	crash, crashed := errors.AsType[*crashError](err)
+	if !crashed {
+		return err
+	}
+	for _, w := range writes {
+		if err := w.crashed(crash); err != nil {
+			return err
+		}
+	}
+	return r.recoverFromCrash(ctx)
+}
+
+func (r *runner) together(ctx context.Context, writes []write) error {
+	if len(writes) == 0 {
+		return nil
+	}
+	r.watcher.newRound()
+	for _, w := range writes {
+		if err := w.do(); err != nil {
+			return err
+		}
+	}
+	for {
+		err := r.await(ctx, writes)
+		// A panic that the controller survives, and logs with a namespace, needs no search.
+		crash, crashed := errors.AsType[*crashError](err)
+		if !crashed || crash.exit != "" {
+			return err
+		}
+		i := slices.IndexFunc(writes, func(w write) bool { return w.instance() != nil && w.instance().namespace == crash.namespace })
+		if i < 0 {
+			return err
+		}
+		r.health.firstCrash = crash
+		if err := writes[i].crashed(crash); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *runner) await(ctx context.Context, writes []write) error {
+	for {
+		err := r.settle(ctx, func() time.Duration {
+			var longest time.Duration
+			for _, w := range writes {
+				longest = max(longest, w.expected())
+			}
+			return longest
+		})
+		if err != nil {
+			return err
+		}
+		moved := slices.DeleteFunc(slices.Clone(writes), func(w write) bool { return w.resting == nil || !w.resting() })
+		if len(moved) == 0 {
+			return nil
+		}
+	}
+}
+
+// recoverFromCrash restarts the controller, and makes sure that it is well now that
+// what it choked on is gone. A panic that comes anyway was no probe's doing.
+func (r *runner) recoverFromCrash(ctx context.Context) error {
+	if err := r.restart(ctx); err != nil {
+		return err
+	}
+	return r.despitePanics(func() error { return r.settle(ctx, func() time.Duration { return 0 }) })
+}
+
+// despitePanics repeats a wait that no write can be blamed for.
+func (r *runner) despitePanics(wait func() error) error {
+	for {
+		err := wait()
+		crash, crashed := errors.AsType[*crashError](err)
+		if !crashed || crash.exit != "" || !r.careful {
+			return err
+		}
+		r.health.tolerate(crash.log)
+	}
+}

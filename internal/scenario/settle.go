@@ -1,0 +1,151 @@
+package scenario
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+)
+
+const (
+	// Waits are counted in ticks and not read off a clock. When the machine is so
+	// busy that ticks come late, the controller is slow too, and the wait grows.
+	tick = 20 * time.Millisecond
+	// Expectations are dearer to look at than counters.
+	ticksPerLook = 5
+	// motionLimit ends a wait on a controller that never comes to rest.
+	motionLimit = 2 * time.Minute
+)
+
+// expectation says how long it is worth waiting, with nothing changing, for what
+// has not happened yet. It is 0 when all has.
+type expectation func() time.Duration
+
+// settle returns when the instances are at rest and what is expected has either
+// happened or been waited for. A crash of the controller is a *crashError.
+func (r *runner) settle(ctx context.Context, expected expectation) error {
+	var total, sinceChange, sinceQuestion, patience time.Duration
+	changes, questions := r.watcher.movement().changes, r.watcher.questions
+	for ticks := 0; ; ticks++ {
+		if err := r.step(ctx); err != nil {
+			return err
+		}
+		total, sinceChange, sinceQuestion = total+tick, sinceChange+tick, sinceQuestion+tick
+		if m := r.watcher.movement(); m.changes != changes {
+			if changes, sinceChange = m.changes, 0; total > motionLimit+patience {
+				return fmt.Errorf("the controller did not come to rest within %s; %s changed last", motionLimit, m.last)
+			}
+		}
+		// A request not seen before shows a controller that is working through its queue.
+		if r.watcher.questions != questions && total < motionLimit {
+			questions, sinceQuestion = r.watcher.questions, 0
+		}
+		if min(sinceChange, sinceQuestion) < r.quietWait() || len(r.health.panics) > 0 || ticks%ticksPerLook != 0 {
+			continue
+		}
+		patience = expected()
+		if r.rollingOut() {
+			patience = max(patience, r.shortWait())
+		}
+		if sinceChange >= patience && sinceQuestion >= min(patience, r.shortWait()) {
+			return nil
+		}
+	}
+}
+
+// step lets one tick pass.
+func (r *runner) step(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(tick):
+	}
+	if err := r.watcher.catchUp(ctx); err != nil {
+		return err
+	}
+	return r.checkHealth()
+}
+
+// rollingOut reports whether Kubernetes' own controllers still have work to do.
+func (r *runner) rollingOut() bool {
+	instances := r.live
+	if r.health.learning {
+		instances = r.baseline.twins
+	}
+	return !r.watcher.movement().restlessPods && slices.ContainsFunc(instances, func(in *instance) bool {
+		state := r.snapshot(in)
+		return (in.release == nil || !hasWaitingPod(state)) && slices.ContainsFunc(state.All(), isUnfinished)
+	})
+}
+
+func hasWaitingPod(s *evidence.State) bool {
+	return slices.ContainsFunc(s.All(), func(o *evidence.Object) bool {
+		return o.Ref.Kind == "Pod" && o.Text("status", "phase") == "Pending"
+	})
+}
+
+func isUnfinished(o *evidence.Object) bool {
+	behind := o.Int("status", "observedGeneration") < o.GetGeneration()
+	status := func(field string) int64 { return o.Int("status", field) }
+	wanted := o.Int("spec", "replicas")
+	onDelete := o.Text("spec", "updateStrategy", "type") == "OnDelete"
+	switch o.Ref.GroupKind() {
+	case "Pod":
+		return o.GetDeletionTimestamp() != nil || o.Text("status", "phase") == "Pending"
+	case "Deployment.apps":
+		return behind || o.Value("spec", "paused") != true && (status("updatedReplicas") != wanted || status("replicas") != wanted || status("readyReplicas") != wanted)
+	case "StatefulSet.apps":
+		rolls := !onDelete && o.Int("spec", "updateStrategy", "rollingUpdate", "partition") == 0
+		return behind || status("readyReplicas") != wanted || rolls && status("updatedReplicas") != wanted
+	case "DaemonSet.apps":
+		wanted = status("desiredNumberScheduled")
+		return behind || status("numberReady") != wanted || !onDelete && status("updatedNumberScheduled") != wanted
+	case "Job.batch":
+		return o.Value("spec", "suspend") != true && !o.Condition("Complete") && !o.Condition("Failed")
+	default:
+		return false
+	}
+}
+
+// installed expects a new instance to get all that the baseline has, and the
+// tokens of the marks where they are known to go.
+func (r *runner) installed(in *instance, marks []issuedMark, value func(issuedMark) string) time.Duration {
+	state := r.snapshot(in)
+	if r.lacking(state) != nil && len(r.newRefusals(in)) == 0 {
+		return r.longWait()
+	}
+	for _, m := range marks {
+		if value(m) != "" && !arrived(state, m, value(m)) {
+			return r.shortWait()
+		}
+	}
+	return 0
+}
+
+// newRefusals leaves out those that a plain install meets too.
+func (r *runner) newRefusals(in *instance) []evidence.Refusal {
+	usual := r.refusals(r.baseline.twins[0])
+	return slices.DeleteFunc(r.refusals(in), func(refusal evidence.Refusal) bool {
+		return slices.ContainsFunc(usual, func(u evidence.Refusal) bool {
+			return u.Verb == refusal.Verb && u.Resource == refusal.Resource && u.Code == refusal.Code
+		})
+	})
+}
+
+// arrived reports whether the value, or the mark's key, is everywhere that it goes
+// on a fresh install, and no older value is.
+func arrived(s *evidence.State, m issuedMark, value string) bool {
+	return !slices.ContainsFunc(m.slot.reach, func(route evidence.Route) bool {
+		child := s.Child(route.Child)
+		if child == nil {
+			return value != ""
+		}
+		has := func(token string) bool { return child.Tokens()[evidence.Place{Field: route.Field, Token: token}] > 0 }
+		if value == "" {
+			return slices.ContainsFunc(m.Tokens(), has)
+		}
+		return value != m.Old && has(m.Old) || !slices.ContainsFunc(m.Tokens(), has)
+	})
+}

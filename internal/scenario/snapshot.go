@@ -1,0 +1,147 @@
+package scenario
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+)
+
+// snapshot is an instance's state now, with its children named as its twin's are.
+func (r *runner) snapshot(in *instance) *evidence.State {
+	children, others := r.watcher.contents(in.namespace)
+	// Of several that share a pattern, the newest is the one that counts.
+	slices.SortFunc(children, func(a, b *evidence.Object) int {
+		return cmp.Or(b.GetCreationTimestamp().Compare(a.GetCreationTimestamp().Time),
+			len(b.GetResourceVersion())-len(a.GetResourceVersion()), cmp.Compare(b.GetResourceVersion(), a.GetResourceVersion()))
+	})
+	seen := map[evidence.Ref]int{}
+	for i, child := range children {
+		child = child.Named(r.baseline.commonName(child))
+		if seen[child.Ref]++; seen[child.Ref] > 1 {
+			child = child.Named(fmt.Sprintf("%s (%d)", child.Ref.Name, seen[child.Ref]))
+		}
+		children[i] = child
+	}
+	byRef := func(a, b *evidence.Object) int { return a.Ref.Compare(b.Ref) }
+	slices.SortFunc(children, byRef)
+	slices.SortFunc(others, byRef)
+	return &evidence.State{Children: children, Others: others}
+}
+
+// namePattern stands for children whose names differ between two installs.
+type namePattern struct{ kind, prefix, suffix string }
+
+func (b *baseline) commonName(child *evidence.Object) string {
+	name := child.GetName()
+	if prefix := child.GetGenerateName(); prefix != "" {
+		name = prefix + "*"
+	} else if !b.steadyNames[child.Ref] {
+		for _, p := range b.patterns {
+			if p.kind == child.Ref.Kind && strings.HasPrefix(name, p.prefix) && strings.HasSuffix(name, p.suffix) {
+				return p.prefix + "*" + p.suffix
+			}
+		}
+	}
+	for _, token := range evidence.FindTokens(name) {
+		name = strings.ReplaceAll(name, token, "*")
+	}
+	return name
+}
+
+// learnNames pairs the children that only one of the two installs has by name.
+func (b *baseline) learnNames(first, second []*evidence.Object) {
+	b.steadyNames, b.patterns = map[evidence.Ref]bool{}, nil
+	for _, child := range first {
+		b.steadyNames[child.Ref] = slices.ContainsFunc(second, func(o *evidence.Object) bool { return o.Ref == child.Ref })
+	}
+	for _, child := range first {
+		var best *namePattern
+		for _, other := range second {
+			if b.steadyNames[child.Ref] || b.steadyNames[other.Ref] || other.Ref.Kind != child.Ref.Kind {
+				continue
+			}
+			if p := patternOf(child.Ref, other.Ref); best == nil || p.length() > best.length() {
+				best = &p
+			}
+		}
+		if best != nil {
+			b.patterns = append(b.patterns, *best)
+		}
+	}
+	slices.SortFunc(b.patterns, func(a, b namePattern) int { return cmp.Or(b.length()-a.length(), cmp.Compare(a.prefix, b.prefix)) })
+}
+
+func (p namePattern) length() int { return len(p.prefix) + len(p.suffix) }
+
+// patternOf keeps whole words only: two random suffixes may begin alike by chance.
+func patternOf(a, b evidence.Ref) namePattern {
+	x, y := strings.Split(a.Name, "-"), strings.Split(b.Name, "-")
+	p := namePattern{kind: a.Kind}
+	for len(x) > 1 && len(y) > 1 && x[0] == y[0] {
+		p.prefix, x, y = p.prefix+x[0]+"-", x[1:], y[1:]
+	}
+	for len(x) > 1 && len(y) > 1 && x[len(x)-1] == y[len(y)-1] {
+		p.suffix, x, y = "-"+x[len(x)-1]+p.suffix, x[:len(x)-1], y[:len(y)-1]
+	}
+	return p
+}
+
+// refusals lists an instance's failed requests since its last write, each once.
+func (r *runner) refusals(in *instance) []evidence.Refusal {
+	state := r.snapshot(in)
+	var refusals []evidence.Refusal
+	for _, request := range r.Requests.Since(in.since) {
+		if request.Namespace != in.namespace || !request.Refused() || request.Housekeeping() {
+			continue
+		}
+		ref := r.target(request)
+		if i := slices.IndexFunc(state.Children, func(o *evidence.Object) bool { return o.Ref.Kind == ref.Kind && o.GetName() == ref.Name }); i >= 0 {
+			ref = state.Children[i].Ref
+		}
+		refusal := evidence.Refusal{Request: request, Object: ref}
+		if i := slices.IndexFunc(refusals, func(o evidence.Refusal) bool {
+			return o.Object == ref && o.Verb == request.Verb && o.Subresource == request.Subresource && o.Code == request.Code
+		}); i >= 0 {
+			refusals[i] = refusal
+		} else {
+			refusals = append(refusals, refusal)
+		}
+	}
+	slices.SortStableFunc(refusals, func(a, b evidence.Refusal) int { return a.Object.Compare(b.Object) })
+	return refusals
+}
+
+func (r *runner) target(request evidence.Request) evidence.Ref {
+	shownAs := r.subject.ref.Namespace
+	return evidence.Ref{
+		APIVersion: request.Resource.GroupVersion().String(), Kind: r.cluster.kindOf(request.Resource),
+		Namespace: r.cluster.unscratch(request.Namespace, shownAs), Name: r.cluster.unscratch(request.Name, shownAs),
+	}
+}
+
+func describeRefusal(request evidence.Request) string {
+	resource := strings.TrimSuffix(request.Resource.Resource+"/"+request.Subresource, "/")
+	return fmt.Sprintf("the controller's request to %s %s (%s) got %d", request.Verb, resource, request.Resource.GroupVersion(), request.Code)
+}
+
+// recordLeaks looks for tokens that belong to another pair of twins.
+func (r *runner) recordLeaks(instances []*instance) {
+	for _, in := range instances {
+		for _, child := range r.snapshot(in).Children {
+			for place := range child.Tokens() {
+				if mark, known := r.marks[place.Token]; known && mark.pair != in.pair {
+					r.experiment.Leaks = append(r.experiment.Leaks, evidence.Leak{Mark: mark.Mark, Child: child.Ref, Field: place.Field})
+				}
+			}
+		}
+	}
+	slices.SortFunc(r.experiment.Leaks, func(a, b evidence.Leak) int {
+		return cmp.Or(a.Child.Compare(b.Child), cmp.Compare(a.Field, b.Field), cmp.Compare(a.Mark.Source, b.Mark.Source), cmp.Compare(a.Mark.Key, b.Mark.Key))
+	})
+	r.experiment.Leaks = slices.CompactFunc(r.experiment.Leaks, func(a, b evidence.Leak) bool {
+		return a.Child == b.Child && a.Field == b.Field && a.Mark.Source == b.Mark.Source
+	})
+}

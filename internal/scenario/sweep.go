@@ -1,0 +1,110 @@
+package scenario
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/selector"
+)
+
+const (
+	// Each probe of a lane costs a wait, and each lane two instances. Four keeps
+	// the sweep as short as the owner's own labels and annotations make it anyway.
+	probesPerLane = 4
+	// lanesPerWave bounds the memory that a large schema takes.
+	lanesPerWave = 18
+)
+
+// suspect is a probe and an operation that need a trial of their own.
+type suspect struct {
+	probe *probe
+	op    evidence.Op
+	// symptoms say what looked wrong, in terms that do not depend on the tokens.
+	symptoms []string
+}
+
+// sweep tries every operation of every probe, many to an instance. It keeps the
+// trials in which all went well, and returns the rest.
+func (r *runner) sweep(ctx context.Context, probes []*probe) ([]suspect, error) {
+	r.Progress(fmt.Sprintf("trying %d updates", len(probes)*len(evidence.Updates)))
+	var all []*lane
+	for _, group := range groupBy(probes, func(p *probe) string { return fmt.Sprint(p.inMetadata()) }) {
+		for together := range slices.Chunk(group.probes, probesPerLane) {
+			for _, op := range evidence.Updates {
+				all = append(all, &lane{op: op, probes: together})
+			}
+		}
+	}
+
+	var suspects []suspect
+	for lanes := range slices.Chunk(all, lanesPerWave) {
+		err := r.wave(ctx, func() error {
+			err := r.drive(ctx, lanes, "sweep")
+			if err == nil {
+				r.compareWithTwins(lanes)
+			}
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		for _, l := range lanes {
+			suspects = append(suspects, r.judgeLane(l)...)
+		}
+	}
+	return withoutEchoes(suspects), nil
+}
+
+func (r *runner) judgeLane(l *lane) []suspect {
+	var suspects []suspect
+	for _, a := range l.attempts {
+		symptoms := []string{"unfinished " + fmt.Sprint(a.probe.borrowed())}
+		if l.failure == nil && a.rejection == nil {
+			symptoms = a.symptoms()
+		}
+		if len(symptoms) == 0 {
+			r.experiment.Trials = append(r.experiment.Trials, a.trial)
+		} else {
+			suspects = append(suspects, suspect{probe: a.probe, op: l.op, symptoms: symptoms})
+		}
+	}
+	return suspects
+}
+
+func (a *attempt) symptoms() []string {
+	t := a.trial
+	var symptoms []string
+	add := func(parts ...any) { symptoms = append(symptoms, fmt.Sprintln(parts...)) }
+	for _, d := range t.Differences(t.After) {
+		add("differs", d.Kind, d.Child, d.Field)
+	}
+	for _, state := range []*evidence.State{t.Fresh, t.After} {
+		for _, miss := range selector.Broken(t, state) {
+			add("dangles", state == t.Fresh, miss.Holder.Ref)
+		}
+	}
+	for _, outage := range selector.Outages(t) {
+		add("outage", outage.Holder.Ref)
+	}
+	for _, pin := range selector.Pins(t) {
+		add("pinned", pin.Holder.Ref, pin.Field)
+	}
+	// Another probe of the lane may have hidden this one from the twin as well.
+	if len(symptoms) == 0 && (!a.landed(t.After) || !a.landed(t.Fresh)) {
+		add("hidden", a.probe.borrowed())
+	}
+	return symptoms
+}
+
+// withoutEchoes drops other tools' keys where they only repeat what daytwo's own
+// key shows on the same map.
+func withoutEchoes(suspects []suspect) []suspect {
+	return slices.DeleteFunc(slices.Clone(suspects), func(echo suspect) bool {
+		return echo.probe.borrowed() && slices.ContainsFunc(suspects, func(s suspect) bool {
+			return !s.probe.borrowed() && s.op == echo.op && s.probe.slots[0].source() == echo.probe.slots[0].source() &&
+				!slices.ContainsFunc(echo.symptoms, func(symptom string) bool { return !slices.Contains(s.symptoms, symptom) })
+		})
+	})
+}
