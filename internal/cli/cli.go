@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -33,6 +34,11 @@ var (
 // Main runs the program and returns its exit status.
 func Main() int {
 	launch.RunSupervisorIfAsked()
+
+	// The control plane's heap is mostly long-lived, and doubling it buys little time.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(70)
+	}
 
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)

@@ -41,46 +41,6 @@ func (p *page) entry(findings []finding.Finding) {
 	p.blank()
 }
 
-func (p *page) propagation(flows []evidence.Flow) {
-	for len(flows) > 0 {
-		owner := flows[0].Owner
-		p.wrap("", "", "Propagation from "+owner.String())
-		rows := [][]string{{"create", "add", "change", "remove", ""}}
-		for source := ""; len(flows) > 0 && flows[0].Owner == owner; flows = flows[1:] {
-			f := flows[0]
-			if f.Source != source {
-				source = f.Source
-				rows = append(rows, []string{source})
-			}
-			rows = append(rows, []string{cell(f.Create), cell(f.Add), cell(f.Change), cell(f.Remove), f.Object.String() + "  " + f.Field})
-		}
-		p.grid(rows)
-		p.blank()
-	}
-}
-
-func cell(outcome evidence.Outcome) string {
-	switch outcome {
-	case evidence.Unchecked:
-		return "?"
-	case evidence.Lands:
-		return string(outcome)
-	default:
-		return strings.ToUpper(string(outcome))
-	}
-}
-
-// grid indents its rows under the headings, which are rows of one cell.
-func (p *page) grid(rows [][]string) {
-	for _, row := range rows {
-		if len(row) == 1 {
-			p.line("  " + row[0])
-		} else {
-			p.line(fmt.Sprintf("    %-7s%-5s%-7s%-7s%s", row[0], row[1], row[2], row[3], row[4]))
-		}
-	}
-}
-
 func (p *page) masked(noise []evidence.Noise) {
 	if len(noise) == 0 {
 		return
@@ -111,8 +71,9 @@ func (p *page) notChecked(entries []finding.NotChecked) {
 		switch {
 		case first.Field != "":
 			p.wrap("  - ", "    ", first.Object.String()+": "+first.Reason)
-			for _, field := range fields {
-				p.line("      " + field)
+			slices.Sort(fields)
+			for _, related := range runsOf(fields, family) {
+				p.line("      " + foldPaths(related))
 			}
 		case first.Rule == finding.AnyRule:
 			p.wrap("  - ", "    ", first.Reason)

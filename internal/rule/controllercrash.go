@@ -33,19 +33,19 @@ func checkControllerCrash(e *evidence.Experiment) []finding.Finding {
 			impact = "One user's valid change stops the controller for every instance."
 		}
 		if crash.Log != "" {
-			outcome += ": " + quote(e, crash.Log)
+			outcome += `. Its log says "` + quote(e, crash.Log) + `"`
 		}
 		f := finding.Finding{
 			Object: e.Owner, Field: sources[0], Cause: cause(e, "crash", sources[0]), Sources: sources,
 			Message: fmt.Sprintf("an update of %s makes the controller %s", strings.Join(sources, " and "), does),
 			Action:  action(e, crash.Op, crash.Marks),
 			Fresh:   "The controller survives a fresh install.",
-			Updated: outcome,
+			Updated: outcome + ".",
 			Impact:  impact,
 		}
 		if crash.Op == evidence.Create {
 			f.Message = fmt.Sprintf("an entry in %s makes the controller %s", strings.Join(sources, " and "), does)
-			f.Fresh, f.Updated = outcome, ""
+			f.Fresh, f.Updated = f.Updated, ""
 		}
 		findings = append(findings, f)
 	}

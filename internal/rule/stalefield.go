@@ -16,7 +16,7 @@ var staleField = Rule{
 	lacks:    needsArrival(evidence.Add, evidence.Change),
 	check: func(e *evidence.Experiment) []finding.Finding {
 		return lasting(e, func(f *finding.Finding, d evidence.Difference) {
-			f.Message = fmt.Sprintf("%s reaches %s of %s at creation, but not on update", d.Mark.Source, d.Field, d.Child)
+			f.Message = fmt.Sprintf("the %s's %s reaches %s at creation, but not on update", e.Owner.Kind, d.Mark.Source, d.Child)
 			f.Impact = "The update is accepted and does nothing here, so the same manifest gives one result on a new cluster and another on an old one."
 			if strings.Contains(d.Field, "template.") {
 				f.Impact = "The update is accepted, but neither the running pods nor any that replace them get it."

@@ -15,7 +15,7 @@ var stickyField = Rule{
 	lacks:    needsArrival(evidence.Remove),
 	check: func(e *evidence.Experiment) []finding.Finding {
 		return lasting(e, func(f *finding.Finding, d evidence.Difference) {
-			f.Message = fmt.Sprintf("a value taken out of %s stays in %s of %s", d.Mark.Source, d.Field, d.Child)
+			f.Message = fmt.Sprintf("a value taken out of the %s's %s stays on %s", e.Owner.Kind, d.Mark.Source, d.Child)
 			f.Impact = "Whatever the old value switched on stays on, and nothing in the owner shows it."
 		}, evidence.Sticky)
 	},

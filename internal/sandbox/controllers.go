@@ -76,7 +76,7 @@ func (s *Sandbox) startControllers(starting, running context.Context) error {
 		return err
 	}
 	set := &controllerSet{
-		config: config, client: client, metadata: metadataClient,
+		config: config, client: warningsOnly{client}, metadata: metadataClient,
 		mapper: restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(client.Discovery())),
 		shared: informers.NewSharedInformerFactory(client, 0),
 	}

@@ -26,6 +26,7 @@ func (s *Sandbox) startEtcd(ctx context.Context) (string, error) {
 	config.ListenClientUrls = []url.URL{endpoint}
 	config.ListenPeerUrls = nil
 	config.UnsafeNoFsync = true
+	config.SnapshotCount, config.SnapshotCatchUpEntries = 1000, 100 // the log since the last snapshot is kept in memory
 	config.EnableGRPCGateway = false
 	config.TickMs, config.ElectionMs = 10, 50 // a lone member waits out one election
 	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.NewNop())

@@ -125,13 +125,15 @@ func (r *runner) recordLimits() {
 			r.limit("the "+request.Resource.Resource+" that the controller makes outside the sample's namespace were not compared", "")
 		}
 	}
-	if line := r.health.plainError; line != "" {
-		e.CutShort = true
-		r.limit("on a plain install the controller logs an error, most likely because no container runs here"+judged, line)
+	if line := r.health.plainError; networkError.MatchString(line) {
+		r.limit("no container runs here, and the controller cannot reach its application"+judged, line)
+	} else if line != "" && !e.CutShort {
+		r.limit("on a plain install the controller logs an error"+judged, line)
 	}
+	e.CutShort = e.CutShort || r.health.plainError != ""
 	if line := r.health.plainPanic; line != "" {
 		e.CutShort = true
-		r.limit("the controller panics with no probe involved, so that panic is held against none", line)
+		r.limit("the controller panics on a plain install too, so this panic does not count as a crash", line)
 	}
 	e.Crashes = slices.DeleteFunc(e.Crashes, func(c evidence.Crash) bool { return c.Exit == "" && r.health.tolerated[panicSignature(c.Log)] })
 	if r.health.firstCrash != nil && len(e.Crashes) == 0 {

@@ -44,14 +44,19 @@ func (c *crashError) Error() string {
 
 var (
 	panicLine = regexp.MustCompile(`(?:^|[\s"])panic: |Observed a panic`)
-	panicText = regexp.MustCompile(`\bpanic"?[:=] ?"?([^"\[]+)`)
+	panicText = regexp.MustCompile(`\bpanic"?[:=] ?"?([^"]+?)(?: \[recovered.*|"|$)`)
 	numbers   = regexp.MustCompile(`0x[0-9a-f]+|\d+`)
 
-	errorLine = regexp.MustCompile(`\bERROR\b|level"?[:=] ?"?error|^E\d{4} |Exception\b|dial (tcp|udp)|(?i:connection refused|network is unreachable)`)
+	errorLine    = regexp.MustCompile(`\bERROR\b|level"?[:=] ?"?error|^E\d{4} |Exception\b`)
+	networkError = regexp.MustCompile(`dial (tcp|udp)|UnknownHostException|(?i:connection refused|network is unreachable)`)
 	// Every controller loses a race now and then, and tries again.
 	harmlessError = regexp.MustCompile(`object has been modified|already exists|(?i:leader|\blease)`)
-	errorText     = regexp.MustCompile(`\berr(?:or)?"?[:=] ?"((?:[^"\\]|\\.)+)"`)
+	errorTexts    = []*regexp.Regexp{loggedText("err(?:or)?"), loggedText("msg")}
 )
+
+func loggedText(key string) *regexp.Regexp {
+	return regexp.MustCompile(`\b` + key + `"?[:=] ?"((?:[^"\\]|\\.)+)"`)
+}
 
 // panicSignature is what two reports of one panic have in common.
 func panicSignature(line string) string {
@@ -96,7 +101,7 @@ func (r *runner) readLogLine(line string) {
 		h.lastLine = line
 	}
 	panics := panicLine.MatchString(line)
-	if !panics && h.plainError != "" {
+	if !panics && networkError.MatchString(h.plainError) {
 		return
 	}
 	plain := h.learning || slices.ContainsFunc(r.baseline.twins, func(in *instance) bool { return strings.Contains(line, in.namespace) })
@@ -111,12 +116,19 @@ func (r *runner) readLogLine(line string) {
 		if !slices.ContainsFunc(h.panics, func(p *crashError) bool { return p.namespace == namespace }) {
 			h.panics = append(h.panics, &crashError{log: panicMessage(line), namespace: namespace})
 		}
-	case plain && errorLine.MatchString(line) && !harmlessError.MatchString(line):
-		h.plainError = line
-		if match := errorText.FindStringSubmatch(line); match != nil {
-			h.plainError = match[1]
+	case plain && networkError.MatchString(line), plain && h.plainError == "" && errorLine.MatchString(line) && !harmlessError.MatchString(line):
+		h.plainError = errorMessage(line)
+	}
+}
+
+// errorMessage picks the error out of a structured log line.
+func errorMessage(line string) string {
+	for _, pattern := range errorTexts {
+		if match := pattern.FindStringSubmatch(line); match != nil && networkError.MatchString(match[1]) == networkError.MatchString(line) {
+			return match[1]
 		}
 	}
+	return line
 }
 
 func (h *health) tolerate(line string) {

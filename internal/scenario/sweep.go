@@ -10,9 +10,8 @@ import (
 )
 
 const (
-	// Each probe of a lane costs a wait, and each lane two instances. Four keeps
-	// the sweep as short as the owner's own labels and annotations make it anyway.
-	probesPerLane = 4
+	// Each probe of a lane costs a wait, and each lane two instances with their pods.
+	probesPerLane = 6
 	// lanesPerWave bounds the memory that a large schema takes.
 	lanesPerWave = 18
 )

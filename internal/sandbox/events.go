@@ -1,0 +1,39 @@
+package sandbox
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+)
+
+// warningsOnly is the client of Kubernetes' own controllers. Their routine events,
+// one for each pod made or deleted, are many writes that nobody reads.
+type warningsOnly struct{ kubernetes.Interface }
+
+func (c warningsOnly) CoreV1() corev1client.CoreV1Interface {
+	return warningsOnlyCore{c.Interface.CoreV1()}
+}
+
+type warningsOnlyCore struct{ corev1client.CoreV1Interface }
+
+func (c warningsOnlyCore) Events(namespace string) corev1client.EventInterface {
+	return warningsOnlyEvents{c.CoreV1Interface.Events(namespace)}
+}
+
+type warningsOnlyEvents struct{ corev1client.EventInterface }
+
+func (c warningsOnlyEvents) CreateWithEventNamespace(event *corev1.Event) (*corev1.Event, error) {
+	if event.Type == corev1.EventTypeNormal {
+		return event, nil
+	}
+	return c.CreateWithEventNamespaceWithContext(context.Background(), event)
+}
+
+func (c warningsOnlyEvents) PatchWithEventNamespace(event *corev1.Event, patch []byte) (*corev1.Event, error) {
+	if event.Type == corev1.EventTypeNormal {
+		return event, nil
+	}
+	return c.PatchWithEventNamespaceWithContext(context.Background(), event, patch)
+}
