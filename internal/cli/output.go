@@ -86,7 +86,8 @@ func (o *output) deliver(stdout io.Writer, r *report.Report) error {
 		var content bytes.Buffer
 		errs = append(errs, file.format(&content, r), os.WriteFile(file.path, content.Bytes(), 0o666))
 	}
-	if r.Summary.Updates == 0 && len(r.Findings) == 0 {
+	fails := o.failOn != failNever && slices.ContainsFunc(r.Findings, func(f finding.Finding) bool { return f.Severity.Compare(finding.Severity(o.failOn)) <= 0 })
+	if r.Summary.Updates == 0 && !fails {
 		errs = append(errs, errors.New("no update could be tried, so this is not a pass; the report says why"))
 	}
 	for _, id := range o.require {
@@ -94,11 +95,8 @@ func (o *output) deliver(stdout io.Writer, r *report.Report) error {
 			errs = append(errs, fmt.Errorf("%s is required and was not checked; the report says why", id))
 		}
 	}
-	if err := errors.Join(errs...); err != nil {
+	if err := errors.Join(errs...); err != nil || !fails {
 		return err
 	}
-	if o.failOn != failNever && slices.ContainsFunc(r.Findings, func(f finding.Finding) bool { return f.Severity.Compare(finding.Severity(o.failOn)) <= 0 }) {
-		return errFindings
-	}
-	return nil
+	return errFindings
 }

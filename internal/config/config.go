@@ -22,7 +22,7 @@ import (
 // FileName is the file that is looked for in the project's folder.
 const FileName = "daytwo.yaml"
 
-// Version is the format that this release writes about and reads.
+// Version is the newest format that this release reads.
 const Version = 1
 
 // Config is the content of daytwo.yaml. docs/configuration.md describes each key.
@@ -133,16 +133,22 @@ func topLevel(text []byte) (map[string]yaml.Node, error) {
 	var entries map[string]yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	for {
-		var document map[string]yaml.Node
-		switch err := decoder.Decode(&document); {
-		case errors.Is(err, io.EOF):
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return entries, nil
-		case err != nil:
+		} else if err != nil {
 			return nil, source.YAMLError(err)
-		case document != nil && entries != nil:
+		}
+		switch root := document.Content[0]; {
+		case root.Tag == "!!null":
+		case entries != nil:
 			return nil, errors.New("holds more than one YAML document")
-		case document != nil:
-			entries = document
+		case root.Kind != yaml.MappingNode:
+			return nil, fmt.Errorf("line %d: must be a map of keys, such as install and samples", root.Line)
+		default:
+			if err := root.Decode(&entries); err != nil {
+				return nil, source.YAMLError(err)
+			}
 		}
 	}
 }

@@ -21,7 +21,7 @@ type Experiment struct {
 	Reach []Route
 	// Trials are the updates that were seen to their end.
 	Trials  []*Trial
-	Crashes []Crash
+	Crashes []*Crash
 	Leaks   []Leak
 	Gaps    []Gap
 
@@ -45,6 +45,8 @@ type Trial struct {
 
 	// Refusals are the instance's failed requests since the update.
 	Refusals []Refusal
+	// Crash is a panic that the update caused and the controller survived.
+	Crash *Crash
 
 	// Alone says that the trial had its instances to itself and was given the
 	// full wait. Only such a trial can show that something never happens.

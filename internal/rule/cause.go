@@ -24,6 +24,10 @@ func selectorCause(e *evidence.Experiment, source string) string {
 	return cause(e, "selector", source)
 }
 
+func crashCause(e *evidence.Experiment, crash *evidence.Crash) string {
+	return cause(e, "crash", sourcesOf(crash.Marks)[0])
+}
+
 // refusalCause is the cause of all that went wrong in a trial whose update was
 // refused, or "" if it was not: a controller stops at its first error.
 func refusalCause(e *evidence.Experiment, t *evidence.Trial) string {
@@ -46,6 +50,8 @@ func differenceCause(e *evidence.Experiment, t *evidence.Trial, d evidence.Diffe
 		return refusal
 	case followsFromSelector(t, d):
 		return selectorCause(e, d.Mark.Source)
+	case slices.Contains(e.Crashes, t.Crash):
+		return crashCause(e, t.Crash)
 	case d.Field != "" && isNeverUpdated(e, d.Child):
 		return objectCause(e, "never updated", d.Child)
 	default:

@@ -27,7 +27,7 @@ func checkControllerCrash(e *evidence.Experiment) []finding.Finding {
 	for _, crash := range e.Crashes {
 		sources := sourcesOf(crash.Marks)
 		does, outcome := "panic", "The controller panics"
-		impact := "The pass ends at the panic, every time, so nothing after it is ever done for this instance."
+		impact := "The pass ends at the panic, so whatever comes after it is not done for this instance."
 		if crash.Exit != "" {
 			does, outcome = "exit", "The controller ends with "+crash.Exit
 			impact = "One user's valid change stops the controller for every instance."
@@ -36,7 +36,7 @@ func checkControllerCrash(e *evidence.Experiment) []finding.Finding {
 			outcome += `. Its log says "` + quote(e, crash.Log) + `"`
 		}
 		f := finding.Finding{
-			Object: e.Owner, Field: sources[0], Cause: cause(e, "crash", sources[0]), Sources: sources,
+			Object: e.Owner, Field: sources[0], Cause: crashCause(e, crash), Sources: sources,
 			Message: fmt.Sprintf("an update of %s makes the controller %s", strings.Join(sources, " and "), does),
 			Action:  action(e, crash.Op, crash.Marks),
 			Fresh:   "The controller survives a fresh install.",

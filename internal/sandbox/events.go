@@ -13,7 +13,8 @@ import (
 type warningsOnly struct{ kubernetes.Interface }
 
 func (c warningsOnly) CoreV1() corev1client.CoreV1Interface {
-	return warningsOnlyCore{c.Interface.CoreV1()}
+	// The namespace controller asks reflect whether this is nil, so it must be a pointer.
+	return &warningsOnlyCore{c.Interface.CoreV1()}
 }
 
 type warningsOnlyCore struct{ corev1client.CoreV1Interface }

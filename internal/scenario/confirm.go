@@ -31,7 +31,7 @@ func (r *runner) confirm(ctx context.Context, suspects []suspect) error {
 			r.recordConfirmed(l, l.attempts[0])
 		}
 	}
-	return r.outwaitBaseline(ctx)
+	return nil
 }
 
 func (r *runner) confirmLanes(ctx context.Context, lanes []*lane) error {
@@ -48,8 +48,8 @@ func (r *runner) confirmLanes(ctx context.Context, lanes []*lane) error {
 	}
 	r.compareWithTwins(running)
 	for _, l := range running {
-		trial := l.attempts[0].trial
-		trial.After, trial.Refusals, trial.Alone, trial.Waited = r.snapshot(l.instance), r.refusals(l.instance), true, patience
+		r.observe(l, l.attempts[0])
+		l.attempts[0].trial.Alone, l.attempts[0].trial.Waited = true, patience
 	}
 
 	behind := slices.DeleteFunc(running, func(l *lane) bool { return l.failure != nil || !r.isBehind(l) })
@@ -104,10 +104,12 @@ func (r *runner) isBehind(l *lane) bool {
 }
 
 func (r *runner) recordConfirmed(l *lane, a *attempt) {
+	if a.crash != nil {
+		a.trial.Crash = r.recordCrash(l.op, a.marks, a.crash)
+	}
 	gap := l.failure
 	switch {
-	case a.crash != nil:
-		r.experiment.Crashes = append(r.experiment.Crashes, evidence.Crash{Op: l.op, Marks: plain(a.marks), Exit: a.crash.exit, Log: a.crash.log})
+	case a.crash != nil && gap != nil:
 		gap = &evidence.Gap{Reason: "it crashes the controller"}
 	case a.rejection != nil:
 		// The operator has said that the field is fixed, which is its right.
@@ -119,16 +121,4 @@ func (r *runner) recordConfirmed(l *lane, a *attempt) {
 	for _, s := range a.probe.slots {
 		r.skipSlot(s, fmt.Sprintf("%s was not tried: %s", l.op, gap.Reason), gap.Quote)
 	}
-}
-
-// outwaitBaseline gives a selector that has missed since the plain install the
-// same time as any other.
-func (r *runner) outwaitBaseline(ctx context.Context) error {
-	return r.wave(ctx, func() error {
-		remaining := r.longWait() - time.Since(r.baseline.began)
-		if remaining <= 0 || len(selector.Misses(r.snapshot(r.baseline.twins[0]))) == 0 {
-			return nil
-		}
-		return r.despitePanics(func() error { return r.settle(ctx, func() time.Duration { return remaining }) })
-	})
 }

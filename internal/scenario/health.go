@@ -1,10 +1,10 @@
 package scenario
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -15,25 +15,20 @@ import (
 // health is what the controller's log and exit status have shown.
 type health struct {
 	read int
-	// learning says that no probe has been made yet, so none can be to blame.
-	learning bool
 	// plainError and plainPanic are the first of each that came with no probe involved.
 	plainError, plainPanic string
 	tolerated              map[string]bool
 
-	// panics are given a moment to turn into an exit, before they are reported.
-	panics     []*crashError
-	ticksLeft  int
-	lastLine   string
+	// suspicion is a panic that names no instance. It gets a moment to turn into an exit.
+	suspicion *crashError
+	ticksLeft int
+	// lastWords best explain an exit: Go's fatal panic, or else the last line.
+	lastWords  string
 	firstCrash *crashError
 }
 
 // crashError is an exit of the controller, or with no exit a panic that it survived.
-type crashError struct {
-	exit, log string
-	// namespace is the scratch namespace that the panic's log line names, if any.
-	namespace string
-}
+type crashError struct{ exit, log string }
 
 func (c *crashError) Error() string {
 	if c.exit == "" {
@@ -42,35 +37,8 @@ func (c *crashError) Error() string {
 	return "the controller ended with " + c.exit
 }
 
-var (
-	panicLine = regexp.MustCompile(`(?:^|[\s"])panic: |Observed a panic`)
-	panicText = regexp.MustCompile(`\bpanic"?[:=] ?"?([^"]+?)(?: \[recovered.*|"|$)`)
-	numbers   = regexp.MustCompile(`0x[0-9a-f]+|\d+`)
-
-	errorLine    = regexp.MustCompile(`\bERROR\b|level"?[:=] ?"?error|^E\d{4} |Exception\b`)
-	networkError = regexp.MustCompile(`dial (tcp|udp)|UnknownHostException|(?i:connection refused|network is unreachable)`)
-	// Every controller loses a race now and then, and tries again.
-	harmlessError = regexp.MustCompile(`object has been modified|already exists|(?i:leader|\blease)`)
-	errorTexts    = []*regexp.Regexp{loggedText("err(?:or)?"), loggedText("msg")}
-)
-
-func loggedText(key string) *regexp.Regexp {
-	return regexp.MustCompile(`\b` + key + `"?[:=] ?"((?:[^"\\]|\\.)+)"`)
-}
-
-// panicSignature is what two reports of one panic have in common.
-func panicSignature(line string) string {
-	return numbers.ReplaceAllString(panicMessage(line), "")
-}
-
-func panicMessage(line string) string {
-	if match := panicText.FindStringSubmatch(line); match != nil {
-		return "panic: " + strings.TrimSpace(match[1])
-	}
-	return line
-}
-
-// checkHealth reads the log, and returns a *crashError if there is a crash.
+// checkHealth reads the log, and returns a *crashError if the controller has ended,
+// or has panicked without saying over which instance.
 func (r *runner) checkHealth() error {
 	h := &r.health
 	exit := r.Controller.Exited() // asked first, so that the log is whole if it has
@@ -79,56 +47,57 @@ func (r *runner) checkHealth() error {
 	for _, line := range lines {
 		r.readLogLine(line)
 	}
-	h.panics = slices.DeleteFunc(h.panics, func(p *crashError) bool {
-		discarded := p.namespace != "" && !slices.ContainsFunc(r.live, func(in *instance) bool { return in.namespace == p.namespace })
-		return discarded && exit == "" || h.tolerated[panicSignature(p.log)]
-	})
-	if h.ticksLeft--; exit == "" && (len(h.panics) == 0 || h.ticksLeft > 0) {
+	if exit != "" {
+		return &crashError{exit: exit, log: h.lastWords}
+	}
+	if h.ticksLeft--; h.suspicion == nil || h.ticksLeft > 0 {
 		return nil
 	}
-	crash := &crashError{log: h.lastLine}
-	if len(h.panics) > 0 {
-		crash, h.panics = h.panics[0], h.panics[1:]
-	}
-	crash.exit = exit
-	crash.log = r.cluster.unscratch(crash.log, r.subject.ref.Namespace)
+	crash := h.suspicion
+	h.suspicion = nil
 	return crash
 }
 
 func (r *runner) readLogLine(line string) {
+	const fatal = "panic: "
 	h := &r.health
-	if strings.TrimSpace(line) != "" {
-		h.lastLine = line
+	namespace := r.cluster.scratch.FindString(line)
+	line = r.cluster.unscratch(line, r.subject.ref.Namespace)
+	if strings.HasPrefix(line, fatal) || strings.TrimSpace(line) != "" && !strings.HasPrefix(h.lastWords, fatal) {
+		h.lastWords = line
 	}
-	panics := panicLine.MatchString(line)
-	if !panics && networkError.MatchString(h.plainError) {
+
+	baseline := r.baseline.learning() || r.baseline.has(namespace)
+	if !panicLine.MatchString(line) {
+		if baseline && !networkError.MatchString(h.plainError) && (networkError.MatchString(line) || h.plainError == "" && isError(line)) {
+			h.plainError = errorMessage(line)
+		}
 		return
 	}
-	plain := h.learning || slices.ContainsFunc(r.baseline.twins, func(in *instance) bool { return strings.Contains(line, in.namespace) })
+	i := slices.IndexFunc(r.live, func(in *instance) bool { return in.namespace == namespace })
 	switch {
-	case panics && plain:
+	case baseline || i >= 0 && !r.live[i].probed:
 		h.tolerate(line)
-	case panics:
-		namespace := r.cluster.scratch.FindString(line)
-		if len(h.panics) == 0 {
-			h.ticksLeft = int(leastQuiet / tick)
-		}
-		if !slices.ContainsFunc(h.panics, func(p *crashError) bool { return p.namespace == namespace }) {
-			h.panics = append(h.panics, &crashError{log: panicMessage(line), namespace: namespace})
-		}
-	case plain && networkError.MatchString(line), plain && h.plainError == "" && errorLine.MatchString(line) && !harmlessError.MatchString(line):
-		h.plainError = errorMessage(line)
+	case i >= 0:
+		r.live[i].panic = cmp.Or(r.live[i].panic, panicMessage(line))
+	case namespace == "" && h.suspicion == nil && !h.tolerated[panicSignature(line)]:
+		h.suspicion, h.ticksLeft = &crashError{log: panicMessage(line)}, int(leastQuiet/tick)
 	}
 }
 
-// errorMessage picks the error out of a structured log line.
-func errorMessage(line string) string {
-	for _, pattern := range errorTexts {
-		if match := pattern.FindStringSubmatch(line); match != nil && networkError.MatchString(match[1]) == networkError.MatchString(line) {
-			return match[1]
-		}
+// panicIn returns the panic that the controller survived over an instance, or nil.
+func (r *runner) panicIn(in *instance) *crashError {
+	if in.panic == "" || r.health.tolerated[panicSignature(in.panic)] {
+		return nil
 	}
-	return line
+	r.health.firstCrash = cmp.Or(r.health.firstCrash, &crashError{log: in.panic})
+	return &crashError{log: in.panic}
+}
+
+func (r *runner) recordCrash(op evidence.Op, marks []issuedMark, crash *crashError) *evidence.Crash {
+	recorded := &evidence.Crash{Op: op, Marks: plain(marks), Exit: crash.exit, Log: crash.log}
+	r.experiment.Crashes = append(r.experiment.Crashes, recorded)
+	return recorded
 }
 
 func (h *health) tolerate(line string) {
@@ -146,7 +115,7 @@ func (r *runner) restart(ctx context.Context) error {
 	start := r.Requests.Len()
 	// What the old process said last is not about the new one.
 	_, r.health.read = r.Controller.LogSince(r.health.read)
-	r.health.panics = nil
+	r.health.suspicion, r.health.lastWords = nil, ""
 	r.watcher.newRound()
 
 	for waited := time.Duration(0); !slices.ContainsFunc(r.Requests.Since(start), r.readsSubject); waited += tick {

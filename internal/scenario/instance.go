@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/util/retry"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
 // instance is one copy of the sample, in a namespace of its own.
@@ -23,6 +25,10 @@ type instance struct {
 	written *unstructured.Unstructured
 	// since is the number of requests that came before the last write.
 	since int
+	// probed says that the instance has had a token, and panic is the first that
+	// the controller has logged for it since the last write.
+	probed bool
+	panic  string
 	// release, if set, ends the hold on new pods.
 	release func()
 }
@@ -38,6 +44,10 @@ func (r *runner) edit(owner *unstructured.Unstructured, marks []issuedMark, valu
 	return owner
 }
 
+func (r *runner) hasToken(owner *unstructured.Unstructured) bool {
+	return slices.ContainsFunc(evidence.FindTokens(fmt.Sprint(owner.Object)), func(token string) bool { return r.marks[token].slot != nil })
+}
+
 func (r *runner) owners(namespace string) dynamic.ResourceInterface {
 	return r.cluster.dynamic.Resource(r.subject.resource).Namespace(namespace)
 }
@@ -48,7 +58,7 @@ func (r *runner) create(ctx context.Context, owner *unstructured.Unstructured, o
 	if err != nil {
 		return nil, err
 	}
-	in := &instance{namespace: namespace, pair: of, written: owner, since: r.Requests.Len()}
+	in := &instance{namespace: namespace, pair: of, written: owner, since: r.Requests.Len(), probed: r.hasToken(owner)}
 	r.watcher.open(namespace, r.subject.ref.Namespace)
 	r.live = append(r.live, in)
 	for _, companion := range r.subject.companions {
@@ -61,7 +71,7 @@ func (r *runner) create(ctx context.Context, owner *unstructured.Unstructured, o
 
 // update changes the marks from old to new, and holds the pods that it may bring.
 func (r *runner) update(ctx context.Context, in *instance, marks []issuedMark) error {
-	in.since = r.Requests.Len()
+	in.since, in.probed, in.panic = r.Requests.Len(), true, ""
 	in.release = r.HoldPods(in.namespace)
 	r.watcher.expectChanges(in.namespace)
 	// The controller writes to the owner too, often several times in a row.

@@ -66,12 +66,16 @@ func (r *runner) drive(ctx context.Context, lanes []*lane, purpose string) error
 		}
 		for _, l := range lanes {
 			if l.failure == nil && turn < len(l.attempts) {
-				trial := l.attempts[turn].trial
-				trial.After, trial.Refusals = r.snapshot(l.instance), r.refusals(l.instance)
+				r.observe(l, l.attempts[turn])
 			}
 		}
 	}
 	return nil
+}
+
+// observe takes down what the update has led to so far.
+func (r *runner) observe(l *lane, a *attempt) {
+	a.trial.After, a.trial.Refusals, a.crash = r.snapshot(l.instance), r.refusals(l.instance), r.panicIn(l.instance)
 }
 
 func (r *runner) creation(ctx context.Context, l *lane, purpose string) write {
@@ -86,7 +90,6 @@ func (r *runner) creation(ctx context.Context, l *lane, purpose string) write {
 			l.instance, err = r.create(ctx, r.edit(r.subject.DeepCopy(), l.marks(), oldValue), twins)
 			return err
 		},
-		instance: func() *instance { return l.instance },
 		proven:   len(l.probes) > 1,
 		expected: func() time.Duration { return r.installed(l.instance, l.marks(), oldValue) },
 	})
@@ -98,7 +101,6 @@ func (r *runner) twinning(ctx context.Context, l *lane) write {
 			l.twin, err = r.createTwin(ctx, l.instance)
 			return err
 		},
-		instance: func() *instance { return l.twin },
 		proven:   len(l.probes) > 1,
 		expected: func() time.Duration { return r.installed(l.twin, l.marks(), newValue) },
 	})
@@ -122,8 +124,7 @@ func (r *runner) updating(ctx context.Context, l *lane, a *attempt) write {
 			}
 			return 0
 		},
-		instance: func() *instance { return l.instance },
-		resting:  func() bool { return r.passOn(l.instance, a.trial) },
+		resting: func() bool { return r.passOn(l.instance, a.trial) },
 	})
 	stopLane := w.crashed
 	w.crashed = func(crash *crashError) error {
@@ -166,7 +167,7 @@ func (r *runner) laneWrite(ctx context.Context, l *lane, w write) write {
 			}
 			return w.expected()
 		},
-		instance: w.instance, proven: w.proven, resting: w.resting,
+		proven: w.proven, resting: w.resting,
 		crashed: func(crash *crashError) error {
 			l.failure = &evidence.Gap{Reason: crash.Error() + " on a fresh install", Quote: crash.log}
 			return r.discard(ctx, l.instance, l.twin)

@@ -41,11 +41,7 @@ func (r *runner) findReach(ctx context.Context, planned []*probe) ([]*probe, err
 		}
 		var next []*batch
 		for _, b := range pending {
-			if b.crash != nil || b.breakage != nil {
-				next = append(next, r.splitBroken(b)...)
-				continue
-			}
-			reaching, again := r.sortOut(b)
+			reaching, again := r.judgeBatch(b)
 			useful, next = append(useful, reaching...), append(next, again...)
 		}
 		pending = next
@@ -86,7 +82,7 @@ func (r *runner) installBatches(ctx context.Context, batches []*batch) error {
 	var writes []write
 	instances := make([]*instance, len(batches))
 	for i, b := range batches {
-		b.marks, b.crash, b.breakage = nil, nil, nil
+		b.marks, b.state, b.crash, b.breakage = nil, nil, nil, nil
 		twins := &pair{}
 		for _, p := range b.probes {
 			b.marks = append(b.marks, r.issue(p, evidence.Create, twins, "reach")...)
@@ -99,7 +95,6 @@ func (r *runner) installBatches(ctx context.Context, batches []*batch) error {
 				}
 				return err
 			},
-			instance: func() *instance { return instances[i] },
 			expected: func() time.Duration {
 				if b.breakage != nil || b.crash != nil {
 					return 0
@@ -117,7 +112,7 @@ func (r *runner) installBatches(ctx context.Context, batches []*batch) error {
 	}
 	for i, b := range batches {
 		if b.crash == nil && b.breakage == nil {
-			b.state, b.breakage = r.snapshot(instances[i]), r.breakage(instances[i])
+			b.state, b.breakage, b.crash = r.snapshot(instances[i]), r.breakage(instances[i]), r.panicIn(instances[i])
 		}
 	}
 	return nil
@@ -137,22 +132,28 @@ func (r *runner) breakage(in *instance) *evidence.Gap {
 	return gap
 }
 
-// splitBroken returns the parts of a batch to try next. A single slot is dropped.
-func (r *runner) splitBroken(b *batch) []*batch {
-	parts := b.split()
-	if len(parts) == 1 && (b.crash == nil || b.crashedBefore) {
-		if b.crash == nil {
-			r.skipSlot(b.marks[0].slot, b.breakage.Reason, b.breakage.Quote)
-		} else {
-			r.experiment.Crashes = append(r.experiment.Crashes, evidence.Crash{Op: evidence.Create, Marks: plain(b.marks), Exit: b.crash.exit, Log: b.crash.log})
-			r.skipSlot(b.marks[0].slot, "an entry here crashes the controller on a fresh install", "")
+// judgeBatch returns the probes that are worth an update, and the batches to try next.
+func (r *runner) judgeBatch(b *batch) (useful []*probe, again []*batch) {
+	if b.crash == nil && b.breakage == nil {
+		return r.sortOut(b)
+	}
+	// A crash has to be seen twice, even of a slot that was alone from the start.
+	if parts := b.split(); len(parts) > 1 || b.crash != nil && !b.crashedBefore {
+		for _, part := range parts {
+			part.crashedBefore = b.crash != nil
 		}
-		return nil
+		return nil, parts
 	}
-	for _, part := range parts {
-		part.crashedBefore = b.crash != nil
+	if b.crash == nil {
+		r.skipSlot(b.marks[0].slot, b.breakage.Reason, b.breakage.Quote)
+		return nil, nil
 	}
-	return parts
+	r.recordCrash(evidence.Create, b.marks, b.crash)
+	if b.state == nil || b.breakage != nil {
+		r.skipSlot(b.marks[0].slot, "an entry here crashes the controller on a fresh install", "")
+		return nil, nil
+	}
+	return r.sortOut(b) // the panic came after the children were made
 }
 
 // split divides by the coarsest difference that there is: block, probe, slot.

@@ -11,8 +11,6 @@ import (
 // write is one thing that a round does to one instance.
 type write struct {
 	do func() error
-	// instance returns what was written to, once it has been.
-	instance func() *instance
 	// proven says that the controller has survived the like before.
 	proven   bool
 	expected expectation
@@ -92,22 +90,7 @@ func (r *runner) together(ctx context.Context, writes []write) error {
 			return err
 		}
 	}
-	for {
-		err := r.await(ctx, writes)
-		// A panic that the controller survives, and logs with a namespace, needs no search.
-		crash, crashed := errors.AsType[*crashError](err)
-		if !crashed || crash.exit != "" {
-			return err
-		}
-		i := slices.IndexFunc(writes, func(w write) bool { return w.instance() != nil && w.instance().namespace == crash.namespace })
-		if i < 0 {
-			return err
-		}
-		r.health.firstCrash = crash
-		if err := writes[i].crashed(crash); err != nil {
-			return err
-		}
-	}
+	return r.await(ctx, writes)
 }
 
 func (r *runner) await(ctx context.Context, writes []write) error {

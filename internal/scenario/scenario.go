@@ -137,7 +137,10 @@ func (r *runner) probe(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return r.confirm(ctx, suspects)
+	if err := r.confirm(ctx, suspects); err != nil {
+		return err
+	}
+	return r.outwaitBaseline(ctx)
 }
 
 // limit records something that bears on every rule.

@@ -42,7 +42,7 @@ func (r *runner) settle(ctx context.Context, expected expectation) error {
 		if r.watcher.questions != questions && total < motionLimit {
 			questions, sinceQuestion = r.watcher.questions, 0
 		}
-		if min(sinceChange, sinceQuestion) < r.quietWait() || len(r.health.panics) > 0 || ticks%ticksPerLook != 0 {
+		if min(sinceChange, sinceQuestion) < r.quietWait() || r.health.suspicion != nil || ticks%ticksPerLook != 0 {
 			continue
 		}
 		patience = expected()
@@ -68,47 +68,6 @@ func (r *runner) step(ctx context.Context) error {
 	return r.checkHealth()
 }
 
-// rollingOut reports whether Kubernetes' own controllers still have work to do.
-func (r *runner) rollingOut() bool {
-	instances := r.live
-	if r.health.learning {
-		instances = r.baseline.twins
-	}
-	return !r.watcher.movement().restlessPods && slices.ContainsFunc(instances, func(in *instance) bool {
-		state := r.snapshot(in)
-		return (in.release == nil || !hasWaitingPod(state)) && slices.ContainsFunc(state.All(), isUnfinished)
-	})
-}
-
-func hasWaitingPod(s *evidence.State) bool {
-	return slices.ContainsFunc(s.All(), func(o *evidence.Object) bool {
-		return o.Ref.Kind == "Pod" && o.Text("status", "phase") == "Pending"
-	})
-}
-
-func isUnfinished(o *evidence.Object) bool {
-	behind := o.Int("status", "observedGeneration") < o.GetGeneration()
-	status := func(field string) int64 { return o.Int("status", field) }
-	wanted := o.Int("spec", "replicas")
-	onDelete := o.Text("spec", "updateStrategy", "type") == "OnDelete"
-	switch o.Ref.GroupKind() {
-	case "Pod":
-		return o.GetDeletionTimestamp() != nil || o.Text("status", "phase") == "Pending"
-	case "Deployment.apps":
-		return behind || o.Value("spec", "paused") != true && (status("updatedReplicas") != wanted || status("replicas") != wanted || status("readyReplicas") != wanted)
-	case "StatefulSet.apps":
-		rolls := !onDelete && o.Int("spec", "updateStrategy", "rollingUpdate", "partition") == 0
-		return behind || status("readyReplicas") != wanted || rolls && status("updatedReplicas") != wanted
-	case "DaemonSet.apps":
-		wanted = status("desiredNumberScheduled")
-		return behind || status("numberReady") != wanted || !onDelete && status("updatedNumberScheduled") != wanted
-	case "Job.batch":
-		return o.Value("spec", "suspend") != true && !o.Condition("Complete") && !o.Condition("Failed")
-	default:
-		return false
-	}
-}
-
 // installed expects a new instance to get all that the baseline has, and the
 // tokens of the marks where they are known to go.
 func (r *runner) installed(in *instance, marks []issuedMark, value func(issuedMark) string) time.Duration {
@@ -122,16 +81,6 @@ func (r *runner) installed(in *instance, marks []issuedMark, value func(issuedMa
 		}
 	}
 	return 0
-}
-
-// newRefusals leaves out those that a plain install meets too.
-func (r *runner) newRefusals(in *instance) []evidence.Refusal {
-	usual := r.refusals(r.baseline.twins[0])
-	return slices.DeleteFunc(r.refusals(in), func(refusal evidence.Refusal) bool {
-		return slices.ContainsFunc(usual, func(u evidence.Refusal) bool {
-			return u.Verb == refusal.Verb && u.Resource == refusal.Resource && u.Code == refusal.Code
-		})
-	})
 }
 
 // arrived reports whether the value, or the mark's key, is everywhere that it goes

@@ -90,8 +90,12 @@ func (a *attempt) symptoms() []string {
 	for _, pin := range selector.Pins(t) {
 		add("pinned", pin.Holder.Ref, pin.Field)
 	}
-	// Another probe of the lane may have hidden this one from the twin as well.
-	if len(symptoms) == 0 && (!a.landed(t.After) || !a.landed(t.Fresh)) {
+	if a.crash != nil {
+		add("panics")
+	}
+	// Another probe of the lane may have hidden this one, from the twin as well.
+	neverThere := slices.ContainsFunc(a.marks, func(m issuedMark) bool { return !arrived(t.Before, m, m.Old) })
+	if len(symptoms) == 0 && (neverThere || !a.landed(t.After) || !a.landed(t.Fresh)) {
 		add("hidden", a.probe.borrowed())
 	}
 	return symptoms

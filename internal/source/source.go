@@ -108,8 +108,7 @@ func parse(file string, text []byte, skipUnrelated bool) ([]Manifest, error) {
 	}
 	var all []Manifest
 	for _, doc := range documents {
-		content, _ := doc.value.(map[string]any)
-		if doc.value == nil || skipUnrelated && (content["apiVersion"] == nil || content["kind"] == nil) && content["metadata"] == nil {
+		if doc.value == nil || skipUnrelated && !resemblesManifest(doc.value) {
 			continue
 		}
 		objects, err := objectsOf(doc.value)
@@ -121,6 +120,13 @@ func parse(file string, text []byte, skipUnrelated bool) ([]Manifest, error) {
 		}
 	}
 	return all, nil
+}
+
+// resemblesManifest is true of a manifest that has lost one of its three keys,
+// and not of a Chart.yaml or a values file, which have one at most.
+func resemblesManifest(value any) bool {
+	content, _ := value.(map[string]any)
+	return len(slices.DeleteFunc([]string{"apiVersion", "kind", "metadata"}, func(key string) bool { return content[key] == nil })) >= 2
 }
 
 // objectsOf checks a document, and unpacks it if it is a List.

@@ -1,0 +1,174 @@
+//go:build linux
+
+package e2e
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	gocmp "github.com/google/go-cmp/cmp"
+
+	"github.com/daytwo-k8s/daytwo/internal/finding"
+	"github.com/daytwo-k8s/daytwo/internal/report"
+	"github.com/daytwo-k8s/daytwo/internal/rule"
+	"github.com/daytwo-k8s/daytwo/internal/scenario"
+)
+
+// operatorCase is an operator, and what daytwo must say of it.
+type operatorCase struct {
+	name string
+	// schema is the properties of the spec, in which MAP is a map of strings.
+	schema string
+	// sample is the Widget's spec, and companions are more objects in its file.
+	sample, companions string
+	// verbs are those that the operator may use on its children.
+	verbs      string
+	noWorkload bool
+
+	reconcile        func(*pass)
+	generationFilter bool
+	// period makes the operator come back to each Widget on a timer.
+	period time.Duration
+
+	// want is every finding, as "severity rule Kind name field". No other may appear.
+	want   []string
+	causes int
+	// silent are rules that must be checked, though they find nothing.
+	silent []string
+	// says are phrases of the text report, and hides may be in no report.
+	says, hides []string
+	// err is a phrase of the error, if the run must fail.
+	err string
+}
+
+func caseNamed(name string) operatorCase {
+	all := slices.Concat(ruleCases, hardCases)
+	return all[slices.IndexFunc(all, func(c operatorCase) bool { return c.name == name })]
+}
+
+func widgetInstall(c operatorCase) string {
+	crd := `
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgets.UNIQUE.example.com}
+spec:
+  group: UNIQUE.example.com
+  scope: Namespaced
+  names: {kind: Widget, plural: widgets}
+  versions:
+    - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {` +
+		strings.ReplaceAll(c.schema, "MAP", "{type: object, additionalProperties: {type: string}}") + `}}}}}}
+`
+	if c.noWorkload {
+		return crd
+	}
+	return crd + `---
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: operator, namespace: UNIQUE}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: UNIQUE}
+rules:
+  - {apiGroups: [UNIQUE.example.com], resources: [widgets], verbs: [list, watch, update]}
+  - {apiGroups: ["", apps, policy, batch], resources: [services, configmaps, secrets, deployments, statefulsets, poddisruptionbudgets, jobs], verbs: [` + cmp.Or(c.verbs, `"*"`) + `]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: UNIQUE}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: UNIQUE}
+subjects: [{kind: ServiceAccount, name: operator, namespace: UNIQUE}]
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: operator, namespace: UNIQUE}
+spec:
+  selector: {matchLabels: {app: operator}}
+  template:
+    metadata: {labels: {app: operator}}
+    spec: {serviceAccountName: operator, containers: [{name: operator, image: none}]}
+`
+}
+
+func (c operatorCase) run(t *testing.T) {
+	t.Parallel()
+	name := uniqueName()
+	l := prepare(t, apply(t, name, widgetInstall(c)), self(), "operator", name+".example.com", c.name)
+	sample := fmt.Sprintf("{apiVersion: UNIQUE.example.com/v1, kind: Widget, metadata: {name: one}, spec: {%s}}\n---\n%s", c.sample, c.companions)
+	experiments, err := scenario.Run(t.Context(), scenario.Options{
+		Cluster: box.Config(), Controller: l, Requests: l.requests, HoldPods: box.HoldPods, RealRBAC: l.seat.RealRBAC,
+		Samples: manifests(t, name, sample), Secrets: l.secrets, StartTimeout: 15 * time.Second, RetryPeriod: 3 * time.Second,
+		Progress: func(step string) { t.Log(step) },
+	})
+	if c.err != "" {
+		wantContains(t, "the error", fmt.Sprint(err), c.err)
+		return
+	}
+	if err != nil {
+		t.Fatalf("%v\n%s", err, l.log())
+	}
+
+	verdict := rule.Judge(experiments)
+	var text, inJSON bytes.Buffer
+	result := report.New(verdict.Findings, verdict.NotChecked, verdict.Checked, experiments)
+	check(t, must(report.FormatNamed("text"))(&text, result))
+	check(t, must(report.FormatNamed("json"))(&inJSON, result))
+	t.Log("\n" + text.String())
+
+	c.checkVerdict(t, verdict)
+	wantContains(t, "the report", strings.Join(strings.Fields(text.String()), " "), c.says...)
+	for _, secret := range append(c.hides, "daytwo-") { // no scratch namespace may show either
+		if strings.Contains(text.String()+inJSON.String(), secret) {
+			t.Errorf("a report shows %q", secret)
+		}
+	}
+}
+
+func (c operatorCase) checkVerdict(t *testing.T, verdict rule.Verdict) {
+	var got []string
+	for _, f := range verdict.Findings {
+		got = append(got, strings.TrimSpace(fmt.Sprintln(f.Severity, f.Rule, f.Object, f.Field)))
+		if f.Message == "" || f.Action == "" || f.Fresh == "" || f.Impact == "" || f.Remedy == "" || f.Object.Namespace != "default" {
+			t.Errorf("a finding is not explained in full: %+v", f)
+		}
+	}
+	if diff := gocmp.Diff(slices.Sorted(slices.Values(c.want)), slices.Sorted(slices.Values(got))); diff != "" {
+		t.Errorf("findings (-want +got):\n%s", diff)
+	}
+	if got, want := len(finding.ByCause(verdict.Findings)), cmp.Or(c.causes, min(len(c.want), 1)); got != want {
+		t.Errorf("got %d causes, want %d", got, want)
+	}
+	for _, id := range c.silent {
+		if !slices.Contains(verdict.Checked, id) {
+			t.Errorf("%s was not checked, so its silence means nothing", id)
+		}
+	}
+}
+
+func TestRules(t *testing.T) {
+	t.Parallel()
+	for _, c := range ruleCases {
+		t.Run(c.name, c.run)
+	}
+}
+
+func TestHardOperators(t *testing.T) {
+	t.Parallel()
+	for _, c := range hardCases {
+		t.Run(c.name, c.run)
+	}
+}
+
+func TestEveryRuleHasACaseThatFiresAndOneThatDoesNot(t *testing.T) {
+	for _, id := range rule.IDs() {
+		fires := slices.ContainsFunc(ruleCases, func(c operatorCase) bool { return strings.Contains(strings.Join(c.want, "\n"), " "+id+" ") })
+		silent := slices.ContainsFunc(ruleCases, func(c operatorCase) bool { return slices.Contains(c.silent, id) })
+		if !fires || !silent {
+			t.Errorf("%s: fires %t, has a look-alike %t", id, fires, silent)
+		}
+	}
+}

@@ -1,0 +1,176 @@
+//go:build linux
+
+package e2e
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	mathrand "math/rand/v2"
+	"os"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/daytwo-k8s/daytwo/internal/rule"
+)
+
+const affinitySchema = `affinity: {type: object, properties: {podAntiAffinity: {type: object, properties: {
+  requiredDuringSchedulingIgnoredDuringExecution: {type: array, items: {type: object, required: [topologyKey], properties: {
+    topologyKey: {type: string},
+    labelSelector: {type: object, properties: {matchLabels: MAP}}, namespaceSelector: {type: object, properties: {matchLabels: MAP}}}}}}}}}`
+
+func digest(value any) string { return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, value)))[:8] }
+
+// hardCases are habits of real operators that could mislead the method.
+var hardCases = []operatorCase{
+	{
+		name: "sound but noisy",
+		reconcile: func(p *pass) {
+			ports := []fields{{"name": "a", "port": 1}, {"name": "b", "port": 2}, {"name": "c", "port": 3}}
+			mathrand.Shuffle(len(ports), func(i, j int) { ports[i], ports[j] = ports[j], ports[i] })
+			settings := must(json.Marshal(fields{"id": p.GetUID(), "host": "web." + p.GetNamespace(), "labels": p.labels()}))
+			config := p.configMap("config-"+digest(p.GetUID()), set{"settings.json": string(settings)})
+			if p.stored(config) != nil {
+				config.SetAnnotations(set{"updated-at": p.GetResourceVersion()})
+			}
+			p.createOnly(p.child("v1", "Secret", "key", fields{"stringData": set{"password": rand.Text()}}))
+			p.apply(config, with(p.service(identity), "spec.ports", ports), p.deployment(p.labels()))
+		},
+		silent: rule.IDs(),
+		says: []string{
+			`same sample ConfigMap config-* metadata.name ConfigMap config-* data["settings.json"] Secret key data.password Not checked`,
+			`yes yes yes yes ConfigMap config-* data["settings.json"]`,
+		},
+	},
+	{
+		name: "children are named by their content",
+		reconcile: func(p *pass) {
+			wanted := p.configMap("config-"+digest(p.labels()), set{"labels": fmt.Sprint(p.labels())})
+			p.apply(with(wanted, "metadata.labels", identity))
+			for _, old := range must(p.objects(wanted).List(context.Background(), metav1.ListOptions{LabelSelector: "app"})).Items {
+				if old.GetName() != wanted.GetName() {
+					p.remove(&old)
+				}
+			}
+		},
+		silent: []string{"stale-child", "stale-field", "sticky-field"},
+	},
+	{
+		name: "notes in the owner that it has been handled",
+		reconcile: func(p *pass) {
+			if state := digest(p.GetLabels()); p.GetAnnotations()["handled"] != state {
+				p.apply(with(p.configMap("config", nil), "metadata.labels", p.labels()))
+				p.SetAnnotations(union(p.GetAnnotations(), set{"handled": state}))
+				p.SetFinalizers([]string{"example.com/never-removed"})
+				_, err := p.objects(p.Unstructured).Update(context.Background(), p.Unstructured, metav1.UpdateOptions{})
+				p.check(err)
+			}
+		},
+		silent: []string{"stale-field", "sticky-field"},
+		hides:  []string{"was not tried"},
+	},
+	{
+		name:   "stamps its child on every pass",
+		period: 200 * time.Millisecond,
+		reconcile: func(p *pass) {
+			p.apply(with(p.configMap("config", set{"seen": time.Now().String()}), "metadata.labels", p.labels()))
+		},
+		silent: []string{"stale-field"},
+		says:   []string{"data.seen of ConfigMap config kept changing on its own"},
+	},
+	{
+		name:   "makes its faulty child seconds after the first",
+		schema: "lateLabels: MAP",
+		period: 500 * time.Millisecond,
+		reconcile: func(p *pass) {
+			p.apply(p.configMap("early", nil))
+			if p.age() > 3*time.Second {
+				p.createOnly(with(p.configMap("late", nil), "metadata.labels", p.spec("lateLabels")))
+			}
+		},
+		want: []string{"error stale-field ConfigMap late metadata.labels", "warning sticky-field ConfigMap late metadata.labels"},
+	},
+	{
+		name:   "one map takes another's place, and one breaks the install",
+		schema: "labels: MAP, overrideLabels: MAP, unusedLabels: MAP, broken: {type: object, properties: {labels: MAP}}, refusedLabels: {type: object, maxProperties: 0, additionalProperties: {type: string}}",
+		reconcile: func(p *pass) {
+			wanted := p.configMap("config", nil)
+			if len(p.spec("broken.labels")) > 0 {
+				wanted.SetName("Not Valid")
+			}
+			if override := p.spec("overrideLabels"); len(override) > 0 {
+				p.apply(with(wanted, "metadata.labels", override))
+			} else {
+				p.apply(with(wanted, "metadata.labels", p.spec("labels")))
+			}
+		},
+		silent: []string{"stale-field"},
+		says: []string{
+			"spec.labels yes yes yes yes", "spec.overrideLabels yes yes yes yes",
+			"reaches no child on a fresh install of this sample metadata.annotations metadata.labels spec.unusedLabels",
+			"a fresh install has no ConfigMap config", "the API server refuses an entry here",
+		},
+	},
+	{
+		name:   "maps inside lists that the sample lacks",
+		schema: affinitySchema,
+		reconcile: func(p *pass) {
+			p.createOnly(with(p.deployment(identity), "spec.template.spec.affinity", p.Object["spec"].(fields)["affinity"]))
+		},
+		want: []string{
+			"error stale-field Deployment web spec.template.spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution[*].labelSelector.matchLabels",
+			"error stale-field Deployment web spec.template.spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution[*].namespaceSelector.matchLabels",
+			"warning sticky-field Deployment web spec.template.spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution[*].labelSelector.matchLabels",
+			"warning sticky-field Deployment web spec.template.spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution[*].namespaceSelector.matchLabels",
+		},
+		says: []string{"spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution[0] (2 maps) yes NO NO NO"},
+	},
+	{
+		name: "a deployment tool's label overwrites the operator's own",
+		reconcile: func(p *pass) {
+			own := set{"app.kubernetes.io/instance": p.GetName()}
+			p.apply(p.deployment(union(identity, own, p.GetLabels())), p.service(own))
+		},
+		want: []string{"error dangling-selector Service web spec.selector"},
+		says: []string{"app.kubernetes.io/instance=new"},
+	},
+	{
+		name:       "cannot reach its database, and logs the password",
+		companions: "{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {password: correct-horse}}",
+		reconcile: func(p *pass) {
+			secret := read(p.stored(p.child("v1", "Secret", "login", fields{})), "data")["password"]
+			p.apply(p.deployment(p.labels()), p.service(set{"app": "made-after-the-database-answers"}))
+			p.check(fmt.Errorf("dial tcp db.%s.svc as correct-horse (%s): connection refused", p.GetNamespace(), secret))
+		},
+		silent: []string{"stale-field"},
+		says:   []string{"cannot reach its application", "dial tcp db.default.svc as [redacted] ([redacted])", "could not finish the install"},
+		hides:  []string{"correct-horse"},
+	},
+	{
+		name:       "has CRDs and no workload",
+		noWorkload: true,
+		reconcile:  func(p *pass) { p.apply(with(p.configMap("config", nil), "metadata.labels", p.labels())) },
+		silent:     []string{"stale-field"},
+		says:       []string{"forbidden-request: RBAC was not checked"},
+	},
+	{
+		name:      "makes nothing",
+		verbs:     "get",
+		reconcile: func(p *pass) { p.createOnly(p.configMap("config", nil)) },
+		err:       "made nothing for Widget one within 15s, so there is nothing to check\n  the controller's request to create configmaps (v1) got 403",
+	},
+	{
+		name:      "exits on the plain sample",
+		reconcile: func(*pass) { os.Exit(4) },
+		err:       "ended with exit status 4 once Widget one was created",
+	},
+	{
+		name:   "is given a sample that its CRD refuses",
+		schema: "size: {type: integer}",
+		sample: "size: large",
+		err:    `manifests.yaml:1: Widget one: the API server refuses it: Widget.`,
+	},
+}

@@ -1,0 +1,69 @@
+//go:build linux
+
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/daytwo-k8s/daytwo/internal/install"
+)
+
+func TestWhatCannotBeInstalledIsSaid(t *testing.T) {
+	t.Parallel()
+	installation := apply(t, uniqueName(), `
+{apiVersion: monitoring.example.com/v1, kind: Monitor, metadata: {name: metrics}}
+---
+{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: UNIQUE}}
+`)
+	if len(installation.Gaps) != 2 {
+		t.Fatalf("got the gaps %+v, want two", installation.Gaps)
+	}
+	wantContains(t, "the first gap", installation.Gaps[0].Reason, "Monitor metrics", "no CRD", "--install")
+	wantContains(t, "the second gap", installation.Gaps[1].Reason, "MutatingWebhookConfiguration", "calls no webhooks")
+}
+
+func TestRefusedManifestIsNamed(t *testing.T) {
+	t.Parallel()
+	_, err := install.Apply(t.Context(), box.Config(), manifests(t, uniqueName(), "# a comment\n"+`{apiVersion: v1, kind: Service, metadata: {name: web, namespace: UNIQUE}}`))
+	if err == nil {
+		t.Fatal("a Service with no ports was installed")
+	}
+	wantContains(t, "the error", err.Error(), "manifests.yaml:2: Service web", "spec.ports")
+}
+
+func TestFindSeat(t *testing.T) {
+	t.Parallel()
+	name := uniqueName()
+	twoContainers := strings.Replace(workload("Deployment", "sidecars", "replicas: 0"), "{name: main, image: none}", "{name: proxy, image: none}, {name: app, image: none, command: [/bin/app]}", 1)
+	homeless := strings.Replace(workload("Deployment", "homeless", ""), "spec: {containers", "spec: {serviceAccountName: absent, containers", 1)
+	installation := apply(t, name, widgetInstall(operatorCase{})+twoContainers+homeless)
+	widgets := []schema.GroupKind{{Group: name + ".example.com", Kind: "Widget"}}
+
+	for _, tc := range []struct {
+		name      string
+		hints     install.Hints
+		container string
+		err       string
+	}{
+		{name: "by its right to watch the sample", hints: install.Hints{Kinds: widgets}, container: "operator"},
+		{name: "by the program's name", hints: install.Hints{Workload: "sidecars", Program: "./out/app"}, container: "app"},
+		{name: "by name", hints: install.Hints{Workload: "sidecars/proxy", Program: "./out/app"}, container: "proxy"},
+		{name: "no workload stands out", err: "several workloads (operator, sidecars, homeless)"},
+		{name: "no container stands out", hints: install.Hints{Workload: "sidecars", Program: "other"}, err: "its containers are proxy, app"},
+		{name: "unknown workload", hints: install.Hints{Workload: "nope"}, err: "--workload nope"},
+		{name: "missing account", hints: install.Hints{Workload: "homeless"}, err: `"absent" not found`},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			seat, err := installation.FindSeat(t.Context(), tc.hints)
+			switch {
+			case err != nil && tc.err != "":
+				wantContains(t, "the error", err.Error(), tc.err)
+			case err != nil || seat.Container.Name != tc.container || !seat.RealRBAC:
+				t.Errorf("got %+v and %v, want container %q or the error %q", seat, err, tc.container, tc.err)
+			}
+		})
+	}
+}

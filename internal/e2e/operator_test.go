@@ -1,0 +1,199 @@
+//go:build linux
+
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/dynamic/dynamicinformer"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/workqueue"
+)
+
+// runOperator is a small, real controller for Widgets. What it does with one is
+// up to the case that it is started for.
+func runOperator(args []string) error {
+	group, c := args[0], caseNamed(args[1])
+	config := must(rest.InClusterConfig())
+	config.QPS = -1
+	client := dynamic.NewForConfigOrDie(config)
+	widgets := schema.GroupVersionResource{Group: group, Version: "v1", Resource: "widgets"}
+	informer := dynamicinformer.NewFilteredDynamicInformer(client, widgets, "", 0, nil, nil).Informer()
+	queue := workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[string]())
+	enqueue := func(object any) { queue.Add(must(cache.MetaNamespaceKeyFunc(object))) }
+	must(informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc: enqueue,
+		UpdateFunc: func(before, after any) {
+			if !c.generationFilter || before.(metav1.Object).GetGeneration() != after.(metav1.Object).GetGeneration() {
+				enqueue(after)
+			}
+		},
+	}))
+	go informer.Run(nil)
+
+	for {
+		key, _ := queue.Get()
+		if object, exists, _ := informer.GetStore().GetByKey(key); exists {
+			if (&pass{client: client, Unstructured: object.(*unstructured.Unstructured).DeepCopy()}).run(c.reconcile) {
+				queue.Forget(key)
+			} else {
+				queue.AddRateLimited(key)
+			}
+			if c.period > 0 {
+				queue.AddAfter(key, c.period)
+			}
+		}
+		queue.Done(key)
+	}
+}
+
+// pass is one reconciliation of one Widget. Its methods end it on an error.
+type pass struct {
+	*unstructured.Unstructured
+	client dynamic.Interface
+}
+
+type passError struct{ error }
+
+// run logs in the way that controller-runtime does.
+func (p *pass) run(reconcile func(*pass)) (succeeded bool) {
+	defer func() {
+		switch problem := recover().(type) {
+		case nil:
+			succeeded = true
+		case passError:
+			fmt.Printf("ERROR\tReconciler error\t{\"namespace\": %q, \"error\": %q}\n", p.GetNamespace(), problem.Error())
+		default:
+			fmt.Printf("ERROR\tObserved a panic\t{\"namespace\": %q, \"panic\": %q}\n", p.GetNamespace(), fmt.Sprint(problem))
+		}
+	}()
+	reconcile(p)
+	return
+}
+
+func (p *pass) check(err error) {
+	if err != nil {
+		panic(passError{err})
+	}
+}
+
+type (
+	object = *unstructured.Unstructured
+	fields = map[string]any
+	set    = map[string]string
+)
+
+func union(sets ...set) set {
+	all := set{}
+	for _, s := range sets {
+		maps.Copy(all, s)
+	}
+	return all
+}
+
+var identity = set{"app": "widget"}
+
+func (p *pass) labels() set { return union(p.GetLabels(), identity) }
+
+func (p *pass) spec(path string) set {
+	entries, _, _ := unstructured.NestedStringMap(p.Object, strings.Split("spec."+path, ".")...)
+	return union(entries)
+}
+
+func (p *pass) age() time.Duration { return time.Since(p.GetCreationTimestamp().Time) }
+
+func (p *pass) child(apiVersion, kind, name string, content fields) object {
+	child := &unstructured.Unstructured{}
+	content["apiVersion"], content["kind"] = apiVersion, kind
+	p.check(child.UnmarshalJSON(must(json.Marshal(content))))
+	child.SetName(name)
+	child.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: p.GetAPIVersion(), Kind: "Widget", Name: p.GetName(), UID: p.GetUID()}})
+	return child
+}
+
+func (p *pass) service(selector set) object {
+	return p.child("v1", "Service", "web", fields{"spec": fields{"selector": selector, "ports": []fields{{"port": 80}}}})
+}
+
+func (p *pass) configMap(name string, data set) object {
+	return p.child("v1", "ConfigMap", name, fields{"data": data})
+}
+
+func (p *pass) workload(kind string, selector, podLabels set) object {
+	return p.child("apps/v1", kind, "web", fields{"spec": fields{
+		"replicas": 2,
+		"selector": fields{"matchLabels": selector},
+		"template": fields{
+			"metadata": fields{"labels": podLabels, "annotations": p.spec("podAnnotations")},
+			"spec":     fields{"nodeSelector": p.spec("nodeSelector"), "containers": []fields{{"name": "main", "image": "none"}}},
+		},
+	}})
+}
+
+func (p *pass) deployment(podLabels set) object { return p.workload("Deployment", identity, podLabels) }
+
+func with(o object, path string, value any) object {
+	var plain any
+	if err := json.Unmarshal(must(json.Marshal(value)), &plain); err != nil {
+		panic(err)
+	}
+	if err := unstructured.SetNestedField(o.Object, plain, strings.Split(path, ".")...); err != nil {
+		panic(err)
+	}
+	return o
+}
+
+func read(o object, path string) set {
+	entries, _, _ := unstructured.NestedStringMap(o.Object, strings.Split(path, ".")...)
+	return union(entries)
+}
+
+func (p *pass) objects(like object) dynamic.ResourceInterface {
+	resource, _ := meta.UnsafeGuessKindToResource(like.GroupVersionKind())
+	return p.client.Resource(resource).Namespace(p.GetNamespace())
+}
+
+// stored returns the object as it is now, or nil.
+func (p *pass) stored(like object) object {
+	o, err := p.objects(like).Get(context.Background(), like.GetName(), get)
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	p.check(err)
+	return o
+}
+
+func (p *pass) tryApply(o object) error {
+	_, err := p.objects(o).Apply(context.Background(), o.GetName(), o, metav1.ApplyOptions{FieldManager: "widgets", Force: true})
+	return err
+}
+
+func (p *pass) apply(objects ...object) {
+	for _, o := range objects {
+		p.check(p.tryApply(o))
+	}
+}
+
+func (p *pass) createOnly(o object) {
+	if _, err := p.objects(o).Create(context.Background(), o, metav1.CreateOptions{}); !apierrors.IsAlreadyExists(err) {
+		p.check(err)
+	}
+}
+
+func (p *pass) remove(o object) {
+	if err := p.objects(o).Delete(context.Background(), o.GetName(), metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
+		p.check(err)
+	}
+}

@@ -1,0 +1,60 @@
+package report
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/daytwo-k8s/daytwo/internal/finding"
+)
+
+func render(t *testing.T, format Format, r *Report) string {
+	t.Helper()
+	var out bytes.Buffer
+	if err := format(&out, r); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+// The stored report is one that users may hold: it must always open, whole.
+func TestStoredReportOfVersion1(t *testing.T) {
+	stored, err := os.ReadFile("testdata/version1.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var r Report
+	if err := json.Unmarshal(stored, &r); err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(string(stored), render(t, writeJSON, &r)); diff != "" {
+		t.Errorf("JSON (-want +got):\n%s", diff)
+	}
+	text, err := os.ReadFile("testdata/version1.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(string(text), render(t, writeText, &r)); diff != "" {
+		t.Errorf("text (-want +got):\n%s", diff)
+	}
+}
+
+func TestEmptyListsAreNotNull(t *testing.T) {
+	if got := render(t, writeJSON, New(nil, nil, nil, nil)); strings.Contains(got, "null") {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestUsersTextCannotDriveTheTerminal(t *testing.T) {
+	const hostile = "a\x1b[2J\u202eb%s"
+	got := render(t, writeText, New(
+		[]finding.Finding{{Severity: finding.Error, Message: hostile, Updated: hostile, Field: "x\nforged"}},
+		[]finding.NotChecked{{Rule: finding.AnyRule, Reason: hostile}}, nil, nil))
+	if strings.Count(got, `a\x1b[2J\u202eb%s`) != 3 || strings.Contains(got, "\nforged") {
+		t.Errorf("got:\n%s", got)
+	}
+}

@@ -1,0 +1,42 @@
+package rule
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+)
+
+// What each rule finds is tested on real controllers, in internal/e2e.
+
+func TestEveryRuleIsDocumented(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/rules.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, r := range All {
+		if row := fmt.Sprintf("| `%s` | %s | %s |", r.ID, r.Severity, r.Meaning); !strings.Contains(string(manual), row) {
+			t.Errorf("docs/rules.md lacks the row %s", row)
+		}
+		if r.Remedy == "" {
+			t.Errorf("%s has no remedy", r.ID)
+		}
+	}
+}
+
+func TestNoRulePassesWithoutEvidence(t *testing.T) {
+	verdict := Judge([]*evidence.Experiment{{Baseline: &evidence.State{}, LastBaseline: &evidence.State{}, RealRBAC: true}})
+	if len(verdict.Checked) > 0 || len(verdict.NotChecked) != len(All) {
+		t.Errorf("checked: %v; not checked: %v", verdict.Checked, verdict.NotChecked)
+	}
+}
+
+func TestQuoteRedactsBeforeItCuts(t *testing.T) {
+	e := &evidence.Experiment{Secrets: &evidence.Secrets{}}
+	e.Secrets.Add("secret" + strings.Repeat("s", 500))
+	if got := quote(e, "it is secret"+strings.Repeat("s", 500)); got != "it is [redacted]" {
+		t.Errorf("got %q", got)
+	}
+}

@@ -1,0 +1,57 @@
+package scenario
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+)
+
+// refusals lists an instance's failed requests since its last write, each once.
+func (r *runner) refusals(in *instance) []evidence.Refusal {
+	state := r.snapshot(in)
+	var refusals []evidence.Refusal
+	for _, request := range r.Requests.Since(in.since) {
+		if request.Namespace != in.namespace || !request.Refused() || request.Housekeeping() {
+			continue
+		}
+		ref := r.target(request)
+		if i := slices.IndexFunc(state.Children, func(o *evidence.Object) bool { return o.Ref.Kind == ref.Kind && o.GetName() == ref.Name }); i >= 0 {
+			ref = state.Children[i].Ref
+		}
+		refusal := evidence.Refusal{Request: request, Object: ref}
+		if i := slices.IndexFunc(refusals, func(o evidence.Refusal) bool {
+			return o.Object == ref && o.Verb == request.Verb && o.Subresource == request.Subresource && o.Code == request.Code
+		}); i >= 0 {
+			refusals[i] = refusal
+		} else {
+			refusals = append(refusals, refusal)
+		}
+	}
+	slices.SortStableFunc(refusals, func(a, b evidence.Refusal) int { return a.Object.Compare(b.Object) })
+	return refusals
+}
+
+func (r *runner) target(request evidence.Request) evidence.Ref {
+	shownAs := r.subject.ref.Namespace
+	return evidence.Ref{
+		APIVersion: request.Resource.GroupVersion().String(), Kind: r.cluster.kindOf(request.Resource),
+		Namespace: r.cluster.unscratch(request.Namespace, shownAs), Name: r.cluster.unscratch(request.Name, shownAs),
+	}
+}
+
+func describeRefusal(request evidence.Request) string {
+	resource := strings.TrimSuffix(request.Resource.Resource+"/"+request.Subresource, "/")
+	return fmt.Sprintf("the controller's request to %s %s (%s) got %d", request.Verb, resource, request.Resource.GroupVersion(), request.Code)
+}
+
+// newRefusals leaves out those that a plain install meets too.
+func (r *runner) newRefusals(in *instance) []evidence.Refusal {
+	usual := r.refusals(r.baseline.twins[0])
+	return slices.DeleteFunc(r.refusals(in), func(refusal evidence.Refusal) bool {
+		return slices.ContainsFunc(usual, func(u evidence.Refusal) bool {
+			return u.Verb == refusal.Verb && u.Resource == refusal.Resource && u.Code == refusal.Code
+		})
+	})
+}
