@@ -1,0 +1,99 @@
+version: "2"
+
+run:
+  timeout: 30m
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+linters:
+  default: standard
+  enable: [bodyclose, copyloopvar, depguard, errorlint, gocritic, misspell, nolintlint, revive, unconvert, unparam]
+  settings:
+    depguard:
+      rules:
+        control-plane:
+          files: ["!**/internal/sandbox/**"]
+          deny:
+            - {pkg: k8s.io/kubernetes, desc: "takes minutes to compile; only internal/sandbox may import it"}
+            - {pkg: go.etcd.io, desc: only internal/sandbox may import it}
+        real-servers:
+          deny:
+            - {pkg: k8s.io/client-go/kubernetes/fake, desc: test against the sandbox}
+            - {pkg: k8s.io/client-go/dynamic/fake, desc: test against the sandbox}
+            - {pkg: sigs.k8s.io/controller-runtime/pkg/client/fake, desc: test against the sandbox}
+        # The layers: each package may import these of ours and no others.
+        # internal/cli wires them together, and internal/e2e tests them together.
+        evidence:
+          files: ["**/internal/evidence/**"]
+          list-mode: lax
+          deny: &ours [{pkg: github.com/daytwo-k8s/daytwo, desc: "breaks the layers in docs/development.md"}]
+        source:
+          files: ["**/internal/source/**"]
+          list-mode: lax
+          deny: *ours
+        config:
+          files: ["**/internal/config/**"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/daytwo-k8s/daytwo/internal/source
+        selector:
+          files: ["**/internal/selector/**"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/daytwo-k8s/daytwo/internal/evidence
+        finding:
+          files: ["**/internal/finding/**"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/daytwo-k8s/daytwo/internal/evidence
+        rule:
+          files: ["**/internal/rule/**"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/daytwo-k8s/daytwo/internal/evidence
+            - github.com/daytwo-k8s/daytwo/internal/finding
+            - github.com/daytwo-k8s/daytwo/internal/selector
+        report:
+          files: ["**/internal/report/**"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/daytwo-k8s/daytwo/internal/evidence
+            - github.com/daytwo-k8s/daytwo/internal/finding
+        sandbox:
+          files: ["**/internal/sandbox/**"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/daytwo-k8s/daytwo/internal/evidence
+        install:
+          files: ["**/internal/install/**"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/daytwo-k8s/daytwo/internal/evidence
+            - github.com/daytwo-k8s/daytwo/internal/source
+        launch:
+          files: ["**/internal/launch/**"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/daytwo-k8s/daytwo/internal/evidence
+        scenario:
+          files: ["**/internal/scenario/**"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/daytwo-k8s/daytwo/internal/evidence
+            - github.com/daytwo-k8s/daytwo/internal/finding
+            - github.com/daytwo-k8s/daytwo/internal/selector
+            - github.com/daytwo-k8s/daytwo/internal/source

@@ -1,0 +1,41 @@
+# One set of flags everywhere: each other set compiles Kubernetes again.
+export CGO_ENABLED := 0
+
+LINT_VERSION := v2.15.0
+LINT := $(CURDIR)/bin/golangci-lint-$(LINT_VERSION)
+MODULES := . examples
+# The race detector needs cgo, so it leaves out the packages that link the control plane.
+RACE_PACKAGES = $(shell go list ./internal/... | grep -Ev '/(sandbox|cli|e2e)$$')
+
+.PHONY: build test race lint vet format-check tidy-check check
+
+build:
+	go build -o bin/daytwo ./cmd/daytwo
+
+test:
+	go test -timeout 30m ./...
+
+race:
+	CGO_ENABLED=1 go test -race $(RACE_PACKAGES)
+
+vet:
+	for module in $(MODULES); do go -C $$module vet ./... || exit; done
+
+lint: $(LINT)
+	for module in $(MODULES); do (cd $$module && $(LINT) run --config $(CURDIR)/.golangci.yaml ./...) || exit; done
+
+format-check:
+	@files=$$(gofmt -l cmd internal examples); test -z "$$files" || { echo "not formatted: $$files"; exit 1; }
+
+# `go install MODULE@VERSION` refuses a module with a replace line, and needs every
+# requirement to exist.
+tidy-check:
+	for module in $(MODULES); do go -C $$module mod tidy -diff || exit; done
+	! grep -n '^replace' go.mod
+	go list -m all >/dev/null
+
+check: format-check tidy-check vet lint test race
+
+$(LINT):
+	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	mv bin/golangci-lint $@
