@@ -45,7 +45,7 @@ func (s *Secrets) Add(value string) {
 	inJSON, _ := json.Marshal(value) // a string always encodes
 	forms := []string{
 		value, quoted[1 : len(quoted)-1], string(inJSON[1 : len(inJSON)-1]), url.QueryEscape(value),
-		base64.StdEncoding.EncodeToString([]byte(value)), strings.Trim(fmt.Sprint([]byte(value)), "[]"),
+		base64.StdEncoding.EncodeToString([]byte(value)), strings.Trim(fmt.Sprintf("%d", []byte(value)), "[]"),
 	}
 	// Logs are quoted by the line. Very short lines, such as "}", give nothing away.
 	for line := range strings.Lines(value) {
