@@ -43,7 +43,10 @@ func Main() int {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
 	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // it is under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
 	// With this, a closed pipe is an error of the write, and cleaning up still happens.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	go func() {
@@ -52,6 +55,8 @@ func Main() int {
 	}()
 
 	switch err := newRootCommand().ExecuteContext(ctx); {
+	case err == nil && len(os.Args) == 1:
+		return exitUnchecked // the help has been shown, and nothing checked
 	case err == nil:
 		return exitClean
 	case errors.Is(err, errFindings):

@@ -125,6 +125,12 @@ func TestNothingIsLeftBehind(t *testing.T) {
 			t.Error("a process is left")
 		}
 	})
+	t.Run("time-out on a manifest that never comes", func(t *testing.T) {
+		t.Parallel()
+		r, _ := stubborn(t, "--timeout", "1s", "--install", "pipe")
+		must(0, syscall.Mkfifo(filepath.Join(r.Dir, "pipe"), 0o600))
+		r.want(exitUnchecked, "no result after 1s")
+	})
 	t.Run("interrupt during the start", func(t *testing.T) {
 		t.Parallel()
 		r, _ := stubborn(t)
@@ -132,6 +138,11 @@ func TestNothingIsLeftBehind(t *testing.T) {
 		must(0, r.Process.Signal(syscall.SIGINT))
 		r.want(exitUnchecked, "daytwo: interrupted")
 	})
+}
+
+func TestNoCommandIsNoPass(t *testing.T) {
+	t.Parallel()
+	wantContains(t, daytwo(t).want(exitUnchecked).stdout.String(), "Usage:")
 }
 
 func TestSandboxCommand(t *testing.T) {

@@ -29,6 +29,7 @@ func reserveKubeconfig(path string) (*kubeconfigFile, error) {
 		if err := checkReplaceable(path); err != nil {
 			return nil, err
 		}
+		_ = os.Remove(path) // or a script that waits for it would take the old one
 		dir = filepath.Dir(path)
 	}
 	draft, err := os.CreateTemp(dir, ".daytwo-kubeconfig-")

@@ -50,7 +50,7 @@ func runSandbox(ctx context.Context, s *settings, path string, stdout io.Writer)
 	defer kubeconfig.remove()
 	progress := startProgress(os.Stderr)
 	defer progress.stop()
-	st, err := planStage(s, progress)
+	st, err := planStage(ctx, s, progress)
 	if err != nil {
 		return err
 	}

@@ -36,16 +36,16 @@ type stage struct {
 }
 
 // planStage does all the checking that needs no sandbox.
-func planStage(s *settings, p *progress) (*stage, error) {
+func planStage(ctx context.Context, s *settings, p *progress) (*stage, error) {
 	st := &stage{settings: s, progress: p, secrets: &evidence.Secrets{}}
 	var err error
 	if st.isolation, err = launch.ParseIsolation(s.Isolation); err != nil {
 		return nil, s.blame("isolation", "isolation", err)
 	}
-	if st.manifests, err = source.Load(s.Install...); err != nil {
+	if st.manifests, err = load(ctx, s.Install); err != nil {
 		return nil, err
 	}
-	if st.samples, err = source.Load(s.Samples...); err != nil {
+	if st.samples, err = load(ctx, s.Samples); err != nil {
 		return nil, err
 	}
 	for _, m := range slices.Concat(st.samples, st.manifests) {
@@ -58,6 +58,23 @@ func planStage(s *settings, p *progress) (*stage, error) {
 		p.notice("no isolation: the controller gets a KUBECONFIG, but no token files or volumes, and it can reach your network")
 	}
 	return st, st.isolation.Check()
+}
+
+// load can be interrupted, as a pipe or a kustomization's download cannot.
+func load(ctx context.Context, paths []string) ([]source.Manifest, error) {
+	var manifests []source.Manifest
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		manifests, err = source.Load(paths...)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return manifests, err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
 }
 
 // open starts the sandbox and installs the operator. The caller must call close.
@@ -120,6 +137,9 @@ func (st *stage) explain(ctx context.Context, err error) error {
 		text += "\nNote: " + gap.Reason
 	}
 	if st.controller != nil {
+		if st.isolation == launch.None && st.controller.Exited() != "" {
+			text += "\nNote: with no isolation there are no token files. Leader election often needs them; arguments after the command replace the workload's."
+		}
 		// The log is shown only once every Secret that it could quote is known.
 		if tail := logTail(st.controller); st.learnSecrets(ctx) == nil {
 			text += tail

@@ -85,14 +85,14 @@ func runTest(ctx context.Context, s *settings) ([]*evidence.Experiment, error) {
 			return nil, fmt.Errorf("%s: build: %w", s.File, err)
 		}
 	}
-	st, err := planStage(s, progress)
+	ctx, cancel := context.WithTimeoutCause(ctx, s.Timeout, fmt.Errorf("no result after %s; raise --timeout", s.Timeout))
+	defer cancel()
+	st, err := planStage(ctx, s, progress)
 	if err != nil {
 		return nil, err
 	}
 	defer st.close()
 
-	ctx, cancel := context.WithTimeoutCause(ctx, s.Timeout, fmt.Errorf("no result after %s; raise --timeout", s.Timeout))
-	defer cancel()
 	if err := st.open(ctx); err != nil {
 		return nil, st.explain(ctx, err)
 	}

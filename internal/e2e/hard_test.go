@@ -150,6 +150,64 @@ var hardCases = []operatorCase{
 		hides:  []string{"correct-horse"},
 	},
 	{
+		name: "takes updates only once its database answers, and logs its address",
+		reconcile: func(p *pass) {
+			address := "db://admin:battery-staple@db." + p.GetNamespace() + ".svc"
+			p.createOnly(with(p.child("v1", "Secret", "login", fields{"stringData": set{"url": address}}), "metadata.labels", p.labels()))
+			p.check(fmt.Errorf("%s: connection refused", address))
+		},
+		says:  []string{"no update reached any child", "Compared 0 updates", "judged: [redacted]: connection refused"},
+		hides: []string{"battery-staple"},
+	},
+	{
+		name: "keeps old revisions of a child",
+		reconcile: func(p *pass) {
+			p.apply(p.configMap(fmt.Sprint("config-", p.GetGeneration()), set{"labels": fmt.Sprint(p.spec("labels"))}))
+		},
+		schema: "labels: MAP",
+		want:   []string{"note stale-field ConfigMap config-1 data.labels", "note sticky-field ConfigMap config-1 data.labels"},
+		says:   []string{"ConfigMap config-2 has taken its place"},
+	},
+	{
+		name:   "has maps under open names and where there is no schema",
+		schema: "pools: {type: object, additionalProperties: {type: object, properties: {labels: MAP}}}, raw: {type: object, x-kubernetes-preserve-unknown-fields: true}",
+		sample: "pools: {main: {}}, raw: {pod: {labels: {a: b}}}",
+		reconcile: func(p *pass) {
+			p.apply(with(p.configMap("config", nil), "metadata.labels", union(p.spec("pools.main.labels"), p.spec("raw.pod.labels"))))
+		},
+		says: []string{"spec.pools.main.labels yes yes yes yes", "spec.raw.pod.labels yes yes yes yes", "the sample sets in it were probed spec.raw -"},
+	},
+	{
+		name:   "hangs for good on one map",
+		schema: "labels: MAP, route: {type: object, properties: {labels: MAP}}",
+		reconcile: func(p *pass) {
+			if len(p.spec("route.labels")) > 0 {
+				time.Sleep(time.Hour)
+			}
+			p.apply(with(p.configMap("config", nil), "metadata.labels", p.spec("labels")))
+		},
+		silent: []string{"stale-field"},
+		says:   []string{"spec.labels yes yes yes yes", "the controller stopped working spec.route.labels"},
+	},
+	{
+		name:       "leaves one of the samples alone",
+		companions: "{apiVersion: UNIQUE.example.com/v1, kind: Widget, metadata: {name: passive}}",
+		reconcile: func(p *pass) {
+			if p.GetName() != "passive" {
+				p.apply(with(p.configMap("config", nil), "metadata.labels", p.labels()))
+			}
+		},
+		silent: []string{"stale-field"},
+		says:   []string{"Widget passive was not probed: the controller made nothing"},
+	},
+	{
+		name: "serves one instance only",
+		reconcile: func(p *pass) {
+			p.apply(with(with(p.service(identity), "spec.type", "NodePort"), "spec.ports", []fields{{"port": 80, "nodePort": 30080}}))
+		},
+		err: "made nothing for a second Widget one, and every comparison needs two\n  the controller's request to patch services (v1) got 422",
+	},
+	{
 		name:       "has CRDs and no workload",
 		noWorkload: true,
 		reconcile:  func(p *pass) { p.apply(with(p.configMap("config", nil), "metadata.labels", p.labels())) },

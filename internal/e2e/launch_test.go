@@ -82,6 +82,9 @@ func inspect(kind, argument string) (string, error) {
 	case "read":
 		content, err := os.ReadFile(argument)
 		return string(content), err
+	case "stat":
+		_, err := os.Stat(argument)
+		return "done", err
 	case "write":
 		return "done", os.WriteFile(argument, nil, 0o600)
 	case "tcp", "unix":
@@ -168,6 +171,8 @@ spec:
             - {name: settings, mountPath: /etc/UNIQUE}
             - {name: settings, mountPath: /UNIQUE/colour.txt, subPath: colour}
             - {name: keys, mountPath: /tmp/UNIQUE/keys}
+            - {name: temporary, mountPath: /tmp}
+            - {name: certificate, mountPath: /tmp/serving-certs}
             - {name: about, mountPath: /etc/UNIQUE/about}
             - {name: scratch, mountPath: /var/UNIQUE}
       volumes:
@@ -175,11 +180,14 @@ spec:
         - {name: keys, secret: {secretName: keys, items: [{key: password, path: deep/secret}]}}
         - {name: about, downwardAPI: {items: [{path: namespace, fieldRef: {fieldPath: metadata.namespace}}]}}
         - {name: scratch, emptyDir: {}}
+        - {name: temporary, emptyDir: {}}
+        - {name: certificate, secret: {secretName: issued-by-something-absent}}
 `
 
 func TestCommandRunsAsItsPod(t *testing.T) {
 	t.Parallel()
-	name := uniqueName()
+	name, onHost := uniqueName(), must(os.MkdirTemp("/tmp", "host-"))
+	t.Cleanup(func() { _ = os.Remove(onHost) })
 	l := wantAnswers(t, apply(t, name, furnishedPod), func(seat *install.Seat) map[string]string {
 		user := "system:serviceaccount:" + name + ":default"
 		return map[string]string{
@@ -187,7 +195,7 @@ func TestCommandRunsAsItsPod(t *testing.T) {
 			"env:POD": seat.Pod.Name, "env:HOSTNAME": seat.Pod.Name, "read:/proc/sys/kernel/hostname": seat.Pod.Name + "\n",
 			"env:GREETING": "hello operator", "env:MEMORY": "128", "env:CPUS": "1",
 			"env:LEVEL": "debug", "env:ALL_colour": "green", "env:PASSWORD": "open-sesame",
-			"listen:$IP:8080": "done",
+			"listen:$IP:8080": "done", "stat:/tmp/serving-certs/tls.key": "done", "stat:" + onHost: "failed",
 
 			"read:/var/run/secrets/kubernetes.io/serviceaccount/namespace": name,
 
@@ -226,8 +234,9 @@ func TestCommandReachesNothingReal(t *testing.T) {
 		check(t, os.WriteFile(path, []byte(content), 0o600))
 		return path
 	}
+	production := inHome("clusters/production", "real")
 	t.Setenv("HOME", home)
-	t.Setenv("KUBECONFIG", inHome("clusters/production", "real"))
+	t.Setenv("KUBECONFIG", ":"+production)
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "real")
 	kubeconfig, cloud, library := inHome(".kube/config", "real"), inHome(".aws/credentials", "real"), inHome("library.py", "code")
 	tcp, socket := must(net.Listen("tcp", "127.0.0.1:0")), must(net.Listen("unix", filepath.Join(home, "s")))
@@ -242,7 +251,8 @@ func TestCommandReachesNothingReal(t *testing.T) {
 			"unix:" + socket.Addr().String():  "failed",
 			"listen:" + taken.Addr().String(): "done",
 			"env:AWS_SECRET_ACCESS_KEY":       "",
-			"read:" + os.Getenv("KUBECONFIG"): "",
+			"read:" + production:              "",
+			"stat:doc.go":                     "done",
 			"read:" + cloud:                   "failed",
 			"user:" + kubeconfig:              "system:serviceaccount:" + name + ":default",
 			"read:" + library:                 "code",

@@ -180,7 +180,7 @@ var ruleCases = []operatorCase{
 			p.apply(p.workload("StatefulSet", identity, p.labels()), with(leader, "metadata.name", "leader"), with(first, "metadata.name", "pod"), users)
 		},
 		silent: []string{"dangling-selector", "volatile-selector", "selector-outage"},
-		says:   []string{"Service leader selects nothing on a plain install, but no pod has the label role"},
+		says:   []string{"Service leader selects nothing on a plain install, but no pod is created with the label role"},
 	},
 	{
 		name: "selectors move before the pods",
@@ -261,6 +261,18 @@ var ruleCases = []operatorCase{
 			"error stale-field ConfigMap config metadata.labels", "warning sticky-field ConfigMap config metadata.labels",
 		},
 		says: []string{"error [forbidden-request]", `{apiGroups: [""], resources: ["configmaps"], verbs: ["patch"]}`},
+	},
+	{
+		name:   "role does not allow an optional child",
+		schema: "quota: {type: object, properties: {labels: MAP}}",
+		reconcile: func(p *pass) {
+			p.apply(p.configMap("config", nil))
+			if len(p.spec("quota.labels")) > 0 {
+				p.createOnly(p.child("v1", "ResourceQuota", "limits", fields{}))
+			}
+		},
+		want: []string{"error forbidden-request ResourceQuota"},
+		says: []string{"may not create ResourceQuota, which an update of spec.quota.labels needs"},
 	},
 	{
 		name: "a refused request does not matter",

@@ -115,9 +115,10 @@ func (t *Trial) isMissing(fresh *Object, updated *State) bool {
 	return updated.count(fresh.Ref, nil) < t.Fresh.count(fresh.Ref, nil) || t.arrivedIn(fresh) && holders(updated) < holders(t.Fresh)
 }
 
-// A child that only an update makes, such as a backup, is not left over.
+// A child that only an update makes, such as a backup, is not left over, and a
+// claim is kept on purpose, for its data.
 func (t *Trial) isLeftOver(child *Object, updated *State) bool {
-	return !isHistory(child) && t.Fresh.Child(child.Ref) == nil && t.Before.Child(child.Ref) != nil &&
+	return !isHistory(child) && child.Ref.Kind != "PersistentVolumeClaim" && t.Fresh.Child(child.Ref) == nil && t.Before.Child(child.Ref) != nil &&
 		updated.count(child.Ref, nil) > t.Fresh.count(child.Ref, nil)
 }
 

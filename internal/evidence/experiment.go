@@ -1,6 +1,9 @@
 package evidence
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Experiment is all that was seen of one custom resource of a sample.
 type Experiment struct {
@@ -61,6 +64,14 @@ func (t *Trial) Final() *State {
 		return t.Restarted
 	}
 	return t.After
+}
+
+// Reached reports whether the update changed any of its tokens in the child.
+func (t *Trial) Reached(child Ref) bool {
+	before, after := t.Before.Child(child), t.Final().Child(child)
+	return before != nil && after != nil && slices.ContainsFunc(t.Marks, func(m Mark) bool {
+		return slices.ContainsFunc(m.Tokens(), func(token string) bool { return before.Count(token) != after.Count(token) })
+	})
 }
 
 // Refusal is a failed request with the object that it was for.

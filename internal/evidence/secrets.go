@@ -22,8 +22,9 @@ type Secrets struct {
 	values map[string]bool
 }
 
-// AddObject remembers an object's values if it is a Secret.
-func (s *Secrets) AddObject(content map[string]any) {
+// AddObject remembers an object's values if it is a Secret, also as they read
+// after each of the rewrites that a text may undergo before it is redacted.
+func (s *Secrets) AddObject(content map[string]any, rewrites ...func(string) string) {
 	if content["kind"] != "Secret" {
 		return
 	}
@@ -35,6 +36,9 @@ func (s *Secrets) AddObject(content map[string]any) {
 				text = string(raw)
 			}
 			s.Add(text)
+			for _, rewrite := range rewrites {
+				s.Add(rewrite(text))
+			}
 		}
 	}
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
+	"runtime"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -13,11 +15,15 @@ import (
 // the runtimes and libraries that its image would have held.
 var inherited = []string{
 	"PATH", "LANG", "LC_ALL", "TZ", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "GOCOVERDIR",
-	"JAVA_HOME", "CLASSPATH", "PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV", "PYENV_ROOT", "PYENV_VERSION", "NODE_PATH", "DOTNET_ROOT",
+	"JAVA_HOME", "CLASSPATH", "PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "VIRTUAL_ENV", "PYENV_ROOT", "PYENV_VERSION", "NODE_PATH", "DOTNET_ROOT",
 }
 
 func inheritedEnv() map[string]string {
 	env := map[string]string{}
+	// Python looks for what `pip install --user` put there by way of HOME.
+	if home := os.Getenv("HOME"); home != "" && runtime.GOOS == "linux" {
+		env["PYTHONUSERBASE"] = filepath.Join(home, ".local")
+	}
 	for _, name := range inherited {
 		if value, set := os.LookupEnv(name); set {
 			env[name] = value

@@ -16,5 +16,5 @@ func enterJail(*jailSpec) (*os.File, error)       { return nil, errNoNamespaces 
 
 // Only Linux hands orphans to a process of our choosing. Elsewhere, one that has
 // left the command's process group gets away.
-func adoptOrphans() {}
-func killOrphans()  {}
+func tieToSupervisor(*syscall.SysProcAttr) {}
+func killOrphans()                         {}

@@ -3,14 +3,18 @@ package launch
 import (
 	"bytes"
 	"os"
+	"runtime"
 	"strconv"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
 
-// adoptOrphans makes the supervisor the parent of any process that the command
-// starts and abandons, even one in another session.
-func adoptOrphans() {
+// tieToSupervisor makes the command die with the supervisor, and the supervisor
+// the parent of any process that the command abandons, even in another session.
+func tieToSupervisor(command *syscall.SysProcAttr) {
+	runtime.LockOSThread() // the signal comes when the thread ends, not the process
+	command.Pdeathsig = syscall.SIGKILL
 	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) // the process group still covers most
 }
 

@@ -104,6 +104,11 @@ func (c *Controller) jailSpec(ctx context.Context, values *podValues, dir, home 
 		}
 	}
 	jail.Kept = []string{c.options.Dir, c.program, home}
+	for _, arg := range c.options.Command[1:] {
+		if _, err := os.Stat(arg); err == nil && filepath.IsAbs(arg) && strings.HasPrefix(arg, os.TempDir()) {
+			jail.Kept = append(jail.Kept, arg) // a script or a jar, which a volume at /tmp would cover
+		}
+	}
 	return jail, os.MkdirAll(jail.Root, 0o700)
 }
 

@@ -139,6 +139,9 @@ func (r *newRoot) bind(source, target string) error {
 // hide empties a file or folder. One that cannot be covered is one that is not
 // there, or that the command cannot reach either.
 func (r *newRoot) hide(path string) {
+	if path == "" {
+		return // an empty entry of KUBECONFIG, which would resolve to the current folder
+	}
 	path, err := filepath.EvalSymlinks(path)
 	if err != nil {
 		return

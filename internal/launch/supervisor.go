@@ -64,13 +64,13 @@ func supervise(lifeline *net.UnixConn) error {
 		return err
 	}
 
-	adoptOrphans()
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	command := &exec.Cmd{
 		Path: spec.Command[0], Args: spec.Command, Env: spec.Env, Dir: spec.Dir,
 		Stdout: os.Stdout, Stderr: os.Stderr, SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
 	}
+	tieToSupervisor(command.SysProcAttr)
 	if err := command.Start(); err != nil {
 		return fmt.Errorf("cannot start %s: %w", spec.Command[0], rootCause(err))
 	}

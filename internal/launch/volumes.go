@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	certutil "k8s.io/client-go/util/cert"
 )
 
 // writeVolumes writes the container's volumes under dir and says where they go.
@@ -25,9 +26,6 @@ func (v *podValues) writeVolumes(ctx context.Context, dir string) ([]mount, erro
 	for _, m := range v.options.Container.VolumeMounts {
 		volumes := v.options.Pod.Spec.Volumes
 		volume := volumes[slices.IndexFunc(volumes, func(v corev1.Volume) bool { return v.Name == m.Name })]
-		if volume.EmptyDir != nil && filepath.Clean(m.MountPath) == "/tmp" {
-			continue // the jail's /tmp is private already, and may hold the command's own files
-		}
 		root := filepath.Join(dir, volume.Name)
 		if err := v.writeVolume(ctx, root, volume); err != nil {
 			return nil, fmt.Errorf("volume %s: %w", volume.Name, err)
@@ -88,9 +86,10 @@ func (v *podValues) project(ctx context.Context, from corev1.VolumeProjection) (
 		data, err := v.configMap(ctx, from.ConfigMap.Name, from.ConfigMap.Optional)
 		return pickItems(data, from.ConfigMap.Items), err
 	case from.Secret != nil:
-		// Often a webhook's certificate, which something absent here would issue.
-		// A controller that cannot do without will say so itself.
 		data, err := v.secret(ctx, from.Secret.Name, new(true))
+		if data == nil && err == nil && !isOptional(from.Secret.Optional) {
+			data, err = standInCertificate()
+		}
 		return pickItems(data, from.Secret.Items), err
 	case from.DownwardAPI != nil:
 		for _, item := range from.DownwardAPI.Items {
@@ -102,6 +101,13 @@ func (v *podValues) project(ctx context.Context, from corev1.VolumeProjection) (
 		}
 	}
 	return files, nil
+}
+
+// standInCertificate fills a Secret volume that nothing here fills. Nearly always
+// that is a webhook's certificate, without which the controller would not start.
+func standInCertificate() (map[string][]byte, error) {
+	cert, key, err := certutil.GenerateSelfSignedCertKey("localhost", nil, nil)
+	return map[string][]byte{corev1.TLSCertKey: cert, corev1.TLSPrivateKeyKey: key, "ca.crt": cert}, err
 }
 
 func pickItems(data map[string][]byte, items []corev1.KeyToPath) map[string][]byte {

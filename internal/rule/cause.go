@@ -70,10 +70,5 @@ func followsFromSelector(t *evidence.Trial, d evidence.Difference) bool {
 }
 
 func isNeverUpdated(e *evidence.Experiment, child evidence.Ref) bool {
-	return !slices.ContainsFunc(e.Trials, func(t *evidence.Trial) bool {
-		before, after := t.Before.Child(child), t.Final().Child(child)
-		return before != nil && after != nil && slices.ContainsFunc(t.Marks, func(m evidence.Mark) bool {
-			return slices.ContainsFunc(m.Tokens(), func(token string) bool { return before.Count(token) != after.Count(token) })
-		})
-	})
+	return !slices.ContainsFunc(e.Trials, func(t *evidence.Trial) bool { return t.Reached(child) })
 }

@@ -49,10 +49,11 @@ func doubt(e *evidence.Experiment, miss selector.Miss, s *evidence.State) string
 	if miss.Nearest == nil {
 		return fmt.Sprintf("nothing that makes a %s was created", miss.Target)
 	}
-	candidates := selector.Candidates(s, miss.Target)
+	// A pod's own labels say nothing: the controller may have set them as it ran.
+	candidates := slices.DeleteFunc(selector.Candidates(s, miss.Target), func(c selector.Candidate) bool { return c.Object.Ref.Kind == "Pod" })
 	for _, requirement := range miss.Unmet {
 		if !slices.ContainsFunc(candidates, func(c selector.Candidate) bool { return c.Labels.Has(requirement.Key()) }) {
-			return fmt.Sprintf("no %s has the label %s, which the controller may set once a real application answers", miss.Target, requirement.Key())
+			return fmt.Sprintf("no %s is created with the label %s, which the controller may set once a real application answers", miss.Target, requirement.Key())
 		}
 	}
 	if e.CutShort {

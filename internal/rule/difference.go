@@ -21,7 +21,10 @@ func lasting(e *evidence.Experiment, word func(*finding.Finding, evidence.Differ
 			f := differenceFinding(e, t, d)
 			f.Updated += despite(t)
 			word(&f, d)
-			if reason := excuse(t, d); reason != "" {
+			if successor := successorOf(t, d); successor != nil {
+				f.Severity, f.Impact = finding.Note, successor.Ref.String()+" has taken its place, so it may be an old revision, kept on purpose."
+				f.Remedy = "If it is not, update or delete it."
+			} else if reason := excuse(t, d); reason != "" {
 				f.Severity, f.Impact = finding.Note, reason+" Only a new object gets the new value."
 				f.Remedy = "Keep values that can change out of this field. If the field is there for them, say so in its documentation, or refuse the change with a validation rule (self == oldSelf)."
 			}
@@ -37,6 +40,18 @@ func differenceFinding(e *evidence.Experiment, t *evidence.Trial, d evidence.Dif
 		Object: d.Child, Field: d.Field, Cause: differenceCause(e, t, d), Sources: []string{d.Mark.Source},
 		Action: action(e, t.Op, t.Marks), Fresh: fresh, Updated: updated,
 	}
+}
+
+// successorOf returns a child of the same kind that the update made and that has
+// the new value, or for a removal lacks the old one. It is nil if there is none.
+func successorOf(t *evidence.Trial, d evidence.Difference) *evidence.Object {
+	for _, child := range t.After.Children {
+		current := child.Count(d.Mark.New) > 0 || d.Mark.New == "" && len(d.Mark.Reaches(child)) == 0
+		if d.Kind != evidence.Missing && current && child.Ref.GroupKind() == d.Child.GroupKind() && t.Before.Child(child.Ref) == nil {
+			return child
+		}
+	}
+	return nil
 }
 
 // fixedFields lists what the API server refuses to update, of the fields that a

@@ -28,7 +28,9 @@ var forbiddenRequest = Rule{
 func deniedRequests(e *evidence.Experiment, t *evidence.Trial) []evidence.Refusal {
 	differences := t.Lasting()
 	return slices.DeleteFunc(slices.Clone(t.Refusals), func(r evidence.Refusal) bool {
-		if !r.DeniedByRBAC || len(differences) == 0 {
+		// Where a child may not be made at all, the twin lacks it too, and nothing differs.
+		unmade := (r.Verb == "create" || r.Verb == "patch") && t.After.Child(r.Object) == nil && t.Op != evidence.Remove && len(t.Routes()) == 0
+		if !r.DeniedByRBAC || len(differences) == 0 && !unmade {
 			return true
 		}
 		usual := slices.ContainsFunc(e.BaselineRefusals, func(b evidence.Refusal) bool {
@@ -44,12 +46,13 @@ func checkForbiddenRequest(e *evidence.Experiment) []finding.Finding {
 	for _, t := range confirmed(e) {
 		for _, denied := range deniedRequests(e, t) {
 			resource := strings.TrimSuffix(denied.Resource.Resource+"/"+denied.Subresource, "/")
-			differences := t.Lasting()
-			d := differences[max(0, slices.IndexFunc(differences, func(d evidence.Difference) bool { return d.Child == denied.Object }))]
-			fresh, updated := sides(t, d)
+			fresh, updated := "The request is refused too.", "nothing is made"
+			if differences := t.Lasting(); len(differences) > 0 {
+				fresh, updated = sides(t, differences[max(0, slices.IndexFunc(differences, func(d evidence.Difference) bool { return d.Child == denied.Object }))])
+			}
 			findings = append(findings, finding.Finding{
 				Object: denied.Object, Cause: refusalCause(e, t), Sources: sourcesOf(t.Marks),
-				Message: fmt.Sprintf("the controller may not %s %s, which an update of %s needs", denied.Verb, denied.Object, d.Mark.Source),
+				Message: fmt.Sprintf("the controller may not %s %s, which an update of %s needs", denied.Verb, denied.Object, strings.Join(sourcesOf(t.Marks), " and ")),
 				Action:  action(e, t.Op, t.Marks),
 				Fresh:   fresh,
 				Updated: fmt.Sprintf("The API server answers the controller's %s with 403, and %s%s", denied.Verb, updated, despite(t)),

@@ -36,7 +36,9 @@ func (b *baseline) has(namespace string) bool {
 func (r *runner) installBaseline(ctx context.Context) error {
 	r.Progress("starting the controller")
 	start := r.Requests.Len()
-	if err := r.restart(ctx); err != nil {
+	if err := r.restart(ctx); errors.Is(err, errNoWatch) {
+		return idleError{err}
+	} else if err != nil {
 		return err
 	}
 
@@ -68,8 +70,11 @@ func (r *runner) installBaseline(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	if len(r.snapshot(first).Children) == 0 {
-		return fmt.Errorf("the controller made nothing for %s within %s, so there is nothing to check%s", r.subject.ref, r.StartTimeout, r.explainIdleness(start))
+	if len(r.snapshot(first).Children)+len(r.snapshot(second).Children) == 0 {
+		return idleError{fmt.Errorf("the controller made nothing for %s within %s, so there is nothing to check%s", r.subject.ref, r.StartTimeout, r.explainIdleness(start))}
+	}
+	if min(len(r.snapshot(first).Children), len(r.snapshot(second).Children)) == 0 {
+		return idleError{fmt.Errorf("the controller made nothing for a second %s, and every comparison needs two%s", r.subject.ref, r.explainIdleness(start))}
 	}
 	r.baseline.learned = time.Now()
 	r.learnBaseline()

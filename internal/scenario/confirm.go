@@ -61,17 +61,10 @@ func (r *runner) confirmLanes(ctx context.Context, lanes []*lane) error {
 		return err
 	}
 	// Once a new instance is served, the controller has its lock and its caches.
-	witness, err := r.create(ctx, r.subject.Unstructured, nil)
-	if err != nil {
+	served, err := r.servesNewInstance(ctx, r.catchingUp(behind, 2*r.shortWait())...)
+	if err != nil || !served {
+		r.limit("after a restart the controller did not serve a new instance, so what a restart mends could not be told", "")
 		return err
-	}
-	waits := append(r.catchingUp(behind, 2*r.shortWait()), write{expected: func() time.Duration { return r.installed(witness, nil, nil) }})
-	if err := r.despitePanics(func() error { return r.await(ctx, waits) }); err != nil {
-		return err
-	}
-	if missing := r.lacking(r.snapshot(witness)); missing != nil {
-		r.limit(fmt.Sprintf("after a restart the controller made no %s for a new instance, so what a restart mends could not be told", missing.Ref), "")
-		return nil
 	}
 	for _, l := range behind {
 		l.attempts[0].trial.Restarted = r.snapshot(l.instance)
@@ -110,7 +103,7 @@ func (r *runner) recordConfirmed(l *lane, a *attempt) {
 	gap := l.failure
 	switch {
 	case a.crash != nil && gap != nil:
-		gap = &evidence.Gap{Reason: "it crashes the controller"}
+		gap = &evidence.Gap{Reason: "after it " + a.crash.Error()}
 	case a.rejection != nil:
 		// The operator has said that the field is fixed, which is its right.
 		gap = &evidence.Gap{Reason: "the API server refuses the update", Quote: a.rejection.Error()}

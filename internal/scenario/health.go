@@ -17,6 +17,7 @@ type health struct {
 	read int
 	// plainError and plainPanic are the first of each that came with no probe involved.
 	plainError, plainPanic string
+	errorsSeen             []string
 	tolerated              map[string]bool
 
 	// suspicion is a panic that names no instance. It gets a moment to turn into an exit.
@@ -28,9 +29,16 @@ type health struct {
 }
 
 // crashError is an exit of the controller, or with no exit a panic that it survived.
-type crashError struct{ exit, log string }
+type crashError struct {
+	exit, log string
+	// hang says that it did neither, and only stopped serving any instance.
+	hang bool
+}
 
 func (c *crashError) Error() string {
+	if c.hang {
+		return "the controller stopped working"
+	}
 	if c.exit == "" {
 		return "the controller panicked"
 	}
@@ -69,8 +77,8 @@ func (r *runner) readLogLine(line string) {
 
 	baseline := r.baseline.learning() || r.baseline.has(namespace)
 	if !panicLine.MatchString(line) {
-		if baseline && !networkError.MatchString(h.plainError) && (networkError.MatchString(line) || h.plainError == "" && isError(line)) {
-			h.plainError = errorMessage(line)
+		if baseline {
+			h.noteError(line)
 		}
 		return
 	}
@@ -85,6 +93,22 @@ func (r *runner) readLogLine(line string) {
 	}
 }
 
+// noteError keeps a network error, or else any that comes twice: one that comes
+// once has lost a race, and has been tried again.
+func (h *health) noteError(line string) {
+	switch {
+	case networkError.MatchString(h.plainError):
+	case networkError.MatchString(line):
+		h.plainError = errorMessage(line)
+	case h.plainError == "" && isError(line):
+		signature := numbers.ReplaceAllString(errorMessage(line), "")
+		if slices.Contains(h.errorsSeen, signature) {
+			h.plainError = errorMessage(line)
+		}
+		h.errorsSeen = append(h.errorsSeen, signature)
+	}
+}
+
 // panicIn returns the panic that the controller survived over an instance, or nil.
 func (r *runner) panicIn(in *instance) *crashError {
 	if in.panic == "" || r.health.tolerated[panicSignature(in.panic)] {
@@ -95,6 +119,9 @@ func (r *runner) panicIn(in *instance) *crashError {
 }
 
 func (r *runner) recordCrash(op evidence.Op, marks []issuedMark, crash *crashError) *evidence.Crash {
+	if crash.hang {
+		return nil
+	}
 	recorded := &evidence.Crash{Op: op, Marks: plain(marks), Exit: crash.exit, Log: crash.log}
 	r.experiment.Crashes = append(r.experiment.Crashes, recorded)
 	return recorded
@@ -106,6 +133,8 @@ func (h *health) tolerate(line string) {
 	}
 	h.tolerated[panicSignature(line)] = true
 }
+
+var errNoWatch = errors.New("the controller did not watch")
 
 // restart returns once the new process watches the subject.
 func (r *runner) restart(ctx context.Context) error {
@@ -126,8 +155,8 @@ func (r *runner) restart(ctx context.Context) error {
 			return err
 		}
 		if waited >= r.StartTimeout {
-			return fmt.Errorf("the controller did not watch %s within %s; if it is slow to start, raise --start-timeout%s",
-				r.subject.resource.GroupResource(), r.StartTimeout, r.explainRefusals(start))
+			return fmt.Errorf("%w %s within %s; if it is slow to start, raise --start-timeout%s",
+				errNoWatch, r.subject.resource.GroupResource(), r.StartTimeout, r.explainRefusals(start))
 		}
 	}
 	return nil

@@ -59,7 +59,7 @@ func (r *runner) create(ctx context.Context, owner *unstructured.Unstructured, o
 		return nil, err
 	}
 	in := &instance{namespace: namespace, pair: of, written: owner, since: r.Requests.Len(), probed: r.hasToken(owner)}
-	r.watcher.open(namespace, r.subject.ref.Namespace)
+	r.watcher.open(namespace)
 	r.live = append(r.live, in)
 	for _, companion := range r.subject.companions {
 		if err := r.cluster.create(ctx, companion.resource, namespace, companion.Unstructured); err != nil {

@@ -17,8 +17,24 @@ func (r *runner) recordLimits() {
 	e.BaselineRefusals = r.refusals(r.baseline.twins[0])
 	r.recordRequestLimits()
 	r.recordLogLimits()
+	r.dropTrialsIfStuck()
 	for _, restless := range r.watcher.movement().restless {
 		r.limit(strings.TrimPrefix(restless.Field+" of ", " of ")+restless.Object.String()+" kept changing on its own, so it was not waited for", "")
+	}
+}
+
+// dropTrialsIfStuck withdraws the trials of a controller that cannot reach its
+// application and has acted on no update at all. It may take updates only from a
+// healthy instance, and here there is none.
+func (r *runner) dropTrialsIfStuck() {
+	e := r.experiment
+	acted := slices.ContainsFunc(e.Trials, func(t *evidence.Trial) bool {
+		return slices.ContainsFunc(t.Refusals, func(refusal evidence.Refusal) bool { return t.Before.Child(refusal.Object) != nil }) ||
+			slices.ContainsFunc(t.Final().Children, func(child *evidence.Object) bool { return t.Reached(child.Ref) || t.Before.Child(child.Ref) == nil })
+	})
+	if networkError.MatchString(r.health.plainError) && !acted && len(e.Reach) > 0 {
+		e.Trials = nil
+		r.limit("no update reached any child, perhaps because the controller takes them only once its application answers", "")
 	}
 }
 
@@ -51,9 +67,9 @@ func (r *runner) recordLogLimits() {
 	}
 	e.CutShort = e.CutShort || h.plainError != "" || h.plainPanic != ""
 
-	excused := func(exit, log string) bool { return exit == "" && h.tolerated[panicSignature(log)] }
+	excused := func(exit, log string) bool { return exit == "" && log != "" && h.tolerated[panicSignature(log)] }
 	e.Crashes = slices.DeleteFunc(e.Crashes, func(c *evidence.Crash) bool { return excused(c.Exit, c.Log) })
-	if crash := h.firstCrash; crash != nil && len(e.Crashes) == 0 && !excused(crash.exit, crash.log) {
+	if crash := h.firstCrash; crash != nil && !crash.hang && len(e.Crashes) == 0 && !excused(crash.exit, crash.log) {
 		r.limit(crash.Error()+" once, and no single change made it happen again", crash.log)
 	}
 }

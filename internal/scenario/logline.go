@@ -8,9 +8,9 @@ import (
 var (
 	panicLine = regexp.MustCompile(`(?:^|[\s"])panic: |Observed a panic`)
 	panicText = regexp.MustCompile(`\bpanic"?[:=] ?"?([^"]+?)(?: \[recovered.*|"|$)`)
-	numbers   = regexp.MustCompile(`0x[0-9a-f]+|\d+`)
+	numbers   = regexp.MustCompile(`\b[0-9a-fx]*\d[0-9a-fx]*\b`)
 
-	errorLine    = regexp.MustCompile(`\bERROR\b|level"?[:=] ?"?error|^E\d{4} |Exception\b`)
+	errorLine    = regexp.MustCompile(`\bERROR\b|level"?[:=] ?"?error|^E\d{4} `)
 	networkError = regexp.MustCompile(`dial (tcp|udp)|UnknownHostException|(?i:connection refused|network is unreachable)`)
 	// Every controller loses a race now and then, and tries again.
 	harmlessError = regexp.MustCompile(`object has been modified|already exists|(?i:leader|\blease)`)

@@ -9,7 +9,10 @@ import (
 )
 
 // A value that changes this often while the owner stands still will not stop.
-const restlessAfter = 4
+const (
+	restlessAfter        = 4
+	restlessReplacements = 100
+)
 
 // motion decides which changes mean that the controller is still at work.
 // Status does not count, nor does noise.
@@ -48,11 +51,12 @@ func (m *motion) counts(s *space, key objectKey, object, before, now *evidence.O
 	case madeByKubernetes(object) && !s.made[key]:
 		return !m.restlessPods
 	case before == nil || now == nil:
-		if prefix := object.GetGenerateName(); prefix != "" && now != nil {
-			return true
-		}
-		if object.GetGenerateName() != "" {
-			key.name = object.GetGenerateName()
+		// One update may well replace a dozen objects whose names are generated.
+		if prefix := object.GetGenerateName(); prefix != "" {
+			key.name = prefix
+			if s.churn[churnKey{key, "replaced"}]++; s.churn[churnKey{key, "replaced"}] < restlessReplacements {
+				return true
+			}
 		}
 		return m.stirs(s, key, object, evidence.Leaf{})
 	case !maps.Equal(before.Tokens(), now.Tokens()):

@@ -2,11 +2,7 @@ package scenario
 
 import (
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
-
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/finding"
@@ -45,8 +41,7 @@ var toolKeys = map[string][]string{
 }
 
 // planProbes lists the owner's annotations and labels, and then its schema's maps.
-func planProbes(s *subject) []*probe {
-	var probes []*probe
+func planProbes(s *subject) (probes []*probe, schemaless []path) {
 	for _, field := range []string{"annotations", "labels"} {
 		at := path{{name: "metadata"}, {name: field}}
 		kind, _ := mapKind(field)
@@ -67,7 +62,9 @@ func planProbes(s *subject) []*probe {
 	// Maps inside lists that daytwo has to make up, as in an affinity, come by the
 	// dozen and are copied as one piece, so those of one block share an update.
 	shared := map[string]*probe{}
-	for _, found := range findMaps(s.schema, nil) {
+	maps := survey{sample: s.Object}
+	maps.walk(s.schema, nil)
+	for _, found := range maps.slots {
 		var madeUpList bool
 		found.block, madeUpList = found.path.missingFrom(s.Object)
 		if p := shared[found.block]; madeUpList && p != nil {
@@ -79,48 +76,7 @@ func planProbes(s *subject) []*probe {
 			shared[found.block] = probes[len(probes)-1]
 		}
 	}
-	return probes
-}
-
-func findMaps(schema *apiextensionsv1.JSONSchemaProps, at path) []*slot {
-	if schema.Items != nil && schema.Items.Schema != nil {
-		return findMaps(schema.Items.Schema, append(slices.Clone(at), step{schema: schema.Items.Schema}))
-	}
-	var slots []*slot
-	for _, name := range slices.Sorted(maps.Keys(schema.Properties)) {
-		if len(at) == 0 && (name == "metadata" || name == "status") {
-			continue
-		}
-		property := schema.Properties[name]
-		next := append(slices.Clone(at), step{name: name, schema: &property, required: slices.Contains(schema.Required, name)})
-		if kind, named := mapKind(name); named && isStringMap(&property) {
-			slots = append(slots, &slot{path: next, kind: kind})
-		} else {
-			slots = append(slots, findMaps(&property, next)...)
-		}
-	}
-	return slots
-}
-
-func mapKind(name string) (evidence.MapKind, bool) {
-	switch name = strings.ToLower(name); {
-	case strings.Contains(name, "selector") || strings.Contains(name, "matchlabels"):
-		return evidence.Selector, true
-	case strings.Contains(name, "annotation"):
-		return evidence.Annotations, true
-	default:
-		return evidence.Labels, strings.Contains(name, "label")
-	}
-}
-
-func isStringMap(schema *apiextensionsv1.JSONSchemaProps) bool {
-	if schema.Type != "object" || len(schema.Properties) > 0 {
-		return false
-	}
-	if extra := schema.AdditionalProperties; extra != nil {
-		return extra.Allows && (extra.Schema == nil || extra.Schema.Type == "string" || extra.Schema.Type == "")
-	}
-	return schema.XPreserveUnknownFields != nil && *schema.XPreserveUnknownFields
+	return probes, maps.schemaless
 }
 
 // issuedMark is a mark with the slot that it goes into and the twins that have it.

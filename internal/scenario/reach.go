@@ -19,6 +19,7 @@ type batch struct {
 
 	marks    []issuedMark
 	state    *evidence.State
+	refusals []evidence.Refusal
 	crash    *crashError
 	breakage *evidence.Gap
 }
@@ -99,6 +100,10 @@ func (r *runner) installBatches(ctx context.Context, batches []*batch) error {
 				if b.breakage != nil || b.crash != nil {
 					return 0
 				}
+				// A child that a probe switches on may come after all the usual ones.
+				if state := r.snapshot(instances[i]); slices.ContainsFunc(b.marks, func(m issuedMark) bool { return m.slot.block != "" && len(m.Routes(state)) == 0 }) {
+					return max(r.installed(instances[i], nil, nil), r.shortWait())
+				}
 				return r.installed(instances[i], nil, nil)
 			},
 			crashed: func(crash *crashError) error {
@@ -113,6 +118,7 @@ func (r *runner) installBatches(ctx context.Context, batches []*batch) error {
 	for i, b := range batches {
 		if b.crash == nil && b.breakage == nil {
 			b.state, b.breakage, b.crash = r.snapshot(instances[i]), r.breakage(instances[i]), r.panicIn(instances[i])
+			b.refusals = r.newRefusals(instances[i])
 		}
 	}
 	return nil
@@ -150,7 +156,7 @@ func (r *runner) judgeBatch(b *batch) (useful []*probe, again []*batch) {
 	}
 	r.recordCrash(evidence.Create, b.marks, b.crash)
 	if b.state == nil || b.breakage != nil {
-		r.skipSlot(b.marks[0].slot, "an entry here crashes the controller on a fresh install", "")
+		r.skipSlot(b.marks[0].slot, "on a fresh install with an entry here, "+b.crash.Error(), "")
 		return nil, nil
 	}
 	return r.sortOut(b) // the panic came after the children were made
@@ -197,10 +203,15 @@ func (r *runner) sortOut(b *batch) (useful []*probe, again []*batch) {
 	switch {
 	case len(idle) > 0 && len(useful) > 0:
 		again = []*batch{{probes: idle}}
-	case len(idle) > 1 && madeMore:
+	case len(idle) > 1 && (madeMore || len(b.refusals) > 0):
 		return nil, b.split()
-	case len(idle) == 1 && madeMore:
+	case len(idle) == 1 && (madeMore || slices.ContainsFunc(b.refusals, deniedByRBAC)):
 		return idle, nil
+	case len(idle) == 1 && len(b.refusals) > 0:
+		for _, s := range idle[0].slots {
+			r.skipSlot(s, "with an entry here, "+describeRefusal(b.refusals[0].Request), b.refusals[0].Message)
+		}
+		return nil, nil
 	}
 	for _, p := range b.probes {
 		for _, s := range p.slots {

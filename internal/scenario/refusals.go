@@ -47,11 +47,15 @@ func describeRefusal(request evidence.Request) string {
 }
 
 // newRefusals leaves out those that a plain install meets too.
-func (r *runner) newRefusals(in *instance) []evidence.Refusal {
+func (r *runner) newRefusals(in *instance) []evidence.Refusal { return r.unusual(r.refusals(in)) }
+
+func (r *runner) unusual(refusals []evidence.Refusal) []evidence.Refusal {
 	usual := r.refusals(r.baseline.twins[0])
-	return slices.DeleteFunc(r.refusals(in), func(refusal evidence.Refusal) bool {
+	return slices.DeleteFunc(slices.Clone(refusals), func(refusal evidence.Refusal) bool {
 		return slices.ContainsFunc(usual, func(u evidence.Refusal) bool {
 			return u.Verb == refusal.Verb && u.Resource == refusal.Resource && u.Code == refusal.Code
 		})
 	})
 }
+
+func deniedByRBAC(refusal evidence.Refusal) bool { return refusal.DeniedByRBAC }

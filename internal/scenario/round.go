@@ -90,7 +90,31 @@ func (r *runner) together(ctx context.Context, writes []write) error {
 			return err
 		}
 	}
-	return r.await(ctx, writes)
+	if err := r.await(ctx, writes); err != nil {
+		return err
+	}
+	// An install that is never served may mean a controller that serves none any more,
+	// as when its only worker waits for a cache that RBAC will not let it fill.
+	if !slices.ContainsFunc(writes, func(w write) bool { return w.expected() > r.shortWait() || r.careful && w.expected() > 0 }) {
+		return nil
+	}
+	served, err := r.servesNewInstance(ctx)
+	if err == nil && !served {
+		return &crashError{hang: true}
+	}
+	return err
+}
+
+// servesNewInstance installs the plain sample once more, and waits for it along
+// with anything else given.
+func (r *runner) servesNewInstance(ctx context.Context, waits ...write) (bool, error) {
+	witness, err := r.create(ctx, r.subject.Unstructured, nil)
+	if err != nil {
+		return false, err
+	}
+	waits = append(waits, write{expected: func() time.Duration { return r.installed(witness, nil, nil) }})
+	err = r.despitePanics(func() error { return r.await(ctx, waits) })
+	return r.lacking(r.snapshot(witness)) == nil, err
 }
 
 func (r *runner) await(ctx context.Context, writes []write) error {

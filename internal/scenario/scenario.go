@@ -5,7 +5,9 @@
 package scenario
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -69,19 +71,36 @@ func Run(ctx context.Context, options Options) ([]*evidence.Experiment, error) {
 	}
 
 	var experiments []*evidence.Experiment
+	var idle []error
+	var gaps []evidence.Gap
 	for _, subject := range subjects {
+		watcher.newSubject(subject.ref.Namespace)
 		r := &runner{
 			Options: options, cluster: cluster, watcher: watcher, subject: subject,
 			experiment: &evidence.Experiment{Owner: subject.ref, RealRBAC: options.RealRBAC, Secrets: options.Secrets},
 			marks:      map[string]issuedMark{},
 		}
-		if err := r.run(ctx); err != nil {
+		err := r.run(ctx)
+		if _, passive := errors.AsType[idleError](err); passive {
+			idle, gaps = append(idle, err), append(gaps, evidence.Gap{Object: subject.ref, Reason: subject.ref.String() + " was not probed", Quote: err.Error()})
+			err = r.discard(ctx, r.baseline.twins...)
+		} else {
+			experiments = append(experiments, r.experiment)
+		}
+		if err != nil {
 			return nil, err
 		}
-		experiments = append(experiments, r.experiment)
 	}
+	if len(experiments) == 0 {
+		return nil, errors.Join(idle...)
+	}
+	experiments[0].Gaps = append(experiments[0].Gaps, gaps...)
 	return experiments, nil
 }
+
+// idleError says that the controller does nothing with a subject, which may be
+// there only because another sample refers to it.
+type idleError struct{ error }
 
 // runner carries out the experiment on one subject.
 type runner struct {
@@ -129,7 +148,11 @@ func (r *runner) run(ctx context.Context) error {
 }
 
 func (r *runner) probe(ctx context.Context) error {
-	probes, err := r.findReach(ctx, planProbes(r.subject))
+	planned, schemaless := planProbes(r.subject)
+	for _, at := range schemaless {
+		r.skip(cmp.Or(at.String(), "spec"), "this has no schema, so only the maps that the sample sets in it were probed", "")
+	}
+	probes, err := r.findReach(ctx, planned)
 	if err != nil {
 		return err
 	}

@@ -52,7 +52,9 @@ properties:
 			"{nodeSelector: {disk: ssd}, spread: [{topologyKey: kubernetes.io/hostname, maxSkew: 2, mode: Fast}]}",
 		},
 	}
-	slots := findMaps(&schema, nil)
+	found := survey{sample: sample}
+	found.walk(&schema, nil)
+	slots := found.slots
 	if len(slots) != len(want) {
 		t.Errorf("got %d maps, want %d", len(slots), len(want))
 	}

@@ -13,10 +13,6 @@ import (
 func (r *runner) snapshot(in *instance) *evidence.State {
 	children, others := r.watcher.contents(in.namespace)
 	// Of several that share a pattern, the newest is the one that counts.
-	slices.SortFunc(children, func(a, b *evidence.Object) int {
-		return cmp.Or(b.GetCreationTimestamp().Compare(a.GetCreationTimestamp().Time),
-			len(b.GetResourceVersion())-len(a.GetResourceVersion()), cmp.Compare(b.GetResourceVersion(), a.GetResourceVersion()))
-	})
 	seen := map[evidence.Ref]int{}
 	for i, child := range children {
 		child = child.Named(r.baseline.commonName(child))

@@ -61,7 +61,9 @@ func (r *runner) judgeLane(l *lane) []suspect {
 	for _, a := range l.attempts {
 		symptoms := []string{"unfinished " + fmt.Sprint(a.probe.borrowed())}
 		if l.failure == nil && a.rejection == nil {
-			symptoms = a.symptoms()
+			if symptoms = a.symptoms(); slices.ContainsFunc(r.unusual(a.trial.Refusals), deniedByRBAC) {
+				symptoms = append(symptoms, "denied")
+			}
 		}
 		if len(symptoms) == 0 {
 			r.experiment.Trials = append(r.experiment.Trials, a.trial)

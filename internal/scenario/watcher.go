@@ -3,6 +3,7 @@ package scenario
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -47,12 +48,14 @@ type watcher struct {
 	mu     sync.Mutex
 	spaces map[string]*space
 	motion motion
+	// shownAs replaces the name of a scratch namespace in all objects.
+	shownAs string
 }
 
 // space is one instance's namespace.
 type space struct {
-	// shownAs replaces the namespace's name in all its objects.
-	shownAs string
+	// order has the objects as they first appeared.
+	order   []objectKey
 	objects map[objectKey]*evidence.Object
 	// made has what the controller created; a generated name counts as "".
 	made  map[objectKey]bool
@@ -119,10 +122,10 @@ func (w *watcher) observe(resource schema.GroupResource, event any, exists bool)
 	if !ok {
 		return
 	}
-	w.secrets.AddObject(u.Object)
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.secrets.AddObject(u.Object, func(value string) string { return w.cluster.unscratch(value, w.shownAs) })
 	s := w.spaces[u.GetNamespace()]
 	if s == nil {
 		return
@@ -131,10 +134,13 @@ func (w *watcher) observe(resource schema.GroupResource, event any, exists bool)
 	before := s.objects[key]
 	var now *evidence.Object
 	if exists {
-		now = evidence.NewObject(replaceText(u.Object, u.GetNamespace(), s.shownAs).(map[string]any))
-		s.objects[key] = now
+		now = evidence.NewObject(replaceText(u.Object, u.GetNamespace(), w.shownAs).(map[string]any))
+		if s.objects[key] = now; before == nil {
+			s.order = append(s.order, key)
+		}
 	} else {
 		delete(s.objects, key)
+		s.order = slices.DeleteFunc(s.order, func(other objectKey) bool { return other == key })
 	}
 	w.motion.note(s, key, before, now)
 }
@@ -173,10 +179,17 @@ func (w *watcher) noteMade(namespace string, key objectKey) (ours bool) {
 // newRound makes every request count as new once more.
 func (w *watcher) newRound() { clear(w.asked) }
 
-func (w *watcher) open(namespace, shownAs string) {
+// newSubject forgets what was learned about the last one.
+func (w *watcher) newSubject(namespace string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.spaces[namespace] = &space{shownAs: shownAs, objects: map[objectKey]*evidence.Object{}, made: map[objectKey]bool{}, churn: map[churnKey]int{}}
+	w.motion, w.shownAs = motion{}, namespace
+}
+
+func (w *watcher) open(namespace string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.spaces[namespace] = &space{objects: map[objectKey]*evidence.Object{}, made: map[objectKey]bool{}, churn: map[churnKey]int{}}
 }
 
 func (w *watcher) close(namespace string) {
@@ -185,7 +198,7 @@ func (w *watcher) close(namespace string) {
 	delete(w.spaces, namespace)
 }
 
-// contents parts a namespace's objects into the controller's and the rest.
+// contents parts a namespace's objects into the controller's and the rest, newest first.
 func (w *watcher) contents(namespace string) (children, others []*evidence.Object) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -193,7 +206,8 @@ func (w *watcher) contents(namespace string) (children, others []*evidence.Objec
 	if s == nil {
 		return nil, nil
 	}
-	for key, object := range s.objects {
+	for _, key := range slices.Backward(s.order) {
+		object := s.objects[key]
 		generated := object.GetGenerateName() != "" && s.made[objectKey{resource: key.resource}] && !madeByKubernetes(object)
 		if (s.made[key] || generated) && object.GetDeletionTimestamp() == nil {
 			children = append(children, object)

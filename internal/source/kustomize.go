@@ -2,12 +2,16 @@ package source
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 )
+
+// After these words kustomize quotes its input, which may be a Secret's values.
+var quotedInput = regexp.MustCompile(`(?s)(literal sources|with config:|\[patch:|env source files|missing (?:metadata.name|kind) in object).*`)
 
 func isKustomizationFile(name string) bool {
 	return slices.Contains(konfig.RecognizedKustomizationFileNames(), name)
@@ -17,7 +21,7 @@ func isKustomizationFile(name string) bool {
 func kustomize(dir string) ([]Manifest, error) {
 	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), dir)
 	if err != nil {
-		return nil, fmt.Errorf("%s: kustomize: %w", dir, YAMLError(err))
+		return nil, fmt.Errorf("%s: kustomize: %s", dir, quotedInput.ReplaceAllString(YAMLError(err).Error(), "$1 ..."))
 	}
 	var all []Manifest
 	for _, resource := range resources.Resources() {

@@ -129,6 +129,19 @@ func TestBrokenKustomizationIsNamed(t *testing.T) {
 	}
 }
 
+func TestKustomizeErrorsQuoteNoSecret(t *testing.T) {
+	for _, kustomization := range []string{
+		"secretGenerator: [{name: s, literals: [password=hunter2, broken]}]",
+		"patches: [{patch: 'kind: Secret\n\n stringData: {password: hunter2'}]",
+		"resources: [nameless.yaml]",
+	} {
+		folder(t, map[string]string{"kustomization.yaml": kustomization, "nameless.yaml": "{apiVersion: v1, kind: Secret, stringData: {password: hunter2}}"})
+		if _, err := Load("."); err == nil || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s: got %v", kustomization, err)
+		}
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	f.Add(configMap("a") + "data: {<<: &x {a: b}, c: *x}\n")
 	f.Add(`{"apiVersion": "v1", "kind": "List", "items": [{}]} {}`)
