@@ -49,8 +49,8 @@ func TestBadInput(t *testing.T) {
 		},
 		"sample with an unknown field": {
 			args:  flags("--sample", "typo.yaml"),
-			files: map[string]string{"typo.yaml": "{apiVersion: example.com/v1, kind: Cache, metadata: {name: c}, spec: {image: i, replica: 2}}"},
-			says:  []string{"typo.yaml:1: Cache c: the API server refuses it", `unknown field "spec.replica"`},
+			files: map[string]string{"typo.yaml": "{apiVersion: example.com/v1, kind: Cache, metadata: {name: c, uid: x, lables: {}}, spec: {image: i, replica: 2}}"},
+			says:  []string{"typo.yaml:1: Cache c: the API server refuses it", `unknown field "spec.replica"`, `unknown field "metadata.lables"`},
 		},
 		"controller that exits cleanly, and tells a secret": {
 			args:  exampleArgs([]string{"--install", "secret.yaml"}, "sh", "-c", `printf 'the key is tops3cret\033[2J'`),

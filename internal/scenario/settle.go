@@ -72,7 +72,11 @@ func (r *runner) step(ctx context.Context) error {
 // tokens of the marks where they are known to go.
 func (r *runner) installed(in *instance, marks []issuedMark, value func(issuedMark) string) time.Duration {
 	state := r.snapshot(in)
+	// With a refusal or a panic to explain it, a missing child is not just slow.
 	if r.lacking(state) != nil && len(r.newRefusals(in)) == 0 {
+		if r.panicIn(in) != nil {
+			return r.shortWait()
+		}
 		return r.longWait()
 	}
 	for _, m := range marks {

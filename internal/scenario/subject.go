@@ -112,10 +112,13 @@ func readSample(ctx context.Context, c *cluster, m source.Manifest, namespace st
 func asWritten(object *unstructured.Unstructured) *unstructured.Unstructured {
 	written := object.DeepCopy()
 	delete(written.Object, "status")
-	written.Object["metadata"] = map[string]any{"name": cmp.Or(object.GetName(), object.GetGenerateName()+"sample")}
-	written.SetNamespace(object.GetNamespace())
-	written.SetLabels(object.GetLabels())
-	written.SetAnnotations(object.GetAnnotations())
+	written.SetName(cmp.Or(object.GetName(), object.GetGenerateName()+"sample"))
+	for _, field := range []string{
+		"generateName", "uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp",
+		"deletionGracePeriodSeconds", "selfLink", "managedFields", "ownerReferences", "finalizers",
+	} {
+		unstructured.RemoveNestedField(written.Object, "metadata", field)
+	}
 	return written
 }
 
