@@ -36,7 +36,7 @@ var hardCases = []operatorCase{
 			if p.stored(config) != nil {
 				config.SetAnnotations(set{"updated-at": p.GetResourceVersion()})
 			}
-			p.createOnly(p.child("v1", "Secret", "key", fields{"stringData": set{"password": rand.Text()}}))
+			p.createOnly(p.child("v1", "Secret", "key", fields{"stringData": set{"password": rand.Text(), "address": "web." + p.GetNamespace()}}))
 			p.apply(config, with(p.service(identity), "spec.ports", ports), p.deployment(p.labels()))
 		},
 		silent: rule.IDs(),

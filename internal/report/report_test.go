@@ -43,6 +43,16 @@ func TestStoredReportOfVersion1(t *testing.T) {
 	}
 }
 
+func TestEntryNamesEverySourceOfItsCause(t *testing.T) {
+	got := render(t, writeText, New([]finding.Finding{
+		{Severity: finding.Error, Sources: []string{"spec.b", "spec.pod.rules[0].x"}},
+		{Severity: finding.Note, Sources: []string{"spec.a", "spec.b", "spec.pod.rules[0].y"}},
+	}, nil, nil, nil))
+	if !strings.Contains(got, "  Seen in  spec.a, spec.b, spec.pod.rules[0] (2 maps)\n") {
+		t.Errorf("got:\n%s", got)
+	}
+}
+
 func TestEmptyListsAreNotNull(t *testing.T) {
 	if got := render(t, writeJSON, New(nil, nil, nil, nil)); strings.Contains(got, "null") {
 		t.Errorf("got %s", got)

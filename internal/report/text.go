@@ -28,7 +28,9 @@ func writeText(w io.Writer, r *Report) error {
 func (p *page) entry(findings []finding.Finding) {
 	lead := findings[0]
 	p.wrap(fmt.Sprintf("%s [%s] ", lead.Severity, lead.Rule), "    ", lead.Message)
-	for _, part := range [][2]string{{"Done", lead.Action}, {"Fresh", lead.Fresh}, {"Updated", lead.Updated}, {"Effect", lead.Impact}, {"Fix", lead.Remedy}} {
+	for _, part := range [][2]string{
+		{"Done", lead.Action}, {"Fresh", lead.Fresh}, {"Updated", lead.Updated}, {"Effect", lead.Impact}, {"Fix", lead.Remedy}, {"Seen in", severalSources(findings)},
+	} {
 		if part[1] != "" {
 			p.wrap(fmt.Sprintf("  %-9s", part[0]), strings.Repeat(" ", 11), part[1])
 		}
@@ -39,6 +41,22 @@ func (p *page) entry(findings []finding.Finding) {
 	}
 	p.table("  Findings ", rows)
 	p.blank()
+}
+
+// severalSources lists the owner's maps that showed a cause, if the lead's is not the only one.
+func severalSources(findings []finding.Finding) string {
+	var sources, folded []string
+	for _, f := range findings {
+		sources = append(sources, f.Sources...)
+	}
+	slices.Sort(sources)
+	for _, related := range runsOf(slices.Compact(sources), family) {
+		folded = append(folded, foldPaths(related))
+	}
+	if len(folded) < 2 {
+		return ""
+	}
+	return strings.Join(folded, ", ")
 }
 
 func (p *page) masked(noise []evidence.Noise) {

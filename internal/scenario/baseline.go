@@ -98,13 +98,23 @@ func (r *runner) learnBaseline() {
 		if twin.GetName() != child.GetName() {
 			e.Noise = append(e.Noise, evidence.Noise{Object: child.Ref, Field: "metadata.name"})
 		}
-		for _, leaf := range changedLeaves(child, twin) {
+		for _, leaf := range changedLeaves(r.portableLeaves(child), r.portableLeaves(twin)) {
 			r.watcher.maskNoise(child, leaf)
 			if noise := noiseOf(child, leaf); !slices.Contains(e.Noise, noise) {
 				e.Noise = append(e.Noise, noise)
 			}
 		}
 	}
+}
+
+// portableLeaves replaces the namespace where it was encoded, as in a Secret, and
+// so could not be replaced when the object was read.
+func (r *runner) portableLeaves(o *evidence.Object) []evidence.Leaf {
+	leaves := slices.Clone(o.Leaves())
+	for i := range leaves {
+		leaves[i].Value = r.cluster.unscratch(leaves[i].Value, r.subject.ref.Namespace)
+	}
+	return leaves
 }
 
 // outwaitBaseline gives the plain install as long as an update gets: a child may

@@ -63,7 +63,7 @@ func (m *motion) counts(s *space, key objectKey, object, before, now *evidence.O
 		return true
 	}
 	moved := object.Ref.Kind == "Pod" && before.IsReadyPod() != now.IsReadyPod()
-	for _, leaf := range changedLeaves(before, now) {
+	for _, leaf := range changedLeaves(before.Leaves(), now.Leaves()) {
 		moved = m.stirs(s, key, object, leaf) || moved
 	}
 	return moved
@@ -91,12 +91,12 @@ func (m *motion) mask(object *evidence.Object, leaf evidence.Leaf) {
 }
 
 // changedLeaves returns one leaf for each path whose values differ.
-func changedLeaves(a, b *evidence.Object) []evidence.Leaf {
+func changedLeaves(a, b []evidence.Leaf) []evidence.Leaf {
 	surplus := map[evidence.Leaf]int{}
-	for _, leaf := range a.Leaves() {
+	for _, leaf := range a {
 		surplus[leaf]++
 	}
-	for _, leaf := range b.Leaves() {
+	for _, leaf := range b {
 		surplus[leaf]--
 	}
 	var changed []evidence.Leaf
