@@ -87,7 +87,7 @@ var hardCases = []operatorCase{
 		period: 500 * time.Millisecond,
 		reconcile: func(p *pass) {
 			p.apply(p.configMap("early", nil))
-			if p.age() > 3*time.Second {
+			if p.age() > 2300*time.Millisecond { // past the short wait, and well within the retry period
 				p.createOnly(with(p.configMap("late", nil), "metadata.labels", p.spec("lateLabels")))
 			}
 		},
