@@ -44,7 +44,7 @@ func Main() int {
 	defer cancel(nil)
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // it is under nohup
+	if !signal.Ignored(syscall.SIGHUP) { // subscribing would undo nohup
 		signal.Notify(signals, syscall.SIGHUP)
 	}
 	// With this, a closed pipe is an error of the write, and cleaning up still happens.

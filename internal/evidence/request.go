@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -25,6 +26,11 @@ type Request struct {
 	Causes []metav1.StatusCause
 	// DeniedByRBAC tells an authorizer's 403 from an admission plugin's.
 	DeniedByRBAC bool
+}
+
+// RBACResource names the resource as a role does, such as "pods/exec".
+func (r Request) RBACResource() string {
+	return strings.TrimSuffix(r.Resource.Resource+"/"+r.Subresource, "/")
 }
 
 // Writes reports whether the request tries to change something.

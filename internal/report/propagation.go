@@ -67,6 +67,15 @@ func foldFlows(flows []evidence.Flow) []evidence.Flow {
 	return []evidence.Flow{folded}
 }
 
+// foldFamilies sorts paths and names each family once.
+func foldFamilies(paths []string) []string {
+	var folded []string
+	for _, related := range runsOf(slices.Compact(slices.Sorted(slices.Values(paths))), family) {
+		folded = append(folded, foldPaths(related))
+	}
+	return folded
+}
+
 func foldPaths(paths []string) string {
 	if len(paths) == 1 {
 		return paths[0]

@@ -45,14 +45,11 @@ func (p *page) entry(findings []finding.Finding) {
 
 // severalSources lists the owner's maps that showed a cause, if the lead's is not the only one.
 func severalSources(findings []finding.Finding) string {
-	var sources, folded []string
+	var sources []string
 	for _, f := range findings {
 		sources = append(sources, f.Sources...)
 	}
-	slices.Sort(sources)
-	for _, related := range runsOf(slices.Compact(sources), family) {
-		folded = append(folded, foldPaths(related))
-	}
+	folded := foldFamilies(sources)
 	if len(folded) < 2 {
 		return ""
 	}
@@ -89,9 +86,8 @@ func (p *page) notChecked(entries []finding.NotChecked) {
 		switch {
 		case first.Field != "":
 			p.wrap("  - ", "    ", first.Object.String()+": "+first.Reason)
-			slices.Sort(fields)
-			for _, related := range runsOf(fields, family) {
-				p.line("      " + foldPaths(related))
+			for _, field := range foldFamilies(fields) {
+				p.line("      " + field)
 			}
 		case first.Rule == finding.AnyRule:
 			p.wrap("  - ", "    ", first.Reason)

@@ -45,7 +45,6 @@ func checkForbiddenRequest(e *evidence.Experiment) []finding.Finding {
 	var findings []finding.Finding
 	for _, t := range confirmed(e) {
 		for _, denied := range deniedRequests(e, t) {
-			resource := strings.TrimSuffix(denied.Resource.Resource+"/"+denied.Subresource, "/")
 			fresh, updated := "The request is refused too.", "nothing is made"
 			if differences := t.Lasting(); len(differences) > 0 {
 				fresh, updated = sides(t, differences[max(0, slices.IndexFunc(differences, func(d evidence.Difference) bool { return d.Child == denied.Object }))])
@@ -57,7 +56,7 @@ func checkForbiddenRequest(e *evidence.Experiment) []finding.Finding {
 				Fresh:   fresh,
 				Updated: fmt.Sprintf("The API server answers the controller's %s with 403, and %s%s", denied.Verb, updated, despite(t)),
 				Impact:  "The update is accepted and never carried out. Tests that run the controller as an administrator cannot see this.",
-				Remedy:  fmt.Sprintf("Add this to the controller's role: {apiGroups: [%q], resources: [%q], verbs: [%q]}.", denied.Resource.Group, resource, denied.Verb),
+				Remedy:  fmt.Sprintf("Add this to the controller's role: {apiGroups: [%q], resources: [%q], verbs: [%q]}.", denied.Resource.Group, denied.RBACResource(), denied.Verb),
 			})
 		}
 	}

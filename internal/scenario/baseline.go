@@ -70,10 +70,11 @@ func (r *runner) installBaseline(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	if len(r.snapshot(first).Children)+len(r.snapshot(second).Children) == 0 {
+	inFirst, inSecond := len(r.snapshot(first).Children), len(r.snapshot(second).Children)
+	if inFirst == 0 && inSecond == 0 {
 		return idleError{fmt.Errorf("the controller made nothing for %s within %s, so there is nothing to check%s", r.subject.ref, r.StartTimeout, r.explainIdleness(start))}
 	}
-	if min(len(r.snapshot(first).Children), len(r.snapshot(second).Children)) == 0 {
+	if inFirst == 0 || inSecond == 0 {
 		return idleError{fmt.Errorf("the controller made nothing for a second %s, and every comparison needs two%s", r.subject.ref, r.explainIdleness(start))}
 	}
 	r.baseline.learned = time.Now()

@@ -100,11 +100,12 @@ func (r *runner) installBatches(ctx context.Context, batches []*batch) error {
 				if b.breakage != nil || b.crash != nil {
 					return 0
 				}
+				patience := r.installed(instances[i], nil, nil)
 				// A child that a probe switches on may come after all the usual ones.
 				if state := r.snapshot(instances[i]); slices.ContainsFunc(b.marks, func(m issuedMark) bool { return m.slot.block != "" && len(m.Routes(state)) == 0 }) {
-					return max(r.installed(instances[i], nil, nil), r.shortWait())
+					return max(patience, r.shortWait())
 				}
-				return r.installed(instances[i], nil, nil)
+				return patience
 			},
 			crashed: func(crash *crashError) error {
 				b.crash = crash

@@ -3,7 +3,6 @@ package scenario
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
@@ -42,8 +41,7 @@ func (r *runner) target(request evidence.Request) evidence.Ref {
 }
 
 func describeRefusal(request evidence.Request) string {
-	resource := strings.TrimSuffix(request.Resource.Resource+"/"+request.Subresource, "/")
-	return fmt.Sprintf("the controller's request to %s %s (%s) got %d", request.Verb, resource, request.Resource.GroupVersion(), request.Code)
+	return fmt.Sprintf("the controller's request to %s %s (%s) got %d", request.Verb, request.RBACResource(), request.Resource.GroupVersion(), request.Code)
 }
 
 // newRefusals leaves out those that a plain install meets too.
