@@ -2,90 +2,96 @@ package source
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 	kjson "sigs.k8s.io/json"
 )
 
+// document is a value in the types that unstructured objects use.
 type document struct {
 	value any
-	line  int
+	// line finds a field, or else the nearest one above it.
+	line func(path []string) int
 }
 
-// decode reads a stream of YAML or JSON documents into the types that
-// unstructured objects use.
-func decode(text []byte) ([]document, error) {
-	if values, isJSON := splitJSON(text); isJSON {
-		return decodeJSON(text, values)
+func (d document) below(value any, path ...string) document {
+	return document{value, func(rest []string) int { return d.line(slices.Concat(path, rest)) }}
+}
+
+func (p parser) decode(in piece) ([]document, error) {
+	if err := checkText(p.file, in.text, in.line); err != nil {
+		return nil, err
 	}
+	decode := p.decodeYAML
+	if in.form == jsonDocument || in.form == jsonItem {
+		decode = decodeJSON
+	}
+	documents, err := decode(in)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", p.file, err)
+	}
+	return documents, nil
+}
+
+func (p parser) decodeYAML(in piece) ([]document, error) {
 	var documents []document
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	for {
-		var node yaml.Node
-		if err := decoder.Decode(&node); errors.Is(err, io.EOF) {
+	offset := in.line - 1
+	for decoder := yaml.NewDecoder(bytes.NewReader(in.text)); ; {
+		var root yaml.Node
+		if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
 			return documents, nil
 		} else if err != nil {
-			return nil, YAMLError(err)
+			return nil, syntaxError(err, in)
 		}
-		doc, err := decodeNode(node.Content[0])
-		if err != nil {
-			return nil, err
+		nodes := root.Content
+		if in.form == yamlItems {
+			nodes = nodes[0].Content
 		}
-		documents = append(documents, doc)
-	}
-}
-
-func decodeNode(node *yaml.Node) (document, error) {
-	doc := document{line: node.Line}
-	if err := readAsKubectlDoes(node); err != nil {
-		return doc, err
-	}
-	var value any
-	if err := node.Decode(&value); err != nil {
-		return doc, YAMLError(err)
-	}
-	encoded, err := json.Marshal(value)
-	if err != nil {
-		return doc, fmt.Errorf("line %d: %w", node.Line, err)
-	}
-	return doc, kjson.UnmarshalCaseSensitivePreserveInts(encoded, &doc.value)
-}
-
-var oldBooleans = map[string]string{
-	"y": "true", "Y": "true", "yes": "true", "Yes": "true", "YES": "true", "on": "true", "On": "true", "ON": "true",
-	"n": "false", "N": "false", "no": "false", "No": "false", "NO": "false", "off": "false", "Off": "false", "OFF": "false",
-}
-
-// readAsKubectlDoes retags scalars for YAML 1.1 and JSON: keys and dates are
-// strings, and a bare yes or off is a boolean.
-func readAsKubectlDoes(node *yaml.Node) error {
-	if node.Kind == yaml.ScalarNode {
-		if boolean, ok := oldBooleans[node.Value]; ok && node.Style == 0 {
-			node.Tag, node.Value = "!!bool", boolean
-		} else if node.Tag == "!!timestamp" {
-			node.Tag = "!!str"
-		}
-	}
-	for i, child := range node.Content {
-		isKey := node.Kind == yaml.MappingNode && i%2 == 0
-		switch {
-		case isKey && (child.Kind == yaml.MappingNode || child.Kind == yaml.SequenceNode):
-			return fmt.Errorf("line %d: a key must be text; is this a template that has not been rendered?", child.Line)
-		case isKey && child.Tag != "!!merge":
-			child.Tag = "!!str"
-		default:
-			if err := readAsKubectlDoes(child); err != nil {
-				return err
+		for _, node := range nodes {
+			value, err := (&converter{offset: offset, lastKeyWins: p.lastKeyWins}).value(node, 0)
+			if err != nil {
+				return nil, err
 			}
+			documents = append(documents, document{value, func(path []string) int { return offset + lineInYAML(node, path) }})
 		}
 	}
-	return nil
+}
+
+var (
+	linePrefix    = regexp.MustCompile(`^line (\d+): `)
+	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
+)
+
+const templateHint = "is this a template that has not been rendered?"
+
+// syntaxError gives a parser's error its line in the file.
+func syntaxError(err error, in piece) error {
+	message, line := YAMLError(err).Error(), 1
+	lineOf := func(text string) int {
+		return 1 + bytes.Count(in.text[:max(0, bytes.Index(in.text, []byte(text)))], []byte("\n"))
+	}
+	if match := linePrefix.FindStringSubmatch(message); match != nil {
+		line, _ = strconv.Atoi(match[1])
+		message = message[len(match[0]):]
+	} else if match := unknownAnchor.FindStringSubmatch(err.Error()); match != nil {
+		line = lineOf("*" + match[1])
+	}
+	// The parser names the line on which a construct began, which may be just before the fault.
+	near := slices.Collect(bytes.Lines(in.text))
+	near = near[min(len(near), max(0, line-2)):min(len(near), line+1)]
+	if slices.ContainsFunc(near, func(text []byte) bool {
+		return bytes.Contains(text, []byte("{{")) || bytes.Contains(text, []byte("{%"))
+	}) {
+		message += "; " + templateHint
+	}
+	return fmt.Errorf("line %d: %s", in.line-1+line, message)
 }
 
 // The parser quotes a value in these two ways, and the value may be a Secret's:
@@ -101,37 +107,33 @@ func YAMLError(err error) error {
 	return errors.New(quotedValue.ReplaceAllString(message, "$1$2"))
 }
 
-type span struct{ start, end int }
+var duplicateField = regexp.MustCompile(`^duplicate field "(.*)"$`)
 
-// splitJSON finds the documents of a JSON stream. YAML's parser will not do for
-// these: it refuses escaped surrogate pairs and documents with no separator.
-func splitJSON(text []byte) ([]span, bool) {
-	if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
-		return nil, false
+func decodeJSON(in piece) ([]document, error) {
+	doc := document{line: func(path []string) int { return in.line + lineInJSON(in.text, path) }}
+	duplicates, err := kjson.UnmarshalStrict(in.text, &doc.value, kjson.DisallowDuplicateFields)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("line %d: a number or the nesting is beyond what JSON may hold", in.line)
+	case len(duplicates) > 0:
+		path := strings.FieldsFunc(duplicateField.ReplaceAllString(duplicates[0].Error(), "$1"), func(r rune) bool { return strings.ContainsRune(".[]", r) })
+		return nil, fmt.Errorf("line %d: %w", doc.line(path), duplicates[0])
+	case isDeeper(doc.value, maxDepth):
+		return nil, fmt.Errorf("line %d: %w", in.line, errTooDeep)
 	}
-	var spans []span
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	for {
-		var raw json.RawMessage
-		if err := decoder.Decode(&raw); err != nil {
-			return spans, errors.Is(err, io.EOF)
-		}
-		end := int(decoder.InputOffset())
-		spans = append(spans, span{end - len(raw), end})
-	}
+	return []document{doc}, nil
 }
 
-func decodeJSON(text []byte, spans []span) ([]document, error) {
-	var documents []document
-	line, counted := 1, 0
-	for _, s := range spans {
-		line, counted = line+bytes.Count(text[counted:s.start], []byte("\n")), s.start
-		doc := document{line: line}
-		duplicates, err := kjson.UnmarshalStrict(text[s.start:s.end], &doc.value, kjson.DisallowDuplicateFields)
-		if err := errors.Join(append(duplicates, err)...); err != nil {
-			return nil, fmt.Errorf("line %d: %w", line, err)
+func isDeeper(value any, limit int) bool {
+	switch value := value.(type) {
+	case map[string]any:
+		for _, item := range value {
+			if limit == 0 || isDeeper(item, limit-1) {
+				return true
+			}
 		}
-		documents = append(documents, doc)
+	case []any:
+		return slices.ContainsFunc(value, func(item any) bool { return limit == 0 || isDeeper(item, limit-1) })
 	}
-	return documents, nil
+	return false
 }

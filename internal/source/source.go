@@ -1,7 +1,9 @@
-// Package source reads Kubernetes manifests from files, folders and kustomizations.
+// Package source reads Kubernetes objects from files, folders, kustomizations,
+// Helm charts and clusters.
 package source
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,170 +11,132 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// Manifest is an object and the place that it was read from.
-type Manifest struct {
-	*unstructured.Unstructured
-	// File is a file, or the folder of a kustomization.
-	File string
-	// Line is where the object begins, or 0 if it has no line in File.
-	Line int
+// Kind says how an input is read.
+type Kind int
+
+// The kinds of input.
+const (
+	File Kind = iota
+	Kustomization
+	Chart
+)
+
+// Input is one thing that is read as a whole.
+type Input struct {
+	Path string
+	Kind Kind
+	// Found says that the input lies in a folder that was named, and was not named itself.
+	Found bool
 }
 
-// Where names the manifest for an error message.
-func (m Manifest) Where() string {
-	return fmt.Sprintf("%s: %s %s", position(m.File, m.Line), m.GetKind(), m.GetName())
-}
-
-func position(file string, line int) string {
-	if line == 0 {
-		return file
-	}
-	return fmt.Sprintf("%s:%d", file, line)
-}
-
-// Load reads every path. A path that holds no object is an error.
+// Load reads every path into memory. A path that holds no object is an error.
 func Load(paths ...string) ([]Manifest, error) {
 	var all []Manifest
+	keep := func(m Manifest) error {
+		m.locate = nil
+		all = append(all, m)
+		return nil
+	}
 	for _, path := range paths {
-		manifests, err := loadPath(path)
+		inputs, err := find(path, false)
 		if err != nil {
 			return nil, err
 		}
-		if len(manifests) == 0 {
+		before := len(all)
+		for _, input := range inputs {
+			if err := input.Read(context.Background(), keep); err != nil {
+				return nil, err
+			}
+		}
+		if len(all) == before {
 			return nil, fmt.Errorf("%s: holds no Kubernetes object", path)
 		}
-		all = append(all, manifests...)
 	}
 	return all, nil
 }
 
-func loadPath(path string) ([]Manifest, error) {
+// Read hands over the objects of a file or a kustomization, one by one and in order.
+func (in Input) Read(ctx context.Context, visit func(Manifest) error) error {
+	if in.Kind == Kustomization {
+		return kustomize(in.Path, visit)
+	}
+	file, err := os.Open(in.Path)
+	if err != nil {
+		return pathError(in.Path, err)
+	}
+	defer func() { _ = file.Close() }()
+	return parser{file: in.Path, skipUnrelated: in.Found}.stream(ctx, file, visit)
+}
+
+// Find lists what a path holds. Of the kustomizations in a folder it leaves out
+// those that are only parts of others.
+func Find(path string) ([]Input, error) {
+	inputs, err := find(path, true)
+	return withoutParts(inputs), err
+}
+
+func find(path string, charts bool) ([]Input, error) {
 	info, err := os.Stat(path)
-	switch {
+	switch name := filepath.Base(path); {
 	case err != nil:
 		return nil, pathError(path, err)
 	case info.IsDir():
-		return loadFolder(path)
-	case isKustomizationFile(filepath.Base(path)):
-		return kustomize(filepath.Dir(path))
+		return (&walker{charts: charts}).folder(path, info, false)
+	case isKustomizationFile(name):
+		return []Input{{Path: filepath.Dir(path), Kind: Kustomization}}, nil
+	case charts && name == chartFile:
+		return []Input{{Path: filepath.Dir(path), Kind: Chart}}, nil
+	case charts && (strings.HasSuffix(name, ".tgz") || strings.HasSuffix(name, ".tar.gz")):
+		return []Input{{Path: path, Kind: Chart}}, nil
 	default:
-		return loadFile(path, false)
+		return []Input{{Path: path}}, nil
 	}
 }
 
-// loadFolder reads a kustomization as one, and any other folder file by file,
-// with its subfolders. YAML that is not a manifest is passed over.
-func loadFolder(dir string) ([]Manifest, error) {
+type walker struct {
+	charts bool
+	// above are the folders on the way here, to which a link must not lead back.
+	above []fs.FileInfo
+}
+
+// folder takes a chart or a kustomization as one input, and any other folder
+// file by file, with its subfolders.
+func (w *walker) folder(dir string, self fs.FileInfo, found bool) ([]Input, error) {
+	if slices.ContainsFunc(w.above, func(info fs.FileInfo) bool { return os.SameFile(info, self) }) {
+		return nil, nil
+	}
+	w.above = append(w.above, self)
+	defer func() { w.above = w.above[:len(w.above)-1] }()
+
 	entries, err := os.ReadDir(dir)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, pathError(dir, err)
+	case slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return isKustomizationFile(e.Name()) }):
+		return []Input{{Path: dir, Kind: Kustomization, Found: found}}, nil
+	case w.charts && isChart(dir):
+		return []Input{{Path: dir, Kind: Chart, Found: found}}, nil
 	}
-	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return isKustomizationFile(e.Name()) }) {
-		return kustomize(dir)
-	}
-	var all []Manifest
+	var all []Input
 	for _, entry := range entries {
-		var manifests []Manifest
 		path := filepath.Join(dir, entry.Name())
+		info, err := os.Stat(path)
 		switch {
 		case strings.HasPrefix(entry.Name(), "."):
-		case entry.IsDir():
-			manifests, err = loadFolder(path)
-		case slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))):
-			manifests, err = loadFile(path, true)
-		}
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, manifests...)
-	}
-	return all, nil
-}
-
-func loadFile(path string, skipUnrelated bool) ([]Manifest, error) {
-	text, err := ReadText(path)
-	if err != nil {
-		return nil, err
-	}
-	return parse(path, text, skipUnrelated)
-}
-
-func parse(file string, text []byte, skipUnrelated bool) ([]Manifest, error) {
-	documents, err := decode(text)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file, err)
-	}
-	var all []Manifest
-	for _, doc := range documents {
-		if doc.value == nil || skipUnrelated && !resemblesManifest(doc.value) {
-			continue
-		}
-		objects, err := objectsOf(doc.value)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", position(file, doc.line), err)
-		}
-		for _, object := range objects {
-			all = append(all, Manifest{Unstructured: object, File: file, Line: doc.line})
-		}
-	}
-	return all, nil
-}
-
-// resemblesManifest is true of a manifest that has lost one of its three keys,
-// and not of a Chart.yaml or a values file, which have one at most.
-func resemblesManifest(value any) bool {
-	content, _ := value.(map[string]any)
-	return len(slices.DeleteFunc([]string{"apiVersion", "kind", "metadata"}, func(key string) bool { return content[key] == nil })) >= 2
-}
-
-// objectsOf checks a document, and unpacks it if it is a List.
-func objectsOf(value any) ([]*unstructured.Unstructured, error) {
-	content, _ := value.(map[string]any)
-	object := &unstructured.Unstructured{Object: content}
-	if object.GetAPIVersion() == "" || object.GetKind() == "" {
-		return nil, errors.New("not a Kubernetes object: it needs apiVersion and kind")
-	}
-	items, isList := content["items"].([]any)
-	if !isList || !strings.HasSuffix(object.GetKind(), "List") {
-		return []*unstructured.Unstructured{object}, checkMetadata(object)
-	}
-	var objects []*unstructured.Unstructured
-	for i, item := range items {
-		inner, err := objectsOf(item)
-		if err != nil {
-			return nil, fmt.Errorf("items[%d]: %w", i, err)
-		}
-		objects = append(objects, inner...)
-	}
-	return objects, nil
-}
-
-// checkMetadata refuses what apimachinery's getters would silently read as empty.
-func checkMetadata(object *unstructured.Unstructured) error {
-	if object.GetName() == "" && object.GetGenerateName() == "" {
-		return fmt.Errorf("%s needs a metadata.name that is a string", object.GetKind())
-	}
-	metadata, _ := object.Object["metadata"].(map[string]any)
-	for _, field := range []string{"labels", "annotations"} {
-		entries, isMap := metadata[field].(map[string]any)
-		if !isMap && metadata[field] != nil {
-			return fmt.Errorf("%s %s: metadata.%s must be a map", object.GetKind(), object.GetName(), field)
-		}
-		for key, value := range entries {
-			switch value.(type) {
-			case string:
-			case nil:
-				entries[key] = ""
-			default:
-				return fmt.Errorf("%s %s: the value of %q in metadata.%s is not a string; put it in quotes", object.GetKind(), object.GetName(), key, field)
+		case err == nil && info.IsDir():
+			inner, err := w.folder(path, info, true)
+			if err != nil {
+				return nil, err
 			}
+			all = append(all, inner...)
+		case err == nil && !info.Mode().IsRegular(): // a pipe would block for ever
+		case slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))):
+			all = append(all, Input{Path: path, Found: true})
 		}
 	}
-	return nil
+	return all, nil
 }
 
 func pathError(path string, err error) error {

@@ -74,6 +74,8 @@ func TestFoldersAndKustomizations(t *testing.T) {
 		"plain/a.yaml":            configMap("a") + "---\n" + configMap("b"),
 		"plain/deep/c.YML":        configMap("c"),
 		"plain/values.yaml":       "replicas: 3\nmetadata: {team: a}\n---\n- a list\n",
+		"plain/mkdocs.yml":        "nav: [\n",
+		"plain/kind.yaml":         "{apiVersion: kind.x-k8s.io/v1alpha4, kind: Cluster}",
 		"plain/README.md":         "not: [yaml",
 		"plain/.hidden/d.yaml":    configMap("d"),
 		"base/kustomization.yaml": "namePrefix: my-\nresources: [e.yaml]\n",
@@ -105,13 +107,15 @@ func TestBadInputNamesTheFileAndTheCause(t *testing.T) {
 		configMap("a") + "kind: Secret\n":        `in/bad.yaml: line 5: mapping key "kind" already defined at line 2`,
 		`{"kind": "A", "kind": "B"}`:             `in/bad.yaml: line 1: duplicate field "kind"`,
 		configMap("{{ .Release.Name }}"):         "in/bad.yaml: line 4: a key must be text; is this a template that has not been rendered?",
-		configMap("a") + "  labels: {v: 1.10}\n": `in/bad.yaml:1: ConfigMap a: the value of "v" in metadata.labels is not a string`,
-		configMap("''"):                          "in/bad.yaml:1: ConfigMap needs a metadata.name",
-		"kind: Service\nmetadata: {name: a}":     "in/bad.yaml:1: not a Kubernetes object: it needs apiVersion and kind",
-		configMap("caf\xe9"):                     "in/bad.yaml:4: not UTF-8 text",
-		aliases:                                  "in/bad.yaml: document contains excessive aliasing",
-		"password: *hunter2\n":                   "in/bad.yaml: unknown anchor referenced",
-		"password: !!int hunter2\n":              "in/bad.yaml: cannot decode !!str as a !!int",
+		configMap("a") + "  labels: {v: 1.10}\n": `in/bad.yaml:5: ConfigMap a: the value of "v" in metadata.labels is not a string`,
+		configMap("a") + "  labels:\n    {{- include \"labels\" . }}\n": "in/bad.yaml: line 5: did not find expected node content; is this a template",
+		"{\"kind\": \"A\",\n\"spec\": {\n\"a\": 1, \"a\": 2}}":          `in/bad.yaml: line 3: duplicate field "spec.a"`,
+		configMap("''"):                              "in/bad.yaml:1: ConfigMap needs a metadata.name",
+		"kind: Service\nmetadata: {name: a}":         "in/bad.yaml:1: not a Kubernetes object: it needs apiVersion and kind",
+		configMap("caf\xe9"):                         "in/bad.yaml:4: not UTF-8 text",
+		configMap("a") + aliases:                     "in/bad.yaml: line 5: aliases expand to more than the limit",
+		configMap("a") + "password: *hunter2\n":      "in/bad.yaml: line 5: unknown anchor referenced",
+		configMap("a") + "password: !!int hunter2\n": "in/bad.yaml: line 5: cannot decode !!str as a !!int",
 	} {
 		t.Run(want, func(t *testing.T) {
 			folder(t, map[string]string{"in/bad.yaml": text})
@@ -146,12 +150,15 @@ func FuzzParse(f *testing.F) {
 	f.Add(configMap("a") + "data: {<<: &x {a: b}, c: *x}\n")
 	f.Add(`{"apiVersion": "v1", "kind": "List", "items": [{}]} {}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		manifests, _ := parse("file", []byte(text), false)
-		for _, m := range manifests {
+		err := ReadStream(t.Context(), "file", strings.NewReader(text), func(m Manifest) error {
 			// DeepCopy panics on any type that JSON does not have.
-			if m.DeepCopy().GetKind() == "" {
-				t.Errorf("an object with no kind was accepted: %v", m.Object)
+			if m.DeepCopy().GetKind() == "" || m.Locate("data", "a").Line < 1 {
+				t.Errorf("an object with no kind or no line was accepted: %v", m.Object)
 			}
+			return nil
+		})
+		if err != nil && !strings.HasPrefix(err.Error(), "file:") {
+			t.Errorf("the error names no file: %v", err)
 		}
 	})
 }

@@ -11,28 +11,51 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// maxFileSize is some twenty times the largest operator bundles.
-const maxFileSize = 256 << 20
+// The limits on input. docs/configuration.md states them.
+const (
+	// maxDocument is twenty times what an API server takes. A List counts item by item.
+	maxDocument = 64 << 20
+	// maxFile is some five times a dump of the largest cluster that Kubernetes supports.
+	maxFile = 16 << 30
+	// maxDepth is several times that of the deepest schemas in CRDs.
+	maxDepth = 500
+	// maxExpansion is the number of values that a document's aliases may stand for.
+	maxExpansion = 500_000
+)
 
-// ReadText reads a file as UTF-8, from UTF-16 if it has that byte order mark.
+var errTooLarge = fmt.Errorf("larger than the limit of %d MB for one document", maxDocument>>20)
+
+// ReadText reads a small file as UTF-8, from UTF-16 if it has that byte order mark.
 func ReadText(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, pathError(path, err)
 	}
 	defer func() { _ = file.Close() }()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileSize+1))
+	text, err := io.ReadAll(io.LimitReader(asUTF8(file), maxDocument+1))
 	if err != nil {
 		return nil, pathError(path, err)
 	}
-	if len(text) > maxFileSize {
-		return nil, fmt.Errorf("%s: larger than the limit of %d MB", path, maxFileSize>>20)
+	if len(text) > maxDocument {
+		return nil, fmt.Errorf("%s: %w", path, errTooLarge)
 	}
-	number := 0
+	return text, checkText(path, text, 1)
+}
+
+func asUTF8(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
+func checkText(file string, text []byte, number int) error {
+	isText := func(b []byte) bool { return utf8.Valid(b) && bytes.IndexByte(b, 0) < 0 }
+	if isText(text) {
+		return nil
+	}
 	for line := range bytes.Lines(text) {
-		if number++; !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-			return nil, fmt.Errorf("%s:%d: not UTF-8 text; save the file as UTF-8", path, number)
+		if !isText(line) {
+			break
 		}
+		number++
 	}
-	return text, nil
+	return fmt.Errorf("%s:%d: not UTF-8 text; save the file as UTF-8", file, number)
 }

@@ -1,0 +1,18 @@
+package evidence
+
+import "fmt"
+
+// Location is a place in a file. It is zero for an object in a cluster.
+type Location struct {
+	File string `json:"file"`
+	// Line is 0 where there is none to name.
+	Line int `json:"line,omitempty"`
+}
+
+// String gives FILE:LINE.
+func (l Location) String() string {
+	if l.Line == 0 {
+		return l.File
+	}
+	return fmt.Sprintf("%s:%d", l.File, l.Line)
+}

@@ -1,0 +1,136 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+)
+
+// pageSize is kubectl's.
+const pageSize = 500
+
+// Cluster lists the objects of a live cluster. It does nothing else, and never lists Secrets.
+type Cluster struct {
+	// Version and APIVersions are what a chart sees as its capabilities.
+	Version     string
+	APIVersions []string
+
+	client    dynamic.Interface
+	resources map[string]servedKind
+	// silent are the API groups that did not say what they serve.
+	silent []string
+}
+
+type servedKind struct {
+	resource   schema.GroupVersionResource
+	namespaced bool
+}
+
+// ErrUnlisted says that the cluster works, but may hold objects of a kind that it will not list.
+var ErrUnlisted = errors.New("could not be listed")
+
+// Connect finds out what the cluster serves.
+func Connect(ctx context.Context, config *rest.Config) (*Cluster, error) {
+	config = rest.CopyConfig(config)
+	config.WarningHandler, config.QPS = rest.NoWarnings{}, -1 // requests are made one at a time
+	if config.Timeout == 0 {
+		config.Timeout = time.Minute
+	}
+	c, err := connect(ctx, config)
+	if err != nil {
+		return nil, fmt.Errorf("the cluster at %s: %w", config.Host, err)
+	}
+	return c, nil
+}
+
+func connect(ctx context.Context, config *rest.Config) (*Cluster, error) {
+	finder, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	info, err := finder.ServerVersionWithContext(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{Version: info.GitVersion, resources: map[string]servedKind{}}
+	lists, err := finder.ServerPreferredResourcesWithContext(ctx)
+	failed, isPartial := discovery.GroupDiscoveryFailedErrorGroups(err)
+	if err != nil && !isPartial {
+		return nil, err
+	}
+	for version := range failed {
+		c.silent = append(c.silent, version.Group)
+	}
+	for _, list := range lists {
+		version, _ := schema.ParseGroupVersion(list.GroupVersion) // discovery wrote it
+		c.APIVersions = append(c.APIVersions, list.GroupVersion)
+		for _, r := range list.APIResources {
+			c.APIVersions = append(c.APIVersions, list.GroupVersion+"/"+r.Kind)
+			if slices.Contains(r.Verbs, "list") && !strings.Contains(r.Name, "/") {
+				c.resources[version.WithKind(r.Kind).GroupKind().String()] = servedKind{version.WithResource(r.Name), r.Namespaced}
+			}
+		}
+	}
+	delete(c.resources, "Secret")
+	c.client, err = dynamic.NewForConfig(config)
+	return c, err
+}
+
+// List hands over the objects of a kind, such as "Deployment.apps", page by page.
+// No namespaces means all. A kind that the cluster does not have has no objects.
+func (c *Cluster) List(ctx context.Context, kind string, namespaces []string, visit func(Manifest) error) error {
+	served, known := c.resources[kind]
+	if !known {
+		if slices.Contains(c.silent, schema.ParseGroupKind(kind).Group) {
+			return fmt.Errorf("%s %w: its API does not answer", kind, ErrUnlisted)
+		}
+		return nil
+	}
+	if !served.namespaced || len(namespaces) == 0 {
+		namespaces = []string{metav1.NamespaceAll}
+	}
+	var unlisted error
+	for _, namespace := range namespaces {
+		name := served.resource.GroupResource().String()
+		if namespace != metav1.NamespaceAll {
+			name += " in " + namespace
+		}
+		switch err := listPages(ctx, c.client.Resource(served.resource).Namespace(namespace), visit); {
+		case err == nil:
+		case apierrors.IsForbidden(err):
+			unlisted = fmt.Errorf("%s %w: RBAC refuses it", name, ErrUnlisted)
+		case apierrors.IsServiceUnavailable(err) || apierrors.IsInternalError(err) || apierrors.IsNotFound(err):
+			unlisted = fmt.Errorf("%s %w: the server answers %s", name, ErrUnlisted, apierrors.ReasonForError(err))
+		default:
+			return fmt.Errorf("listing %s: %w", name, err)
+		}
+	}
+	return unlisted
+}
+
+func listPages(ctx context.Context, resource dynamic.ResourceInterface, visit func(Manifest) error) error {
+	for options := (metav1.ListOptions{Limit: pageSize}); ; {
+		page, err := resource.List(ctx, options)
+		if err != nil {
+			return err
+		}
+		for i := range page.Items {
+			if err := visit(Manifest{Unstructured: &page.Items[i]}); err != nil {
+				return err
+			}
+		}
+		if options.Continue = page.GetContinue(); options.Continue == "" {
+			return nil
+		}
+	}
+}

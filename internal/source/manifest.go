@@ -1,0 +1,117 @@
+package source
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+)
+
+// Manifest is an object and the place that it was read from.
+type Manifest struct {
+	*unstructured.Unstructured
+	// File is a file, or the folder of a kustomization. It is "" for a cluster.
+	File string
+	// Line is where the object begins, or 0 if it has no line in File.
+	Line int
+
+	// locate holds on to the parsed text, which is many times the object's size.
+	locate locator
+}
+
+// locator finds a field, or else the nearest field above it that is written down.
+type locator func(path []string) evidence.Location
+
+// Where names the manifest for an error message.
+func (m Manifest) Where() string {
+	return fmt.Sprintf("%s: %s %s", position(m.File, m.Line), m.GetKind(), m.GetName())
+}
+
+// Locate says where a field is written. A list item is named by its number.
+func (m Manifest) Locate(path ...string) evidence.Location {
+	if m.locate == nil {
+		return evidence.Location{File: m.File, Line: m.Line}
+	}
+	return m.locate(path)
+}
+
+func position(file string, line int) string {
+	return evidence.Location{File: file, Line: line}.String()
+}
+
+// resemblesManifest is true of a manifest that has lost one of its keys, and not
+// of a Chart.yaml, a values file or a tool's settings with an apiVersion and a kind.
+func resemblesManifest(value any) bool {
+	content, _ := value.(map[string]any)
+	has := func(keys ...string) int {
+		return len(slices.DeleteFunc(keys, func(key string) bool { return content[key] == nil }))
+	}
+	if version, _ := content["apiVersion"].(string); has("metadata", "items") == 0 && strings.Contains(version, ".") {
+		return false
+	}
+	return has("apiVersion", "kind", "metadata") >= 2 && has("metadata", "items", "spec", "data") > 0
+}
+
+// manifestsOf checks a document, and unpacks it if it is a List.
+func manifestsOf(file string, doc document, list listType) ([]Manifest, error) {
+	content, _ := doc.value.(map[string]any)
+	m := Manifest{Unstructured: &unstructured.Unstructured{Object: content}, File: file, Line: doc.line(nil)}
+	m.locate = func(path []string) evidence.Location { return evidence.Location{File: file, Line: doc.line(path)} }
+	// The API server leaves the type out of the items of a PodList.
+	if kind := strings.TrimSuffix(list.Kind, "List"); kind != "" && content != nil && m.GetKind() == "" {
+		m.SetKind(kind)
+		m.SetAPIVersion(list.APIVersion)
+	}
+	if m.GetAPIVersion() == "" || m.GetKind() == "" {
+		return nil, fmt.Errorf("%s: not a Kubernetes object: it needs apiVersion and kind", position(file, m.Line))
+	}
+	items, isList := content["items"].([]any)
+	if isEmpty := content["items"] == nil && m.GetName() == ""; !strings.HasSuffix(m.GetKind(), "List") || !isList && !isEmpty {
+		return []Manifest{m}, checkMetadata(m)
+	}
+	var all []Manifest
+	for i, item := range items {
+		inner, err := manifestsOf(file, doc.below(item, "items", strconv.Itoa(i)), listType{m.GetAPIVersion(), m.GetKind()})
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, inner...)
+	}
+	return all, nil
+}
+
+// checkMetadata refuses what apimachinery's getters would silently read as empty.
+func checkMetadata(m Manifest) error {
+	if m.GetName() == "" && m.GetGenerateName() == "" {
+		return fmt.Errorf("%s: %s needs a metadata.name that is a string", position(m.File, m.Line), m.GetKind())
+	}
+	fail := func(cause error, path ...string) error {
+		return fmt.Errorf("%s: %s %s: %w", m.Locate(path...), m.GetKind(), m.GetName(), cause)
+	}
+	metadata, _ := m.Object["metadata"].(map[string]any)
+	if _, isText := metadata["namespace"].(string); !isText && metadata["namespace"] != nil {
+		return fail(errors.New("metadata.namespace is not a string; put it in quotes"), "metadata", "namespace")
+	}
+	for _, field := range []string{"labels", "annotations"} {
+		entries, isMap := metadata[field].(map[string]any)
+		if !isMap && metadata[field] != nil {
+			return fail(fmt.Errorf("metadata.%s must be a map", field), "metadata", field)
+		}
+		for _, key := range slices.Sorted(maps.Keys(entries)) {
+			switch entries[key].(type) {
+			case string:
+			case nil:
+				entries[key] = ""
+			default:
+				return fail(fmt.Errorf("the value of %q in metadata.%s is not a string; put it in quotes", key, field), "metadata", field, key)
+			}
+		}
+	}
+	return nil
+}

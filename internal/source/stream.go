@@ -1,0 +1,167 @@
+package source
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"runtime"
+)
+
+// pieceSize is how much of a List is parsed at once. Parsed YAML takes some
+// thirty times the room of its text, so a dump cannot be parsed whole.
+const pieceSize = 256 << 10
+
+// piece is text that can be parsed on its own: a document, or some items of a List.
+type piece struct {
+	text []byte
+	line int
+	form form
+	list listType
+}
+
+type form int
+
+const (
+	yamlDocument form = iota
+	yamlItems
+	jsonDocument
+	jsonItem
+)
+
+// listType is what a List has said of itself before its items.
+type listType struct {
+	APIVersion string `yaml:"apiVersion"`
+	Kind       string `yaml:"kind"`
+}
+
+// parser turns the text of one file into manifests.
+type parser struct {
+	file string
+	// skipUnrelated passes over what is not meant to be a manifest.
+	skipUnrelated bool
+	// lastKeyWins allows duplicate keys, as Helm does.
+	lastKeyWins bool
+}
+
+// ReadStream is Read for text that is not in a file.
+func ReadStream(ctx context.Context, name string, r io.Reader, visit func(Manifest) error) error {
+	return parser{file: name}.stream(ctx, r, visit)
+}
+
+type parsed struct {
+	manifests []Manifest
+	err       error
+}
+
+// stream parses pieces side by side, and visits their objects in order.
+func (p parser) stream(ctx context.Context, r io.Reader, visit func(Manifest) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	queue := make(chan chan parsed, min(runtime.GOMAXPROCS(0), 8))
+	go p.feed(ctx, r, queue)
+	for {
+		select {
+		case <-ctx.Done(): // the reader may be a terminal that stays silent
+			return context.Cause(ctx)
+		case next, more := <-queue:
+			if !more {
+				return context.Cause(ctx)
+			}
+			result := <-next
+			for _, m := range result.manifests {
+				if err := visit(m); err != nil {
+					return err
+				}
+			}
+			if result.err != nil {
+				return result.err
+			}
+		}
+	}
+}
+
+func (p parser) feed(ctx context.Context, r io.Reader, queue chan<- chan parsed) {
+	defer close(queue)
+	var batch []piece
+	size := 0
+	flush := func(last error) error {
+		result, pieces := make(chan parsed, 1), batch
+		batch, size = nil, 0
+		select {
+		case queue <- result:
+			go func() { result <- p.parseAll(pieces, last) }()
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	err := split(r, func(next piece) error {
+		batch = append(batch, next)
+		if size += len(next.text); size < pieceSize/4 {
+			return nil
+		}
+		return flush(nil)
+	})
+	if err != nil {
+		err = pathError(p.file, err)
+	}
+	_ = flush(err) // if it fails, nobody is listening
+}
+
+func split(r io.Reader, emit func(piece) error) error {
+	limited := &io.LimitedReader{R: asUTF8(r), N: maxFile + 1}
+	buffered := bufio.NewReaderSize(limited, pieceSize)
+	head, err := buffered.Peek(pieceSize)
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+	case isJSON(head, err != nil):
+		err = splitJSON(buffered, emit)
+	default:
+		err = splitYAML(buffered, emit)
+	}
+	if limited.N == 0 {
+		return fmt.Errorf("larger than the limit of %d GB", maxFile>>30)
+	}
+	return err
+}
+
+func (p parser) parseAll(pieces []piece, last error) parsed {
+	var all []Manifest
+	for _, next := range pieces {
+		manifests, err := p.parse(next)
+		if err != nil {
+			return parsed{all, err}
+		}
+		all = append(all, manifests...)
+	}
+	return parsed{all, last}
+}
+
+// typeKey finds a key that only a manifest would have at its top, even a broken one.
+var typeKey = regexp.MustCompile(`(?m)(^|[{,]\s*)["']?(apiVersion|kind)["']?\s*:`)
+
+func (p parser) parse(in piece) ([]Manifest, error) {
+	isItem := in.form == yamlItems || in.form == jsonItem
+	documents, err := p.decode(in)
+	if err != nil {
+		if p.skipUnrelated && !isItem && !typeKey.Match(in.text) && checkText(p.file, in.text, 0) == nil {
+			return nil, nil
+		}
+		return nil, err
+	}
+	var all []Manifest
+	for _, doc := range documents {
+		if doc.value == nil || p.skipUnrelated && in.list.Kind == "" && !resemblesManifest(doc.value) {
+			continue
+		}
+		manifests, err := manifestsOf(p.file, doc, in.list)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, manifests...)
+	}
+	return all, nil
+}
