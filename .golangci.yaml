@@ -36,6 +36,16 @@ linters:
           files: ["**/internal/source/**"]
           list-mode: lax
           deny: *ours
+          allow:
+            - github.com/daytwo-k8s/daytwo/internal/evidence
+        survey:
+          files: ["**/internal/survey/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/daytwo-k8s/daytwo/internal/evidence
+            - github.com/daytwo-k8s/daytwo/internal/selector
+            - github.com/daytwo-k8s/daytwo/internal/source
         config:
           files: ["**/internal/config/**"]
           list-mode: lax

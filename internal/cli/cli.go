@@ -77,7 +77,7 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newTestCommand(), newSandboxCommand())
+	root.AddCommand(newTestCommand(), newCheckCommand(), newSandboxCommand())
 	return root
 }
 

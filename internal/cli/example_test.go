@@ -89,7 +89,7 @@ func TestFaultyExample(t *testing.T) {
 
 func TestSoundExample(t *testing.T) {
 	t.Parallel()
-	r := daytwo(t, "test", "--config", example+"/sound/daytwo.yaml", "-o", "json", "--fail-on", "note", "--require", strings.Join(rule.IDs(), ","))
+	r := daytwo(t, "test", "--config", example+"/sound/daytwo.yaml", "-o", "json", "--fail-on", "note", "--require", strings.Join(rule.IDsOf(rule.Rule.InTest), ","))
 	// Whoever opened this kubeconfig would wait for ever.
 	must(0, syscall.Mkfifo(filepath.Join(r.Dir, "kubeconfig"), 0o600))
 	r.Env = append(r.Env, "KUBECONFIG="+filepath.Join(r.Dir, "kubeconfig"))
@@ -97,7 +97,7 @@ func TestSoundExample(t *testing.T) {
 	if report.Findings == nil || len(report.Findings) > 0 {
 		t.Errorf("got the findings %+v, want an empty list", report.Findings)
 	}
-	if diff := cmp.Diff(rule.IDs(), report.Summary.Checked); diff != "" {
+	if diff := cmp.Diff(rule.IDsOf(rule.Rule.InTest), report.Summary.Checked); diff != "" {
 		t.Errorf("checked (-want +got):\n%s", diff)
 	}
 }

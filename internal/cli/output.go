@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/finding"
 	"github.com/daytwo-k8s/daytwo/internal/report"
 	"github.com/daytwo-k8s/daytwo/internal/rule"
@@ -19,10 +20,11 @@ import (
 // output is where a report goes and what it means for the exit status. It is
 // checked before the run, so that a typing error does not cost one.
 type output struct {
-	stdout  report.Format
-	files   []reportFile
-	failOn  string
-	require []string
+	stdout      report.Format
+	files       []reportFile
+	failOn      string
+	require     []string
+	acceptances []finding.Acceptance
 }
 
 type reportFile struct {
@@ -32,8 +34,9 @@ type reportFile struct {
 
 const failNever = "never"
 
-func newOutput(s *settings, reportFlags []string) (*output, error) {
-	o := &output{failOn: s.FailOn, require: s.Require}
+// newOutput is told which rules the command applies.
+func newOutput(s *settings, reportFlags []string, applies func(rule.Rule) bool) (*output, error) {
+	o := &output{failOn: s.FailOn}
 	var err error
 	if o.stdout, err = report.FormatNamed(s.Output); err != nil {
 		return nil, s.blame("output", "output", err)
@@ -42,9 +45,23 @@ func newOutput(s *settings, reportFlags []string) (*output, error) {
 		return nil, s.blame("fail-on", "failOn", fmt.Errorf("must be error, warning, note or never, not %q", s.FailOn))
 	}
 	for _, id := range s.Require {
-		if !slices.Contains(rule.IDs(), id) {
-			return nil, s.blame("require", "require", fmt.Errorf("there is no rule %q; the rules are %s", id, strings.Join(rule.IDs(), ", ")))
+		// One file serves both commands, so it may name the other's rules.
+		switch ids := rule.IDsOf(applies); {
+		case !slices.Contains(rule.IDs(), id):
+			return nil, s.blame("require", "require", unknownRule(id))
+		case slices.Contains(ids, id):
+			o.require = append(o.require, id)
+		case s.flags.Changed("require"):
+			return nil, fmt.Errorf("--require: this command does not check %s; its rules are %s", id, strings.Join(ids, ", "))
 		}
+	}
+	for _, a := range s.Accept {
+		if a.Rule != "" && !slices.Contains(rule.IDs(), a.Rule) {
+			return nil, fmt.Errorf("%s: line %d: %w", s.File, a.Line, unknownRule(a.Rule))
+		}
+		o.acceptances = append(o.acceptances, finding.Acceptance{
+			ID: a.ID, Rule: a.Rule, Kind: a.Kind, Namespace: a.Namespace, Name: a.Name, Field: a.Field, Reason: a.Reason, Where: fmt.Sprintf("%s:%d", s.File, a.Line),
+		})
 	}
 	for _, format := range slices.Sorted(maps.Keys(s.Reports)) {
 		reportFlags = append(reportFlags, format+"="+s.Reports[format])
@@ -55,6 +72,16 @@ func newOutput(s *settings, reportFlags []string) (*output, error) {
 		}
 	}
 	return o, nil
+}
+
+func unknownRule(id string) error {
+	return fmt.Errorf("there is no rule %q; the rules are %s", id, strings.Join(rule.IDs(), ", "))
+}
+
+func reportOf(v rule.Verdict, experiments []*evidence.Experiment) *report.Report {
+	r := report.New(v.Findings, v.NotChecked, v.Checked, experiments)
+	r.Accepted, r.Stale = v.Accepted, v.Stale
+	return r
 }
 
 func (o *output) addFile(request string) error {
@@ -79,16 +106,17 @@ func (o *output) addFile(request string) error {
 	return nil
 }
 
-// deliver writes every report that it can, and returns the run's result.
-func (o *output) deliver(stdout io.Writer, r *report.Report) error {
+// deliver writes every report that it can, and returns the run's result. vacuous,
+// if not nil, says why a run with no failing finding is still not a pass.
+func (o *output) deliver(stdout io.Writer, r *report.Report, vacuous error) error {
 	errs := []error{o.stdout(stdout, r)}
 	for _, file := range o.files {
 		var content bytes.Buffer
 		errs = append(errs, file.format(&content, r), os.WriteFile(file.path, content.Bytes(), 0o666))
 	}
 	fails := o.failOn != failNever && slices.ContainsFunc(r.Findings, func(f finding.Finding) bool { return f.Severity.Compare(finding.Severity(o.failOn)) <= 0 })
-	if r.Summary.Updates == 0 && !fails {
-		errs = append(errs, errors.New("no update could be tried, so this is not a pass; the report says why"))
+	if !fails {
+		errs = append(errs, vacuous)
 	}
 	for _, id := range o.require {
 		if !slices.Contains(r.Summary.Checked, id) {

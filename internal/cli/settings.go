@@ -36,13 +36,17 @@ func (v *flagValues) addTestFlags(flags *pflag.FlagSet) {
 	defaults := config.Defaults()
 	flags.StringVar(&v.File, "config", "", "read this `FILE` instead of DIR/"+config.FileName)
 	flags.StringArrayVar(&v.Samples, "sample", nil, "file with a custom resource to probe, and the objects that it needs (repeatable)")
+	flags.DurationVar(&v.Timeout, "timeout", defaults.Timeout, "give up after this long, not counting the build")
+	flags.DurationVar(&v.StartTimeout, "start-timeout", defaults.StartTimeout, "how long the controller may take to watch the sample, and then to make its first child")
+	flags.DurationVar(&v.RetryPeriod, "retry-period", defaults.RetryPeriod, "the longest that the controller waits before it tries again")
+}
+
+func (v *flagValues) addReportFlags(flags *pflag.FlagSet) {
+	defaults := config.Defaults()
 	flags.StringVarP(&v.Output, "output", "o", defaults.Output, "`FORMAT` of the report on standard output: text or json")
 	flags.StringArrayVar(&v.reports, "report", nil, "also write a report, as `FORMAT=FILE` (repeatable)")
 	flags.StringVar(&v.FailOn, "fail-on", defaults.FailOn, "exit 1 on a finding of this `LEVEL` or above: error, warning, note or never")
 	flags.StringSliceVar(&v.Require, "require", nil, "exit 2 if this `RULE` could not be checked (repeatable)")
-	flags.DurationVar(&v.Timeout, "timeout", defaults.Timeout, "give up after this long, not counting the build")
-	flags.DurationVar(&v.StartTimeout, "start-timeout", defaults.StartTimeout, "how long the controller may take to watch the sample, and then to make its first child")
-	flags.DurationVar(&v.RetryPeriod, "retry-period", defaults.RetryPeriod, "the longest that the controller waits before it tries again")
 }
 
 // splitArgs parts what stands before -- from the command after it.
@@ -75,6 +79,14 @@ func (v *flagValues) over(file config.Config, flags *pflag.FlagSet, command []st
 		"timeout":       func() { s.Timeout = v.Timeout },
 		"start-timeout": func() { s.StartTimeout = v.StartTimeout },
 		"retry-period":  func() { s.RetryPeriod = v.RetryPeriod },
+		"from":          func() { s.Check.From = v.Check.From },
+		"namespace":     func() { s.Check.Namespace = v.Check.Namespace },
+		"release":       func() { s.Check.Release = v.Check.Release },
+		"values":        func() { s.Check.Values = v.Check.Values },
+		"set":           func() { s.Check.Set = v.Check.Set },
+		"set-string":    func() { s.Check.SetString = v.Check.SetString },
+		"kube-version":  func() { s.Check.KubeVersion = v.Check.KubeVersion },
+		"api-versions":  func() { s.Check.APIVersions = v.Check.APIVersions },
 	}
 	for name, override := range overrides {
 		if flags.Changed(name) {

@@ -42,7 +42,7 @@ Exit status: 0 checked and clean, 1 findings, 2 could not check.`,
 				return err
 			}
 			s := flags.over(file, cmd.Flags(), command)
-			out, err := newOutput(s, flags.reports)
+			out, err := newOutput(s, flags.reports, rule.Rule.InTest)
 			if err != nil {
 				return err
 			}
@@ -53,13 +53,21 @@ Exit status: 0 checked and clean, 1 findings, 2 could not check.`,
 			if err != nil {
 				return err
 			}
-			verdict := rule.Judge(experiments)
-			return out.deliver(cmd.OutOrStdout(), report.New(verdict.Findings, verdict.NotChecked, verdict.Checked, experiments))
+			r := reportOf(rule.Judge(experiments, out.acceptances...), experiments)
+			return out.deliver(cmd.OutOrStdout(), r, vacuousTest(r))
 		},
 	}
 	flags.addOperatorFlags(cmd.Flags())
 	flags.addTestFlags(cmd.Flags())
+	flags.addReportFlags(cmd.Flags())
 	return cmd
+}
+
+func vacuousTest(r *report.Report) error {
+	if r.Summary.Updates == 0 {
+		return errors.New("no update could be tried, so this is not a pass; the report says why")
+	}
+	return nil
 }
 
 func checkDurations(s *settings) error {

@@ -1,20 +1,12 @@
-// Package config reads daytwo.yaml, which says what the flags of `daytwo test` say.
+// Package config reads daytwo.yaml, which says what the flags say, and which findings are accepted.
 package config
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
-	"maps"
 	"os"
 	"path/filepath"
-	"reflect"
-	"slices"
-	"strings"
 	"time"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/daytwo-k8s/daytwo/internal/source"
 )
@@ -44,6 +36,9 @@ type Config struct {
 	Reports map[string]string `yaml:"reports"`
 	FailOn  string            `yaml:"failOn"`
 	Require []string          `yaml:"require"`
+
+	Check  Check    `yaml:"check"`
+	Accept []Accept `yaml:"accept"`
 
 	// File is where this was read from, or "" for the defaults alone.
 	File string `yaml:"-"`
@@ -87,7 +82,7 @@ func Load(file string) (Config, error) {
 		return Config{}, fmt.Errorf("%s: %w", file, err)
 	}
 	config.File, config.Dir = file, filepath.Dir(file)
-	for _, paths := range [][]string{config.Install, config.Samples} {
+	for _, paths := range [][]string{config.Install, config.Samples, config.Check.Paths, config.Check.From, config.Check.Values} {
 		for i, path := range paths {
 			paths[i] = config.resolve(path)
 		}
@@ -103,78 +98,4 @@ func (c *Config) resolve(path string) string {
 		return path
 	}
 	return filepath.Join(c.Dir, path)
-}
-
-// parse goes key by key, so that an error can name the key and what it takes.
-func (c *Config) parse(text []byte) error {
-	entries, err := topLevel(text)
-	if err != nil {
-		return err
-	}
-	// The version comes first: a newer file's new keys are not typing errors.
-	if version, ok := entries["version"]; ok && version.Value != fmt.Sprint(Version) {
-		return fmt.Errorf("line %d: this daytwo reads version %d, not %q", version.Line, Version, version.Value)
-	}
-	fields := c.fields()
-	for _, key := range slices.SortedFunc(maps.Keys(entries), func(a, b string) int { return entries[a].Line - entries[b].Line }) {
-		node := entries[key]
-		field, known := fields[key]
-		if !known {
-			return fmt.Errorf("line %d: unknown key %q; the keys are %s", node.Line, key, strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
-		}
-		if err := node.Decode(field); err != nil {
-			return fmt.Errorf("line %d: %s must be %s", node.Line, key, describe(field))
-		}
-	}
-	return nil
-}
-
-func topLevel(text []byte) (map[string]yaml.Node, error) {
-	var entries map[string]yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	for {
-		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return entries, nil
-		} else if err != nil {
-			return nil, source.YAMLError(err)
-		}
-		switch root := document.Content[0]; {
-		case root.Tag == "!!null":
-		case entries != nil:
-			return nil, errors.New("holds more than one YAML document")
-		case root.Kind != yaml.MappingNode:
-			return nil, fmt.Errorf("line %d: must be a map of keys, such as install and samples", root.Line)
-		default:
-			if err := root.Decode(&entries); err != nil {
-				return nil, source.YAMLError(err)
-			}
-		}
-	}
-}
-
-// fields maps each key to a pointer to its field.
-func (c *Config) fields() map[string]any {
-	fields := map[string]any{}
-	for field, value := range reflect.ValueOf(c).Elem().Fields() {
-		if key := field.Tag.Get("yaml"); key != "-" {
-			fields[key] = value.Addr().Interface()
-		}
-	}
-	return fields
-}
-
-func describe(field any) string {
-	switch field.(type) {
-	case *[]string:
-		return "a list of strings, such as [one, two]"
-	case *map[string]string:
-		return "a map of strings, such as {json: report.json}"
-	case *time.Duration:
-		return "a duration with its unit, such as 30s"
-	case *int:
-		return "a number"
-	default:
-		return "a string"
-	}
 }

@@ -164,7 +164,7 @@ func TestHardOperators(t *testing.T) {
 }
 
 func TestEveryRuleHasACaseThatFiresAndOneThatDoesNot(t *testing.T) {
-	for _, id := range rule.IDs() {
+	for _, id := range rule.IDsOf(rule.Rule.InTest) {
 		fires := slices.ContainsFunc(ruleCases, func(c operatorCase) bool { return strings.Contains(strings.Join(c.want, "\n"), " "+id+" ") })
 		silent := slices.ContainsFunc(ruleCases, func(c operatorCase) bool { return slices.Contains(c.silent, id) })
 		if !fires || !silent {

@@ -39,7 +39,7 @@ var hardCases = []operatorCase{
 			p.createOnly(p.child("v1", "Secret", "key", fields{"stringData": set{"password": rand.Text(), "address": "web." + p.GetNamespace()}}))
 			p.apply(config, with(p.service(identity), "spec.ports", ports), p.deployment(p.labels()))
 		},
-		silent: rule.IDs(),
+		silent: rule.IDsOf(rule.Rule.InTest),
 		says: []string{
 			`same sample ConfigMap config-* metadata.name ConfigMap config-* data["settings.json"] Secret key data.password Not checked`,
 			`yes yes yes yes ConfigMap config-* data["settings.json"]`,

@@ -20,6 +20,14 @@ func (r Ref) String() string {
 	return strings.TrimSpace(r.Kind + " " + r.Name)
 }
 
+// Qualified is String with the namespace, unless that is the default.
+func (r Ref) Qualified() string {
+	if r.Namespace == "" || r.Namespace == "default" {
+		return r.String()
+	}
+	return r.Kind + " " + r.Namespace + "/" + r.Name
+}
+
 // GroupKind is the kind with its API group, as in "Deployment.apps" or "Service".
 func (r Ref) GroupKind() string {
 	if group, _, grouped := strings.Cut(r.APIVersion, "/"); grouped {

@@ -25,10 +25,10 @@ func (s *State) All() []*Object {
 }
 
 // ReadyEndpoints counts the ready addresses in a Service's EndpointSlices.
-func (s *State) ReadyEndpoints(service *Object) int {
+func (s *State) ReadyEndpoints(service Ref) int {
 	ready := 0
 	for _, o := range s.Others {
-		if o.Ref.Kind != "EndpointSlice" || o.GetLabels()["kubernetes.io/service-name"] != service.GetName() {
+		if o.Ref.Kind != "EndpointSlice" || o.GetLabels()["kubernetes.io/service-name"] != service.Name {
 			continue
 		}
 		endpoints, _ := o.Value("endpoints").([]any)

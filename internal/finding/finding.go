@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
@@ -48,6 +49,35 @@ type Finding struct {
 	Updated string `json:"updated,omitempty"`
 	Impact  string `json:"impact"`
 	Remedy  string `json:"remedy"`
+
+	// Location is where the field is written, and Related is the other end of the selector.
+	Location evidence.Location `json:"location,omitzero"`
+	Related  []Related         `json:"related,omitempty"`
+	// Reason says why the two ends do not fit, and Keys says the same for programs.
+	Reason string `json:"reason,omitempty"`
+	Keys   []Key  `json:"keys,omitempty"`
+	// CopiedFrom is the owner that has the selector's faulty keys.
+	CopiedFrom evidence.Ref `json:"copiedFrom,omitzero"`
+	// Manager is the field manager that owns the selector, and Written the time of its last write.
+	Manager string    `json:"manager,omitempty"`
+	Written time.Time `json:"written,omitzero"`
+}
+
+// Related is another object that a finding is about.
+type Related struct {
+	// Relation is "nearest", "maker", "captured", "other" or "before".
+	Relation string            `json:"relation"`
+	Object   evidence.Ref      `json:"object"`
+	Field    string            `json:"field,omitempty"`
+	Location evidence.Location `json:"location,omitzero"`
+}
+
+// Key is a label on which the two ends differ.
+type Key struct {
+	Key string `json:"key"`
+	// Wants is the selector's term, or the new label. Has is the value at the other end, if it has one.
+	Wants string  `json:"wants,omitempty"`
+	Has   *string `json:"has,omitempty"`
 }
 
 // AnyRule is NotChecked.Rule for a limit that bears on every rule.
@@ -57,7 +87,7 @@ const AnyRule = "*"
 type NotChecked struct {
 	Rule   string       `json:"rule"`
 	Object evidence.Ref `json:"object"`
-	// Field is the map of the owner that went unprobed, if that is what this is about.
+	// Field is the map of the owner that went unprobed, or the selector that went unjudged.
 	Field  string `json:"field,omitempty"`
 	Reason string `json:"reason"`
 }

@@ -23,6 +23,8 @@ type Report struct {
 	NotChecked    []finding.NotChecked `json:"notChecked"`
 	Propagation   []evidence.Flow      `json:"propagation"`
 	Masked        []evidence.Noise     `json:"masked"`
+	Accepted      []finding.Accepted   `json:"accepted,omitempty"`
+	Stale         []finding.Stale      `json:"staleAcceptances,omitempty"`
 	Summary       Summary              `json:"summary"`
 }
 
@@ -35,6 +37,9 @@ type Summary struct {
 	Checked []string `json:"checked"`
 	// Updates is the number of updates that were compared with a fresh install.
 	Updates int `json:"updates"`
+	// Objects and Selectors are the numbers that `daytwo check` read.
+	Objects   int `json:"objects,omitempty"`
+	Selectors int `json:"selectors,omitempty"`
 }
 
 // New puts a report together. No list in it is nil, so none is null in JSON.
@@ -58,6 +63,8 @@ func New(findings []finding.Finding, notChecked []finding.NotChecked, checked []
 	}
 	return r
 }
+
+func (r *Report) isOfCheck() bool { return r.Summary.Objects > 0 }
 
 // Format writes a report in one form.
 type Format func(io.Writer, *Report) error

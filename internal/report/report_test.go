@@ -21,9 +21,15 @@ func render(t *testing.T, format Format, r *Report) string {
 	return out.String()
 }
 
-// The stored report is one that users may hold: it must always open, whole.
-func TestStoredReportOfVersion1(t *testing.T) {
-	stored, err := os.ReadFile("testdata/version1.json")
+// The stored reports are ones that users may hold: they must always open, whole.
+func TestStoredReportsOfVersion1(t *testing.T) {
+	for _, name := range []string{"version1", "version1-check"} {
+		t.Run(name, func(t *testing.T) { testStoredReport(t, "testdata/"+name) })
+	}
+}
+
+func testStoredReport(t *testing.T, name string) {
+	stored, err := os.ReadFile(name + ".json")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -34,7 +40,7 @@ func TestStoredReportOfVersion1(t *testing.T) {
 	if diff := cmp.Diff(string(stored), render(t, writeJSON, &r)); diff != "" {
 		t.Errorf("JSON (-want +got):\n%s", diff)
 	}
-	text, err := os.ReadFile("testdata/version1.txt")
+	text, err := os.ReadFile(name + ".txt")
 	if err != nil {
 		t.Fatal(err)
 	}

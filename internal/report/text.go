@@ -1,10 +1,12 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/finding"
@@ -14,22 +16,26 @@ func writeText(w io.Writer, r *Report) error {
 	var p page
 	causes := finding.ByCause(r.Findings)
 	for _, findings := range causes {
-		p.entry(findings)
+		p.entry(findings, r.isOfCheck())
 	}
 	p.propagation(r.Propagation)
 	p.masked(r.Masked)
-	p.notChecked(r.NotChecked)
-	p.summary(r.Summary, len(causes))
+	p.accepted(r.Accepted)
+	p.stale(r.Stale)
+	p.notChecked(r.NotChecked, r.isOfCheck())
+	p.summary(r, len(causes))
 	_, err := io.WriteString(w, p.String())
 	return err
 }
 
 // entry tells one cause through its first finding, and lists the others.
-func (p *page) entry(findings []finding.Finding) {
+func (p *page) entry(findings []finding.Finding, qualified bool) {
 	lead := findings[0]
 	p.wrap(fmt.Sprintf("%s [%s] ", lead.Severity, lead.Rule), "    ", lead.Message)
+	p.ends(lead)
 	for _, part := range [][2]string{
-		{"Done", lead.Action}, {"Fresh", lead.Fresh}, {"Updated", lead.Updated}, {"Effect", lead.Impact}, {"Fix", lead.Remedy}, {"Seen in", severalSources(findings)},
+		{"Done", lead.Action}, {"Fresh", lead.Fresh}, {"Updated", lead.Updated}, {"Why", lead.Reason}, {"Writer", writer(lead)},
+		{"Effect", lead.Impact}, {"Fix", lead.Remedy}, {"Seen in", severalSources(findings)},
 	} {
 		if part[1] != "" {
 			p.wrap(fmt.Sprintf("  %-9s", part[0]), strings.Repeat(" ", 11), part[1])
@@ -37,10 +43,40 @@ func (p *page) entry(findings []finding.Finding) {
 	}
 	var rows [][]string
 	for _, f := range findings {
-		rows = append(rows, []string{f.ID, string(f.Severity), f.Rule, strings.TrimSpace(f.Object.String() + "  " + f.Field)})
+		object := f.Object.String()
+		if qualified {
+			object = f.Object.Qualified()
+		}
+		rows = append(rows, []string{f.ID, string(f.Severity), f.Rule, columns(object, f.Field, f.Location.String())})
 	}
 	p.table("  Findings ", rows)
 	p.blank()
+}
+
+// ends shows where a selector is written, and what is at its other end.
+func (p *page) ends(f finding.Finding) {
+	if f.Location.File != "" {
+		p.line("  At       " + columns(f.Location.String(), f.Field))
+	}
+	for _, end := range f.Related {
+		title := strings.ToUpper(end.Relation[:min(1, len(end.Relation))]) + end.Relation[min(1, len(end.Relation)):]
+		p.line(fmt.Sprintf("  %-9s%s", title, columns(end.Location.String(), end.Object.Qualified(), end.Field)))
+	}
+}
+
+func columns(texts ...string) string {
+	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "  ")
+}
+
+func writer(f finding.Finding) string {
+	switch {
+	case f.Manager == "":
+		return ""
+	case f.Written.IsZero():
+		return fmt.Sprintf("The field manager %q owns the selector.", f.Manager)
+	default:
+		return fmt.Sprintf("The field manager %q owns the selector, and last wrote at %s.", f.Manager, f.Written.Format(time.RFC3339))
+	}
 }
 
 // severalSources lists the owner's maps that showed a cause, if the lead's is not the only one.
@@ -67,43 +103,19 @@ func (p *page) masked(noise []evidence.Noise) {
 	p.blank()
 }
 
-// notChecked gives each reason once, with the maps or the rules that it holds for.
-func (p *page) notChecked(entries []finding.NotChecked) {
-	if len(entries) == 0 {
-		return
-	}
-	p.line("Not checked")
-	for len(entries) > 0 {
-		first := entries[0]
-		var rules, fields []string
-		entries = slices.DeleteFunc(slices.Clone(entries), func(e finding.NotChecked) bool {
-			same := e.Reason == first.Reason && e.Object == first.Object && (e.Field == "") == (first.Field == "")
-			if same {
-				rules, fields = append(rules, e.Rule), append(fields, e.Field)
-			}
-			return same
-		})
-		switch {
-		case first.Field != "":
-			p.wrap("  - ", "    ", first.Object.String()+": "+first.Reason)
-			for _, field := range foldFamilies(fields) {
-				p.line("      " + field)
-			}
-		case first.Rule == finding.AnyRule:
-			p.wrap("  - ", "    ", first.Reason)
-		default:
-			p.wrap("  - ", "    ", strings.Join(rules, ", ")+": "+first.Reason)
-		}
-	}
-	p.blank()
-}
-
-func (p *page) summary(s Summary, causes int) {
-	found := "No findings"
+func (p *page) summary(r *Report, causes int) {
+	s, found := r.Summary, "No findings"
 	if causes > 0 {
 		found = fmt.Sprintf("%s: %s, %s, %s", plural(causes, "cause"), plural(s.Errors, "error"), plural(s.Warnings, "warning"), plural(s.Notes, "note"))
 	}
-	p.wrap("", "", fmt.Sprintf("%s. Compared %s with fresh installs. Checked: %s.", found, plural(s.Updates, "update"), strings.Join(s.Checked, ", ")))
+	if len(r.Accepted) > 0 {
+		found += fmt.Sprintf(", %d accepted", len(r.Accepted))
+	}
+	basis := fmt.Sprintf("Compared %s with fresh installs", plural(s.Updates, "update"))
+	if r.isOfCheck() {
+		basis = fmt.Sprintf("Read %s in %s", plural(s.Selectors, "selector"), plural(s.Objects, "object"))
+	}
+	p.wrap("", "", fmt.Sprintf("%s. %s. Checked: %s.", found, basis, cmp.Or(strings.Join(s.Checked, ", "), "nothing")))
 }
 
 func plural(n int, noun string) string {

@@ -18,6 +18,7 @@ var danglingSelector = Rule{
 	lacks:    needsSelector,
 	check:    checkDanglingSelector,
 	doubts:   doubtfulMisses,
+	inspect:  inspectDanglingSelector,
 }
 
 // needsSelector asks for a selector on which a verdict is possible.
@@ -50,9 +51,9 @@ func doubt(e *evidence.Experiment, miss selector.Miss, s *evidence.State) string
 		return fmt.Sprintf("nothing that makes a %s was created", miss.Target)
 	}
 	// A pod's own labels say nothing: the controller may have set them as it ran.
-	candidates := slices.DeleteFunc(selector.Candidates(s, miss.Target), func(c selector.Candidate) bool { return c.Object.Ref.Kind == "Pod" })
+	candidates := slices.DeleteFunc(selector.Candidates(s, miss.Target), func(c *selector.Candidate) bool { return c.Object.Ref.Kind == "Pod" })
 	for _, requirement := range miss.Unmet {
-		if !slices.ContainsFunc(candidates, func(c selector.Candidate) bool { return c.Labels.Has(requirement.Key()) }) {
+		if !slices.ContainsFunc(candidates, func(c *selector.Candidate) bool { return c.Labels.Has(requirement.Key()) }) {
 			return fmt.Sprintf("no %s is created with the label %s, which the controller may set once a real application answers", miss.Target, requirement.Key())
 		}
 	}
@@ -60,16 +61,11 @@ func doubt(e *evidence.Experiment, miss selector.Miss, s *evidence.State) string
 		return "the controller could not finish the install, and may not have come to what it selects"
 	}
 	for _, child := range s.Children {
-		if isThirdParty(child.Ref) && !selector.Known(child.Ref) {
+		if selector.MayMakePods(child) {
 			return fmt.Sprintf("what it selects may come from %s, whose controller is not running", child.Ref)
 		}
 	}
 	return ""
-}
-
-func isThirdParty(ref evidence.Ref) bool {
-	group, _, _ := strings.Cut(ref.APIVersion, "/")
-	return strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io")
 }
 
 // baselineMisses lists the selectors that missed from the first moment to the last.
@@ -92,6 +88,14 @@ func doubtfulMisses(e *evidence.Experiment) []finding.NotChecked {
 		}
 	}
 	return doubts
+}
+
+func inspectDanglingSelector(s *selector.Survey) inspection {
+	in := inspectMisses(s, "no Service, budget, policy or monitor with a selector was read", func(role selector.Role) bool { return role != selector.Owns && !role.Places() })
+	for _, use := range s.Now.Hostless {
+		in.doubt(use, "the subset's host is not a Service with a selector in the input")
+	}
+	return in
 }
 
 func checkDanglingSelector(e *evidence.Experiment) []finding.Finding {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/finding"
+	"github.com/daytwo-k8s/daytwo/internal/selector"
 )
 
 var immutableChange = Rule{
@@ -18,6 +19,7 @@ var immutableChange = Rule{
 	Remedy:   "Keep values that can change out of this field, and when you update the object, keep what the field already has. If it has to change, replace the object on purpose, or refuse the change with a validation rule.",
 	lacks:    needsUpdate,
 	check:    checkImmutableChange,
+	inspect:  inspectImmutableChange,
 }
 
 // The API server has no code for this, only these wordings.
@@ -65,4 +67,61 @@ func immutableFields(r evidence.Refusal) []string {
 		return []string{"spec"}
 	}
 	return fields
+}
+
+const needsPast = "it takes an earlier version: give --from, or both paths and --cluster"
+
+func inspectImmutableChange(s *selector.Survey) inspection {
+	if s.Before == nil {
+		return inspection{lacks: needsPast}
+	}
+	in := inspection{lacks: "no object with an immutable field is in both versions"}
+	for _, e := range s.Now.Entries {
+		olds := s.Before.Versions(e.Key())
+		if len(olds) == 0 || len(e.Fixed) == 0 || e.Unit.Cluster {
+			continue
+		}
+		in.judged++
+		for _, fixed := range e.Fixed {
+			// Of several definitions, as in overlays, any may be the one that this follows.
+			if !e.Hook && !e.Replaced && !slices.ContainsFunc(olds, func(old *selector.Entry) bool { return len(fixed.Changes(old)) == 0 }) {
+				in.report(refusedChange(e, olds[len(olds)-1], fixed))
+			}
+		}
+	}
+	return in
+}
+
+func refusedChange(e, old *selector.Entry, fixed selector.Fixed) finding.Finding {
+	f := finding.Finding{
+		Object: e.Ref, Field: fixed.Field, Location: fixed.At, Cause: finding.Digest("immutable", e.Kind, e.Ref.Namespace, e.Ref.Name),
+		Message: fmt.Sprintf("%s changes %s, which is immutable", e.Ref.Qualified(), fixed.Field),
+		Impact:  "The API server refuses the update, so the upgrade fails until the object is deleted.",
+		Remedy:  "Keep this field as it is, and put new labels in the metadata only. If it has to change, give the object a new name, or delete it first: with --cascade=orphan its pods keep running.",
+	}
+	before := old.Fixed[slices.IndexFunc(old.Fixed, func(other selector.Fixed) bool { return other.Field == fixed.Field })]
+	f.Related = []finding.Related{{Relation: "before", Object: old.Ref, Field: before.Field, Location: before.At}}
+	if use := old.Use(fixed.Field); use != nil {
+		f = writtenBy(f, use)
+	}
+	var parts []string
+	for _, change := range fixed.Changes(old) {
+		key := finding.Key{Key: change.Label, Wants: change.Label + "=" + change.New, Has: &change.Old}
+		switch {
+		case change.Label == "":
+			parts = append(parts, "changes "+change.Path)
+			continue
+		case change.Added:
+			key.Has, parts = nil, append(parts, "adds "+key.Wants)
+		case change.Removed:
+			key.Wants, parts = "", append(parts, "drops "+change.Label+"="+change.Old)
+		default:
+			parts = append(parts, fmt.Sprintf("changes %s from %s to %s", change.Label, change.Old, change.New))
+		}
+		if f.Keys = append(f.Keys, key); isReleaseLabel(change.Label, change.New) {
+			f.Cause = releaseCause(e)
+		}
+	}
+	f.Reason = fmt.Sprintf("The new version %s.", and(parts))
+	return f
 }

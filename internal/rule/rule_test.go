@@ -7,9 +7,10 @@ import (
 	"testing"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/selector"
 )
 
-// What each rule finds is tested on real controllers, in internal/e2e.
+// What each rule finds is tested on real controllers, in internal/e2e, and on manifests, in internal/survey.
 
 func TestEveryRuleIsDocumented(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/rules.md")
@@ -28,7 +29,11 @@ func TestEveryRuleIsDocumented(t *testing.T) {
 
 func TestNoRulePassesWithoutEvidence(t *testing.T) {
 	verdict := Judge([]*evidence.Experiment{{Baseline: &evidence.State{}, LastBaseline: &evidence.State{}, RealRBAC: true}})
-	if len(verdict.Checked) > 0 || len(verdict.NotChecked) != len(All) {
+	if len(verdict.Checked) > 0 || len(verdict.NotChecked) != len(IDsOf(Rule.InTest)) {
+		t.Errorf("checked: %v; not checked: %v", verdict.Checked, verdict.NotChecked)
+	}
+	verdict = Inspect(&selector.Survey{Now: selector.NewInventory(nil)})
+	if len(verdict.Checked) > 0 || len(verdict.NotChecked) != len(IDsOf(Rule.InCheck)) {
 		t.Errorf("checked: %v; not checked: %v", verdict.Checked, verdict.NotChecked)
 	}
 }

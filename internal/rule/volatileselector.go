@@ -1,8 +1,14 @@
 package rule
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
+	"regexp"
 	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/finding"
@@ -20,7 +26,8 @@ var volatileSelector = Rule{
 		}
 		return ""
 	},
-	check: checkVolatileSelector,
+	check:   checkVolatileSelector,
+	inspect: inspectVolatileSelector,
 }
 
 // releaseKeys are the standard labels whose value changes with every release.
@@ -64,4 +71,132 @@ func pinImpact(fixed bool) string {
 		return "Kubernetes does not let this field change. When the label does, the update is refused or has to be left out."
 	}
 	return "When the label changes, the selector moves away from the running pods, or is left behind by the new ones."
+}
+
+var dottedVersion = regexp.MustCompile(`\d\.\d`)
+
+// isReleaseLabel is true of a label that names a release of the software. A bare
+// "version: v1" names one of several that run side by side, and stays.
+func isReleaseLabel(key, value string) bool {
+	name := strings.ToLower(key)
+	return slices.Contains(releaseKeys, key) && strings.ContainsAny(value, "0123456789") ||
+		(strings.HasSuffix(name, "version") || strings.HasSuffix(name, "chart")) && dottedVersion.MatchString(value)
+}
+
+func inspectVolatileSelector(s *selector.Survey) inspection {
+	in := inspection{lacks: "no selector was read"}
+	next := map[*selector.Unit]*selector.Inventory{}
+	for _, chart := range s.Charts {
+		next[chart.Unit] = chart.Next
+	}
+	for _, use := range s.Now.Uses {
+		// A subset is meant to name a version, and a pod's rules live only as long as it does.
+		if use.Void != "" || use.Role == selector.Subsets || use.Holder.IsPod() {
+			continue
+		}
+		in.judged++
+		if later, stays := successor(use.Holder, next); stays {
+			in.volatileTerms(s.Now, use, later)
+		}
+	}
+	for _, e := range s.Now.Entries {
+		if e.Kind != "StatefulSet.apps" {
+			continue
+		}
+		if later, stays := successor(e, next); stays {
+			in.volatileClaims(e, later)
+		}
+	}
+	return in
+}
+
+// successor finds the object in its chart's next version, if it has a chart. An
+// object that is made anew for each version does not stay, and may hold any label.
+func successor(e *selector.Entry, next map[*selector.Unit]*selector.Inventory) (later *selector.Entry, stays bool) {
+	if next[e.Unit] == nil {
+		return nil, !e.Hook && !e.Replaced
+	}
+	later = next[e.Unit].Find(e.Key())
+	return later, later != nil && !e.Hook && !e.Replaced
+}
+
+const bumpedChart = "Rendered the chart again, with its version and its appVersion one patch later."
+
+func (in *inspection) volatileTerms(inv *selector.Inventory, use *selector.Use, later *selector.Entry) {
+	var moved []labels.Requirement
+	if later != nil && later.Use(use.Field) != nil {
+		moved = termsOnlyIn(use.Selector, later.Use(use.Field).Selector)
+	}
+	var keys []finding.Key
+	for _, term := range selector.TermsOf(use.Selector) {
+		values := selector.Wanted(&term)
+		named := len(values) == 1 && isReleaseLabel(term.Key(), values[0]) && !selector.Holds(use.Holder.Ref.Name, values[0]) && !inv.SplitsVersions(use, term.Key())
+		if named || slices.ContainsFunc(moved, term.Equal) {
+			keys = append(keys, finding.Key{Key: term.Key(), Wants: term.String()})
+		}
+	}
+	if keys == nil {
+		return
+	}
+	f := volatile(about(use, " selects on a label that changes with every release"), use.Holder, keys, moved != nil)
+	switch f.Impact = pinImpact(use.IsFixed()); {
+	case use.Role.Places():
+		f.Severity, f.Impact = finding.Note, "During an upgrade the new pods are placed with no regard for the old ones, which may be what is meant."
+	case use.Target == selector.Services:
+		f.Impact = "It holds only while the monitor and the Service are upgraded together."
+	}
+	in.report(f)
+}
+
+func (in *inspection) volatileClaims(e, later *selector.Entry) {
+	var keys []finding.Key
+	var at evidence.Location
+	note := func(key, wants string, where evidence.Location) {
+		if !slices.ContainsFunc(keys, func(k finding.Key) bool { return k.Key == key }) {
+			keys, at = append(keys, finding.Key{Key: key, Wants: wants}), cmp.Or(at, where)
+		}
+	}
+	for _, claim := range e.Claims {
+		for _, key := range slices.Sorted(maps.Keys(claim.Labels)) {
+			if value := claim.Labels[key]; isReleaseLabel(key, value) && !selector.Holds(e.Ref.Name, value) {
+				note(key, key+"="+value, claim.At)
+			}
+		}
+	}
+	moved := false
+	for _, fixed := range e.Fixed {
+		if later == nil || fixed.Field != selector.ClaimTemplates {
+			continue
+		}
+		for _, change := range fixed.Changes(later) {
+			if moved = true; change.Label != "" {
+				note(change.Label, change.Label+"="+change.New, fixed.At)
+			} else {
+				note(change.Path, change.Path, fixed.At)
+			}
+		}
+	}
+	if keys != nil {
+		f := finding.Finding{
+			Object: e.Ref, Field: selector.ClaimTemplates, Location: at, Impact: pinImpact(true),
+			Message: e.Ref.Qualified() + " has a value that changes with every release in a claim template",
+		}
+		in.report(volatile(f, e, keys, moved))
+	}
+}
+
+func volatile(f finding.Finding, holder *selector.Entry, keys []finding.Key, seenToMove bool) finding.Finding {
+	var terms []string
+	for _, key := range keys {
+		terms = append(terms, key.Wants)
+	}
+	f.Keys, f.Cause, f.Reason = keys, releaseCause(holder), fmt.Sprintf("It holds %s.", and(terms))
+	if seenToMove {
+		f.Action, f.Reason = bumpedChart, f.Reason+" In that version the field is different."
+	}
+	return f
+}
+
+func termsOnlyIn(a, b labels.Selector) []labels.Requirement {
+	return slices.DeleteFunc(slices.Clone(selector.TermsOf(a)), func(term labels.Requirement) bool { return slices.ContainsFunc(selector.TermsOf(b), term.Equal) })
 }

@@ -111,13 +111,13 @@ func sourcesOf(marks []evidence.Mark) []string {
 }
 
 // loss says what it means that a selector which matched in one state does not in another.
-func loss(before selector.Use, from *evidence.State, now selector.Use, to *evidence.State) string {
+func loss(before *selector.Use, from *evidence.State, now *selector.Use, to *evidence.State) string {
 	had := before.Matching(from)
 	if had == 0 {
 		return consequence(now.Role)
 	}
 	if now.Role == selector.Routes {
-		return fmt.Sprintf("%s became %d. %s", count(from.ReadyEndpoints(before.Holder), "endpoint"), to.ReadyEndpoints(now.Holder), consequence(now.Role))
+		return fmt.Sprintf("%s became %d. %s", count(from.ReadyEndpoints(before.Holder.Ref), "endpoint"), to.ReadyEndpoints(now.Holder.Ref), consequence(now.Role))
 	}
 	return fmt.Sprintf("%s became %d. %s", count(had, "selected "+string(now.Target)), now.Matching(to), consequence(now.Role))
 }
@@ -128,6 +128,13 @@ func consequence(role selector.Role) string {
 		selector.Protects: "A node drain may evict all the pods at once.",
 		selector.Governs:  "The policy applies to none of the pods.",
 		selector.Scrapes:  "No metrics are collected.",
+		selector.Admits:   "The traffic that this entry is meant for is not matched.",
+		selector.Exposes:  "No proxy serves this gateway.",
+		selector.Subsets:  "Requests that are routed to this subset fail.",
+		selector.Attracts: "The pods are not drawn to anything.",
+		selector.Repels:   "The rule keeps no pods apart, so all replicas may land on one node.",
+		selector.Spreads:  "The rule counts no pods, so all replicas may land in one place.",
+		selector.Declared: "The object acts on nothing.",
 	}[role]
 }
 

@@ -1,126 +1,94 @@
 package selector
 
 import (
+	"iter"
 	"slices"
-	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
-
-	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
-// podSource is where a kind keeps its pods' labels, and which more they get when they run.
-type podSource struct {
-	field       string
-	runtimeKeys []string
-}
+// Matches yields what a selector matches, or may match once the pods run.
+func (inv *Inventory) Matches(u *Use) iter.Seq[*Candidate] { return inv.matches(u, mayFit) }
 
-const templateLabels = "spec.template.metadata.labels"
+// Captures yields what a selector is sure to match.
+func (inv *Inventory) Captures(u *Use) iter.Seq[*Candidate] { return inv.matches(u, fits) }
 
-var (
-	topologyKeys = []string{"topology.kubernetes.io/zone", "topology.kubernetes.io/region"}
-	jobKeys      = []string{"job-name", "controller-uid", "batch.kubernetes.io/job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-completion-index"}
-
-	podSources = map[string]podSource{
-		"Pod":                   {"metadata.labels", nil},
-		"ReplicationController": {templateLabels, nil},
-		"ReplicaSet.apps":       {templateLabels, nil},
-		"Deployment.apps":       {templateLabels, []string{"pod-template-hash"}},
-		"StatefulSet.apps":      {templateLabels, []string{"statefulset.kubernetes.io/pod-name", "apps.kubernetes.io/pod-index", "controller-revision-hash"}},
-		"DaemonSet.apps":        {templateLabels, []string{"controller-revision-hash", "pod-template-generation"}},
-		"Job.batch":             {templateLabels, jobKeys},
-		"CronJob.batch":         {"spec.jobTemplate." + templateLabels, jobKeys},
-	}
-)
-
-// Candidate is a set of labels that a selector could match, now or after a rollout.
-type Candidate struct {
-	Object *evidence.Object
-	Field  string
-	Labels labels.Set
-
-	runtimeKeys []string
-}
-
-// Candidates lists a state's templates and pods, or its Services.
-func Candidates(s *evidence.State, target Target) []Candidate {
-	var all []Candidate
-	for _, o := range s.All() {
-		source, makesPods := podSources[o.Ref.GroupKind()]
-		switch {
-		case o.GetDeletionTimestamp() != nil:
-		case target == Services && o.Ref.GroupKind() == "Service":
-			all = append(all, Candidate{Object: o, Field: "metadata.labels", Labels: o.GetLabels()})
-		case target == Pods && makesPods && !isRevision(o):
-			set, _, _ := unstructured.NestedStringMap(o.Object, strings.Split(source.field, ".")...)
-			all = append(all, Candidate{Object: o, Field: source.field, Labels: set, runtimeKeys: slices.Concat(source.runtimeKeys, topologyKeys)})
+func (inv *Inventory) matches(u *Use, least fit) iter.Seq[*Candidate] {
+	return func(yield func(*Candidate) bool) {
+		if u.Void != "" {
+			return
+		}
+		terms := TermsOf(u.Selector)
+		for _, x := range inv.indexesOf(u) {
+			for _, part := range x.shortlists(terms)[0] {
+				for _, c := range part {
+					if c.fit(terms) >= least && inv.covers(u, c.Object.Namespace) >= least && !inv.isShadowed(c.Object, u.Holder) && !yield(c) {
+						return
+					}
+				}
+			}
 		}
 	}
-	return all
 }
 
-// A Deployment's old ReplicaSets will never make a pod again.
-func isRevision(o *evidence.Object) bool {
-	owner := metav1.GetControllerOfNoCopy(o)
-	return o.Ref.Kind == "ReplicaSet" && owner != nil && owner.Kind == "Deployment"
-}
-
-// unmet lists the selector's requirements that the candidate fails.
-func (c Candidate) unmet(selector labels.Selector) []labels.Requirement {
-	requirements, _ := selector.Requirements()
-	return slices.DeleteFunc(slices.Clone(requirements), func(r labels.Requirement) bool {
-		return r.Matches(c.Labels) || slices.Contains(c.runtimeKeys, r.Key())
-	})
-}
-
-// Miss is a selector that matches nothing.
-type Miss struct {
-	Use
-	// Nearest is the candidate that fails the fewest requirements, or nil if there is none.
-	Nearest *Candidate
-	Unmet   []labels.Requirement
-}
-
-// Misses reports whether the selector matches no candidate in the state, and how nearly.
-func (u Use) Misses(s *evidence.State) (Miss, bool) {
-	miss := Miss{Use: u}
-	for _, candidate := range Candidates(s, u.Target) {
-		unmet := candidate.unmet(u.Selector)
-		if len(unmet) == 0 {
-			return Miss{}, false
-		}
-		// Children come first, so a tie goes to the workload and not to its pods.
-		if miss.Nearest == nil || len(unmet) < len(miss.Unmet) {
-			miss.Nearest, miss.Unmet = &candidate, unmet
+// Match returns the first match that passes a test, or nil.
+func (inv *Inventory) Match(u *Use, test func(*Candidate) bool) *Candidate {
+	for c := range inv.Matches(u) {
+		if test(c) {
+			return c
 		}
 	}
-	return miss, true
+	return nil
 }
 
-// Matching counts the ready pods, or the Services, that the selector matches now.
-func (u Use) Matching(s *evidence.State) int {
-	n := 0
-	for _, o := range s.All() {
-		live := u.Target == Pods && o.IsReadyPod() || u.Target == Services && o.Ref.GroupKind() == "Service"
-		if live && u.Selector.Matches(labels.Set(o.GetLabels())) {
-			n++
-		}
+// apiServerLabels are those of the Service that every cluster has in "default".
+var apiServerLabels = labels.Set{"component": "apiserver", "provider": "kubernetes"}
+
+// IsSatisfied reports whether the selector has something to act on. A hook's
+// pods come and go, so they serve only another hook and their own rules. A
+// template's unknown hash is no longer unknown once its pods run.
+func (inv *Inventory) IsSatisfied(u *Use) bool {
+	if names, named := u.Namespaces(); u.Target == Services && u.Void == "" && u.Selector.Matches(apiServerLabels) && (!named || slices.Contains(names, "default")) {
+		return true
 	}
-	return n
+	terms := TermsOf(u.Selector)
+	return inv.Match(u, func(c *Candidate) bool {
+		workload := c.Object.Workload()
+		if workload.Hook && c.Target == Pods && !u.Holder.Hook || inv.covers(u, c.Object.Namespace) != fits {
+			return false
+		}
+		return c.fit(terms) == fits || !workload.Live || len(inv.Running(workload)) == 0
+	}) != nil
 }
 
-// Misses lists the selectors of a state's children that match nothing.
-func Misses(s *evidence.State) []Miss {
-	var misses []Miss
-	for _, use := range Uses(s) {
-		if use.Role == Owns {
+// SplitsVersions reports whether a key is all that parts the selector's pods from
+// those of another workload, as with two versions that run side by side.
+func (inv *Inventory) SplitsVersions(u *Use, key string) bool {
+	rest := slices.DeleteFunc(slices.Clone(TermsOf(u.Selector)), func(term labels.Requirement) bool { return term.Key() == key })
+	var first *Candidate
+	return inv.Match(u.with(func(u *Use) { u.Selector = labels.NewSelector().Add(rest...) }), func(c *Candidate) bool {
+		if c.Object.IsPod() || c.Object.Batch || !c.Labels.Has(key) {
+			return false
+		}
+		if first == nil {
+			first = c
+		}
+		return c.Labels[key] != first.Labels[key] && AreTogether(c.Object, first.Object) && Kin(c.Object, first.Object) != OtherInstance
+	}) != nil
+}
+
+// HasBudget reports whether a disruption budget covers any of a workload's pods.
+func (inv *Inventory) HasBudget(workload *Entry) bool { return inv.budgeted()[workload] }
+
+func (inv *Inventory) findBudgeted() map[*Entry]bool {
+	budgeted := map[*Entry]bool{}
+	for _, use := range inv.Uses {
+		if use.Role != Protects {
 			continue
 		}
-		if miss, dangles := use.Misses(s); dangles {
-			misses = append(misses, miss)
+		for c := range inv.Captures(use) {
+			budgeted[c.Object.Workload()] = true
 		}
 	}
-	return misses
+	return budgeted
 }

@@ -23,11 +23,11 @@ func state(t *testing.T, texts ...string) *evidence.State {
 
 func TestMisses(t *testing.T) {
 	others := []string{
-		"{apiVersion: apps/v1, kind: StatefulSet, spec: {template: {metadata: {labels: {app: db, tier: back}}}}}",
+		"{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}, spec: {template: {metadata: {labels: {app: db, tier: back}}}}}",
 		"{apiVersion: batch/v1, kind: CronJob, spec: {jobTemplate: {spec: {template: {metadata: {labels: {app: backup}}}}}}}",
 		"{apiVersion: v1, kind: Service, metadata: {labels: {scrape: me}}}",
 		`{apiVersion: apps/v1, kind: ReplicaSet, spec: {template: {metadata: {labels: {app: retired}}}},
-		  metadata: {ownerReferences: [{kind: Deployment, controller: true}]}}`,
+		  metadata: {ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: web, controller: true}]}}`,
 	}
 	const (
 		service = "apiVersion: v1\nkind: Service\nspec: "

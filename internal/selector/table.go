@@ -3,14 +3,10 @@
 package selector
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"strings"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
-
-	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
 // Role is what a selector does with what it matches.
@@ -22,8 +18,18 @@ const (
 	Protects             // a disruption budget
 	Governs              // a network or mesh policy
 	Scrapes              // a monitor
-	Owns                 // a workload; the API server makes sure that it matches, and never lets it change
+	Owns                 // a workload, which must match its own template
+	Admits               // a peer in a network policy
+	Exposes              // a mesh gateway
+	Subsets              // a part of a Service's pods, to which a mesh routes
+	Attracts             // pod affinity
+	Repels               // pod anti-affinity
+	Spreads              // a topology spread constraint
+	Declared             // one that the user has named
 )
+
+// Places reports whether the role is a rule for the scheduler.
+func (r Role) Places() bool { return r == Attracts || r == Repels || r == Spreads }
 
 // Target is the kind of object that a selector picks among.
 type Target string
@@ -34,97 +40,128 @@ const (
 	Services Target = "Service"
 )
 
-type row struct {
-	field  string
-	role   Role
-	target Target
-	// plain says that the field is a map of labels and not a LabelSelector.
-	plain bool
-	// applies, if set, says whether the selector is in use in its own namespace.
-	applies func(*evidence.Object) bool
+// A row reads what matters of one kind into its entry.
+type row func(r *reading, root node)
+
+var builtin = map[string]row{
+	"Service":                         readService,
+	"PodDisruptionBudget.policy":      readBudget,
+	"NetworkPolicy.networking.k8s.io": readNetworkPolicy,
+
+	"ServiceMonitor.monitoring.coreos.com": monitorOf(Services),
+	"PodMonitor.monitoring.coreos.com":     monitorOf(Pods),
+
+	"AuthorizationPolicy.security.istio.io":   readIstioPolicy,
+	"PeerAuthentication.security.istio.io":    readIstioPolicy,
+	"RequestAuthentication.security.istio.io": readIstioPolicy,
+	"Sidecar.networking.istio.io":             readSidecar,
+	"EnvoyFilter.networking.istio.io":         readEnvoyFilter,
+	"Gateway.networking.istio.io":             readIstioGateway,
+	"DestinationRule.networking.istio.io":     readDestinationRule,
+	"VirtualService.networking.istio.io":      readVirtualService,
+
+	"CiliumNetworkPolicy.cilium.io":            ciliumPolicy(Scope{}),
+	"CiliumClusterwideNetworkPolicy.cilium.io": ciliumPolicy(Scope{All: true}),
+
+	"Pod":                                readPod,
+	"ReplicationController":              workload{plain: true, optional: true}.read,
+	"ReplicaSet.apps":                    workload{fixed: []string{"spec.selector"}}.read,
+	"Deployment.apps":                    workload{fixed: []string{"spec.selector"}, runtime: deploymentLabels}.read,
+	"DaemonSet.apps":                     workload{fixed: []string{"spec.selector"}, runtime: daemonSetLabels}.read,
+	"StatefulSet.apps":                   readStatefulSet,
+	"Job.batch":                          readJob,
+	"CronJob.batch":                      readCronJob,
+	"Rollout.argoproj.io":                readRollout,
+	"DeploymentConfig.apps.openshift.io": workload{plain: true, optional: true, runtime: anyValue("deployment", "deploymentconfig")}.read,
+	"CloneSet.apps.kruise.io":            workload{runtime: anyValue("controller-revision-hash", "pod-template-hash", "apps.kruise.io/cloneset-instance-id")}.read,
+	"DaemonSet.apps.kruise.io":           workload{runtime: daemonSetLabels}.read,
+	"StatefulSet.apps.kruise.io":         workload{runtime: statefulSetLabels}.read,
+
+	"PersistentVolumeClaim":             fixedOnly("spec.selector"),
+	"CSIStorageCapacity.storage.k8s.io": fixedOnly("nodeTopology"),
+
+	"Namespace":                                    func(*reading, node) {},
+	"Role.rbac.authorization.k8s.io":               readRole,
+	"ClusterRole.rbac.authorization.k8s.io":        readRole,
+	"RoleBinding.rbac.authorization.k8s.io":        readBinding,
+	"ClusterRoleBinding.rbac.authorization.k8s.io": readBinding,
+}
+
+// Kinds that moved out of the extensions group are the same objects under both names.
+var formerKinds = map[string]string{
+	"Deployment.extensions": "Deployment.apps", "DaemonSet.extensions": "DaemonSet.apps", "ReplicaSet.extensions": "ReplicaSet.apps",
+	"NetworkPolicy.extensions": "NetworkPolicy.networking.k8s.io",
 }
 
 var (
-	workloadRow    = row{field: "spec.selector", role: Owns, target: Pods}
-	istioPolicyRow = row{field: "spec.selector", role: Governs, target: Pods}
-	istioProxyRow  = row{field: "spec.workloadSelector.labels", role: Governs, target: Pods, plain: true}
+	clusterScoped = []string{
+		"Namespace", "CiliumClusterwideNetworkPolicy.cilium.io",
+		"ClusterRole.rbac.authorization.k8s.io", "ClusterRoleBinding.rbac.authorization.k8s.io",
+	}
+	podMakers = []string{
+		"ReplicationController", "Deployment.apps", "StatefulSet.apps", "DaemonSet.apps", "CronJob.batch", "Job.batch", "ReplicaSet.apps",
+		"Rollout.argoproj.io", "DeploymentConfig.apps.openshift.io", "CloneSet.apps.kruise.io", "DaemonSet.apps.kruise.io", "StatefulSet.apps.kruise.io",
+		"Pod",
+	}
 )
 
-// table holds the selectors that pick among the objects of their own namespace.
-var table = map[string]row{
-	"Service":                                 {field: "spec.selector", role: Routes, target: Pods, plain: true, applies: hasEndpoints},
-	"PodDisruptionBudget.policy":              {field: "spec.selector", role: Protects, target: Pods},
-	"NetworkPolicy.networking.k8s.io":         {field: "spec.podSelector", role: Governs, target: Pods},
-	"PodMonitor.monitoring.coreos.com":        {field: "spec.selector", role: Scrapes, target: Pods, applies: monitorsOwnNamespace},
-	"ServiceMonitor.monitoring.coreos.com":    {field: "spec.selector", role: Scrapes, target: Services, applies: monitorsOwnNamespace},
-	"AuthorizationPolicy.security.istio.io":   istioPolicyRow,
-	"PeerAuthentication.security.istio.io":    istioPolicyRow,
-	"RequestAuthentication.security.istio.io": istioPolicyRow,
-	"Sidecar.networking.istio.io":             istioProxyRow,
-	"EnvoyFilter.networking.istio.io":         istioProxyRow,
-	"Deployment.apps":                         workloadRow,
-	"ReplicaSet.apps":                         workloadRow,
-	"StatefulSet.apps":                        workloadRow,
-	"DaemonSet.apps":                          workloadRow,
+// DeclaredSelector is a selector in a kind that daytwo does not know.
+type DeclaredSelector struct {
+	// Kind has its group, as in "Backup.example.com". Field may hold [*].
+	Kind, Field  string
+	Target       Target
+	AnyNamespace bool
 }
 
-func hasEndpoints(service *evidence.Object) bool {
-	return service.Text("spec", "type") != "ExternalName"
+// DeclaredWorkload is a kind that makes pods from a template.
+type DeclaredWorkload struct {
+	Kind, Template, Selector string
+	RuntimeLabels            []string
 }
 
-func monitorsOwnNamespace(monitor *evidence.Object) bool {
-	names, _ := monitor.Value("spec", "namespaceSelector", "matchNames").([]any)
-	elsewhere := slices.ContainsFunc(names, func(name any) bool { return name != monitor.GetNamespace() })
-	return !elsewhere && monitor.Value("spec", "namespaceSelector", "any") != true
+// Table says how objects are read. The zero value knows the built-in kinds.
+type Table struct {
+	Selectors []DeclaredSelector
+	Workloads []DeclaredWorkload
+	// Compared says that two versions will be compared, which needs the immutable fields.
+	Compared bool
 }
 
-// Use is one selector of one object.
-type Use struct {
-	Holder   *evidence.Object
-	Field    string
-	Role     Role
-	Target   Target
-	Selector labels.Selector
-}
-
-// Of returns the object's selector. A nil or empty one stands for everything or
-// for nothing on purpose, so it cannot miss, and does not count.
-func Of(o *evidence.Object) (Use, bool) {
-	if o == nil {
-		return Use{}, false
+// Kinds lists what to fetch from a cluster. Selectors come before what they
+// select, so that whatever is made in between is no miss.
+func (t *Table) Kinds() []string {
+	kinds := slices.Sorted(maps.Keys(builtin))
+	if !t.Compared {
+		kinds = slices.DeleteFunc(kinds, func(kind string) bool {
+			return kind == "PersistentVolumeClaim" || strings.HasPrefix(kind, "CSIStorageCapacity.")
+		})
 	}
-	row, known := table[o.Ref.GroupKind()]
-	if !known || row.applies != nil && !row.applies(o) {
-		return Use{}, false
+	for _, declared := range t.Selectors {
+		kinds = append(kinds, declared.Kind)
 	}
-	content, _ := o.Value(strings.Split(row.field, ".")...).(map[string]any)
-	if row.plain {
-		content = map[string]any{"matchLabels": content}
+	for _, declared := range t.Workloads {
+		kinds = append(kinds, declared.Kind)
 	}
-	var parsed metav1.LabelSelector
-	if runtime.DefaultUnstructuredConverter.FromUnstructured(content, &parsed) != nil {
-		return Use{}, false
-	}
-	selector, err := metav1.LabelSelectorAsSelector(&parsed)
-	if err != nil || selector.Empty() {
-		return Use{}, false
-	}
-	return Use{Holder: o, Field: row.field, Role: row.role, Target: row.target, Selector: selector}, true
-}
-
-// Uses lists the selectors of a state's children.
-func Uses(s *evidence.State) []Use {
-	var uses []Use
-	for _, child := range s.Children {
-		if use, ok := Of(child); ok {
-			uses = append(uses, use)
+	rank := func(kind string) int {
+		switch {
+		case kind == "Pod":
+			return 3
+		case t.Supplies(kind, Pods):
+			return 2
+		case t.Supplies(kind, Services):
+			return 1
+		default:
+			return 0
 		}
 	}
-	return uses
+	slices.SortFunc(kinds, func(a, b string) int { return cmp.Or(rank(a)-rank(b), strings.Compare(a, b)) })
+	return slices.Compact(kinds)
 }
 
-// Known reports whether the table covers the object's kind.
-func Known(ref evidence.Ref) bool {
-	_, known := table[ref.GroupKind()]
-	return known
+// Supplies reports whether a selector of the target could match an object of the kind.
+func (t *Table) Supplies(kind string, target Target) bool {
+	if target == Services {
+		return kind == "Service"
+	}
+	return slices.Contains(podMakers, kind) || slices.ContainsFunc(t.Workloads, func(w DeclaredWorkload) bool { return w.Kind == kind })
 }

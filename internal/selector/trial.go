@@ -3,8 +3,6 @@ package selector
 import (
 	"slices"
 
-	"k8s.io/apimachinery/pkg/labels"
-
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
@@ -49,7 +47,7 @@ func (m Miss) isDoingOf(t *evidence.Trial) bool {
 // the old one still would.
 type Outage struct {
 	Miss
-	Old   Use
+	Old   *Use
 	State *evidence.State
 }
 
@@ -74,14 +72,14 @@ func Outages(t *evidence.Trial) []Outage {
 	return outages
 }
 
-func outageIn(s *evidence.State, old Use) (Outage, bool) {
+func outageIn(s *evidence.State, old *Use) (Outage, bool) {
 	now, ok := Of(s.Child(old.Holder.Ref))
 	if !ok || now.Matching(s) > 0 {
 		return Outage{}, false
 	}
 	for _, pod := range Candidates(s, Pods) {
-		if pod.Object.IsReadyPod() && old.Selector.Matches(pod.Labels) {
-			return Outage{Miss: Miss{Use: now, Nearest: &pod, Unmet: pod.unmet(now.Selector)}, Old: old, State: s}, true
+		if pod.Object.Ready && old.Selector.Matches(pod.Labels) {
+			return Outage{Miss: Miss{Use: now, Nearest: pod, Unmet: pod.Unmet(now.Selector)}, Old: old, State: s}, true
 		}
 	}
 	return Outage{}, false
@@ -95,9 +93,6 @@ type Pin struct {
 	// Fixed says that the API server refuses to change the field.
 	Fixed bool
 }
-
-// ClaimTemplates is the field of a StatefulSet that can never change.
-const ClaimTemplates = "spec.volumeClaimTemplates"
 
 // Pins lists the selectors and claim templates that copy the trial's labels.
 func Pins(t *evidence.Trial) []Pin {
@@ -123,15 +118,10 @@ func Pins(t *evidence.Trial) []Pin {
 // whether the API server refuses to change it.
 func Pinning(o *evidence.Object, field string) (outer string, fixed bool) {
 	if use, ok := Of(o); ok && evidence.Within(field, use.Field) {
-		return use.Field, use.Role == Owns
+		return use.Field, use.IsFixed()
 	}
 	if o.Ref.GroupKind() == "StatefulSet.apps" && evidence.Within(field, ClaimTemplates) {
 		return ClaimTemplates, true
 	}
 	return "", false
-}
-
-// Terms writes requirements as a selector is written on a command line.
-func Terms(requirements []labels.Requirement) string {
-	return labels.NewSelector().Add(requirements...).String()
 }

@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/daytwo-k8s/daytwo/internal/config"
+	"github.com/daytwo-k8s/daytwo/internal/rule"
+	"github.com/daytwo-k8s/daytwo/internal/selector"
+	"github.com/daytwo-k8s/daytwo/internal/source"
+	"github.com/daytwo-k8s/daytwo/internal/survey"
+)
+
+func newCheckCommand() *cobra.Command {
+	var flags flagValues
+	var cluster clusterFlags
+	cmd := &cobra.Command{
+		Use:   "check [PATH... | -] [flags]",
+		Short: "Check every selector in manifests, charts or a cluster",
+		Long: `Finds selectors that match nothing, match too much, or will not survive an upgrade,
+and says why. A PATH is a file, a folder, a kustomization or a Helm chart, and - is
+standard input. With --cluster and no PATH it reads the cluster; with both, it checks
+what would happen if the paths were applied. It never writes to a cluster.
+
+Flags replace the same keys of ./daytwo.yaml.
+
+Exit status: 0 checked and clean, 1 findings, 2 could not check.`,
+		Example: `  daytwo check deploy/
+  daytwo check ./chart --values prod.yaml --from chart-1.2.0.tgz
+  daytwo check --cluster --all-namespaces
+  kustomize build overlays/prod | daytwo check - --cluster`,
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			file, err := config.Find(".", flags.File)
+			if err != nil {
+				return err
+			}
+			s := flags.over(file, cmd.Flags(), nil)
+			out, err := newOutput(s, flags.reports, rule.Rule.InCheck)
+			if err != nil {
+				return err
+			}
+			options, err := surveyOptions(s, paths, &cluster)
+			if err != nil {
+				return err
+			}
+			options.Stdin = cmd.InOrStdin()
+			log.SetOutput(io.Discard) // Helm logs values there, which may be secret
+			seen, err := survey.Gather(cmd.Context(), options)
+			if err != nil {
+				return err
+			}
+			r := reportOf(rule.Inspect(seen, out.acceptances...), nil)
+			r.Summary.Objects, r.Summary.Selectors = seen.Objects, seen.Selectors()
+			return out.deliver(cmd.OutOrStdout(), r, vacuousCheck(seen))
+		},
+	}
+	flags.addCheckFlags(cmd.Flags())
+	cluster.add(cmd.Flags())
+	flags.addReportFlags(cmd.Flags())
+	return cmd
+}
+
+func (v *flagValues) addCheckFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&v.File, "config", "", "read this `FILE` instead of ./"+config.FileName)
+	flags.StringArrayVar(&v.Check.From, "from", nil, "the earlier version, as a `PATH`, to check the upgrade from it (repeatable)")
+	flags.StringVarP(&v.Check.Namespace, "namespace", "n", "", "the namespace of a release, of objects that name none, and to read from a cluster")
+	flags.StringVar(&v.Check.Release, "release", "", "the `NAME` of a chart's release (default release-name)")
+	flags.StringSliceVarP(&v.Check.Values, "values", "f", nil, "a `FILE` of values for a chart (repeatable)")
+	flags.StringArrayVar(&v.Check.Set, "set", nil, "values for a chart, as `KEY=VALUE` (repeatable)")
+	flags.StringArrayVar(&v.Check.SetString, "set-string", nil, "the same for values that must stay strings, as `KEY=VALUE`")
+	flags.StringVar(&v.Check.KubeVersion, "kube-version", "", "the Kubernetes `VERSION` that a chart sees")
+	flags.StringSliceVar(&v.Check.APIVersions, "api-versions", nil, "further `APIS` that a chart sees, such as monitoring.coreos.com/v1")
+}
+
+func surveyOptions(s *settings, paths []string, cluster *clusterFlags) (survey.Options, error) {
+	c := s.Check
+	o := survey.Options{
+		Paths: paths, From: c.From, Namespace: c.Namespace, Table: tableOf(c),
+		Release: source.Release{Name: c.Release, KubeVersion: c.KubeVersion, APIVersions: c.APIVersions},
+	}
+	switch {
+	case cluster.wanted && s.flags.Changed("from"):
+		return o, errors.New("--from and --cluster both name the earlier version; give one")
+	case cluster.wanted:
+		o.From = nil
+	case len(paths) == 0 && len(c.Paths) == 0:
+		return o, errors.New("nothing to check. Give a PATH, - for standard input, or --cluster")
+	case len(paths) == 0:
+		o.Paths = c.Paths
+	}
+	if slices.Contains(o.Paths, survey.StdinPath) && slices.Contains(o.From, survey.StdinPath) {
+		return o, errors.New("standard input cannot be both versions")
+	}
+	if problems := validation.IsDNS1123Label(c.Namespace); c.Namespace != "" && problems != nil {
+		return o, s.blame("namespace", "check.namespace", fmt.Errorf("%q is not the name of a namespace", c.Namespace))
+	}
+	if len(c.Values)+len(c.Set)+len(c.SetString) > 0 {
+		var err error
+		if o.Values, err = source.ReadValues(c.Values, c.Set, c.SetString); err != nil {
+			return o, err
+		}
+		o.NeedsChart = slices.ContainsFunc([]string{"values", "set", "set-string"}, s.flags.Changed)
+	}
+	return o, cluster.apply(&o, s.flags)
+}
+
+func tableOf(c config.Check) selector.Table {
+	var table selector.Table
+	for _, s := range c.Selectors {
+		target := map[string]selector.Target{"pods": selector.Pods, "services": selector.Services}[s.Selects]
+		table.Selectors = append(table.Selectors, selector.DeclaredSelector{Kind: s.Kind, Field: s.Field, Target: target, AnyNamespace: s.AnyNamespace})
+	}
+	for _, w := range c.Workloads {
+		table.Workloads = append(table.Workloads, selector.DeclaredWorkload(w))
+	}
+	return table
+}
+
+// vacuousCheck keeps a run that had nothing to look at from passing. An object that
+// could have had a selector, and has none, has been looked at.
+func vacuousCheck(seen *selector.Survey) error {
+	if seen.HasSubject() {
+		return nil
+	}
+	return errors.New("there is no workload, and nothing that could select one, so this is not a pass. What a custom resource would install is not looked into")
+}

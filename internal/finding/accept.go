@@ -1,0 +1,79 @@
+package finding
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+)
+
+// Acceptance is someone's decision to live with the findings that it matches.
+// An empty field matches anything, and Namespace and Name may hold wildcards.
+type Acceptance struct {
+	ID        string `json:"id,omitempty"`
+	Rule      string `json:"rule,omitempty"`
+	Kind      string `json:"kind,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name,omitempty"`
+	Field     string `json:"field,omitempty"`
+	Reason    string `json:"reason"`
+	// Where is the file and line of the entry, or the annotation.
+	Where string `json:"where"`
+}
+
+// Accepted is a finding that does not count.
+type Accepted struct {
+	Finding
+	By Acceptance `json:"acceptedBy"`
+}
+
+// Stale is an acceptance that has no effect.
+type Stale struct {
+	Acceptance
+	Problem string `json:"problem"`
+}
+
+// Covers reports whether the acceptance is about a rule's verdict on an object.
+func (a Acceptance) Covers(rule string, object evidence.Ref) bool {
+	like := func(pattern, text string) bool {
+		matched, _ := path.Match(pattern, text) // a bad pattern is refused when it is read
+		return pattern == "" || pattern == text || matched
+	}
+	return (a.Rule == "" || a.Rule == rule) && (a.Kind == "" || strings.EqualFold(a.Kind, object.Kind) || strings.EqualFold(a.Kind, object.GroupKind())) &&
+		like(a.Namespace, object.Namespace) && like(a.Name, object.Name)
+}
+
+func (a Acceptance) matches(f Finding) bool {
+	return (a.ID == "" || a.ID == f.ID) && (a.Field == "" || evidence.Within(f.Field, a.Field)) && a.Covers(f.Rule, f.Object)
+}
+
+// Accept parts the findings that count from those that do not, and lists the acceptances that matched none.
+func Accept(findings []Finding, acceptances []Acceptance) (open []Finding, accepted []Accepted, unused []Acceptance) {
+	byName := map[string][]int{}
+	for i, a := range acceptances {
+		name := a.Name
+		if strings.ContainsAny(name, `*?[\`) {
+			name = ""
+		}
+		byName[name] = append(byName[name], i)
+	}
+	used := make([]bool, len(acceptances))
+	for _, f := range findings {
+		matching := slices.DeleteFunc(slices.Concat(byName[f.Object.Name], byName[""]), func(i int) bool { return !acceptances[i].matches(f) })
+		for _, i := range matching {
+			used[i] = true
+		}
+		if len(matching) == 0 {
+			open = append(open, f)
+		} else {
+			accepted = append(accepted, Accepted{f, acceptances[matching[0]]})
+		}
+	}
+	for i, a := range acceptances {
+		if !used[i] {
+			unused = append(unused, a)
+		}
+	}
+	return open, accepted, unused
+}

@@ -1,0 +1,81 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/finding"
+)
+
+// What a text report says besides its findings.
+
+func (p *page) accepted(entries []finding.Accepted) {
+	if len(entries) == 0 {
+		return
+	}
+	p.line("Accepted")
+	for _, a := range entries {
+		p.line("  - " + columns(a.ID, a.Rule, a.Object.Qualified(), a.Field))
+		p.wrap("    ", "    ", a.By.Reason+" ("+a.By.Where+")")
+	}
+	p.blank()
+}
+
+func (p *page) stale(entries []finding.Stale) {
+	if len(entries) == 0 {
+		return
+	}
+	p.line("Acceptances without effect")
+	for _, s := range entries {
+		what := columns(s.ID, s.Rule, evidence.Ref{Kind: s.Kind, Namespace: s.Namespace, Name: s.Name}.Qualified(), s.Field)
+		p.wrap("  - ", "    ", s.Where+" ("+what+"): "+s.Problem)
+	}
+	p.blank()
+}
+
+// notChecked gives each reason once, with the maps, selectors or rules that it holds for.
+func (p *page) notChecked(entries []finding.NotChecked, ofCheck bool) {
+	if len(entries) == 0 {
+		return
+	}
+	p.line("Not checked")
+	type heading struct {
+		reason   string
+		object   evidence.Ref
+		hasField bool
+	}
+	var order []heading
+	groups := map[heading][]finding.NotChecked{}
+	for _, e := range entries {
+		h := heading{e.Reason, e.Object, e.Field != ""}
+		if ofCheck {
+			h.object = evidence.Ref{}
+		}
+		if groups[h] == nil {
+			order = append(order, h)
+		}
+		groups[h] = append(groups[h], e)
+	}
+	for _, h := range order {
+		var rules, fields, selectors []string
+		for _, e := range groups[h] {
+			rules, fields, selectors = append(rules, e.Rule), append(fields, e.Field), append(selectors, columns(e.Object.Qualified(), e.Field))
+		}
+		if ofCheck {
+			fields = selectors
+		} else {
+			fields = foldFamilies(fields)
+		}
+		subject := strings.Join(slices.Compact(rules), ", ")
+		if h.hasField {
+			subject = cmp.Or(h.object.String(), subject)
+		}
+		p.wrap("  - ", "    ", strings.TrimPrefix(subject+": ", finding.AnyRule+": ")+h.reason)
+		for i := 0; h.hasField && i < len(fields); i++ {
+			p.line("      " + fields[i])
+		}
+	}
+	p.blank()
+}

@@ -1,0 +1,88 @@
+package rule
+
+import (
+	"slices"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/finding"
+	"github.com/daytwo-k8s/daytwo/internal/selector"
+)
+
+// inspection is what one rule makes of a survey.
+type inspection struct {
+	findings []finding.Finding
+	// doubts are the single selectors that it could not judge.
+	doubts []finding.NotChecked
+	// judged counts what it could judge. If that is nothing, lacks says why.
+	judged int
+	lacks  string
+}
+
+func (in *inspection) report(f finding.Finding) { in.findings = append(in.findings, f) }
+
+func (in *inspection) doubt(use *selector.Use, reason string) {
+	in.doubts = append(in.doubts, finding.NotChecked{Object: use.Holder.Ref, Field: use.Field, Reason: reason})
+}
+
+// Inspect applies the rules of `daytwo check` to a survey.
+func Inspect(s *selector.Survey, acceptances ...finding.Acceptance) Verdict {
+	v := inspectAll(s)
+	isWhatIf := s.Cluster != nil && s.Before != nil
+	if isWhatIf {
+		v.leaveOutWhatWas(s)
+	}
+	for _, e := range s.Now.Entries {
+		// Kubernetes copies annotations from a Deployment to its ReplicaSets.
+		if e.Accepts != nil && e.Workload() == e {
+			acceptances = append(slices.Clip(acceptances), annotated(e.Ref, e.At, e.Accepts)...)
+		}
+	}
+	v.conclude(acceptances)
+	if isWhatIf {
+		// The cluster's own findings were left out, and may be what these are for.
+		v.Stale = slices.DeleteFunc(v.Stale, func(stale finding.Stale) bool {
+			return !slices.ContainsFunc(s.Now.Entries, func(e *selector.Entry) bool {
+				return !e.Unit.Cluster && stale.ID == "" && stale.Covers(stale.Rule, e.Ref)
+			})
+		})
+	}
+	return v
+}
+
+func inspectAll(s *selector.Survey) Verdict {
+	var v Verdict
+	for _, gap := range s.Gaps {
+		v.notChecked(finding.NotChecked{Rule: finding.AnyRule, Reason: gap})
+	}
+	for _, r := range All {
+		if !r.InCheck() {
+			continue
+		}
+		in := r.inspect(s)
+		if in.judged > 0 || len(in.findings) > 0 {
+			v.found(r, in.findings)
+		} else if len(in.doubts) == 0 {
+			v.notChecked(finding.NotChecked{Rule: r.ID, Reason: in.lacks})
+		}
+		for _, doubt := range in.doubts {
+			doubt.Rule = r.ID
+			v.notChecked(doubt)
+		}
+	}
+	return v
+}
+
+// leaveOutWhatWas keeps what is said of the applied objects, and what applying them does to others.
+func (v *Verdict) leaveOutWhatWas(s *selector.Survey) {
+	applied := map[evidence.Ref]bool{}
+	for _, e := range s.Now.Entries {
+		applied[e.Ref] = applied[e.Ref] || !e.Unit.Cluster
+	}
+	before := inspectAll(&selector.Survey{Now: s.Before, Cluster: s.Cluster})
+	known := map[string]bool{}
+	for _, f := range before.Findings {
+		known[f.ID] = true
+	}
+	v.Findings = slices.DeleteFunc(v.Findings, func(f finding.Finding) bool { return known[f.ID] && !applied[f.Object] })
+	v.NotChecked = slices.DeleteFunc(v.NotChecked, func(n finding.NotChecked) bool { return n.Field != "" && before.said[n] && !applied[n.Object] })
+}

@@ -1,0 +1,151 @@
+package rule
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/daytwo-k8s/daytwo/internal/finding"
+	"github.com/daytwo-k8s/daytwo/internal/selector"
+)
+
+var selectorOverlap = Rule{
+	ID:       "selector-overlap",
+	Severity: finding.Error,
+	Meaning:  "A selector also captures another instance's or a Job's pods, or two budgets cover one pod.",
+	Remedy:   "Select on a label that only the intended pods have, such as app.kubernetes.io/instance or app.kubernetes.io/component. A workload's own selector cannot change, so there, change the other pods' labels or replace the workload.",
+	inspect:  inspectSelectorOverlap,
+}
+
+func inspectSelectorOverlap(s *selector.Survey) inspection {
+	in := inspection{lacks: "no selector matches anything"}
+	o := newOverlaps(s.Now)
+	for _, use := range s.Now.Uses {
+		if captured := o.captured(use); len(captured) > 0 {
+			in.judged++
+			if f, found := o.judge(use, captured); found {
+				in.report(f)
+			}
+		}
+	}
+	in.findings = append(in.findings, sharedBudgets(s.Now)...)
+	for _, chart := range s.Charts {
+		if chart.Pair != nil {
+			in.findings = append(in.findings, betweenReleases(chart)...)
+		}
+	}
+	return in
+}
+
+// betweenReleases lists what the first release would capture of a second one.
+func betweenReleases(chart selector.Chart) []finding.Finding {
+	var findings []finding.Finding
+	o := newOverlaps(chart.Pair)
+	for _, use := range chart.Pair.Uses {
+		if use.Holder.Release == chart.Second {
+			continue
+		}
+		own, foreign := o.byInstance(use, o.captured(use))
+		if len(own) == 0 || len(foreign) == 0 {
+			continue
+		}
+		f := ofOtherInstance(use, own[0], foreign)
+		f.Message = fmt.Sprintf("%s would also select the %ss of a second release in its namespace", use.Holder.Ref.Qualified(), use.Target)
+		f.Action = fmt.Sprintf("Rendered the chart again, as the release %s.", chart.Second)
+		if chart.Clash != "" {
+			f.Severity, f.Impact = finding.Note, fmt.Sprintf("None with these values: both releases make %s, so Helm refuses the second.", chart.Clash)
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+func (o *overlaps) judge(use *selector.Use, captured []*selector.Candidate) (finding.Finding, bool) {
+	own, foreign := o.byInstance(use, captured)
+	if len(own) > 0 && len(foreign) > 0 {
+		return ofOtherInstance(use, own[0], foreign), true
+	}
+	lasting := slices.DeleteFunc(slices.Clone(captured), isBatch)
+	jobs := slices.DeleteFunc(slices.Clone(captured), func(c *selector.Candidate) bool { return !isBatch(c) })
+	// A policy or a monitor rightly covers an application's Jobs too.
+	if len(jobs) > 0 && len(lasting) > 0 && use.Role != selector.Governs && use.Role != selector.Scrapes && !use.Holder.Batch {
+		return ofJobs(use, lasting[0], jobs), true
+	}
+	if siblings := slices.DeleteFunc(lasting, func(c *selector.Candidate) bool { return c.Object == use.Holder }); use.Role == selector.Owns && len(siblings) > 0 {
+		return ofSiblings(use, siblings), true
+	}
+	return finding.Finding{}, false
+}
+
+func isBatch(c *selector.Candidate) bool {
+	return c.Object.Workload().Batch || c.Object.Workload().Hook && c.Target == selector.Pods
+}
+
+func capturing(use *selector.Use, meant *selector.Candidate, others []*selector.Candidate, message string) finding.Finding {
+	const mostRelated = 10
+	f := about(use, "%s", message)
+	var names []string
+	for i, c := range others {
+		if names = append(names, c.Object.Workload().Ref.String()); i < mostRelated {
+			f.Related = append(f.Related, related("captured", c))
+		}
+	}
+	f.Reason = fmt.Sprintf("It asks only for %s, and so matches %s as well as %s.", use.Selector, and(names), meant.Object.Workload().Ref)
+	if key := tellsApart(meant, others); key != "" {
+		f.Keys = []finding.Key{{Key: key, Wants: key + "=" + meant.Labels[key]}}
+		if value, has := others[0].Labels[key]; has {
+			f.Keys[0].Has = &value
+		}
+		f.Reason += fmt.Sprintf(" %s would tell them apart.", f.Keys[0].Wants)
+	} else {
+		f.Reason += fmt.Sprintf(" %s has no label of its own to tell it apart.", meant.Object.Workload().Ref)
+	}
+	return f
+}
+
+const muddledWorkload = "An autoscaler counts the other pods too, and kubectl logs or exec may pick one of them."
+
+func ofOtherInstance(use *selector.Use, own *selector.Candidate, foreign []*selector.Candidate) finding.Finding {
+	f := capturing(use, own, foreign, fmt.Sprintf(" also selects the %ss of another instance", use.Target))
+	pair := []string{cmp.Or(own.Object.Workload().Instance(), own.Object.Workload().Ref.Name), cmp.Or(foreign[0].Object.Workload().Instance(), foreign[0].Object.Workload().Ref.Name)}
+	f.Cause = finding.Digest("instances", use.Holder.Ref.Namespace, slices.Min(pair), slices.Max(pair))
+	f.Impact = map[selector.Role]string{
+		selector.Routes:   "A share of the connections goes to the other instance.",
+		selector.Protects: "The other instance's pods count towards the budget, so a drain may take all of this one's.",
+		selector.Governs:  "The policy applies to the other instance too.",
+		selector.Scrapes:  "The other instance is scraped too, and its metrics are mixed with this one's.",
+		selector.Owns:     muddledWorkload,
+	}[use.Role]
+	return f
+}
+
+func ofJobs(use *selector.Use, meant *selector.Candidate, jobs []*selector.Candidate) finding.Finding {
+	job := jobs[0].Object.Workload()
+	f := capturing(use, meant, jobs, " also selects the pods of "+job.Ref.String())
+	f.Cause = finding.Digest("job", job.Ref.Namespace, job.Kind, job.Ref.Name)
+	hasPort := func(c *selector.Candidate) bool {
+		return slices.ContainsFunc(use.Holder.TargetPorts, func(name string) bool { return slices.Contains(c.PortNames, name) })
+	}
+	switch {
+	case use.Role == selector.Owns:
+		f.Severity, f.Impact = finding.Warning, muddledWorkload
+	case use.Role == selector.Protects:
+		f.Impact = "While those pods run they count towards the budget, or, with a percentage or maxUnavailable, keep it from being worked out."
+	case use.Holder.TargetPorts != nil && !slices.ContainsFunc(jobs, hasPort):
+		f.Severity, f.Impact = finding.Warning, "Those pods are among its endpoints while they run. Only their lack of the named port keeps connections from them."
+	default:
+		f.Impact = "While those pods run, a share of the connections goes to them and fails."
+	}
+	return f
+}
+
+// ofSiblings is for a workload that captures others which are not known to be of another instance.
+func ofSiblings(use *selector.Use, siblings []*selector.Candidate) finding.Finding {
+	other := siblings[0].Object.Workload()
+	f := capturing(use, use.Template, siblings, " also selects the pods of "+other.Ref.String())
+	f.Severity, f.Impact = finding.Warning, muddledWorkload
+	if selector.Kin(use.Holder, other) == selector.SameInstance {
+		f.Severity = finding.Note
+	}
+	return f
+}

@@ -1,0 +1,110 @@
+package rule
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/finding"
+	"github.com/daytwo-k8s/daytwo/internal/selector"
+)
+
+// Verdict is all that the rules have to say.
+type Verdict struct {
+	// Findings has the gravest cause first, and those of one cause together.
+	Findings   []finding.Finding
+	NotChecked []finding.NotChecked
+	// Checked lists, sorted, the rules that had their evidence.
+	Checked  []string
+	Accepted []finding.Accepted
+	Stale    []finding.Stale
+
+	said map[finding.NotChecked]bool
+}
+
+func (v *Verdict) found(r Rule, findings []finding.Finding) {
+	v.Checked = append(v.Checked, r.ID)
+	for _, f := range findings {
+		f.Rule, f.ID = r.ID, finding.ID(r.ID, f.Object, f.Field)
+		f.Severity, f.Remedy = cmp.Or(f.Severity, r.Severity), cmp.Or(f.Remedy, r.Remedy)
+		v.Findings = append(v.Findings, f)
+	}
+}
+
+func (v *Verdict) notChecked(entry finding.NotChecked) {
+	if v.said == nil {
+		v.said = map[finding.NotChecked]bool{}
+	}
+	if !v.said[entry] {
+		v.said[entry], v.NotChecked = true, append(v.NotChecked, entry)
+	}
+}
+
+// conclude puts the findings in order, and sets aside those that are accepted.
+func (v *Verdict) conclude(acceptances []finding.Acceptance) {
+	slices.Sort(v.Checked)
+	v.Checked = slices.Compact(v.Checked)
+
+	v.Findings = finding.Merge(v.Findings)
+	rank := map[string]int{}
+	for i, r := range All {
+		rank[r.ID] = i
+	}
+	slices.SortFunc(v.Findings, func(a, b finding.Finding) int {
+		return cmp.Or(a.Severity.Compare(b.Severity), rank[a.Rule]-rank[b.Rule], prominence(a.Object)-prominence(b.Object),
+			a.Object.Compare(b.Object), cmp.Compare(a.Field, b.Field))
+	})
+	v.accept(acceptances)
+	v.Findings = slices.Concat(finding.ByCause(v.Findings)...)
+}
+
+// prominence puts first the objects whose faults users feel soonest.
+func prominence(ref evidence.Ref) int {
+	kinds := []string{"Service", "StatefulSet.apps", "Deployment.apps", "DaemonSet.apps"}
+	if i := slices.Index(kinds, ref.GroupKind()); i >= 0 {
+		return i
+	}
+	return len(kinds)
+}
+
+func (v *Verdict) accept(acceptances []finding.Acceptance) {
+	acceptances = slices.DeleteFunc(slices.Clone(acceptances), func(a finding.Acceptance) bool {
+		var problem string
+		if a.Reason == "" {
+			problem = "it gives no reason, so it accepts nothing"
+		} else if a.Rule != "" && !slices.Contains(IDs(), a.Rule) {
+			problem = fmt.Sprintf("there is no rule %q", a.Rule)
+		}
+		if problem != "" {
+			v.Stale = append(v.Stale, finding.Stale{Acceptance: a, Problem: problem})
+		}
+		return problem != ""
+	})
+	var unused []finding.Acceptance
+	v.Findings, v.Accepted, unused = finding.Accept(v.Findings, acceptances)
+	for _, a := range unused {
+		// What was not checked may still be there.
+		unchecked := !slices.Contains(v.Checked, a.Rule) && a.Rule != "" ||
+			a.ID == "" && slices.ContainsFunc(v.NotChecked, func(n finding.NotChecked) bool { return a.Covers(n.Rule, n.Object) })
+		if !unchecked {
+			v.Stale = append(v.Stale, finding.Stale{Acceptance: a, Problem: "it matches no finding"})
+		}
+	}
+}
+
+// annotated lists what an object's annotations accept.
+func annotated(object evidence.Ref, at evidence.Location, reasons map[string]string) []finding.Acceptance {
+	var acceptances []finding.Acceptance
+	for _, id := range slices.Sorted(maps.Keys(reasons)) {
+		where := "annotation " + selector.AcceptPrefix + id
+		if at.File != "" {
+			where = at.String() + ", " + where
+		}
+		acceptances = append(acceptances, finding.Acceptance{
+			Rule: cmp.Or(id, "?"), Kind: object.GroupKind(), Namespace: object.Namespace, Name: object.Name, Reason: reasons[id], Where: where,
+		})
+	}
+	return acceptances
+}

@@ -1,0 +1,75 @@
+package selector
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const (
+	ciliumNamespace      = "io.kubernetes.pod.namespace"
+	ciliumNamespaceLabel = "io.cilium.k8s.namespace.labels."
+	ciliumAccount        = "io.cilium.k8s.policy.serviceaccount"
+)
+
+var ciliumPeers = []string{"ingress[*].fromEndpoints[*]", "ingressDeny[*].fromEndpoints[*]", "egress[*].toEndpoints[*]", "egressDeny[*].toEndpoints[*]"}
+
+func ciliumPolicy(scope Scope) row {
+	return func(r *reading, root node) {
+		for _, rule := range append(root.all("specs[*]"), root.key("spec")) {
+			at := rule.key("endpointSelector")
+			r.ciliumSelector(at, Governs, scope)
+			if rule.exists() && !at.exists() && !rule.key("nodeSelector").exists() {
+				r.use(at, Governs, r.labelSelector(at)).Void = "Cilium refuses a rule with neither an endpointSelector nor a nodeSelector"
+			}
+			for _, path := range ciliumPeers {
+				for _, peer := range rule.all(path) {
+					r.ciliumSelector(peer, Admits, scope)
+				}
+			}
+		}
+	}
+}
+
+// ciliumSelector parts the terms on pods' labels from those on their namespace.
+func (r *reading) ciliumSelector(at node, role Role, scope Scope) {
+	raw := r.rawSelector(at)
+	terms := raw.MatchExpressions
+	for _, key := range slices.Sorted(maps.Keys(raw.MatchLabels)) {
+		terms = append(terms, metav1.LabelSelectorRequirement{Key: key, Operator: metav1.LabelSelectorOpIn, Values: []string{raw.MatchLabels[key]}})
+	}
+	var pods, namespaces metav1.LabelSelector
+	for _, term := range terms {
+		term.Key = strings.TrimPrefix(strings.TrimPrefix(term.Key, "k8s:"), "any:")
+		label, ofNamespace := strings.CutPrefix(term.Key, ciliumNamespaceLabel)
+		switch {
+		case term.Key == ciliumAccount:
+		case term.Key == ciliumNamespace:
+			term.Key = corev1.LabelMetadataName
+			addTerm(&namespaces, term)
+		case ofNamespace:
+			term.Key = label
+			addTerm(&namespaces, term)
+		case strings.Contains(term.Key, ":") || strings.HasPrefix(term.Key, "io.cilium."):
+			return // a host, the world, or a cluster that may be another
+		default:
+			addTerm(&pods, term)
+		}
+	}
+	// A namespaced policy's own endpoints are in its namespace, whatever it says.
+	if selector := r.selectorOf(at, namespaces); !selector.Empty() && (role == Admits || scope.All) {
+		scope = Scope{Selector: selector}
+	}
+	r.useUnlessEmpty(at, role, r.selectorOf(at, pods), scope)
+}
+
+func addTerm(to *metav1.LabelSelector, term metav1.LabelSelectorRequirement) {
+	if _, taken := to.MatchLabels[term.Key]; taken || term.Operator != metav1.LabelSelectorOpIn || len(term.Values) != 1 {
+		to.MatchExpressions = append(to.MatchExpressions, term)
+		return
+	}
+	metav1.AddLabelToSelector(to, term.Key, term.Values[0])
+}

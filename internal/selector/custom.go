@@ -1,0 +1,72 @@
+package selector
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// podless are the API groups and kinds that describe no pods, though they come
+// with many applications. Of any other custom resource that cannot be known.
+var podless = []string{
+	"cert-manager.io", "external-secrets.io", "bitnami.com", "traefik.io", "traefik.containo.us", "route.openshift.io", "security.openshift.io",
+	"projectcalico.org", "projectcontour.io", "configuration.konghq.com", "cilium.io", "kyverno.io", "gatekeeper.sh", "linkerd.io", "metallb.io",
+	"source.toolkit.fluxcd.io", "notification.toolkit.fluxcd.io", "image.toolkit.fluxcd.io", "secrets-store.csi.x-k8s.io",
+	"cloud.google.com", "networking.gke.io", "monitoring.googleapis.com", "telemetry.istio.io", "extensions.istio.io", "kustomize.config.k8s.io",
+	"PrometheusRule.monitoring.coreos.com", "Probe.monitoring.coreos.com", "AlertmanagerConfig.monitoring.coreos.com", "ScrapeConfig.monitoring.coreos.com",
+	"ServiceEntry.networking.istio.io", "ScaledObject.keda.sh", "TriggerAuthentication.keda.sh", "AnalysisTemplate.argoproj.io", "AppProject.argoproj.io",
+}
+
+func mayMakePods(kind string) bool {
+	group := schema.ParseGroupKind(kind).Group
+	if kind == "Gateway.gateway.networking.k8s.io" {
+		return true
+	}
+	return strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io") &&
+		!slices.ContainsFunc(podless, func(name string) bool { return kind == name || strings.HasSuffix("."+group, "."+name) })
+}
+
+// readCustom reads a kind that is in no table. Its schema is unknown, so nothing in it is an error.
+func readCustom(r *reading, root node) {
+	defer func(before error) { r.err = before }(r.err)
+	spec := root.key("spec")
+	if isPodTemplate(spec.key("template")) && spec.key("selector").exists() {
+		r.entry.Idle = spec.key("replicas").value == int64(0)
+		r.template(spec.key("template"), anyValue("pod-template-hash", "controller-revision-hash"))
+		return
+	}
+	r.detail().Operated = true
+	r.searchSpec(spec, 0)
+	// The operator adds labels of its own, on which these rules may count.
+	r.entry.Uses = nil
+}
+
+func isPodTemplate(at node) bool { return len(at.get("spec.containers").items()) > 0 }
+
+// searchSpec finds pod templates and label maps.
+func (r *reading) searchSpec(at node, depth int) {
+	const deepest = 8
+	if depth > deepest {
+		return
+	}
+	if isPodTemplate(at) && at.get("metadata.labels").exists() {
+		r.template(at, nil)
+	}
+	for _, item := range at.items() {
+		r.searchSpec(item, depth+1)
+	}
+	for _, key := range at.keys() {
+		child := at.key(key)
+		if key == "matchLabels" || !strings.HasSuffix(strings.ToLower(key), "labels") {
+			r.searchSpec(child, depth+1)
+			continue
+		}
+		for label, value := range r.labels(child) {
+			if r.detail().SpecLabels == nil {
+				r.detail().SpecLabels = map[string][]string{}
+			}
+			r.detail().SpecLabels[label] = append(r.detail().SpecLabels[label], value)
+		}
+	}
+}

@@ -1,0 +1,111 @@
+package selector
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// An empty selector that stands for everything is recorded only where that can do harm.
+
+func readService(r *reading, root node) {
+	r.offer(&Candidate{Target: Services, Labels: r.entry.Labels}, root.get("metadata.labels"))
+	at := root.get("spec.selector")
+	selector := r.plainSelector(at)
+	if selector.Empty() || root.get("spec.type").text() == "ExternalName" {
+		return
+	}
+	r.use(at, Routes, selector)
+	var names []string
+	for _, port := range root.all("spec.ports[*].targetPort") {
+		names = append(names, port.text())
+	}
+	if len(names) > 0 && !slices.Contains(names, "") {
+		r.detail().TargetPorts = names
+	}
+}
+
+func readBudget(r *reading, root node) {
+	at := root.get("spec.selector")
+	use := r.use(at, Protects, r.labelSelector(at))
+	if !at.exists() {
+		use.Void = "a budget without a selector covers no pod"
+	} else if use.Selector.Empty() && r.entry.Ref.APIVersion == "policy/v1beta1" {
+		use.Void = "in policy/v1beta1 an empty selector covers no pod"
+	}
+}
+
+func readNetworkPolicy(r *reading, root node) {
+	at := root.get("spec.podSelector")
+	r.useUnlessEmpty(at, Governs, r.labelSelector(at), Scope{})
+	for _, peer := range slices.Concat(root.all("spec.ingress[*].from[*]"), root.all("spec.egress[*].to[*]")) {
+		pods, namespaces := peer.key("podSelector"), peer.key("namespaceSelector")
+		scope := r.namespaceScope(namespaces)
+		if selector := r.labelSelector(pods); !selector.Empty() {
+			r.use(pods, Admits, selector).Scope = scope
+		} else if scope.Selector != nil {
+			r.use(namespaces, Admits, selector).Scope = scope
+		}
+	}
+}
+
+// namespaceScope reads a namespaceSelector: nil is the holder's own, and empty is all.
+func (r *reading) namespaceScope(at node) Scope {
+	if !at.exists() {
+		return Scope{}
+	}
+	if selector := r.labelSelector(at); !selector.Empty() {
+		return Scope{Selector: selector}
+	}
+	return Scope{All: true}
+}
+
+func (r *reading) useUnlessEmpty(at node, role Role, selector labels.Selector, scope Scope) {
+	if !selector.Empty() {
+		r.use(at, role, selector).Scope = scope
+	}
+}
+
+func monitorOf(target Target) row {
+	return func(r *reading, root node) {
+		at, namespaces := root.get("spec.selector"), root.get("spec.namespaceSelector")
+		selector := r.labelSelector(at)
+		if at.exists() && selector.Empty() {
+			return
+		}
+		use := r.use(at, Scrapes, selector)
+		use.Target = target
+		if use.Scope.All = namespaces.key("any").value == true; !use.Scope.All {
+			use.Scope.Names = namespaces.key("matchNames").texts()
+		}
+		if !at.exists() {
+			use.Void = "the API server refuses a monitor without a selector"
+		}
+	}
+}
+
+// read takes the field as a LabelSelector or as a map of labels, whichever it is.
+func (d DeclaredSelector) read(r *reading, root node) {
+	for _, at := range root.all(d.Field) {
+		if selector := r.eitherSelector(at); !selector.Empty() && r.entry.Use(at.field) == nil {
+			use := r.use(at, Declared, selector)
+			use.Target, use.Scope.All = d.Target, d.AnyNamespace
+		}
+	}
+}
+
+func (r *reading) eitherSelector(at node) labels.Selector {
+	if text := strings.TrimSpace(at.text()); text != "" {
+		selector, err := labels.Parse(text)
+		if err != nil {
+			r.fail(at, "%s is not a valid selector: %v", at.field, err)
+			return labels.Everything()
+		}
+		return selector
+	}
+	if slices.ContainsFunc(at.keys(), func(key string) bool { return slices.Contains(selectorKeys, key) }) {
+		return r.labelSelector(at)
+	}
+	return r.plainSelector(at)
+}

@@ -1,0 +1,68 @@
+package selector
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// index narrows a selector down to the candidates that could match it.
+type index struct {
+	all     []*Candidate
+	byLabel map[[2]string][]*Candidate
+	// gaining holds, by key, the templates whose pods get a value at run time.
+	gaining map[string][]*Candidate
+	byName  map[string][]*Candidate
+}
+
+func indexAt[K comparable](indexes map[K]*index, key K) *index {
+	if indexes[key] == nil {
+		indexes[key] = &index{byLabel: map[[2]string][]*Candidate{}, gaining: map[string][]*Candidate{}, byName: map[string][]*Candidate{}}
+	}
+	return indexes[key]
+}
+
+func (x *index) add(c *Candidate) {
+	x.all = append(x.all, c)
+	for key, value := range c.Labels {
+		if !c.Gains(key) {
+			x.byLabel[[2]string{key, value}] = append(x.byLabel[[2]string{key, value}], c)
+		}
+	}
+	for key := range c.runtime {
+		x.gaining[key] = append(x.gaining[key], c)
+	}
+	if !c.IsRunning() {
+		x.byName[c.Object.Ref.Name] = append(x.byName[c.Object.Ref.Name], c)
+	}
+}
+
+// shortlist is a set of candidates, in parts that have none in common.
+type shortlist [][]*Candidate
+
+func (s shortlist) size() int {
+	n := 0
+	for _, part := range s {
+		n += len(part)
+	}
+	return n
+}
+
+// shortlists gives, for each term that asks for a value, all who may have it. The shortest is first.
+func (x *index) shortlists(terms []labels.Requirement) []shortlist {
+	var lists []shortlist
+	for i := range terms {
+		key, values := terms[i].Key(), Wanted(&terms[i])
+		if values == nil || IsAmbient(key) {
+			continue
+		}
+		list := shortlist{x.gaining[key]}
+		slices.Sort(values)
+		for _, value := range slices.Compact(values) {
+			list = append(list, x.byLabel[[2]string{key, value}])
+		}
+		lists = append(lists, list)
+	}
+	slices.SortStableFunc(lists, func(a, b shortlist) int { return a.size() - b.size() })
+	return append(lists, shortlist{x.all})
+}

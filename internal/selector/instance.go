@@ -1,0 +1,79 @@
+package selector
+
+import "k8s.io/apimachinery/pkg/labels"
+
+// Kinship says whether two objects belong to the same instance of an application.
+type Kinship int
+
+// The kinships.
+const (
+	UnknownInstance Kinship = iota
+	SameInstance
+	OtherInstance
+)
+
+var instanceKeys = []string{"app.kubernetes.io/instance", "release"}
+
+// Kin compares two objects by the best evidence that both have: their Helm
+// release, their owner, their labels, or those of their pods.
+func Kin(a, b *Entry) Kinship {
+	pairs := [][2]string{{a.Release, b.Release}}
+	if x, y := a.topOwner(), b.topOwner(); x.Kind == y.Kind && mayMakePods(x.Kind) {
+		pairs = append(pairs, [2]string{x.Name, y.Name})
+	}
+	for _, key := range instanceKeys {
+		pairs = append(pairs, [2]string{a.Labels[key], b.Labels[key]})
+	}
+	for _, key := range instanceKeys {
+		pairs = append(pairs, [2]string{a.ownLabels()[key], b.ownLabels()[key]})
+	}
+	for _, pair := range pairs {
+		switch {
+		case pair[0] == "" || pair[1] == "":
+		case pair[0] == pair[1]:
+			return SameInstance
+		default:
+			return OtherInstance
+		}
+	}
+	return UnknownInstance
+}
+
+// Instance names the instance that the entry belongs to, or is "".
+func (e *Entry) Instance() string {
+	for _, name := range []string{e.Release, e.Labels[instanceKeys[0]], e.Labels[instanceKeys[1]], e.ownLabels()[instanceKeys[0]], e.ownLabels()[instanceKeys[1]]} {
+		if name != "" {
+			return name
+		}
+	}
+	return ""
+}
+
+// IsInstanceKey reports whether a label tells instances apart.
+func IsInstanceKey(key string) bool { return key == instanceKeys[0] || key == instanceKeys[1] }
+
+func (e *Entry) ownLabels() labels.Set {
+	if e.makesPods() {
+		return e.Offers[0].Labels
+	}
+	return e.Labels
+}
+
+func (e *Entry) topOwner() Key {
+	top := e.controller
+	for owner := e.Owner; owner != nil && owner.controller.Name != ""; owner = owner.Owner {
+		top = owner.controller
+	}
+	return top
+}
+
+// AreTogether reports whether two objects are known to be installed side by side.
+// Two definitions of one object are alternatives.
+func AreTogether(a, b *Entry) bool {
+	return a.Key() != b.Key() && (a.Unit == b.Unit || a.Unit.Cluster || b.Unit.Cluster || !a.Unit.Alone && !b.Unit.Alone)
+}
+
+// SharePods reports whether one of two workloads hands its pods over to the other.
+func SharePods(a, b *Entry) bool {
+	return a.Workload() == b.Workload() || a.borrows == b.Ref.Name || b.borrows == a.Ref.Name
+}

@@ -1,0 +1,153 @@
+package selector
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+)
+
+// Inventory is a set of objects that exist together, indexed by their labels.
+type Inventory struct {
+	Entries []*Entry
+	// Uses are the selectors that are in force. Those that pods and revisions
+	// have from their workload stand once, as the workload's.
+	Uses []*Use
+	// Hostless are the subsets that get traffic, of hosts that are not Services with a selector here.
+	Hostless []*Use
+
+	byKey     map[Key][]*Entry
+	builtFrom map[origin]bool
+	// byNamespace and everywhere hold the same candidates.
+	byNamespace map[place]*index
+	everywhere  func() map[Target]*index
+	// operated are, by namespace, the resources from which an operator may make pods.
+	operated    map[string][]*Entry
+	running     map[*Entry][]*Candidate
+	namespaces  []*Entry
+	permissions func() permissions
+	budgeted    func() map[*Entry]bool
+}
+
+// origin is an input, and the place from which it has an object.
+type origin struct {
+	unit *Unit
+	at   evidence.Location
+}
+
+type place struct {
+	target    Target
+	namespace string
+}
+
+// NewInventory indexes entries, and links each to its owner.
+func NewInventory(entries []*Entry) *Inventory {
+	inv := &Inventory{
+		Entries: entries, byKey: make(map[Key][]*Entry, len(entries)), byNamespace: map[place]*index{},
+		operated: map[string][]*Entry{}, running: map[*Entry][]*Candidate{}, builtFrom: map[origin]bool{},
+	}
+	for _, e := range entries {
+		inv.byKey[e.Key()] = append(inv.byKey[e.Key()], e)
+		if e.Unit.Alone {
+			inv.builtFrom[origin{e.Unit, e.At}] = true
+		}
+	}
+	for _, e := range entries {
+		inv.link(e)
+	}
+	var all []*Candidate
+	speaksFor := map[Key]bool{}
+	for _, e := range entries {
+		if e.Operated {
+			inv.operated[e.Namespace] = append(inv.operated[e.Namespace], e)
+		}
+		if e.Kind == "Namespace" {
+			inv.namespaces = append(inv.namespaces, e)
+		}
+		owner, owned := e.Controller()
+		isCopy := e.Workload() != e && slices.Contains(stampedKinds, e.Kind) || owned && e.IsPod() && speaksFor[owner]
+		if !isCopy {
+			inv.Uses = append(inv.Uses, e.Uses...)
+			speaksFor[owner] = speaksFor[owner] || e.IsPod()
+		}
+		if e.IsPod() || !isCopy && !isRevision(e) {
+			all = append(all, inv.offersOf(e)...)
+		}
+	}
+	// Templates come first, so that a finding names a workload before one of its pods.
+	slices.SortStableFunc(all, func(a, b *Candidate) int { return int(fitIf(a.Object.IsPod()) - fitIf(b.Object.IsPod())) })
+	for _, c := range all {
+		indexAt(inv.byNamespace, place{c.Target, c.Object.Namespace}).add(c)
+		if workload := c.Object.Workload(); c.IsRunning() {
+			inv.running[workload] = append(inv.running[workload], c)
+		}
+	}
+	inv.everywhere = sync.OnceValue(func() map[Target]*index {
+		byTarget := map[Target]*index{}
+		for _, c := range all {
+			indexAt(byTarget, c.Target).add(c)
+		}
+		return byTarget
+	})
+	inv.permissions, inv.budgeted = sync.OnceValue(inv.findPermissions), sync.OnceValue(inv.findBudgeted)
+	inv.Uses = inv.resolveMesh(inv.Uses)
+	return inv
+}
+
+// stampedKinds are made from another workload's template, and add nothing to it.
+var stampedKinds = []string{"Pod", "ReplicaSet.apps", "ReplicationController", "Job.batch"}
+
+// A Deployment's old ReplicaSets will never make a pod again.
+func isRevision(e *Entry) bool {
+	return e.Kind == "ReplicaSet.apps" && e.controller.Kind == "Deployment.apps"
+}
+
+func (inv *Inventory) offersOf(e *Entry) []*Candidate {
+	if e.borrows != "" && len(e.Offers) > 0 {
+		return []*Candidate{inv.borrowedTemplate(e.Offers[0])}
+	}
+	return e.Offers
+}
+
+func (inv *Inventory) link(e *Entry) {
+	key, owned := e.Controller()
+	if !owned {
+		return
+	}
+	owner := inv.Find(key)
+	// A dump of Deployments and pods leaves out the ReplicaSets between them.
+	if name, hashed := strings.CutSuffix(key.Name, "-"+e.Labels["pod-template-hash"]); owner == nil && hashed && key.Kind == "ReplicaSet.apps" {
+		owner = inv.Find(Key{"Deployment.apps", key.Namespace, name})
+	}
+	for above := owner; above != nil; above = above.Owner {
+		if above == e {
+			return // nothing stops objects from owning each other
+		}
+	}
+	e.Owner = owner
+}
+
+// Find returns an object, or nil. Of several definitions the last counts, as when they are applied.
+func (inv *Inventory) Find(key Key) *Entry {
+	if found := inv.byKey[key]; len(found) > 0 {
+		return found[len(found)-1]
+	}
+	return nil
+}
+
+// Versions lists every definition of an object.
+func (inv *Inventory) Versions(key Key) []*Entry { return inv.byKey[key] }
+
+// Running lists a workload's pods in the cluster.
+func (inv *Inventory) Running(workload *Entry) []*Candidate { return inv.running[workload] }
+
+// Operated lists the resources in a namespace from which an operator may make pods and Services.
+func (inv *Inventory) Operated(namespace string) []*Entry { return inv.operated[namespace] }
+
+// isShadowed reports whether the holder's input has a definition of its own of
+// the same object, as two overlays of one base do.
+func (inv *Inventory) isShadowed(e, holder *Entry) bool {
+	return e.Unit != holder.Unit && (e.Unit.Alone && inv.builtFrom[origin{holder.Unit, e.At}] ||
+		slices.ContainsFunc(inv.byKey[e.Key()], func(other *Entry) bool { return other.Unit == holder.Unit }))
+}

@@ -1,0 +1,119 @@
+package selector
+
+import (
+	"slices"
+	"strings"
+)
+
+func readIstioPolicy(r *reading, root node) {
+	at := root.get("spec.selector")
+	r.useUnlessEmpty(at, Governs, r.labelSelector(at), Scope{meshWide: true})
+}
+
+func readSidecar(r *reading, root node) {
+	at := root.get("spec.workloadSelector.labels")
+	r.useUnlessEmpty(at, Governs, r.plainSelector(at), Scope{})
+}
+
+func readEnvoyFilter(r *reading, root node) {
+	at := root.get("spec.workloadSelector.labels")
+	r.useUnlessEmpty(at, Governs, r.plainSelector(at), Scope{meshWide: true})
+}
+
+func readIstioGateway(r *reading, root node) {
+	at := root.get("spec.selector")
+	r.useUnlessEmpty(at, Exposes, r.plainSelector(at), Scope{All: true})
+}
+
+// subset names a part of a host's pods.
+type subset struct{ host, name string }
+
+func readDestinationRule(r *reading, root node) {
+	for _, part := range root.all("spec.subsets[*]") {
+		at := part.key("labels")
+		if selector := r.plainSelector(at); !selector.Empty() {
+			r.use(at, Subsets, selector).subset = subset{root.get("spec.host").text(), part.key("name").text()}
+		}
+	}
+}
+
+// readVirtualService notes the subsets that get traffic.
+func readVirtualService(r *reading, root node) {
+	var destinations []node
+	for _, rule := range slices.Concat(root.all("spec.http[*]"), root.all("spec.tcp[*]"), root.all("spec.tls[*]")) {
+		routes := rule.key("route").items()
+		for _, route := range routes {
+			if weight := route.key("weight"); len(routes) == 1 || weight.exists() && weight.value != int64(0) {
+				destinations = append(destinations, route.key("destination"))
+			}
+		}
+		destinations = append(append(destinations, rule.key("mirror")), rule.all("mirrors[*].destination")...)
+	}
+	for _, destination := range destinations {
+		if name := destination.key("subset").text(); name != "" {
+			r.detail().routes = append(r.detail().routes, subset{destination.key("host").text(), name})
+		}
+	}
+}
+
+// routedSubset is a subset whose host has been resolved to a Service.
+type routedSubset struct {
+	service Key
+	name    string
+}
+
+// in resolves the host as Istio does: only a name with no dot is relative.
+func (s subset) in(namespace string) routedSubset {
+	switch parts := strings.Split(s.host, "."); {
+	case len(parts) == 1:
+		return routedSubset{Key{"Service", namespace, s.host}, s.name}
+	case len(parts) > 3 && parts[2] == "svc":
+		return routedSubset{Key{"Service", parts[1], parts[0]}, s.name}
+	default:
+		return routedSubset{Key{Name: s.host}, s.name}
+	}
+}
+
+// resolveMesh gives Istio's selectors the scope that only other objects can tell.
+// A subset that gets no traffic may wait for its pods, and is left out.
+func (inv *Inventory) resolveMesh(uses []*Use) []*Use {
+	routed := map[routedSubset]bool{}
+	roots := map[string]bool{"istio-system": true}
+	for _, e := range inv.Entries {
+		for _, route := range e.routes {
+			routed[route.in(e.Namespace)] = true
+		}
+		if e.Labels["app"] == "istiod" {
+			roots[e.Namespace] = true
+		}
+	}
+	resolved := uses[:0]
+	for _, use := range uses {
+		if use.Scope.meshWide && roots[use.Holder.Namespace] {
+			use = use.with(func(u *Use) { u.Scope.All = true })
+		}
+		if use.Role == Subsets {
+			part := use.subset.in(use.Holder.Namespace)
+			if !routed[part] {
+				continue
+			}
+			service := inv.Find(part.service)
+			if service == nil || service.Use("spec.selector") == nil {
+				inv.Hostless = append(inv.Hostless, use)
+				continue
+			}
+			use = use.with(func(u *Use) {
+				u.Selector, u.Scope = u.Selector.Add(TermsOf(service.Use("spec.selector").Selector)...), Scope{Names: []string{service.Namespace}}
+			})
+		}
+		resolved = append(resolved, use)
+	}
+	return resolved
+}
+
+// with amends a copy, since an entry can be in several inventories.
+func (u *Use) with(amend func(*Use)) *Use {
+	amended := *u
+	amend(&amended)
+	return &amended
+}

@@ -1,0 +1,97 @@
+package selector
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// Manifests are only a part of a cluster, so a selector that matches nothing in
+// them may be meant for something else. Likeness is the evidence that it is not.
+
+// IsSlip reports whether every term that fails would hold but for a misspelling or a wrong key.
+func (m Miss) IsSlip() bool {
+	return len(m.Unmet) > 0 && !slices.ContainsFunc(m.Unmet, func(term labels.Requirement) bool { return !m.Nearest.slips(&term) })
+}
+
+// IsPartial reports whether the nearest candidate has some value that the selector asks for.
+func (m Miss) IsPartial() bool {
+	return m.Nearest != nil && slices.ContainsFunc(TermsOf(m.Selector), func(term labels.Requirement) bool {
+		return Wanted(&term) != nil && m.Nearest.meets(&term) == fits
+	})
+}
+
+// Resembles reports whether the selector's values point at the nearest candidate.
+func (m Miss) Resembles() bool {
+	return m.IsPartial() || slices.ContainsFunc(m.Unmet, func(term labels.Requirement) bool {
+		return m.Nearest.slips(&term) || slices.ContainsFunc(Wanted(&term), func(value string) bool {
+			return IsTelling(value) && (AreRelated(value, m.Nearest.Labels[term.Key()]) || AreRelated(value, m.Nearest.Object.Workload().Ref.Name))
+		})
+	})
+}
+
+// IsNamesake reports whether the holder is named after the nearest candidate, or the other way round.
+func (m Miss) IsNamesake() bool {
+	return m.Nearest != nil && AreRelated(m.Holder.Ref.Name, m.Nearest.Object.Workload().Ref.Name)
+}
+
+func (c *Candidate) slips(term *labels.Requirement) bool {
+	own, hasKey := c.Labels[term.Key()]
+	return slices.ContainsFunc(Wanted(term), func(value string) bool {
+		if !IsTelling(value) {
+			return false
+		}
+		if hasKey {
+			return isMisspelling(value, own) || value == c.Object.Ref.Name
+		}
+		for _, other := range c.Labels {
+			if other == value {
+				return true
+			}
+		}
+		return value == c.Object.Ref.Name
+	})
+}
+
+// IsTelling is false of values that unrelated labels have in common.
+func IsTelling(value string) bool {
+	return len(value) > 1 && !slices.Contains([]string{"true", "false", "yes", "no", "enabled", "helm", "default"}, strings.ToLower(value))
+}
+
+// isMisspelling allows for case, punctuation, and one letter added, lost, changed
+// or swapped. Digits tell shards and versions apart, so they must agree.
+func isMisspelling(a, b string) bool {
+	const shortest = 5
+	a, b = strings.Join(Words(a), ""), strings.Join(Words(b), "")
+	if a == b || min(len(a), len(b)) < shortest {
+		return a == b
+	}
+	for a != "" && b != "" && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
+	// A last letter of its own is a name, as in zone-a and zone-b.
+	if len(a) == 1 && len(b) == 1 {
+		return false
+	}
+	for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
+		a, b = a[:len(a)-1], b[:len(b)-1]
+	}
+	swapped := len(a) == 2 && len(b) == 2 && a[0] == b[1] && a[1] == b[0]
+	return (swapped || len(a) <= 1 && len(b) <= 1) && !strings.ContainsAny(a+b, "0123456789")
+}
+
+// Words cuts a name at its punctuation.
+func Words(name string) []string {
+	return strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+}
+
+// AreRelated reports whether the words of one name stand in the other.
+func AreRelated(a, b string) bool { return Holds(a, b) || Holds(b, a) }
+
+// Holds reports whether the words of part stand in name, together and in order.
+func Holds(name, part string) bool {
+	spaced := func(text string) string { return " " + strings.Join(Words(text), " ") + " " }
+	return len(Words(part)) > 0 && strings.Contains(spaced(name), spaced(part))
+}

@@ -1,0 +1,98 @@
+package selector
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// Miss is a selector that matches nothing.
+type Miss struct {
+	*Use
+	// Nearest is the candidate that was most likely meant, or nil if there is none in scope.
+	Nearest *Candidate
+	Unmet   []labels.Requirement
+}
+
+// nearestLimit bounds the search in each shortlist, which keeps the time linear
+// in the input. A candidate that shares a rare label is always reached.
+const nearestLimit = 100
+
+// Miss says how nearly a selector matches.
+func (inv *Inventory) Miss(u *Use) Miss {
+	best := Miss{Use: u}
+	consider := func(c *Candidate) {
+		// Of a running workload, the pods tell which hash it has.
+		unmet := c.Unmet(u.Selector)
+		if len(unmet) == 0 && !c.Object.Workload().Hook || inv.covers(u, c.Object.Namespace) == fails || inv.isShadowed(c.Object, u.Holder) {
+			return
+		}
+		if next := (Miss{u, c, unmet}); best.Nearest == nil || next.compare(best) < 0 {
+			best = next
+		}
+	}
+	for _, x := range inv.indexesOf(u) {
+		for name := u.Holder.Ref.Name; name != ""; name = name[:max(0, strings.LastIndexByte(name, '-'))] {
+			for _, c := range x.byName[name] {
+				consider(c)
+			}
+		}
+		for _, part := range slices.Concat(x.shortlists(TermsOf(u.Selector))...) {
+			for _, c := range part[:min(len(part), nearestLimit)] {
+				consider(c)
+			}
+		}
+	}
+	return best
+}
+
+// Elsewhere returns something outside the selector's scope that it would match, or nil.
+func (inv *Inventory) Elsewhere(u *Use) *Candidate {
+	if u.Selector.Empty() {
+		return nil
+	}
+	for c := range inv.Captures(u.with(func(u *Use) { u.Scope = Scope{All: true} })) {
+		if !c.Object.Workload().Hook {
+			return c
+		}
+	}
+	return nil
+}
+
+// AmongPods says how nearly a selector of Services matches pods, which is what it is often given.
+func (inv *Inventory) AmongPods(u *Use) *Candidate {
+	return inv.Match(u.with(func(u *Use) { u.Target = Pods }), func(*Candidate) bool { return true })
+}
+
+func (m Miss) compare(other Miss) int {
+	flag := func(set bool) int { return int(fitIf(set)) }
+	return cmp.Or(
+		m.distance()-other.distance(),
+		flag(m.Nearest.Object.IsPod())-flag(other.Nearest.Object.IsPod()),
+		other.sharedName()-m.sharedName(),
+		flag(m.Nearest.Object.Batch)-flag(other.Nearest.Object.Batch),
+	)
+}
+
+// distance counts a slip as half of a term that is plainly unmet.
+func (m Miss) distance() int {
+	distance := 0
+	for i := range m.Unmet {
+		if distance++; !m.Nearest.slips(&m.Unmet[i]) {
+			distance++
+		}
+	}
+	return distance
+}
+
+// sharedName counts the words with which the two names begin alike, and one more if they are equal.
+func (m Miss) sharedName() int {
+	a, b := append(Words(m.Holder.Ref.Name), ""), append(Words(m.Nearest.Object.Ref.Name), "")
+	n := 0
+	for n < min(len(a), len(b)) && a[n] == b[n] {
+		n++
+	}
+	return n
+}

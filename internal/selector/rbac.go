@@ -1,0 +1,80 @@
+package selector
+
+import "slices"
+
+// Grants are what a workload may do to pods. Some applications label their own, as
+// a database marks its leader, or start more. The only sign of that is the permission.
+type Grants struct{ Label, Create bool }
+
+type binding struct {
+	role     Key
+	accounts []Key
+}
+
+func readRole(r *reading, root node) {
+	for _, rule := range root.key("rules").items() {
+		names := func(field string, wanted ...string) bool {
+			return slices.ContainsFunc(rule.key(field).texts(), func(text string) bool { return text == "*" || slices.Contains(wanted, text) })
+		}
+		if names("apiGroups", "") && names("resources", "pods") {
+			r.detail().grants = r.detail().grants.with(Grants{Label: names("verbs", "patch", "update"), Create: names("verbs", "create")})
+		}
+	}
+}
+
+func readBinding(r *reading, root node) {
+	b := &binding{role: Key{Kind: root.get("roleRef.kind").text() + ".rbac.authorization.k8s.io", Name: root.get("roleRef.name").text()}}
+	for _, subject := range root.key("subjects").items() {
+		if subject.key("kind").text() == "ServiceAccount" {
+			b.accounts = append(b.accounts, Key{Namespace: subject.key("namespace").text(), Name: subject.key("name").text()})
+		}
+	}
+	r.detail().binding = b
+}
+
+func (g Grants) with(more Grants) Grants {
+	return Grants{Label: g.Label || more.Label, Create: g.Create || more.Create}
+}
+
+// permissions are the grants of service accounts, and by namespace a workload that may create pods.
+type permissions struct {
+	accounts map[Key]Grants
+	spawners map[string]*Entry
+}
+
+func (inv *Inventory) findPermissions() permissions {
+	p := permissions{map[Key]Grants{}, map[string]*Entry{}}
+	for _, e := range inv.Entries {
+		if e.binding == nil {
+			continue
+		}
+		key := e.binding.role
+		if !slices.Contains(clusterScoped, key.Kind) {
+			key.Namespace = e.Namespace
+		}
+		role := inv.Find(key)
+		for i := 0; role != nil && i < len(e.binding.accounts); i++ {
+			account := e.binding.accounts[i]
+			if account.Namespace == "" || e.Unplaced {
+				account.Namespace = e.Namespace
+			}
+			p.accounts[account] = p.accounts[account].with(role.grants)
+		}
+	}
+	for _, e := range slices.Backward(inv.Entries) {
+		if e.makesPods() && !e.Batch && !e.Hook && p.of(e.Offers[0]).Create {
+			p.spawners[e.Namespace] = e.Workload()
+		}
+	}
+	return p
+}
+
+func (p permissions) of(c *Candidate) Grants {
+	return p.accounts[Key{Namespace: c.Object.Namespace, Name: c.account}].with(p.accounts[Key{Namespace: c.Object.Ref.Namespace, Name: c.account}])
+}
+
+// MayLabelItself reports whether the candidate's pods have the permission to change pods.
+func (inv *Inventory) MayLabelItself(c *Candidate) bool { return inv.permissions().of(c).Label }
+
+// Spawner returns a workload in the namespace that has the permission to create pods, or nil.
+func (inv *Inventory) Spawner(namespace string) *Entry { return inv.permissions().spawners[namespace] }

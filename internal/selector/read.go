@@ -1,0 +1,199 @@
+package selector
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+)
+
+// AcceptPrefix and a rule's id make the annotation that accepts its findings on an object.
+const AcceptPrefix = "daytwo/accept-"
+
+// Reader makes entries of objects. The zero value reads the built-in kinds. It is
+// not safe for use from several goroutines.
+type Reader struct {
+	Table
+	// Thousands of pods repeat the same few strings and terms.
+	strings map[string]string
+	terms   map[[2]string]labels.Requirement
+}
+
+// reading is one object on its way into an entry. It keeps the first error.
+type reading struct {
+	*Reader
+	entry  *Entry
+	root   node
+	locate Locator
+	err    error
+}
+
+// Read returns nil for an object that has no bearing on any selector.
+func (rd *Reader) Read(content map[string]any, locate Locator) (*Entry, error) {
+	if locate == nil {
+		locate = func(...string) evidence.Location { return evidence.Location{} }
+	}
+	r := &reading{Reader: rd, root: node{value: content}, locate: locate}
+	rows := r.identify()
+	metadata := r.root.key("metadata")
+	if rows == nil || isHelmTest(metadata.key("annotations")) {
+		return nil, nil
+	}
+	r.metadata(metadata)
+	for _, read := range rows {
+		read(r, r.root)
+	}
+	if metadata.key("deletionTimestamp").exists() {
+		r.entry.Uses, r.entry.Offers, r.entry.Ready = nil, nil, false
+	}
+	return r.entry, r.err
+}
+
+// identify starts the entry, and finds the rows for its kind.
+func (r *reading) identify() []row {
+	metadata := r.root.key("metadata")
+	e := &Entry{Detail: noDetail, Ref: evidence.Ref{
+		APIVersion: r.intern(r.root.key("apiVersion").text()), Kind: r.intern(r.root.key("kind").text()),
+		Namespace: r.intern(metadata.key("namespace").text()), Name: metadata.key("name").text(),
+	}}
+	if e.Ref.Name == "" {
+		e.Ref.Name = metadata.key("generateName").text() + "*"
+	}
+	r.entry, e.Kind = e, r.intern(cmp.Or(formerKinds[e.Ref.GroupKind()], e.Ref.GroupKind()))
+
+	var rows []row
+	for _, declared := range r.Workloads {
+		if declared.Kind == e.Kind {
+			rows = append(rows, declared.read)
+		}
+	}
+	if known := builtin[e.Kind]; rows == nil && known != nil {
+		rows = append(rows, known)
+	} else if rows == nil && mayMakePods(e.Kind) {
+		rows = append(rows, readCustom)
+	}
+	for _, declared := range r.Selectors {
+		if declared.Kind == e.Kind {
+			rows = append(rows, declared.read)
+		}
+	}
+	return rows
+}
+
+func (r *reading) metadata(metadata node) {
+	e := r.entry
+	e.At, e.Live = r.locate(), metadata.key("uid").exists()
+	if slices.Contains(clusterScoped, e.Kind) {
+		e.Ref.Namespace = ""
+	} else if e.Ref.Namespace == "" {
+		e.Ref.Namespace, e.Unplaced = "default", true
+	}
+	e.Namespace = e.Ref.Namespace
+	e.Labels = r.labels(metadata.key("labels"))
+	for _, owner := range metadata.key("ownerReferences").items() {
+		if owner.key("controller").value == true {
+			kind := schema.FromAPIVersionAndKind(owner.key("apiVersion").text(), owner.key("kind").text()).GroupKind()
+			e.controller = Key{Kind: r.intern(kind.String()), Name: r.intern(owner.key("name").text())}
+		}
+	}
+	r.annotations(metadata.key("annotations"))
+}
+
+func (r *reading) annotations(annotations node) {
+	entries, _ := annotations.value.(map[string]any)
+	if len(entries) == 0 {
+		return
+	}
+	text := func(key string) string { return annotations.key(key).text() }
+	r.entry.Release = r.intern(text("meta.helm.sh/release-name"))
+	r.entry.Hook = text("helm.sh/hook") != "" || text("argocd.argoproj.io/hook") != "" && text("argocd.argoproj.io/hook") != "Skip"
+	if strings.Contains(text("argocd.argoproj.io/sync-options"), "Force=true") || strings.EqualFold(text("kustomize.toolkit.fluxcd.io/force"), "enabled") {
+		r.detail().Replaced = true
+	}
+	if reasons := Accepts(entries); reasons != nil {
+		r.detail().Accepts = reasons
+	}
+}
+
+// Accepts returns, by rule, the reasons that annotations give for accepting findings.
+func Accepts[V any](annotations map[string]V) map[string]string {
+	var reasons map[string]string
+	for key, value := range annotations {
+		if rule, accepts := strings.CutPrefix(key, AcceptPrefix); accepts {
+			if reasons == nil {
+				reasons = map[string]string{}
+			}
+			reasons[rule] = strings.TrimSpace(fmt.Sprint(value))
+		}
+	}
+	return reasons
+}
+
+func isHelmTest(annotations node) bool {
+	hooks := strings.Split(annotations.key("helm.sh/hook").text(), ",")
+	return !slices.ContainsFunc(hooks, func(hook string) bool { return !strings.HasPrefix(strings.TrimSpace(hook), "test") })
+}
+
+func (r *reading) detail() *Detail {
+	if r.entry.Detail == noDetail {
+		r.entry.Detail = &Detail{}
+	}
+	return r.entry.Detail
+}
+
+func (rd *Reader) intern(text string) string {
+	if shared, seen := rd.strings[text]; seen {
+		return shared
+	}
+	if rd.strings == nil {
+		rd.strings = map[string]string{}
+	}
+	rd.strings[text] = text
+	return text
+}
+
+func (r *reading) fail(at node, format string, args ...any) {
+	if r.err != nil {
+		return
+	}
+	r.err = fmt.Errorf("%s: %s", r.entry.Ref, fmt.Sprintf(format, args...))
+	if where := r.locate(at.path...); where.File != "" {
+		r.err = fmt.Errorf("%s: %w", where, r.err)
+	}
+}
+
+// use records a selector of pods in the holder's namespace. The caller may amend it.
+func (r *reading) use(at node, role Role, selector labels.Selector) *Use {
+	use := &Use{
+		Holder: r.entry, Field: r.intern(at.field), At: r.locate(at.path...), Role: role, Target: Pods,
+		Selector: selector, Writer: r.writerOf(at),
+	}
+	r.entry.Uses = append(r.entry.Uses, use)
+	return use
+}
+
+// writerOf finds the manager that wrote last, of those that own a part of a field.
+func (r *reading) writerOf(at node) *Writer {
+	var last *Writer
+	for _, record := range r.root.get("metadata.managedFields").items() {
+		owned, _ := record.key("fieldsV1").value.(map[string]any)
+		for _, key := range at.path {
+			// What is owned whole, or item by item under keys, is not spelt out any further.
+			if key[0] <= '9' || owned != nil && len(owned) == 0 {
+				break
+			}
+			owned, _ = owned["f:"+key].(map[string]any)
+		}
+		when, _ := time.Parse(time.RFC3339, record.key("time").text()) // it is optional
+		if owned != nil && (last == nil || when.After(last.Time)) {
+			last = &Writer{Manager: r.intern(record.key("manager").text()), Time: when}
+		}
+	}
+	return last
+}

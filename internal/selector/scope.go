@@ -1,0 +1,95 @@
+package selector
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// Namespaces lists where the selector looks, if that can be told from names alone.
+func (u *Use) Namespaces() (names []string, named bool) {
+	switch {
+	case u.Scope.IsOwn():
+		return []string{u.Holder.Namespace}, true
+	case u.Scope.All:
+		return nil, false
+	}
+	names = slices.Clone(u.Scope.Names)
+	if u.Scope.Selector != nil {
+		terms := TermsOf(u.Scope.Selector)
+		i := slices.IndexFunc(terms, func(t labels.Requirement) bool { return t.Key() == corev1.LabelMetadataName && Wanted(&t) != nil })
+		if i < 0 {
+			return nil, false
+		}
+		names = append(names, Wanted(&terms[i])...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names), true
+}
+
+// StaysHome reports whether the selector looks in its holder's namespace and no other.
+func (u *Use) StaysHome() bool {
+	names, named := u.Namespaces()
+	return named && len(names) == 1 && (names[0] == u.Holder.Namespace || names[0] == u.Holder.Ref.Namespace)
+}
+
+// covers says whether a namespace is in a selector's scope. Without its
+// Namespace object, only the label with its name is known.
+func (inv *Inventory) covers(u *Use, namespace string) fit {
+	if u.Scope.Selector == nil || slices.Contains(u.Scope.Names, namespace) {
+		return fits
+	}
+	object := inv.Find(Key{Kind: "Namespace", Name: namespace})
+	set := labels.Set{corev1.LabelMetadataName: namespace}
+	if object != nil {
+		return fitIf(u.Scope.Selector.Matches(labels.Merge(object.Labels, set)))
+	}
+	covered := fits
+	for _, term := range TermsOf(u.Scope.Selector) {
+		if term.Key() != corev1.LabelMetadataName {
+			covered = mayFit
+		} else if !term.Matches(set) {
+			return fails
+		}
+	}
+	return covered
+}
+
+func (inv *Inventory) indexesOf(u *Use) []*index {
+	var indexes []*index
+	names, named := u.Namespaces()
+	if !named {
+		indexes = append(indexes, inv.everywhere()[u.Target])
+	}
+	for _, name := range names {
+		indexes = append(indexes, inv.byNamespace[place{u.Target, name}])
+	}
+	return slices.DeleteFunc(indexes, func(x *index) bool { return x == nil })
+}
+
+// MislabelledNamespace finds a Namespace that a selector asks for by its name,
+// under a key that does not hold the name.
+func (inv *Inventory) MislabelledNamespace(u *Use) *Entry {
+	if u.Scope.Selector == nil || inv.SelectsNamespace(u) {
+		return nil
+	}
+	for _, term := range TermsOf(u.Scope.Selector) {
+		for _, value := range Wanted(&term) {
+			if object := inv.Find(Key{Kind: "Namespace", Name: value}); object != nil && term.Key() != corev1.LabelMetadataName && !term.Matches(object.Labels) {
+				return object
+			}
+		}
+	}
+	return nil
+}
+
+// HangsOnNamespace reports whether the selector would match, if a namespace whose labels are unknown has the right ones.
+func (inv *Inventory) HangsOnNamespace(u *Use) bool {
+	return u.Scope.Selector != nil && inv.Match(u, func(c *Candidate) bool { return inv.covers(u, c.Object.Namespace) == mayFit }) != nil
+}
+
+// SelectsNamespace reports whether any of the Namespace objects is in scope.
+func (inv *Inventory) SelectsNamespace(u *Use) bool {
+	return slices.ContainsFunc(inv.namespaces, func(e *Entry) bool { return inv.covers(u, e.Ref.Name) != fails })
+}

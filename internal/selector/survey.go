@@ -1,0 +1,79 @@
+package selector
+
+import (
+	"slices"
+	"strings"
+)
+
+// Survey is all that `daytwo check` has looked at.
+type Survey struct {
+	// Now is what the paths or the cluster hold, or with both, the cluster once the paths are applied.
+	Now *Inventory
+	// Before is the earlier release, or the cluster that the paths would be applied to. It may be nil.
+	Before *Inventory
+	Charts []Chart
+	// Cluster is nil unless one was read.
+	Cluster *Cluster
+	// Objects counts all that was read for Now, of any kind.
+	Objects int
+	// Gaps are things that could not be looked at, in words.
+	Gaps []string
+}
+
+// Selectors counts those of the objects that Objects counts.
+func (s *Survey) Selectors() int {
+	n := 0
+	for _, use := range s.Now.Uses {
+		if s.isSubject(use.Holder) {
+			n++
+		}
+	}
+	return n
+}
+
+// HasSubject reports whether any object could have a selector, or be selected.
+func (s *Survey) HasSubject() bool {
+	return slices.ContainsFunc(s.Now.Entries, func(e *Entry) bool {
+		isBackground := e.Operated && e.Uses == nil || strings.HasSuffix(e.Kind, ".rbac.authorization.k8s.io") || e.Kind == "Namespace"
+		return s.isSubject(e) && !isBackground
+	})
+}
+
+// isSubject is false of the cluster to which paths are applied.
+func (s *Survey) isSubject(e *Entry) bool { return s.Before == nil || !e.Unit.Cluster }
+
+// Chart is one chart, rendered in two more ways. Either may be nil, and then a gap says why.
+type Chart struct {
+	Unit *Unit
+	// Pair is the release and a second one, named Second, in the same namespace.
+	Pair   *Inventory
+	Second string
+	// Clash names an object that both releases would make, which Helm refuses.
+	Clash string
+	// Next is the release after its chart and application have had a new version.
+	Next *Inventory
+}
+
+// Cluster says how much of a cluster was seen.
+type Cluster struct {
+	// Namespaces were read, or all if there are none.
+	Namespaces []string
+	// Unlisted says why not every candidate for a target was seen, and NamespacesUnlisted the same of namespaces.
+	Unlisted           map[Target]string
+	NamespacesUnlisted string
+}
+
+// Unseen says why something that the selector matches could have gone unread, or "".
+func (c *Cluster) Unseen(u *Use) string {
+	names, named := u.Namespaces()
+	switch {
+	case c.Unlisted[u.Target] != "":
+		return c.Unlisted[u.Target]
+	case c.Namespaces != nil && (!named || slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(c.Namespaces, name) })):
+		return "it looks beyond the namespaces that were read; add --all-namespaces"
+	case u.Scope.Selector != nil:
+		return c.NamespacesUnlisted
+	default:
+		return ""
+	}
+}

@@ -1,0 +1,175 @@
+package selector
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// ClaimTemplates is the field of a StatefulSet that can never change.
+const ClaimTemplates = "spec.volumeClaimTemplates"
+
+// workload describes a kind that has a selector and a pod template in its spec.
+type workload struct {
+	// plain says that the selector is a map, and optional that it defaults to the template's labels.
+	plain, optional bool
+	fixed           []string
+	runtime         runtimeLabels
+}
+
+func (w workload) read(r *reading, root node) {
+	r.entry.Idle = root.get("spec.replicas").value == int64(0) || root.get("status.desiredNumberScheduled").value == int64(0)
+	template := r.template(root.get("spec.template"), w.runtime)
+	r.fix(root, w.fixed...)
+
+	at := root.get("spec.selector")
+	parse := r.labelSelector
+	if w.plain {
+		parse = r.plainSelector
+	}
+	selector := parse(at)
+	if version := r.entry.Ref.APIVersion; selector.Empty() && (w.optional || version == "extensions/v1beta1" || version == "apps/v1beta1") {
+		return
+	}
+	use := r.use(at, Owns, selector)
+	if use.Template = template; selector.Empty() {
+		use.Void = "a workload must have a selector that is not empty"
+	}
+}
+
+// template records a pod template, and the rules in it.
+func (r *reading) template(at node, runtime runtimeLabels) *Candidate {
+	labelsAt := at.get("metadata.labels")
+	template := r.offer(&Candidate{Target: Pods, Labels: r.labels(labelsAt), runtime: runtime}, labelsAt)
+	r.podSpec(at.key("spec"), template)
+	return template
+}
+
+func (r *reading) offer(c *Candidate, at node) *Candidate {
+	c.Object, c.Field, c.At = r.entry, r.intern(at.field), r.locate(at.path...)
+	r.entry.Offers = append(r.entry.Offers, c)
+	return c
+}
+
+func (r *reading) podSpec(spec node, pod *Candidate) {
+	pod.account = r.intern(cmp.Or(spec.key("serviceAccountName").text(), spec.key("serviceAccount").text(), "default"))
+	if r.entry.Batch {
+		for _, name := range spec.all("containers[*].ports[*].name") {
+			pod.PortNames = append(pod.PortNames, name.text())
+		}
+	}
+	r.placement(spec, pod)
+}
+
+func readPod(r *reading, root node) {
+	e := r.entry
+	if phase := root.get("status.phase").text(); phase == "Succeeded" || phase == "Failed" {
+		return
+	}
+	conditions := root.get("status.conditions").items()
+	e.Ready = slices.ContainsFunc(conditions, func(c node) bool { return c.key("type").value == "Ready" && c.key("status").value == "True" })
+	e.Batch = e.controller.Kind == "Job.batch"
+	pod := r.offer(&Candidate{Target: Pods, Labels: e.Labels}, root.get("metadata.labels"))
+	r.podSpec(root.key("spec"), pod)
+	if e.controller.Name == "" && !root.get("spec.schedulingGates").exists() {
+		r.fix(root, "spec.affinity", "spec.topologySpreadConstraints", "spec.nodeSelector")
+	}
+}
+
+func readStatefulSet(r *reading, root node) {
+	workload{fixed: []string{"spec.selector", ClaimTemplates, "spec.serviceName", "spec.podManagementPolicy"}, runtime: statefulSetLabels}.read(r, root)
+	for _, at := range root.all(ClaimTemplates + "[*].metadata.labels") {
+		if set := r.labels(at); len(set) > 0 {
+			r.detail().Claims = append(r.detail().Claims, &Candidate{Object: r.entry, Field: at.field, At: r.locate(at.path...), Labels: set})
+		}
+	}
+}
+
+func readJob(r *reading, root node) {
+	r.jobSpec(root.key("spec"))
+	for _, condition := range root.get("status.conditions").items() {
+		if kind := condition.key("type").text(); (kind == "Complete" || kind == "Failed") && condition.key("status").value == "True" {
+			r.entry.Idle = true
+		}
+	}
+	if root.get("spec.manualSelector").value == true {
+		r.fix(root, "spec.selector")
+	}
+	// A suspended Job's template may change, and one with a time to live may be gone.
+	if root.get("spec.suspend").value != true && (r.entry.Live || !root.get("spec.ttlSecondsAfterFinished").exists()) {
+		r.fix(root, "spec.template")
+	}
+}
+
+func readCronJob(r *reading, root node) { r.jobSpec(root.get("spec.jobTemplate.spec")) }
+
+func (r *reading) jobSpec(spec node) {
+	r.entry.Batch = true
+	manual := spec.key("manualSelector").value == true
+	runtime := runtimeLabels{}
+	if !manual {
+		maps.Copy(runtime, jobLabels)
+	}
+	if spec.key("completionMode").text() == "Indexed" {
+		runtime["batch.kubernetes.io/job-completion-index"] = isNumber
+	}
+	template := r.template(spec.key("template"), runtime)
+	if at := spec.key("selector"); manual {
+		use := r.use(at, Owns, r.labelSelector(at))
+		if use.Template = template; !at.exists() {
+			use.Void = "a Job with manualSelector must have a selector"
+		}
+	}
+}
+
+// A Rollout puts these labels on the pods of one revision while it has that role.
+var rolloutRoles = []string{"canary.canaryMetadata", "canary.stableMetadata", "blueGreen.activeMetadata", "blueGreen.previewMetadata"}
+
+func readRollout(r *reading, root node) {
+	runtime := anyValue("rollouts-pod-template-hash")
+	for _, role := range rolloutRoles {
+		for key, value := range r.labels(root.get("spec.strategy." + role + ".labels")) {
+			earlier := runtime[key]
+			runtime[key] = func(e *Entry, text string) fit {
+				if earlier != nil && text != value {
+					return earlier(e, text)
+				}
+				return fitIf(text == value)
+			}
+		}
+	}
+	borrowed := root.get("spec.workloadRef")
+	if !borrowed.exists() {
+		workload{runtime: runtime}.read(r, root)
+		return
+	}
+	// The template is another workload's, and the selector is all that tells of it here.
+	at := root.get("spec.selector.matchLabels")
+	r.offer(&Candidate{Target: Pods, Labels: r.labels(at), runtime: runtime}, at)
+	r.detail().borrows = borrowed.key("name").text()
+}
+
+func (d DeclaredWorkload) read(r *reading, root node) {
+	for _, at := range root.all(d.Template) {
+		if !at.exists() {
+			continue
+		}
+		template := r.template(at, anyValue(d.RuntimeLabels...))
+		if at := root.get(d.Selector); d.Selector != "" && at.exists() {
+			r.use(at, Owns, r.eitherSelector(at)).Template = template
+		}
+	}
+}
+
+// borrowedTemplate gives a Rollout the labels of the Deployment that it refers to.
+func (inv *Inventory) borrowedTemplate(c *Candidate) *Candidate {
+	lender := inv.Find(Key{"Deployment.apps", c.Object.Namespace, c.Object.borrows})
+	if lender == nil || len(lender.Offers) == 0 {
+		return c
+	}
+	merged := *c
+	merged.Labels = labels.Merge(c.Labels, lender.Offers[0].Labels)
+	return &merged
+}

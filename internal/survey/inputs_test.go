@@ -1,0 +1,216 @@
+package survey_test
+
+import (
+	"maps"
+	"strings"
+	"testing"
+
+	"github.com/daytwo-k8s/daytwo/internal/finding"
+	"github.com/daytwo-k8s/daytwo/internal/rule"
+	"github.com/daytwo-k8s/daytwo/internal/source"
+	"github.com/daytwo-k8s/daytwo/internal/survey"
+)
+
+const (
+	chartDeployment = `{{- if .Values.enabled }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ .Release.Name }}-wiki
+spec:
+  selector:
+    matchLabels:
+      app: wiki
+      of: {{ .Release.Name }}
+  template:
+    metadata:
+      labels:
+        app: wiki
+        app: wiki
+        of: {{ .Release.Name }}
+        build: {{ .Chart.AppVersion | sha256sum | trunc 8 | quote }}
+{{- end }}
+`
+	chartServices = `{{/* Two of a kind, so that each must be told from the other. */}}
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ .Release.Name }}-headless
+spec:
+  clusterIP: None
+  selector:
+    of: {{ .Release.Name }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ .Values.name | default .Release.Name }}
+spec:
+  type: ClusterIP
+  selector:
+    {{- tpl (toYaml .Values.selector) . | nindent 4 }}
+`
+)
+
+var chartFiles = map[string]string{
+	"wiki/Chart.yaml":                "{apiVersion: v2, name: wiki, version: 1.0.0, appVersion: v3.1.0}",
+	"wiki/values.yaml":               "enabled: true\nselector: {app: wiki, of: '{{ .Release.Name }}'}",
+	"wiki/templates/deployment.yaml": chartDeployment,
+	"wiki/templates/services.yaml":   chartServices,
+	"wiki/templates/NOTES.txt":       "not: [yaml",
+	"wiki/templates/secret.yaml": `{{ $ca := genCA "ca" 1 }}{{ $cert := genSignedCert "a" nil nil 1 $ca }}
+{apiVersion: v1, kind: Secret, metadata: {name: {{ .Release.Name }} }, data: {a: {{ $cert.Key | b64enc }}, b: {{ htpasswd "a" "b" | b64enc }} } }`,
+	"hashed.yaml": `selector: {build: "{{ .Chart.AppVersion | sha256sum | trunc 8 }}"}`,
+}
+
+func values(t *testing.T, files []string, set ...string) *source.Values {
+	t.Helper()
+	v, err := source.ReadValues(files, set, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return v
+}
+
+func TestCharts(t *testing.T) {
+	folder(t, chartFiles)
+	chart := func(files []string, set ...string) rule.Verdict {
+		return inspect(t, survey.Options{Paths: []string{"."}, Values: values(t, files, set...), Release: source.Release{Name: "one"}})
+	}
+	wantVerdict(t, chart(nil))
+
+	v := chart(nil, "selector.team=a")
+	wantVerdict(t, v, "error dangling-selector Service one")
+	wantSaid(t, v, "At wiki/templates/services.yaml:17 spec.selector Nearest wiki/templates/deployment.yaml:13 Deployment one-wiki")
+
+	v = chart(nil, "selector.of=null")
+	wantVerdict(t, v, "error selector-overlap Service one")
+	wantSaid(t, v, "would also select the pods of a second release", "of=one would tell them apart")
+
+	v = chart(nil, "selector.of=null,name=fixed")
+	wantVerdict(t, v, "note selector-overlap Service fixed")
+	wantSaid(t, v, "both releases make Service fixed")
+
+	// No key's name gives this one away.
+	v = chart([]string{"hashed.yaml"})
+	wantVerdict(t, v, "warning volatile-selector Service one")
+	wantSaid(t, v, "one patch later")
+}
+
+func TestUpgradeOfAChart(t *testing.T) {
+	files := map[string]string{}
+	for name, content := range chartFiles {
+		files["old/"+name], files["new/"+name] = strings.Replace(content, "v3.1.0", "v3.0.0", 1), content
+	}
+	folder(t, files)
+	v := inspect(t, survey.Options{Paths: []string{"new/wiki/Chart.yaml"}, From: []string{"old/wiki"}, Values: values(t, []string{"new/hashed.yaml"})})
+	wantVerdict(t, v, "error selector-outage Service release-name", "warning volatile-selector Service release-name")
+}
+
+func TestOverlaysAreJudgedApart(t *testing.T) {
+	folder(t, map[string]string{
+		"base/kustomization.yaml":      "resources: [app.yaml]",
+		"base/app.yaml":                strings.ReplaceAll(web+service("web", "app: web, env: dev"), "--- ", "---\n"),
+		"dev/kustomization.yaml":       "resources: [../base]\nlabels: [{pairs: {env: dev}, includeTemplates: true}]",
+		"prod/kustomization.yaml":      "resources: [../base]\nlabels: [{pairs: {env: prod}, includeTemplates: true}]",
+		"preview/kustomization.yaml":   "resources: [../dev]\nnamePrefix: pr-",
+		"component/kustomization.yaml": "{apiVersion: kustomize.config.k8s.io/v1alpha1, kind: Component, resources: [absent.yaml]}",
+	})
+	v := inspect(t, survey.Options{Paths: []string{"."}})
+	wantVerdict(t, v, "error dangling-selector Service web")
+	wantSaid(t, v, "At base/app.yaml:4 spec.selector Nearest base/app.yaml:2", "that has env=prod")
+}
+
+func TestBadInputIsNamedAndNothingIsJudged(t *testing.T) {
+	for content, want := range map[string]string{
+		"# only a comment\n": "in: holds no Kubernetes object",
+		"apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: a}\nspec:\n  template:\n    metadata:\n      labels:\n        a: b\n        v: 1.10\n": `in/bad.yaml:9: Deployment a: the value of "v" in spec.template.metadata.labels is not a string`,
+		service("a", "leader: yes"):                                                                  `in/bad.yaml:1: Service a: the value of "leader" in spec.selector is not a string`,
+		service("a", "matchLabels: {app: a}"):                                                        `the value of "matchLabels" in spec.selector is not a string`,
+		web + service("a", "app: '{{ .Values.name }}'"):                                              `in/bad.yaml:2: Service a: "app" in spec.selector holds a placeholder; is this a template`,
+		service("a", "app: 'two words'"):                                                             "spec.selector is not a valid selector",
+		object("PodDisruptionBudget", "a", "selector: {app: a}"):                                     `spec.selector has the unknown key "app"; labels go under matchLabels`,
+		object("PodDisruptionBudget", "a", "selector: app=a"):                                        "spec.selector must be a map",
+		object("PodDisruptionBudget", "a", "selector: {matchExpressions: [{key: a, operator: Is}]}"): `"Is" is not a valid label selector operator`,
+	} {
+		folder(t, map[string]string{"in/bad.yaml": content})
+		if _, err := survey.Gather(t.Context(), survey.Options{Paths: []string{"in"}}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+
+	folder(t, map[string]string{"a.yaml": "kind: [", "b.yaml": service("web", "app: web"), "c.yaml": "kind: A\nkind: B"})
+	_, err := survey.Gather(t.Context(), survey.Options{Paths: []string{".", "d.yaml"}})
+	for _, want := range []string{"a.yaml: line 1:", "c.yaml: line 2:", "d.yaml: no such file"} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
+func TestBadChartsAreNamedWithoutTheirSecrets(t *testing.T) {
+	for want, change := range map[string]map[string]string{
+		"wiki: the dependency db is not in charts/":  {"wiki/Chart.yaml": "{apiVersion: v2, name: wiki, version: 1.0.0, dependencies: [{name: db, version: 1.0.0}]}"},
+		"bad.yaml:1:3): [redacted] is too short":     {"wiki/templates/bad.yaml": `{{ fail (print .Values.auth.password " is too short") }}`},
+		"wiki/templates/bad.yaml, as rendered: line": {"wiki/templates/bad.yaml": "kind: Secret\ndata: {a: *{{ .Values.auth.password }} }"},
+	} {
+		files := maps.Clone(chartFiles)
+		maps.Copy(files, change)
+		folder(t, files)
+		_, err := survey.Gather(t.Context(), survey.Options{Paths: []string{"wiki"}, Values: values(t, nil, "auth.password=hunter2")})
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+	if _, err := source.ReadValues(nil, []string{"password=a,hunter2"}, nil); err == nil || strings.Contains(err.Error(), "hunter2") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAccepting(t *testing.T) {
+	accepts := func(id, reason string) string { return ", annotations: {daytwo/accept-" + id + ": '" + reason + "'}" }
+	folder(t, map[string]string{"app.yaml": web +
+		service("web-annotated"+accepts("dangling-selector", "until May"), "app: web, a: b") + service("web-mute"+accepts("dangling-selector", " "), "app: web, a: b") +
+		service("web-mended"+accepts("dangling-selector", "once"), "app: web") + service("web-misspelt"+accepts("dangling", "why"), "app: web, a: b") +
+		service("listed-1", "app: web, a: b") + service("far, namespace: far"+accepts("dangling-selector", "unseen"), "app: far"),
+	})
+	seen, err := survey.Gather(t.Context(), survey.Options{Paths: []string{"app.yaml"}, Namespace: "default"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	v := rule.Inspect(seen,
+		finding.Acceptance{Rule: "dangling-selector", Kind: "service", Name: "listed-*", Reason: "known", Where: "here:1"},
+		finding.Acceptance{Rule: "dangling-selector", Name: "web-mute", Field: "spec.other", Reason: "gone", Where: "here:2"},
+		finding.Acceptance{Rule: "immutable-change", Reason: "not checked without --from", Where: "here:3"},
+	)
+	wantVerdict(t, v, "error dangling-selector Service web-mute", "error dangling-selector Service web-misspelt", "unchecked dangling-selector Service far")
+	wantSaid(t, v, "until May (app.yaml:2, annotation daytwo/accept-dangling-selector)", "known (here:1)", "2 accepted",
+		"web-mute): it gives no reason", "web-mended): it matches no finding", `there is no rule "dangling"`, "spec.other): it matches no finding")
+	if len(v.Stale) != 4 {
+		t.Errorf("got the stale entries %+v", v.Stale)
+	}
+}
+
+// FuzzCheck holds all of `daytwo check` to ending in an error or a verdict.
+func FuzzCheck(f *testing.F) {
+	for _, cases := range [][]manifestCase{danglingCases, meshCases, placementCases, overlapCases, upgradeCases} {
+		for _, c := range cases {
+			f.Add(c.from, c.now)
+		}
+	}
+	f.Fuzz(func(t *testing.T, old, now string) {
+		folder(t, map[string]string{"old.yaml": web + old})
+		seen, err := survey.Gather(t.Context(), survey.Options{Paths: []string{survey.StdinPath}, From: []string{"old.yaml"}, Stdin: strings.NewReader(now)})
+		if err != nil {
+			if !strings.HasPrefix(err.Error(), "standard input") && !strings.HasPrefix(err.Error(), "old.yaml") {
+				t.Errorf("the error names no file: %v", err)
+			}
+			return
+		}
+		for _, found := range rule.Inspect(seen).Findings {
+			if found.Reason == "" || found.Location.Line == 0 {
+				t.Errorf("a finding lacks its reason or its line: %+v", found)
+			}
+		}
+	})
+}

@@ -1,0 +1,72 @@
+package survey_test
+
+const instance = "app.kubernetes.io/instance"
+
+func overlaps(severity string, objects ...string) (want []string) {
+	for _, name := range objects {
+		want = append(want, severity+" selector-overlap "+name)
+	}
+	return want
+}
+
+var twoWikis = deployment("a-wiki", "app: wiki, "+instance+": a") + deployment("b-wiki", "app: wiki, "+instance+": b")
+
+var overlapCases = []manifestCase{
+	{
+		name: "one instance's selectors capture another's pods",
+		now: twoWikis + service("a-wiki, labels: {"+instance+": a}", "app: wiki") + selecting("PodDisruptionBudget", "a-wiki, labels: {"+instance+": a}", "app: wiki") +
+			policy("a-wiki, labels: {"+instance+": a}", "app: wiki", "") + selecting("PodMonitor", "a-wiki, labels: {"+instance+": a}", "app: wiki"),
+		want: overlaps("error", "Service a-wiki", "PodDisruptionBudget a-wiki", "NetworkPolicy a-wiki", "PodMonitor a-wiki"),
+		says: []string{"Captured new.yaml:2 Deployment b-wiki", instance + "=a would tell them apart."},
+	},
+	{
+		name: "selectors that span instances on purpose",
+		now: twoWikis + service("wiki", "app: wiki") + service("wiki-headless", "app: wiki") + service("to-b, labels: {"+instance+": a}", instance+": b") +
+			object("PodMonitor", "both, labels: {"+instance+": a}", "selector: {matchExpressions: [{key: "+instance+", operator: In, values: [a, b]}]}"),
+	},
+	{
+		name: "a canary behind the same Service",
+		now:  deployment("web", "app: web, track: stable") + deployment("web-canary", "app: web, track: canary") + service("web", "app: web") + service("web-canary", "app: web, track: canary"),
+	},
+	{
+		name: "instances that only their names tell apart",
+		now:  deployment("red-wiki", "app: wiki") + service("red-wiki", "app: wiki") + deployment("blue-wiki", "app: wiki") + service("blue-wiki", "app: wiki"),
+		want: append(overlaps("error", "Service red-wiki", "Service blue-wiki"), overlaps("warning", "Deployment red-wiki", "Deployment blue-wiki")...),
+	},
+	{
+		name: "the same labels in two namespaces",
+		now:  deployment("a, namespace: a", "app: wiki") + service("a, namespace: a", "app: wiki") + deployment("b, namespace: b", "app: wiki") + service("b, namespace: b", "app: wiki"),
+	},
+	{
+		name: "a workload captures its own instance's worker",
+		now:  deployment("web", instance+": a") + deployment("worker", instance+": a, part: worker"), want: overlaps("note", "Deployment web"),
+	},
+	{
+		name: "a hook's pods count",
+		now: web + job("migrate"+hook, "app: web") + service("web", "app: web") + selecting("PodDisruptionBudget", "web", "app: web") + policy("web", "app: web", "") +
+			object("Service", "named", "selector: {app: web}, ports: [{port: 80, targetPort: http}]"),
+		want: append(overlaps("error", "Service web", "PodDisruptionBudget web"), overlaps("warning", "Deployment web", "Service named")...),
+	},
+	{
+		name: "a CronJob's pods count",
+		now:  deployment("web", "app: web, part: server") + object("CronJob", "sweep", "jobTemplate: {spec: {"+template("app: web", "")+"}}") + service("web", "app: web"),
+		want: overlaps("error", "Service web"),
+	},
+	{name: "a test's pods do not", now: web + job("probe"+helmTest, "app: web") + object("Pod", "probe, labels: {app: web}"+helmTest, "") + service("web", "app: web")},
+	{name: "a Service for a Job", now: job("train", "app: train") + job("serve", "app: train") + service("train", "app: train")},
+	{
+		name: "two budgets on one pod",
+		now:  web + selecting("PodDisruptionBudget", "web", "app: web") + object("PodDisruptionBudget", "all", "selector: {}"),
+		want: overlaps("error", "PodDisruptionBudget web", "PodDisruptionBudget all"), says: []string{"a node drain never ends"},
+	},
+	{
+		name: "a budget for each pod of one workload",
+		now: db + selecting("PodDisruptionBudget", "first", "statefulset.kubernetes.io/pod-name: db-0") +
+			selecting("PodDisruptionBudget", "second", "statefulset.kubernetes.io/pod-name: db-1"),
+	},
+	{
+		name: "a dump of a Deployment and its pods, without the ReplicaSet",
+		now: deployment("web, uid: a", "app: web") + service("web, uid: b", "app: web") +
+			object("Pod", "web-abc-1, uid: c, labels: {app: web, pod-template-hash: abc}, ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: web-abc, controller: true}]", ""),
+	},
+}
