@@ -6,6 +6,7 @@ import (
 	"io"
 	"log"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -50,15 +51,18 @@ Exit status: 0 checked and clean, 1 findings, 2 could not check.`,
 			if err != nil {
 				return err
 			}
+			if err := out.spare(slices.Concat(options.Paths, options.From, s.Check.Values, []string{s.File})); err != nil {
+				return err
+			}
 			options.Stdin = cmd.InOrStdin()
 			log.SetOutput(io.Discard) // Helm logs values there, which may be secret
-			seen, err := survey.Gather(cmd.Context(), options)
+			seen, err := interruptibly(cmd.Context(), func() (*selector.Survey, error) { return survey.Gather(cmd.Context(), options) })
 			if err != nil {
 				return err
 			}
 			r := reportOf(rule.Inspect(seen, out.acceptances...), nil)
 			r.Summary.Objects, r.Summary.Selectors = seen.Objects, seen.Selectors()
-			return out.deliver(cmd.OutOrStdout(), r, vacuousCheck(seen))
+			return out.deliver(cmd.OutOrStdout(), r, vacuousCheck(seen, r.Summary.Checked))
 		},
 	}
 	flags.addCheckFlags(cmd.Flags())
@@ -123,11 +127,13 @@ func tableOf(c config.Check) selector.Table {
 	return table
 }
 
-// vacuousCheck keeps a run that had nothing to look at from passing. An object that
-// could have had a selector, and has none, has been looked at.
-func vacuousCheck(seen *selector.Survey) error {
-	if seen.HasSubject() {
+func vacuousCheck(seen *selector.Survey, checked []string) error {
+	switch {
+	case len(checked) > 0:
 		return nil
+	case seen.Cluster != nil && seen.Cluster.Namespaces != nil:
+		return fmt.Errorf("no selector could be checked in the namespace %s, so this is not a pass; see --namespace and --all-namespaces", strings.Join(seen.Cluster.Namespaces, " or "))
+	default:
+		return errors.New("no selector could be checked, so this is not a pass. What a custom resource would install is not looked into")
 	}
-	return errors.New("there is no workload, and nothing that could select one, so this is not a pass. What a custom resource would install is not looked into")
 }

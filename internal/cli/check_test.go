@@ -41,6 +41,9 @@ func TestCheckStatuses(t *testing.T) {
 		{args: "-", status: exitUnchecked, stderr: "standard input: holds no Kubernetes object"},
 		{args: "-", stdin: "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}", status: exitUnchecked, stderr: "this is not a pass"},
 		{args: "faulty.yaml -", stdin: "kind: [", status: exitUnchecked, stderr: "standard input: line 1:"},
+		{args: "sound.yaml -", status: exitUnchecked, stderr: "standard input: holds no Kubernetes object"},
+		{args: "sound.yaml ./sound.yaml daytwo.yaml", status: exitClean, stdout: "Not checked\n  - daytwo.yaml: holds no Kubernetes object"},
+		{args: "sound.yaml --report json=./sound.yaml", status: exitUnchecked, stderr: "is an input"},
 		{args: "- --from -", status: exitUnchecked, stderr: "cannot be both"},
 		{args: "sound.yaml --set a=b", status: exitUnchecked, stderr: "are for Helm charts"},
 		{args: "sound.yaml -A", status: exitUnchecked, stderr: "--all-namespaces needs --cluster"},
@@ -63,7 +66,7 @@ func TestCheckFindsItsClusterAsKubectlDoes(t *testing.T) {
 		_, err := os.Stat(kubeconfig)
 		return err == nil
 	})
-	for args, status := range map[string]int{"": exitClean, "-n shop": exitFindings, "-A --context daytwo": exitFindings, "--context absent": exitUnchecked, "-A --as nobody": exitUnchecked} {
+	for args, status := range map[string]int{"": exitUnchecked, "-n shop": exitFindings, "-A --context daytwo": exitFindings, "--context absent": exitUnchecked, "-A --as nobody": exitUnchecked} {
 		r := daytwo(t, append([]string{"check", "--cluster"}, strings.Fields(args)...)...)
 		r.Env = append(r.Env, "KUBECONFIG="+kubeconfig)
 		if r.want(status); status == exitFindings {

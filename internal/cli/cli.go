@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/daytwo-k8s/daytwo/internal/launch"
 	"github.com/daytwo-k8s/daytwo/internal/report"
@@ -67,7 +68,26 @@ func Main() int {
 	}
 }
 
+// interruptibly leaves work behind that cannot be stopped: a pipe, a template, a kustomization's download.
+func interruptibly[T any](ctx context.Context, work func() (T, error)) (T, error) {
+	var result, nothing T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		result, err = work()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return result, err
+	case <-ctx.Done():
+		return nothing, context.Cause(ctx)
+	}
+}
+
 func newRootCommand() *cobra.Command {
+	// cobra would offer the flags that Kubernetes' packages have registered here.
+	pflag.CommandLine = pflag.NewFlagSet(os.Args[0], pflag.ExitOnError)
 	root := &cobra.Command{
 		Use:           "daytwo",
 		Short:         "Find the Kubernetes bugs that appear after the first install",

@@ -106,6 +106,20 @@ func (o *output) addFile(request string) error {
 	return nil
 }
 
+// spare refuses a report that would be written over one of the files.
+func (o *output) spare(inputs []string) error {
+	for _, file := range o.files {
+		target, err := os.Stat(file.path)
+		if err == nil && slices.ContainsFunc(inputs, func(path string) bool {
+			input, err := os.Stat(path)
+			return err == nil && os.SameFile(input, target)
+		}) {
+			return fmt.Errorf("%s is an input, so no report can go there", file.path)
+		}
+	}
+	return nil
+}
+
 // deliver writes every report that it can, and returns the run's result. vacuous,
 // if not nil, says why a run with no failing finding is still not a pass.
 func (o *output) deliver(stdout io.Writer, r *report.Report, vacuous error) error {

@@ -60,21 +60,8 @@ func planStage(ctx context.Context, s *settings, p *progress) (*stage, error) {
 	return st, st.isolation.Check()
 }
 
-// load can be interrupted, as a pipe or a kustomization's download cannot.
 func load(ctx context.Context, paths []string) ([]source.Manifest, error) {
-	var manifests []source.Manifest
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		manifests, err = source.Load(paths...)
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return manifests, err
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
+	return interruptibly(ctx, func() ([]source.Manifest, error) { return source.Load(paths...) })
 }
 
 // open starts the sandbox and installs the operator. The caller must call close.

@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
 
 	"github.com/daytwo-k8s/daytwo/internal/finding"
 	"github.com/daytwo-k8s/daytwo/internal/rule"
@@ -138,6 +139,21 @@ spec: {group: UNIQUE.example.com, scope: Namespaced, names: {kind: Store, plural
 	if f.Manager != "store-operator" || !f.Written.Equal(written.Time) || f.CopiedFrom.Name != "carts" {
 		t.Errorf("got the manager %q at %s, and the owner %s", f.Manager, f.Written, f.CopiedFrom)
 	}
+
+	// Whoever may list neither the owner nor the roles cannot tell whether a leader will come.
+	apply(t, namespace, `
+{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: view, namespace: UNIQUE}, rules: [{apiGroups: ["", apps, batch], resources: ["*"], verbs: [list]}]}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: view, namespace: UNIQUE}, roleRef: {kind: Role, name: view}, subjects: [{kind: User, name: UNIQUE}]}`)
+	viewer := box.Config()
+	viewer.Impersonate.UserName = namespace
+	eventually(t, "the role", func() bool {
+		_, err := kubernetes.NewForConfigOrDie(viewer).CoreV1().Pods(namespace).List(t.Context(), metav1.ListOptions{})
+		return err == nil
+	})
+	v = checkCluster(t, survey.Options{Namespace: namespace, Cluster: viewer}, "")
+	wantFindings(t, v, "error dangling-selector Service carts")
+	wantContains(t, "what was not checked", fmt.Sprint(v.NotChecked), "Service carts-leader spec.selector its pods or their label may come at run time")
 }
 
 type roundTripper func(*http.Request) (*http.Response, error)

@@ -20,6 +20,8 @@ type Acceptance struct {
 	Reason    string `json:"reason"`
 	// Where is the file and line of the entry, or the annotation.
 	Where string `json:"where"`
+	// Input, if set, ties an annotation to its own definition of the object.
+	Input int `json:"-"`
 }
 
 // Accepted is a finding that does not count.
@@ -45,7 +47,7 @@ func (a Acceptance) Covers(rule string, object evidence.Ref) bool {
 }
 
 func (a Acceptance) matches(f Finding) bool {
-	return (a.ID == "" || a.ID == f.ID) && (a.Field == "" || evidence.Within(f.Field, a.Field)) && a.Covers(f.Rule, f.Object)
+	return (a.Input == 0 || a.Input == f.Input) && (a.ID == "" || a.ID == f.ID) && (a.Field == "" || evidence.Within(f.Field, a.Field)) && a.Covers(f.Rule, f.Object)
 }
 
 // Accept parts the findings that count from those that do not, and lists the acceptances that matched none.

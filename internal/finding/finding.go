@@ -61,6 +61,9 @@ type Finding struct {
 	// Manager is the field manager that owns the selector, and Written the time of its last write.
 	Manager string    `json:"manager,omitempty"`
 	Written time.Time `json:"written,omitzero"`
+
+	// Input numbers the input that has the object, since several may define it.
+	Input int `json:"-"`
 }
 
 // Related is another object that a finding is about.

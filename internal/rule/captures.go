@@ -1,14 +1,12 @@
 package rule
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/daytwo-k8s/daytwo/internal/finding"
 	"github.com/daytwo-k8s/daytwo/internal/selector"
 )
 
@@ -50,7 +48,7 @@ func (o *overlaps) captured(use *selector.Use) []*selector.Candidate {
 			key = controller
 		}
 		switch {
-		case seen[key] || c.Object.Namespace != holder.Namespace || workload.Idle || workload.Operated:
+		case seen[key] || c.Object.Namespace != holder.Namespace || workload.Idle || workload.Operated || workload.Test:
 		case c.Object != holder && (!selector.AreTogether(holder, workload) || use.Role == selector.Owns && (isOrphan || selector.SharePods(holder, workload))):
 		default:
 			seen[key], captured = true, append(captured, c)
@@ -79,9 +77,30 @@ func (o *overlaps) byInstance(use *selector.Use, captured []*selector.Candidate)
 		}
 	}
 	if len(own)+len(foreign) == 0 {
-		return o.byName(use, unknown)
+		if own, foreign = byNamesake(use, unknown); len(foreign) == 0 {
+			own, foreign = o.byName(use, unknown)
+		}
+	}
+	// A policy or a monitor that covers several applications is meant to.
+	if len(own) > 0 && (use.Role == selector.Governs || use.Role == selector.Scrapes) {
+		foreign = slices.DeleteFunc(foreign, func(c *selector.Candidate) bool {
+			return selector.AreOtherApplications(own[0].Object.Workload(), c.Object.Workload())
+		})
 	}
 	return own, foreign
+}
+
+// byNamesake gives a holder with no instance that of the workload which it is named after.
+func byNamesake(use *selector.Use, captured []*selector.Candidate) (own, foreign []*selector.Candidate) {
+	own = slices.DeleteFunc(slices.Clone(captured), func(c *selector.Candidate) bool {
+		return !selector.Holds(use.Holder.Ref.Name, c.Object.Workload().Ref.Name)
+	})
+	if len(own) != 1 {
+		return nil, nil
+	}
+	return own, slices.DeleteFunc(slices.Clone(captured), func(c *selector.Candidate) bool {
+		return selector.Kin(own[0].Object.Workload(), c.Object.Workload()) != selector.OtherInstance
+	})
 }
 
 // byName knows instances with no labels to show it: the holder is named after one
@@ -129,40 +148,4 @@ func tellsApart(meant *selector.Candidate, others []*selector.Candidate) string 
 		}
 	}
 	return ""
-}
-
-// sharedBudgets lists the budgets that cover a pod which another covers too.
-func sharedBudgets(inv *selector.Inventory) []finding.Finding {
-	var findings []finding.Finding
-	covering, reported := map[*selector.Candidate][]*selector.Use{}, map[*selector.Use]bool{}
-	report := func(use, other *selector.Use, c *selector.Candidate) {
-		if reported[use] {
-			return
-		}
-		reported[use] = true
-		f := about(use, " covers pods that %s covers too", other.Holder.Ref)
-		f.Cause = finding.Digest("budgets", c.Object.Ref.Namespace, c.Object.Workload().Kind, c.Object.Workload().Ref.Name)
-		f.Reason = fmt.Sprintf("Both match %s.", whose(c))
-		f.Related = []finding.Related{{Relation: "other", Object: other.Holder.Ref, Field: other.Field, Location: other.At}, related("captured", c)}
-		f.Impact, f.Remedy = "Kubernetes refuses to evict a pod that has two budgets, so a node drain never ends.", "Remove one budget, or narrow the selectors until each pod has one."
-		findings = append(findings, f)
-	}
-	for _, use := range inv.Uses {
-		if use.Role != selector.Protects {
-			continue
-		}
-		for c := range inv.Captures(use) {
-			// Budgets that name single pods of one template need not name the same ones.
-			picksPods := slices.ContainsFunc(selector.TermsOf(use.Selector), func(t labels.Requirement) bool { return c.Gains(t.Key()) })
-			if picksPods || c.Object.Idle || c.Object.Operated || !c.Object.IsPod() && len(inv.Running(c.Object)) > 0 {
-				continue
-			}
-			if i := slices.IndexFunc(covering[c], func(other *selector.Use) bool { return selector.AreTogether(use.Holder, other.Holder) }); i >= 0 {
-				report(covering[c][i], use, c)
-				report(use, covering[c][i], c)
-			}
-			covering[c] = append(covering[c], use)
-		}
-	}
-	return findings
 }

@@ -92,6 +92,11 @@ func doubtfulMisses(e *evidence.Experiment) []finding.NotChecked {
 
 func inspectDanglingSelector(s *selector.Survey) inspection {
 	in := inspectMisses(s, "no Service, budget, policy or monitor with a selector was read", func(role selector.Role) bool { return role != selector.Owns && !role.Places() })
+	for _, e := range s.Now.Entries {
+		if e.CannotMiss() {
+			in.judged++
+		}
+	}
 	for _, use := range s.Now.Hostless {
 		in.doubt(use, "the subset's host is not a Service with a selector in the input")
 	}

@@ -19,7 +19,7 @@ import (
 // about starts a finding on a selector.
 func about(use *selector.Use, message string, args ...any) finding.Finding {
 	return writtenBy(finding.Finding{
-		Object: use.Holder.Ref, Field: use.Field, Location: use.At,
+		Object: use.Holder.Ref, Field: use.Field, Location: use.At, Input: use.Holder.Unit.Number,
 		Message: use.Holder.Ref.Qualified() + fmt.Sprintf(message, args...),
 		Cause:   finding.Digest("selector", use.Holder.Kind, use.Holder.Ref.Namespace, use.Holder.Ref.Name, use.Field),
 	}, use)
@@ -58,6 +58,8 @@ func explainUnmet(f *finding.Finding, use *selector.Use, c *selector.Candidate, 
 		key := finding.Key{Key: term.Key(), Wants: term.String()}
 		if value, has := c.Labels[term.Key()]; has {
 			key.Has, instead = &value, append(instead, term.Key()+"="+value)
+		} else if c.Gains(term.Key()) {
+			instead = append(instead, "a value of Kubernetes' choosing for "+term.Key())
 		} else if other := keyWithValue(c.Labels, &term); other != "" {
 			instead = append(instead, other+"="+c.Labels[other])
 		}

@@ -1,7 +1,9 @@
 package rule
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,7 +21,11 @@ func (l *lead) excuse() (string, *selector.Entry) {
 	switch {
 	case l.stray != nil && l.stray.Target == l.Target && (l.Holder.Unplaced || l.stray.Object.Unplaced):
 		return "One of the two names no namespace, so that depends on where it is applied; say where with --namespace.", nil
-	case matchesHook && (l.Role == selector.Governs || l.Role == selector.Admits || l.Role.Places()):
+	case matchesHook && l.Nearest.Object.Hook && !l.Nearest.Object.Batch && !l.Nearest.Object.IsPod():
+		return "It stays, though, unless a delete policy removes it.", nil
+	case matchesHook && l.Role == selector.Governs && l.survey.Now.WorkloadNamed(l.Holder.Namespace, l.Holder.Ref.Name) != nil:
+		return "", nil
+	case matchesHook && (!l.Nearest.Object.Workload().Hook || l.Role == selector.Governs || l.Role == selector.Admits || l.Role.Places()):
 		return "It may be meant for those.", nil
 	case matchesHook || l.Role == selector.Spreads || l.Selector.Empty() || owner != nil && l.IsPartial():
 		return "", nil
@@ -36,6 +42,18 @@ func (l *lead) excuse() (string, *selector.Entry) {
 	return "", nil
 }
 
+// unread says what the cluster would not list, if that could have been an excuse.
+func (l lead) unread() string {
+	if l.supposing = true; l.survey.Cluster == nil {
+		return ""
+	}
+	if excuse, _ := l.excuse(); excuse == "" {
+		return ""
+	}
+	owner, _ := l.Holder.Controller()
+	return cmp.Or(l.survey.Cluster.Unlisted[owner.Kind], l.survey.Cluster.RolesUnlisted())
+}
+
 // spawner finds an application that may start the pods itself. Most operators
 // have that permission too, so a selector that was plainly meant for one does not count.
 func (l *lead) spawner() *selector.Entry {
@@ -47,38 +65,49 @@ func (l *lead) spawner() *selector.Entry {
 		return nil
 	case l.Role != selector.Governs && (hasCommonKey || l.survey.Cluster != nil):
 		return nil
+	case l.supposing && l.survey.Cluster.RolesUnlisted() != "":
+		return l.Holder
 	default:
 		return l.survey.Now.Spawner(l.Holder.Namespace)
 	}
 }
+
+// stateWord marks the labels by which an application says which pod has which job at present.
+var stateWord = regexp.MustCompile(`(?i)role|leader|master|primary|active|standby|replica|slave|follower|ready|seal|initiali[sz]ed|healthy|serving`)
 
 // lateLabel looks for signs that the unmet keys are set on running pods, as for a leader.
 func (l *lead) lateLabel() string {
 	if l.Nearest == nil || l.Target != selector.Pods {
 		return ""
 	}
-	all := func(test func(key string) bool) bool {
-		return !slices.ContainsFunc(l.Unmet, func(term labels.Requirement) bool { return !test(term.Key()) })
+	all := func(test func(term labels.Requirement) bool) bool {
+		return !slices.ContainsFunc(l.Unmet, func(term labels.Requirement) bool { return !test(term) })
 	}
 	workload := l.Nearest.Object.Workload()
-	untemplated := func(key string) bool {
-		return !isDescriptive(key) && !workload.Offers[0].Gains(key) && (workload.IsPod() && workload.Live || !workload.Offers[0].Labels.Has(key))
-	}
-	onPods := func(key string) bool {
-		return slices.ContainsFunc(l.survey.Now.Running(workload), func(pod *selector.Candidate) bool { return pod.Labels.Has(key) })
-	}
+	isState := all(func(term labels.Requirement) bool {
+		return !isDescriptive(term.Key()) && stateWord.MatchString(term.String())
+	})
+	setAsTheyRun := all(func(term labels.Requirement) bool {
+		key, template := term.Key(), workload.Offers[0]
+		return !isDescriptive(key) && !template.Gains(key) && (workload.IsPod() || !template.Labels.Has(key)) &&
+			slices.ContainsFunc(l.survey.Now.Running(workload), func(pod *selector.Candidate) bool { return pod.Labels.Has(key) })
+	})
 	_, podsAreManaged := workload.Controller()
-	_, holderIsManaged := l.Holder.Controller()
+	owner, _ := l.Holder.Controller()
+	labeller := l.survey.Now.Labeller(workload.Namespace)
 	switch {
-	case all(selector.IsAmbient):
+	case all(func(term labels.Requirement) bool { return selector.IsAmbient(term.Key()) }):
 		return "Pods get such a label from where they run."
-	case !all(untemplated) || len(l.Unmet) < len(selector.TermsOf(l.Selector)) && !l.IsPartial():
+	case !l.IsPartial() && !l.IsNamesake():
 		return ""
-	case l.survey.Now.MayLabelItself(l.Nearest) && (l.IsPartial() || l.IsNamesake()):
-		return "These pods have the permission to change pods, and may set the label themselves."
-	case all(onPods) && (!workload.IsPod() || podsAreManaged) && l.IsPartial():
+	case setAsTheyRun && (!workload.IsPod() || podsAreManaged && isState):
 		return "Something sets that key on these pods as they run, and may give it this value."
-	case holderIsManaged && selector.Kin(l.Holder, workload) == selector.SameInstance && l.IsPartial():
+	case !isState:
+		return ""
+	case labeller != nil:
+		return fmt.Sprintf("%s has the permission to change pods, and may set the label as they run.", labeller.Ref)
+	case l.Holder.Owner != nil && selector.Kin(l.Holder, workload) == selector.SameInstance,
+		l.supposing && cmp.Or(l.survey.Cluster.Unlisted[owner.Kind], l.survey.Cluster.RolesUnlisted()) != "":
 		return "The operator that made both may set the label once the application answers."
 	default:
 		return ""
@@ -103,8 +132,11 @@ func (l *lead) maker() *selector.Entry {
 	for _, namespace := range namespaces {
 		for _, e := range l.survey.Now.Operated(namespace) {
 			switch {
-			case e == l.Holder || l.Role.Places() && hasRival:
-			case l.survey.Cluster != nil && e.Live && (hasRival || e != l.Holder.Owner):
+			case e == l.Holder || l.survey.Cluster != nil && e.Live && (hasRival || e != l.Holder.Owner):
+			case isPlain && l.survey.Now.WorkloadNamed(namespace, e.Ref.Name) != nil && e.Targets == "": // what it makes is there to see
+			case l.isNamedAfter(e):
+				return e
+			case l.Role.Places() && hasRival:
 			case l.namesKindOf(e) || offersAll(e, l.Unmet) || l.Nearest != nil && l.Nearest.Object == e || !isPlain && l.asksFor(e.Ref.Name):
 				return e
 			case present == nil && !hasRival && !l.looksOutward():
@@ -115,13 +147,33 @@ func (l *lead) maker() *selector.Entry {
 	return present
 }
 
+// isNamedAfter reports whether the holder or a wanted value has a name that the resource
+// has and no workload, or names a copy of the workload that the resource acts on.
+func (l *lead) isNamedAfter(e *selector.Entry) bool {
+	wants := func(terms []labels.Requirement, test func(value string) bool) bool {
+		return slices.ContainsFunc(terms, func(term labels.Requirement) bool { return slices.ContainsFunc(selector.Wanted(&term), test) })
+	}
+	if e.Targets != "" && wants(l.open(), func(value string) bool { return strings.HasPrefix(value, e.Targets+"-") }) {
+		return true
+	}
+	return l.survey.Now.WorkloadNamed(e.Namespace, e.Ref.Name) == nil &&
+		(l.Holder.Ref.Name == e.Ref.Name && !l.IsSlip() && !l.OnlyLacksKeys() || wants(l.open(), func(value string) bool { return value == e.Ref.Name }))
+}
+
+// firstWord is the product in a kind such as RabbitmqCluster.
+var firstWord = regexp.MustCompile(`^[A-Z][a-z]{3,}`)
+
 // namesKindOf reports whether an unmet term has the resource's kind, or its API's domain, in it.
 func (l *lead) namesKindOf(e *selector.Entry) bool {
 	group := schema.ParseGroupKind(e.Kind).Group
+	product := firstWord.FindString(e.Ref.Kind)
+	isKind := func(text string) bool {
+		return selector.Holds(text, e.Ref.Kind) || strings.Contains(group, strings.ToLower(product)) && selector.Holds(text, product)
+	}
 	return slices.ContainsFunc(l.open(), func(term labels.Requirement) bool {
 		domain, _, prefixed := strings.Cut(term.Key(), "/")
-		return prefixed && strings.HasSuffix("."+group, "."+domain) || !isDescriptive(term.Key()) && selector.Holds(term.Key(), e.Ref.Kind) ||
-			slices.ContainsFunc(selector.Wanted(&term), func(value string) bool { return selector.Holds(value, e.Ref.Kind) && !l.IsSlip() })
+		return prefixed && strings.HasSuffix("."+group, "."+domain) || !isDescriptive(term.Key()) && isKind(term.Key()) ||
+			slices.ContainsFunc(selector.Wanted(&term), func(value string) bool { return isKind(value) && !l.IsSlip() })
 	})
 }
 

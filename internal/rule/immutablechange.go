@@ -77,13 +77,15 @@ func inspectImmutableChange(s *selector.Survey) inspection {
 	}
 	in := inspection{lacks: "no object with an immutable field is in both versions"}
 	for _, e := range s.Now.Entries {
-		olds := s.Before.Versions(e.Key())
+		olds := s.Before.Earlier(e)
+		if s.Cluster != nil && s.Cluster.Unlisted[e.Kind] != "" && len(olds) == 0 && len(e.Fixed) > 0 {
+			in.doubts = append(in.doubts, finding.NotChecked{Object: e.Ref, Field: e.Fixed[0].Field, Reason: s.Cluster.Unlisted[e.Kind]})
+		}
 		if len(olds) == 0 || len(e.Fixed) == 0 || e.Unit.Cluster {
 			continue
 		}
 		in.judged++
 		for _, fixed := range e.Fixed {
-			// Of several definitions, as in overlays, any may be the one that this follows.
 			if !e.Hook && !e.Replaced && !slices.ContainsFunc(olds, func(old *selector.Entry) bool { return len(fixed.Changes(old)) == 0 }) {
 				in.report(refusedChange(e, olds[len(olds)-1], fixed))
 			}
@@ -94,7 +96,7 @@ func inspectImmutableChange(s *selector.Survey) inspection {
 
 func refusedChange(e, old *selector.Entry, fixed selector.Fixed) finding.Finding {
 	f := finding.Finding{
-		Object: e.Ref, Field: fixed.Field, Location: fixed.At, Cause: finding.Digest("immutable", e.Kind, e.Ref.Namespace, e.Ref.Name),
+		Object: e.Ref, Field: fixed.Field, Location: fixed.At, Input: e.Unit.Number, Cause: finding.Digest("immutable", e.Kind, e.Ref.Namespace, e.Ref.Name),
 		Message: fmt.Sprintf("%s changes %s, which is immutable", e.Ref.Qualified(), fixed.Field),
 		Impact:  "The API server refuses the update, so the upgrade fails until the object is deleted.",
 		Remedy:  "Keep this field as it is, and put new labels in the metadata only. If it has to change, give the object a new name, or delete it first: with --cascade=orphan its pods keep running.",

@@ -26,7 +26,7 @@ func (in *inspection) doubt(use *selector.Use, reason string) {
 
 // Inspect applies the rules of `daytwo check` to a survey.
 func Inspect(s *selector.Survey, acceptances ...finding.Acceptance) Verdict {
-	v := inspectAll(s)
+	v, acceptances := inspectAll(s), slices.Clone(acceptances)
 	isWhatIf := s.Cluster != nil && s.Before != nil
 	if isWhatIf {
 		v.leaveOutWhatWas(s)
@@ -34,10 +34,15 @@ func Inspect(s *selector.Survey, acceptances ...finding.Acceptance) Verdict {
 	for _, e := range s.Now.Entries {
 		// Kubernetes copies annotations from a Deployment to its ReplicaSets.
 		if e.Accepts != nil && e.Workload() == e {
-			acceptances = append(slices.Clip(acceptances), annotated(e.Ref, e.At, e.Accepts)...)
+			acceptances = append(acceptances, annotated(e.Ref, e.At, e.Unit.Number, e.Accepts)...)
 		}
 	}
 	v.conclude(acceptances)
+	if s.Cluster != nil {
+		v.Stale = slices.DeleteFunc(v.Stale, func(stale finding.Stale) bool {
+			return s.Cluster.Omits(stale.Namespace) // it may be for a namespace that was not read
+		})
+	}
 	if isWhatIf {
 		// The cluster's own findings were left out, and may be what these are for.
 		v.Stale = slices.DeleteFunc(v.Stale, func(stale finding.Stale) bool {

@@ -22,7 +22,7 @@ func Judge(experiments []*evidence.Experiment, acceptances ...finding.Acceptance
 			}
 		}
 		for _, child := range e.LastBaseline.Children {
-			acceptances = slices.Concat(acceptances, annotated(child.Ref, evidence.Location{}, selector.Accepts(child.GetAnnotations())))
+			acceptances = slices.Concat(acceptances, annotated(child.Ref, evidence.Location{}, 0, selector.Accepts(child.GetAnnotations())))
 		}
 	}
 	v.conclude(acceptances)

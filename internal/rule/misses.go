@@ -2,10 +2,7 @@ package rule
 
 import (
 	"fmt"
-	"slices"
 	"strings"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/daytwo-k8s/daytwo/internal/finding"
 	"github.com/daytwo-k8s/daytwo/internal/selector"
@@ -39,6 +36,8 @@ type lead struct {
 	survey *selector.Survey
 	// stray is what the selector would match, if it looked in another namespace or at another kind.
 	stray *selector.Candidate
+	// supposing makes every permission and owner count that could not be read.
+	supposing bool
 }
 
 const outOfSight = "it matches nothing in the input, and what it is meant for may be installed separately"
@@ -71,6 +70,9 @@ func judgeMiss(s *selector.Survey, use *selector.Use) (*finding.Finding, string)
 		return nil, ""
 	}
 
+	if !use.Role.Places() && use.Holder.Owner == nil {
+		f.Remedy = "Ask only for labels that the " + string(use.Target) + "s have. If they are switched off, leave this object out too."
+	}
 	l := lead{Miss: s.Now.Miss(use), survey: s}
 	l.findStray()
 	l.explain(&f)
@@ -86,8 +88,14 @@ func judgeMiss(s *selector.Survey, use *selector.Use) (*finding.Finding, string)
 		f.Impact, f.Remedy = "If that does not come about: "+f.Impact, "Check it on a cluster where the application runs, or accept the finding."
 		return &f, ""
 	}
+	if reason := l.unread(); reason != "" {
+		return nil, "its pods or their label may come at run time, which cannot be told because " + reason
+	}
 	if f.Severity = l.severity(); f.Severity == "" {
 		return nil, outOfSight
+	}
+	if use.Role == selector.Repels && f.Severity != finding.Error {
+		f.Impact = "The rule has no effect, unless it is meant for pods that are installed separately."
 	}
 	if use.Role == selector.Protects && l.stray == nil && l.Nearest != nil && s.Now.HasBudget(l.Nearest.Object.Workload()) {
 		f.Severity, f.Impact = finding.Warning, "It protects nothing. The nearest workload has another budget, so this may be for a part that is switched off."
@@ -113,10 +121,10 @@ func (l *lead) findStray() {
 		return
 	}
 	// In a cluster, many namespaces have pods with the same few labels.
-	if !l.Resembles() && (l.survey.Cluster == nil || l.Nearest == nil || l.Role == selector.Admits) || l.Holder.Unplaced || l.Nearest != nil && l.survey.Cluster == nil && !l.IsNamesake() {
+	if l.Nearest == nil || l.Holder.Unplaced || l.survey.Cluster == nil && !(l.Resembles() && l.IsNamesake()) || l.Role == selector.Admits && l.Scope.IsOwn() && !l.Resembles() {
 		l.stray = l.survey.Now.Elsewhere(l.Use)
 	}
-	if l.stray == nil && l.Target == selector.Services && l.Nearest == nil {
+	if l.stray == nil && l.Target == selector.Services && !l.Resembles() && !l.IsNamesake() {
 		l.stray = l.survey.Now.AmongPods(l.Use)
 	}
 }
@@ -124,7 +132,7 @@ func (l *lead) findStray() {
 func (l *lead) explain(f *finding.Finding) {
 	switch {
 	case l.stray != nil && l.stray.Target != l.Target:
-		f.Reason = fmt.Sprintf("It matches %s, but it selects among Services, and there is none.", whose(l.stray))
+		f.Reason = fmt.Sprintf("It matches %s, but it selects among Services, and none has these labels.", whose(l.stray))
 		f.Related = []finding.Related{related("nearest", l.stray)}
 	case l.stray != nil:
 		f.Reason = fmt.Sprintf("It matches %s, but that is in the namespace %s, where it does not look.", whose(l.stray), l.stray.Object.Ref.Namespace)
@@ -133,6 +141,9 @@ func (l *lead) explain(f *finding.Finding) {
 		f.Reason = fmt.Sprintf("No namespace has %s.", l.Scope.Selector)
 	case l.Nearest == nil:
 		f.Reason = fmt.Sprintf("It asks for %s, and there is no %s where it looks.", l.Selector, l.Target)
+	case len(l.Unmet) == 0 && !l.Nearest.Object.Workload().Hook:
+		f.Reason = fmt.Sprintf("It matches only %s, which has finished.", whose(l.Nearest))
+		f.Related = []finding.Related{related("nearest", l.Nearest)}
 	case len(l.Unmet) == 0:
 		f.Reason = fmt.Sprintf("It matches only %s, a hook, whose pods run only during an install or upgrade.", whose(l.Nearest))
 		f.Related = []finding.Related{related("nearest", l.Nearest)}
@@ -140,45 +151,8 @@ func (l *lead) explain(f *finding.Finding) {
 		explainUnmet(f, l.Use, l.Nearest, l.Unmet)
 		f.Related = []finding.Related{related("nearest", l.Nearest)}
 		f.Cause = finding.Digest("unmet", l.Holder.Ref.Namespace, l.Nearest.Object.Workload().Kind, l.Nearest.Object.Workload().Ref.Name, selector.Terms(l.Unmet))
-		if l.Target == selector.Services {
+		if l.Target == selector.Services && l.survey.Now.AmongPods(l.Use) != nil {
 			f.Remedy = "Select on the labels in the Service's own metadata, not on those of its pods."
 		}
-	}
-}
-
-// looksOutward reports whether the selector is of a sort that often names other people's pods.
-func (l *lead) looksOutward() bool {
-	outward := []selector.Role{selector.Admits, selector.Exposes, selector.Attracts, selector.Repels}
-	return slices.Contains(outward, l.Role) || !l.StaysHome() && l.Role != selector.Subsets || l.Holder.Ref.Namespace == metav1.NamespaceSystem && l.Role != selector.Spreads
-}
-
-// severity is "" where the input is too small a part of the cluster to tell.
-func (l *lead) severity() finding.Severity {
-	isWhole := l.survey.Cluster != nil
-	meant := l.stray != nil || l.Nearest != nil && len(l.Unmet) == 0 || l.Resembles()
-	switch {
-	case l.Role == selector.Admits:
-		// A policy rightly admits clients and optional parts that are not there yet.
-		if l.IsSlip() || l.stray != nil && l.Scope.IsOwn() {
-			return finding.Warning
-		}
-		if isWhole {
-			return finding.Note
-		}
-		return ""
-	case meant || l.Role == selector.Spreads || l.Role == selector.Subsets && l.Nearest != nil:
-		return finding.Error
-	case isWhole && (l.Role == selector.Repels || l.Role == selector.Attracts && !l.Required):
-		return finding.Note
-	case isWhole && l.Role == selector.Governs && !l.IsNamesake():
-		return finding.Warning // it may be for pods that come and go
-	case isWhole:
-		return finding.Error
-	case l.looksOutward() || l.Nearest == nil:
-		return ""
-	case l.IsNamesake():
-		return finding.Error
-	default:
-		return finding.Warning
 	}
 }

@@ -71,13 +71,17 @@ func inspectSelectorOutage(s *selector.Survey) inspection {
 		}
 	}
 	for _, use := range s.Now.Uses {
-		if use.Role == selector.Owns || use.Role == selector.Admits || use.Role.Places() || use.Target != selector.Pods || use.Holder.Hook || !s.Now.IsSatisfied(use) {
+		if use.Role == selector.Owns || use.Role.Places() || use.Target != selector.Pods || use.Holder.Hook || !s.Now.IsSatisfied(use) {
 			continue
 		}
-		olds := slices.DeleteFunc(slices.Clone(earlier[use.Holder.Key()]), func(old *selector.Use) bool { return !old.IsVersionOf(use) })
-		if len(olds) > 0 && !use.Holder.Unit.Cluster {
+		olds := slices.DeleteFunc(slices.Clone(earlier[use.Holder.Key()]), func(old *selector.Use) bool {
+			return !old.IsVersionOf(use) || !slices.Contains(s.Before.Earlier(use.Holder), old.Holder)
+		})
+		if s.Cluster != nil && s.Cluster.Unlisted[use.Holder.Kind] != "" && !use.Holder.Unit.Cluster {
+			in.doubt(use, s.Cluster.Unlisted[use.Holder.Kind])
+		} else if len(olds) > 0 && !use.Holder.Unit.Cluster {
 			in.comingOutage(s, use, olds)
-		} else if use.Holder.Live && (s.Cluster == nil || s.Cluster.Unseen(use) == "") {
+		} else if use.Holder.Live && use.Role != selector.Admits && (s.Cluster == nil || s.Cluster.Unseen(use) == "") {
 			in.presentOutage(s.Now, use)
 		}
 	}
@@ -95,6 +99,10 @@ func (in *inspection) comingOutage(s *selector.Survey, use *selector.Use, olds [
 		return !e.Workload().Hook && (e.IsPod() || !e.Idle && !e.Batch && !e.Unit.Cluster && len(s.Before.Running(e)) == 0)
 	}
 	old := olds[len(olds)-1]
+	// A list of peers may have been put in another order, so only one that has grown is the same peer.
+	if use.Role == selector.Admits && len(termsOnlyIn(old.Selector, use.Selector)) > 0 {
+		return
+	}
 	pod := s.Before.Match(old, runs)
 	if pod == nil {
 		return
@@ -112,8 +120,9 @@ func (in *inspection) comingOutage(s *selector.Survey, use *selector.Use, olds [
 
 // presentOutage finds a selector that matches a template, and none of the pods that were made from an earlier one.
 func (in *inspection) presentOutage(inv *selector.Inventory, use *selector.Use) {
-	if inv.Match(use, (*selector.Candidate).IsRunning) != nil {
+	if pod := inv.Match(use, (*selector.Candidate).IsRunning); pod != nil {
 		in.judged++
+		in.pendingLoss(inv, use, pod.Object.Workload())
 		return
 	}
 	for template := range inv.Matches(use) {
@@ -131,11 +140,30 @@ func (in *inspection) presentOutage(inv *selector.Inventory, use *selector.Use) 
 	}
 }
 
+// pendingLoss finds a selector that matches all of a workload's pods, and has a key
+// for which the template now has another value. Something may also set it as pods run.
+func (in *inspection) pendingLoss(inv *selector.Inventory, use *selector.Use, workload *selector.Entry) {
+	if workload.IsPod() || inv.Match(use, func(c *selector.Candidate) bool { return !c.Object.IsPod() }) != nil {
+		return
+	}
+	template := workload.Offers[0]
+	unmet := template.Unmet(use.Selector)
+	if !slices.ContainsFunc(unmet, func(t labels.Requirement) bool { return template.Labels.Has(t.Key()) }) ||
+		slices.ContainsFunc(inv.Running(workload), func(pod *selector.Candidate) bool { return len(pod.Unmet(use.Selector)) > 0 }) {
+		return
+	}
+	f := about(use, " matches the running pods, but not the ones that will replace them")
+	explainUnmet(&f, use, template, unmet)
+	f.Severity, f.Related = finding.Note, []finding.Related{related("nearest", template)}
+	f.Impact = "Once they have rolled, unless something sets the label as they run: " + consequence(use.Role)
+	in.report(f)
+}
+
 func outage(use *selector.Use, pod *selector.Candidate, message string) finding.Finding {
 	f := about(use, "%s", message)
 	unmet := pod.Unmet(use.Selector)
 	explainUnmet(&f, use, pod, unmet)
-	f.Related, f.Impact = []finding.Related{related("nearest", pod)}, consequence(use.Role)+" That lasts until the first new pod is ready."
+	f.Related, f.Impact = []finding.Related{related("nearest", pod)}, consequence(use.Role)+" That lasts until a new pod is ready, and for good if the workload does not roll."
 	f.Cause = finding.Digest("outage", use.Holder.Ref.Namespace, pod.Object.Workload().Ref.Name, selector.Terms(unmet))
 	if slices.ContainsFunc(unmet, func(t labels.Requirement) bool { return isReleaseLabel(t.Key(), pod.Labels[t.Key()]) }) {
 		f.Cause = releaseCause(use.Holder)

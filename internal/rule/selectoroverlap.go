@@ -71,10 +71,43 @@ func (o *overlaps) judge(use *selector.Use, captured []*selector.Candidate) (fin
 	if len(jobs) > 0 && len(lasting) > 0 && use.Role != selector.Governs && use.Role != selector.Scrapes && !use.Holder.Batch {
 		return ofJobs(use, lasting[0], jobs), true
 	}
+	if f, found := o.astray(use, captured); found {
+		return f, true
+	}
 	if siblings := slices.DeleteFunc(lasting, func(c *selector.Candidate) bool { return c.Object == use.Holder }); use.Role == selector.Owns && len(siblings) > 0 {
 		return ofSiblings(use, siblings), true
 	}
-	return finding.Finding{}, false
+	return ofOtherComponents(use, captured)
+}
+
+// astray finds a Service or budget that misses the workload of its own name, and
+// would dangle but for a Job's pods or another instance's.
+func (o *overlaps) astray(use *selector.Use, captured []*selector.Candidate) (finding.Finding, bool) {
+	meant := o.WorkloadNamed(use.Holder.Namespace, use.Holder.Ref.Name)
+	if meant == nil || use.Role > selector.Protects || !selector.AreTogether(use.Holder, meant) || slices.ContainsFunc(captured, func(c *selector.Candidate) bool {
+		return c.Object.Workload().Hook || !isBatch(c) && selector.Kin(meant, c.Object.Workload()) != selector.OtherInstance
+	}) {
+		return finding.Finding{}, false
+	}
+	unmet := meant.Offers[0].Unmet(use.Selector)
+	f := about(use, " selects the pods of %s, and not those of %s", captured[0].Object.Workload().Ref, meant.Ref)
+	explainUnmet(&f, use, meant.Offers[0], unmet)
+	f.Related = []finding.Related{related("nearest", meant.Offers[0]), related("captured", captured[0])}
+	f.Impact, f.Remedy = "It acts on the wrong pods.", "Ask for the labels of the workload that it is named after."
+	return f, len(unmet) > 0
+}
+
+// ofOtherComponents finds a Service that says which component it is for, and routes to others too.
+func ofOtherComponents(use *selector.Use, captured []*selector.Candidate) (finding.Finding, bool) {
+	const key = "app.kubernetes.io/component"
+	i := slices.IndexFunc(captured, func(c *selector.Candidate) bool { return c.Labels[key] == use.Holder.Labels[key] })
+	others := slices.DeleteFunc(slices.Clone(captured), func(c *selector.Candidate) bool { return c.Labels[key] == use.Holder.Labels[key] })
+	if use.Role != selector.Routes || use.Holder.Labels[key] == "" || i < 0 || len(others) == 0 {
+		return finding.Finding{}, false
+	}
+	f := capturing(use, captured[i], others, " also selects the pods of another component")
+	f.Severity, f.Impact = finding.Note, "Those pods are among its endpoints, which may be what is meant."
+	return f, true
 }
 
 func isBatch(c *selector.Candidate) bool {
@@ -134,7 +167,7 @@ func ofJobs(use *selector.Use, meant *selector.Candidate, jobs []*selector.Candi
 	case use.Holder.TargetPorts != nil && !slices.ContainsFunc(jobs, hasPort):
 		f.Severity, f.Impact = finding.Warning, "Those pods are among its endpoints while they run. Only their lack of the named port keeps connections from them."
 	default:
-		f.Impact = "While those pods run, a share of the connections goes to them and fails."
+		f.Impact = "While those pods run, a share of the connections goes to them."
 	}
 	return f
 }

@@ -19,6 +19,11 @@ var templateMismatch = Rule{
 
 func inspectTemplateMismatch(s *selector.Survey) inspection {
 	in := inspection{lacks: "no workload with a selector was read"}
+	for _, e := range s.Now.Entries {
+		if e.Batch && !e.Live && e.Uses == nil {
+			in.judged++ // it leaves its selector to the API server, which is right
+		}
+	}
 	for _, use := range s.Now.Uses {
 		if use.Role != selector.Owns {
 			continue

@@ -47,6 +47,7 @@ func (v *Verdict) conclude(acceptances []finding.Acceptance) {
 	slices.Sort(v.Checked)
 	v.Checked = slices.Compact(v.Checked)
 
+	v.accept(acceptances)
 	v.Findings = finding.Merge(v.Findings)
 	rank := map[string]int{}
 	for i, r := range All {
@@ -56,7 +57,6 @@ func (v *Verdict) conclude(acceptances []finding.Acceptance) {
 		return cmp.Or(a.Severity.Compare(b.Severity), rank[a.Rule]-rank[b.Rule], prominence(a.Object)-prominence(b.Object),
 			a.Object.Compare(b.Object), cmp.Compare(a.Field, b.Field))
 	})
-	v.accept(acceptances)
 	v.Findings = slices.Concat(finding.ByCause(v.Findings)...)
 }
 
@@ -84,10 +84,17 @@ func (v *Verdict) accept(acceptances []finding.Acceptance) {
 	})
 	var unused []finding.Acceptance
 	v.Findings, v.Accepted, unused = finding.Accept(v.Findings, acceptances)
+	listed := map[string]bool{}
+	v.Accepted = slices.DeleteFunc(v.Accepted, func(a finding.Accepted) bool {
+		defer func() { listed[a.ID] = true }()
+		return listed[a.ID]
+	})
 	for _, a := range unused {
 		// What was not checked may still be there.
 		unchecked := !slices.Contains(v.Checked, a.Rule) && a.Rule != "" ||
-			a.ID == "" && slices.ContainsFunc(v.NotChecked, func(n finding.NotChecked) bool { return a.Covers(n.Rule, n.Object) })
+			slices.ContainsFunc(v.NotChecked, func(n finding.NotChecked) bool {
+				return a.Covers(n.Rule, n.Object) && (a.ID == "" || a.ID == finding.ID(n.Rule, n.Object, n.Field))
+			})
 		if !unchecked {
 			v.Stale = append(v.Stale, finding.Stale{Acceptance: a, Problem: "it matches no finding"})
 		}
@@ -95,7 +102,7 @@ func (v *Verdict) accept(acceptances []finding.Acceptance) {
 }
 
 // annotated lists what an object's annotations accept.
-func annotated(object evidence.Ref, at evidence.Location, reasons map[string]string) []finding.Acceptance {
+func annotated(object evidence.Ref, at evidence.Location, input int, reasons map[string]string) []finding.Acceptance {
 	var acceptances []finding.Acceptance
 	for _, id := range slices.Sorted(maps.Keys(reasons)) {
 		where := "annotation " + selector.AcceptPrefix + id
@@ -103,7 +110,7 @@ func annotated(object evidence.Ref, at evidence.Location, reasons map[string]str
 			where = at.String() + ", " + where
 		}
 		acceptances = append(acceptances, finding.Acceptance{
-			Rule: cmp.Or(id, "?"), Kind: object.GroupKind(), Namespace: object.Namespace, Name: object.Name, Reason: reasons[id], Where: where,
+			Rule: cmp.Or(id, "?"), Kind: object.GroupKind(), Namespace: object.Namespace, Name: object.Name, Reason: reasons[id], Where: where, Input: input,
 		})
 	}
 	return acceptances

@@ -131,7 +131,7 @@ func (in *inspection) volatileTerms(inv *selector.Inventory, use *selector.Use, 
 	for _, term := range selector.TermsOf(use.Selector) {
 		values := selector.Wanted(&term)
 		named := len(values) == 1 && isReleaseLabel(term.Key(), values[0]) && !selector.Holds(use.Holder.Ref.Name, values[0]) && !inv.SplitsVersions(use, term.Key())
-		if named || slices.ContainsFunc(moved, term.Equal) {
+		if named || isPinnedHash(use, term.Key()) || slices.ContainsFunc(moved, term.Equal) {
 			keys = append(keys, finding.Key{Key: term.Key(), Wants: term.String()})
 		}
 	}
@@ -146,6 +146,11 @@ func (in *inspection) volatileTerms(inv *selector.Inventory, use *selector.Use, 
 		f.Impact = "It holds only while the monitor and the Service are upgraded together."
 	}
 	in.report(f)
+}
+
+// isPinnedHash is true of a revision's hash that someone has written down. In a cluster a controller keeps it current.
+func isPinnedHash(use *selector.Use, key string) bool {
+	return !use.Holder.Live && use.Role != selector.Owns && (key == "pod-template-hash" || key == "controller-revision-hash")
 }
 
 func (in *inspection) volatileClaims(e, later *selector.Entry) {
@@ -178,7 +183,7 @@ func (in *inspection) volatileClaims(e, later *selector.Entry) {
 	}
 	if keys != nil {
 		f := finding.Finding{
-			Object: e.Ref, Field: selector.ClaimTemplates, Location: at, Impact: pinImpact(true),
+			Object: e.Ref, Field: selector.ClaimTemplates, Location: at, Input: e.Unit.Number, Impact: pinImpact(true),
 			Message: e.Ref.Qualified() + " has a value that changes with every release in a claim template",
 		}
 		in.report(volatile(f, e, keys, moved))

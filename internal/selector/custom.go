@@ -23,7 +23,7 @@ func mayMakePods(kind string) bool {
 	if kind == "Gateway.gateway.networking.k8s.io" {
 		return true
 	}
-	return strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io") &&
+	return strings.Contains(group, ".") && (!strings.HasSuffix(group, ".k8s.io") || strings.Contains(group, "operator")) &&
 		!slices.ContainsFunc(podless, func(name string) bool { return kind == name || strings.HasSuffix("."+group, "."+name) })
 }
 
@@ -36,7 +36,7 @@ func readCustom(r *reading, root node) {
 		r.template(spec.key("template"), anyValue("pod-template-hash", "controller-revision-hash"))
 		return
 	}
-	r.detail().Operated = true
+	r.detail().Operated, r.detail().Targets = true, spec.get("targetRef.name").text()
 	r.searchSpec(spec, 0)
 	// The operator adds labels of its own, on which these rules may count.
 	r.entry.Uses = nil

@@ -1,6 +1,8 @@
 package selector
 
 import (
+	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -28,6 +30,8 @@ type Entry struct {
 
 	// Hook says that it is made anew at every install and upgrade, and runs only then.
 	Hook bool
+	// Test says that the hook is one of Helm's tests.
+	Test bool
 	// Batch says that its pods run to an end, and Idle that it runs none at present.
 	Batch, Idle bool
 	// Ready is set for a pod that would get traffic.
@@ -57,6 +61,8 @@ type Detail struct {
 	// and Services. SpecLabels are the entries of all label maps in its spec.
 	Operated   bool
 	SpecLabels map[string][]string
+	// Targets names the workload on which such a resource acts, and of which it may make copies.
+	Targets string
 
 	// TargetPorts are a Service's, if it names them all.
 	TargetPorts []string
@@ -98,6 +104,12 @@ func (e *Entry) makesPods() bool {
 	return len(e.Offers) > 0 && e.Offers[0].Target == Pods && !e.Operated
 }
 
+// CannotMiss reports whether the object could have had a selector that misses, and was written with none, or one for all.
+func (e *Entry) CannotMiss() bool {
+	_, group, _ := strings.Cut(e.Kind, ".")
+	return !e.Live && e.Uses == nil && (e.Kind == "Service" || builtin[e.Kind] != nil && slices.Contains(policyGroups, group))
+}
+
 // Use returns the selector in a field, or nil.
 func (e *Entry) Use(field string) *Use {
 	for _, use := range e.Uses {
@@ -110,6 +122,9 @@ func (e *Entry) Use(field string) *Use {
 
 // Unit is one input: a file, a kustomization, a release of a chart, or a cluster.
 type Unit struct {
+	// Number tells units apart, from 1. Name is its path below the one that was given.
+	Number int
+	Name   string
 	// Alone says that it is not known to be installed together with the others.
 	Alone bool
 	// Cluster says that it holds all there is, and not only what someone wrote down.
@@ -160,3 +175,15 @@ type Scope struct {
 
 // IsOwn reports whether the scope is the holder's namespace, by default.
 func (s Scope) IsOwn() bool { return !s.All && s.Names == nil && s.Selector == nil }
+
+// Only returns the selector with some of its terms.
+func (u *Use) Only(terms []labels.Requirement) *Use {
+	return u.with(func(u *Use) { u.Selector = labels.NewSelector().Add(terms...) })
+}
+
+// with amends a copy, since an entry can be in several inventories.
+func (u *Use) with(amend func(*Use)) *Use {
+	amended := *u
+	amend(&amended)
+	return &amended
+}

@@ -19,6 +19,8 @@ type Fixed struct {
 	Field  string
 	At     evidence.Location
 	leaves map[string]leaf
+	// lapsed says that the next version may differ after all.
+	lapsed bool
 }
 
 type leaf struct {
@@ -114,7 +116,7 @@ var hugeExponent = regexp.MustCompile(`[eE][-+]?\d{3}`)
 // added to a live object's pod spec, so what only that has does not count.
 func (f Fixed) Changes(old *Entry) []Change {
 	i := slices.IndexFunc(old.Fixed, func(other Fixed) bool { return other.Field == f.Field })
-	if i < 0 {
+	if i < 0 || old.Fixed[i].lapsed {
 		return nil
 	}
 	before := old.Fixed[i].leaves

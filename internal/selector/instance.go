@@ -1,6 +1,11 @@
 package selector
 
-import "k8s.io/apimachinery/pkg/labels"
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+)
 
 // Kinship says whether two objects belong to the same instance of an application.
 type Kinship int
@@ -12,7 +17,11 @@ const (
 	OtherInstance
 )
 
-var instanceKeys = []string{"app.kubernetes.io/instance", "release"}
+var (
+	instanceKeys = []string{"app.kubernetes.io/instance", "release"}
+	// tracks are values of "release" that name two versions of one instance.
+	tracks = []string{"stable", "canary", "beta", "preview"}
+)
 
 // Kin compares two objects by the best evidence that both have: their Helm
 // release, their owner, their labels, or those of their pods.
@@ -29,7 +38,7 @@ func Kin(a, b *Entry) Kinship {
 	}
 	for _, pair := range pairs {
 		switch {
-		case pair[0] == "" || pair[1] == "":
+		case pair[0] == "" || pair[1] == "" || slices.Contains(tracks, pair[0]) && slices.Contains(tracks, pair[1]):
 		case pair[0] == pair[1]:
 			return SameInstance
 		default:
@@ -47,6 +56,14 @@ func (e *Entry) Instance() string {
 		}
 	}
 	return ""
+}
+
+// AreOtherApplications reports whether two objects name applications, and not the same one.
+func AreOtherApplications(a, b *Entry) bool {
+	name := func(e *Entry) string {
+		return cmp.Or(e.ownLabels()["app.kubernetes.io/name"], e.ownLabels()["app"], e.Labels["app.kubernetes.io/name"])
+	}
+	return name(a) != "" && name(b) != "" && name(a) != name(b)
 }
 
 // IsInstanceKey reports whether a label tells instances apart.

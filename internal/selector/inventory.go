@@ -1,6 +1,7 @@
 package selector
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -136,8 +137,15 @@ func (inv *Inventory) Find(key Key) *Entry {
 	return nil
 }
 
-// Versions lists every definition of an object.
-func (inv *Inventory) Versions(key Key) []*Entry { return inv.byKey[key] }
+// WorkloadNamed returns a lasting workload of a built-in kind, or nil.
+func (inv *Inventory) WorkloadNamed(namespace, name string) *Entry {
+	for _, kind := range []string{"Deployment.apps", "StatefulSet.apps", "DaemonSet.apps"} {
+		if e := inv.Find(Key{kind, namespace, name}); e != nil && e.makesPods() && !e.Hook {
+			return e
+		}
+	}
+	return nil
+}
 
 // Running lists a workload's pods in the cluster.
 func (inv *Inventory) Running(workload *Entry) []*Candidate { return inv.running[workload] }
@@ -145,9 +153,34 @@ func (inv *Inventory) Running(workload *Entry) []*Candidate { return inv.running
 // Operated lists the resources in a namespace from which an operator may make pods and Services.
 func (inv *Inventory) Operated(namespace string) []*Entry { return inv.operated[namespace] }
 
-// isShadowed reports whether the holder's input has a definition of its own of
-// the same object, as two overlays of one base do.
+// Earlier lists the definitions of an object that a later one may follow: that of
+// the input with the same name, as with overlays, or else any.
+func (inv *Inventory) Earlier(e *Entry) []*Entry {
+	all := inv.byKey[e.Key()]
+	if i := slices.IndexFunc(all, func(old *Entry) bool { return old.Unit.Name == e.Unit.Name }); i >= 0 {
+		return all[i : i+1]
+	}
+	return all
+}
+
+// isShadowed reports whether there is a definition of the same object that is
+// nearer to the holder, as in two overlays of one base, or a folder for each stage.
 func (inv *Inventory) isShadowed(e, holder *Entry) bool {
-	return e.Unit != holder.Unit && (e.Unit.Alone && inv.builtFrom[origin{holder.Unit, e.At}] ||
-		slices.ContainsFunc(inv.byKey[e.Key()], func(other *Entry) bool { return other.Unit == holder.Unit }))
+	if e.Unit == holder.Unit {
+		return false
+	}
+	return e.Unit.Alone && inv.builtFrom[origin{holder.Unit, e.At}] || slices.ContainsFunc(inv.byKey[e.Key()], func(other *Entry) bool {
+		return other != e && (other.Unit == holder.Unit || sharedFolders(other, holder) > sharedFolders(e, holder))
+	})
+}
+
+func sharedFolders(a, b *Entry) int {
+	x, y := a.At.File, b.At.File
+	n := 0
+	for i := 0; i < min(len(x), len(y)) && x[i] == y[i]; i++ {
+		if x[i] == filepath.Separator {
+			n++
+		}
+	}
+	return n
 }

@@ -110,10 +110,3 @@ func (inv *Inventory) resolveMesh(uses []*Use) []*Use {
 	}
 	return resolved
 }
-
-// with amends a copy, since an entry can be in several inventories.
-func (u *Use) with(amend func(*Use)) *Use {
-	amended := *u
-	amend(&amended)
-	return &amended
-}

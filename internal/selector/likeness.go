@@ -6,10 +6,14 @@ import (
 	"unicode"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
 )
 
 // Manifests are only a part of a cluster, so a selector that matches nothing in
 // them may be meant for something else. Likeness is the evidence that it is not.
+
+// Words that are shorter than this are alike by chance.
+const shortestWord = 5
 
 // IsSlip reports whether every term that fails would hold but for a misspelling or a wrong key.
 func (m Miss) IsSlip() bool {
@@ -23,12 +27,27 @@ func (m Miss) IsPartial() bool {
 	})
 }
 
+// OnlyLacksKeys reports whether the nearest candidate meets some terms, and has no value at all for the others.
+func (m Miss) OnlyLacksKeys() bool {
+	return m.IsPartial() && !slices.ContainsFunc(m.Unmet, func(term labels.Requirement) bool { return m.Nearest.Labels.Has(term.Key()) })
+}
+
+// OnlyExcludes reports whether all that fails are terms that rule the nearest candidate out.
+func (m Miss) OnlyExcludes() bool {
+	return len(m.Unmet) > 0 && !slices.ContainsFunc(m.Unmet, func(term labels.Requirement) bool { return term.Operator() != selection.NotIn })
+}
+
 // Resembles reports whether the selector's values point at the nearest candidate.
 func (m Miss) Resembles() bool {
-	return m.IsPartial() || slices.ContainsFunc(m.Unmet, func(term labels.Requirement) bool {
-		return m.Nearest.slips(&term) || slices.ContainsFunc(Wanted(&term), func(value string) bool {
-			return IsTelling(value) && (AreRelated(value, m.Nearest.Labels[term.Key()]) || AreRelated(value, m.Nearest.Object.Workload().Ref.Name))
-		})
+	return m.IsPartial() || slices.ContainsFunc(m.Unmet, func(term labels.Requirement) bool { return m.Nearest.slips(&term) || m.Nearest.echoes(&term) })
+}
+
+// echoes reports whether a wanted value is a part of the candidate's own or of its name, or the other way round.
+func (c *Candidate) echoes(term *labels.Requirement) bool {
+	own := c.Labels[term.Key()]
+	return slices.ContainsFunc(Wanted(term), func(value string) bool {
+		isCut := min(len(own), len(value)) >= shortestWord && (strings.HasPrefix(own, value) || strings.HasPrefix(value, own))
+		return IsTelling(value) && (isCut || AreRelated(value, own) || AreRelated(value, c.Object.Workload().Ref.Name))
 	})
 }
 
@@ -46,8 +65,8 @@ func (c *Candidate) slips(term *labels.Requirement) bool {
 		if hasKey {
 			return isMisspelling(value, own) || value == c.Object.Ref.Name
 		}
-		for _, other := range c.Labels {
-			if other == value {
+		for key, other := range c.Labels {
+			if other == value && !strings.HasSuffix(key, "part-of") {
 				return true
 			}
 		}
@@ -63,9 +82,8 @@ func IsTelling(value string) bool {
 // isMisspelling allows for case, punctuation, and one letter added, lost, changed
 // or swapped. Digits tell shards and versions apart, so they must agree.
 func isMisspelling(a, b string) bool {
-	const shortest = 5
 	a, b = strings.Join(Words(a), ""), strings.Join(Words(b), "")
-	if a == b || min(len(a), len(b)) < shortest {
+	if a == b || min(len(a), len(b)) < shortestWord {
 		return a == b
 	}
 	for a != "" && b != "" && a[0] == b[0] {

@@ -54,6 +54,9 @@ func (inv *Inventory) IsSatisfied(u *Use) bool {
 	terms := TermsOf(u.Selector)
 	return inv.Match(u, func(c *Candidate) bool {
 		workload := c.Object.Workload()
+		if workload.Test || workload.Batch && workload.Idle && u.Role == Routes {
+			return false
+		}
 		if workload.Hook && c.Target == Pods && !u.Holder.Hook || inv.covers(u, c.Object.Namespace) != fits {
 			return false
 		}
@@ -66,7 +69,7 @@ func (inv *Inventory) IsSatisfied(u *Use) bool {
 func (inv *Inventory) SplitsVersions(u *Use, key string) bool {
 	rest := slices.DeleteFunc(slices.Clone(TermsOf(u.Selector)), func(term labels.Requirement) bool { return term.Key() == key })
 	var first *Candidate
-	return inv.Match(u.with(func(u *Use) { u.Selector = labels.NewSelector().Add(rest...) }), func(c *Candidate) bool {
+	return inv.Match(u.Only(rest), func(c *Candidate) bool {
 		if c.Object.IsPod() || c.Object.Batch || !c.Labels.Has(key) {
 			return false
 		}

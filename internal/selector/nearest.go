@@ -26,7 +26,7 @@ func (inv *Inventory) Miss(u *Use) Miss {
 	consider := func(c *Candidate) {
 		// Of a running workload, the pods tell which hash it has.
 		unmet := c.Unmet(u.Selector)
-		if len(unmet) == 0 && !c.Object.Workload().Hook || inv.covers(u, c.Object.Namespace) == fails || inv.isShadowed(c.Object, u.Holder) {
+		if len(unmet) == 0 && !c.Object.Workload().Hook && !c.Object.Batch || inv.covers(u, c.Object.Namespace) == fails || inv.isShadowed(c.Object, u.Holder) {
 			return
 		}
 		if next := (Miss{u, c, unmet}); best.Nearest == nil || next.compare(best) < 0 {
@@ -71,17 +71,23 @@ func (m Miss) compare(other Miss) int {
 	return cmp.Or(
 		m.distance()-other.distance(),
 		flag(m.Nearest.Object.IsPod())-flag(other.Nearest.Object.IsPod()),
+		flag(m.Role == Attracts && m.Nearest == m.Template)-flag(m.Role == Attracts && other.Nearest == m.Template),
 		other.sharedName()-m.sharedName(),
 		flag(m.Nearest.Object.Batch)-flag(other.Nearest.Object.Batch),
 	)
 }
 
-// distance counts a slip as half of a term that is plainly unmet.
+// distance counts a slip as half of a term that is plainly unmet, and an echo as a little less than one.
 func (m Miss) distance() int {
 	distance := 0
 	for i := range m.Unmet {
-		if distance++; !m.Nearest.slips(&m.Unmet[i]) {
-			distance++
+		switch {
+		case m.Nearest.slips(&m.Unmet[i]):
+			distance += 2
+		case m.Nearest.echoes(&m.Unmet[i]):
+			distance += 3
+		default:
+			distance += 4
 		}
 	}
 	return distance

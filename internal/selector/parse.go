@@ -31,7 +31,9 @@ func (r *reading) labels(at node) labels.Set {
 func (r *reading) refuseLabels(at node) {
 	for _, key := range at.keys() {
 		entry := at.key(key)
-		if _, isText := entry.value.(string); !isText && entry.exists() {
+		if _, isText := entry.value.(string); !isText && slices.Contains(selectorKeys, key) {
+			r.fail(entry, "%s takes the labels themselves, with no %s", at.field, key)
+		} else if !isText && entry.exists() {
 			r.fail(entry, "the value of %q in %s is not a string; put it in quotes", key, at.field)
 		} else if isPlaceholder(key) || isPlaceholder(entry.text()) {
 			r.fail(entry, "%q in %s holds a placeholder; is this a template that has not been rendered?", key, at.field)

@@ -36,14 +36,14 @@ func (g Grants) with(more Grants) Grants {
 	return Grants{Label: g.Label || more.Label, Create: g.Create || more.Create}
 }
 
-// permissions are the grants of service accounts, and by namespace a workload that may create pods.
+// permissions are the grants of service accounts, and by namespace a workload that has each.
 type permissions struct {
-	accounts map[Key]Grants
-	spawners map[string]*Entry
+	accounts            map[Key]Grants
+	spawners, labellers map[string]*Entry
 }
 
 func (inv *Inventory) findPermissions() permissions {
-	p := permissions{map[Key]Grants{}, map[string]*Entry{}}
+	p := permissions{map[Key]Grants{}, map[string]*Entry{}, map[string]*Entry{}}
 	for _, e := range inv.Entries {
 		if e.binding == nil {
 			continue
@@ -62,8 +62,15 @@ func (inv *Inventory) findPermissions() permissions {
 		}
 	}
 	for _, e := range slices.Backward(inv.Entries) {
-		if e.makesPods() && !e.Batch && !e.Hook && p.of(e.Offers[0]).Create {
+		if !e.makesPods() || e.Hook {
+			continue
+		}
+		grants := p.of(e.Offers[0])
+		if grants.Create && !e.Batch {
 			p.spawners[e.Namespace] = e.Workload()
+		}
+		if grants.Label {
+			p.labellers[e.Namespace] = e.Workload()
 		}
 	}
 	return p
@@ -73,8 +80,10 @@ func (p permissions) of(c *Candidate) Grants {
 	return p.accounts[Key{Namespace: c.Object.Namespace, Name: c.account}].with(p.accounts[Key{Namespace: c.Object.Ref.Namespace, Name: c.account}])
 }
 
-// MayLabelItself reports whether the candidate's pods have the permission to change pods.
-func (inv *Inventory) MayLabelItself(c *Candidate) bool { return inv.permissions().of(c).Label }
+// Labeller returns a workload in the namespace that has the permission to change pods, or nil.
+func (inv *Inventory) Labeller(namespace string) *Entry {
+	return inv.permissions().labellers[namespace]
+}
 
 // Spawner returns a workload in the namespace that has the permission to create pods, or nil.
 func (inv *Inventory) Spawner(namespace string) *Entry { return inv.permissions().spawners[namespace] }

@@ -42,12 +42,15 @@ func (rd *Reader) Read(content map[string]any, locate Locator) (*Entry, error) {
 	r := &reading{Reader: rd, root: node{value: content}, locate: locate}
 	rows := r.identify()
 	metadata := r.root.key("metadata")
-	if rows == nil || isHelmTest(metadata.key("annotations")) {
-		return nil, nil
+	if r.checkShape(); rows == nil {
+		return nil, r.err
 	}
 	r.metadata(metadata)
 	for _, read := range rows {
 		read(r, r.root)
+	}
+	if r.entry.Test = isHelmTest(metadata.key("annotations")); r.entry.Test {
+		r.entry.Uses, r.err = nil, nil
 	}
 	if metadata.key("deletionTimestamp").exists() {
 		r.entry.Uses, r.entry.Offers, r.entry.Ready = nil, nil, false
@@ -84,6 +87,25 @@ func (r *reading) identify() []row {
 		}
 	}
 	return rows
+}
+
+// checkShape refuses the slips that would make a workload or a selector vanish without a word.
+func (r *reading) checkShape() {
+	e := r.entry
+	if builtin[e.Kind] != nil {
+		if _, isMap := r.root.key("spec").value.(map[string]any); !isMap {
+			r.refuseScalar(r.root.key("spec"), "a map")
+		}
+		if stray := r.root.key("selector"); stray.exists() {
+			r.fail(stray, "selector belongs under spec")
+		}
+		return
+	}
+	written := schema.ParseGroupKind(e.Kind)
+	if meant := coreKinds()[strings.ToLower(written.Kind)]; meant != "" && (!strings.Contains(written.Group, ".") || written.Group == "networking.k8s.io") {
+		kind := schema.ParseGroupKind(meant)
+		r.fail(r.root.key("kind"), "there is no such kind in %s; %s is in %s", e.Ref.APIVersion, kind.Kind, kind.WithVersion("v1").GroupVersion())
+	}
 }
 
 func (r *reading) metadata(metadata node) {

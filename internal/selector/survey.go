@@ -1,8 +1,8 @@
 package selector
 
 import (
+	"cmp"
 	"slices"
-	"strings"
 )
 
 // Survey is all that `daytwo check` has looked at.
@@ -31,14 +31,6 @@ func (s *Survey) Selectors() int {
 	return n
 }
 
-// HasSubject reports whether any object could have a selector, or be selected.
-func (s *Survey) HasSubject() bool {
-	return slices.ContainsFunc(s.Now.Entries, func(e *Entry) bool {
-		isBackground := e.Operated && e.Uses == nil || strings.HasSuffix(e.Kind, ".rbac.authorization.k8s.io") || e.Kind == "Namespace"
-		return s.isSubject(e) && !isBackground
-	})
-}
-
 // isSubject is false of the cluster to which paths are applied.
 func (s *Survey) isSubject(e *Entry) bool { return s.Before == nil || !e.Unit.Cluster }
 
@@ -58,22 +50,33 @@ type Chart struct {
 type Cluster struct {
 	// Namespaces were read, or all if there are none.
 	Namespaces []string
-	// Unlisted says why not every candidate for a target was seen, and NamespacesUnlisted the same of namespaces.
-	Unlisted           map[Target]string
-	NamespacesUnlisted string
+	// Unlisted says, by kind, why it could not be read. Incomplete says the same of a target's candidates.
+	Unlisted   map[string]string
+	Incomplete map[Target]string
 }
 
 // Unseen says why something that the selector matches could have gone unread, or "".
 func (c *Cluster) Unseen(u *Use) string {
 	names, named := u.Namespaces()
 	switch {
-	case c.Unlisted[u.Target] != "":
-		return c.Unlisted[u.Target]
-	case c.Namespaces != nil && (!named || slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(c.Namespaces, name) })):
+	case c.Incomplete[u.Target] != "":
+		return c.Incomplete[u.Target]
+	case c.Namespaces != nil && (!named || slices.ContainsFunc(names, c.Omits)):
 		return "it looks beyond the namespaces that were read; add --all-namespaces"
 	case u.Scope.Selector != nil:
-		return c.NamespacesUnlisted
+		return c.Unlisted["Namespace"]
 	default:
 		return ""
 	}
+}
+
+// Omits reports whether a namespace went unread.
+func (c *Cluster) Omits(namespace string) bool {
+	return c.Namespaces != nil && !slices.Contains(c.Namespaces, namespace)
+}
+
+// RolesUnlisted says why it is not known what pods may do, or "".
+func (c *Cluster) RolesUnlisted() string {
+	const group = ".rbac.authorization.k8s.io"
+	return cmp.Or(c.Unlisted["Role"+group], c.Unlisted["RoleBinding"+group], c.Unlisted["ClusterRole"+group], c.Unlisted["ClusterRoleBinding"+group])
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Role is what a selector does with what it matches.
@@ -87,18 +88,30 @@ var builtin = map[string]row{
 	"ClusterRoleBinding.rbac.authorization.k8s.io": readBinding,
 }
 
-// Kinds that moved out of the extensions group are the same objects under both names.
+// Kinds that moved from one group to another are the same objects under both names.
 var formerKinds = map[string]string{
 	"Deployment.extensions": "Deployment.apps", "DaemonSet.extensions": "DaemonSet.apps", "ReplicaSet.extensions": "ReplicaSet.apps",
-	"NetworkPolicy.extensions": "NetworkPolicy.networking.k8s.io",
+	"NetworkPolicy.extensions": "NetworkPolicy.networking.k8s.io", "DeploymentConfig": "DeploymentConfig.apps.openshift.io",
 }
+
+// coreKinds are those of Kubernetes itself, by their names in lower case.
+var coreKinds = sync.OnceValue(func() map[string]string {
+	kinds := map[string]string{}
+	for kind := range builtin {
+		if name, group, _ := strings.Cut(kind, "."); !strings.Contains(group, ".") || group == "networking.k8s.io" {
+			kinds[strings.ToLower(name)] = kind
+		}
+	}
+	return kinds
+})
 
 var (
 	clusterScoped = []string{
 		"Namespace", "CiliumClusterwideNetworkPolicy.cilium.io",
 		"ClusterRole.rbac.authorization.k8s.io", "ClusterRoleBinding.rbac.authorization.k8s.io",
 	}
-	podMakers = []string{
+	policyGroups = []string{"networking.k8s.io", "monitoring.coreos.com", "security.istio.io", "networking.istio.io", "cilium.io"}
+	podMakers    = []string{
 		"ReplicationController", "Deployment.apps", "StatefulSet.apps", "DaemonSet.apps", "CronJob.batch", "Job.batch", "ReplicaSet.apps",
 		"Rollout.argoproj.io", "DeploymentConfig.apps.openshift.io", "CloneSet.apps.kruise.io", "DaemonSet.apps.kruise.io", "StatefulSet.apps.kruise.io",
 		"Pod",
@@ -136,12 +149,7 @@ func (t *Table) Kinds() []string {
 			return kind == "PersistentVolumeClaim" || strings.HasPrefix(kind, "CSIStorageCapacity.")
 		})
 	}
-	for _, declared := range t.Selectors {
-		kinds = append(kinds, declared.Kind)
-	}
-	for _, declared := range t.Workloads {
-		kinds = append(kinds, declared.Kind)
-	}
+	kinds = append(kinds, t.Declared()...)
 	rank := func(kind string) int {
 		switch {
 		case kind == "Pod":
@@ -155,6 +163,19 @@ func (t *Table) Kinds() []string {
 		}
 	}
 	slices.SortFunc(kinds, func(a, b string) int { return cmp.Or(rank(a)-rank(b), strings.Compare(a, b)) })
+	return slices.Compact(kinds)
+}
+
+// Declared lists, sorted, the kinds that the user has named.
+func (t *Table) Declared() []string {
+	var kinds []string
+	for _, declared := range t.Selectors {
+		kinds = append(kinds, declared.Kind)
+	}
+	for _, declared := range t.Workloads {
+		kinds = append(kinds, declared.Kind)
+	}
+	slices.Sort(kinds)
 	return slices.Compact(kinds)
 }
 

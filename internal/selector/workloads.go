@@ -22,7 +22,6 @@ type workload struct {
 func (w workload) read(r *reading, root node) {
 	r.entry.Idle = root.get("spec.replicas").value == int64(0) || root.get("status.desiredNumberScheduled").value == int64(0)
 	template := r.template(root.get("spec.template"), w.runtime)
-	r.fix(root, w.fixed...)
 
 	at := root.get("spec.selector")
 	parse := r.labelSelector
@@ -31,8 +30,17 @@ func (w workload) read(r *reading, root node) {
 	}
 	selector := parse(at)
 	if version := r.entry.Ref.APIVersion; selector.Empty() && (w.optional || version == "extensions/v1beta1" || version == "apps/v1beta1") {
+		defaulted := map[string]any{"selector": map[string]any{"matchLabels": root.get("spec.template.metadata.labels").value}}
+		spec, _ := root.key("spec").value.(map[string]any)
+		for key, value := range spec {
+			if key != "selector" {
+				defaulted[key] = value
+			}
+		}
+		r.fix(node{value: map[string]any{"spec": defaulted}}, w.fixed...)
 		return
 	}
+	r.fix(root, w.fixed...)
 	use := r.use(at, Owns, selector)
 	if use.Template = template; selector.Empty() {
 		use.Void = "a workload must have a selector that is not empty"
@@ -97,9 +105,10 @@ func readJob(r *reading, root node) {
 	if root.get("spec.manualSelector").value == true {
 		r.fix(root, "spec.selector")
 	}
+	r.fix(root, "spec.template")
 	// A suspended Job's template may change, and one with a time to live may be gone.
-	if root.get("spec.suspend").value != true && (r.entry.Live || !root.get("spec.ttlSecondsAfterFinished").exists()) {
-		r.fix(root, "spec.template")
+	if fixed := r.entry.Fixed; fixed != nil {
+		fixed[len(fixed)-1].lapsed = root.get("spec.suspend").value == true || !r.entry.Live && root.get("spec.ttlSecondsAfterFinished").exists()
 	}
 }
 
@@ -116,7 +125,7 @@ func (r *reading) jobSpec(spec node) {
 		runtime["batch.kubernetes.io/job-completion-index"] = isNumber
 	}
 	template := r.template(spec.key("template"), runtime)
-	if at := spec.key("selector"); manual {
+	if at := spec.key("selector"); manual || at.exists() && !r.entry.Live && !r.labelSelector(at).Empty() {
 		use := r.use(at, Owns, r.labelSelector(at))
 		if use.Template = template; !at.exists() {
 			use.Void = "a Job with manualSelector must have a selector"

@@ -86,6 +86,12 @@ func connect(ctx context.Context, config *rest.Config) (*Cluster, error) {
 	return c, err
 }
 
+// Serves reports whether the cluster has a kind that can be listed.
+func (c *Cluster) Serves(kind string) bool {
+	_, known := c.resources[kind]
+	return known
+}
+
 // List hands over the objects of a kind, such as "Deployment.apps", page by page.
 // No namespaces means all. A kind that the cluster does not have has no objects.
 func (c *Cluster) List(ctx context.Context, kind string, namespaces []string, visit func(Manifest) error) error {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -80,10 +81,10 @@ func syntaxError(err error, in piece) error {
 	if match := linePrefix.FindStringSubmatch(message); match != nil {
 		line, _ = strconv.Atoi(match[1])
 		message = message[len(match[0]):]
+		line = firstFailingLine(in.text, line, err)
 	} else if match := unknownAnchor.FindStringSubmatch(err.Error()); match != nil {
 		line = lineOf("*" + match[1])
 	}
-	// The parser names the line on which a construct began, which may be just before the fault.
 	near := slices.Collect(bytes.Lines(in.text))
 	near = near[min(len(near), max(0, line-2)):min(len(near), line+1)]
 	if slices.ContainsFunc(near, func(text []byte) bool {
@@ -94,9 +95,22 @@ func syntaxError(err error, in piece) error {
 	return fmt.Errorf("line %d: %s", in.line-1+line, message)
 }
 
-// The parser quotes a value in these two ways, and the value may be a Secret's:
+// firstFailingLine finds the fault itself, where the parser names the start of the block that has it.
+func firstFailingLine(text []byte, from int, failure error) int {
+	const affordable = 1 << 20
+	lines := slices.Collect(bytes.Lines(text))
+	if len(text) > affordable || from >= len(lines) {
+		return from
+	}
+	return from + sort.Search(len(lines)-from, func(i int) bool {
+		err := yaml.Unmarshal(bytes.Join(lines[:from+i], nil), new(yaml.Node))
+		return err != nil && err.Error() == failure.Error()
+	})
+}
+
+// The parser quotes a value in these ways, and the value may be a Secret's:
 // an unquoted password that begins with * reads as an alias.
-var quotedValue = regexp.MustCompile("(unknown anchor) '.*'( referenced)| `.*`")
+var quotedValue = regexp.MustCompile("(unknown anchor) '.*'( referenced)|(!!\\w+) `.*`|(invalid map key|unsupported map key)(?s:.*)")
 
 // YAMLError restates a parser's error on one line, without any value.
 func YAMLError(err error) error {
@@ -104,7 +118,7 @@ func YAMLError(err error) error {
 	if typeError, ok := errors.AsType[*yaml.TypeError](err); ok {
 		message = strings.Join(typeError.Errors, "; ")
 	}
-	return errors.New(quotedValue.ReplaceAllString(message, "$1$2"))
+	return errors.New(quotedValue.ReplaceAllString(message, "$1$2$3$4"))
 }
 
 var duplicateField = regexp.MustCompile(`^duplicate field "(.*)"$`)

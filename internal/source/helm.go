@@ -37,6 +37,11 @@ func isChart(dir string) bool {
 	return has("templates") || has("charts") || err == nil && len(metadata.Dependencies) > 0
 }
 
+func isChartArchive(path string) bool {
+	_, err := loader.LoadFile(path)
+	return err == nil
+}
+
 // Release is what Helm is told when it renders a chart.
 type Release struct {
 	Name, Namespace string
@@ -64,6 +69,7 @@ func LoadChart(path string, values *Values) (*HelmChart, error) {
 	if c.chart, err = loader.Load(path); err != nil {
 		return nil, c.fail(err)
 	}
+	values.noteSecrets(c.chart.Values, false)
 	for _, needed := range c.chart.Metadata.Dependencies {
 		if !slices.ContainsFunc(c.chart.Dependencies(), func(d *chart.Chart) bool { return d.Name() == needed.Name }) {
 			return nil, fmt.Errorf("%s: the dependency %s is not in charts/; run helm dependency build", path, needed.Name)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"regexp"
-	"strings"
 
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"helm.sh/helm/v4/pkg/strvals"
@@ -38,10 +37,10 @@ func ReadValues(files, set, setString []string) (*Values, error) {
 		entries []string
 		parse   func(string, map[string]any) error
 	}{{"--set", set, strvals.ParseInto}, {"--set-string", setString, strvals.ParseIntoString}} {
-		for _, entry := range flag.entries {
-			// The parser's own error quotes whatever follows a comma in a password.
-			if key, _, _ := strings.Cut(entry, "="); flag.parse(entry, v.tree) != nil {
-				return nil, fmt.Errorf(`%s %s: must be KEY=VALUE, with a comma in a value written as \,`, flag.name, key)
+		for i, entry := range flag.entries {
+			// Any part of a malformed entry may be a password, so none is quoted.
+			if flag.parse(entry, v.tree) != nil {
+				return nil, fmt.Errorf(`%s, number %d: must be KEY=VALUE, with a comma in a value written as \,`, flag.name, i+1)
 			}
 		}
 	}

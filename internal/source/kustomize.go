@@ -1,9 +1,10 @@
 package source
 
 import (
+	"bytes"
 	"context"
 	"fmt"
-	"os"
+	"io"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -30,7 +31,9 @@ func isKustomizationFile(name string) bool {
 func kustomize(dir string, visit func(Manifest) error) error {
 	disk := &tracingDisk{FileSystem: filesys.MakeFsOnDisk()}
 	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(disk, dir)
-	if err != nil {
+	if err != nil && strings.Contains(err.Error(), "--enable-helm") {
+		return fmt.Errorf("%s: kustomize: helmCharts would download charts and run helm; pipe in the output of kustomize build --enable-helm", dir)
+	} else if err != nil {
 		return fmt.Errorf("%s: kustomize: %s", dir, quotedInput.ReplaceAllString(YAMLError(err).Error(), "$1 ..."))
 	}
 	written := originals{}
@@ -69,6 +72,10 @@ type tracingDisk struct {
 
 func (d *tracingDisk) ReadFile(path string) ([]byte, error) {
 	text, err := d.FileSystem.ReadFile(path)
+	// Of UTF-16, kustomize would read the first document and drop the rest.
+	if err == nil && isManifestFile(path) && bytes.IndexByte(text, 0) >= 0 {
+		text, err = io.ReadAll(asUTF8(bytes.NewReader(text)))
+	}
 	if err != nil || d.seen || !isKustomizationFile(filepath.Base(path)) {
 		return text, err
 	}
@@ -117,42 +124,4 @@ func (o originals) locator(file string, built Manifest) locator {
 		}
 		return best.Locate(path...)
 	}
-}
-
-// withoutParts drops components, and the bases that other kustomizations build
-// on. Neither is installed as it stands.
-func withoutParts(inputs []Input) []Input {
-	parts := map[string]bool{}
-	var mark func(dir string)
-	mark = func(dir string) {
-		k := readKustomization(dir)
-		parts[dir] = parts[dir] || k.Kind == types.ComponentKind
-		for _, entry := range slices.Concat(k.Resources, k.Components) {
-			if path := filepath.Join(dir, entry); !parts[path] && path != dir {
-				parts[path] = true
-				mark(path)
-			}
-		}
-	}
-	for _, in := range inputs {
-		if in.Kind == Kustomization {
-			mark(filepath.Clean(in.Path))
-		}
-	}
-	kept := slices.DeleteFunc(slices.Clone(inputs), func(in Input) bool { return in.Found && parts[in.Path] })
-	if len(kept) == 0 { // they include each other, which kustomize will explain
-		return inputs
-	}
-	return kept
-}
-
-// readKustomization leaves it to the build to report a fault.
-func readKustomization(dir string) (k types.Kustomization) {
-	for _, name := range konfig.RecognizedKustomizationFileNames() {
-		if text, err := os.ReadFile(filepath.Join(dir, name)); err == nil && k.Unmarshal(text) == nil {
-			k.FixKustomization()
-			break
-		}
-	}
-	return k
 }

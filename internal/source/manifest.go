@@ -48,9 +48,15 @@ func position(file string, line int) string {
 // resemblesManifest is true of a manifest that has lost one of its keys, and not
 // of a Chart.yaml, a values file or a tool's settings with an apiVersion and a kind.
 func resemblesManifest(value any) bool {
+	if items, isArray := value.([]any); isArray {
+		return len(items) > 0 && resemblesManifest(items[0])
+	}
 	content, _ := value.(map[string]any)
 	has := func(keys ...string) int {
 		return len(slices.DeleteFunc(keys, func(key string) bool { return content[key] == nil }))
+	}
+	if _, hasItems := content["items"]; hasItems && has("apiVersion") == 1 {
+		return true
 	}
 	if version, _ := content["apiVersion"].(string); has("metadata", "items") == 0 && strings.Contains(version, ".") {
 		return false
@@ -60,6 +66,9 @@ func resemblesManifest(value any) bool {
 
 // manifestsOf checks a document, and unpacks it if it is a List.
 func manifestsOf(file string, doc document, list listType) ([]Manifest, error) {
+	if items, isArray := doc.value.([]any); isArray && resemblesManifest(items) {
+		return itemsOf(file, doc, items, list)
+	}
 	content, _ := doc.value.(map[string]any)
 	m := Manifest{Unstructured: &unstructured.Unstructured{Object: content}, File: file, Line: doc.line(nil)}
 	m.locate = func(path []string) evidence.Location { return evidence.Location{File: file, Line: doc.line(path)} }
@@ -75,9 +84,13 @@ func manifestsOf(file string, doc document, list listType) ([]Manifest, error) {
 	if isEmpty := content["items"] == nil && m.GetName() == ""; !strings.HasSuffix(m.GetKind(), "List") || !isList && !isEmpty {
 		return []Manifest{m}, checkMetadata(m)
 	}
+	return itemsOf(file, doc.below(items, "items"), items, listType{m.GetAPIVersion(), m.GetKind()})
+}
+
+func itemsOf(file string, doc document, items []any, list listType) ([]Manifest, error) {
 	var all []Manifest
 	for i, item := range items {
-		inner, err := manifestsOf(file, doc.below(item, "items", strconv.Itoa(i)), listType{m.GetAPIVersion(), m.GetKind()})
+		inner, err := manifestsOf(file, doc.below(item, strconv.Itoa(i)), list)
 		if err != nil {
 			return nil, err
 		}

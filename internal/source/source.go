@@ -132,11 +132,17 @@ func (w *walker) folder(dir string, self fs.FileInfo, found bool) ([]Input, erro
 			}
 			all = append(all, inner...)
 		case err == nil && !info.Mode().IsRegular(): // a pipe would block for ever
-		case slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))):
+		case w.charts && strings.HasSuffix(path, ".tgz") && isChartArchive(path):
+			all = append(all, Input{Path: path, Kind: Chart, Found: true})
+		case isManifestFile(path):
 			all = append(all, Input{Path: path, Found: true})
 		}
 	}
 	return all, nil
+}
+
+func isManifestFile(path string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
 }
 
 func pathError(path string, err error) error {

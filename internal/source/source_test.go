@@ -108,7 +108,7 @@ func TestBadInputNamesTheFileAndTheCause(t *testing.T) {
 		`{"kind": "A", "kind": "B"}`:             `in/bad.yaml: line 1: duplicate field "kind"`,
 		configMap("{{ .Release.Name }}"):         "in/bad.yaml: line 4: a key must be text; is this a template that has not been rendered?",
 		configMap("a") + "  labels: {v: 1.10}\n": `in/bad.yaml:5: ConfigMap a: the value of "v" in metadata.labels is not a string`,
-		configMap("a") + "  labels:\n    {{- include \"labels\" . }}\n": "in/bad.yaml: line 5: did not find expected node content; is this a template",
+		configMap("a") + "  labels:\n    {{- include \"labels\" . }}\n": "in/bad.yaml: line 6: did not find expected node content; is this a template",
 		"{\"kind\": \"A\",\n\"spec\": {\n\"a\": 1, \"a\": 2}}":          `in/bad.yaml: line 3: duplicate field "spec.a"`,
 		configMap("''"):                              "in/bad.yaml:1: ConfigMap needs a metadata.name",
 		"kind: Service\nmetadata: {name: a}":         "in/bad.yaml:1: not a Kubernetes object: it needs apiVersion and kind",

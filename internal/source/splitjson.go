@@ -26,19 +26,20 @@ func isJSON(head []byte, whole bool) bool {
 	}
 }
 
-// jsonSplitter cuts a stream into its objects, and a List into its items.
+// jsonSplitter cuts a stream into its objects, and a long List into its items.
 type jsonSplitter struct {
 	*json.Decoder
 	emit   func(piece) error
 	source *bufio.Reader
+	isLong bool
 	// kept is what the decoder has read from offset on, and begins on line.
 	kept   bytes.Buffer
 	offset int64
 	line   int
 }
 
-func splitJSON(r *bufio.Reader, emit func(piece) error) error {
-	s := &jsonSplitter{emit: emit, source: r, line: 1}
+func splitJSON(r *bufio.Reader, emit func(piece) error, isLong bool) error {
+	s := &jsonSplitter{isLong: isLong, emit: emit, source: r, line: 1}
 	s.Decoder = json.NewDecoder(s)
 	for {
 		token, err := s.Token()
@@ -89,7 +90,7 @@ func (s *jsonSplitter) object() error {
 		if err != nil {
 			return err
 		}
-		if key == "items" && (list.Kind == "" || strings.HasSuffix(list.Kind, "List")) && s.listFollows() {
+		if key == "items" && s.isLong && (list.Kind == "" || strings.HasSuffix(list.Kind, "List")) && s.listFollows() {
 			if err := s.items(&shell, list); err != nil {
 				return err
 			}

@@ -84,7 +84,7 @@ func (d *draft) add(line []byte, number int) error {
 	indent := len(line) - len(content)
 	if trimmed := bytes.TrimSpace(content); len(trimmed) > 0 && trimmed[0] != '#' && line[0] != '%' {
 		d.begun, d.ended = true, isMarker(line, "...")
-		d.anchored = d.anchored || !d.sent && bytes.IndexByte(line, '&') >= 0 && anchor.Match(line)
+		d.anchored = d.anchored || bytes.IndexByte(line, '&') >= 0 && anchor.Match(line)
 		if err := d.follow(content, indent, number); err != nil {
 			return err
 		}

@@ -118,7 +118,7 @@ func split(r io.Reader, emit func(piece) error) error {
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):
 	case isJSON(head, err != nil):
-		err = splitJSON(buffered, emit)
+		err = splitJSON(buffered, emit, err == nil)
 	default:
 		err = splitYAML(buffered, emit)
 	}
@@ -140,21 +140,21 @@ func (p parser) parseAll(pieces []piece, last error) parsed {
 	return parsed{all, last}
 }
 
-// typeKey finds a key that only a manifest would have at its top, even a broken one.
-var typeKey = regexp.MustCompile(`(?m)(^|[{,]\s*)["']?(apiVersion|kind)["']?\s*:`)
+// typeKey finds what even a broken manifest has. A NUL may be UTF-16 without its mark.
+var typeKey = regexp.MustCompile(`(?m)^["']?(apiVersion|kind)["']?\s*:|[{,]\s*["']?apiVersion["']?\s*:|\A\s*\{\s*"kind"|\x00`)
 
 func (p parser) parse(in piece) ([]Manifest, error) {
 	isItem := in.form == yamlItems || in.form == jsonItem
 	documents, err := p.decode(in)
 	if err != nil {
-		if p.skipUnrelated && !isItem && !typeKey.Match(in.text) && checkText(p.file, in.text, 0) == nil {
+		if p.skipUnrelated && !isItem && !typeKey.Match(in.text) {
 			return nil, nil
 		}
 		return nil, err
 	}
 	var all []Manifest
 	for _, doc := range documents {
-		if doc.value == nil || p.skipUnrelated && in.list.Kind == "" && !resemblesManifest(doc.value) {
+		if doc.value == nil || p.skipUnrelated && in.list == (listType{}) && !resemblesManifest(doc.value) {
 			continue
 		}
 		manifests, err := manifestsOf(p.file, doc, in.list)

@@ -46,7 +46,7 @@ func (g *gathering) readChart(ctx context.Context, path string, unit *selector.U
 		renderings.Go(func() { next = g.render(ctx, chart, later, unit) })
 	}
 	renderings.Wait()
-	into.entries, into.objects = append(into.entries, first.entries...), into.objects+first.objects
+	*into = harvest{slices.Clone(first.entries), first.objects}
 	if first.err != nil || !isCurrent {
 		return first.err
 	}

@@ -15,7 +15,7 @@ import (
 
 // addCluster reads the cluster, and lays the applied entries over it.
 func (g *gathering) addCluster(ctx context.Context, cluster *source.Cluster, applied []*selector.Entry) error {
-	seen := &selector.Cluster{Namespaces: g.namespaces(applied), Unlisted: map[selector.Target]string{}}
+	seen := &selector.Cluster{Namespaces: g.namespaces(applied), Unlisted: map[string]string{}, Incomplete: map[selector.Target]string{}}
 	var live harvest
 	collect := live.collector(g.reader, &selector.Unit{Cluster: true})
 	read := func(kinds []string) error {
@@ -25,7 +25,9 @@ func (g *gathering) addCluster(ctx context.Context, cluster *source.Cluster, app
 				// Nobody can be asked to mend the input, so one odd object must not end the run.
 				if err := collect(m); err != nil {
 					g.survey.Gaps = append(g.survey.Gaps, fmt.Sprintf("in the namespace %s, %v", m.GetNamespace(), err))
-					live.entries[before].Uses = nil
+					for _, e := range live.entries[before:] {
+						e.Uses = nil
+					}
 				}
 				return nil
 			})
@@ -38,6 +40,11 @@ func (g *gathering) addCluster(ctx context.Context, cluster *source.Cluster, app
 		return nil
 	}
 	kinds := g.Table.Kinds()
+	for _, kind := range g.Table.Declared() {
+		if !cluster.Serves(kind) {
+			g.survey.Gaps = append(g.survey.Gaps, fmt.Sprintf("the cluster does not have the declared kind %s", kind))
+		}
+	}
 	if err := read(kinds); err != nil {
 		return err
 	}
@@ -78,13 +85,10 @@ func (g *gathering) namespaces(applied []*selector.Entry) []string {
 func (g *gathering) noteUnlisted(seen *selector.Cluster, kind, reason string) {
 	for _, target := range []selector.Target{selector.Pods, selector.Services} {
 		if g.Table.Supplies(kind, target) {
-			seen.Unlisted[target] = cmp.Or(seen.Unlisted[target], reason)
+			seen.Incomplete[target] = cmp.Or(seen.Incomplete[target], reason)
 		}
 	}
-	if kind == "Namespace" {
-		seen.NamespacesUnlisted = reason
-	}
-	g.survey.Gaps = append(g.survey.Gaps, reason)
+	seen.Unlisted[kind], g.survey.Gaps = reason, append(g.survey.Gaps, reason)
 }
 
 // ownerKinds lists the custom kinds that own something and have not been read.

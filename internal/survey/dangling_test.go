@@ -70,12 +70,13 @@ var danglingCases = []manifestCase{
 			service("a", "statefulset.kubernetes.io/pod-name: db-7, apps.kubernetes.io/pod-index: '7'") + service("b", "app: web, pod-template-hash: abc") +
 			service("c", "app: agent, pod-template-generation: '1'") + service("d", "job-name: once") +
 			service("e", "app: nightly, batch.kubernetes.io/job-completion-index: '0'") + service("f", "app: web, topology.kubernetes.io/zone: a"),
+		want: []string{"warning volatile-selector Service b"},
 	},
 	{
 		name: "labels that this workload's pods never get",
 		now: db + web + job("once", "app: once") + service("db-0", "statefulset.kubernetes.io/pod-name: cache-0") +
 			service("db", "app: db, pod-template-hash: abc") + service("once", "job-name: twice"),
-		want: dangles("error", "Service db-0", "Service db", "Service once"),
+		want: append(dangles("error", "Service db-0", "Service db", "Service once"), "warning volatile-selector Service db"),
 	},
 	{
 		name: "budgets that cover nothing by their form",
@@ -117,6 +118,25 @@ var danglingCases = []manifestCase{
 		want: dangles("error", "Service web"),
 	},
 	{name: "a leader that labels itself", now: db + granting("patch") + service("db-leader", "app: db, leader: 'true'"), want: dangles("note", "Service db-leader")},
+	{name: "a label that no leader sets", now: db + granting("patch") + service("db", "app: db, team: a"), want: dangles("error", "Service db")},
+	{
+		name: "a resource whose name extends the application's, and one that copies it",
+		now: web + object("Queue", "web-mq", "") + selecting("PodDisruptionBudget", "web-mq", "app: web-mq") +
+			object("Promotion", "web", "targetRef: {name: web}") + selecting("PodDisruptionBudget", "web", "app: web-primary"),
+		want: dangles("note", "PodDisruptionBudget web-mq", "PodDisruptionBudget web"),
+	},
+	{
+		name: "a resource whose children are in sight",
+		now: object("Cache", "carts", "") + workload("StatefulSet", "carts", "app: carts", "") + service("carts, labels: {app: carts, part: metrics}", "app: carts") +
+			selecting("ServiceMonitor", "carts", "app: carts, part: cache"),
+		want: dangles("error", "ServiceMonitor carts"),
+	},
+	{
+		name: "a monitor that looks everywhere for its namesake",
+		now:  web + service("web", "app: web") + object("ServiceMonitor", "web", "namespaceSelector: {any: true}, selector: "+matching("release: prometheus")),
+		want: dangles("error", "ServiceMonitor web"),
+	},
+	{name: "an upgrade takes the workload away", from: web + service("front", "app: web"), now: service("front", "app: web"), want: dangles("error", "Service front")},
 	{name: "a leader that may not", now: db + granting("get") + service("db-leader", "app: db, leader: 'true'"), want: dangles("error", "Service db-leader")},
 	{
 		name: "pods that the application starts",
@@ -172,6 +192,13 @@ var danglingCases = []manifestCase{
 			policy("misspelt, namespace: shop", "", "egress: [{to: [{podSelector: "+matching("app: storefrnt")+"}]}]") +
 			policy("unlabelled, namespace: stock", "", from("namespaceSelector: "+matching("name: shop"))),
 		want: append(append(dangles("warning", "NetworkPolicy unscoped", "NetworkPolicy misspelt"), dangles("error", "NetworkPolicy unlabelled")...), dangles("unchecked", "NetworkPolicy client", "NetworkPolicy team")...),
+	},
+	{
+		name: "a dump in which pods are about to change",
+		now: workload("StatefulSet", "db, uid: a", "app: db, tier: b", "") + service("db, uid: b", "tier: a") + service("once, uid: c", "app: once") +
+			object("Pod", "db-0, uid: d, labels: {app: db, tier: a}, ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: db, controller: true}]", "") +
+			strings.Replace(job("once, uid: e", "app: once"), "spec:", "status: {conditions: [{type: Complete, status: 'True'}]}, spec:", 1),
+		want: append(dangles("note", "Service once"), "note selector-outage Service db"),
 	},
 	{
 		name: "a dump names the owner and the writer",
@@ -271,7 +298,8 @@ var placementCases = []manifestCase{
 	},
 	{
 		name: "a neighbour that is installed separately",
-		now:  placed("web", affinity("podAntiAffinity", "labelSelector: "+matching("app: database"))), want: []string{"unchecked dangling-placement Deployment web"},
+		now:  placed("redis-exporter", affinity("podAffinity", "labelSelector: "+matching("app: redis"))) + placed("web", affinity("podAntiAffinity", "labelSelector: "+matching("app: database"))),
+		want: []string{"unchecked dangling-placement Deployment redis-exporter", "warning dangling-placement Deployment web"},
 	},
 	{
 		name: "workloads that the API server refuses",

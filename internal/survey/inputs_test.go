@@ -121,12 +121,33 @@ func TestOverlaysAreJudgedApart(t *testing.T) {
 	wantSaid(t, v, "At base/app.yaml:4 spec.selector Nearest base/app.yaml:2", "that has env=prod")
 }
 
+func TestOneStageDoesNotHideAnother(t *testing.T) {
+	const accepted = ", annotations: {daytwo/accept-dangling-selector: known}"
+	folder(t, map[string]string{
+		"old/dev/pods.yaml": deployment("web", "app: web-2"), "old/prod/pods.yaml": web,
+		"new/dev/pods.yaml": deployment("web", "app: web-2"), "new/prod/pods.yaml": deployment("web", "app: web-2"),
+		"stages/dev/pods.yaml": web, "stages/dev/service.yaml": service("web", "app: web"),
+		"stages/prod/pods.yaml": web + deployment("web", "app: web-2"), "stages/prod/service.yaml": service("web", "app: web"),
+		"both/a.yaml": web + service("web"+accepted, "app: web, a: b"), "both/b.yaml": web + service("web", "app: web, a: b"),
+		"root/kustomization.yaml": "resources: [a.json]", "root/a.json": `{"apiVersion": "v1", "kind": "Service", "metadata": {"name": "a"}}`, "root/more/kustomization.yaml": "",
+	})
+	wantVerdict(t, inspect(t, survey.Options{Paths: []string{"new"}, From: []string{"old"}}), "error immutable-change Deployment web")
+	wantSaid(t, inspect(t, survey.Options{Paths: []string{"stages"}}), "At stages/prod/service.yaml:1 spec.selector Nearest stages/prod/pods.yaml:2")
+	wantSaid(t, inspect(t, survey.Options{Paths: []string{"both"}}), "At both/b.yaml:2", "1 error, 0 warnings, 0 notes, 1 accepted")
+	wantSaid(t, inspect(t, survey.Options{Paths: []string{"root"}}), "root/more/kustomization.yaml lies in the folder of a kustomization that does not use it")
+}
+
 func TestBadInputIsNamedAndNothingIsJudged(t *testing.T) {
 	for content, want := range map[string]string{
 		"# only a comment\n": "in: holds no Kubernetes object",
 		"apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: a}\nspec:\n  template:\n    metadata:\n      labels:\n        a: b\n        v: 1.10\n": `in/bad.yaml:9: Deployment a: the value of "v" in spec.template.metadata.labels is not a string`,
 		service("a", "leader: yes"):                                                                  `in/bad.yaml:1: Service a: the value of "leader" in spec.selector is not a string`,
-		service("a", "matchLabels: {app: a}"):                                                        `the value of "matchLabels" in spec.selector is not a string`,
+		service("a", "matchLabels: {app: a}"):                                                        "spec.selector takes the labels themselves, with no matchLabels",
+		strings.Replace(web, "apps/v1", "v1", 1):                                                     "there is no such kind in v1; Deployment is in apps/v1",
+		strings.Replace(service("a", "app: a"), "Service", "service", 1):                             "there is no such kind in v1; Service is in v1",
+		strings.Replace(service("a", "app: a"), "spec: {", "selector: {", 1):                         "selector belongs under spec",
+		"apiVersion: v1\nitems:\n- {apiVersion: v1, kind: Pod, metadata: {name: cut-short}}":         "in/bad.yaml:1: not a Kubernetes object",
+		"apiVersion: v1\nkind: Service\nspec:\n  a: b\n  c:\n    d: e\n   f: g\n  h: i\n":            "in/bad.yaml: line 7: did not find expected key",
 		web + service("a", "app: '{{ .Values.name }}'"):                                              `in/bad.yaml:2: Service a: "app" in spec.selector holds a placeholder; is this a template`,
 		service("a", "app: 'two words'"):                                                             "spec.selector is not a valid selector",
 		object("PodDisruptionBudget", "a", "selector: {app: a}"):                                     `spec.selector has the unknown key "app"; labels go under matchLabels`,
@@ -162,8 +183,11 @@ func TestBadChartsAreNamedWithoutTheirSecrets(t *testing.T) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
-	if _, err := source.ReadValues(nil, []string{"password=a,hunter2"}, nil); err == nil || strings.Contains(err.Error(), "hunter2") {
-		t.Errorf("got %v", err)
+	folder(t, map[string]string{"a.yaml": "password: {{hunter2}}", "b.yaml": "null: hunter2"})
+	for _, c := range [][2][]string{{nil, {"password=a,hunter2"}}, {nil, {"password:hunter2"}}, {{"a.yaml"}}, {{"b.yaml"}}} {
+		if _, err := source.ReadValues(c[0], c[1], nil); err == nil || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("got %v", err)
+		}
 	}
 }
 

@@ -24,6 +24,17 @@ var overlapCases = []manifestCase{
 		now: twoWikis + service("wiki", "app: wiki") + service("wiki-headless", "app: wiki") + service("to-b, labels: {"+instance+": a}", instance+": b") +
 			object("PodMonitor", "both, labels: {"+instance+": a}", "selector: {matchExpressions: [{key: "+instance+", operator: In, values: [a, b]}]}"),
 	},
+	{name: "a holder with no labels, named after one instance", now: twoWikis + service("a-wiki", "app: wiki"), want: overlaps("error", "Service a-wiki")},
+	{name: "a holder that has the other instance alone", now: twoWikis + service("a-wiki", instance+": b"), want: overlaps("error", "Service a-wiki")},
+	{
+		name: "a policy for several applications",
+		now:  deployment("a", "app: a, tier: back, "+instance+": a") + deployment("b", "app: b, tier: back, "+instance+": b") + policy("back, labels: {"+instance+": a}", "tier: back", ""),
+	},
+	{
+		name: "a budget for all pods and one for the first",
+		now:  db + selecting("PodDisruptionBudget", "all", "app: db") + selecting("PodDisruptionBudget", "first", "statefulset.kubernetes.io/pod-name: db-0"),
+		want: overlaps("error", "PodDisruptionBudget all", "PodDisruptionBudget first"),
+	},
 	{
 		name: "a canary behind the same Service",
 		now:  deployment("web", "app: web, track: stable") + deployment("web-canary", "app: web, track: canary") + service("web", "app: web") + service("web-canary", "app: web, track: canary"),

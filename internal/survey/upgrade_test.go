@@ -66,6 +66,7 @@ var upgradeCases = []manifestCase{
 		want: []string{"error selector-outage Service web", "error selector-outage PodDisruptionBudget web", "error selector-outage NetworkPolicy web"},
 		says: []string{"It asks for team=a, which the pod template of Deployment web does not have before the upgrade."},
 	},
+	{name: "an old API's default selector", from: strings.Replace(object("Deployment", "web", template("app: web", "")), "apps/v1", "extensions/v1beta1", 1), now: web},
 	{name: "the pods had the label first", from: relabelled("app: web, team: a", "") + service("web", "app: web"), now: relabelled("app: web, team: a", "") + service("web", "team: a")},
 	{name: "no pod was running", from: relabelled("app: web", "replicas: 0, ") + service("web", "app: web"), now: relabelled("app: web, team: a", "") + service("web", "team: a")},
 	{

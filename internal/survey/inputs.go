@@ -1,0 +1,139 @@
+package survey
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/daytwo-k8s/daytwo/internal/selector"
+	"github.com/daytwo-k8s/daytwo/internal/source"
+)
+
+// input is a source's input, and the path that led to it.
+type input struct {
+	source.Input
+	root string
+}
+
+func (g *gathering) find(paths []string) []input {
+	var all []input
+	var found []source.Input
+	seen := map[string]bool{}
+	for _, path := range paths {
+		inputs := []source.Input{{Path: StdinPath}}
+		if path != StdinPath {
+			var err error
+			inputs, err = source.Find(path)
+			g.note(err)
+		}
+		for _, in := range inputs {
+			if !seen[filepath.Clean(in.Path)] {
+				seen[filepath.Clean(in.Path)], all, found = true, append(all, input{in, path}), append(found, in)
+			}
+		}
+	}
+	for _, path := range source.Unused(found) {
+		g.survey.Gaps = append(g.survey.Gaps, path+" lies in the folder of a kustomization that does not use it; name it to have it checked")
+	}
+	return all
+}
+
+// harvest is what some inputs hold.
+type harvest struct {
+	entries []*selector.Entry
+	objects int
+}
+
+// collector adds each object that it is given to the harvest.
+func (h *harvest) collector(reader *selector.Reader, unit *selector.Unit) func(source.Manifest) error {
+	return func(m source.Manifest) error {
+		h.objects++
+		e, err := reader.Read(m.Object, m.Locate)
+		if e != nil {
+			e.Unit, h.entries = unit, append(h.entries, e)
+		}
+		return err
+	}
+}
+
+func (g *gathering) readAll(ctx context.Context, paths []string, inputs []input, isCurrent bool) harvest {
+	var all harvest
+	objects := map[string]int{}
+	for i, in := range inputs {
+		if ctx.Err() != nil {
+			break
+		}
+		name, _ := filepath.Rel(in.root, in.Path) // it only pairs two versions
+		unit := &selector.Unit{Number: i + 1, Name: name, Alone: in.Found && in.Kind != source.File}
+		var h harvest
+		switch {
+		case in.Kind == source.Chart:
+			g.note(g.readChart(ctx, in.Path, unit, &h, isCurrent))
+		case in.Path == StdinPath:
+			g.note(source.ReadStream(ctx, stdinName, g.Stdin, h.collector(g.reader, unit)))
+		default:
+			g.note(in.Read(ctx, h.collector(g.reader, unit)))
+		}
+		all.entries, all.objects = append(all.entries, lastOfEach(h.entries)...), all.objects+h.objects
+		objects[in.root] += h.objects
+	}
+	if g.problems != nil {
+		return all
+	}
+	for _, path := range paths {
+		// An empty pipe is what a failed command leaves. An empty file among others is harmless.
+		switch problem := cmp.Or(map[string]string{StdinPath: stdinName}[path], path) + ": holds no Kubernetes object"; {
+		case objects[path] > 0 || isRepeat(path, inputs):
+		case all.objects == 0 || path == StdinPath:
+			g.note(errors.New(problem))
+		default:
+			g.survey.Gaps = append(g.survey.Gaps, problem)
+		}
+	}
+	return all
+}
+
+// isRepeat reports whether an earlier path has already led to what this one holds.
+func isRepeat(path string, inputs []input) bool {
+	return slices.ContainsFunc(inputs, func(in input) bool {
+		below, err := filepath.Rel(path, in.Path)
+		return in.root != path && err == nil && filepath.IsLocal(below) && in.Path != StdinPath
+	})
+}
+
+// lastOfEach keeps, of an object that one input defines twice, what applying it would leave.
+func lastOfEach(entries []*selector.Entry) []*selector.Entry {
+	last := make(map[selector.Key]*selector.Entry, len(entries))
+	for _, e := range entries {
+		last[e.Key()] = e
+	}
+	return slices.DeleteFunc(entries, func(e *selector.Entry) bool { return last[e.Key()] != e && !strings.HasSuffix(e.Ref.Name, "*") })
+}
+
+// place gives a namespace to the objects that name none. `helm template -n` prints
+// it for some objects and not for others, so the best guess is the one most named.
+func place(entries []*selector.Entry, given string) {
+	named := map[string]int{}
+	for _, e := range entries {
+		if !e.Unplaced && e.Namespace != "" && e.Namespace != metav1.NamespaceSystem {
+			named[e.Namespace]++
+		}
+	}
+	guess := metav1.NamespaceDefault
+	if len(named) > 0 && named[guess] == 0 {
+		guess = slices.MaxFunc(slices.Sorted(maps.Keys(named)), func(a, b string) int { return named[a] - named[b] })
+	}
+	for _, e := range entries {
+		if e.Unplaced && given != "" {
+			e.Namespace, e.Ref.Namespace, e.Unplaced = given, given, false
+		} else if e.Unplaced {
+			e.Namespace = guess
+		}
+	}
+}
