@@ -3,6 +3,7 @@ package rule
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -133,7 +134,7 @@ func (l *lead) maker() *selector.Entry {
 		for _, e := range l.survey.Now.Operated(namespace) {
 			switch {
 			case e == l.Holder || l.survey.Cluster != nil && e.Live && (hasRival || e != l.Holder.Owner):
-			case isPlain && l.survey.Now.WorkloadNamed(namespace, e.Ref.Name) != nil && e.Targets == "": // what it makes is there to see
+			case isPlain && l.hasChildInSight(e):
 			case l.isNamedAfter(e):
 				return e
 			case l.Role.Places() && hasRival:
@@ -145,6 +146,14 @@ func (l *lead) maker() *selector.Entry {
 		}
 	}
 	return present
+}
+
+// hasChildInSight reports whether a workload has the resource's name, and is its own or labelled with its kind.
+func (l *lead) hasChildInSight(e *selector.Entry) bool {
+	child := l.survey.Now.WorkloadNamed(e.Namespace, e.Ref.Name)
+	return child != nil && (child.Owner == e || slices.ContainsFunc(slices.Collect(maps.Values(child.Offers[0].Labels)), func(value string) bool {
+		return selector.Holds(value, e.Ref.Kind)
+	}))
 }
 
 // isNamedAfter reports whether the holder or a wanted value has a name that the resource

@@ -127,7 +127,7 @@ var danglingCases = []manifestCase{
 	},
 	{
 		name: "a resource whose children are in sight",
-		now: object("Cache", "carts", "") + workload("StatefulSet", "carts", "app: carts", "") + service("carts, labels: {app: carts, part: metrics}", "app: carts") +
+		now: object("Cache", "carts", "") + workload("StatefulSet", "carts", "app: carts, name: cache", "") + service("carts, labels: {app: carts, part: metrics}", "app: carts") +
 			selecting("ServiceMonitor", "carts", "app: carts, part: cache"),
 		want: dangles("error", "ServiceMonitor carts"),
 	},
