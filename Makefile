@@ -2,12 +2,13 @@
 export CGO_ENABLED := 0
 
 LINT_VERSION := v2.15.0
+MYPY_VERSION := 2.5.0
 LINT := $(CURDIR)/bin/golangci-lint-$(LINT_VERSION)
 MODULES := . examples
 # The race detector needs cgo, so it leaves out the packages that link the control plane.
 RACE_PACKAGES = $(shell go list ./internal/... | grep -Ev '/(sandbox|cli|e2e)$$')
 
-.PHONY: build test race lint vet format-check tidy-check check
+.PHONY: build test race lint vet format-check tidy-check other-languages check
 
 build:
 	go build -o bin/daytwo ./cmd/daytwo
@@ -34,7 +35,14 @@ tidy-check:
 	! grep -n '^replace' go.mod
 	go list -m all >/dev/null
 
-check: format-check tidy-check vet lint test race
+# These need Python, a JDK and Maven, which the tests above do not.
+other-languages:
+	python3 -m venv examples/python/.venv
+	examples/python/.venv/bin/pip install --quiet --requirement examples/python/requirements.txt mypy==$(MYPY_VERSION)
+	examples/python/.venv/bin/mypy --strict --cache-dir /dev/null examples/python
+	go test -timeout 30m ./internal/cli -run TestOtherLanguages -other-languages
+
+check: format-check tidy-check vet lint test race other-languages
 
 $(LINT):
 	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

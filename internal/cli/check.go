@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -22,6 +24,7 @@ import (
 func newCheckCommand() *cobra.Command {
 	var flags flagValues
 	var cluster clusterFlags
+	var auditLog string
 	cmd := &cobra.Command{
 		Use:   "check [PATH... | -] [flags]",
 		Short: "Check every selector in manifests, charts or a cluster",
@@ -51,10 +54,11 @@ Exit status: 0 checked and clean, 1 findings, 2 could not check.`,
 			if err != nil {
 				return err
 			}
-			if err := out.spare(slices.Concat(options.Paths, options.From, s.Check.Values, []string{s.File})); err != nil {
+			if err := out.spare(slices.Concat(options.Paths, options.From, s.Check.Values, []string{s.File, auditLog})); err != nil {
 				return err
 			}
-			options.Stdin = cmd.InOrStdin()
+			options.Stdin, options.AuditLog = cmd.InOrStdin(), auditLog
+			spareMemory()
 			log.SetOutput(io.Discard) // Helm logs values there, which may be secret
 			seen, err := interruptibly(cmd.Context(), func() (*selector.Survey, error) { return survey.Gather(cmd.Context(), options) })
 			if err != nil {
@@ -67,8 +71,18 @@ Exit status: 0 checked and clean, 1 findings, 2 could not check.`,
 	}
 	flags.addCheckFlags(cmd.Flags())
 	cluster.add(cmd.Flags())
+	cmd.Flags().StringVar(&auditLog, "audit-log", "", "also judge the controllers' requests in this audit log `FILE`, which may be gzipped")
 	flags.addReportFlags(cmd.Flags())
 	return cmd
+}
+
+// spareMemory trades a little time for room. Near the limit the collector works
+// harder still, which keeps the largest clusters within a gigabyte.
+func spareMemory() {
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetGCPercent(50)
+		debug.SetMemoryLimit(850 << 20)
+	}
 }
 
 func (v *flagValues) addCheckFlags(flags *pflag.FlagSet) {

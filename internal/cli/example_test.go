@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -66,11 +67,12 @@ func TestFaultyExample(t *testing.T) {
 		"2 d60df38b14bd warning sticky-field {v1 Service default carts-metrics} metadata.annotations",
 		"3 361748c8d780 error stale-field {apps/v1 StatefulSet default carts} metadata.labels",
 		"3 e9d079647194 warning sticky-field {apps/v1 StatefulSet default carts} metadata.labels",
+		"4 0bd4352eb67a warning unrepaired-drift {v1 Service default carts-metrics} spec.selector",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("findings (-want +got):\n%s", diff)
 	}
-	if s := report.Summary; s.Errors != 4 || s.Warnings != 4 || s.Notes != 0 {
+	if s := report.Summary; s.Errors != 4 || s.Warnings != 5 || s.Notes != 0 {
 		t.Errorf("got the summary %+v", s)
 	}
 
@@ -89,7 +91,9 @@ func TestFaultyExample(t *testing.T) {
 
 func TestSoundExample(t *testing.T) {
 	t.Parallel()
-	r := daytwo(t, "test", "--config", example+"/sound/daytwo.yaml", "-o", "json", "--fail-on", "note", "--require", strings.Join(rule.IDsOf(rule.Rule.InTest), ","))
+	// The example runs alone, and has no placement rules.
+	ids := slices.DeleteFunc(rule.IDsOf(rule.Rule.InTest), func(id string) bool { return id == "controller-fight" || id == "dangling-placement" })
+	r := daytwo(t, "test", "--config", example+"/sound/daytwo.yaml", "-o", "json", "--fail-on", "note", "--require", strings.Join(ids, ","))
 	// Whoever opened this kubeconfig would wait for ever.
 	must(0, syscall.Mkfifo(filepath.Join(r.Dir, "kubeconfig"), 0o600))
 	r.Env = append(r.Env, "KUBECONFIG="+filepath.Join(r.Dir, "kubeconfig"))
@@ -97,7 +101,7 @@ func TestSoundExample(t *testing.T) {
 	if report.Findings == nil || len(report.Findings) > 0 {
 		t.Errorf("got the findings %+v, want an empty list", report.Findings)
 	}
-	if diff := cmp.Diff(rule.IDsOf(rule.Rule.InTest), report.Summary.Checked); diff != "" {
+	if diff := cmp.Diff(ids, report.Summary.Checked); diff != "" {
 		t.Errorf("checked (-want +got):\n%s", diff)
 	}
 }

@@ -17,7 +17,7 @@ import (
 
 func newSandboxCommand() *cobra.Command {
 	var flags flagValues
-	var kubeconfig string
+	var kubeconfig, auditLog string
 	cmd := &cobra.Command{
 		Use:   "sandbox [flags] [-- COMMAND [ARG...]]",
 		Short: "Run the control plane alone, until it is stopped",
@@ -30,7 +30,7 @@ a finding can be tried with kubectl. Ctrl-C stops it and removes the kubeconfig.
 			if err != nil {
 				return err
 			}
-			err = runSandbox(cmd.Context(), flags.over(config.Defaults(), cmd.Flags(), command), kubeconfig, cmd.OutOrStdout())
+			err = runSandbox(cmd.Context(), flags.over(config.Defaults(), cmd.Flags(), command), kubeconfig, auditLog, cmd.OutOrStdout())
 			if errors.Is(err, errInterrupted) {
 				return nil
 			}
@@ -38,11 +38,12 @@ a finding can be tried with kubectl. Ctrl-C stops it and removes the kubeconfig.
 		},
 	}
 	cmd.Flags().StringVar(&kubeconfig, "kubeconfig", "", "write the kubeconfig to this new `FILE` (default a temporary one)")
+	cmd.Flags().StringVar(&auditLog, "audit-log", "", "write the operator's requests to this new `FILE`, for daytwo check")
 	flags.addOperatorFlags(cmd.Flags())
 	return cmd
 }
 
-func runSandbox(ctx context.Context, s *settings, path string, stdout io.Writer) error {
+func runSandbox(ctx context.Context, s *settings, path, auditLog string, stdout io.Writer) error {
 	kubeconfig, err := reserveKubeconfig(path)
 	if err != nil {
 		return err
@@ -58,6 +59,14 @@ func runSandbox(ctx context.Context, s *settings, path string, stdout io.Writer)
 
 	if err := st.open(ctx); err != nil {
 		return st.explain(ctx, err)
+	}
+	if auditLog != "" {
+		file, err := os.OpenFile(auditLog, os.O_WRONLY|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o600)
+		if err != nil {
+			return fmt.Errorf("--audit-log: %w", err)
+		}
+		defer func() { _ = file.Close() }()
+		st.sandbox.WriteAuditLog(file)
 	}
 	if st.controller != nil {
 		if err := st.controller.Restart(ctx); err != nil {

@@ -35,7 +35,8 @@ func (v *flagValues) addOperatorFlags(flags *pflag.FlagSet) {
 func (v *flagValues) addTestFlags(flags *pflag.FlagSet) {
 	defaults := config.Defaults()
 	flags.StringVar(&v.File, "config", "", "read this `FILE` instead of DIR/"+config.FileName)
-	flags.StringArrayVar(&v.Samples, "sample", nil, "file with a custom resource to probe, and the objects that it needs (repeatable)")
+	flags.StringArrayVar(&v.Samples, "sample", nil, "file with an object to probe, and the objects that it needs (repeatable)")
+	flags.StringVar(&v.Ready, "ready", "", "the `CONDITION` that a sample has when the controller is done with it")
 	flags.DurationVar(&v.Timeout, "timeout", defaults.Timeout, "give up after this long, not counting the build")
 	flags.DurationVar(&v.StartTimeout, "start-timeout", defaults.StartTimeout, "how long the controller may take to watch the sample, and then to make its first child")
 	flags.DurationVar(&v.RetryPeriod, "retry-period", defaults.RetryPeriod, "the longest that the controller waits before it tries again")
@@ -72,6 +73,7 @@ func (v *flagValues) over(file config.Config, flags *pflag.FlagSet, command []st
 		"sample":        func() { s.Samples = v.Samples },
 		"workload":      func() { s.Workload = v.Workload },
 		"isolation":     func() { s.Isolation = v.Isolation },
+		"ready":         func() { s.Ready = v.Ready },
 		"output":        func() { s.Output = v.Output },
 		"report":        func() { s.Reports = nil },
 		"fail-on":       func() { s.FailOn = v.FailOn },
@@ -115,7 +117,6 @@ func (s *settings) checkComplete() error {
 		how    string
 	}{
 		{s.Install, "the operator's manifests (--install, or install)"},
-		{s.Samples, "a sample (--sample, or samples)"},
 		{s.Command, "the controller's command (after --, or command)"},
 	} {
 		if len(need.values) == 0 {
@@ -124,6 +125,9 @@ func (s *settings) checkComplete() error {
 	}
 	if len(missing) == 0 {
 		return nil
+	}
+	if len(s.Samples) == 0 {
+		missing = append(missing, "a sample (--sample, or samples), if the controller has a CRD")
 	}
 	file := s.File
 	if file == "" {

@@ -1,17 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/dynamic"
-
+	"github.com/daytwo-k8s/daytwo/internal/config"
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/install"
 	"github.com/daytwo-k8s/daytwo/internal/launch"
@@ -26,18 +22,21 @@ type stage struct {
 	isolation launch.Isolation
 	manifests []source.Manifest
 	samples   []source.Manifest
-	secrets   *evidence.Secrets
+	// previous are the manifests of the release to upgrade from, if there is one.
+	previous []source.Manifest
+	secrets  *evidence.Secrets
 
-	sandbox    *sandbox.Sandbox
-	gaps       []evidence.Gap
-	seat       *install.Seat
-	requests   *evidence.RequestLog
-	controller *launch.Controller
+	sandbox      *sandbox.Sandbox
+	installation *install.Installation
+	gaps         []evidence.Gap
+	seat         *install.Seat
+	requests     *evidence.RequestLog
+	controller   *crew
 }
 
 // planStage does all the checking that needs no sandbox.
 func planStage(ctx context.Context, s *settings, p *progress) (*stage, error) {
-	st := &stage{settings: s, progress: p, secrets: &evidence.Secrets{}}
+	st := &stage{settings: s, progress: p, secrets: &evidence.Secrets{}, requests: &evidence.RequestLog{}}
 	var err error
 	if st.isolation, err = launch.ParseIsolation(s.Isolation); err != nil {
 		return nil, s.blame("isolation", "isolation", err)
@@ -48,7 +47,10 @@ func planStage(ctx context.Context, s *settings, p *progress) (*stage, error) {
 	if st.samples, err = load(ctx, s.Samples); err != nil {
 		return nil, err
 	}
-	for _, m := range slices.Concat(st.samples, st.manifests) {
+	if st.previous, err = load(ctx, s.Previous.Install); err != nil {
+		return nil, err
+	}
+	for _, m := range slices.Concat(st.samples, st.manifests, st.previous) {
 		st.secrets.AddObject(m.Object)
 	}
 	if len(s.Command) == 0 {
@@ -64,111 +66,116 @@ func load(ctx context.Context, paths []string) ([]source.Manifest, error) {
 	return interruptibly(ctx, func() ([]source.Manifest, error) { return source.Load(paths...) })
 }
 
-// open starts the sandbox and installs the operator. The caller must call close.
+// open starts the sandbox and installs the operator, or else its previous release. The caller must call close.
 func (st *stage) open(ctx context.Context) error {
 	s := st.settings
-	var err error
-	if len(s.Command) > 0 {
-		if _, err := launch.FindProgram(s.Command[0], s.commandDir); err != nil {
+	for _, c := range slices.Concat(st.commands(false), st.commands(true)) {
+		if _, err := launch.FindProgram(c.Command[0], c.dir); err != nil {
 			return err
 		}
 	}
 	st.progress.step("starting the control plane")
+	var err error
 	if st.sandbox, err = sandbox.Start(ctx); err != nil || len(st.manifests)+len(s.Command) == 0 {
 		return err
 	}
-	st.progress.step("installing the operator")
-	installation, err := install.Apply(ctx, st.sandbox.Config(), st.manifests)
-	if err != nil {
-		return err
+	if st.previous != nil {
+		st.progress.step("installing the previous release")
+		return st.install(ctx, st.previous, st.commands(true))
 	}
-	if st.gaps = installation.Gaps; len(s.Command) == 0 {
+	st.progress.step("installing the operator")
+	return st.install(ctx, st.manifests, st.commands(false))
+}
+
+// upgrade puts the present release in the place of the previous one.
+func (st *stage) upgrade(ctx context.Context) (evidence.Ref, bool, error) {
+	st.progress.step("upgrading the operator")
+	st.controller.dismiss()
+	if err := st.installation.RemoveWorkloads(ctx); err != nil {
+		return evidence.Ref{}, false, err
+	}
+	if err := st.install(ctx, st.manifests, st.commands(false)); err != nil {
+		return evidence.Ref{}, false, err
+	}
+	return st.seat.Ref, st.seat.RealRBAC, nil
+}
+
+// command is a controller to run, and the folder to run it in.
+type command struct {
+	config.Controller
+	dir string
+}
+
+// commands lists the controller under test and those beside it, or its previous release alone.
+func (st *stage) commands(ofPrevious bool) []command {
+	s := st.settings
+	switch {
+	case ofPrevious && st.previous != nil:
+		return []command{{config.Controller{Command: s.Previous.Command, Workload: cmp.Or(s.Previous.Workload, s.Workload)}, s.Dir}}
+	case ofPrevious || len(s.Command) == 0:
 		return nil
 	}
-
-	var kinds []schema.GroupKind
-	for _, sample := range st.samples {
-		kinds = append(kinds, sample.GroupVersionKind().GroupKind())
+	all := []command{{config.Controller{Command: s.Command, Workload: s.Workload}, s.commandDir}}
+	for _, other := range s.Controllers {
+		all = append(all, command{other, s.Dir})
 	}
-	if st.seat, err = installation.FindSeat(ctx, install.Hints{Workload: s.Workload, Program: s.Command[0], Kinds: kinds}); err != nil {
+	return all
+}
+
+func (st *stage) install(ctx context.Context, manifests []source.Manifest, commands []command) (err error) {
+	if st.installation, err = install.Apply(ctx, st.sandbox.Config(), manifests); err != nil {
 		return err
 	}
-	st.progress.notice(fmt.Sprintf("%s runs as %s", s.Command[0], st.seat.Workload))
-	st.requests = st.sandbox.Audit(st.seat.User())
-	st.controller, err = launch.New(launch.Options{
-		Command: s.Command, Dir: s.commandDir, Isolation: st.isolation,
-		Cluster: st.sandbox.Config(), Pod: st.seat.Pod, Container: st.seat.Container, Requests: st.requests, Secrets: st.secrets,
+	st.gaps = st.installation.Gaps
+	var hints install.Hints
+	for _, sample := range st.samples {
+		hints.Kinds = append(hints.Kinds, sample.GroupVersionKind().GroupKind())
+	}
+	for i := 1; i < len(commands); i++ {
+		name, _, _ := strings.Cut(commands[i].Workload, "/")
+		hints.Taken = append(hints.Taken, name)
+	}
+	users := map[string]string{}
+	for i, c := range commands {
+		hints.Workload, hints.Program = c.Workload, c.Command[0]
+		seat, err := st.installation.FindSeat(ctx, hints)
+		if err != nil {
+			return err
+		}
+		if other, taken := users[seat.User()]; taken {
+			return fmt.Errorf("%s and %s share a service account, so their writes could not be told apart", other, seat.Workload)
+		}
+		if users[seat.User()] = seat.Workload; i == 0 {
+			st.seat = seat
+		}
+		if err := st.enlist(c, seat); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (st *stage) enlist(c command, seat *install.Seat) error {
+	st.progress.notice(fmt.Sprintf("%s runs as %s", c.Command[0], seat.Workload))
+	st.sandbox.Audit(seat.User(), st.requests)
+	if st.controller == nil {
+		st.controller = &crew{}
+	}
+	controller, err := launch.New(launch.Options{
+		Command: c.Command, Dir: c.dir, Isolation: st.isolation, Log: &st.controller.log,
+		Cluster: st.sandbox.Config(), Pod: seat.Pod, Container: seat.Container, Requests: st.requests, Secrets: st.secrets,
 	})
+	if err == nil {
+		st.controller.members = append(st.controller.members, member{controller, seat.Workload})
+	}
 	return err
 }
 
 func (st *stage) close() {
 	if st.controller != nil {
-		st.controller.Close()
+		st.controller.dismiss()
 	}
 	if st.sandbox != nil {
 		st.sandbox.Stop()
 	}
-}
-
-// explain makes an error fit to print: with its true cause, with what may help to
-// understand it, and with no secret in it.
-func (st *stage) explain(ctx context.Context, err error) error {
-	if cause := context.Cause(ctx); errors.Is(cause, errInterrupted) {
-		return cause
-	} else if cause != nil {
-		err = cause
-	}
-	text := err.Error()
-	for _, gap := range st.gaps {
-		text += "\nNote: " + gap.Reason
-	}
-	if st.controller != nil {
-		if st.isolation == launch.None && st.controller.Exited() != "" {
-			text += "\nNote: with no isolation there are no token files. Leader election often needs them; arguments after the command replace the workload's."
-		}
-		// The log is shown only once every Secret that it could quote is known.
-		if tail := logTail(st.controller); st.learnSecrets(ctx) == nil {
-			text += tail
-		}
-	}
-	return errors.New(shorten(st.secrets.Redact(text)))
-}
-
-// learnSecrets reads the Secrets that the sandbox has at this moment.
-func (st *stage) learnSecrets(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
-	defer cancel()
-	client, err := dynamic.NewForConfig(st.sandbox.Config())
-	if err != nil {
-		return err
-	}
-	secrets, err := client.Resource(schema.GroupVersionResource{Version: "v1", Resource: "secrets"}).List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return err
-	}
-	for _, secret := range secrets.Items {
-		st.secrets.AddObject(secret.Object)
-	}
-	return nil
-}
-
-func logTail(controller *launch.Controller) string {
-	const shownLines = 20
-	lines, _ := controller.LogSince(0)
-	if len(lines) == 0 {
-		return ""
-	}
-	return "\nThe controller's log ends with:\n  | " + strings.Join(lines[max(0, len(lines)-shownLines):], "\n  | ")
-}
-
-func shorten(text string) string {
-	const longestLine = 1000
-	lines := strings.Split(text, "\n")
-	for i, line := range lines {
-		if runes := []rune(line); len(runes) > longestLine {
-			lines[i] = string(runes[:longestLine]) + " ..."
-		}
-	}
-	return strings.Join(lines, "\n")
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/report"
 	"github.com/daytwo-k8s/daytwo/internal/rule"
 	"github.com/daytwo-k8s/daytwo/internal/scenario"
+	"github.com/daytwo-k8s/daytwo/internal/source"
 )
 
 func newTestCommand() *cobra.Command {
@@ -54,7 +56,7 @@ Exit status: 0 checked and clean, 1 findings, 2 could not check.`,
 				return err
 			}
 			r := reportOf(rule.Judge(experiments, out.acceptances...), experiments)
-			return out.deliver(cmd.OutOrStdout(), r, vacuousTest(r))
+			return out.deliver(cmd.OutOrStdout(), r, vacuousTest(r, len(s.Samples) > 0))
 		},
 	}
 	flags.addOperatorFlags(cmd.Flags())
@@ -63,9 +65,21 @@ Exit status: 0 checked and clean, 1 findings, 2 could not check.`,
 	return cmd
 }
 
-func vacuousTest(r *report.Report) error {
-	if r.Summary.Updates == 0 {
+// vacuousTest lets a controller with no sample pass on its own workload's probe.
+func vacuousTest(r *report.Report, hasSamples bool) error {
+	if r.Summary.Updates == 0 && (hasSamples || len(r.Summary.Checked) == 0) {
 		return errors.New("no update could be tried, so this is not a pass; the report says why")
+	}
+	return nil
+}
+
+// checkSamples keeps a forgotten --sample from passing for a controller that needs none.
+func (st *stage) checkSamples() error {
+	has := func(kinds ...string) bool {
+		return slices.ContainsFunc(st.manifests, func(m source.Manifest) bool { return slices.Contains(kinds, m.GetKind()) })
+	}
+	if len(st.samples) == 0 && (has("CustomResourceDefinition") || !has("Deployment", "StatefulSet", "DaemonSet") || st.previous != nil) {
+		return errors.New("nothing to test. Give a sample (--sample, or samples); only a controller with a workload, no CRD and no previous release can do without")
 	}
 	return nil
 }
@@ -101,14 +115,21 @@ func runTest(ctx context.Context, s *settings) ([]*evidence.Experiment, error) {
 	}
 	defer st.close()
 
+	if err := st.checkSamples(); err != nil {
+		return nil, err
+	}
 	if err := st.open(ctx); err != nil {
 		return nil, st.explain(ctx, err)
 	}
-	experiments, err := scenario.Run(ctx, scenario.Options{
+	options := scenario.Options{
 		Cluster: st.sandbox.Config(), Controller: st.controller, Requests: st.requests, HoldPods: st.sandbox.HoldPods,
 		RealRBAC: st.seat.RealRBAC, Samples: st.samples, StartTimeout: s.StartTimeout, RetryPeriod: s.RetryPeriod,
-		Secrets: st.secrets, Progress: progress.step,
-	})
+		Secrets: st.secrets, Progress: progress.step, Workload: st.seat.Ref, Several: len(s.Controllers) > 0, Ready: s.Ready,
+	}
+	if st.previous != nil {
+		options.Upgrade = st.upgrade
+	}
+	experiments, err := scenario.Run(ctx, options)
 	if err != nil {
 		return nil, st.explain(ctx, err)
 	}

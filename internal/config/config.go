@@ -26,6 +26,10 @@ type Config struct {
 	Build    []string `yaml:"build"`
 	Command  []string `yaml:"command"`
 	Workload string   `yaml:"workload"`
+	Ready    string   `yaml:"ready"`
+
+	Controllers []Controller `yaml:"controllers"`
+	Previous    Previous     `yaml:"previous"`
 
 	Isolation    string        `yaml:"isolation"`
 	Timeout      time.Duration `yaml:"timeout"`
@@ -82,7 +86,7 @@ func Load(file string) (Config, error) {
 		return Config{}, fmt.Errorf("%s: %w", file, err)
 	}
 	config.File, config.Dir = file, filepath.Dir(file)
-	for _, paths := range [][]string{config.Install, config.Samples, config.Check.Paths, config.Check.From, config.Check.Values} {
+	for _, paths := range [][]string{config.Install, config.Samples, config.Previous.Install, config.Check.Paths, config.Check.From, config.Check.Values} {
 		for i, path := range paths {
 			paths[i] = config.resolve(path)
 		}

@@ -46,6 +46,17 @@ func TestVersion1OfCheck(t *testing.T) {
 	}
 }
 
+func TestVersion1OfCompany(t *testing.T) {
+	got, err := Load("testdata/version1-company.yaml")
+	want := Defaults()
+	want.File, want.Dir, want.Ready = "testdata/version1-company.yaml", "testdata", "Promoted"
+	want.Controllers = []Controller{{Workload: "injector/main", Command: []string{"./injector", "-v"}}}
+	want.Previous = Previous{Install: []string{"testdata/v1.yaml"}, Command: []string{"./manager-v1"}, Workload: "old"}
+	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+		t.Errorf("error %v; config (-want +got):\n%s", err, diff)
+	}
+}
+
 func find(t *testing.T, text string) (Config, error) {
 	t.Chdir(t.TempDir())
 	if err := os.WriteFile(FileName, []byte(text), 0o600); err != nil {
@@ -72,6 +83,8 @@ func TestErrors(t *testing.T) {
 		"install: [a]\ninstall: [b]":                                        `daytwo.yaml: line 2: mapping key "install" already defined`,
 		"install: [a]\n---\nsamples: [":                                     "daytwo.yaml: line 3:",
 		"failOn: a\n---\noutput: b":                                         "daytwo.yaml: holds more than one YAML document",
+		"controllers:\n- {command: [a]}":                                    "daytwo.yaml: line 2: an entry of controllers needs a workload and a command",
+		"previous: {install: [a]}":                                          "daytwo.yaml: line 1: previous needs install and command",
 		"check: [a]":                                                        "daytwo.yaml: line 1: check must be a map of keys",
 		"check:\n  path: [a]":                                               `daytwo.yaml: line 2: unknown key "path"; the keys are apiVersions,`,
 		"check:\n  set: [a]\n  set: [b]":                                    `daytwo.yaml: line 3: mapping key "set" already defined`,
@@ -98,9 +111,9 @@ func TestEveryKeyIsDocumented(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, section := range []any{&Config{}, &Check{}, &Selector{}, &Workload{}, &Accept{}} {
+	for _, section := range []any{&Config{}, &Controller{}, &Previous{}, &Check{}, &Selector{}, &Workload{}, &Accept{}} {
 		for key := range fieldsOf(section) {
-			if !regexp.MustCompile(`(?m)^\| [^|]*` + "`" + key + "`").Match(manual) {
+			if !regexp.MustCompile(`(?m)^\| .*` + "`" + key + "`").Match(manual) {
 				t.Errorf("docs/configuration.md has no row for %s of %T", key, section)
 			}
 		}

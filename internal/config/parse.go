@@ -120,7 +120,9 @@ func describe(field any) string {
 		return "true or false"
 	case *Check:
 		return "a map of keys, such as paths"
-	case *[]Accept, *[]Selector, *[]Workload:
+	case *Previous:
+		return "a map with install and command"
+	case *[]Controller, *[]Accept, *[]Selector, *[]Workload:
 		return "a list of maps"
 	default:
 		return "a string"

@@ -8,6 +8,39 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
+// Controller is one that runs beside the controller under test.
+type Controller struct {
+	Workload string   `yaml:"workload"`
+	Command  []string `yaml:"command"`
+}
+
+// UnmarshalYAML refuses an entry that lacks either key.
+func (c *Controller) UnmarshalYAML(node *yaml.Node) error {
+	return decodeSection(node, c, func() string {
+		if c.Workload == "" || len(c.Command) == 0 {
+			return "an entry of controllers needs a workload and a command"
+		}
+		return ""
+	})
+}
+
+// Previous is the release to upgrade from.
+type Previous struct {
+	Install  []string `yaml:"install"`
+	Command  []string `yaml:"command"`
+	Workload string   `yaml:"workload"`
+}
+
+// UnmarshalYAML refuses a release that could not be run.
+func (p *Previous) UnmarshalYAML(node *yaml.Node) error {
+	return decodeSection(node, p, func() string {
+		if len(p.Install) == 0 || len(p.Command) == 0 {
+			return "previous needs install and command"
+		}
+		return ""
+	})
+}
+
 // Check is what only `daytwo check` reads.
 type Check struct {
 	Paths     []string `yaml:"paths"`

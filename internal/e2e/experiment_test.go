@@ -5,6 +5,7 @@ package e2e
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 
 	gocmp "github.com/google/go-cmp/cmp"
 
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/finding"
 	"github.com/daytwo-k8s/daytwo/internal/report"
 	"github.com/daytwo-k8s/daytwo/internal/rule"
@@ -32,6 +34,15 @@ type operatorCase struct {
 
 	reconcile        func(*pass)
 	generationFilter bool
+	// start runs once, in the operator's own namespace. cacheLabels make it watch ConfigMaps.
+	start       func(*pass)
+	cacheLabels set
+	// beside is a second controller, and previous the release to upgrade from.
+	beside, previous func(*pass)
+	// builtIn makes the companions the whole sample, and the operator watch Services.
+	builtIn bool
+	// only are the scenarios to run besides the updates.
+	only []scenario.Scenario
 	// period makes the operator come back to each Widget on a timer.
 	period time.Duration
 
@@ -47,7 +58,7 @@ type operatorCase struct {
 }
 
 func caseNamed(name string) operatorCase {
-	all := slices.Concat(ruleCases, hardCases)
+	all := slices.Concat(ruleCases, lifeCases, hardCases)
 	return all[slices.IndexFunc(all, func(c operatorCase) bool { return c.name == name })]
 }
 
@@ -68,8 +79,6 @@ spec:
 		return crd
 	}
 	return crd + `---
-{apiVersion: v1, kind: ServiceAccount, metadata: {name: operator, namespace: UNIQUE}}
----
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: UNIQUE}
@@ -81,7 +90,12 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata: {name: UNIQUE}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: UNIQUE}
-subjects: [{kind: ServiceAccount, name: operator, namespace: UNIQUE}]
+subjects: [{kind: ServiceAccount, name: operator, namespace: UNIQUE}, {kind: ServiceAccount, name: beside, namespace: UNIQUE}]
+` + operatorWorkload
+}
+
+const operatorWorkload = `---
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: operator, namespace: UNIQUE}}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -92,16 +106,52 @@ spec:
     metadata: {labels: {app: operator}}
     spec: {serviceAccountName: operator, containers: [{name: operator, image: none}]}
 `
+
+// company is the operator with another controller beside it, or before it. Only the first's log is read.
+type company struct {
+	*launched
+	beside *launched
+}
+
+func (c *company) Restart(ctx context.Context) error {
+	if c.beside == nil {
+		return c.launched.Restart(ctx)
+	}
+	return cmp.Or(c.beside.Restart(ctx), c.launched.Restart(ctx))
+}
+
+func (c *company) Stop(ctx context.Context) error {
+	if c.beside == nil {
+		return c.launched.Stop(ctx)
+	}
+	return cmp.Or(c.beside.Stop(ctx), c.launched.Stop(ctx))
 }
 
 func (c operatorCase) run(t *testing.T) {
 	t.Parallel()
 	name := uniqueName()
-	l := prepare(t, apply(t, name, widgetInstall(c)), self(), "operator", name+".example.com", c.name)
+	installation, command := apply(t, name, widgetInstall(c)), []string{self(), "operator", name + ".example.com", c.name}
+	l := prepare(t, installation, command...)
+	running := &company{launched: l}
+	var upgrade func(context.Context) (evidence.Ref, bool, error)
+	if c.beside != nil {
+		running.beside = prepareWith(t, l.requests, apply(t, name, strings.ReplaceAll(operatorWorkload, "operator", "beside")), append(command, "beside")...)
+	}
+	if c.previous != nil {
+		running.launched = prepareWith(t, l.requests, installation, append(command, "previous")...)
+		upgrade = func(context.Context) (evidence.Ref, bool, error) {
+			running.launched = l
+			return l.seat.Ref, true, nil
+		}
+	}
 	sample := fmt.Sprintf("{apiVersion: UNIQUE.example.com/v1, kind: Widget, metadata: {name: one}, spec: {%s}}\n---\n%s", c.sample, c.companions)
+	if c.builtIn {
+		sample = c.companions
+	}
 	experiments, err := scenario.Run(t.Context(), scenario.Options{
-		Cluster: box.Config(), Controller: l, Requests: l.requests, HoldPods: box.HoldPods, RealRBAC: l.seat.RealRBAC,
+		Cluster: box.Config(), Controller: running, Requests: l.requests, HoldPods: box.HoldPods, RealRBAC: l.seat.RealRBAC,
 		Samples: manifests(t, name, sample), Secrets: l.secrets, StartTimeout: 15 * time.Second, RetryPeriod: 3 * time.Second,
+		Workload: l.seat.Ref, Several: c.beside != nil, Upgrade: upgrade, Only: append([]scenario.Scenario{scenario.Updates}, c.only...),
 		Progress: func(step string) { t.Log(step) },
 	})
 	if c.err != "" {
@@ -132,7 +182,7 @@ func (c operatorCase) checkVerdict(t *testing.T, verdict rule.Verdict) {
 	var got []string
 	for _, f := range verdict.Findings {
 		got = append(got, strings.TrimSpace(fmt.Sprintln(f.Severity, f.Rule, f.Object, f.Field)))
-		if f.Message == "" || f.Action == "" || f.Fresh == "" || f.Impact == "" || f.Remedy == "" || f.Object.Namespace != "default" {
+		if f.Message == "" || f.Action == "" || f.Fresh == "" || f.Impact == "" || f.Remedy == "" || f.Object.Namespace != "default" && f.Object.Name != "operator" {
 			t.Errorf("a finding is not explained in full: %+v", f)
 		}
 	}
@@ -156,6 +206,13 @@ func TestRules(t *testing.T) {
 	}
 }
 
+func TestLifeOfAnOperator(t *testing.T) {
+	t.Parallel()
+	for _, c := range lifeCases {
+		t.Run(c.name, c.run)
+	}
+}
+
 func TestHardOperators(t *testing.T) {
 	t.Parallel()
 	for _, c := range hardCases {
@@ -164,9 +221,10 @@ func TestHardOperators(t *testing.T) {
 }
 
 func TestEveryRuleHasACaseThatFiresAndOneThatDoesNot(t *testing.T) {
+	cases := slices.Concat(ruleCases, lifeCases)
 	for _, id := range rule.IDsOf(rule.Rule.InTest) {
-		fires := slices.ContainsFunc(ruleCases, func(c operatorCase) bool { return strings.Contains(strings.Join(c.want, "\n"), " "+id+" ") })
-		silent := slices.ContainsFunc(ruleCases, func(c operatorCase) bool { return slices.Contains(c.silent, id) })
+		fires := slices.ContainsFunc(cases, func(c operatorCase) bool { return strings.Contains(strings.Join(c.want, "\n"), " "+id+" ") })
+		silent := slices.ContainsFunc(cases, func(c operatorCase) bool { return slices.Contains(c.silent, id) })
 		if !fires || !silent {
 			t.Errorf("%s: fires %t, has a look-alike %t", id, fires, silent)
 		}

@@ -39,9 +39,15 @@ type launched struct {
 
 func prepare(t *testing.T, installation *install.Installation, command ...string) *launched {
 	t.Helper()
+	return prepareWith(t, &evidence.RequestLog{}, installation, command...)
+}
+
+func prepareWith(t *testing.T, requests *evidence.RequestLog, installation *install.Installation, command ...string) *launched {
+	t.Helper()
 	seat, err := installation.FindSeat(t.Context(), install.Hints{})
 	check(t, err)
-	l := &launched{seat: seat, requests: box.Audit(seat.User()), secrets: &evidence.Secrets{}}
+	l := &launched{seat: seat, requests: requests, secrets: &evidence.Secrets{}}
+	box.Audit(seat.User(), l.requests)
 	l.Controller, err = launch.New(launch.Options{
 		Command: command, Dir: ".", Isolation: launch.Namespaces,
 		Cluster: box.Config(), Pod: seat.Pod, Container: seat.Container, Requests: l.requests, Secrets: l.secrets,

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/dynamic/dynamicinformer"
@@ -29,8 +30,27 @@ func runOperator(args []string) error {
 	config := must(rest.InClusterConfig())
 	config.QPS = -1
 	client := dynamic.NewForConfigOrDie(config)
+	if len(args) > 2 {
+		c.reconcile = map[string]func(*pass){"beside": c.beside, "previous": c.previous}[args[2]]
+	}
+	if c.start != nil {
+		namespace, _, _ := strings.Cut(group, ".")
+		c.start(&pass{client: client, Unstructured: &unstructured.Unstructured{Object: fields{"metadata": fields{"namespace": namespace}}}})
+	}
+	var configMaps cache.Store
+	if c.cacheLabels != nil {
+		narrow := func(options *metav1.ListOptions) { options.LabelSelector = labels.Set(c.cacheLabels).String() }
+		informer := dynamicinformer.NewFilteredDynamicInformer(client, schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}, "", 0, nil, narrow).Informer()
+		go informer.Run(nil)
+		cache.WaitForCacheSync(nil, informer.HasSynced)
+		configMaps = informer.GetStore()
+	}
 	widgets := schema.GroupVersionResource{Group: group, Version: "v1", Resource: "widgets"}
-	informer := dynamicinformer.NewFilteredDynamicInformer(client, widgets, "", 0, nil, nil).Informer()
+	var narrow dynamicinformer.TweakListOptionsFunc
+	if c.builtIn { // the other cases' Services are not for it
+		widgets, narrow = schema.GroupVersionResource{Version: "v1", Resource: "services"}, func(o *metav1.ListOptions) { o.FieldSelector = "metadata.name=exposed" }
+	}
+	informer := dynamicinformer.NewFilteredDynamicInformer(client, widgets, "", 0, nil, narrow).Informer()
 	queue := workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[string]())
 	enqueue := func(object any) { queue.Add(must(cache.MetaNamespaceKeyFunc(object))) }
 	must(informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
@@ -46,7 +66,7 @@ func runOperator(args []string) error {
 	for {
 		key, _ := queue.Get()
 		if object, exists, _ := informer.GetStore().GetByKey(key); exists {
-			if (&pass{client: client, Unstructured: object.(*unstructured.Unstructured).DeepCopy()}).run(c.reconcile) {
+			if (&pass{client: client, cache: configMaps, Unstructured: object.(*unstructured.Unstructured).DeepCopy()}).run(c.reconcile) {
 				queue.Forget(key)
 			} else {
 				queue.AddRateLimited(key)
@@ -63,6 +83,7 @@ func runOperator(args []string) error {
 type pass struct {
 	*unstructured.Unstructured
 	client dynamic.Interface
+	cache  cache.Store
 }
 
 type passError struct{ error }
@@ -119,7 +140,7 @@ func (p *pass) child(apiVersion, kind, name string, content fields) object {
 	content["apiVersion"], content["kind"] = apiVersion, kind
 	p.check(child.UnmarshalJSON(must(json.Marshal(content))))
 	child.SetName(name)
-	child.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: p.GetAPIVersion(), Kind: "Widget", Name: p.GetName(), UID: p.GetUID()}})
+	child.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: p.GetAPIVersion(), Kind: p.GetKind(), Name: p.GetName(), UID: p.GetUID()}})
 	return child
 }
 
@@ -173,6 +194,13 @@ func (p *pass) stored(like object) object {
 	}
 	p.check(err)
 	return o
+}
+
+// cached is stored, for a ConfigMap in a cache that selects on labels.
+func (p *pass) cached(like object) object {
+	o, _, _ := p.cache.GetByKey(p.GetNamespace() + "/" + like.GetName())
+	found, _ := o.(object)
+	return found
 }
 
 func (p *pass) tryApply(o object) error {

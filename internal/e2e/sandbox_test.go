@@ -196,7 +196,8 @@ func TestAuditShowsOneUsersRequests(t *testing.T) {
 	config := box.Config()
 	config.BearerToken = tokenFor(t, ns)
 	config.CertData, config.KeyData = nil, nil
-	requests := box.Audit("system:serviceaccount:" + ns + ":default")
+	requests := &evidence.RequestLog{}
+	box.Audit("system:serviceaccount:"+ns+":default", requests)
 
 	must(client.CoreV1().Pods(ns).List(t.Context(), list))
 	if _, err := kubernetes.NewForConfigOrDie(config).CoreV1().Secrets(ns).Get(t.Context(), "key", get); !apierrors.IsForbidden(err) {

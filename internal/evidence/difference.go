@@ -131,6 +131,9 @@ func (t *Trial) markIn(o *Object) Mark {
 	return t.Marks[max(0, slices.IndexFunc(t.Marks, func(m Mark) bool { return len(m.Reaches(o)) > 0 }))]
 }
 
+// Count is the number of children of like's kind.
+func (s *State) Count(like Ref) int { return s.count(like, nil) }
+
 // count is the number of children of like's kind that pass the test, if any.
 func (s *State) count(like Ref, test func(*Object) bool) int {
 	n := 0

@@ -28,6 +28,23 @@ type Experiment struct {
 	Leaks   []Leak
 	Gaps    []Gap
 
+	Overwrites []Overwrite
+	// OwnProbed says that the controller's own workload had a label for a watch to take up.
+	OwnProbed  bool
+	OwnCapture *Capture
+	// Restarted says that the controller came through several restarts. Rollout is one that replaced pods.
+	Restarted bool
+	Rollout   *Episode
+	Meddlings []Meddling
+	// Watched says that the baseline was left alone for long enough to see Loops.
+	Watched bool
+	Loops   []Loop
+	// Pair is an instance that got a second one beside it, and Release one whose sample's workloads got a new version.
+	Pair, Release *Episode
+	Upgrade       *Upgrade
+	// Several says that more than one controller ran.
+	Several bool
+
 	// RealRBAC says that the controller had the permissions that it ships with.
 	RealRBAC bool
 	Secrets  *Secrets
@@ -37,6 +54,8 @@ type Experiment struct {
 type Trial struct {
 	Op    Op
 	Marks []Mark
+	// Circumstance, if set, is what else befell the controller, as in "while the controller was down".
+	Circumstance string
 
 	// Before and After surround the update, and Fresh is the twin.
 	Before, After, Fresh *State

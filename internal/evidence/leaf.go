@@ -199,3 +199,22 @@ func inflate(raw []byte) []byte {
 	}
 	return inflated
 }
+
+// ChangedLeaves returns one leaf for each path whose values differ.
+func ChangedLeaves(a, b []Leaf) []Leaf {
+	surplus := map[Leaf]int{}
+	for _, leaf := range a {
+		surplus[leaf]++
+	}
+	for _, leaf := range b {
+		surplus[leaf]--
+	}
+	var changed []Leaf
+	for leaf, n := range surplus {
+		if leaf.Value = ""; n != 0 {
+			changed = append(changed, leaf)
+		}
+	}
+	slices.SortFunc(changed, func(a, b Leaf) int { return strings.Compare(a.Path, b.Path) })
+	return slices.Compact(changed)
+}

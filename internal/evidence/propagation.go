@@ -47,6 +47,9 @@ func (e *Experiment) Propagation() []Flow {
 		record(route, Create, Lands)
 	}
 	for _, t := range e.Trials {
+		if t.Circumstance != "" {
+			continue
+		}
 		lasting, mended := t.Lasting(), t.Mended()
 		for _, route := range t.Routes() {
 			switch {

@@ -2,22 +2,27 @@ package evidence
 
 import (
 	"net/http"
+	"net/url"
 	"strings"
 	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
 )
 
 // Request is one API request of the controller, as the audit stream shows it.
 type Request struct {
 	Time        time.Time
+	User        string
 	Verb        string
 	Resource    schema.GroupVersionResource
 	Subresource string
 	Namespace   string
 	Name        string
+	// LabelSelector and FieldSelector are those of a list or a watch.
+	LabelSelector, FieldSelector string
 
 	Code int
 	// Message is the server's reason for a failure. It may quote secrets.
@@ -26,6 +31,29 @@ type Request struct {
 	Causes []metav1.StatusCause
 	// DeniedByRBAC tells an authorizer's 403 from an admission plugin's.
 	DeniedByRBAC bool
+}
+
+// RequestOf reads an event of an audit stream.
+func RequestOf(event *auditv1.Event) Request {
+	request := Request{Time: event.StageTimestamp.Time, User: event.User.Username, Verb: event.Verb}
+	if event.ImpersonatedUser != nil {
+		request.User = event.ImpersonatedUser.Username
+	}
+	if ref := event.ObjectRef; ref != nil {
+		request.Resource = schema.GroupVersionResource{Group: ref.APIGroup, Version: ref.APIVersion, Resource: ref.Resource}
+		request.Subresource, request.Namespace, request.Name = ref.Subresource, ref.Namespace, ref.Name
+	}
+	if uri, err := url.ParseRequestURI(event.RequestURI); err == nil && !request.Writes() {
+		request.LabelSelector, request.FieldSelector = uri.Query().Get("labelSelector"), uri.Query().Get("fieldSelector")
+	}
+	if status := event.ResponseStatus; status != nil {
+		request.Code, request.Message = int(status.Code), status.Message
+		request.DeniedByRBAC = status.Code == http.StatusForbidden && event.Annotations["authorization.k8s.io/decision"] == "forbid"
+		if status.Details != nil {
+			request.Causes = status.Details.Causes
+		}
+	}
+	return request
 }
 
 // RBACResource names the resource as a role does, such as "pods/exec".
@@ -67,13 +95,43 @@ func (r Request) Refused() bool {
 type RequestLog struct {
 	mu       sync.Mutex
 	requests []Request
+	trap     *trap
+}
+
+type trap struct {
+	catches          func(Request) bool
+	sprung, released chan struct{}
+}
+
+// Trap holds the first request that it catches, and so its answer, until release is called.
+func (l *RequestLog) Trap(catches func(Request) bool) (sprung <-chan struct{}, release func()) {
+	t := &trap{catches, make(chan struct{}), make(chan struct{})}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.trap = t
+	return t.sprung, sync.OnceFunc(func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if l.trap == t {
+			l.trap = nil
+		}
+		close(t.released)
+	})
 }
 
 // Append records a request.
 func (l *RequestLog) Append(r Request) {
 	l.mu.Lock()
-	defer l.mu.Unlock()
 	l.requests = append(l.requests, r)
+	t := l.trap
+	if t == nil || !t.catches(r) {
+		l.mu.Unlock()
+		return
+	}
+	l.trap = nil
+	l.mu.Unlock()
+	close(t.sprung)
+	<-t.released
 }
 
 // Since returns all but the first n requests. The caller must not change them.

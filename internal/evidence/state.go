@@ -8,6 +8,10 @@ type State struct {
 	Children []*Object
 	// Others are the rest: pods, endpoints and the sample's other objects.
 	Others []*Object
+
+	// Watches are those of the controllers that cover the namespace.
+	Watches  []Watch
+	Handling map[Ref]Handling
 }
 
 // Child returns the child with that Ref, or nil.

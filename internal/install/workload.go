@@ -28,6 +28,8 @@ type Seat struct {
 	Container *corev1.Container
 	// Workload describes where the pod came from.
 	Workload string
+	// Ref is the workload, and zero for a stand-in.
+	Ref evidence.Ref
 	// RealRBAC is false when the manifests have no workload, and the pod is a
 	// stand-in with an administrator's identity.
 	RealRBAC bool
@@ -41,6 +43,8 @@ type Hints struct {
 	Program string
 	// Kinds are those of the samples: the controller must be allowed to watch them.
 	Kinds []schema.GroupKind
+	// Taken are the workloads of other controllers.
+	Taken []string
 }
 
 // User is the name under which the pod's requests appear.
@@ -60,7 +64,7 @@ func (in *Installation) FindSeat(ctx context.Context, hints Hints) (*Seat, error
 	if len(in.workloads) == 0 && workloadName == "" {
 		return in.standIn(ctx)
 	}
-	workload, err := in.pickWorkload(ctx, workloadName, hints.Kinds)
+	workload, err := in.pickWorkload(ctx, workloadName, hints)
 	if err != nil {
 		return nil, err
 	}
@@ -72,15 +76,37 @@ func (in *Installation) FindSeat(ctx context.Context, hints Hints) (*Seat, error
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", workload.Where(), err)
 	}
-	return &Seat{Pod: pod, Container: container, Workload: workload.GetKind() + " " + workload.GetName(), RealRBAC: true}, nil
+	return &Seat{Pod: pod, Container: container, Workload: workload.GetKind() + " " + workload.GetName(), Ref: evidence.NewObject(workload.Object).Ref, RealRBAC: true}, nil
 }
 
-func (in *Installation) pickWorkload(ctx context.Context, name string, kinds []schema.GroupKind) (source.Manifest, error) {
+// RemoveWorkloads deletes them and waits for their pods to go, so that another release can take their place.
+func (in *Installation) RemoveWorkloads(ctx context.Context) error {
+	for _, w := range in.workloads {
+		mapping, err := in.mapper.RESTMapping(w.GroupVersionKind().GroupKind())
+		if err != nil {
+			return err
+		}
+		objects := in.dynamic.Resource(mapping.Resource).Namespace(w.GetNamespace())
+		err = objects.Delete(ctx, w.GetName(), metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationForeground)})
+		if err == nil {
+			err = wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, waitLimit, true, func(ctx context.Context) (bool, error) {
+				_, err := objects.Get(ctx, w.GetName(), metav1.GetOptions{})
+				return apierrors.IsNotFound(err), nil
+			})
+		}
+		if err != nil {
+			return fmt.Errorf("%s: removing it: %w", w.Where(), err)
+		}
+	}
+	return nil
+}
+
+func (in *Installation) pickWorkload(ctx context.Context, name string, hints Hints) (source.Manifest, error) {
 	var names []string
 	var fitting []source.Manifest
 	for _, w := range in.workloads {
 		names = append(names, w.GetName())
-		if w.GetName() == name || name == "" && (len(in.workloads) == 1 || in.mayWatch(ctx, w, kinds)) {
+		if w.GetName() == name || name == "" && !slices.Contains(hints.Taken, w.GetName()) && (len(in.workloads) == 1+len(hints.Taken) || in.mayWatch(ctx, w, hints.Kinds)) {
 			fitting = append(fitting, w)
 		}
 	}

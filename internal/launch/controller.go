@@ -7,6 +7,7 @@
 package launch
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/url"
@@ -38,6 +39,8 @@ type Options struct {
 	Requests *evidence.RequestLog
 	// Secrets learns the token and every Secret that the command is given.
 	Secrets *evidence.Secrets
+	// Log, if set, takes the command's output. Several commands may share one.
+	Log *Log
 }
 
 // Controller is a command in the place of a pod. It is not safe for concurrent use.
@@ -75,7 +78,7 @@ func New(options Options) (*Controller, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Controller{options: options, client: client, program: program, server: server.Host, scratch: scratch, log: &Log{}}, nil
+	return &Controller{options: options, client: client, program: program, server: server.Host, scratch: scratch, log: cmp.Or(options.Log, &Log{})}, nil
 }
 
 // FindProgram resolves a command's first word as a shell in dir would.
@@ -95,14 +98,10 @@ func FindProgram(name, dir string) (string, error) {
 	return found, nil
 }
 
-// Restart starts the command, in a new pod's clean surroundings. If it has run
-// before, it is killed first and its leader locks are given up for it.
+// Restart starts the command, in a new pod's clean surroundings. It stops it first.
 func (c *Controller) Restart(ctx context.Context) error {
-	if c.process != nil {
-		c.process.stop()
-		if err := c.releaseLocks(ctx); err != nil {
-			return fmt.Errorf("releasing the controller's leader lock: %w", err)
-		}
+	if err := c.Stop(ctx); err != nil {
+		return err
 	}
 	c.starts++
 	spec, err := c.podSpec(ctx, filepath.Join(c.scratch, fmt.Sprint(c.starts)))
@@ -111,6 +110,18 @@ func (c *Controller) Restart(ctx context.Context) error {
 	}
 	c.process, err = startProcess(spec, c.server, c.log)
 	return err
+}
+
+// Stop kills the command, if it has been started, and gives its leader locks up for it.
+func (c *Controller) Stop(ctx context.Context) error {
+	if c.process == nil {
+		return nil
+	}
+	c.process.stop()
+	if err := c.releaseLocks(ctx); err != nil {
+		return fmt.Errorf("releasing the controller's leader lock: %w", err)
+	}
+	return nil
 }
 
 // Exited says how the command ended, or is "" while it runs.

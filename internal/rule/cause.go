@@ -31,6 +31,9 @@ func crashCause(e *evidence.Experiment, crash *evidence.Crash) string {
 // refusalCause is the cause of all that went wrong in a trial whose update was
 // refused, or "" if it was not: a controller stops at its first error.
 func refusalCause(e *evidence.Experiment, t *evidence.Trial) string {
+	if spots := failedBlindSpots(e, t); len(spots) > 0 {
+		return blindCause(e, spots[0].Watch)
+	}
 	if denied := deniedRequests(e, t); len(denied) > 0 {
 		return cause(e, "rbac", denied[0].Resource.GroupResource().String())
 	}
@@ -48,6 +51,8 @@ func differenceCause(e *evidence.Experiment, t *evidence.Trial, d evidence.Diffe
 	switch refusal := refusalCause(e, t); {
 	case refusal != "":
 		return refusal
+	case t.Circumstance != "":
+		return cause(e, "interrupted")
 	case followsFromSelector(t, d):
 		return selectorCause(e, d.Mark.Source)
 	case slices.Contains(e.Crashes, t.Crash):

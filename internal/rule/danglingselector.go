@@ -126,7 +126,8 @@ func checkDanglingSelector(e *evidence.Experiment) []finding.Finding {
 			findings = append(findings, danglesAfterUpdate(e, t, miss))
 		}
 	}
-	return findings
+	findings = append(findings, selectorsInUpgrade(e, true)...)
+	return slices.DeleteFunc(findings, func(f finding.Finding) bool { return isLooping(e, f.Object) })
 }
 
 func danglesWhenFresh(e *evidence.Experiment, miss selector.Miss, done string) finding.Finding {
@@ -141,7 +142,7 @@ func danglesWhenFresh(e *evidence.Experiment, miss selector.Miss, done string) f
 func danglesAfterUpdate(e *evidence.Experiment, t *evidence.Trial, miss selector.Miss) finding.Finding {
 	sources := sourcesOf(t.Marks)
 	f := finding.Finding{
-		Object: miss.Holder.Ref, Field: miss.Field, Sources: sources, Action: action(e, t.Op, t.Marks),
+		Object: miss.Holder.Ref, Field: miss.Field, Sources: sources, Action: done(e, t),
 		Cause:   selectorCause(e, sources[0]),
 		Message: fmt.Sprintf("%s selects no %s after an update of %s", miss.Holder.Ref, miss.Target, strings.Join(sources, " and ")),
 		Fresh:   miss.Holder.Ref.String() + " has no such selector.",

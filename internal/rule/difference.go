@@ -21,6 +21,9 @@ func lasting(e *evidence.Experiment, word func(*finding.Finding, evidence.Differ
 			f := differenceFinding(e, t, d)
 			f.Updated += despite(t)
 			word(&f, d)
+			if f.Message += circumstance(t); t.Circumstance != "" {
+				f.Remedy = "Decide what to write by comparing each child with what it should be. A note that an update has been handled, in the owner, in another child or in memory, can be wrong after a restart."
+			}
 			if successor := successorOf(t, d); successor != nil {
 				f.Severity, f.Impact = finding.Note, successor.Ref.String()+" has taken its place, so it may be an old revision, kept on purpose."
 				f.Remedy = "If it is not, update or delete it."
@@ -38,7 +41,7 @@ func differenceFinding(e *evidence.Experiment, t *evidence.Trial, d evidence.Dif
 	fresh, updated := sides(t, d)
 	return finding.Finding{
 		Object: d.Child, Field: d.Field, Cause: differenceCause(e, t, d), Sources: []string{d.Mark.Source},
-		Action: action(e, t.Op, t.Marks), Fresh: fresh, Updated: updated,
+		Action: done(e, t), Fresh: fresh, Updated: updated,
 	}
 }
 

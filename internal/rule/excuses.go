@@ -162,7 +162,9 @@ func (l *lead) isNamedAfter(e *selector.Entry) bool {
 	wants := func(terms []labels.Requirement, test func(value string) bool) bool {
 		return slices.ContainsFunc(terms, func(term labels.Requirement) bool { return slices.ContainsFunc(selector.Wanted(&term), test) })
 	}
-	if e.Targets != "" && wants(l.open(), func(value string) bool { return strings.HasPrefix(value, e.Targets+"-") }) {
+	if e.Targets != "" && wants(l.open(), func(value string) bool {
+		return strings.HasPrefix(value, e.Targets+"-") && l.survey.Now.WorkloadNamed(e.Namespace, value) == nil
+	}) {
 		return true
 	}
 	return l.survey.Now.WorkloadNamed(e.Namespace, e.Ref.Name) == nil &&

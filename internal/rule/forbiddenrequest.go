@@ -7,6 +7,7 @@ import (
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/finding"
+	"github.com/daytwo-k8s/daytwo/internal/selector"
 )
 
 var forbiddenRequest = Rule{
@@ -20,7 +21,30 @@ var forbiddenRequest = Rule{
 		}
 		return needsUpdate(e)
 	},
-	check: checkForbiddenRequest,
+	check:   checkForbiddenRequest,
+	inspect: inspectForbiddenRequest,
+}
+
+func inspectForbiddenRequest(s *selector.Survey) inspection {
+	if s.Audit == nil {
+		return inspection{lacks: needsAuditLog}
+	}
+	in := inspection{judged: s.Audit.Writes, lacks: "the audit log has no write of a service account"}
+	for _, denied := range s.Audit.Denied {
+		if denied.Count >= leastRepeats {
+			in.report(finding.Finding{
+				Object: denied.Ref, Cause: finding.Digest("rbac", denied.User, denied.RBACResource()), Remedy: grant(denied.Request),
+				Message: fmt.Sprintf("%s may not %s %s", account(denied.User), denied.Verb, denied.Ref.Qualified()),
+				Reason:  fmt.Sprintf("RBAC refused the request of %s %d times, and it never succeeded afterwards.", denied.User, denied.Count),
+				Impact:  "Whatever needs that write is never carried out.",
+			})
+		}
+	}
+	return in
+}
+
+func grant(r evidence.Request) string {
+	return fmt.Sprintf("Add this to the controller's role: {apiGroups: [%q], resources: [%q], verbs: [%q]}.", r.Resource.Group, r.RBACResource(), r.Verb)
 }
 
 // deniedRequests lists the 403s that an update which did not land can be blamed
@@ -52,11 +76,11 @@ func checkForbiddenRequest(e *evidence.Experiment) []finding.Finding {
 			findings = append(findings, finding.Finding{
 				Object: denied.Object, Cause: refusalCause(e, t), Sources: sourcesOf(t.Marks),
 				Message: fmt.Sprintf("the controller may not %s %s, which an update of %s needs", denied.Verb, denied.Object, strings.Join(sourcesOf(t.Marks), " and ")),
-				Action:  action(e, t.Op, t.Marks),
+				Action:  done(e, t),
 				Fresh:   fresh,
 				Updated: fmt.Sprintf("The API server answers the controller's %s with 403, and %s%s", denied.Verb, updated, despite(t)),
 				Impact:  "The update is accepted and never carried out. Tests that run the controller as an administrator cannot see this.",
-				Remedy:  fmt.Sprintf("Add this to the controller's role: {apiGroups: [%q], resources: [%q], verbs: [%q]}.", denied.Resource.Group, denied.RBACResource(), denied.Verb),
+				Remedy:  grant(denied.Request),
 			})
 		}
 	}

@@ -17,7 +17,7 @@ var immutableChange = Rule{
 	Severity: finding.Error,
 	Meaning:  "An update changes an immutable field, and stays refused.",
 	Remedy:   "Keep values that can change out of this field, and when you update the object, keep what the field already has. If it has to change, replace the object on purpose, or refuse the change with a validation rule.",
-	lacks:    needsUpdate,
+	lacks:    orUpgrade(needsUpdate),
 	check:    checkImmutableChange,
 	inspect:  inspectImmutableChange,
 }
@@ -44,7 +44,7 @@ func checkImmutableChange(e *evidence.Experiment) []finding.Finding {
 				findings = append(findings, finding.Finding{
 					Object: refusal.Object, Field: field, Cause: refusalCause(e, t), Sources: sources,
 					Message: fmt.Sprintf("an update of %s changes %s of %s, which is immutable", strings.Join(sources, " and "), field, refusal.Object),
-					Action:  action(e, t.Op, t.Marks),
+					Action:  done(e, t),
 					Fresh:   fmt.Sprintf("%s is created with the new %s.", refusal.Object, field),
 					Updated: fmt.Sprintf("The API server answers the controller's %s with 422%s", refusal.Verb, despite(t)),
 					Impact:  fmt.Sprintf("No change reaches %s until this one is undone or the object is deleted.", refusal.Object),
@@ -52,7 +52,8 @@ func checkImmutableChange(e *evidence.Experiment) []finding.Finding {
 			}
 		}
 	}
-	return findings
+	// Of two findings on one field the first is kept, and every user meets an upgrade.
+	return append(immutableInUpgrade(e), findings...)
 }
 
 // immutableFields leaves out what else was wrong with the same request.

@@ -2,6 +2,7 @@ package rule
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/finding"
@@ -59,11 +60,19 @@ func inspectAll(s *selector.Survey) Verdict {
 	for _, gap := range s.Gaps {
 		v.notChecked(finding.NotChecked{Rule: finding.AnyRule, Reason: gap})
 	}
-	for _, r := range All {
+	inspections := make([]inspection, len(All))
+	var running sync.WaitGroup
+	for i, r := range All {
+		if r.InCheck() {
+			running.Go(func() { inspections[i] = r.inspect(s) })
+		}
+	}
+	running.Wait()
+	for i, r := range All {
 		if !r.InCheck() {
 			continue
 		}
-		in := r.inspect(s)
+		in := inspections[i]
 		if in.judged > 0 || len(in.findings) > 0 {
 			v.found(r, in.findings)
 		} else if len(in.doubts) == 0 {

@@ -22,11 +22,14 @@ func checkLateUpdate(e *evidence.Experiment) []finding.Finding {
 	var findings []finding.Finding
 	for _, t := range confirmed(e) {
 		for _, d := range t.Mended() {
+			if len(failedBlindSpots(e, t))+len(t.Captures()) > 0 {
+				continue // blind-watch says why
+			}
 			f := differenceFinding(e, t, d)
 			// One filter hides all of the metadata, and one cache all of the spec.
 			part, _, _ := strings.Cut(d.Mark.Source, ".")
 			f.Cause = cause(e, "late", part)
-			f.Message = fmt.Sprintf("an update of %s reached %s only when the controller was restarted", d.Mark.Source, d.Child)
+			f.Message = fmt.Sprintf("an update of %s reached %s only when the controller was restarted", d.Mark.Source, d.Child) + circumstance(t)
 			f.Updated += fmt.Sprintf(" after %s. A restart of the controller put that right.", t.Waited.Round(time.Second))
 			f.Impact = "The update seems to do nothing, and then takes effect at a moment that nobody chose."
 			findings = append(findings, f)

@@ -38,8 +38,9 @@ func (r Rule) InCheck() bool { return r.inspect != nil }
 // All lists the rules. Among findings with one cause and one severity, the
 // earliest rule here tells the story best, and so leads the entry.
 var All = []Rule{
-	controllerCrash, forbiddenRequest, templateMismatch, danglingSelector, immutableChange, selectorOutage, selectorOverlap, danglingPlacement,
+	controllerCrash, blindWatch, forbiddenRequest, controllerFight, hotLoop, templateMismatch, danglingSelector, immutableChange, selectorOutage, selectorOverlap, danglingPlacement,
 	instanceLeak, staleChild, staleField, lateUpdate, stickyField, volatileSelector,
+	needlessRollout, unrepairedDrift, foreignMetadataLost,
 }
 
 // IDs lists the rules' ids, sorted.

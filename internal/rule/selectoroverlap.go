@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/finding"
 	"github.com/daytwo-k8s/daytwo/internal/selector"
 )
@@ -14,7 +15,33 @@ var selectorOverlap = Rule{
 	Severity: finding.Error,
 	Meaning:  "A selector also captures another instance's or a Job's pods, or two budgets cover one pod.",
 	Remedy:   "Select on a label that only the intended pods have, such as app.kubernetes.io/instance or app.kubernetes.io/component. A workload's own selector cannot change, so there, change the other pods' labels or replace the workload.",
-	inspect:  inspectSelectorOverlap,
+	lacks:    func(e *evidence.Experiment) string { return inspectInstalls(e, inspectSelectorOverlap).unjudged() },
+	check: func(e *evidence.Experiment) []finding.Finding {
+		return append(inspectInstalls(e, inspectSelectorOverlap).findings, betweenInstances(e)...)
+	},
+	inspect: inspectSelectorOverlap,
+}
+
+// betweenInstances lists what an instance captures of a second one in its namespace.
+func betweenInstances(e *evidence.Experiment) []finding.Finding {
+	if e.Pair == nil {
+		return nil
+	}
+	const first, second = "first", "second"
+	before, after := e.Pair.Before, e.Pair.After
+	pair := selector.InventoryOf(after, func(o *evidence.Object) string {
+		return map[bool]string{true: first, false: second}[slices.ContainsFunc(before.All(), func(old *evidence.Object) bool { return old.Ref == o.Ref })]
+	})
+	// An object of which the second instance gets no copy is there for both.
+	findings := slices.DeleteFunc(betweenReleases(selector.Chart{Pair: pair, Second: second}), func(f finding.Finding) bool {
+		return after.Count(f.Object) < 2*before.Count(f.Object)
+	})
+	for i := range findings {
+		f := &findings[i]
+		f.Message, f.Cause = fmt.Sprintf("%s also selects the pods of a second %s in its namespace", f.Object, e.Owner.Kind), cause(e, "instances")
+		f.Remedy = "Put the owner's name in every selector and pod template, as in app.kubernetes.io/instance."
+	}
+	return ofChildren(e, installed{after, fmt.Sprintf("Created %s, and a second one under another name in the same namespace.", e.Owner)}, findings)
 }
 
 func inspectSelectorOverlap(s *selector.Survey) inspection {

@@ -12,15 +12,15 @@ var staleChild = Rule{
 	Severity: finding.Error,
 	Meaning:  "After an update a child is missing, or left over.",
 	Remedy:   "On every pass work out the whole set of children from the owner: create those that are missing, and delete those that you own and no longer want.",
-	lacks:    needsUpdate,
+	lacks:    orUpgrade(needsUpdate),
 	check: func(e *evidence.Experiment) []finding.Finding {
-		return lasting(e, func(f *finding.Finding, d evidence.Difference) {
+		return append(lasting(e, func(f *finding.Finding, d evidence.Difference) {
 			f.Message = fmt.Sprintf("%s is missing after an update of %s", d.Child, d.Mark.Source)
 			f.Impact = "An install that was updated lacks an object that a new one has."
 			if d.Kind == evidence.LeftOver {
 				f.Message = fmt.Sprintf("%s is left over after an update of %s", d.Child, d.Mark.Source)
 				f.Impact = "An object that nothing asks for any more stays in effect until the owner is deleted."
 			}
-		}, evidence.Missing, evidence.LeftOver)
+		}, evidence.Missing, evidence.LeftOver), differencesInUpgrade(e, evidence.Missing, evidence.LeftOver)...)
 	},
 }

@@ -54,6 +54,18 @@ func action(e *evidence.Experiment, op evidence.Op, marks []evidence.Mark) strin
 	}[op], e.Owner, strings.Join(parts, ", "))
 }
 
+// done is action for a trial, with what else befell the controller.
+func done(e *evidence.Experiment, t *evidence.Trial) string {
+	return strings.TrimSuffix(action(e, t.Op, t.Marks), ".") + circumstance(t) + "."
+}
+
+func circumstance(t *evidence.Trial) string {
+	if t.Circumstance == "" {
+		return ""
+	}
+	return ", " + t.Circumstance
+}
+
 // holding says what a field has of a mark. It prints tokens and the mark's own
 // key only, since the rest of a value may be a secret.
 func holding(o *evidence.Object, field string, mark evidence.Mark) string {

@@ -1,11 +1,11 @@
 package sandbox
 
 import (
-	"net/http"
 	"sync"
+	"sync/atomic"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	auditapi "k8s.io/apiserver/pkg/apis/audit"
+	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
 	"k8s.io/apiserver/pkg/audit"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
@@ -16,11 +16,8 @@ import (
 // the users that someone follows, and no request or response bodies.
 type auditStream struct {
 	logs sync.Map // user name to *evidence.RequestLog
-}
-
-func (a *auditStream) follow(user string) *evidence.RequestLog {
-	log, _ := a.logs.LoadOrStore(user, &evidence.RequestLog{})
-	return log.(*evidence.RequestLog)
+	// copy, if set, gets every event of those users.
+	copy atomic.Pointer[func(*auditv1.Event)]
 }
 
 func (a *auditStream) EvaluatePolicyRule(request authorizer.Attributes) audit.RequestAuditConfig {
@@ -35,27 +32,17 @@ func (a *auditStream) EvaluatePolicyRule(request authorizer.Attributes) audit.Re
 func (a *auditStream) ProcessEvents(events ...*auditapi.Event) bool {
 	for _, event := range events {
 		// A watch counts when it begins, and anything else when it is answered.
-		if (event.Verb == "watch") == (event.Stage == auditapi.StageResponseStarted) {
-			a.follow(event.User.Username).Append(requestOf(event))
+		var versioned auditv1.Event
+		log, followed := a.logs.Load(event.User.Username)
+		if followed && (event.Verb == "watch") == (event.Stage == auditapi.StageResponseStarted) && auditv1.Convert_audit_Event_To_v1_Event(event, &versioned, nil) == nil {
+			if write := a.copy.Load(); write != nil {
+				versioned.SetGroupVersionKind(auditv1.SchemeGroupVersion.WithKind("Event"))
+				(*write)(&versioned)
+			}
+			log.(*evidence.RequestLog).Append(evidence.RequestOf(&versioned))
 		}
 	}
 	return true
-}
-
-func requestOf(event *auditapi.Event) evidence.Request {
-	request := evidence.Request{Time: event.StageTimestamp.Time, Verb: event.Verb}
-	if ref := event.ObjectRef; ref != nil {
-		request.Resource = schema.GroupVersionResource{Group: ref.APIGroup, Version: ref.APIVersion, Resource: ref.Resource}
-		request.Subresource, request.Namespace, request.Name = ref.Subresource, ref.Namespace, ref.Name
-	}
-	if status := event.ResponseStatus; status != nil {
-		request.Code, request.Message = int(status.Code), status.Message
-		request.DeniedByRBAC = status.Code == http.StatusForbidden && event.Annotations["authorization.k8s.io/decision"] == "forbid"
-		if status.Details != nil {
-			request.Causes = status.Details.Causes
-		}
-	}
-	return request
 }
 
 func (*auditStream) Run(<-chan struct{}) error { return nil }

@@ -7,12 +7,15 @@ package sandbox
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"sync"
 	"time"
 
+	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -100,8 +103,18 @@ func (s *Sandbox) Kubeconfig() ([]byte, error) {
 	})
 }
 
-// Audit starts to record the requests of one user.
-func (s *Sandbox) Audit(user string) *evidence.RequestLog { return s.audit.follow(user) }
+// Audit starts to record the requests of one user. Several may share a log.
+func (s *Sandbox) Audit(user string, log *evidence.RequestLog) { s.audit.logs.Store(user, log) }
+
+// WriteAuditLog writes the requests of those users as an API server's log has them.
+// A write that fails is lost, as it is there.
+func (s *Sandbox) WriteAuditLog(w io.Writer) {
+	s.audit.copy.Store(new(func(event *auditv1.Event) {
+		if line, err := json.Marshal(event); err == nil {
+			_, _ = w.Write(append(line, '\n'))
+		}
+	}))
+}
 
 // HoldPods keeps new pods in a namespace from starting until release is called.
 // Real pods take seconds to start and simulated ones no time at all; a hold makes

@@ -21,6 +21,10 @@ type baseline struct {
 	learned time.Time
 	// pause is the longest that the controller took to make its next child.
 	pause time.Duration
+	// firstChild is how long it took from the start of the controller to the first of all.
+	firstChild time.Duration
+	// states are the twins as first installed.
+	states []*evidence.State
 
 	steadyNames map[evidence.Ref]bool
 	patterns    []namePattern
@@ -34,8 +38,13 @@ func (b *baseline) has(namespace string) bool {
 }
 
 func (r *runner) installBaseline(ctx context.Context) error {
+	if r.Ready != "" && !r.watcher.watched[r.subject.resource.GroupResource()] {
+		if err := r.watcher.watch(ctx, r.subject.resource); err != nil {
+			return err
+		}
+	}
 	r.Progress("starting the controller")
-	start := r.Requests.Len()
+	start, started := r.Requests.Len(), time.Now()
 	if err := r.restart(ctx); errors.Is(err, errNoWatch) {
 		return idleError{err}
 	} else if err != nil {
@@ -61,6 +70,8 @@ func (r *runner) installBaseline(ctx context.Context) error {
 			return r.StartTimeout
 		case a.Lacks(b) != nil || b.Lacks(a) != nil:
 			return r.RetryPeriod
+		case !r.isReady(first) || !r.isReady(second):
+			return readyLimit
 		default:
 			return r.shortWait() // nothing says yet what a whole install looks like
 		}
@@ -77,6 +88,11 @@ func (r *runner) installBaseline(ctx context.Context) error {
 	if inFirst == 0 || inSecond == 0 {
 		return idleError{fmt.Errorf("the controller made nothing for a second %s, and every comparison needs two%s", r.subject.ref, r.explainIdleness(start))}
 	}
+	if !r.isReady(first) {
+		return fmt.Errorf("%s did not get the condition %s within %s of its last change%s", r.subject.ref, r.Ready, readyLimit, r.explainRefusals(start))
+	}
+	requests := r.Requests.Since(start)
+	r.baseline.firstChild = requests[slices.IndexFunc(requests, func(q evidence.Request) bool { return q.Created() && r.baseline.has(q.Namespace) })].Time.Sub(started)
 	r.baseline.learned = time.Now()
 	r.learnBaseline()
 	return nil
@@ -91,6 +107,7 @@ func (r *runner) learnBaseline() {
 	e := r.experiment
 	e.Baseline = r.snapshot(r.baseline.twins[0])
 	other := r.snapshot(r.baseline.twins[1])
+	r.baseline.states = []*evidence.State{e.Baseline, other}
 	for _, child := range e.Baseline.Children {
 		twin := other.Child(child.Ref)
 		if twin == nil {
@@ -99,7 +116,7 @@ func (r *runner) learnBaseline() {
 		if twin.GetName() != child.GetName() {
 			e.Noise = append(e.Noise, evidence.Noise{Object: child.Ref, Field: "metadata.name"})
 		}
-		for _, leaf := range changedLeaves(r.portableLeaves(child), r.portableLeaves(twin)) {
+		for _, leaf := range evidence.ChangedLeaves(r.portableLeaves(child), r.portableLeaves(twin)) {
 			r.watcher.maskNoise(child, leaf)
 			if noise := noiseOf(child, leaf); !slices.Contains(e.Noise, noise) {
 				e.Noise = append(e.Noise, noise)

@@ -24,7 +24,7 @@ func (r *runner) confirm(ctx context.Context, suspects []suspect) error {
 	}
 	for lanes := range slices.Chunk(all, lanesPerWave) {
 		r.Progress(fmt.Sprintf("confirming %d suspect updates, each alone", len(lanes)))
-		if err := r.wave(ctx, func() error { return r.confirmLanes(ctx, lanes) }); err != nil {
+		if err := r.wave(ctx, func() error { return r.confirmLanes(ctx, lanes, "confirm") }); err != nil {
 			return err
 		}
 		for _, l := range lanes {
@@ -34,8 +34,8 @@ func (r *runner) confirm(ctx context.Context, suspects []suspect) error {
 	return nil
 }
 
-func (r *runner) confirmLanes(ctx context.Context, lanes []*lane) error {
-	if err := r.drive(ctx, lanes, "confirm"); err != nil {
+func (r *runner) confirmLanes(ctx context.Context, lanes []*lane, purpose string) error {
+	if err := r.drive(ctx, lanes, purpose); err != nil {
 		return err
 	}
 	running := slices.DeleteFunc(slices.Clone(lanes), func(l *lane) bool { return l.failure != nil || l.attempts[0].rejection != nil })
@@ -93,7 +93,7 @@ func (r *runner) catchingUp(lanes []*lane, patience time.Duration) []write {
 func (r *runner) isBehind(l *lane) bool {
 	now := *l.attempts[0].trial
 	now.After, now.Fresh = r.snapshot(l.instance), r.snapshot(l.twin)
-	return len(now.Differences(now.After)) > 0 || len(selector.Broken(&now, now.After)) > 0 || len(selector.Broken(&now, now.Fresh)) > 0
+	return len(now.Differences(now.After))+len(now.Captures()) > 0 || len(selector.Broken(&now, now.After)) > 0 || len(selector.Broken(&now, now.Fresh)) > 0
 }
 
 func (r *runner) recordConfirmed(l *lane, a *attempt) {

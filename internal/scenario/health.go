@@ -138,25 +138,33 @@ var errNoWatch = errors.New("the controller did not watch")
 
 // restart returns once the new process watches the subject.
 func (r *runner) restart(ctx context.Context) error {
-	if err := r.Controller.Restart(ctx); err != nil {
+	if err := r.Controller.Stop(ctx); err != nil {
 		return err
 	}
 	start := r.Requests.Len()
+	if err := r.watcher.catchUp(ctx); err != nil {
+		return err
+	}
+	r.watcher.newProcess()
 	// What the old process said last is not about the new one.
 	_, r.health.read = r.Controller.LogSince(r.health.read)
+	if err := r.Controller.Restart(ctx); err != nil {
+		return err
+	}
+	r.restarts++
 	r.health.suspicion, r.health.lastWords = nil, ""
 	r.watcher.newRound()
 
 	for waited := time.Duration(0); !slices.ContainsFunc(r.Requests.Since(start), r.readsSubject); waited += tick {
 		err := r.step(ctx)
 		if crash, crashed := errors.AsType[*crashError](err); crashed {
-			return fmt.Errorf("%w before it watched %s%s", crash, r.subject.resource.GroupResource(), r.explainRefusals(start))
+			return fmt.Errorf("%w before it watched %s%s", crash, r.subject.awaited(), r.explainRefusals(start))
 		} else if err != nil {
 			return err
 		}
 		if waited >= r.StartTimeout {
 			return fmt.Errorf("%w %s within %s; if it is slow to start, raise --start-timeout%s",
-				errNoWatch, r.subject.resource.GroupResource(), r.StartTimeout, r.explainRefusals(start))
+				errNoWatch, r.subject.awaited(), r.StartTimeout, r.explainRefusals(start))
 		}
 	}
 	return nil
@@ -164,5 +172,8 @@ func (r *runner) restart(ctx context.Context) error {
 
 func (r *runner) readsSubject(request evidence.Request) bool {
 	return (request.Verb == "watch" || request.Verb == "list") && !request.Refused() &&
-		request.Resource.GroupResource() == r.subject.resource.GroupResource()
+		(r.subject.resource.Empty() || request.Resource.GroupResource() == r.subject.resource.GroupResource())
 }
+
+// awaited names what the controller must watch before anything can be tried.
+func (s *subject) awaited() string { return cmp.Or(s.resource.GroupResource().String(), "anything") }

@@ -31,6 +31,8 @@ type instance struct {
 	panic  string
 	// release, if set, ends the hold on new pods.
 	release func()
+	// second names another owner in the same namespace.
+	second string
 }
 
 func oldValue(m issuedMark) string { return m.Old }
@@ -94,6 +96,9 @@ func (r *runner) update(ctx context.Context, in *instance, marks []issuedMark) e
 // stored one, with any defaults. The metadata is the user's alone: a controller's
 // own notes there could make the twin look already handled.
 func (r *runner) createTwin(ctx context.Context, in *instance) (*instance, error) {
+	if r.subject.schema == nil { // Kubernetes' own defaults, such as an address, cannot be had twice
+		return r.create(ctx, in.written.DeepCopy(), in.pair)
+	}
 	stored, err := r.owners(in.namespace).Get(ctx, r.subject.GetName(), metav1.GetOptions{})
 	if err != nil {
 		return nil, err
@@ -116,20 +121,31 @@ func (in *instance) releasePods() {
 // Finalizers are dropped: they often wait for a database that is not there.
 func (r *runner) discard(ctx context.Context, instances ...*instance) error {
 	instances = slices.DeleteFunc(slices.Clone(instances), func(in *instance) bool { return in == nil })
-	r.recordLeaks(instances)
+	if r.experiment.Baseline != nil {
+		r.recordLeaks(instances)
+		r.recordOverwrites(instances)
+	}
 	var errs []error
 	for _, in := range instances {
 		in.releasePods()
 		r.watcher.close(in.namespace)
 		r.live = slices.DeleteFunc(r.live, func(other *instance) bool { return other == in })
 		for _, s := range append([]sample{r.subject.sample}, r.subject.companions...) {
-			objects := r.cluster.dynamic.Resource(s.resource).Namespace(in.namespace)
-			errs = append(errs, ignoreNotFound(objects.Delete(ctx, s.GetName(), metav1.DeleteOptions{})))
-			_, err := objects.Patch(ctx, s.GetName(), types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
-			errs = append(errs, ignoreNotFound(err))
+			errs = append(errs, remove(ctx, r.cluster.dynamic.Resource(s.resource).Namespace(in.namespace), s.GetName()))
+		}
+		if in.second != "" {
+			errs = append(errs, remove(ctx, r.owners(in.namespace), in.second))
 		}
 	}
 	return errors.Join(errs...)
+}
+
+func remove(ctx context.Context, objects dynamic.ResourceInterface, name string) error {
+	if err := objects.Delete(ctx, name, metav1.DeleteOptions{}); err != nil {
+		return ignoreNotFound(err)
+	}
+	_, err := objects.Patch(ctx, name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
+	return ignoreNotFound(err)
 }
 
 // replaceText copies a JSON value, with a replacement made in every string and key.

@@ -13,6 +13,8 @@ import (
 type lane struct {
 	op     evidence.Op
 	probes []*probe
+	// around, if set, makes the update, and says what else it had befall the controller.
+	around func(l *lane, update func() error) (circumstance string, err error)
 
 	attempts       []*attempt
 	instance, twin *instance
@@ -79,7 +81,7 @@ func (r *runner) observe(l *lane, a *attempt) {
 }
 
 func (r *runner) creation(ctx context.Context, l *lane, purpose string) write {
-	*l = lane{op: l.op, probes: l.probes}
+	*l = lane{op: l.op, probes: l.probes, around: l.around}
 	twins := &pair{}
 	for _, p := range l.probes {
 		marks := r.issue(p, l.op, twins, purpose)
@@ -111,14 +113,25 @@ func (r *runner) updating(ctx context.Context, l *lane, a *attempt) write {
 		do: func() error {
 			l.instance.releasePods()
 			a.trial.Before = r.snapshot(l.instance)
-			err := r.update(ctx, l.instance, a.marks)
-			if isRejection(err) {
-				a.rejection = err
-				return nil
+			update := func() error {
+				err := r.update(ctx, l.instance, a.marks)
+				if isRejection(err) {
+					a.rejection = err
+					return nil
+				}
+				return err
 			}
+			if l.around == nil {
+				return update()
+			}
+			var err error
+			a.trial.Circumstance, err = l.around(l, update)
 			return err
 		},
 		expected: func() time.Duration {
+			if !r.isReady(l.instance) {
+				return readyLimit
+			}
 			if a.rejection == nil && !a.landed(r.snapshot(l.instance)) {
 				return r.shortWait()
 			}

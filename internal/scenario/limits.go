@@ -13,12 +13,12 @@ const onlyEarlierJudged = ", so only what it made before that was judged"
 // do with no probe involved, and what else the verdict does not cover.
 func (r *runner) recordLimits() {
 	e := r.experiment
-	e.LastBaseline = r.snapshot(r.baseline.twins[0])
+	e.LastBaseline, e.Upgrade, e.Several = r.snapshot(r.baseline.twins[0]), r.upgrade, r.Several
 	e.BaselineRefusals = r.refusals(r.baseline.twins[0])
 	r.recordRequestLimits()
 	r.recordLogLimits()
 	r.dropTrialsIfStuck()
-	for _, restless := range r.watcher.movement().restless {
+	for _, restless := range r.restless {
 		r.limit(strings.TrimPrefix(restless.Field+" of ", " of ")+restless.Object.String()+" kept changing on its own, so it was not waited for", "")
 	}
 }
@@ -33,7 +33,7 @@ func (r *runner) dropTrialsIfStuck() {
 			slices.ContainsFunc(t.Final().Children, func(child *evidence.Object) bool { return t.Reached(child.Ref) || t.Before.Child(child.Ref) == nil })
 	})
 	if networkError.MatchString(r.health.plainError) && !acted && len(e.Reach) > 0 {
-		e.Trials = nil
+		e.Trials, e.Meddlings, e.Upgrade = nil, nil, nil
 		r.limit("no update reached any child, perhaps because the controller takes them only once its application answers", "")
 	}
 }

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -48,7 +49,7 @@ func (m *motion) note(s *space, key objectKey, before, now *evidence.Object) {
 
 func (m *motion) counts(s *space, key objectKey, object, before, now *evidence.Object) bool {
 	switch {
-	case madeByKubernetes(object) && !s.made[key]:
+	case madeByKubernetes(object) && s.made[key] == "":
 		return !m.restlessPods
 	case before == nil || now == nil:
 		// One update may well replace a dozen objects whose names are generated.
@@ -58,13 +59,23 @@ func (m *motion) counts(s *space, key objectKey, object, before, now *evidence.O
 				return true
 			}
 		}
+		s.changes[fieldKey{key, ""}]++
 		return m.stirs(s, key, object, evidence.Leaf{})
 	case !maps.Equal(before.Tokens(), now.Tokens()):
 		return true
 	}
 	moved := object.Ref.Kind == "Pod" && before.IsReadyPod() != now.IsReadyPod()
-	for _, leaf := range changedLeaves(before.Leaves(), now.Leaves()) {
-		moved = m.stirs(s, key, object, leaf) || moved
+	changed := evidence.ChangedLeaves(before.Leaves(), now.Leaves())
+	// Leaves have no order, and a template that is merely shuffled still replaces the pods.
+	if len(changed) == 0 && object.IsLasting() && !reflect.DeepEqual(before.Value("spec", "template"), now.Value("spec", "template")) {
+		changed = []evidence.Leaf{{Path: "spec.template.spec", Field: "spec.template.spec"}}
+	}
+	counted := map[string]bool{}
+	for _, leaf := range changed {
+		if moved = m.stirs(s, key, object, leaf) || moved; !counted[leaf.Field] {
+			counted[leaf.Field] = true
+			s.changes[fieldKey{key, leaf.Field}]++
+		}
 	}
 	return moved
 }
@@ -88,25 +99,6 @@ func (m *motion) mask(object *evidence.Object, leaf evidence.Leaf) {
 		m.masked = map[leafKey]bool{}
 	}
 	m.masked[leafKey{object.Ref.GroupKind(), leaf.Path}] = true
-}
-
-// changedLeaves returns one leaf for each path whose values differ.
-func changedLeaves(a, b []evidence.Leaf) []evidence.Leaf {
-	surplus := map[evidence.Leaf]int{}
-	for _, leaf := range a {
-		surplus[leaf]++
-	}
-	for _, leaf := range b {
-		surplus[leaf]--
-	}
-	var changed []evidence.Leaf
-	for leaf, n := range surplus {
-		if leaf.Value = ""; n != 0 {
-			changed = append(changed, leaf)
-		}
-	}
-	slices.SortFunc(changed, func(a, b evidence.Leaf) int { return strings.Compare(a.Path, b.Path) })
-	return slices.Compact(changed)
 }
 
 // noiseOf names a leaf down to its key, but never by a part of a value.
@@ -137,4 +129,5 @@ func (w *watcher) expectChanges(namespace string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	clear(w.spaces[namespace].churn)
+	clear(w.spaces[namespace].changes)
 }

@@ -41,7 +41,8 @@ var toolKeys = map[string][]string{
 }
 
 // planProbes lists the owner's annotations and labels, and then its schema's maps.
-func planProbes(s *subject) (probes []*probe, schemaless []path) {
+// cacheKeys are the labels by which the controller finds its children.
+func planProbes(s *subject, cacheKeys []string) (probes []*probe, schemaless []path) {
 	for _, field := range []string{"annotations", "labels"} {
 		at := path{{name: "metadata"}, {name: field}}
 		kind, _ := mapKind(field)
@@ -49,7 +50,11 @@ func planProbes(s *subject) (probes []*probe, schemaless []path) {
 
 		taken, _ := at.find(s.Object).(map[string]any)
 		tools := &probe{}
-		for _, key := range toolKeys[field] {
+		keys := toolKeys[field]
+		if field == "labels" {
+			keys = slices.Compact(slices.Sorted(slices.Values(slices.Concat(keys, cacheKeys))))
+		}
+		for _, key := range keys {
 			if _, set := taken[key]; !set {
 				tools.slots = append(tools.slots, &slot{path: at, kind: kind, key: key})
 			}
@@ -57,6 +62,10 @@ func planProbes(s *subject) (probes []*probe, schemaless []path) {
 		if len(tools.slots) > 0 {
 			probes = append(probes, tools)
 		}
+	}
+
+	if s.schema == nil {
+		return append(probes, templateProbes(s)...), nil
 	}
 
 	// Maps inside lists that daytwo has to make up, as in an affinity, come by the
@@ -77,6 +86,16 @@ func planProbes(s *subject) (probes []*probe, schemaless []path) {
 		}
 	}
 	return probes, maps.schemaless
+}
+
+// templateProbes are for a built-in kind, which has no schema to read.
+func templateProbes(s *subject) (probes []*probe) {
+	for _, field := range []string{"annotations", "labels"} {
+		if kind, _ := mapKind(field); evidence.NewObject(s.Object).IsLasting() {
+			probes = append(probes, &probe{slots: []*slot{{path: path{{name: "spec"}, {name: "template"}, {name: "metadata"}, {name: field}}, kind: kind}}})
+		}
+	}
+	return probes
 }
 
 // issuedMark is a mark with the slot that it goes into and the twins that have it.

@@ -22,6 +22,18 @@ type write struct {
 	crashed func(*crashError) error
 }
 
+// unless makes a write expect nothing once its instance is gone.
+func (w write) unless(gone func() bool) write {
+	expected := w.expected
+	w.expected = func() time.Duration {
+		if gone() {
+			return 0
+		}
+		return expected()
+	}
+	return w
+}
+
 // wave runs rounds on instances of their own, which it then discards. If the
 // controller crashes, the whole wave is run again with one write at a time.
 func (r *runner) wave(ctx context.Context, rounds func() error) error {

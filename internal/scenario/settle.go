@@ -79,6 +79,9 @@ func (r *runner) installed(in *instance, marks []issuedMark, value func(issuedMa
 		}
 		return r.longWait()
 	}
+	if !r.isReady(in) && len(r.newRefusals(in)) == 0 {
+		return readyLimit
+	}
 	for _, m := range marks {
 		if value(m) != "" && !arrived(state, m, value(m)) {
 			return r.shortWait()

@@ -24,7 +24,9 @@ func (r *runner) snapshot(in *instance) *evidence.State {
 	byRef := func(a, b *evidence.Object) int { return a.Ref.Compare(b.Ref) }
 	slices.SortFunc(children, byRef)
 	slices.SortFunc(others, byRef)
-	return &evidence.State{Children: children, Others: others}
+	state := &evidence.State{Children: children, Others: others}
+	r.watcher.describe(in.namespace, state)
+	return state
 }
 
 // namePattern stands for children whose names differ between two installs.

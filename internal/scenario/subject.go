@@ -28,7 +28,7 @@ type sample struct {
 	namespaced bool
 }
 
-// subject is a custom resource to probe.
+// subject is an object to probe.
 type subject struct {
 	sample
 	ref evidence.Ref
@@ -60,21 +60,23 @@ func findSubjects(ctx context.Context, c *cluster, manifests []source.Manifest) 
 		}
 	}
 
+	// A controller need not have a CRD. Then the first object of each file is its subject.
+	builtIn := !slices.ContainsFunc(samples, func(s sample) bool { return s.schema != nil })
 	var subjects []*subject
-	for _, s := range samples {
-		if s.schema == nil {
+	for i, s := range samples {
+		if s.schema == nil && (!builtIn || i > 0 && samples[i-1].File == s.File) {
 			continue
 		}
 		ref := evidence.NewObject(s.Object).Ref
 		ref.Namespace = cmp.Or(ref.Namespace, metav1.NamespaceDefault)
 		companions := slices.DeleteFunc(slices.Clone(samples), func(other sample) bool {
 			// Two of one kind are alternatives, and often share a name.
-			return other.resource == s.resource || other.File != s.File && hasSubject[other.File]
+			return other.resource == s.resource || other.File != s.File && (builtIn || hasSubject[other.File])
 		})
 		subjects = append(subjects, &subject{sample: s, ref: ref, companions: companions, namespace: namespace})
 	}
 	if len(subjects) == 0 {
-		return nil, fmt.Errorf("%s: no sample is a custom resource, so there is nothing to update", manifests[0].File)
+		return nil, fmt.Errorf("%s: no sample is an object in a namespace, so there is nothing to update", manifests[0].File)
 	}
 	return subjects, nil
 }

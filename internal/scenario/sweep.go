@@ -92,6 +92,9 @@ func (a *attempt) symptoms() []string {
 	for _, pin := range selector.Pins(t) {
 		add("pinned", pin.Holder.Ref, pin.Field)
 	}
+	for _, capture := range t.Captures() {
+		add("captured", capture.Object.Ref)
+	}
 	if a.crash != nil {
 		add("panics")
 	}

@@ -44,6 +44,8 @@ type watcher struct {
 	asked   map[question]bool
 	// questions counts the requests that were new when they came.
 	questions int
+	// views are the watches of the controllers' present processes.
+	views []view
 
 	mu     sync.Mutex
 	spaces map[string]*space
@@ -57,9 +59,12 @@ type space struct {
 	// order has the objects as they first appeared.
 	order   []objectKey
 	objects map[objectKey]*evidence.Object
-	// made has what the controller created; a generated name counts as "".
-	made  map[objectKey]bool
-	churn map[churnKey]int
+	// made says which controller created what; a generated name counts as "".
+	made     map[objectKey]string
+	dealings map[objectKey]*dealings
+	// churn counts changes by leaf, and changes by field.
+	churn   map[churnKey]int
+	changes map[fieldKey]int
 }
 
 type objectKey struct {
@@ -142,6 +147,9 @@ func (w *watcher) observe(resource schema.GroupResource, event any, exists bool)
 		delete(s.objects, key)
 		s.order = slices.DeleteFunc(s.order, func(other objectKey) bool { return other == key })
 	}
+	if before != nil && now != nil && before.Int("spec", "replicas") > 0 && now.Value("spec", "replicas") == int64(0) {
+		s.dealingsWith(key).emptied = true
+	}
 	w.motion.note(s, key, before, now)
 }
 
@@ -157,7 +165,8 @@ func (w *watcher) catchUp(ctx context.Context) error {
 			w.asked[q] = true
 			w.questions++
 		}
-		if request.Created() && w.noteMade(request.Namespace, key) && !w.watched[key.resource] {
+		isOurs := request.Created() && w.noteMade(request, key)
+		if w.noteHandling(request, key); isOurs && !w.watched[key.resource] {
 			if err := w.watch(ctx, request.Resource); err != nil {
 				return err
 			}
@@ -166,12 +175,12 @@ func (w *watcher) catchUp(ctx context.Context) error {
 	return nil
 }
 
-func (w *watcher) noteMade(namespace string, key objectKey) (ours bool) {
+func (w *watcher) noteMade(request evidence.Request, key objectKey) (ours bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	s := w.spaces[namespace]
+	s := w.spaces[request.Namespace]
 	if s != nil {
-		s.made[key] = true
+		s.made[key] = request.User
 	}
 	return s != nil
 }
@@ -189,7 +198,10 @@ func (w *watcher) newSubject(namespace string) {
 func (w *watcher) open(namespace string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.spaces[namespace] = &space{objects: map[objectKey]*evidence.Object{}, made: map[objectKey]bool{}, churn: map[churnKey]int{}}
+	w.spaces[namespace] = &space{
+		objects: map[objectKey]*evidence.Object{}, made: map[objectKey]string{}, dealings: map[objectKey]*dealings{},
+		churn: map[churnKey]int{}, changes: map[fieldKey]int{},
+	}
 }
 
 func (w *watcher) close(namespace string) {
@@ -208,8 +220,8 @@ func (w *watcher) contents(namespace string) (children, others []*evidence.Objec
 	}
 	for _, key := range slices.Backward(s.order) {
 		object := s.objects[key]
-		generated := object.GetGenerateName() != "" && s.made[objectKey{resource: key.resource}] && !madeByKubernetes(object)
-		if (s.made[key] || generated) && object.GetDeletionTimestamp() == nil {
+		generated := object.GetGenerateName() != "" && s.made[objectKey{resource: key.resource}] != "" && !madeByKubernetes(object)
+		if (s.made[key] != "" || generated) && object.GetDeletionTimestamp() == nil {
 			children = append(children, object)
 		} else {
 			others = append(others, object)

@@ -32,11 +32,11 @@ func readCustom(r *reading, root node) {
 	defer func(before error) { r.err = before }(r.err)
 	spec := root.key("spec")
 	if isPodTemplate(spec.key("template")) && spec.key("selector").exists() {
-		r.entry.Idle = spec.key("replicas").value == int64(0)
+		r.entry.Idle = spec.peek("replicas") == int64(0)
 		r.template(spec.key("template"), anyValue("pod-template-hash", "controller-revision-hash"))
 		return
 	}
-	r.detail().Operated, r.detail().Targets = true, spec.get("targetRef.name").text()
+	r.detail().Operated, r.detail().Targets = true, spec.peekText("targetRef", "name")
 	r.searchSpec(spec, 0)
 	// The operator adds labels of its own, on which these rules may count.
 	r.entry.Uses = nil

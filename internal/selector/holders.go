@@ -13,7 +13,7 @@ func readService(r *reading, root node) {
 	r.offer(&Candidate{Target: Services, Labels: r.entry.Labels}, root.get("metadata.labels"))
 	at := root.get("spec.selector")
 	selector := r.plainSelector(at)
-	if selector.Empty() || root.get("spec.type").text() == "ExternalName" {
+	if selector.Empty() || root.peekText("spec", "type") == "ExternalName" {
 		return
 	}
 	r.use(at, Routes, selector)
@@ -76,7 +76,7 @@ func monitorOf(target Target) row {
 		}
 		use := r.use(at, Scrapes, selector)
 		use.Target = target
-		if use.Scope.All = namespaces.key("any").value == true; !use.Scope.All {
+		if use.Scope.All = namespaces.peek("any") == true; !use.Scope.All {
 			use.Scope.Names = namespaces.key("matchNames").texts()
 		}
 		if !at.exists() {

@@ -32,7 +32,7 @@ func readDestinationRule(r *reading, root node) {
 	for _, part := range root.all("spec.subsets[*]") {
 		at := part.key("labels")
 		if selector := r.plainSelector(at); !selector.Empty() {
-			r.use(at, Subsets, selector).subset = subset{root.get("spec.host").text(), part.key("name").text()}
+			r.use(at, Subsets, selector).subset = subset{root.peekText("spec", "host"), part.peekText("name")}
 		}
 	}
 }
@@ -50,8 +50,8 @@ func readVirtualService(r *reading, root node) {
 		destinations = append(append(destinations, rule.key("mirror")), rule.all("mirrors[*].destination")...)
 	}
 	for _, destination := range destinations {
-		if name := destination.key("subset").text(); name != "" {
-			r.detail().routes = append(r.detail().routes, subset{destination.key("host").text(), name})
+		if name := destination.peekText("subset"); name != "" {
+			r.detail().routes = append(r.detail().routes, subset{destination.peekText("host"), name})
 		}
 	}
 }

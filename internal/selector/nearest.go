@@ -2,6 +2,7 @@ package selector
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 
@@ -22,15 +23,17 @@ const nearestLimit = 100
 
 // Miss says how nearly a selector matches.
 func (inv *Inventory) Miss(u *Use) Miss {
-	best := Miss{Use: u}
+	best, least := Miss{Use: u}, math.MaxInt
 	consider := func(c *Candidate) {
 		// Of a running workload, the pods tell which hash it has.
 		unmet := c.Unmet(u.Selector)
 		if len(unmet) == 0 && !c.Object.Workload().Hook && !c.Object.Batch || inv.covers(u, c.Object.Namespace) == fails || inv.isShadowed(c.Object, u.Holder) {
 			return
 		}
-		if next := (Miss{u, c, unmet}); best.Nearest == nil || next.compare(best) < 0 {
-			best = next
+		if next := (Miss{u, c, unmet}); len(unmet)*slipDistance <= least {
+			if distance := next.distance(); distance < least || distance == least && next.compare(best) < 0 {
+				best, least = next, distance
+			}
 		}
 	}
 	for _, x := range inv.indexesOf(u) {
@@ -66,10 +69,10 @@ func (inv *Inventory) AmongPods(u *Use) *Candidate {
 	return inv.Match(u.with(func(u *Use) { u.Target = Pods }), func(*Candidate) bool { return true })
 }
 
+// compare decides between two that are equally far.
 func (m Miss) compare(other Miss) int {
 	flag := func(set bool) int { return int(fitIf(set)) }
 	return cmp.Or(
-		m.distance()-other.distance(),
 		flag(m.Nearest.Object.IsPod())-flag(other.Nearest.Object.IsPod()),
 		flag(m.Role == Attracts && m.Nearest == m.Template)-flag(m.Role == Attracts && other.Nearest == m.Template),
 		other.sharedName()-m.sharedName(),
@@ -77,13 +80,15 @@ func (m Miss) compare(other Miss) int {
 	)
 }
 
+const slipDistance = 2
+
 // distance counts a slip as half of a term that is plainly unmet, and an echo as a little less than one.
 func (m Miss) distance() int {
 	distance := 0
 	for i := range m.Unmet {
 		switch {
 		case m.Nearest.slips(&m.Unmet[i]):
-			distance += 2
+			distance += slipDistance
 		case m.Nearest.echoes(&m.Unmet[i]):
 			distance += 3
 		default:

@@ -19,19 +19,38 @@ type node struct {
 
 // get goes down a dotted path.
 func (n node) get(path string) node {
+	value, steps := n.value, append(make([]string, 0, len(n.path)+1+strings.Count(path, ".")), n.path...)
 	for key := range strings.SplitSeq(path, ".") {
-		n = n.key(key)
+		entries, _ := value.(map[string]any)
+		value, steps = entries[key], append(steps, key)
 	}
-	return n
+	return node{value, steps, n.below(path)}
 }
 
 func (n node) key(key string) node {
-	entries, _ := n.value.(map[string]any)
-	field := key
-	if n.field != "" {
-		field = n.field + "." + key
+	return node{n.peek(key), append(append(make([]string, 0, len(n.path)+1), n.path...), key), n.below(key)}
+}
+
+// peek reads a value without the cost of remembering the way to it.
+func (n node) peek(keys ...string) any {
+	value := n.value
+	for _, key := range keys {
+		entries, _ := value.(map[string]any)
+		value = entries[key]
 	}
-	return node{entries[key], append(slices.Clip(n.path), key), field}
+	return value
+}
+
+func (n node) peekText(keys ...string) string {
+	text, _ := n.peek(keys...).(string)
+	return text
+}
+
+func (n node) below(path string) string {
+	if n.field == "" {
+		return path
+	}
+	return n.field + "." + path
 }
 
 func (n node) items() []node {

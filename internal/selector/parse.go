@@ -87,7 +87,7 @@ func (r *reading) rawSelector(at node) metav1.LabelSelector {
 			}
 		}
 		raw.MatchExpressions = append(raw.MatchExpressions, metav1.LabelSelectorRequirement{
-			Key: term.key("key").text(), Operator: metav1.LabelSelectorOperator(term.key("operator").text()), Values: values.texts(),
+			Key: term.peekText("key"), Operator: metav1.LabelSelectorOperator(term.peekText("operator")), Values: values.texts(),
 		})
 	}
 	return raw

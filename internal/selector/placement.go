@@ -13,7 +13,7 @@ func (r *reading) placement(spec node, pod *Candidate) {
 	}
 	for _, constraint := range spec.key("topologySpreadConstraints").items() {
 		use, narrowed := r.placementRule(constraint, Spreads, pod)
-		use.Required = constraint.key("whenUnsatisfiable").text() == "DoNotSchedule"
+		use.Required = constraint.peekText("whenUnsatisfiable") == "DoNotSchedule"
 		if use.Void == "" && use.Selector.Empty() && !narrowed {
 			use.Void = "a spread rule with an empty labelSelector counts no pod"
 		}

@@ -23,10 +23,10 @@ func readRole(r *reading, root node) {
 }
 
 func readBinding(r *reading, root node) {
-	b := &binding{role: Key{Kind: root.get("roleRef.kind").text() + ".rbac.authorization.k8s.io", Name: root.get("roleRef.name").text()}}
+	b := &binding{role: Key{Kind: root.peekText("roleRef", "kind") + ".rbac.authorization.k8s.io", Name: root.peekText("roleRef", "name")}}
 	for _, subject := range root.key("subjects").items() {
-		if subject.key("kind").text() == "ServiceAccount" {
-			b.accounts = append(b.accounts, Key{Namespace: subject.key("namespace").text(), Name: subject.key("name").text()})
+		if subject.peekText("kind") == "ServiceAccount" {
+			b.accounts = append(b.accounts, Key{Namespace: subject.peekText("namespace"), Name: subject.peekText("name")})
 		}
 	}
 	r.detail().binding = b

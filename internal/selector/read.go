@@ -62,11 +62,11 @@ func (rd *Reader) Read(content map[string]any, locate Locator) (*Entry, error) {
 func (r *reading) identify() []row {
 	metadata := r.root.key("metadata")
 	e := &Entry{Detail: noDetail, Ref: evidence.Ref{
-		APIVersion: r.intern(r.root.key("apiVersion").text()), Kind: r.intern(r.root.key("kind").text()),
-		Namespace: r.intern(metadata.key("namespace").text()), Name: metadata.key("name").text(),
+		APIVersion: r.intern(r.root.peekText("apiVersion")), Kind: r.intern(r.root.peekText("kind")),
+		Namespace: r.intern(metadata.peekText("namespace")), Name: metadata.peekText("name"),
 	}}
 	if e.Ref.Name == "" {
-		e.Ref.Name = metadata.key("generateName").text() + "*"
+		e.Ref.Name = metadata.peekText("generateName") + "*"
 	}
 	r.entry, e.Kind = e, r.intern(cmp.Or(formerKinds[e.Ref.GroupKind()], e.Ref.GroupKind()))
 
@@ -93,7 +93,7 @@ func (r *reading) identify() []row {
 func (r *reading) checkShape() {
 	e := r.entry
 	if builtin[e.Kind] != nil {
-		if _, isMap := r.root.key("spec").value.(map[string]any); !isMap {
+		if _, isMap := r.root.peek("spec").(map[string]any); !isMap {
 			r.refuseScalar(r.root.key("spec"), "a map")
 		}
 		if stray := r.root.key("selector"); stray.exists() {
@@ -119,9 +119,9 @@ func (r *reading) metadata(metadata node) {
 	e.Namespace = e.Ref.Namespace
 	e.Labels = r.labels(metadata.key("labels"))
 	for _, owner := range metadata.key("ownerReferences").items() {
-		if owner.key("controller").value == true {
-			kind := schema.FromAPIVersionAndKind(owner.key("apiVersion").text(), owner.key("kind").text()).GroupKind()
-			e.controller = Key{Kind: r.intern(kind.String()), Name: r.intern(owner.key("name").text())}
+		if owner.peek("controller") == true {
+			kind := schema.FromAPIVersionAndKind(owner.peekText("apiVersion"), owner.peekText("kind")).GroupKind()
+			e.controller = Key{Kind: r.intern(kind.String()), Name: r.intern(owner.peekText("name"))}
 		}
 	}
 	r.annotations(metadata.key("annotations"))
@@ -132,7 +132,7 @@ func (r *reading) annotations(annotations node) {
 	if len(entries) == 0 {
 		return
 	}
-	text := func(key string) string { return annotations.key(key).text() }
+	text := func(key string) string { return annotations.peekText(key) }
 	r.entry.Release = r.intern(text("meta.helm.sh/release-name"))
 	r.entry.Hook = text("helm.sh/hook") != "" || text("argocd.argoproj.io/hook") != "" && text("argocd.argoproj.io/hook") != "Skip"
 	if strings.Contains(text("argocd.argoproj.io/sync-options"), "Force=true") || strings.EqualFold(text("kustomize.toolkit.fluxcd.io/force"), "enabled") {
@@ -158,7 +158,7 @@ func Accepts[V any](annotations map[string]V) map[string]string {
 }
 
 func isHelmTest(annotations node) bool {
-	hooks := strings.Split(annotations.key("helm.sh/hook").text(), ",")
+	hooks := strings.Split(annotations.peekText("helm.sh/hook"), ",")
 	return !slices.ContainsFunc(hooks, func(hook string) bool { return !strings.HasPrefix(strings.TrimSpace(hook), "test") })
 }
 
@@ -176,6 +176,8 @@ func (rd *Reader) intern(text string) string {
 	if rd.strings == nil {
 		rd.strings = map[string]string{}
 	}
+	// A key may be a part of a whole file, which must not stay in memory with it.
+	text = strings.Clone(text)
 	rd.strings[text] = text
 	return text
 }
@@ -203,8 +205,11 @@ func (r *reading) use(at node, role Role, selector labels.Selector) *Use {
 // writerOf finds the manager that wrote last, of those that own a part of a field.
 func (r *reading) writerOf(at node) *Writer {
 	var last *Writer
+	if r.root.peek("metadata", "managedFields") == nil {
+		return nil
+	}
 	for _, record := range r.root.get("metadata.managedFields").items() {
-		owned, _ := record.key("fieldsV1").value.(map[string]any)
+		owned, _ := record.peek("fieldsV1").(map[string]any)
 		for _, key := range at.path {
 			// What is owned whole, or item by item under keys, is not spelt out any further.
 			if key[0] <= '9' || owned != nil && len(owned) == 0 {
@@ -212,9 +217,9 @@ func (r *reading) writerOf(at node) *Writer {
 			}
 			owned, _ = owned["f:"+key].(map[string]any)
 		}
-		when, _ := time.Parse(time.RFC3339, record.key("time").text()) // it is optional
+		when, _ := time.Parse(time.RFC3339, record.peekText("time")) // it is optional
 		if owned != nil && (last == nil || when.After(last.Time)) {
-			last = &Writer{Manager: r.intern(record.key("manager").text()), Time: when}
+			last = &Writer{Manager: r.intern(record.peekText("manager")), Time: when}
 		}
 	}
 	return last

@@ -19,6 +19,19 @@ func entryOf(o *evidence.Object) *Entry {
 	return e
 }
 
+// InventoryOf indexes a state. instance says which instance an object belongs to.
+func InventoryOf(s *evidence.State, instance func(*evidence.Object) string) *Inventory {
+	var entries []*Entry
+	unit := &Unit{}
+	for _, o := range s.All() {
+		// Pods come and go, and their templates say the same. A Job's pods were there while it ran.
+		if e := entryOf(o); e != nil && (!e.IsPod() || s.Child(o.Ref) != nil) {
+			e.Unit, e.Release, e.Idle, entries = unit, instance(o), e.Idle && !e.Batch, append(entries, e)
+		}
+	}
+	return NewInventory(entries)
+}
+
 // Of returns the selector by which an object picks among its own namespace. A nil
 // or empty one stands for everything or for nothing on purpose, and does not count.
 func Of(o *evidence.Object) (*Use, bool) {

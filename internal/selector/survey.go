@@ -3,6 +3,8 @@ package selector
 import (
 	"cmp"
 	"slices"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
 // Survey is all that `daytwo check` has looked at.
@@ -14,6 +16,8 @@ type Survey struct {
 	Charts []Chart
 	// Cluster is nil unless one was read.
 	Cluster *Cluster
+	// Audit is nil unless a log was read.
+	Audit *evidence.Audit
 	// Objects counts all that was read for Now, of any kind.
 	Objects int
 	// Gaps are things that could not be looked at, in words.

@@ -62,14 +62,24 @@ func Outages(t *evidence.Trial) []Outage {
 		if _, forGood := final.Misses(t.Final()); forGood {
 			continue
 		}
-		for _, state := range append(slices.Clone(t.Passing), t.After) {
-			if outage, found := outageIn(state, old); found {
-				outages = append(outages, outage)
-				break
-			}
+		if outage, found := OutageIn(old, append(slices.Clone(t.Passing), t.After)...); found {
+			outages = append(outages, outage)
 		}
 	}
 	return outages
+}
+
+// OutageIn finds the first of some states in which a selector has left its pods. A nil one is passed over.
+func OutageIn(old *Use, states ...*evidence.State) (Outage, bool) {
+	for _, s := range states {
+		if s == nil {
+			continue
+		}
+		if outage, found := outageIn(s, old); found {
+			return outage, true
+		}
+	}
+	return Outage{}, false
 }
 
 func outageIn(s *evidence.State, old *Use) (Outage, bool) {

@@ -20,7 +20,7 @@ type workload struct {
 }
 
 func (w workload) read(r *reading, root node) {
-	r.entry.Idle = root.get("spec.replicas").value == int64(0) || root.get("status.desiredNumberScheduled").value == int64(0)
+	r.entry.Idle = root.peek("spec", "replicas") == int64(0) || root.peek("status", "desiredNumberScheduled") == int64(0)
 	template := r.template(root.get("spec.template"), w.runtime)
 
 	at := root.get("spec.selector")
@@ -30,8 +30,8 @@ func (w workload) read(r *reading, root node) {
 	}
 	selector := parse(at)
 	if version := r.entry.Ref.APIVersion; selector.Empty() && (w.optional || version == "extensions/v1beta1" || version == "apps/v1beta1") {
-		defaulted := map[string]any{"selector": map[string]any{"matchLabels": root.get("spec.template.metadata.labels").value}}
-		spec, _ := root.key("spec").value.(map[string]any)
+		defaulted := map[string]any{"selector": map[string]any{"matchLabels": root.peek("spec", "template", "metadata", "labels")}}
+		spec, _ := root.peek("spec").(map[string]any)
 		for key, value := range spec {
 			if key != "selector" {
 				defaulted[key] = value
@@ -62,7 +62,7 @@ func (r *reading) offer(c *Candidate, at node) *Candidate {
 }
 
 func (r *reading) podSpec(spec node, pod *Candidate) {
-	pod.account = r.intern(cmp.Or(spec.key("serviceAccountName").text(), spec.key("serviceAccount").text(), "default"))
+	pod.account = r.intern(cmp.Or(spec.peekText("serviceAccountName"), spec.peekText("serviceAccount"), "default"))
 	if r.entry.Batch {
 		for _, name := range spec.all("containers[*].ports[*].name") {
 			pod.PortNames = append(pod.PortNames, name.text())
@@ -73,11 +73,11 @@ func (r *reading) podSpec(spec node, pod *Candidate) {
 
 func readPod(r *reading, root node) {
 	e := r.entry
-	if phase := root.get("status.phase").text(); phase == "Succeeded" || phase == "Failed" {
+	if phase := root.peekText("status", "phase"); phase == "Succeeded" || phase == "Failed" {
 		return
 	}
 	conditions := root.get("status.conditions").items()
-	e.Ready = slices.ContainsFunc(conditions, func(c node) bool { return c.key("type").value == "Ready" && c.key("status").value == "True" })
+	e.Ready = slices.ContainsFunc(conditions, func(c node) bool { return c.peek("type") == "Ready" && c.peek("status") == "True" })
 	e.Batch = e.controller.Kind == "Job.batch"
 	pod := r.offer(&Candidate{Target: Pods, Labels: e.Labels}, root.get("metadata.labels"))
 	r.podSpec(root.key("spec"), pod)
@@ -98,17 +98,17 @@ func readStatefulSet(r *reading, root node) {
 func readJob(r *reading, root node) {
 	r.jobSpec(root.key("spec"))
 	for _, condition := range root.get("status.conditions").items() {
-		if kind := condition.key("type").text(); (kind == "Complete" || kind == "Failed") && condition.key("status").value == "True" {
+		if kind := condition.peekText("type"); (kind == "Complete" || kind == "Failed") && condition.peek("status") == "True" {
 			r.entry.Idle = true
 		}
 	}
-	if root.get("spec.manualSelector").value == true {
+	if root.peek("spec", "manualSelector") == true {
 		r.fix(root, "spec.selector")
 	}
 	r.fix(root, "spec.template")
 	// A suspended Job's template may change, and one with a time to live may be gone.
 	if fixed := r.entry.Fixed; fixed != nil {
-		fixed[len(fixed)-1].lapsed = root.get("spec.suspend").value == true || !r.entry.Live && root.get("spec.ttlSecondsAfterFinished").exists()
+		fixed[len(fixed)-1].lapsed = root.peek("spec", "suspend") == true || !r.entry.Live && root.get("spec.ttlSecondsAfterFinished").exists()
 	}
 }
 
@@ -116,12 +116,12 @@ func readCronJob(r *reading, root node) { r.jobSpec(root.get("spec.jobTemplate.s
 
 func (r *reading) jobSpec(spec node) {
 	r.entry.Batch = true
-	manual := spec.key("manualSelector").value == true
+	manual := spec.peek("manualSelector") == true
 	runtime := runtimeLabels{}
 	if !manual {
 		maps.Copy(runtime, jobLabels)
 	}
-	if spec.key("completionMode").text() == "Indexed" {
+	if spec.peekText("completionMode") == "Indexed" {
 		runtime["batch.kubernetes.io/job-completion-index"] = isNumber
 	}
 	template := r.template(spec.key("template"), runtime)
@@ -157,7 +157,7 @@ func readRollout(r *reading, root node) {
 	// The template is another workload's, and the selector is all that tells of it here.
 	at := root.get("spec.selector.matchLabels")
 	r.offer(&Candidate{Target: Pods, Labels: r.labels(at), runtime: runtime}, at)
-	r.detail().borrows = borrowed.key("name").text()
+	r.detail().borrows = borrowed.peekText("name")
 }
 
 func (d DeclaredWorkload) read(r *reading, root node) {

@@ -92,6 +92,16 @@ func (c *Cluster) Serves(kind string) bool {
 	return known
 }
 
+// KindOf names the kind of a resource, or is "" if it cannot be listed.
+func (c *Cluster) KindOf(resource schema.GroupResource) string {
+	for kind, served := range c.resources {
+		if served.resource.GroupResource() == resource {
+			return kind
+		}
+	}
+	return ""
+}
+
 // List hands over the objects of a kind, such as "Deployment.apps", page by page.
 // No namespaces means all. A kind that the cluster does not have has no objects.
 func (c *Cluster) List(ctx context.Context, kind string, namespaces []string, visit func(Manifest) error) error {

@@ -42,6 +42,22 @@ func (p parser) decode(in piece) ([]document, error) {
 }
 
 func (p parser) decodeYAML(in piece) ([]document, error) {
+	doc, isPlain := parsePlain(string(in.text), in.line)
+	if !isPlain {
+		return p.decodeByLibrary(in)
+	}
+	items, isList := doc.value.([]any)
+	if in.form != yamlItems || !isList {
+		return []document{doc}, nil
+	}
+	documents := make([]document, len(items))
+	for i, item := range items {
+		documents[i] = doc.below(item, strconv.Itoa(i))
+	}
+	return documents, nil
+}
+
+func (p parser) decodeByLibrary(in piece) ([]document, error) {
 	var documents []document
 	offset := in.line - 1
 	for decoder := yaml.NewDecoder(bytes.NewReader(in.text)); ; {

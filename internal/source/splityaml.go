@@ -16,6 +16,8 @@ var (
 	anchor   = regexp.MustCompile(`^[ -]*([\w./-]+: +)?&[\w-]+(\s|$)`)
 )
 
+const usualDocument = 512
+
 // splitYAML cuts a stream at document markers, as kubectl does, and a long List
 // between its items. It goes by lines, and leaves all else to the parser.
 func splitYAML(r *bufio.Reader, emit func(piece) error) error {
@@ -34,7 +36,7 @@ func splitYAML(r *bufio.Reader, emit func(piece) error) error {
 			if err := doc.finish(); err != nil {
 				return err
 			}
-			doc = &draft{emit: emit, first: number}
+			doc = &draft{emit: emit, first: number, text: make([]byte, 0, usualDocument)}
 		}
 		if err := doc.add(text, number); err != nil {
 			return err

@@ -19,6 +19,7 @@ import (
 type manifestCase struct {
 	name      string
 	from, now string
+	log       string
 	namespace string
 	table     selector.Table
 	want      []string
@@ -26,17 +27,20 @@ type manifestCase struct {
 }
 
 func (c manifestCase) verdict(t *testing.T) rule.Verdict {
-	folder(t, map[string]string{"old.yaml": c.from, "new.yaml": c.now})
+	folder(t, map[string]string{"old.yaml": c.from, "new.yaml": c.now, "audit.log": c.log})
 	options := survey.Options{Paths: []string{"new.yaml"}, Namespace: c.namespace, Table: c.table}
 	if c.from != "" {
 		options.From = []string{"old.yaml"}
+	}
+	if c.log != "" {
+		options.AuditLog = "audit.log"
 	}
 	return inspect(t, options)
 }
 
 func TestManifests(t *testing.T) {
 	fired, silent := map[string]bool{}, map[string]bool{}
-	for _, c := range slices.Concat(danglingCases, meshCases, placementCases, overlapCases, upgradeCases) {
+	for _, c := range slices.Concat(danglingCases, meshCases, placementCases, overlapCases, upgradeCases, auditCases) {
 		t.Run(c.name, func(t *testing.T) {
 			v := c.verdict(t)
 			wantVerdict(t, v, c.want...)

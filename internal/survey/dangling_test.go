@@ -291,6 +291,12 @@ var placementCases = []manifestCase{
 		want: []string{"error dangling-placement Deployment own"}, says: []string{"The pods stay Pending"},
 	},
 	{
+		name: "a copy that is in sight is judged, whoever made it",
+		now: object("Promotion", "web", "targetRef: {name: web}") +
+			workload("Deployment", "web-primary", "app: web-primary, of: web", affinity("podAntiAffinity", "labelSelector: "+matching("app: web-primary, of: web-primary"))),
+		want: []string{"error dangling-placement Deployment web-primary"},
+	},
+	{
 		name: "matchLabelKeys narrows a term",
 		now: deployment("cache", "app: cache, shard: one") +
 			workload("Deployment", "web", "app: web, shard: two", affinity("podAffinity", "matchLabelKeys: [shard], labelSelector: "+matching("app: cache"))),

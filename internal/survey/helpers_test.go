@@ -94,7 +94,7 @@ func wantVerdict(t *testing.T, v rule.Verdict, want ...string) {
 	var got []string
 	for _, f := range v.Findings {
 		got = append(got, fmt.Sprintf("%s %s %s", f.Severity, f.Rule, f.Object))
-		if f.Reason == "" || f.Impact == "" || f.Remedy == "" || f.Location.File == "" {
+		if f.Reason == "" || f.Impact == "" || f.Remedy == "" || f.Location.File == "" && f.Field != "" {
 			t.Errorf("a finding lacks a part: %+v", f)
 		}
 	}

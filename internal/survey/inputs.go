@@ -72,13 +72,20 @@ func (g *gathering) readAll(ctx context.Context, paths []string, inputs []input,
 		name, _ := filepath.Rel(in.root, in.Path) // it only pairs two versions
 		unit := &selector.Unit{Number: i + 1, Name: name, Alone: in.Found && in.Kind != source.File}
 		var h harvest
+		collect := h.collector(g.reader, unit)
+		visit := func(m source.Manifest) error {
+			if isCurrent {
+				g.sought.note(m)
+			}
+			return collect(m)
+		}
 		switch {
 		case in.Kind == source.Chart:
 			g.note(g.readChart(ctx, in.Path, unit, &h, isCurrent))
 		case in.Path == StdinPath:
-			g.note(source.ReadStream(ctx, stdinName, g.Stdin, h.collector(g.reader, unit)))
+			g.note(source.ReadStream(ctx, stdinName, g.Stdin, visit))
 		default:
-			g.note(in.Read(ctx, h.collector(g.reader, unit)))
+			g.note(in.Read(ctx, visit))
 		}
 		all.entries, all.objects = append(all.entries, lastOfEach(h.entries)...), all.objects+h.objects
 		objects[in.root] += h.objects

@@ -41,6 +41,8 @@ type Options struct {
 	// Cluster, if set, is read: all of it, or Namespace, or those namespaces that Paths touch.
 	Cluster       *rest.Config
 	AllNamespaces bool
+	// AuditLog is a log of the cluster that Cluster or Paths stand for.
+	AuditLog string
 }
 
 // gathering is a survey in the making.
@@ -48,6 +50,7 @@ type gathering struct {
 	Options
 	survey *selector.Survey
 	reader *selector.Reader
+	sought sought
 	// problems are collected, so that one run names every bad file.
 	problems []error
 }
@@ -64,6 +67,9 @@ func Gather(ctx context.Context, options Options) (*selector.Survey, error) {
 	g.Table.Compared = hasChart || len(g.Paths) > 0 && (len(g.From) > 0 || g.Cluster != nil)
 	g.reader = &selector.Reader{Table: g.Table}
 
+	if g.AuditLog != "" {
+		g.note(g.readAuditLog(ctx))
+	}
 	var cluster *source.Cluster
 	if g.Cluster != nil && g.problems == nil {
 		var err error
@@ -80,6 +86,9 @@ func Gather(ctx context.Context, options Options) (*selector.Survey, error) {
 	g.survey.Objects = current.objects
 
 	if cluster != nil {
+		if err := g.fetchSought(ctx, cluster); err != nil {
+			return nil, err
+		}
 		return g.survey, g.addCluster(ctx, cluster, current.entries)
 	}
 	if g.survey.Now = selector.NewInventory(current.entries); len(g.From) > 0 {

@@ -1,0 +1,5 @@
+apiVersion: example.com/v1
+kind: Journal
+metadata:
+  name: orders
+spec: {}

@@ -1,0 +1,6 @@
+version: 1
+install: [../config/install.yaml]
+samples: [../config/sample.yaml]
+build: [mvn, --quiet, --batch-mode, --file, ../pom.xml, compile, dependency:copy-dependencies]
+command: [java, -XX:TieredStopAtLevel=1, -cp, "../target/classes:../target/dependency/*", com.example.journal.Faulty]
+startTimeout: 1m

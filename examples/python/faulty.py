@@ -1,0 +1,26 @@
+"""The Relay operator with two faults that only a restart shows. Compare it with sound.py."""
+
+from typing import Any
+
+import kopf
+
+import relay
+
+
+@kopf.on.create("example.com", "relays")
+@kopf.on.update("example.com", "relays")
+@kopf.on.resume("example.com", "relays")
+def reconcile(body: kopf.Body, **_: Any) -> None:
+    name, spec = body["metadata"]["name"], body.spec
+    settings = relay.config_map(name, spec)
+    # Fault: a set of strings has another order in every process, and so have the arguments.
+    workload = relay.deployment(name, spec, set(spec.get("topics", [])))
+
+    # Fault: the ConfigMap is taken as proof that the pods have their labels too. If the
+    # operator is killed between the two writes, they never get them.
+    old_settings, old_workload = relay.stored(settings, body.metadata.namespace), relay.stored(workload, body.metadata.namespace)
+    if old_settings and old_workload and old_settings["data"] == settings["data"]:
+        workload["spec"]["template"]["metadata"]["labels"] = old_workload["spec"]["template"]["metadata"]["labels"]
+
+    relay.apply(settings)
+    relay.apply(workload)

@@ -1,0 +1,6 @@
+version: 1
+install: [../config/install.yaml]
+samples: [../config/sample.yaml]
+build: [sh, -c, "python3 -m venv ../.venv && ../.venv/bin/pip install --quiet --requirement ../requirements.txt"]
+command: [env, PYTHONPATH=.., ../.venv/bin/kopf, run, --standalone, --all-namespaces, ../faulty.py]
+startTimeout: 1m

@@ -1,0 +1,135 @@
+package evidence
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// Watch is a standing view of one kind that a controller has opened.
+type Watch struct {
+	// Kind has its group. Namespace is "" for all.
+	Kind, Namespace string
+	// Labels and Fields are its selectors, as it sent them.
+	Labels, Fields string
+}
+
+// String gives the selectors.
+func (w Watch) String() string { return strings.Trim(w.Labels+","+w.Fields, ",") }
+
+// Unmet lists the terms of the label selector that an object fails.
+func (w Watch) Unmet(set labels.Set) []labels.Requirement {
+	terms, _ := labels.ParseToRequirements(w.Labels) // the API server has accepted it
+	return slices.DeleteFunc(terms, func(term labels.Requirement) bool { return term.Matches(set) })
+}
+
+// Sees reports whether the watch shows an object of its kind and namespace. field
+// gives the value of a field, if that is known. An unknown one counts as seen.
+func (w Watch) Sees(set labels.Set, field func(path string) (string, bool)) bool {
+	selector, err := fields.ParseSelector(w.Fields)
+	if err != nil {
+		return true
+	}
+	values := fields.Set{}
+	for _, term := range selector.Requirements() {
+		var known bool
+		if values[term.Field], known = field(term.Field); !known {
+			return len(w.Unmet(set)) == 0
+		}
+	}
+	return len(w.Unmet(set)) == 0 && selector.Matches(values)
+}
+
+// SeesObject is Sees for a whole object.
+func (w Watch) SeesObject(o *Object) bool {
+	return w.Sees(o.GetLabels(), func(path string) (string, bool) {
+		value := o.Value(strings.Split(path, ".")...)
+		return fmt.Sprint(value), value != nil
+	})
+}
+
+// Handling is how the controllers have dealt with one object.
+type Handling struct {
+	// Maker is the controller that created it, and Writers are all that have written to it.
+	Maker   string
+	Writers []string
+	// Emptied says that it had replicas, and was scaled to none.
+	Emptied bool
+
+	// The rest is about the maker's present process. Watches are its views of the
+	// object's kind and namespace.
+	Watches []Watch
+	// Conflicts counts the times that it tried to create the object again, and got 409.
+	Conflicts int
+	// Direct says that it also reads the object by name, or writes to it after a
+	// conflict, and so does not depend on a watch.
+	Direct bool
+}
+
+// BlindSpot is a child that its maker looks for through watches, none of which shows it.
+type BlindSpot struct {
+	Child *Object
+	// Watch is the one that comes nearest.
+	Watch     Watch
+	Conflicts int
+}
+
+// BlindSpot returns nil if the child's maker sees it, or does not try to.
+func (s *State) BlindSpot(child *Object) *BlindSpot {
+	h := s.Handling[child.Ref]
+	// A watch for a name is there to follow another object.
+	watches := slices.DeleteFunc(slices.Clone(h.Watches), func(w Watch) bool { return w.Labels == "" && !w.SeesObject(child) })
+	if len(watches) == 0 || h.Direct || slices.ContainsFunc(watches, func(w Watch) bool { return w.SeesObject(child) }) {
+		return nil
+	}
+	nearest := slices.MinFunc(watches, func(a, b Watch) int { return len(a.Unmet(child.GetLabels())) - len(b.Unmet(child.GetLabels())) })
+	return &BlindSpot{Child: child, Watch: nearest, Conflicts: h.Conflicts}
+}
+
+// BlindSpots lists them for all children.
+func (s *State) BlindSpots() []BlindSpot {
+	var spots []BlindSpot
+	for _, child := range s.Children {
+		if spot := s.BlindSpot(child); spot != nil {
+			spots = append(spots, *spot)
+		}
+	}
+	return spots
+}
+
+// Overwrite is a label of the owner that took the place of one which a watch selects on.
+type Overwrite struct {
+	BlindSpot
+	Mark Mark
+}
+
+// Capture is a watch whose selector still holds a label's first value after it has changed.
+type Capture struct {
+	Watch Watch
+	// Object is what the watch showed before, with its labels as they are now.
+	Object *Object
+	Mark   Mark
+}
+
+// Captures lists the watches that the trial's change has left behind.
+func (t *Trial) Captures() []Capture {
+	var captures []Capture
+	for _, mark := range t.Marks {
+		for _, watch := range t.After.Watches {
+			holds := func(w Watch, token string) bool {
+				return w.Kind == watch.Kind && slices.Contains(FindTokens(w.Labels), token)
+			}
+			if mark.New == "" || !holds(watch, mark.Old) || slices.ContainsFunc(t.After.Watches, func(w Watch) bool { return holds(w, mark.New) }) {
+				continue
+			}
+			all := t.After.All()
+			if i := slices.IndexFunc(all, func(o *Object) bool { return o.Ref.GroupKind() == watch.Kind && o.GetLabels()[mark.Key] == mark.New }); i >= 0 {
+				captures = append(captures, Capture{watch, all[i], mark})
+			}
+		}
+	}
+	return captures
+}

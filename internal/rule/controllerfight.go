@@ -1,0 +1,36 @@
+package rule
+
+import (
+	"fmt"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/finding"
+)
+
+var controllerFight = Rule{
+	ID:       "controller-fight",
+	Severity: finding.Error,
+	Meaning:  "Two writers keep undoing each other.",
+	Remedy:   "Give the field one owner: have one controller leave it alone, or let each have an object of its own.",
+	lacks: func(e *evidence.Experiment) string {
+		if !e.Several {
+			return "only one controller ran; name others under controllers in daytwo.yaml"
+		}
+		return needsWatching(e)
+	},
+	check: func(e *evidence.Experiment) []finding.Finding {
+		var findings []finding.Finding
+		for _, loop := range e.Loops {
+			var names []string
+			for _, writer := range loop.Writers {
+				names = append(names, account(writer))
+			}
+			if len(names) > 1 {
+				f := loopFinding(e, loop, "They take turns at")
+				f.Message, f.Cause = fmt.Sprintf("%s keep %s, each undoing the other", and(names), changing(loop)), objectCause(e, "fight", loop.Object)
+				findings = append(findings, f)
+			}
+		}
+		return findings
+	},
+}

@@ -1,0 +1,45 @@
+package rule
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/finding"
+)
+
+var foreignMetadataLost = Rule{
+	ID:       "foreign-metadata-lost",
+	Severity: finding.Warning,
+	Meaning:  "The controller wipes a label or annotation that someone else set.",
+	Remedy:   "Write the child with server-side apply, or merge your own keys into the maps that it has, and do not replace them.",
+	lacks: func(e *evidence.Experiment) string {
+		if !slices.ContainsFunc(e.Meddlings, func(m evidence.Meddling) bool { return m.Meddle == evidence.AddsMetadata }) {
+			return "no child was given another's label"
+		}
+		return ""
+	},
+	check: checkForeignMetadataLost,
+}
+
+func checkForeignMetadataLost(e *evidence.Experiment) []finding.Finding {
+	var findings []finding.Finding
+	for _, m := range e.Meddlings {
+		if m.Meddle != evidence.AddsMetadata || m.AsItShould {
+			continue
+		}
+		f := finding.Finding{
+			Object: m.Child, Field: m.Field, Cause: cause(e, "foreign"),
+			Message: fmt.Sprintf("the controller wipes what others put in %s of %s", m.Field, m.Child),
+			Action:  fmt.Sprintf("Created %s, added %s=%s to %s of %s, and then updated the %s.", e.Owner, m.Key, m.Value, m.Field, m.Child, e.Owner.Kind),
+			Fresh:   fmt.Sprintf("%s has %s.", m.Field, m.Key),
+			Updated: fmt.Sprintf("%s no longer has it.", m.Field),
+			Impact:  "What a mesh, a load balancer or a backup tool notes there is lost, or is fought over.",
+		}
+		if evidence.Within(m.Field, "spec.template") {
+			f.Impact = "kubectl rollout restart is undone, which stops the rollout or starts another."
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}

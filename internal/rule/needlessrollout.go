@@ -1,0 +1,72 @@
+package rule
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/finding"
+)
+
+var needlessRollout = Rule{
+	ID:       "needless-rollout",
+	Severity: finding.Warning,
+	Meaning:  "A restart or upgrade of the controller alone replaces pods.",
+	Remedy:   "Make the pod template a function of the owner alone: sort what comes from a map or a set, and keep times, random values and the controller's own version out of it.",
+	lacks: func(e *evidence.Experiment) string {
+		switch {
+		case !slices.ContainsFunc(e.Baseline.Children, (*evidence.Object).IsLasting):
+			return "the controller made no workload"
+		case !e.Restarted && e.Upgrade == nil:
+			return "the controller was not seen through a restart"
+		default:
+			return ""
+		}
+	},
+	check: func(e *evidence.Experiment) []finding.Finding {
+		var findings []finding.Finding
+		if e.Rollout != nil {
+			findings = rollouts(e, *e.Rollout, "a restart", fmt.Sprintf("Created %s, left it alone, and restarted the controller.", e.Owner))
+		}
+		if e.Upgrade != nil {
+			findings = append(findings, rollouts(e, e.Upgrade.Episode, "an upgrade", upgraded(e))...)
+		}
+		return findings
+	},
+}
+
+func rollouts(e *evidence.Experiment, episode evidence.Episode, event, action string) []finding.Finding {
+	var findings []finding.Finding
+	for _, workload := range episode.Rolled() {
+		findings = append(findings, finding.Finding{
+			Object: workload.Ref, Field: "spec.template", Cause: cause(e, "rollout", event), Action: action,
+			Message: fmt.Sprintf("%s of the controller alone replaces the pods of %s", event, workload.Ref),
+			Fresh:   "The owner has not changed.",
+			Updated: templateChange(episode.Before.Child(workload.Ref), workload),
+			Impact:  "Every instance in the cluster restarts at once, at a moment that none of their users chose.",
+		})
+	}
+	return findings
+}
+
+// templateChange names fields and no values, which may be secret.
+func templateChange(before, after *evidence.Object) string {
+	var fields []string
+	for _, leaf := range evidence.ChangedLeaves(before.Leaves(), after.Leaves()) {
+		if evidence.Within(leaf.Field, "spec.template") {
+			fields = append(fields, leaf.Field)
+		}
+	}
+	slices.Sort(fields)
+	switch {
+	case before.GetUID() != after.GetUID():
+		return "The workload is deleted and made again."
+	case fields != nil:
+		return fmt.Sprintf("The controller changes %s.", and(slices.Compact(fields)))
+	case !reflect.DeepEqual(before.Value("spec", "template"), after.Value("spec", "template")):
+		return "The template has the same values in another order."
+	default:
+		return "The pods are replaced, and the template ends as it was."
+	}
+}

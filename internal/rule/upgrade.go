@@ -1,0 +1,125 @@
+package rule
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/finding"
+	"github.com/daytwo-k8s/daytwo/internal/selector"
+)
+
+// What several rules make of an upgrade of the controller.
+
+func upgraded(e *evidence.Experiment) string {
+	return fmt.Sprintf("Created %s under the previous release, and replaced the controller and its manifests.", e.Owner)
+}
+
+// orUpgrade lets an upgrade stand in for the updates that a rule asks for.
+func orUpgrade(lacks func(*evidence.Experiment) string) func(*evidence.Experiment) string {
+	return func(e *evidence.Experiment) string {
+		if e.Upgrade != nil {
+			return ""
+		}
+		return lacks(e)
+	}
+}
+
+func refusedInUpgrade(u *evidence.Upgrade) []evidence.Refusal {
+	return slices.DeleteFunc(slices.Clone(u.Refusals), func(r evidence.Refusal) bool {
+		return r.Code != http.StatusUnprocessableEntity || r.Verb == "create" || !saysImmutable.MatchString(r.Message) ||
+			!slices.ContainsFunc(u.Differences, func(d evidence.Difference) bool { return d.Child == r.Object })
+	})
+}
+
+// upgradeCause is one for all if a write was refused, since a controller stops at its first error.
+func upgradeCause(e *evidence.Experiment, child evidence.Ref) string {
+	if refused := refusedInUpgrade(e.Upgrade); len(refused) > 0 {
+		child = refused[0].Object
+	}
+	return objectCause(e, "upgrade", child)
+}
+
+func immutableInUpgrade(e *evidence.Experiment) (findings []finding.Finding) {
+	if e.Upgrade == nil {
+		return nil
+	}
+	for _, refusal := range refusedInUpgrade(e.Upgrade) {
+		for _, field := range immutableFields(refusal) {
+			findings = append(findings, finding.Finding{
+				Object: refusal.Object, Field: field, Cause: upgradeCause(e, refusal.Object), Action: upgraded(e),
+				Message: fmt.Sprintf("an upgrade of the controller changes %s of %s, which is immutable", field, refusal.Object),
+				Fresh:   fmt.Sprintf("%s is created with the new %s.", refusal.Object, field),
+				Updated: fmt.Sprintf("The API server answers the new controller's %s with 422, and the object still differs after %s.", refusal.Verb, e.Upgrade.Waited.Round(time.Second)),
+				Impact:  fmt.Sprintf("No change reaches %s of any older instance until it is deleted.", refusal.Object),
+			})
+		}
+	}
+	return findings
+}
+
+// differencesInUpgrade are warnings at most: a release may leave old instances alone on purpose.
+func differencesInUpgrade(e *evidence.Experiment, kinds ...evidence.DifferenceKind) (findings []finding.Finding) {
+	if e.Upgrade == nil {
+		return nil
+	}
+	for _, d := range e.Upgrade.Differences {
+		if !slices.Contains(kinds, d.Kind) || isLooping(e, d.Child) {
+			continue
+		}
+		f := finding.Finding{
+			Object: d.Child, Field: d.Field, Severity: finding.Warning, Cause: upgradeCause(e, d.Child), Action: upgraded(e),
+			Impact: "Instances behave differently according to the release that made them.",
+			Remedy: "Have the new release bring the children of older instances in line, or say in its notes that it does not.",
+		}
+		what := cmp.Or(d.Field, d.Child.String())
+		switch d.Kind {
+		case evidence.Stale:
+			f.Message, f.Fresh, f.Updated = fmt.Sprintf("after an upgrade, %s of %s is not as on a fresh install", d.Field, d.Child), what+" has the new release's value.", what+" does not"
+		case evidence.Sticky:
+			f.Message, f.Fresh, f.Updated = fmt.Sprintf("after an upgrade, %s of %s keeps what only the previous release set", d.Field, d.Child), what+" does not have it.", what+" still has it"
+		case evidence.Missing:
+			f.Message, f.Fresh, f.Updated = what+" is missing after an upgrade", what+" exists.", what+" does not exist"
+		case evidence.LeftOver:
+			f.Message, f.Fresh, f.Updated = what+" is left over after an upgrade", what+" does not exist.", what+" still exists"
+		}
+		f.Updated += fmt.Sprintf(", even after %s.", e.Upgrade.Waited.Round(time.Second))
+		if slices.ContainsFunc(fixedFields[d.Child.GroupKind()], func(field string) bool { return evidence.Within(d.Field, field) }) {
+			f.Severity, f.Impact = finding.Note, "Kubernetes does not let this field be updated. Only a new object gets the new value."
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+// selectorsInUpgrade lists the selectors that lose their pods, for good or until they roll.
+func selectorsInUpgrade(e *evidence.Experiment, forGood bool) (findings []finding.Finding) {
+	u := e.Upgrade
+	if u == nil {
+		return nil
+	}
+	for _, old := range selector.Uses(u.Before) {
+		now, kept := selector.Of(u.After.Child(old.Holder.Ref))
+		if !kept || old.Role == selector.Owns || old.Matching(u.Before) == 0 {
+			continue
+		}
+		f := finding.Finding{
+			Object: old.Holder.Ref, Field: now.Field, Cause: upgradeCause(e, old.Holder.Ref), Action: upgraded(e),
+			Fresh: fmt.Sprintf("Before the upgrade %s matches %s.", old.Field, count(old.Matching(u.Before), string(old.Target))),
+		}
+		if miss, dangles := now.Misses(u.After); dangles && forGood && miss.Nearest != nil {
+			f.Message = fmt.Sprintf("%s selects no %s after an upgrade of the controller", f.Object, now.Target)
+			f.Updated, f.Impact = nearMiss(e, miss)+".", loss(old, u.Before, now, u.After)
+			findings = append(findings, f)
+		} else if outage, found := selector.OutageIn(old, u.Passing, u.After); found && !dangles && !forGood {
+			f.Message = fmt.Sprintf("%s misses the running pods after an upgrade of the controller, until they roll", f.Object)
+			f.Updated = fmt.Sprintf("%s asks at once for %s, which the running pods do not have.", now.Field, terms(e, outage.Unmet))
+			f.Impact = loss(old, u.Before, outage.Use, outage.State)
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}

@@ -1,0 +1,157 @@
+package scenario
+
+import (
+	"net/http"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+)
+
+// view is a watch and whose it is.
+type view struct {
+	evidence.Watch
+	user string
+}
+
+// dealings is what the requests show of one object.
+type dealings struct {
+	writers []string
+	emptied bool
+	// These two are forgotten at a restart. Both count the maker's requests only.
+	conflicts int
+	direct    bool
+}
+
+// noteHandling takes in one request of a controller.
+func (w *watcher) noteHandling(request evidence.Request, key objectKey) {
+	succeeded := request.Code < http.StatusBadRequest
+	if request.Verb == "watch" && succeeded {
+		kind := evidence.Ref{APIVersion: request.Resource.GroupVersion().String(), Kind: w.cluster.kindOf(request.Resource)}.GroupKind()
+		v := view{evidence.Watch{Kind: kind, Namespace: request.Namespace, Labels: request.LabelSelector, Fields: request.FieldSelector}, request.User}
+		if !slices.Contains(w.views, v) {
+			w.views = append(w.views, v)
+		}
+	}
+
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	s := w.spaces[request.Namespace]
+	if s == nil || request.Name == "" || request.Subresource == "status" {
+		return
+	}
+	d := s.dealingsWith(key)
+	if succeeded && request.Writes() && !slices.Contains(d.writers, request.User) {
+		d.writers = append(d.writers, request.User)
+	}
+	switch {
+	case s.made[key] != request.User:
+	case request.Verb == "create" && request.Code == http.StatusConflict:
+		d.conflicts++
+	case succeeded && (request.Verb == "get" || request.Writes() && d.conflicts > 0):
+		d.direct = true
+	}
+}
+
+func (s *space) dealingsWith(key objectKey) *dealings {
+	if s.dealings[key] == nil {
+		s.dealings[key] = &dealings{}
+	}
+	return s.dealings[key]
+}
+
+// newProcess forgets what only the controllers' last processes knew.
+func (w *watcher) newProcess() {
+	w.views = nil
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, s := range w.spaces {
+		for _, d := range s.dealings {
+			d.conflicts, d.direct = 0, false
+		}
+	}
+}
+
+// describe adds to a state of a namespace what the requests show of it.
+func (w *watcher) describe(namespace string, state *evidence.State) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	var views []view
+	for _, v := range w.views {
+		if v.Namespace == "" || v.Namespace == namespace {
+			v.Labels, v.Fields = w.cluster.unscratch(v.Labels, w.shownAs), w.cluster.unscratch(v.Fields, w.shownAs)
+			v.Namespace = w.cluster.unscratch(v.Namespace, w.shownAs)
+			views, state.Watches = append(views, v), append(state.Watches, v.Watch)
+		}
+	}
+	s := w.spaces[namespace]
+	if s == nil {
+		return
+	}
+	state.Handling = map[evidence.Ref]evidence.Handling{}
+	keys := s.keysByUID()
+	for _, o := range state.All() {
+		key := keys[o.GetUID()]
+		d := s.dealings[key]
+		if d == nil {
+			continue
+		}
+		h := evidence.Handling{Maker: s.made[key], Writers: slices.Sorted(slices.Values(d.writers)), Emptied: d.emptied, Conflicts: d.conflicts, Direct: d.direct}
+		for _, v := range views {
+			if v.user == h.Maker && v.Kind == o.Ref.GroupKind() {
+				h.Watches = append(h.Watches, v.Watch)
+			}
+		}
+		state.Handling[o.Ref] = h
+	}
+}
+
+func (s *space) keysByUID() map[types.UID]objectKey {
+	keys := make(map[types.UID]objectKey, len(s.objects))
+	for key, o := range s.objects {
+		keys[o.GetUID()] = key
+	}
+	return keys
+}
+
+// keyOf finds the real name of an object of a snapshot.
+func (w *watcher) keyOf(namespace string, o *evidence.Object) (objectKey, bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	key, found := w.spaces[namespace].keysByUID()[o.GetUID()]
+	return key, found
+}
+
+// cacheKeys lists the labels by which the controller's watches find the plain install's children.
+func (r *runner) cacheKeys(s *evidence.State, child *evidence.Object) []string {
+	var keys []string
+	for _, watch := range s.Handling[child.Ref].Watches {
+		if !watch.SeesObject(child) {
+			continue
+		}
+		terms := watch.Unmet(nil)
+		if len(terms) == 0 {
+			return nil // this one shows it, whatever its labels
+		}
+		for _, term := range terms {
+			keys = append(keys, term.Key())
+		}
+	}
+	return keys
+}
+
+// recordOverwrites looks for children that a label of their owner has hidden from their maker.
+func (r *runner) recordOverwrites(instances []*instance) {
+	for _, in := range instances {
+		for _, spot := range r.snapshot(in).BlindSpots() {
+			plain := r.experiment.Baseline.Child(spot.Child.Ref)
+			for _, term := range spot.Watch.Unmet(spot.Child.GetLabels()) {
+				mark, known := r.marks[spot.Child.GetLabels()[term.Key()]]
+				if known && mark.Key == term.Key() && plain != nil && spot.Watch.SeesObject(plain) {
+					r.experiment.Overwrites = append(r.experiment.Overwrites, evidence.Overwrite{BlindSpot: spot, Mark: mark.Mark})
+				}
+			}
+		}
+	}
+}

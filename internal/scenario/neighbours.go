@@ -1,0 +1,252 @@
+package scenario
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+)
+
+const (
+	foreignKey   = "example.com/neighbour"
+	foreignValue = "theirs"
+	// restartKey is what `kubectl rollout restart` writes.
+	restartKey = "kubectl.kubernetes.io/restartedAt"
+)
+
+// meddled is an instance to whose children one kind of thing is done.
+type meddled struct {
+	meddle   evidence.Meddle
+	instance *instance
+	marks    []issuedMark
+	acts     []evidence.Meddling
+	// uids tell a child that was replaced from one that was changed.
+	uids  map[evidence.Ref]types.UID
+	crash *crashError
+}
+
+// tryNeighbours does to the children what other tools and people do, and then updates the owner.
+func (r *runner) tryNeighbours(ctx context.Context, change *probe) error {
+	r.Progress("meddling with the children, as neighbours do")
+	// An annotation wakes most controllers, and a change that lands makes them write.
+	touch := &probe{slots: []*slot{{path: path{{name: "metadata"}, {name: "annotations"}}, kind: evidence.Annotations}}}
+	if change != nil && slices.ContainsFunc(change.slots, func(s *slot) bool { return s.source() == touch.slots[0].source() }) {
+		touch = change
+	} else if change != nil {
+		touch.slots = append(touch.slots, change.slots...)
+	}
+	return r.wave(ctx, func() error {
+		var all []*meddled
+		for _, meddle := range []evidence.Meddle{evidence.AddsMetadata, evidence.Deletes, evidence.EditsSelector, evidence.StripsLabel} {
+			if len(r.planMeddling(meddle, r.snapshot(r.baseline.twins[0]))) > 0 {
+				all = append(all, &meddled{meddle: meddle})
+			}
+		}
+		for _, step := range []func(*meddled) write{
+			func(m *meddled) write { return r.meddledCreation(ctx, m, touch) },
+			func(m *meddled) write {
+				return write{do: func() error { return r.meddleWith(ctx, m) }, expected: func() time.Duration { return 0 }}
+			},
+			func(m *meddled) write { return r.meddledUpdate(ctx, m) },
+		} {
+			var writes []write
+			for _, m := range all {
+				w := step(m)
+				w.crashed = func(crash *crashError) error {
+					m.crash = crash
+					return r.discard(ctx, m.instance)
+				}
+				if m.crash == nil {
+					writes = append(writes, w.unless(func() bool { return m.crash != nil }))
+				}
+			}
+			if err := r.round(ctx, writes); err != nil {
+				return err
+			}
+		}
+		r.recordMeddling(all)
+		return nil
+	})
+}
+
+func (r *runner) meddledCreation(ctx context.Context, m *meddled, touch *probe) write {
+	twins := &pair{}
+	m.marks = r.issue(touch, evidence.Change, twins, "neighbours")
+	return write{
+		do: func() (err error) {
+			m.instance, err = r.create(ctx, r.edit(r.subject.DeepCopy(), m.marks, oldValue), twins)
+			return err
+		},
+		expected: func() time.Duration { return r.installed(m.instance, m.marks, oldValue) },
+	}
+}
+
+func (r *runner) meddledUpdate(ctx context.Context, m *meddled) write {
+	return write{
+		do: func() error {
+			defer m.instance.releasePods()
+			return r.update(ctx, m.instance, m.marks)
+		},
+		expected: func() time.Duration {
+			state := r.snapshot(m.instance)
+			landed := (&attempt{marks: m.marks}).landed(state)
+			switch {
+			case m.meddle == evidence.AddsMetadata && !landed:
+				return r.longWait()
+			case m.meddle != evidence.AddsMetadata && slices.ContainsFunc(m.acts, func(act evidence.Meddling) bool { return !isAsItShould(act, state) }):
+				return r.longWait()
+			default:
+				return 0
+			}
+		},
+	}
+}
+
+// Data and credentials are rightly not made again, and a Job has had its turn.
+var irreplaceable = []string{"PersistentVolumeClaim", "Secret", "Job.batch", "Pod", "ControllerRevision.apps"}
+
+// planMeddling lists what to do to each child.
+func (r *runner) planMeddling(meddle evidence.Meddle, s *evidence.State) []evidence.Meddling {
+	var acts []evidence.Meddling
+	for _, child := range s.Children {
+		add := func(field, key, value string) {
+			acts = append(acts, evidence.Meddling{Meddle: meddle, Child: child.Ref, Field: field, Key: key, Value: value})
+		}
+		switch kind := child.Ref.GroupKind(); {
+		case strings.Contains(child.Ref.Name, "*") || kind == "Job.batch" || kind == "Pod": // these are replaced, not updated
+		case meddle == evidence.AddsMetadata:
+			add("metadata.labels", foreignKey, foreignValue)
+			add("metadata.annotations", foreignKey, foreignValue)
+			if child.IsLasting() {
+				add("spec.template.metadata.annotations", restartKey, "2000-01-01T00:00:00Z")
+			}
+		case meddle == evidence.Deletes && !slices.Contains(irreplaceable, kind):
+			add("", "", "")
+		case meddle == evidence.EditsSelector:
+			field := map[string]string{"Service": "spec.selector", "PodDisruptionBudget.policy": "spec.selector.matchLabels"}[kind]
+			terms, _ := child.Value(strings.Split(field, ".")...).(map[string]any)
+			if keys := slices.DeleteFunc(slices.Sorted(maps.Keys(terms)), func(key string) bool { return len(evidence.FindTokens(key)) > 0 }); len(keys) > 0 {
+				add(field, keys[0], child.Text(append(strings.Split(field, "."), keys[0])...))
+			}
+		case meddle == evidence.StripsLabel:
+			if keys := r.cacheKeys(s, child); len(keys) > 0 {
+				add("metadata.labels", keys[0], child.GetLabels()[keys[0]])
+			}
+		}
+	}
+	return acts
+}
+
+func (r *runner) meddleWith(ctx context.Context, m *meddled) error {
+	state := r.snapshot(m.instance)
+	m.acts, m.uids = nil, map[evidence.Ref]types.UID{}
+	r.watcher.expectChanges(m.instance.namespace)
+	for _, act := range r.planMeddling(m.meddle, state) {
+		child := state.Child(act.Child)
+		key, exists := r.watcher.keyOf(m.instance.namespace, child)
+		if !exists {
+			continue
+		}
+		version, _ := schema.ParseGroupVersion(child.GetAPIVersion()) // the server wrote it
+		objects := r.cluster.dynamic.Resource(key.resource.WithVersion(version.Version)).Namespace(m.instance.namespace)
+		var err error
+		if m.meddle == evidence.Deletes {
+			err = objects.Delete(ctx, key.name, metav1.DeleteOptions{})
+		} else {
+			value := map[evidence.Meddle]any{evidence.AddsMetadata: act.Value, evidence.EditsSelector: foreignValue}[m.meddle]
+			_, err = objects.Patch(ctx, key.name, types.MergePatchType, entryPatch(act.Field, act.Key, value), metav1.PatchOptions{FieldManager: "neighbour"})
+		}
+		if err == nil {
+			m.acts, m.uids[act.Child] = append(m.acts, act), child.GetUID()
+		} else if !isRejection(err) && ignoreNotFound(err) != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// entryPatch sets one entry of a map, or with nil deletes it.
+func entryPatch(field, key string, value any) []byte {
+	patch := map[string]any{key: value}
+	for _, name := range slices.Backward(strings.Split(field, ".")) {
+		patch = map[string]any{name: patch}
+	}
+	text, _ := json.Marshal(patch) // strings always encode
+	return text
+}
+
+func isAsItShould(act evidence.Meddling, s *evidence.State) bool {
+	child := s.Child(act.Child)
+	return child != nil && (act.Field == "" || child.Text(append(strings.Split(act.Field, "."), act.Key)...) == act.Value)
+}
+
+func (r *runner) recordMeddling(all []*meddled) {
+	r.experiment.Meddlings = nil
+	for _, m := range all {
+		if m.crash != nil {
+			r.limit(m.crash.Error()+" when a neighbour changed its children, so what it does about that was not seen", m.crash.log)
+			continue
+		}
+		state := r.snapshot(m.instance)
+		for _, act := range m.acts {
+			child := state.Child(act.Child)
+			if m.meddle == evidence.AddsMetadata && (child == nil || child.GetUID() != m.uids[act.Child]) {
+				continue // a new object owes the old one's neighbours nothing
+			}
+			if act.AsItShould, act.Waited = isAsItShould(act, state), r.longWait(); child != nil {
+				act.Blind = state.BlindSpot(child)
+			}
+			r.experiment.Meddlings = append(r.experiment.Meddlings, act)
+		}
+	}
+}
+
+// tryPair puts a second instance beside one, in the same namespace.
+func (r *runner) tryPair(ctx context.Context) error {
+	if slices.ContainsFunc(r.subject.companions, func(s sample) bool { return evidence.NewObject(s.Object).IsLasting() }) {
+		return nil // the two would share that workload
+	}
+	r.Progress("putting two instances in one namespace")
+	return r.wave(ctx, func() error {
+		instances, err := r.installPlain(ctx, 1)
+		if err != nil {
+			return err
+		}
+		in, second := instances[0], r.subject.DeepCopy()
+		second.SetName("b-" + second.GetName())
+		episode := &evidence.Episode{Before: r.snapshot(in)}
+		err = r.round(ctx, []write{write{
+			do: func() error {
+				in.second = second.GetName()
+				if err := r.cluster.create(ctx, r.subject.resource, in.namespace, second); !isRejection(err) {
+					return err
+				}
+				episode = nil
+				return nil
+			},
+			expected: func() time.Duration {
+				if len(r.snapshot(in).Children) < 2*len(episode.Before.Children) {
+					return r.shortWait()
+				}
+				return 0
+			},
+			crashed: func(crash *crashError) error {
+				episode = nil
+				r.limit(crash.Error()+" with two instances in one namespace", crash.log)
+				return r.discard(ctx, in)
+			},
+		}.unless(func() bool { return episode == nil })})
+		if err == nil && episode != nil {
+			episode.After, r.experiment.Pair = r.snapshot(in), episode
+		}
+		return err
+	})
+}
