@@ -195,6 +195,19 @@ var lifeCases = []operatorCase{
 		causes: 2, says: []string{"instance=one would tell them apart"},
 	},
 	{
+		name: "names a child by its content", schema: "extraLabels: MAP", only: neighbours,
+		reconcile: func(p *pass) {
+			wanted := with(p.settings(managed), "metadata.name", "config-"+digest(p.spec("extraLabels")))
+			p.apply(wanted)
+			for _, old := range must(p.objects(wanted).List(context.Background(), metav1.ListOptions{LabelSelector: "managed-by"})).Items {
+				if old.GetName() != wanted.GetName() {
+					p.remove(&old)
+				}
+			}
+		},
+		silent: []string{"unrepaired-drift"},
+	},
+	{
 		name: "keeps its instances apart, but for a Service that they share", only: neighbours,
 		reconcile: func(p *pass) {
 			p.apply(p.named(p.service(p.instance())), p.service(identity), p.named(antiAffinity(p.workload("Deployment", p.instance(), union(p.labels(), p.instance())), p.instance())))

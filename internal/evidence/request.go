@@ -83,6 +83,8 @@ func (r Request) Refused() bool {
 	switch r.Code {
 	case http.StatusConflict, http.StatusGone, http.StatusTooManyRequests, http.StatusGatewayTimeout:
 		return false
+	case http.StatusInternalServerError:
+		return !strings.Contains(r.Message, "context canceled") && !strings.Contains(r.Message, "abort") // its sender was killed
 	case http.StatusNotFound:
 		return r.Verb == "create" && r.Subresource == "" || r.Verb == "list" || r.Verb == "watch"
 	default:

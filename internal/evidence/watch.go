@@ -59,12 +59,11 @@ type Handling struct {
 	// Emptied says that it had replicas, and was scaled to none.
 	Emptied bool
 
-	// The rest is about the maker's present process. Watches are its views of the
-	// object's kind and namespace.
+	// Watches are the views that the maker's present process has of the object's kind and namespace.
 	Watches []Watch
-	// Conflicts counts the times that it tried to create the object again, and got 409.
+	// Conflicts counts the times that this process tried to create the object again, and got 409.
 	Conflicts int
-	// Direct says that it also reads the object by name, or writes to it after a
+	// Direct says that the maker also reads the object by name, or writes to it after a
 	// conflict, and so does not depend on a watch.
 	Direct bool
 }

@@ -121,7 +121,8 @@ func (l *lead) findStray() {
 		return
 	}
 	// In a cluster, many namespaces have pods with the same few labels.
-	if l.Nearest == nil || l.Holder.Unplaced || l.survey.Cluster == nil && !(l.Resembles() && l.IsNamesake()) || l.Role == selector.Admits && l.Scope.IsOwn() && !l.Resembles() {
+	isPlain, isUnscopedPeer := l.Resembles() && l.IsNamesake(), l.Role == selector.Admits && l.Scope.IsOwn() && !l.Resembles()
+	if l.Nearest == nil || l.Holder.Unplaced || l.survey.Cluster == nil && !isPlain || isUnscopedPeer {
 		l.stray = l.survey.Now.Elsewhere(l.Use)
 	}
 	if l.stray == nil && l.Target == selector.Services && !l.Resembles() && !l.IsNamesake() {

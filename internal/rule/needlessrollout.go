@@ -39,6 +39,10 @@ var needlessRollout = Rule{
 func rollouts(e *evidence.Experiment, episode evidence.Episode, event, action string) []finding.Finding {
 	var findings []finding.Finding
 	for _, workload := range episode.Rolled() {
+		// A controller whose application does not answer may replace a pod for that reason.
+		if e.CutShort && workload.GetGeneration() == episode.Before.Child(workload.Ref).GetGeneration() && workload.GetUID() == episode.Before.Child(workload.Ref).GetUID() {
+			continue
+		}
 		findings = append(findings, finding.Finding{
 			Object: workload.Ref, Field: "spec.template", Cause: cause(e, "rollout", event), Action: action,
 			Message: fmt.Sprintf("%s of the controller alone replaces the pods of %s", event, workload.Ref),

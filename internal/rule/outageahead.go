@@ -31,11 +31,12 @@ func inspectSelectorOutage(s *selector.Survey) inspection {
 		olds := slices.DeleteFunc(slices.Clone(earlier[use.Holder.Key()]), func(old *selector.Use) bool {
 			return !old.IsVersionOf(use) || !slices.Contains(s.Before.Earlier(use.Holder), old.Holder)
 		})
-		if s.Cluster != nil && s.Cluster.Unlisted[use.Holder.Kind] != "" && !use.Holder.Unit.Cluster {
+		switch {
+		case s.Cluster != nil && s.Cluster.Unlisted[use.Holder.Kind] != "" && !use.Holder.Unit.Cluster:
 			in.doubt(use, s.Cluster.Unlisted[use.Holder.Kind])
-		} else if len(olds) > 0 && !use.Holder.Unit.Cluster {
+		case len(olds) > 0 && !use.Holder.Unit.Cluster:
 			in.comingOutage(s, use, olds)
-		} else if use.Holder.Live && use.Role != selector.Admits && (s.Cluster == nil || s.Cluster.Unseen(use) == "") {
+		case use.Holder.Live && use.Role != selector.Admits && (s.Cluster == nil || s.Cluster.Unseen(use) == ""):
 			in.presentOutage(s.Now, use)
 		}
 	}

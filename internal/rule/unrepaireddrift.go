@@ -21,12 +21,28 @@ var unrepairedDrift = Rule{
 		return ""
 	},
 	check: checkUnrepairedDrift,
+	doubts: func(e *evidence.Experiment) (doubts []finding.NotChecked) {
+		for _, m := range e.Meddlings {
+			if m.Meddle != evidence.AddsMetadata && !m.AsItShould && mayBeOutOfReach(e, m) {
+				doubts = append(doubts, finding.NotChecked{Object: m.Child, Reason: fmt.Sprintf("a change to %s was not undone, but the controller's pass may end at an error before it", m.Child)})
+			}
+		}
+		return doubts
+	},
+}
+
+// mayBeOutOfReach is true of a child that a controller which meets an error was never seen to come back to.
+func mayBeOutOfReach(e *evidence.Experiment, m evidence.Meddling) bool {
+	isRemade := slices.ContainsFunc(e.Meddlings, func(other evidence.Meddling) bool {
+		return other.Child == m.Child && other.Meddle == evidence.Deletes && other.AsItShould
+	})
+	return e.CutShort && m.Blind == nil && !isRemade && isNeverUpdated(e, m.Child)
 }
 
 func checkUnrepairedDrift(e *evidence.Experiment) []finding.Finding {
 	var findings []finding.Finding
 	for _, m := range e.Meddlings {
-		if m.Meddle == evidence.AddsMetadata || m.AsItShould || isLooping(e, m.Child) {
+		if m.Meddle == evidence.AddsMetadata || m.AsItShould || isLooping(e, m.Child) || mayBeOutOfReach(e, m) {
 			continue
 		}
 		f := finding.Finding{

@@ -89,7 +89,7 @@ func (r *runner) installBaseline(ctx context.Context) error {
 		return idleError{fmt.Errorf("the controller made nothing for a second %s, and every comparison needs two%s", r.subject.ref, r.explainIdleness(start))}
 	}
 	if !r.isReady(first) {
-		return fmt.Errorf("%s did not get the condition %s within %s of its last change%s", r.subject.ref, r.Ready, readyLimit, r.explainRefusals(start))
+		return idleError{fmt.Errorf("%s did not get the condition %s within %s of its last change%s", r.subject.ref, r.Ready, readyLimit, r.explainRefusals(start))}
 	}
 	requests := r.Requests.Since(start)
 	r.baseline.firstChild = requests[slices.IndexFunc(requests, func(q evidence.Request) bool { return q.Created() && r.baseline.has(q.Namespace) })].Time.Sub(started)

@@ -19,9 +19,10 @@ type view struct {
 type dealings struct {
 	writers []string
 	emptied bool
-	// These two are forgotten at a restart. Both count the maker's requests only.
+	// conflicts are the maker's, and forgotten at a restart.
 	conflicts int
-	direct    bool
+	// direct lists those who read it by name, or write to it after a conflict.
+	direct []string
 }
 
 // noteHandling takes in one request of a controller.
@@ -46,11 +47,11 @@ func (w *watcher) noteHandling(request evidence.Request, key objectKey) {
 		d.writers = append(d.writers, request.User)
 	}
 	switch {
-	case s.made[key] != request.User:
-	case request.Verb == "create" && request.Code == http.StatusConflict:
+	case request.Verb == "create" && request.Code == http.StatusConflict && s.made[key] == request.User:
 		d.conflicts++
-	case succeeded && (request.Verb == "get" || request.Writes() && d.conflicts > 0):
-		d.direct = true
+	case slices.Contains(d.direct, request.User):
+	case request.Verb == "get" && !request.Refused(), succeeded && request.Writes() && request.Verb != "create" && d.conflicts > 0:
+		d.direct = append(d.direct, request.User)
 	}
 }
 
@@ -67,8 +68,10 @@ func (w *watcher) newProcess() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, s := range w.spaces {
+		// What changes once with every start is not restless.
+		clear(s.churn)
 		for _, d := range s.dealings {
-			d.conflicts, d.direct = 0, false
+			d.conflicts = 0
 		}
 	}
 }
@@ -77,17 +80,17 @@ func (w *watcher) newProcess() {
 func (w *watcher) describe(namespace string, state *evidence.State) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	var views []view
-	for _, v := range w.views {
-		if v.Namespace == "" || v.Namespace == namespace {
-			v.Labels, v.Fields = w.cluster.unscratch(v.Labels, w.shownAs), w.cluster.unscratch(v.Fields, w.shownAs)
-			v.Namespace = w.cluster.unscratch(v.Namespace, w.shownAs)
-			views, state.Watches = append(views, v), append(state.Watches, v.Watch)
-		}
-	}
 	s := w.spaces[namespace]
 	if s == nil {
 		return
+	}
+	var views []view
+	for _, v := range w.views {
+		if v.Namespace == "" || v.Namespace == namespace {
+			v.Labels, v.Fields = w.cluster.unscratch(v.Labels, s.shownAs), w.cluster.unscratch(v.Fields, s.shownAs)
+			v.Namespace = w.cluster.unscratch(v.Namespace, s.shownAs)
+			views, state.Watches = append(views, v), append(state.Watches, v.Watch)
+		}
 	}
 	state.Handling = map[evidence.Ref]evidence.Handling{}
 	keys := s.keysByUID()
@@ -97,7 +100,7 @@ func (w *watcher) describe(namespace string, state *evidence.State) {
 		if d == nil {
 			continue
 		}
-		h := evidence.Handling{Maker: s.made[key], Writers: slices.Sorted(slices.Values(d.writers)), Emptied: d.emptied, Conflicts: d.conflicts, Direct: d.direct}
+		h := evidence.Handling{Maker: s.made[key], Writers: slices.Sorted(slices.Values(d.writers)), Emptied: d.emptied, Conflicts: d.conflicts, Direct: slices.Contains(d.direct, s.made[key])}
 		for _, v := range views {
 			if v.user == h.Maker && v.Kind == o.Ref.GroupKind() {
 				h.Watches = append(h.Watches, v.Watch)

@@ -28,9 +28,9 @@ type meddled struct {
 	instance *instance
 	marks    []issuedMark
 	acts     []evidence.Meddling
-	// uids tell a child that was replaced from one that was changed.
-	uids  map[evidence.Ref]types.UID
-	crash *crashError
+	before   *evidence.State
+	// failure is why nothing can be concluded, if that is so.
+	failure *evidence.Gap
 }
 
 // tryNeighbours does to the children what other tools and people do, and then updates the owner.
@@ -59,13 +59,8 @@ func (r *runner) tryNeighbours(ctx context.Context, change *probe) error {
 		} {
 			var writes []write
 			for _, m := range all {
-				w := step(m)
-				w.crashed = func(crash *crashError) error {
-					m.crash = crash
-					return r.discard(ctx, m.instance)
-				}
-				if m.crash == nil {
-					writes = append(writes, w.unless(func() bool { return m.crash != nil }))
+				if m.failure == nil {
+					writes = append(writes, r.meddledWrite(ctx, m, step(m)))
 				}
 			}
 			if err := r.round(ctx, writes); err != nil {
@@ -75,6 +70,23 @@ func (r *runner) tryNeighbours(ctx context.Context, change *probe) error {
 		r.recordMeddling(all)
 		return nil
 	})
+}
+
+// meddledWrite gives an instance up if its write is refused or brings the controller down.
+func (r *runner) meddledWrite(ctx context.Context, m *meddled, w write) write {
+	do := w.do
+	w.do = func() error {
+		err := do()
+		if isRejection(err) {
+			m.failure, err = &evidence.Gap{Reason: "the API server refuses the update", Quote: err.Error()}, nil
+		}
+		return err
+	}
+	w.crashed = func(crash *crashError) error {
+		m.failure = &evidence.Gap{Reason: crash.Error(), Quote: crash.log}
+		return r.discard(ctx, m.instance)
+	}
+	return w.unless(func() bool { return m.failure != nil })
 }
 
 func (r *runner) meddledCreation(ctx context.Context, m *meddled, touch *probe) write {
@@ -101,7 +113,7 @@ func (r *runner) meddledUpdate(ctx context.Context, m *meddled) write {
 			switch {
 			case m.meddle == evidence.AddsMetadata && !landed:
 				return r.longWait()
-			case m.meddle != evidence.AddsMetadata && slices.ContainsFunc(m.acts, func(act evidence.Meddling) bool { return !isAsItShould(act, state) }):
+			case m.meddle != evidence.AddsMetadata && slices.ContainsFunc(m.acts, func(act evidence.Meddling) bool { return !isAsItShould(act, m.before, state) }):
 				return r.longWait()
 			default:
 				return 0
@@ -136,7 +148,7 @@ func (r *runner) planMeddling(meddle evidence.Meddle, s *evidence.State) []evide
 			if keys := slices.DeleteFunc(slices.Sorted(maps.Keys(terms)), func(key string) bool { return len(evidence.FindTokens(key)) > 0 }); len(keys) > 0 {
 				add(field, keys[0], child.Text(append(strings.Split(field, "."), keys[0])...))
 			}
-		case meddle == evidence.StripsLabel:
+		case meddle == evidence.StripsLabel && !slices.Contains(irreplaceable, kind) && !s.Handling[child.Ref].Direct:
 			if keys := r.cacheKeys(s, child); len(keys) > 0 {
 				add("metadata.labels", keys[0], child.GetLabels()[keys[0]])
 			}
@@ -147,7 +159,7 @@ func (r *runner) planMeddling(meddle evidence.Meddle, s *evidence.State) []evide
 
 func (r *runner) meddleWith(ctx context.Context, m *meddled) error {
 	state := r.snapshot(m.instance)
-	m.acts, m.uids = nil, map[evidence.Ref]types.UID{}
+	m.acts, m.before = nil, state
 	r.watcher.expectChanges(m.instance.namespace)
 	for _, act := range r.planMeddling(m.meddle, state) {
 		child := state.Child(act.Child)
@@ -165,7 +177,7 @@ func (r *runner) meddleWith(ctx context.Context, m *meddled) error {
 			_, err = objects.Patch(ctx, key.name, types.MergePatchType, entryPatch(act.Field, act.Key, value), metav1.PatchOptions{FieldManager: "neighbour"})
 		}
 		if err == nil {
-			m.acts, m.uids[act.Child] = append(m.acts, act), child.GetUID()
+			m.acts = append(m.acts, act)
 		} else if !isRejection(err) && ignoreNotFound(err) != nil {
 			return err
 		}
@@ -183,70 +195,36 @@ func entryPatch(field, key string, value any) []byte {
 	return text
 }
 
-func isAsItShould(act evidence.Meddling, s *evidence.State) bool {
+func isAsItShould(act evidence.Meddling, before, s *evidence.State) bool {
 	child := s.Child(act.Child)
-	return child != nil && (act.Field == "" || child.Text(append(strings.Split(act.Field, "."), act.Key)...) == act.Value)
+	if child == nil || act.Field == "" {
+		// The update may have given it another name, as one made from its content.
+		return child != nil || s.Count(act.Child) >= before.Count(act.Child)
+	}
+	value := child.Text(append(strings.Split(act.Field, "."), act.Key)...)
+	if act.Meddle == evidence.EditsSelector {
+		return value != foreignValue
+	}
+	return value == act.Value
 }
 
 func (r *runner) recordMeddling(all []*meddled) {
 	r.experiment.Meddlings = nil
 	for _, m := range all {
-		if m.crash != nil {
-			r.limit(m.crash.Error()+" when a neighbour changed its children, so what it does about that was not seen", m.crash.log)
+		if m.failure != nil {
+			r.limit("what the controller does about a neighbour's change was not seen, because "+m.failure.Reason, m.failure.Quote)
 			continue
 		}
 		state := r.snapshot(m.instance)
 		for _, act := range m.acts {
 			child := state.Child(act.Child)
-			if m.meddle == evidence.AddsMetadata && (child == nil || child.GetUID() != m.uids[act.Child]) {
+			if m.meddle == evidence.AddsMetadata && (child == nil || child.GetUID() != m.before.Child(act.Child).GetUID()) {
 				continue // a new object owes the old one's neighbours nothing
 			}
-			if act.AsItShould, act.Waited = isAsItShould(act, state), r.longWait(); child != nil {
+			if act.AsItShould, act.Waited = isAsItShould(act, m.before, state), r.longWait(); child != nil {
 				act.Blind = state.BlindSpot(child)
 			}
 			r.experiment.Meddlings = append(r.experiment.Meddlings, act)
 		}
 	}
-}
-
-// tryPair puts a second instance beside one, in the same namespace.
-func (r *runner) tryPair(ctx context.Context) error {
-	if slices.ContainsFunc(r.subject.companions, func(s sample) bool { return evidence.NewObject(s.Object).IsLasting() }) {
-		return nil // the two would share that workload
-	}
-	r.Progress("putting two instances in one namespace")
-	return r.wave(ctx, func() error {
-		instances, err := r.installPlain(ctx, 1)
-		if err != nil {
-			return err
-		}
-		in, second := instances[0], r.subject.DeepCopy()
-		second.SetName("b-" + second.GetName())
-		episode := &evidence.Episode{Before: r.snapshot(in)}
-		err = r.round(ctx, []write{write{
-			do: func() error {
-				in.second = second.GetName()
-				if err := r.cluster.create(ctx, r.subject.resource, in.namespace, second); !isRejection(err) {
-					return err
-				}
-				episode = nil
-				return nil
-			},
-			expected: func() time.Duration {
-				if len(r.snapshot(in).Children) < 2*len(episode.Before.Children) {
-					return r.shortWait()
-				}
-				return 0
-			},
-			crashed: func(crash *crashError) error {
-				episode = nil
-				r.limit(crash.Error()+" with two instances in one namespace", crash.log)
-				return r.discard(ctx, in)
-			},
-		}.unless(func() bool { return episode == nil })})
-		if err == nil && episode != nil {
-			episode.After, r.experiment.Pair = r.snapshot(in), episode
-		}
-		return err
-	})
 }

@@ -62,8 +62,8 @@ func (r *runner) tryRestarts(ctx context.Context, change *probe) error {
 			return err
 		}
 	}
-	r.experiment.Restarted = true
-	if !r.isBaselineRolled() || r.watcher.movement().restlessPods {
+	// Pods that are replaced all the time tell nothing about restarts.
+	if r.experiment.Restarted = !r.watcher.movement().restlessPods; !r.experiment.Restarted || !r.isBaselineRolled() {
 		return nil
 	}
 	return r.wave(ctx, func() error { return r.confirmRollout(ctx) })

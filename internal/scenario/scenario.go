@@ -97,9 +97,9 @@ func Run(ctx context.Context, options Options) ([]*evidence.Experiment, error) {
 		}
 	}
 
-	var legacies map[evidence.Ref]*legacy
+	legacyOf := func(evidence.Ref) *legacy { return nil }
 	if options.Upgrade != nil {
-		if legacies, err = installPrevious(ctx, newRunner, cluster, options); err != nil {
+		if legacyOf, err = installPrevious(ctx, newRunner, cluster, options); err != nil {
 			return nil, err
 		}
 		if options.Workload, options.RealRBAC, err = options.Upgrade(ctx); err != nil {
@@ -120,16 +120,16 @@ func Run(ctx context.Context, options Options) ([]*evidence.Experiment, error) {
 	if err != nil {
 		return nil, err
 	}
-	return runEach(ctx, subjects, newRunner, legacies)
+	return runEach(ctx, subjects, newRunner, legacyOf)
 }
 
-func runEach(ctx context.Context, subjects []*subject, newRunner func(*subject) *runner, legacies map[evidence.Ref]*legacy) ([]*evidence.Experiment, error) {
+func runEach(ctx context.Context, subjects []*subject, newRunner func(*subject) *runner, legacyOf func(evidence.Ref) *legacy) ([]*evidence.Experiment, error) {
 	var experiments []*evidence.Experiment
 	var idle []error
 	var gaps []evidence.Gap
 	for _, subject := range subjects {
 		r := newRunner(subject)
-		err := r.run(ctx, legacies[subject.ref])
+		err := r.run(ctx, legacyOf(subject.ref))
 		if _, passive := errors.AsType[idleError](err); passive {
 			idle, gaps = append(idle, err), append(gaps, evidence.Gap{Object: subject.ref, Reason: subject.ref.String() + " was not probed", Quote: err.Error()})
 			err = r.discard(ctx, r.baseline.twins...)

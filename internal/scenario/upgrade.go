@@ -1,9 +1,9 @@
 package scenario
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"time"
@@ -20,30 +20,27 @@ type legacy struct {
 }
 
 // installPrevious has the previous release install each sample twice, and stops it.
-func installPrevious(ctx context.Context, newRunner func(*subject) *runner, c *cluster, options Options) (map[evidence.Ref]*legacy, error) {
-	subjects, err := findSubjects(ctx, c, options.Samples)
-	if err != nil {
-		return nil, fmt.Errorf("the previous release: %w", err)
-	}
-	legacies := map[evidence.Ref]*legacy{}
+// Whatever it cannot do costs the upgrade's verdict, and not the whole run.
+func installPrevious(ctx context.Context, newRunner func(*subject) *runner, c *cluster, options Options) (func(evidence.Ref) *legacy, error) {
+	subjects, refusal := findSubjects(ctx, c, options.Samples)
+	legacies, runners := map[evidence.Ref]*legacy{}, map[*legacy]*runner{}
 	for _, subject := range subjects {
 		r := newRunner(subject)
 		r.Progress = func(step string) { options.Progress("previous release: " + step) }
 		l := &legacy{failure: r.installBaseline(ctx)}
-		if _, passive := errors.AsType[idleError](l.failure); l.failure != nil && !passive {
-			return nil, fmt.Errorf("the previous release: %w", l.failure)
-		}
-		l.twins, l.before, legacies[subject.ref] = r.baseline.twins, r.baseline.states, l
+		l.twins, legacies[subject.ref], runners[l] = r.baseline.twins, l, r
 	}
-	if err := options.Controller.Stop(ctx); err != nil {
+	if err := cmp.Or(context.Cause(ctx), options.Controller.Stop(ctx)); err != nil {
 		return nil, err
 	}
-	for _, l := range legacies {
+	for l, r := range runners {
 		for _, in := range l.twins {
-			in.since, in.release = options.Requests.Len(), options.HoldPods(in.namespace)
+			l.before, in.since, in.release = append(l.before, r.snapshot(in)), options.Requests.Len(), options.HoldPods(in.namespace)
 		}
 	}
-	return legacies, nil
+	return func(subject evidence.Ref) *legacy {
+		return cmp.Or(legacies[subject], &legacy{failure: cmp.Or(refusal, errors.New("it does not take this sample"))})
+	}, nil
 }
 
 // judgeUpgrade compares the previous release's instances with the baseline, once

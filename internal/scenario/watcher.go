@@ -56,6 +56,7 @@ type watcher struct {
 
 // space is one instance's namespace.
 type space struct {
+	shownAs string
 	// order has the objects as they first appeared.
 	order   []objectKey
 	objects map[objectKey]*evidence.Object
@@ -139,7 +140,7 @@ func (w *watcher) observe(resource schema.GroupResource, event any, exists bool)
 	before := s.objects[key]
 	var now *evidence.Object
 	if exists {
-		now = evidence.NewObject(replaceText(u.Object, u.GetNamespace(), w.shownAs).(map[string]any))
+		now = evidence.NewObject(replaceText(u.Object, u.GetNamespace(), s.shownAs).(map[string]any))
 		if s.objects[key] = now; before == nil {
 			s.order = append(s.order, key)
 		}
@@ -199,7 +200,7 @@ func (w *watcher) open(namespace string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.spaces[namespace] = &space{
-		objects: map[objectKey]*evidence.Object{}, made: map[objectKey]string{}, dealings: map[objectKey]*dealings{},
+		shownAs: w.shownAs, objects: map[objectKey]*evidence.Object{}, made: map[objectKey]string{}, dealings: map[objectKey]*dealings{},
 		churn: map[churnKey]int{}, changes: map[fieldKey]int{},
 	}
 }

@@ -13,7 +13,7 @@ import (
 const operator = "system:serviceaccount:system:operator"
 
 // event is one line of an audit log, about StatefulSets.
-func event(user, verb, name, query string, code int) string {
+func event(verb, name, query string, code int) string {
 	stage, decision := "ResponseComplete", "allow"
 	if verb == "watch" {
 		stage = "ResponseStarted"
@@ -23,16 +23,16 @@ func event(user, verb, name, query string, code int) string {
 	}
 	return fmt.Sprintf(`{"kind":"Event","apiVersion":"audit.k8s.io/v1","stage":%q,"requestURI":"/apis/apps/v1/namespaces/shop/statefulsets?%s","verb":%q,"user":{"username":%q},`+
 		`"objectRef":{"resource":"statefulsets","namespace":"shop","name":%q,"apiGroup":"apps","apiVersion":"v1"},"responseStatus":{"code":%d},`+
-		`"stageTimestamp":"2026-01-01T00:00:00.000000Z","annotations":{"authorization.k8s.io/decision":%q}}`+"\n", stage, query, verb, user, name, code, decision)
+		`"stageTimestamp":"2026-01-01T00:00:00.000000Z","annotations":{"authorization.k8s.io/decision":%q}}`+"\n", stage, query, verb, operator, name, code, decision)
 }
 
 func watching(selector string) string {
-	return event(operator, "watch", "", "sendInitialEvents=true&labelSelector="+strings.ReplaceAll(selector, "=", "%3D"), 200)
+	return event("watch", "", "sendInitialEvents=true&labelSelector="+strings.ReplaceAll(selector, "=", "%3D"), 200)
 }
 
 var (
-	conflicts = strings.Repeat(event(operator, "create", "db", "", 409), 3)
-	refusals  = strings.Repeat(event(operator, "patch", "db", "", 403), 3)
+	conflicts = strings.Repeat(event("create", "db", "", 409), 3)
+	refusals  = strings.Repeat(event("patch", "db", "", 403), 3)
 	dump      = workload("StatefulSet", "db, namespace: shop, labels: {app: db, v: two}", "app: db", "")
 )
 
@@ -41,15 +41,15 @@ var auditCases = []manifestCase{
 		name: "a child that no watch shows", now: dump, log: watching("by=us") + conflicts,
 		want: []string{"error blind-watch StatefulSet db"}, says: []string{"selects by=us, and StatefulSet db has the labels app=db,v=two", "409"},
 	},
-	{name: "a create that is followed by an update", now: dump, log: watching("by=us") + conflicts + event(operator, "update", "db", "", 200) + conflicts},
+	{name: "a create that is followed by an update", now: dump, log: watching("by=us") + conflicts + event("update", "db", "", 200) + conflicts},
 	{name: "a second watch shows it", now: dump, log: watching("by=us") + watching("app=db") + conflicts},
 	{name: "a person's mistakes", now: dump, log: watching("by=us") + strings.ReplaceAll(conflicts+refusals, operator, "admin")},
 	{name: "the object is not in the dump", now: web, log: watching("by=us") + conflicts, want: []string{"unchecked blind-watch statefulsets db"}},
 	{name: "the log has no watches", now: dump, log: conflicts, want: []string{"unchecked blind-watch StatefulSet db"}},
-	{name: "a watch on labels that have changed", now: dump, log: event(operator, "get", "db", "", 200) + watching("app=db,v=one"), want: []string{"error blind-watch StatefulSet db"}},
-	{name: "a watch on labels that still hold", now: dump, log: event(operator, "get", "db", "", 200) + watching("app=db,v=two")},
+	{name: "a watch on labels that have changed", now: dump, log: event("get", "db", "", 200) + watching("app=db,v=one"), want: []string{"error blind-watch StatefulSet db"}},
+	{name: "a watch on labels that still hold", now: dump, log: event("get", "db", "", 200) + watching("app=db,v=two")},
 	{name: "a write that is always refused", now: dump, log: refusals, want: []string{"error forbidden-request statefulsets db"}, says: []string{`verbs: ["patch"]`}},
-	{name: "a role that was mended, in a log that is still being written", now: dump, log: refusals + event(operator, "patch", "db", "", 200) + `{"kind":"Ev`, says: []string{"cut short"}},
+	{name: "a role that was mended, in a log that is still being written", now: dump, log: refusals + event("patch", "db", "", 200) + `{"kind":"Ev`, says: []string{"cut short"}},
 }
 
 func TestAuditLogFiles(t *testing.T) {
