@@ -39,7 +39,7 @@ tidy-check:
 other-languages:
 	python3 -m venv examples/python/.venv
 	examples/python/.venv/bin/pip install --quiet --requirement examples/python/requirements.txt mypy==$(MYPY_VERSION)
-	examples/python/.venv/bin/mypy --strict --cache-dir /dev/null examples/python
+	examples/python/.venv/bin/mypy --strict --untyped-calls-exclude kubernetes --cache-dir /dev/null examples/python
 	go test -timeout 30m ./internal/cli -run TestOtherLanguages -other-languages
 
 check: format-check tidy-check vet lint test race other-languages

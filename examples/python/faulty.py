@@ -11,16 +11,16 @@ import relay
 @kopf.on.update("example.com", "relays")
 @kopf.on.resume("example.com", "relays")
 def reconcile(body: kopf.Body, **_: Any) -> None:
-    name, spec = body["metadata"]["name"], body.spec
+    name, namespace, spec = body["metadata"]["name"], body.metadata.namespace, body.spec
     settings = relay.config_map(name, spec)
     # Fault: a set of strings has another order in every process, and so have the arguments.
     workload = relay.deployment(name, spec, set(spec.get("topics", [])))
 
     # Fault: the ConfigMap is taken as proof that the pods have their labels too. If the
     # operator is killed between the two writes, they never get them.
-    old_settings, old_workload = relay.stored(settings, body.metadata.namespace), relay.stored(workload, body.metadata.namespace)
+    old_settings, old_workload = relay.stored(settings, namespace), relay.stored(workload, namespace)
     if old_settings and old_workload and old_settings["data"] == settings["data"]:
         workload["spec"]["template"]["metadata"]["labels"] = old_workload["spec"]["template"]["metadata"]["labels"]
 
-    relay.apply(settings)
-    relay.apply(workload)
+    relay.apply(settings, namespace)
+    relay.apply(workload, namespace)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import kopf
-from kubernetes import client, config, dynamic  # type: ignore[import-untyped]
+from kubernetes import client, config, dynamic
 
 Manifest = dict[str, Any]
 
@@ -51,10 +51,7 @@ def stored(child: Manifest, namespace: str | None) -> Manifest | None:
         return None
 
 
-def apply(child: Manifest) -> None:
+def apply(child: Manifest, namespace: str | None) -> None:
     """Makes a child as described, whether or not it exists."""
     kopf.append_owner_reference(child)
-    kopf.adjust_namespace(child)
-    _objects(child).server_side_apply(
-        body=child, namespace=child["metadata"]["namespace"], field_manager="relay-operator", force_conflicts=True
-    )
+    _objects(child).server_side_apply(body=child, namespace=namespace, field_manager="relay-operator", force_conflicts=True)

@@ -11,6 +11,6 @@ import relay
 @kopf.on.update("example.com", "relays")
 @kopf.on.resume("example.com", "relays")
 def reconcile(body: kopf.Body, **_: Any) -> None:
-    name, spec = body["metadata"]["name"], body.spec
-    relay.apply(relay.config_map(name, spec))
-    relay.apply(relay.deployment(name, spec, sorted(set(spec.get("topics", [])))))
+    name, namespace, spec = body["metadata"]["name"], body.metadata.namespace, body.spec
+    relay.apply(relay.config_map(name, spec), namespace)
+    relay.apply(relay.deployment(name, spec, sorted(set(spec.get("topics", [])))), namespace)
