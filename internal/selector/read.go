@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
@@ -100,6 +101,9 @@ func (r *reading) checkShape() {
 			r.fail(stray, "selector belongs under spec")
 		}
 		return
+	}
+	if validation.IsDNS1035Label(strings.ToLower(e.Ref.Kind)) != nil {
+		r.fail(r.root.key("kind"), "%q is not the name of a kind", e.Ref.Kind)
 	}
 	written := schema.ParseGroupKind(e.Kind)
 	if meant := coreKinds()[strings.ToLower(written.Kind)]; meant != "" && (!strings.Contains(written.Group, ".") || written.Group == "networking.k8s.io") {

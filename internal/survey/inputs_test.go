@@ -143,6 +143,7 @@ func TestBadInputIsNamedAndNothingIsJudged(t *testing.T) {
 		"apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: a}\nspec:\n  template:\n    metadata:\n      labels:\n        a: b\n        v: 1.10\n": `in/bad.yaml:9: Deployment a: the value of "v" in spec.template.metadata.labels is not a string`,
 		service("a", "leader: yes"):                                                                  `in/bad.yaml:1: Service a: the value of "leader" in spec.selector is not a string`,
 		service("a", "matchLabels: {app: a}"):                                                        "spec.selector takes the labels themselves, with no matchLabels",
+		strings.Replace(web, "Deployment", "Deployment.", 1):                                         `"Deployment." is not the name of a kind`,
 		strings.Replace(web, "apps/v1", "v1", 1):                                                     "there is no such kind in v1; Deployment is in apps/v1",
 		strings.Replace(service("a", "app: a"), "Service", "service", 1):                             "there is no such kind in v1; Service is in v1",
 		strings.Replace(service("a", "app: a"), "spec: {", "selector: {", 1):                         "selector belongs under spec",
