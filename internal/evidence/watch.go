@@ -17,8 +17,11 @@ type Watch struct {
 	Labels, Fields string
 }
 
-// String gives the selectors.
-func (w Watch) String() string { return strings.Trim(w.Labels+","+w.Fields, ",") }
+// String gives the selectors. It sorts the terms, which a controller may send in any order.
+func (w Watch) String() string {
+	terms, _ := labels.ParseToRequirements(w.Labels) // the API server has accepted it
+	return strings.Trim(labels.NewSelector().Add(terms...).String()+","+w.Fields, ",")
+}
 
 // Unmet lists the terms of the label selector that an object fails.
 func (w Watch) Unmet(set labels.Set) []labels.Requirement {

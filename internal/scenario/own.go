@@ -38,30 +38,32 @@ func (r *runner) probeOwnWorkload(ctx context.Context) error {
 	if r.Workload.Name == "" {
 		return nil
 	}
-	selectingOn := func(value string) int {
-		return slices.IndexFunc(r.watcher.views, func(v view) bool {
-			return v.Kind == r.Workload.GroupKind() && strings.Contains(v.Labels, ownMark.Key+"="+value)
-		})
-	}
 	r.experiment.OwnProbed = true
-	i := selectingOn(ownMark.Old)
+	i := r.selectingOn(ownMark.Old)
 	if i < 0 {
 		return nil
 	}
 	r.Progress("changing a label of " + r.Workload.String() + ", on which a watch selects")
 	watch := r.watcher.views[i].Watch
 	changed, err := labelOwnWorkload(ctx, r.cluster, r.Workload, ownMark.New)
-	for waited := time.Duration(0); err == nil && selectingOn(ownMark.New) < 0 && waited < r.RetryPeriod*11/10; waited += tick {
+	for waited := time.Duration(0); err == nil && r.selectingOn(ownMark.New) < 0 && waited < r.RetryPeriod*11/10; waited += tick {
 		err = r.despitePanics(func() error { return r.step(ctx) })
 	}
 	// To exit and be started again is one way to follow.
 	if _, crashed := errors.AsType[*crashError](err); crashed {
 		return r.restart(ctx)
 	}
-	if err == nil && selectingOn(ownMark.New) < 0 {
+	if err == nil && r.selectingOn(ownMark.New) < 0 {
 		r.experiment.OwnCapture = &evidence.Capture{Watch: watch, Object: changed, Mark: ownMark}
 	}
 	return err
+}
+
+// selectingOn finds a watch that has taken up a value of the own workload's label, or is -1.
+func (r *runner) selectingOn(value string) int {
+	return slices.IndexFunc(r.watcher.views, func(v view) bool {
+		return v.Kind == r.Workload.GroupKind() && strings.Contains(v.Labels, ownMark.Key+"="+value)
+	})
 }
 
 // runAlone is the experiment on a controller that has no sample.
@@ -71,7 +73,14 @@ func (r *runner) runAlone(ctx context.Context) error {
 	if err := r.restart(ctx); err != nil {
 		return err
 	}
-	if err := r.settle(ctx, r.shortWait); err != nil {
+	// With no child to wait for, only the full wait shows that no such watch is still to come.
+	err := r.settle(ctx, func() time.Duration {
+		if r.selectingOn(ownMark.Old) < 0 {
+			return r.RetryPeriod
+		}
+		return 0
+	})
+	if err != nil {
 		return err
 	}
 	r.limit("there is no sample, so only the controller's own workload was probed", "")

@@ -46,7 +46,7 @@ var auditCases = []manifestCase{
 	{name: "a person's mistakes", now: dump, log: watching("by=us") + strings.ReplaceAll(conflicts+refusals, operator, "admin")},
 	{name: "the object is not in the dump", now: web, log: watching("by=us") + conflicts, want: []string{"unchecked blind-watch statefulsets db"}},
 	{name: "the log has no watches", now: dump, log: conflicts, want: []string{"unchecked blind-watch StatefulSet db"}},
-	{name: "a watch on labels that have changed", now: dump, log: event("get", "db", "", 200) + watching("app=db,v=one"), want: []string{"error blind-watch StatefulSet db"}},
+	{name: "a watch on labels that have changed", now: dump, log: event("get", "db", "", 200) + watching("v=one,app=db"), want: []string{"error blind-watch StatefulSet db"}, says: []string{"selects app=db,v=one"}},
 	{name: "a watch on labels that still hold", now: dump, log: event("get", "db", "", 200) + watching("app=db,v=two")},
 	{name: "a write that is always refused", now: dump, log: refusals, want: []string{"error forbidden-request statefulsets db"}, says: []string{`verbs: ["patch"]`}},
 	{name: "a role that was mended, in a log that is still being written", now: dump, log: refusals + event("patch", "db", "", 200) + `{"kind":"Ev`, says: []string{"cut short"}},
