@@ -30,6 +30,7 @@ var blindWatch = Rule{
 const (
 	labelsField  = "metadata.labels"
 	followByName = "Follow the object by its name, with a field selector on metadata.name, and not by labels that anyone may change."
+	outOfDate    = "The controller goes on with what it last saw of the object, until it is restarted."
 	unmanaged    = "The controller takes the object to be missing, so no update reaches it, and its pass may end there."
 )
 
@@ -98,7 +99,7 @@ func captureFinding(e *evidence.Experiment, c evidence.Capture) finding.Finding 
 		Message: fmt.Sprintf("the controller watches %s by the labels that it first had, and loses it when one changes", c.Object.Ref),
 		Fresh:   fmt.Sprintf("The watch takes up %s=%s.", c.Mark.Key, c.Mark.Old),
 		Updated: sight(e, c.Watch, c.Object, 0) + " No new watch follows.",
-		Impact:  "The controller goes on with what it last saw of the object, until it is restarted.",
+		Impact:  outOfDate,
 	}
 }
 
@@ -152,7 +153,7 @@ func inspectBlindWatch(s *selector.Survey) inspection {
 		// A watch that shares no term with the object was never meant for it.
 		if unmet := len(watch.Unmet(c.Labels)); c.Found && unmet > 0 && unmet < len(watch.Unmet(nil)) && !c.ShowsOthers {
 			f := loggedBlindness(c, watch, 0, fmt.Sprintf("%s read %s and then watched it by labels that it no longer has", account(c.User), c.Ref.Qualified()))
-			f.Impact, f.Remedy = "The controller goes on with what it last saw of the object, until it is restarted.", followByName
+			f.Impact, f.Remedy = outOfDate, followByName
 			in.report(f)
 		}
 	}

@@ -28,8 +28,11 @@ var saysImmutable = regexp.MustCompile(`immutable|may not (be )?change|updates t
 // immutableRefusals lists the refused updates of objects that stayed behind. A
 // controller that gets round a refusal, as by replacing the object, is fine.
 func immutableRefusals(t *evidence.Trial) []evidence.Refusal {
-	differences := t.Lasting()
-	return slices.DeleteFunc(slices.Clone(t.Refusals), func(r evidence.Refusal) bool {
+	return refusedAsImmutable(t.Refusals, t.Lasting())
+}
+
+func refusedAsImmutable(refusals []evidence.Refusal, differences []evidence.Difference) []evidence.Refusal {
+	return slices.DeleteFunc(slices.Clone(refusals), func(r evidence.Refusal) bool {
 		return r.Code != http.StatusUnprocessableEntity || r.Verb == "create" || !saysImmutable.MatchString(r.Message) ||
 			!slices.ContainsFunc(differences, func(d evidence.Difference) bool { return d.Child == r.Object })
 	})

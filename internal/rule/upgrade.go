@@ -3,7 +3,6 @@ package rule
 import (
 	"cmp"
 	"fmt"
-	"net/http"
 	"slices"
 	"time"
 
@@ -28,16 +27,9 @@ func orUpgrade(lacks func(*evidence.Experiment) string) func(*evidence.Experimen
 	}
 }
 
-func refusedInUpgrade(u *evidence.Upgrade) []evidence.Refusal {
-	return slices.DeleteFunc(slices.Clone(u.Refusals), func(r evidence.Refusal) bool {
-		return r.Code != http.StatusUnprocessableEntity || r.Verb == "create" || !saysImmutable.MatchString(r.Message) ||
-			!slices.ContainsFunc(u.Differences, func(d evidence.Difference) bool { return d.Child == r.Object })
-	})
-}
-
 // upgradeCause is one for all if a write was refused, since a controller stops at its first error.
 func upgradeCause(e *evidence.Experiment, child evidence.Ref) string {
-	if refused := refusedInUpgrade(e.Upgrade); len(refused) > 0 {
+	if refused := refusedAsImmutable(e.Upgrade.Refusals, e.Upgrade.Differences); len(refused) > 0 {
 		child = refused[0].Object
 	}
 	return objectCause(e, "upgrade", child)
@@ -47,7 +39,7 @@ func immutableInUpgrade(e *evidence.Experiment) (findings []finding.Finding) {
 	if e.Upgrade == nil {
 		return nil
 	}
-	for _, refusal := range refusedInUpgrade(e.Upgrade) {
+	for _, refusal := range refusedAsImmutable(e.Upgrade.Refusals, e.Upgrade.Differences) {
 		for _, field := range immutableFields(refusal) {
 			findings = append(findings, finding.Finding{
 				Object: refusal.Object, Field: field, Cause: upgradeCause(e, refusal.Object), Action: upgraded(e),
