@@ -75,6 +75,19 @@ var lifeCases = []operatorCase{
 		says:      []string{"The watch on ConfigMap selects managed-by=widgets, and ConfigMap config has the labels app=widget.", "gets 409 AlreadyExists"},
 	},
 	{
+		name: "child lacks the label that a list selects on", schema: "extraLabels: MAP",
+		reconcile: func(p *pass) {
+			child := p.settings(identity)
+			if len(must(p.objects(child).List(context.Background(), metav1.ListOptions{LabelSelector: "managed-by=widgets"})).Items) > 0 {
+				p.apply(child)
+			} else {
+				p.createOnly(child)
+			}
+		},
+		want: []string{"error blind-watch ConfigMap config metadata.labels", "error stale-field ConfigMap config data.labels", "warning sticky-field ConfigMap config data.labels"},
+		says: []string{"The list of ConfigMap selects managed-by=widgets"},
+	},
+	{
 		name: "owner's label overwrites the cache's", cacheLabels: managed,
 		reconcile: func(p *pass) {
 			if child := p.settings(union(managed, p.GetLabels())); p.cached(child) == nil || !maps.Equal(p.cached(child).GetLabels(), child.GetLabels()) {

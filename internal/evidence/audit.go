@@ -10,9 +10,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// Audit is what a cluster's audit log shows of its controllers. It grows with the
-// number of things that go wrong, and not with the length of the log.
+// Audit is what a cluster's audit log shows of its controllers. It grows with the number
+// of things that go wrong or are written at one time, and not with the length of the log.
 type Audit struct {
+	// At is the log.
+	At Location
 	// Events counts all, and Watches and Writes those of service accounts.
 	Events, Watches, Writes int
 	// Conflicts are objects that a controller tried to create again, and did nothing else about.
@@ -21,7 +23,11 @@ type Audit struct {
 	Followed []*Logged
 	// Denied are writes that RBAC refused, and that never succeeded afterwards.
 	Denied []*Logged
+	// Results counts the updates that the log has the result of, and Loops are those that kept coming.
+	Results int
+	Loops   []Loop
 
+	rewrites  rewrites
 	watches   map[audience][]Watch
 	lastRead  map[audience]Request
 	conflicts map[subject]*Logged
@@ -70,12 +76,17 @@ func NewAudit() *Audit {
 	}
 }
 
-// Add takes in one request. People's requests are passed over.
+const accountPrefix = "system:serviceaccount:"
+
+// Add takes in one request. People's requests count only as a controller's input.
 func (a *Audit) Add(r Request) {
-	if a.Events++; !strings.HasPrefix(r.User, "system:serviceaccount:") || r.Housekeeping() {
+	if (r.Verb == "update" || r.Verb == "patch") && r.Code == http.StatusOK && r.Subresource == "" && !r.Housekeeping() && a.rewrites.add(r) {
+		a.Results++
+	}
+	if a.Events++; !strings.HasPrefix(r.User, accountPrefix) || r.Housekeeping() {
 		return
 	}
-	r.Message, r.Causes = "", nil
+	r.Message, r.Causes, r.Result = "", nil, nil
 	to := audience{r.User, r.Namespace, r.Resource.GroupResource()}
 	object, action := subject{audience: to, name: r.Name}, subject{audience: to, verb: r.Verb + " " + r.Subresource}
 	succeeded := r.Code < http.StatusBadRequest
@@ -125,6 +136,7 @@ func tally(index map[subject]*Logged, list *[]*Logged, key subject, r Request) *
 
 // Close is called after the last request.
 func (a *Audit) Close() {
+	a.Loops, a.rewrites = a.rewrites.loops, rewrites{}
 	isRepaired := func(l *Logged) bool { return l.Repaired }
 	a.Conflicts, a.Denied = slices.DeleteFunc(a.Conflicts, isRepaired), slices.DeleteFunc(a.Denied, isRepaired)
 	for _, c := range a.Conflicts {

@@ -31,6 +31,8 @@ type Request struct {
 	Causes []metav1.StatusCause
 	// DeniedByRBAC tells an authorizer's 403 from an admission plugin's.
 	DeniedByRBAC bool
+	// Result is the object that the server answered with, if the log has it. It may be a Secret.
+	Result []byte
 }
 
 // RequestOf reads an event of an audit stream.
@@ -45,6 +47,9 @@ func RequestOf(event *auditv1.Event) Request {
 	}
 	if uri, err := url.ParseRequestURI(event.RequestURI); err == nil && !request.Writes() {
 		request.LabelSelector, request.FieldSelector = uri.Query().Get("labelSelector"), uri.Query().Get("fieldSelector")
+	}
+	if event.ResponseObject != nil && request.Writes() && !strings.Contains(event.RequestURI, "dryRun=") {
+		request.Result = event.ResponseObject.Raw
 	}
 	if status := event.ResponseStatus; status != nil {
 		request.Code, request.Message = int(status.Code), status.Message

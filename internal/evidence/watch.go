@@ -15,6 +15,8 @@ type Watch struct {
 	Kind, Namespace string
 	// Labels and Fields are its selectors, as it sent them.
 	Labels, Fields string
+	// Polled says that this is a list, which shows one moment only.
+	Polled bool
 }
 
 // String gives the selectors. It sorts the terms, which a controller may send in any order.
@@ -82,8 +84,10 @@ type BlindSpot struct {
 // BlindSpot returns nil if the child's maker sees it, or does not try to.
 func (s *State) BlindSpot(child *Object) *BlindSpot {
 	h := s.Handling[child.Ref]
+	// A list has many uses, so only a conflict shows that the child was looked for in it.
+	polls := h.Conflicts > 0 && !slices.ContainsFunc(h.Watches, func(w Watch) bool { return !w.Polled })
 	// A watch for a name is there to follow another object.
-	watches := slices.DeleteFunc(slices.Clone(h.Watches), func(w Watch) bool { return w.Labels == "" && !w.SeesObject(child) })
+	watches := slices.DeleteFunc(slices.Clone(h.Watches), func(w Watch) bool { return w.Polled != polls || w.Labels == "" && !w.SeesObject(child) })
 	if len(watches) == 0 || h.Direct || slices.ContainsFunc(watches, func(w Watch) bool { return w.SeesObject(child) }) {
 		return nil
 	}

@@ -112,7 +112,8 @@ func describeSight(watch evidence.Watch, object evidence.Ref, set labels.Set, co
 	if len(set) > 0 {
 		has = "the labels " + set.String()
 	}
-	text := fmt.Sprintf("The watch on %s selects %s, and %s has %s.", object.Kind, watch, object, has)
+	view := map[bool]string{false: "watch on", true: "list of"}[watch.Polled]
+	text := fmt.Sprintf("The %s %s selects %s, and %s has %s.", view, object.Kind, watch, object, has)
 	if conflicts > 0 {
 		text += " The controller tries to create it again, gets 409 AlreadyExists, and does not update it."
 	}

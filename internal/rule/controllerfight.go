@@ -5,6 +5,7 @@ import (
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/finding"
+	"github.com/daytwo-k8s/daytwo/internal/selector"
 )
 
 var controllerFight = Rule{
@@ -21,16 +22,21 @@ var controllerFight = Rule{
 	check: func(e *evidence.Experiment) []finding.Finding {
 		var findings []finding.Finding
 		for _, loop := range e.Loops {
-			var names []string
-			for _, writer := range loop.Writers {
-				names = append(names, account(writer))
-			}
-			if len(names) > 1 {
+			if len(loop.Writers) > 1 {
 				f := loopFinding(e, loop, "They take turns at")
-				f.Message, f.Cause = fmt.Sprintf("%s keep %s, each undoing the other", and(names), changing(loop)), objectCause(e, "fight", loop.Object)
+				f.Message, f.Cause = fightMessage(loop), objectCause(e, "fight", loop.Object)
 				findings = append(findings, f)
 			}
 		}
 		return findings
 	},
+	inspect: func(s *selector.Survey) inspection { return inspectLoops(s, 2) },
+}
+
+func fightMessage(loop evidence.Loop) string {
+	var names []string
+	for _, writer := range loop.Writers {
+		names = append(names, account(writer))
+	}
+	return fmt.Sprintf("%s keep %s, each undoing the other", and(names), changing(loop))
 }

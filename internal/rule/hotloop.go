@@ -6,6 +6,7 @@ import (
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/finding"
+	"github.com/daytwo-k8s/daytwo/internal/selector"
 )
 
 var hotLoop = Rule{
@@ -14,6 +15,7 @@ var hotLoop = Rule{
 	Meaning:  "One writer keeps changing an object while its input stands still.",
 	Remedy:   "Make the object a function of the owner alone, with no time or random value and with sorted lists, and write only if it differs. What changes on every pass belongs in the status, or in a metric.",
 	lacks:    needsWatching,
+	inspect:  func(s *selector.Survey) inspection { return inspectLoops(s, 1) },
 	check: func(e *evidence.Experiment) []finding.Finding {
 		var findings []finding.Finding
 		for _, loop := range e.Loops {
@@ -45,15 +47,40 @@ func changing(loop evidence.Loop) string {
 }
 
 func loopFinding(e *evidence.Experiment, loop evidence.Loop, who string) finding.Finding {
-	f := finding.Finding{
+	return finding.Finding{
 		Object: loop.Object, Field: loop.Field, Action: fmt.Sprintf("Created %s, and left it alone.", e.Owner),
-		Fresh:  fmt.Sprintf("%s %s, for as long as it is watched.", who, changing(loop)),
-		Impact: "Each write wakes all who watch the object, and whoever reads it gets a different answer each time.",
+		Fresh: fmt.Sprintf("%s %s, for as long as it is watched.", who, changing(loop)), Impact: loopImpact(loop),
 	}
+}
+
+func loopImpact(loop evidence.Loop) string {
 	if evidence.Within(loop.Field, "spec.template") {
-		f.Impact = "The pods are replaced again and again."
+		return "The pods are replaced again and again."
 	}
-	return f
+	return "Each write wakes all who watch the object, and whoever reads it gets a different answer each time."
+}
+
+// inspectLoops reports an audit log's loops of one writer, or of two.
+func inspectLoops(s *selector.Survey, writers int) inspection {
+	if s.Audit == nil {
+		return inspection{lacks: needsAuditLog}
+	}
+	in := inspection{judged: s.Audit.Results, lacks: "the audit log does not show what its writes changed; that takes the level RequestResponse"}
+	for _, loop := range s.Audit.Loops {
+		if len(loop.Writers) != writers {
+			continue
+		}
+		f := finding.Finding{
+			Object: loop.Object, Field: loop.Field, Location: s.Audit.At, Cause: finding.Digest("loop", loop.Object.Qualified()), Impact: loopImpact(loop),
+			Message: fmt.Sprintf("%s keeps %s", account(loop.Writers[0]), changing(loop)),
+			Reason:  "The log has write after write that changes the field, and none to the object's owner in between.",
+		}
+		if writers > 1 {
+			f.Message, f.Reason = fightMessage(loop), "In the log they take turns, and each puts its own value back."
+		}
+		in.report(f)
+	}
+	return in
 }
 
 // isLooping reports whether any state of an object is only a matter of the moment.

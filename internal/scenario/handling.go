@@ -28,9 +28,9 @@ type dealings struct {
 // noteHandling takes in one request of a controller.
 func (w *watcher) noteHandling(request evidence.Request, key objectKey) {
 	succeeded := request.Code < http.StatusBadRequest
-	if request.Verb == "watch" && succeeded {
+	if (request.Verb == "watch" || request.Verb == "list") && succeeded {
 		kind := evidence.Ref{APIVersion: request.Resource.GroupVersion().String(), Kind: w.cluster.kindOf(request.Resource)}.GroupKind()
-		v := view{evidence.Watch{Kind: kind, Namespace: request.Namespace, Labels: request.LabelSelector, Fields: request.FieldSelector}, request.User}
+		v := view{evidence.Watch{Kind: kind, Namespace: request.Namespace, Labels: request.LabelSelector, Fields: request.FieldSelector, Polled: request.Verb == "list"}, request.User}
 		if !slices.Contains(w.views, v) {
 			w.views = append(w.views, v)
 		}
@@ -89,7 +89,9 @@ func (w *watcher) describe(namespace string, state *evidence.State) {
 		if v.Namespace == "" || v.Namespace == namespace {
 			v.Labels, v.Fields = w.cluster.unscratch(v.Labels, s.shownAs), w.cluster.unscratch(v.Fields, s.shownAs)
 			v.Namespace = w.cluster.unscratch(v.Namespace, s.shownAs)
-			views, state.Watches = append(views, v), append(state.Watches, v.Watch)
+			if views = append(views, v); !v.Polled {
+				state.Watches = append(state.Watches, v.Watch)
+			}
 		}
 	}
 	state.Handling = map[evidence.Ref]evidence.Handling{}
@@ -130,7 +132,7 @@ func (w *watcher) keyOf(namespace string, o *evidence.Object) (objectKey, bool) 
 func (r *runner) cacheKeys(s *evidence.State, child *evidence.Object) []string {
 	var keys []string
 	for _, watch := range s.Handling[child.Ref].Watches {
-		if !watch.SeesObject(child) {
+		if watch.Polled || !watch.SeesObject(child) {
 			continue
 		}
 		terms := watch.Unmet(nil)

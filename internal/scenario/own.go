@@ -62,7 +62,7 @@ func (r *runner) probeOwnWorkload(ctx context.Context) error {
 // selectingOn finds a watch that has taken up a value of the own workload's label, or is -1.
 func (r *runner) selectingOn(value string) int {
 	return slices.IndexFunc(r.watcher.views, func(v view) bool {
-		return v.Kind == r.Workload.GroupKind() && strings.Contains(v.Labels, ownMark.Key+"="+value)
+		return !v.Polled && v.Kind == r.Workload.GroupKind() && strings.Contains(v.Labels, ownMark.Key+"="+value)
 	})
 }
 

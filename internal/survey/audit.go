@@ -24,6 +24,7 @@ type whereabouts struct {
 // readAuditLog comes before the objects, so that only those which it asks about are kept.
 func (g *gathering) readAuditLog(ctx context.Context) error {
 	audit := evidence.NewAudit()
+	audit.At.File = g.AuditLog
 	cut, err := source.ReadAuditLog(ctx, g.AuditLog, audit.Add)
 	if err != nil {
 		return err
@@ -34,7 +35,6 @@ func (g *gathering) readAuditLog(ctx context.Context) error {
 	if cut {
 		g.survey.Gaps = append(g.survey.Gaps, g.AuditLog+": its last line is cut short, and was left out")
 	}
-	g.survey.Gaps = append(g.survey.Gaps, "controller-fight and hot-loop are not checked in an audit log, which does not show whether a write changed anything or what else did")
 	g.survey.Audit, g.sought = audit, sought{}
 	for _, logged := range slices.Concat(audit.Conflicts, audit.Followed) {
 		at := whereabouts{logged.Resource.GroupResource(), logged.Namespace}

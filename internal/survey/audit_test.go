@@ -36,7 +36,47 @@ var (
 	dump      = workload("StatefulSet", "db, namespace: shop, labels: {app: db, v: two}", "app: db", "")
 )
 
+// rewrites logs changes of a Service's selector, ten seconds apart. turn says who makes each, and to what.
+func rewrites(n int, turn func(i int) (account string, value int)) (log []string) {
+	for i := range n {
+		account, value := turn(i)
+		log = append(log, fmt.Sprintf(`{"stage":"ResponseComplete","verb":"update","user":{"username":"system:serviceaccount:system:%s"},"responseStatus":{"code":200},`+
+			`"objectRef":{"resource":"services","namespace":"shop","name":"db"},"stageTimestamp":"2026-01-01T00:%02d:%d0.000000Z","responseObject":{"apiVersion":"v1","kind":"Service",`+
+			`"metadata":{"name":"db","namespace":"shop","resourceVersion":"%d","ownerReferences":[{"apiVersion":"example.com/v1","kind":"Proxy","name":"db","controller":true}]},`+
+			`"spec":{"selector":{"app":"v%d"}}}}`+"\n", account, i/6, i%6, i, value))
+	}
+	return log
+}
+
+func byOne(n int, value func(i int) int) string {
+	return strings.Join(rewrites(n, func(i int) (string, int) { return "operator", value(i) }), "")
+}
+
+func byTwo(value func(i int) int) string {
+	return strings.Join(rewrites(8, func(i int) (string, int) { return []string{"operator", "mesh"}[i%2], value(i) }), "")
+}
+
+// askedFor puts a write to the owner before each one.
+func askedFor(log string) (both string) {
+	for line := range strings.Lines(log) {
+		request, _, _ := strings.Cut(strings.Replace(line, `"services"`, `"proxies"`, 1), `,"responseObject"`)
+		both += request + "}\n" + line
+	}
+	return both
+}
+
+func flipping(i int) int { return i % 2 }
+func counting(i int) int { return i }
+
 var auditCases = []manifestCase{
+	{name: "two writers undo each other", now: dump, log: byTwo(flipping), want: []string{"error controller-fight Service db"}, says: []string{"mesh and operator keep changing spec.selector"}},
+	{name: "two writers hand over to each other", now: dump, log: byTwo(counting)},
+	{name: "one writer flips a value", now: dump, log: byOne(22, flipping), want: []string{"error hot-loop Service db"}},
+	{name: "one writer never stops", now: dump, log: byOne(40, counting), want: []string{"error hot-loop Service db"}},
+	{name: "one writer works in many steps", now: dump, log: byOne(25, counting)},
+	{name: "one writer changes nothing", now: dump, log: byOne(40, func(int) int { return 0 })},
+	{name: "one writer follows the owner", now: dump, log: askedFor(byOne(22, flipping))},
+	{name: "the log has no results", now: dump, log: event("update", "db", "", 200), says: []string{"hot-loop: the audit log does not show what its writes changed"}},
 	{
 		name: "a child that no watch shows", now: dump, log: watching("by=us") + conflicts,
 		want: []string{"error blind-watch StatefulSet db"}, says: []string{"selects by=us, and StatefulSet db has the labels app=db,v=two", "409"},
