@@ -65,10 +65,11 @@ func TestOtherLanguages(t *testing.T) {
 				r.temp = t.TempDir() // the build tools leave files of their own in the real one
 				return r
 			}
-			if diff := cmp.Diff(want, findingsOf(t, form("faulty").want(exitFindings))); diff != "" {
+			faulty := form("faulty").want(exitFindings)
+			if diff := cmp.Diff(want, findingsOf(t, faulty)); diff != "" {
 				t.Errorf("findings (-want +got):\n%s", diff)
 			}
-			form("sound").want(exitClean)
+			wantPromised(t, language, faulty, form("sound").want(exitClean))
 		})
 	}
 }

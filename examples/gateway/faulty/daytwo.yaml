@@ -1,0 +1,7 @@
+version: 1
+install: [../config/install.yaml]
+samples: [../config/sample.yaml]
+build: [go, build, -o, bin/, ., ../mesh]
+command: [./bin/faulty]
+controllers:
+  - {workload: mesh, command: [./bin/mesh]}

@@ -1,0 +1,64 @@
+//go:build linux
+
+package cli
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/daytwo-k8s/daytwo/internal/rule"
+)
+
+var examples = filepath.Dir(example)
+
+// promisedBy lists the rules that examples/README.md says an example shows.
+func promisedBy(name string) (ids []string) {
+	for row := range strings.Lines(string(must(os.ReadFile(examples + "/README.md")))) {
+		for _, match := range regexp.MustCompile("`([a-z-]+)`").FindAllStringSubmatch(row, -1) {
+			if strings.HasPrefix(row, "| `daytwo") && strings.Contains(row, "examples/"+name) {
+				ids = append(ids, match[1])
+			}
+		}
+	}
+	return ids
+}
+
+// wantPromised holds both forms of an example to its row of examples/README.md.
+func wantPromised(t *testing.T, name string, faulty, sound *run) {
+	t.Helper()
+	fired, silent := findingsOf(t, faulty), parseReport(t, sound.stdout.String()).Summary.Checked
+	for _, id := range promisedBy(name) {
+		if !slices.ContainsFunc(fired, func(f string) bool { return strings.HasPrefix(f, id+" ") }) || !slices.Contains(silent, id) {
+			t.Errorf("%s: the faulty form gives %v, and the sound one has checked %v", id, fired, silent)
+		}
+	}
+}
+
+func TestExamplesPromiseEveryRule(t *testing.T) {
+	if diff := cmp.Diff(rule.IDs(), slices.Sorted(slices.Values(promisedBy("")))); diff != "" {
+		t.Errorf("rules (-all +promised):\n%s", diff)
+	}
+}
+
+func TestReleaseExample(t *testing.T) {
+	t.Parallel()
+	form := func(name string) *run {
+		dir := filepath.Join(examples, "release", name)
+		return daytwo(t, "check", dir+"/v2.yaml", "--from", dir+"/v1.yaml", "-o", "json", "--fail-on", "note")
+	}
+	wantPromised(t, "release", form("faulty").want(exitFindings), form("sound").want(exitClean))
+}
+
+func TestGatewayExample(t *testing.T) {
+	t.Parallel()
+	form := func(name string) *run {
+		return daytwo(t, "test", filepath.Join(examples, "gateway", name), "-o", "json", "--fail-on", "note", "--retry-period", "3s")
+	}
+	wantPromised(t, "gateway", form("faulty").want(exitFindings), form("sound").want(exitClean))
+}
