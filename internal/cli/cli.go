@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -35,11 +34,6 @@ var (
 // Main runs the program and returns its exit status.
 func Main() int {
 	launch.RunSupervisorIfAsked()
-
-	// The control plane's heap is mostly long-lived, and doubling it buys little time.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(70)
-	}
 
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
@@ -97,7 +91,7 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newTestCommand(), newCheckCommand(), newSandboxCommand())
+	root.AddCommand(newTestCommand(), newCheckCommand(), newSandboxCommand(), newInitCommand())
 	return root
 }
 

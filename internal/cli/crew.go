@@ -3,7 +3,11 @@ package cli
 import (
 	"context"
 	"fmt"
+	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/daytwo-k8s/daytwo/internal/install"
 	"github.com/daytwo-k8s/daytwo/internal/launch"
 )
 
@@ -11,11 +15,13 @@ import (
 type crew struct {
 	members []member
 	log     launch.Log
+	*install.Webhooks
 }
 
 type member struct {
 	*launch.Controller
-	workload string
+	workload   string
+	disconnect func()
 }
 
 func (c *crew) Restart(ctx context.Context) error {
@@ -49,10 +55,23 @@ func (c *crew) Exited() string {
 
 func (c *crew) LogSince(n int) (lines []string, next int) { return c.log.Since(n) }
 
+// awaitWebhooks goes on without those that do not answer in time.
+func (c *crew) awaitWebhooks(ctx context.Context, limit time.Duration) error {
+	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, limit, true, func(context.Context) (bool, error) {
+		answer, err := c.Answer(ctx)
+		return answer || c.Exited() != "", err
+	})
+	if wait.Interrupted(err) {
+		return c.LeaveOutSilent(ctx, nil)
+	}
+	return err
+}
+
 // dismiss ends them all. The log stays.
 func (c *crew) dismiss() {
 	for _, m := range c.members {
 		m.Close()
+		m.disconnect()
 	}
 	c.members = nil
 }

@@ -58,7 +58,9 @@ func TestReleaseExample(t *testing.T) {
 func TestGatewayExample(t *testing.T) {
 	t.Parallel()
 	form := func(name string) *run {
-		return daytwo(t, "test", filepath.Join(examples, "gateway", name), "-o", "json", "--fail-on", "note", "--retry-period", "3s")
+		return daytwo(t, "test", filepath.Join(examples, "gateway", name), "-o", "json", "--fail-on", "note", "--retry-period", "3s", "--fields", "all")
 	}
-	wantPromised(t, "gateway", form("faulty").want(exitFindings), form("sound").want(exitClean))
+	faulty := form("faulty").want(exitFindings)
+	wantPromised(t, "gateway", faulty, form("sound").want(exitClean))
+	wantContains(t, faulty.stdout.String(), "the Gateway's spec.idleSeconds reaches Deployment edge at creation, but not on update")
 }

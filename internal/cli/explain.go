@@ -22,7 +22,7 @@ func (st *stage) explain(ctx context.Context, err error) error {
 		err = cause
 	}
 	text := err.Error()
-	for _, gap := range st.gaps {
+	for _, gap := range st.gaps() {
 		text += "\nNote: " + gap.Reason
 	}
 	if st.controller != nil {

@@ -86,7 +86,7 @@ func exampleBinary(name string) string { return must(filepath.Join(binaries, nam
 // run is daytwo as a process, with a temporary folder of its own.
 type run struct {
 	*exec.Cmd
-	t              *testing.T
+	t              testing.TB
 	temp           string
 	stdout, stderr syncBuffer
 }
@@ -108,7 +108,7 @@ func (b *syncBuffer) String() string {
 	return b.buffer.String()
 }
 
-func daytwo(t *testing.T, args ...string) *run {
+func daytwo(t testing.TB, args ...string) *run {
 	r := &run{Cmd: exec.CommandContext(t.Context(), must(os.Executable()), args...), t: t, temp: t.TempDir()}
 	r.Args[0], r.Dir = programName, t.TempDir()
 	r.Env = append(os.Environ(), "TMPDIR="+r.temp)
@@ -154,7 +154,7 @@ func (r *run) want(status int, phrases ...string) *run {
 	return r
 }
 
-func wantContains(t *testing.T, got string, phrases ...string) {
+func wantContains(t testing.TB, got string, phrases ...string) {
 	t.Helper()
 	for _, phrase := range phrases {
 		if !strings.Contains(got, phrase) {

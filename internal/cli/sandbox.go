@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -69,7 +70,7 @@ func runSandbox(ctx context.Context, s *settings, path, auditLog string, stdout 
 		st.sandbox.WriteAuditLog(file)
 	}
 	if st.controller != nil {
-		if err := st.controller.Restart(ctx); err != nil {
+		if err := cmp.Or(st.controller.Restart(ctx), st.controller.awaitWebhooks(ctx, s.StartTimeout)); err != nil {
 			return st.explain(ctx, err)
 		}
 	}
@@ -81,7 +82,7 @@ func runSandbox(ctx context.Context, s *settings, path, auditLog string, stdout 
 		return err
 	}
 	progress.stop()
-	for _, gap := range st.gaps {
+	for _, gap := range st.gaps() {
 		progress.notice(gap.Reason)
 	}
 	progress.notice("the sandbox is ready; Ctrl-C stops it")

@@ -18,6 +18,8 @@ type settings struct {
 	// commandDir is where Command runs: beside the file that names it, or here.
 	commandDir string
 	flags      *pflag.FlagSet
+	// foundSamples says that no one named them.
+	foundSamples bool
 }
 
 // flagValues holds the flags until it is known which file they override.
@@ -27,7 +29,9 @@ type flagValues struct {
 }
 
 func (v *flagValues) addOperatorFlags(flags *pflag.FlagSet) {
-	flags.StringArrayVar(&v.Install, "install", nil, "file, folder or kustomization with the operator's CRDs, RBAC and workload (repeatable)")
+	flags.StringArrayVar(&v.Install, "install", nil, "file, folder, kustomization or Helm chart with the operator's CRDs, RBAC and workload (repeatable)")
+	flags.StringSliceVar(&v.Helm.Values, "values", nil, "a `FILE` of values for a chart (repeatable)")
+	flags.StringArrayVar(&v.Helm.Set, "set", nil, "values for a chart, as `KEY=VALUE` (repeatable)")
 	flags.StringVar(&v.Workload, "workload", "", "the controller's workload, as `NAME[/CONTAINER]`, if the manifests have several")
 	flags.StringVar(&v.Isolation, "isolation", "", "namespaces or none (default namespaces on Linux, none elsewhere)")
 }
@@ -37,7 +41,11 @@ func (v *flagValues) addTestFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&v.File, "config", "", "read this `FILE` instead of DIR/"+config.FileName)
 	flags.StringArrayVar(&v.Samples, "sample", nil, "file with an object to probe, and the objects that it needs (repeatable)")
 	flags.StringVar(&v.Ready, "ready", "", "the `CONDITION` that a sample has when the controller is done with it")
-	flags.DurationVar(&v.Timeout, "timeout", defaults.Timeout, "give up after this long, not counting the build")
+	flags.StringVar(&v.Fields, "fields", "", "`WHICH` fields to probe: metadata (the default) or all")
+	flags.StringSliceVar(&v.Only, "only", nil, "try only this `SCENARIO` (updates, restarts, neighbours, upgrade) or field (repeatable)")
+	flags.Uint64Var(&v.Seed, "seed", 0, "vary the order and the values of --fields all; the same `NUMBER` gives the same")
+	flags.DurationVar(&v.Budget, "budget", 0, "begin nothing new after this long, and list what is left")
+	flags.DurationVar(&v.Timeout, "timeout", defaults.Timeout, "give up after this long, not counting the build; 2h with --fields all")
 	flags.DurationVar(&v.StartTimeout, "start-timeout", defaults.StartTimeout, "how long the controller may take to watch the sample, and then to make its first child")
 	flags.DurationVar(&v.RetryPeriod, "retry-period", defaults.RetryPeriod, "the longest that the controller waits before it tries again")
 }
@@ -74,6 +82,10 @@ func (v *flagValues) over(file config.Config, flags *pflag.FlagSet, command []st
 		"workload":      func() { s.Workload = v.Workload },
 		"isolation":     func() { s.Isolation = v.Isolation },
 		"ready":         func() { s.Ready = v.Ready },
+		"fields":        func() { s.Fields = v.Fields },
+		"only":          func() { s.Only = v.Only },
+		"seed":          func() { s.Seed = v.Seed },
+		"budget":        func() { s.Budget = v.Budget },
 		"output":        func() { s.Output = v.Output },
 		"report":        func() { s.Reports = nil },
 		"fail-on":       func() { s.FailOn = v.FailOn },
@@ -84,8 +96,8 @@ func (v *flagValues) over(file config.Config, flags *pflag.FlagSet, command []st
 		"from":          func() { s.Check.From = v.Check.From },
 		"namespace":     func() { s.Check.Namespace = v.Check.Namespace },
 		"release":       func() { s.Check.Release = v.Check.Release },
-		"values":        func() { s.Check.Values = v.Check.Values },
-		"set":           func() { s.Check.Set = v.Check.Set },
+		"values":        func() { s.Check.Values, s.Helm.Values = v.Check.Values, v.Helm.Values },
+		"set":           func() { s.Check.Set, s.Helm.Set = v.Check.Set, v.Helm.Set },
 		"set-string":    func() { s.Check.SetString = v.Check.SetString },
 		"kube-version":  func() { s.Check.KubeVersion = v.Check.KubeVersion },
 		"api-versions":  func() { s.Check.APIVersions = v.Check.APIVersions },
@@ -133,5 +145,5 @@ func (s *settings) checkComplete() error {
 	if file == "" {
 		file = filepath.Join(s.Dir, config.FileName)
 	}
-	return fmt.Errorf("nothing to test. Give these on the command line or in %s:\n  %s", file, strings.Join(missing, "\n  "))
+	return fmt.Errorf("nothing to test. These could not be found as in a Kubebuilder project; give them on the command line or in %s:\n  %s", file, strings.Join(missing, "\n  "))
 }

@@ -3,9 +3,14 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
+	"log"
 	"slices"
 	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/daytwo-k8s/daytwo/internal/config"
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
@@ -28,7 +33,6 @@ type stage struct {
 
 	sandbox      *sandbox.Sandbox
 	installation *install.Installation
-	gaps         []evidence.Gap
 	seat         *install.Seat
 	requests     *evidence.RequestLog
 	controller   *crew
@@ -41,13 +45,13 @@ func planStage(ctx context.Context, s *settings, p *progress) (*stage, error) {
 	if st.isolation, err = launch.ParseIsolation(s.Isolation); err != nil {
 		return nil, s.blame("isolation", "isolation", err)
 	}
-	if st.manifests, err = load(ctx, s.Install); err != nil {
+	if st.manifests, err = s.loadInstall(ctx, s.Install); err != nil {
 		return nil, err
 	}
 	if st.samples, err = load(ctx, s.Samples); err != nil {
 		return nil, err
 	}
-	if st.previous, err = load(ctx, s.Previous.Install); err != nil {
+	if st.previous, err = s.loadInstall(ctx, s.Previous.Install); err != nil {
 		return nil, err
 	}
 	for _, m := range slices.Concat(st.samples, st.manifests, st.previous) {
@@ -57,13 +61,37 @@ func planStage(ctx context.Context, s *settings, p *progress) (*stage, error) {
 		return st, nil
 	}
 	if st.isolation == launch.None {
-		p.notice("no isolation: the controller gets a KUBECONFIG, but no token files or volumes, and it can reach your network")
+		p.notice("no isolation: the controller gets a KUBECONFIG, but no token files, and it can reach your network")
 	}
 	return st, st.isolation.Check()
 }
 
 func load(ctx context.Context, paths []string) ([]source.Manifest, error) {
 	return interruptibly(ctx, func() ([]source.Manifest, error) { return source.Load(paths...) })
+}
+
+func (s *settings) loadInstall(ctx context.Context, paths []string) ([]source.Manifest, error) {
+	values, err := source.ReadValues(s.Helm.Values, s.Helm.Set, nil)
+	if err != nil {
+		return nil, err
+	}
+	log.SetOutput(io.Discard) // Helm logs values there, which may be secret
+	return interruptibly(ctx, func() ([]source.Manifest, error) {
+		release := source.Release{Name: s.Helm.Release, Namespace: cmp.Or(s.Helm.Namespace, metav1.NamespaceDefault)}
+		manifests, charts, err := source.LoadInstall(ctx, release, values, paths...)
+		if err == nil && charts == 0 && slices.Equal(paths, s.Install) && (s.flags.Changed("values") || s.flags.Changed("set")) {
+			return nil, errors.New("--values and --set are for a chart, and --install names none")
+		}
+		return manifests, err
+	})
+}
+
+// gaps lists what had to be left out of the installation.
+func (st *stage) gaps() []evidence.Gap {
+	if st.installation == nil {
+		return nil
+	}
+	return st.installation.Gaps
 }
 
 // open starts the sandbox and installs the operator, or else its previous release. The caller must call close.
@@ -126,7 +154,6 @@ func (st *stage) install(ctx context.Context, manifests []source.Manifest, comma
 	if st.installation, err = install.Apply(ctx, st.sandbox.Config(), manifests); err != nil {
 		return err
 	}
-	st.gaps = st.installation.Gaps
 	var hints install.Hints
 	for _, sample := range st.samples {
 		hints.Kinds = append(hints.Kinds, sample.GroupVersionKind().GroupKind())
@@ -136,6 +163,7 @@ func (st *stage) install(ctx context.Context, manifests []source.Manifest, comma
 		hints.Taken = append(hints.Taken, name)
 	}
 	users := map[string]string{}
+	var seats []*install.Seat
 	for i, c := range commands {
 		hints.Workload, hints.Program = c.Workload, c.Command[0]
 		seat, err := st.installation.FindSeat(ctx, hints)
@@ -151,8 +179,13 @@ func (st *stage) install(ctx context.Context, manifests []source.Manifest, comma
 		if err := st.enlist(c, seat); err != nil {
 			return err
 		}
+		seats = append(seats, seat)
 	}
-	return nil
+	webhooks, err := st.installation.ConnectWebhooks(ctx, st.sandbox.DialService, seats...)
+	if st.controller != nil {
+		st.controller.Webhooks = webhooks
+	}
+	return err
 }
 
 func (st *stage) enlist(c command, seat *install.Seat) error {
@@ -163,10 +196,10 @@ func (st *stage) enlist(c command, seat *install.Seat) error {
 	}
 	controller, err := launch.New(launch.Options{
 		Command: c.Command, Dir: c.dir, Isolation: st.isolation, Log: &st.controller.log,
-		Cluster: st.sandbox.Config(), Pod: seat.Pod, Container: seat.Container, Requests: st.requests, Secrets: st.secrets,
+		Cluster: st.sandbox.Config(), Pod: seat.Pod, Container: seat.Container, User: seat.User(), Requests: st.requests, Secrets: st.secrets,
 	})
 	if err == nil {
-		st.controller.members = append(st.controller.members, member{controller, seat.Workload})
+		st.controller.members = append(st.controller.members, member{controller, seat.Workload, st.sandbox.Connect(seat.Pod, controller.Dial)})
 	}
 	return err
 }

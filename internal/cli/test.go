@@ -29,11 +29,11 @@ func newTestCommand() *cobra.Command {
 		Long: `Runs COMMAND as the operator's pod would run, against a control plane inside this
 program. It updates each sample, and compares the result with a fresh install.
 
-Flags replace the same keys of DIR/daytwo.yaml. Arguments after COMMAND replace
-those in the workload.
+In a Kubebuilder or Operator SDK project it finds what it is not told. Flags replace the
+same keys of DIR/daytwo.yaml. Arguments after COMMAND replace those in the workload.
 
 Exit status: 0 checked and clean, 1 findings, 2 could not check.`,
-		Example: "  daytwo test --install config/default --sample config/samples/cache.yaml -- ./bin/manager",
+		Example: "  daytwo test\n  daytwo test --fields all --budget 5m\n  daytwo test --install config/default --sample config/samples/cache.yaml -- ./bin/manager",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dirs, command, err := splitArgs(cmd, args, 1)
 			if err != nil {
@@ -48,15 +48,17 @@ Exit status: 0 checked and clean, 1 findings, 2 could not check.`,
 			if err != nil {
 				return err
 			}
-			if err := errors.Join(s.checkComplete(), checkDurations(s)); err != nil {
+			chosen := s.discover()
+			options, err := s.scope()
+			if err := errors.Join(err, s.checkComplete(), checkDurations(s)); err != nil {
 				return err
 			}
-			experiments, err := runTest(cmd.Context(), s)
+			experiments, err := runTest(cmd.Context(), s, options, chosen)
 			if err != nil {
 				return err
 			}
 			r := reportOf(rule.Judge(experiments, out.acceptances...), experiments)
-			return out.deliver(cmd.OutOrStdout(), r, vacuousTest(r, len(s.Samples) > 0))
+			return out.deliver(cmd.OutOrStdout(), r, vacuousTest(r, experiments, len(s.Samples) > 0))
 		},
 	}
 	flags.addOperatorFlags(cmd.Flags())
@@ -66,8 +68,11 @@ Exit status: 0 checked and clean, 1 findings, 2 could not check.`,
 }
 
 // vacuousTest lets a controller with no sample pass on its own workload's probe.
-func vacuousTest(r *report.Report, hasSamples bool) error {
-	if r.Summary.Updates == 0 && (hasSamples || len(r.Summary.Checked) == 0) {
+func vacuousTest(r *report.Report, experiments []*evidence.Experiment, hasSamples bool) error {
+	isEnough := slices.ContainsFunc(experiments, func(e *evidence.Experiment) bool {
+		return e.SkipsUpdates && (e.Upgrade != nil || e.Restarted || e.Meddlings != nil)
+	})
+	if r.Summary.Updates == 0 && !isEnough && (hasSamples || len(r.Summary.Checked) == 0) {
 		return errors.New("no update could be tried, so this is not a pass; the report says why")
 	}
 	return nil
@@ -96,15 +101,18 @@ func checkDurations(s *settings) error {
 	return nil
 }
 
-func runTest(ctx context.Context, s *settings) ([]*evidence.Experiment, error) {
+func runTest(ctx context.Context, s *settings, options scenario.Options, chosen []string) ([]*evidence.Experiment, error) {
 	progress := startProgress(os.Stderr)
 	defer progress.stop()
+	for _, choice := range chosen {
+		progress.notice(choice)
+	}
 
 	// The build comes first, because it may generate the manifests too.
 	if len(s.Build) > 0 {
 		progress.step("building: " + strings.Join(s.Build, " "))
 		if err := launch.Build(ctx, s.Build, s.Dir); err != nil {
-			return nil, fmt.Errorf("%s: build: %w", s.File, err)
+			return nil, fmt.Errorf("%s: build: %w", cmp.Or(s.File, s.Dir), err)
 		}
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, s.Timeout, fmt.Errorf("no result after %s; raise --timeout", s.Timeout))
@@ -121,11 +129,11 @@ func runTest(ctx context.Context, s *settings) ([]*evidence.Experiment, error) {
 	if err := st.open(ctx); err != nil {
 		return nil, st.explain(ctx, err)
 	}
-	options := scenario.Options{
-		Cluster: st.sandbox.Config(), Controller: st.controller, Requests: st.requests, HoldPods: st.sandbox.HoldPods,
-		RealRBAC: st.seat.RealRBAC, Samples: st.samples, StartTimeout: s.StartTimeout, RetryPeriod: s.RetryPeriod,
-		Secrets: st.secrets, Progress: progress.step, Workload: st.seat.Ref, Several: len(s.Controllers) > 0, Ready: s.Ready,
-	}
+	options.Cluster, options.Janitor, options.HoldPods = st.sandbox.Config(), st.sandbox.JanitorConfig(), st.sandbox.HoldPods
+	options.Controller, options.Webhooks, options.Requests, options.Several = st.controller, st.controller, st.requests, len(s.Controllers) > 0
+	options.Workload, options.RealRBAC, options.Secrets, options.Progress = st.seat.Ref, st.seat.RealRBAC, st.secrets, progress.step
+	options.Samples, options.Tentative, options.Ready = st.samples, s.foundSamples, s.Ready
+	options.StartTimeout, options.RetryPeriod = s.StartTimeout, s.RetryPeriod
 	if st.previous != nil {
 		options.Upgrade = st.upgrade
 	}
@@ -133,6 +141,6 @@ func runTest(ctx context.Context, s *settings) ([]*evidence.Experiment, error) {
 	if err != nil {
 		return nil, st.explain(ctx, err)
 	}
-	experiments[0].Gaps = append(experiments[0].Gaps, st.gaps...)
+	experiments[0].Gaps = append(experiments[0].Gaps, st.gaps()...)
 	return experiments, nil
 }

@@ -19,30 +19,36 @@ const Version = 1
 
 // Config is the content of daytwo.yaml. docs/configuration.md describes each key.
 type Config struct {
-	Version int `yaml:"version"`
+	Version int `yaml:"version" doc:"The format of this file."`
 
-	Install  []string `yaml:"install"`
-	Samples  []string `yaml:"samples"`
-	Build    []string `yaml:"build"`
-	Command  []string `yaml:"command"`
-	Workload string   `yaml:"workload"`
-	Ready    string   `yaml:"ready"`
+	Install  []string `yaml:"install" example:"[config/default]" doc:"The operator's CRDs, RBAC and workload: files, folders, kustomizations or Helm charts."`
+	Helm     Helm     `yaml:"helm" example:"{namespace: operators, values: [values.yaml], set: [webhook.enabled=true]}" doc:"How the charts under install are rendered."`
+	Samples  []string `yaml:"samples" example:"[config/samples/sample.yaml]" doc:"The resources to probe, each with the objects that it needs."`
+	Build    []string `yaml:"build" example:"[go, build, -o, bin/manager, ./cmd]" doc:"A command that runs once before all else, outside the sandbox."`
+	Command  []string `yaml:"command" example:"[./bin/manager]" doc:"The controller. With no arguments, it gets those of its workload."`
+	Workload string   `yaml:"workload" example:"controller-manager/manager" doc:"The controller's workload, as NAME or NAME/CONTAINER, if the manifests have several."`
+	Ready    string   `yaml:"ready" example:"Ready" doc:"A condition that a sample has when the controller is done with it."`
 
-	Controllers []Controller `yaml:"controllers"`
-	Previous    Previous     `yaml:"previous"`
+	Controllers []Controller `yaml:"controllers" example:"[{workload: injector, command: [./bin/injector]}]" doc:"Other controllers that run beside it."`
+	Previous    Previous     `yaml:"previous" example:"{install: [releases/v1.yaml], command: [./releases/manager-v1]}" doc:"The release to upgrade from."`
 
-	Isolation    string        `yaml:"isolation"`
-	Timeout      time.Duration `yaml:"timeout"`
-	StartTimeout time.Duration `yaml:"startTimeout"`
-	RetryPeriod  time.Duration `yaml:"retryPeriod"`
+	Fields string        `yaml:"fields" example:"all" enum:"metadata all" doc:"What to probe: metadata, which is labels, annotations and selectors, or all."`
+	Only   []string      `yaml:"only" example:"[updates, spec.service]" doc:"Only these scenarios (updates, restarts, neighbours, upgrade) and fields."`
+	Seed   uint64        `yaml:"seed" example:"1" doc:"Varies the order and the values with which all fields are probed."`
+	Budget time.Duration `yaml:"budget" example:"5m" doc:"The time after which nothing new is begun."`
 
-	Output  string            `yaml:"output"`
-	Reports map[string]string `yaml:"reports"`
-	FailOn  string            `yaml:"failOn"`
-	Require []string          `yaml:"require"`
+	Isolation    string        `yaml:"isolation" example:"namespaces" enum:"namespaces none" doc:"How the controller is kept from the real world: namespaces or none."`
+	Timeout      time.Duration `yaml:"timeout" example:"10m" doc:"The limit for the run, not counting the build."`
+	StartTimeout time.Duration `yaml:"startTimeout" example:"15s" doc:"How long the controller may take to watch the sample, and then to make its first child."`
+	RetryPeriod  time.Duration `yaml:"retryPeriod" example:"10s" doc:"The longest that the controller waits before it tries again."`
 
-	Check  Check    `yaml:"check"`
-	Accept []Accept `yaml:"accept"`
+	Output  string            `yaml:"output" example:"text" doc:"The format of the report on standard output."`
+	Reports map[string]string `yaml:"reports" example:"{json: report.json}" doc:"Reports in files, by their format."`
+	FailOn  string            `yaml:"failOn" example:"error" enum:"error warning note never" doc:"The lowest severity that gives exit status 1."`
+	Require []string          `yaml:"require" example:"[stale-field]" doc:"Rules that give exit status 2 if they could not be checked."`
+
+	Check  Check    `yaml:"check" example:"{paths: [deploy]}" doc:"What daytwo check reads."`
+	Accept []Accept `yaml:"accept" example:"[{rule: sticky-field, kind: Service, reason: Fixed in the next release.}]" doc:"Findings that do not count."`
 
 	// File is where this was read from, or "" for the defaults alone.
 	File string `yaml:"-"`
@@ -86,7 +92,7 @@ func Load(file string) (Config, error) {
 		return Config{}, fmt.Errorf("%s: %w", file, err)
 	}
 	config.File, config.Dir = file, filepath.Dir(file)
-	for _, paths := range [][]string{config.Install, config.Samples, config.Previous.Install, config.Check.Paths, config.Check.From, config.Check.Values} {
+	for _, paths := range [][]string{config.Install, config.Samples, config.Previous.Install, config.Helm.Values, config.Check.Paths, config.Check.From, config.Check.Values} {
 		for i, path := range paths {
 			paths[i] = config.resolve(path)
 		}

@@ -57,6 +57,17 @@ func TestVersion1OfCompany(t *testing.T) {
 	}
 }
 
+func TestVersion1OfFields(t *testing.T) {
+	got, err := Load("testdata/version1-fields.yaml")
+	want := Defaults()
+	want.File, want.Dir = "testdata/version1-fields.yaml", "testdata"
+	want.Helm = Helm{Release: "ops", Namespace: "operators", Values: []string{"testdata/prod.yaml"}, Set: []string{"a=1"}}
+	want.Fields, want.Only, want.Seed, want.Budget = "all", []string{"updates", "spec.service"}, 7, 5*time.Minute
+	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+		t.Errorf("error %v; config (-want +got):\n%s", err, diff)
+	}
+}
+
 func find(t *testing.T, text string) (Config, error) {
 	t.Chdir(t.TempDir())
 	if err := os.WriteFile(FileName, []byte(text), 0o600); err != nil {
@@ -76,7 +87,7 @@ func TestWhatIsNotSaidHasItsDefault(t *testing.T) {
 
 func TestErrors(t *testing.T) {
 	for text, want := range map[string]string{
-		"install: [a]\nsample: [b]":                                         `daytwo.yaml: line 2: unknown key "sample"; the keys are accept, build,`,
+		"install: [a]\nsample: [b]":                                         `daytwo.yaml: line 2: unknown key "sample"; the keys are accept, budget, build,`,
 		"command: ./manager --flag":                                         "daytwo.yaml: line 1: command must be a list of strings",
 		"timeout: 30":                                                       "daytwo.yaml: line 1: timeout must be a duration with its unit",
 		"future: true\nversion: 2":                                          `daytwo.yaml: line 2: this daytwo reads version 1, not "2"`,
@@ -111,7 +122,7 @@ func TestEveryKeyIsDocumented(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, section := range []any{&Config{}, &Controller{}, &Previous{}, &Check{}, &Selector{}, &Workload{}, &Accept{}} {
+	for _, section := range []any{&Config{}, &Controller{}, &Previous{}, &Helm{}, &Check{}, &Selector{}, &Workload{}, &Accept{}} {
 		for key := range fieldsOf(section) {
 			if !regexp.MustCompile(`(?m)^\| .*` + "`" + key + "`").Match(manual) {
 				t.Errorf("docs/configuration.md has no row for %s of %T", key, section)

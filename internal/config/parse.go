@@ -114,12 +114,14 @@ func describe(field any) string {
 		return "a map of strings, such as {json: report.json}"
 	case *time.Duration:
 		return "a duration with its unit, such as 30s"
-	case *int:
+	case *int, *uint64:
 		return "a number"
 	case *bool:
 		return "true or false"
 	case *Check:
 		return "a map of keys, such as paths"
+	case *Helm:
+		return "a map of keys, such as values"
 	case *Previous:
 		return "a map with install and command"
 	case *[]Controller, *[]Accept, *[]Selector, *[]Workload:

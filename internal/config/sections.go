@@ -10,8 +10,8 @@ import (
 
 // Controller is one that runs beside the controller under test.
 type Controller struct {
-	Workload string   `yaml:"workload"`
-	Command  []string `yaml:"command"`
+	Workload string   `yaml:"workload" need:"yes" doc:"Its workload, as NAME or NAME/CONTAINER."`
+	Command  []string `yaml:"command" need:"yes" doc:"The program and its arguments."`
 }
 
 // UnmarshalYAML refuses an entry that lacks either key.
@@ -26,9 +26,9 @@ func (c *Controller) UnmarshalYAML(node *yaml.Node) error {
 
 // Previous is the release to upgrade from.
 type Previous struct {
-	Install  []string `yaml:"install"`
-	Command  []string `yaml:"command"`
-	Workload string   `yaml:"workload"`
+	Install  []string `yaml:"install" need:"yes" doc:"Its manifests."`
+	Command  []string `yaml:"command" need:"yes" doc:"Its controller."`
+	Workload string   `yaml:"workload" doc:"Its workload, if that has another name."`
 }
 
 // UnmarshalYAML refuses a release that could not be run.
@@ -41,21 +41,34 @@ func (p *Previous) UnmarshalYAML(node *yaml.Node) error {
 	})
 }
 
+// Helm is how the charts among an operator's manifests are rendered.
+type Helm struct {
+	Release   string   `yaml:"release" doc:"The name of the release, by default the chart's."`
+	Namespace string   `yaml:"namespace" doc:"Its namespace."`
+	Values    []string `yaml:"values" doc:"Files of values."`
+	Set       []string `yaml:"set" doc:"Values, as KEY=VALUE."`
+}
+
+// UnmarshalYAML refuses unknown keys.
+func (h *Helm) UnmarshalYAML(node *yaml.Node) error {
+	return decodeSection(node, h, func() string { return "" })
+}
+
 // Check is what only `daytwo check` reads.
 type Check struct {
-	Paths     []string `yaml:"paths"`
-	From      []string `yaml:"from"`
-	Namespace string   `yaml:"namespace"`
+	Paths     []string `yaml:"paths" doc:"What to check."`
+	From      []string `yaml:"from" doc:"The earlier version."`
+	Namespace string   `yaml:"namespace" doc:"The namespace of a release, of objects that name none, and to read from a cluster."`
 
-	Release     string   `yaml:"release"`
-	Values      []string `yaml:"values"`
-	Set         []string `yaml:"set"`
-	SetString   []string `yaml:"setString"`
-	KubeVersion string   `yaml:"kubeVersion"`
-	APIVersions []string `yaml:"apiVersions"`
+	Release     string   `yaml:"release" doc:"The name of a chart's release."`
+	Values      []string `yaml:"values" doc:"Files of values for a chart."`
+	Set         []string `yaml:"set" doc:"Values for a chart, as KEY=VALUE."`
+	SetString   []string `yaml:"setString" doc:"The same for values that must stay strings."`
+	KubeVersion string   `yaml:"kubeVersion" doc:"The Kubernetes version that a chart sees."`
+	APIVersions []string `yaml:"apiVersions" doc:"Further APIs that a chart sees."`
 
-	Selectors []Selector `yaml:"selectors"`
-	Workloads []Workload `yaml:"workloads"`
+	Selectors []Selector `yaml:"selectors" doc:"Selector fields of kinds that daytwo does not know."`
+	Workloads []Workload `yaml:"workloads" doc:"Kinds that make pods from a template."`
 }
 
 // UnmarshalYAML refuses unknown keys.
@@ -65,10 +78,10 @@ func (c *Check) UnmarshalYAML(node *yaml.Node) error {
 
 // Selector declares a selector field of a kind that daytwo does not know.
 type Selector struct {
-	Kind         string `yaml:"kind"`
-	Field        string `yaml:"field"`
-	Selects      string `yaml:"selects"`
-	AnyNamespace bool   `yaml:"anyNamespace"`
+	Kind         string `yaml:"kind" need:"yes" doc:"The kind, a dot, and its API group."`
+	Field        string `yaml:"field" need:"yes" doc:"The path to the selector."`
+	Selects      string `yaml:"selects" enum:"pods services" doc:"What it selects."`
+	AnyNamespace bool   `yaml:"anyNamespace" doc:"Whether it looks beyond its own namespace."`
 }
 
 var (
@@ -100,10 +113,10 @@ func (s *Selector) UnmarshalYAML(node *yaml.Node) error {
 
 // Workload declares a kind that makes pods from a template.
 type Workload struct {
-	Kind          string   `yaml:"kind"`
-	Template      string   `yaml:"template"`
-	Selector      string   `yaml:"selector"`
-	RuntimeLabels []string `yaml:"runtimeLabels"`
+	Kind          string   `yaml:"kind" need:"yes" doc:"The kind, a dot, and its API group."`
+	Template      string   `yaml:"template" doc:"The path to the pod template."`
+	Selector      string   `yaml:"selector" doc:"The path to its own selector."`
+	RuntimeLabels []string `yaml:"runtimeLabels" doc:"Keys that its controller adds to the pods."`
 }
 
 // UnmarshalYAML refuses a declaration that could never apply.
@@ -125,13 +138,13 @@ func (w *Workload) UnmarshalYAML(node *yaml.Node) error {
 
 // Accept names findings that do not count.
 type Accept struct {
-	ID        string `yaml:"id"`
-	Rule      string `yaml:"rule"`
-	Kind      string `yaml:"kind"`
-	Namespace string `yaml:"namespace"`
-	Name      string `yaml:"name"`
-	Field     string `yaml:"field"`
-	Reason    string `yaml:"reason"`
+	ID        string `yaml:"id" doc:"The finding's id."`
+	Rule      string `yaml:"rule" doc:"Its rule."`
+	Kind      string `yaml:"kind" doc:"Its object's kind."`
+	Namespace string `yaml:"namespace" doc:"Its object's namespace, which may hold *."`
+	Name      string `yaml:"name" doc:"Its object's name, which may hold *."`
+	Field     string `yaml:"field" doc:"Its field, or one above that."`
+	Reason    string `yaml:"reason" need:"yes" doc:"Why it does not count."`
 
 	// Line is where the entry begins.
 	Line int `yaml:"-"`

@@ -31,6 +31,10 @@ type operatorCase struct {
 	// verbs are those that the operator may use on its children.
 	verbs      string
 	noWorkload bool
+	// clusterScoped is for the Widget, and ownNamespace makes the operator watch no other.
+	clusterScoped, ownNamespace bool
+	// install, if set, rewrites the operator's manifests.
+	install func(string) string
 
 	reconcile        func(*pass)
 	generationFilter bool
@@ -42,7 +46,10 @@ type operatorCase struct {
 	// builtIn makes the companions the whole sample, and the operator watch Services.
 	builtIn bool
 	// only are the scenarios to run besides the updates.
-	only []scenario.Scenario
+	only                 []scenario.Scenario
+	allFields            bool
+	fields               []string
+	budget, startTimeout time.Duration
 	// period makes the operator come back to each Widget on a timer.
 	period time.Duration
 
@@ -58,7 +65,7 @@ type operatorCase struct {
 }
 
 func caseNamed(name string) operatorCase {
-	all := slices.Concat(ruleCases, lifeCases, hardCases)
+	all := slices.Concat(ruleCases, lifeCases, hardCases, fieldCases, placementCases, loneCases, webhookCases)
 	return all[slices.IndexFunc(all, func(c operatorCase) bool { return c.name == name })]
 }
 
@@ -69,7 +76,7 @@ kind: CustomResourceDefinition
 metadata: {name: widgets.UNIQUE.example.com}
 spec:
   group: UNIQUE.example.com
-  scope: Namespaced
+  scope: ` + map[bool]string{false: "Namespaced", true: "Cluster"}[c.clusterScoped] + `
   names: {kind: Widget, plural: widgets}
   versions:
     - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {` +
@@ -84,7 +91,8 @@ kind: ClusterRole
 metadata: {name: UNIQUE}
 rules:
   - {apiGroups: [UNIQUE.example.com], resources: [widgets], verbs: [list, watch, update]}
-  - {apiGroups: ["", apps, policy, batch], resources: [services, configmaps, secrets, deployments, statefulsets, poddisruptionbudgets, jobs], verbs: [` + cmp.Or(c.verbs, `"*"`) + `]}
+  - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations], verbs: [patch]}
+  - {apiGroups: ["", apps, policy, batch], resources: [services, configmaps, secrets, events, deployments, statefulsets, poddisruptionbudgets, jobs], verbs: [` + cmp.Or(c.verbs, `"*"`) + `]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -129,8 +137,15 @@ func (c *company) Stop(ctx context.Context) error {
 
 func (c operatorCase) run(t *testing.T) {
 	t.Parallel()
-	name := uniqueName()
-	installation, command := apply(t, name, widgetInstall(c)), []string{self(), "operator", name + ".example.com", c.name}
+	c.runAlone(t)
+}
+
+func (c operatorCase) runAlone(t *testing.T) {
+	name, operator := uniqueName(), widgetInstall(c)
+	if c.install != nil {
+		operator = c.install(operator)
+	}
+	installation, command := apply(t, name, operator), []string{self(), "operator", name + ".example.com", c.name}
 	l := prepare(t, installation, command...)
 	running := &company{launched: l}
 	var upgrade func(context.Context) (evidence.Ref, bool, error)
@@ -149,10 +164,15 @@ func (c operatorCase) run(t *testing.T) {
 		sample = c.companions
 	}
 	experiments, err := scenario.Run(t.Context(), scenario.Options{
-		Cluster: box.Config(), Controller: running, Requests: l.requests, HoldPods: box.HoldPods, RealRBAC: l.seat.RealRBAC,
-		Samples: manifests(t, name, sample), Secrets: l.secrets, StartTimeout: 15 * time.Second, RetryPeriod: 3 * time.Second,
+		Cluster: box.Config(), Janitor: box.JanitorConfig(), Controller: running, Requests: l.requests, HoldPods: box.HoldPods, RealRBAC: l.seat.RealRBAC,
+		Samples: manifests(t, name, sample), Secrets: l.secrets, StartTimeout: cmp.Or(c.startTimeout, 15*time.Second), RetryPeriod: 3 * time.Second,
 		Workload: l.seat.Ref, Several: c.beside != nil, Upgrade: upgrade, Only: append([]scenario.Scenario{scenario.Updates}, c.only...),
-		Progress: func(step string) { t.Log(step) },
+		Webhooks: must(installation.ConnectWebhooks(t.Context(), box.DialService, l.seat)), AllFields: c.allFields, Fields: c.fields, Budget: c.budget,
+		Progress: func(step string) {
+			if t.Log(step); strings.Contains(step, "the sandbox to itself") && !slices.ContainsFunc(loneCases, func(lone operatorCase) bool { return lone.name == c.name }) {
+				t.Fatal("this would remove the other tests' objects")
+			}
+		},
 	})
 	if c.err != "" {
 		wantContains(t, "the error", fmt.Sprint(err), c.err)
@@ -162,6 +182,7 @@ func (c operatorCase) run(t *testing.T) {
 		t.Fatalf("%v\n%s", err, l.log())
 	}
 
+	experiments[0].Gaps = append(experiments[0].Gaps, installation.Gaps...)
 	verdict := rule.Judge(experiments)
 	var text, inJSON bytes.Buffer
 	result := report.New(verdict.Findings, verdict.NotChecked, verdict.Checked, experiments)
@@ -169,7 +190,7 @@ func (c operatorCase) run(t *testing.T) {
 	check(t, must(report.FormatNamed("json"))(&inJSON, result))
 	t.Log("\n" + text.String())
 
-	c.checkVerdict(t, verdict)
+	c.checkVerdict(t, verdict, name)
 	wantContains(t, "the report", strings.Join(strings.Fields(text.String()), " "), c.says...)
 	for _, secret := range append(c.hides, "daytwo-") { // no scratch namespace may show either
 		if strings.Contains(text.String()+inJSON.String(), secret) {
@@ -178,11 +199,11 @@ func (c operatorCase) run(t *testing.T) {
 	}
 }
 
-func (c operatorCase) checkVerdict(t *testing.T, verdict rule.Verdict) {
+func (c operatorCase) checkVerdict(t *testing.T, verdict rule.Verdict, namespace string) {
 	var got []string
 	for _, f := range verdict.Findings {
 		got = append(got, strings.TrimSpace(fmt.Sprintln(f.Severity, f.Rule, f.Object, f.Field)))
-		if f.Message == "" || f.Action == "" || f.Fresh == "" || f.Impact == "" || f.Remedy == "" || f.Object.Namespace != "default" && f.Object.Name != "operator" {
+		if f.Message == "" || f.Action == "" || f.Fresh == "" || f.Impact == "" || f.Remedy == "" || f.Object.Namespace != "default" && f.Object.Namespace != namespace {
 			t.Errorf("a finding is not explained in full: %+v", f)
 		}
 	}

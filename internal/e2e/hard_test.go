@@ -204,13 +204,6 @@ var hardCases = []operatorCase{
 		says:   []string{"Widget passive was not probed: the controller made nothing"},
 	},
 	{
-		name: "serves one instance only",
-		reconcile: func(p *pass) {
-			p.apply(with(with(p.service(identity), "spec.type", "NodePort"), "spec.ports", []fields{{"port": 80, "nodePort": 30080}}))
-		},
-		err: "made nothing for a second Widget one, and every comparison needs two\n  the controller's request to patch services (v1) got 422",
-	},
-	{
 		name:       "has CRDs and no workload",
 		noWorkload: true,
 		reconcile:  func(p *pass) { p.apply(with(p.configMap("config", nil), "metadata.labels", p.labels())) },

@@ -16,13 +16,14 @@ func TestWhatCannotBeInstalledIsSaid(t *testing.T) {
 	installation := apply(t, uniqueName(), `
 {apiVersion: monitoring.example.com/v1, kind: Monitor, metadata: {name: metrics}}
 ---
-{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: UNIQUE}}
+{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: UNIQUE}, webhooks: [{name: far.example.com, clientConfig: {url: "https://far.example"}}]}
 `)
+	must(installation.ConnectWebhooks(t.Context(), box.DialService))
 	if len(installation.Gaps) != 2 {
 		t.Fatalf("got the gaps %+v, want two", installation.Gaps)
 	}
 	wantContains(t, "the first gap", installation.Gaps[0].Reason, "Monitor metrics", "no CRD", "--install")
-	wantContains(t, "the second gap", installation.Gaps[1].Reason, "MutatingWebhookConfiguration", "calls no webhooks")
+	wantContains(t, "the second gap", installation.Gaps[1].Reason, "MutatingWebhookConfiguration", "without its webhook far.example.com: no command runs behind it")
 }
 
 func TestRefusedManifestIsNamed(t *testing.T) {

@@ -50,10 +50,11 @@ func prepareWith(t *testing.T, requests *evidence.RequestLog, installation *inst
 	box.Audit(seat.User(), l.requests)
 	l.Controller, err = launch.New(launch.Options{
 		Command: command, Dir: ".", Isolation: launch.Namespaces,
-		Cluster: box.Config(), Pod: seat.Pod, Container: seat.Container, Requests: l.requests, Secrets: l.secrets,
+		Cluster: box.Config(), Pod: seat.Pod, Container: seat.Container, User: seat.User(), Requests: l.requests, Secrets: l.secrets,
 	})
 	check(t, err)
 	t.Cleanup(l.Close)
+	t.Cleanup(box.Connect(seat.Pod, l.Dial))
 	return l
 }
 

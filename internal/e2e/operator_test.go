@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -33,8 +34,8 @@ func runOperator(args []string) error {
 	if len(args) > 2 {
 		c.reconcile = map[string]func(*pass){"beside": c.beside, "previous": c.previous}[args[2]]
 	}
+	namespace, _, _ := strings.Cut(group, ".")
 	if c.start != nil {
-		namespace, _, _ := strings.Cut(group, ".")
 		c.start(&pass{client: client, Unstructured: &unstructured.Unstructured{Object: fields{"metadata": fields{"namespace": namespace}}}})
 	}
 	var configMaps cache.Store
@@ -50,7 +51,7 @@ func runOperator(args []string) error {
 	if c.builtIn { // the other cases' Services are not for it
 		widgets, narrow = schema.GroupVersionResource{Version: "v1", Resource: "services"}, func(o *metav1.ListOptions) { o.FieldSelector = "metadata.name=exposed" }
 	}
-	informer := dynamicinformer.NewFilteredDynamicInformer(client, widgets, "", 0, nil, narrow).Informer()
+	informer := dynamicinformer.NewFilteredDynamicInformer(client, widgets, map[bool]string{true: namespace}[c.ownNamespace], 0, nil, narrow).Informer()
 	queue := workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[string]())
 	enqueue := func(object any) { queue.Add(must(cache.MetaNamespaceKeyFunc(object))) }
 	must(informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
@@ -183,7 +184,7 @@ func read(o object, path string) set {
 
 func (p *pass) objects(like object) dynamic.ResourceInterface {
 	resource, _ := meta.UnsafeGuessKindToResource(like.GroupVersionKind())
-	return p.client.Resource(resource).Namespace(p.GetNamespace())
+	return p.client.Resource(resource).Namespace(cmp.Or(like.GetNamespace(), p.GetNamespace()))
 }
 
 // stored returns the object as it is now, or nil.

@@ -19,10 +19,12 @@ type Difference struct {
 	Child Ref
 	Field string // "" when the whole child is concerned
 	Mark  Mark
+	// Path is a leaf that shows it, for a Value.
+	Path string
 }
 
 // Differences compares a state of the updated instance with the twin. Only the
-// trial's own tokens count, so noise and other probes cannot cause one.
+// trial's own tokens or footprint count, so noise and other probes cannot cause one.
 func (t *Trial) Differences(updated *State) []Difference {
 	var found []Difference
 	for _, fresh := range t.Fresh.Children {
@@ -32,6 +34,9 @@ func (t *Trial) Differences(updated *State) []Difference {
 				found = append(found, Difference{Kind: Missing, Child: fresh.Ref, Mark: t.markIn(fresh)})
 			}
 			continue
+		}
+		if t.Expected != nil {
+			found = append(found, t.compareFootprint(child)...)
 		}
 		for _, mark := range t.Marks {
 			found = append(found, t.compareChild(mark, fresh, child)...)
@@ -48,13 +53,18 @@ func (t *Trial) Differences(updated *State) []Difference {
 // Lasting lists the differences that outlived the wait and the restart.
 func (t *Trial) Lasting() []Difference {
 	final := t.Differences(t.Final())
-	return slices.DeleteFunc(t.Differences(t.After), func(d Difference) bool { return !slices.Contains(final, d) })
+	return slices.DeleteFunc(t.Differences(t.After), func(d Difference) bool { return !slices.ContainsFunc(final, d.isLike) })
 }
 
 // Mended lists the differences that outlived the wait, but not the restart.
 func (t *Trial) Mended() []Difference {
 	final := t.Differences(t.Final())
-	return slices.DeleteFunc(t.Differences(t.After), func(d Difference) bool { return slices.Contains(final, d) })
+	return slices.DeleteFunc(t.Differences(t.After), func(d Difference) bool { return slices.ContainsFunc(final, d.isLike) })
+}
+
+func (d Difference) isLike(other Difference) bool {
+	d.Path = other.Path
+	return d == other
 }
 
 func (t *Trial) compareChild(mark Mark, fresh, updated *Object) []Difference {

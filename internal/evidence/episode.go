@@ -83,6 +83,9 @@ func (e Episode) lostPodOf(workload *Object) bool {
 }
 
 // IsLasting reports whether the object is a workload whose pods are meant to stay.
-func (o *Object) IsLasting() bool {
-	return slices.Contains([]string{"Deployment.apps", "StatefulSet.apps", "DaemonSet.apps"}, o.Ref.GroupKind())
+func (o *Object) IsLasting() bool { return o.Ref.IsLasting() }
+
+// IsLasting is the same for a reference.
+func (r Ref) IsLasting() bool {
+	return slices.Contains([]string{"Deployment.apps", "StatefulSet.apps", "DaemonSet.apps"}, r.GroupKind())
 }

@@ -27,6 +27,12 @@ type Experiment struct {
 	Crashes []*Crash
 	Leaks   []Leak
 	Gaps    []Gap
+	// Coverage is there if all fields were asked for.
+	Coverage []Coverage
+	// SkipsUpdates says that only other scenarios were asked for.
+	SkipsUpdates bool
+	// Apart says that no two instances were there at one time.
+	Apart bool
 
 	Overwrites []Overwrite
 	// OwnProbed says that the controller's own workload had a label for a watch to take up.
@@ -56,6 +62,10 @@ type Trial struct {
 	Marks []Mark
 	// Circumstance, if set, is what else befell the controller, as in "while the controller was down".
 	Circumstance string
+
+	// Expected is set for a Value, and Objection if the controller has told the user why it does not take it.
+	Expected  *Expectation
+	Objection string
 
 	// Before and After surround the update, and Fresh is the twin.
 	Before, After, Fresh *State
@@ -88,6 +98,9 @@ func (t *Trial) Final() *State {
 // Reached reports whether the update changed any of its tokens in the child.
 func (t *Trial) Reached(child Ref) bool {
 	before, after := t.Before.Child(child), t.Final().Child(child)
+	if t.Expected != nil && before != nil && after != nil {
+		return slices.ContainsFunc(t.footprint(child), func(trace trace) bool { return !slices.Equal(trace.before, valuesAt(after, trace.Path)) })
+	}
 	return before != nil && after != nil && slices.ContainsFunc(t.Marks, func(m Mark) bool {
 		return slices.ContainsFunc(m.Tokens(), func(token string) bool { return before.Count(token) != after.Count(token) })
 	})

@@ -36,7 +36,7 @@ const (
 type Mark struct {
 	Source string // the map's path in the owner
 	Kind   MapKind
-	Key    string
+	Key    string // for a Value, what else the owner was given, if anything
 	Old    string // "" when the entry is added
 	New    string // "" when the entry is removed
 }
@@ -68,6 +68,9 @@ func FindTokens(text string) []string {
 
 // Tokens lists all the mark's tokens.
 func (m Mark) Tokens() []string {
+	if m.Kind == Value {
+		return nil
+	}
 	return FindTokens(m.Key + " " + m.Old + " " + m.New)
 }
 

@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"strings"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -32,6 +33,20 @@ func NewObject(content map[string]any) *Object {
 	o.leaves = sync.OnceValue(func() []Leaf { return flatten(o.Ref.GroupKind(), content) })
 	o.tokens = sync.OnceValue(func() map[Place]int { return countTokens(o.leaves()) })
 	return o
+}
+
+// Replacing returns the same object with a text replaced in its leaves, where it may have been encoded.
+func (o *Object) Replacing(old, replacement string) *Object {
+	replaced := *o
+	replaced.leaves = sync.OnceValue(func() []Leaf {
+		leaves := flatten(o.Ref.GroupKind(), o.Object)
+		for i := range leaves {
+			leaves[i].Value = strings.ReplaceAll(leaves[i].Value, old, replacement)
+		}
+		return leaves
+	})
+	replaced.tokens = sync.OnceValue(func() map[Place]int { return countTokens(replaced.leaves()) })
+	return &replaced
 }
 
 // Named returns the same object under another Ref.Name.

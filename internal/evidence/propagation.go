@@ -47,7 +47,7 @@ func (e *Experiment) Propagation() []Flow {
 		record(route, Create, Lands)
 	}
 	for _, t := range e.Trials {
-		if t.Circumstance != "" {
+		if t.Circumstance != "" || t.Expected != nil {
 			continue
 		}
 		lasting, mended := t.Lasting(), t.Mended()
@@ -85,6 +85,9 @@ func (t *Trial) Installed() *State {
 
 // Routes lists where the trial's marks arrive on a fresh install.
 func (t *Trial) Routes() []Route {
+	if t.Expected != nil {
+		return t.footprintRoutes()
+	}
 	var routes []Route
 	for _, mark := range t.Marks {
 		routes = append(routes, mark.Routes(t.Installed())...)

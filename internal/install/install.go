@@ -41,9 +41,12 @@ type Installation struct {
 	dynamic   dynamic.Interface
 	mapper    *restmapper.DeferredDiscoveryRESTMapper
 	workloads []source.Manifest
+	// deferred have webhooks, and wait for ConnectWebhooks.
+	deferred []source.Manifest
 }
 
-// Apply creates the objects, in the order that they depend on each other.
+// Apply creates the objects, in the order that they depend on each other. Where they
+// need cert-manager, it stands in for that until the context ends.
 func Apply(ctx context.Context, config *rest.Config, manifests []source.Manifest) (*Installation, error) {
 	client, err := kubernetes.NewForConfig(config)
 	if err != nil {
@@ -57,8 +60,16 @@ func Apply(ctx context.Context, config *rest.Config, manifests []source.Manifest
 		client: client, dynamic: dynamicClient,
 		mapper: restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(client.Discovery())),
 	}
+	needsCertificates := needsCertManager(manifests)
+	if needsCertificates {
+		manifests = slices.Concat(manifests, certManagerCRDs(manifests))
+	}
 	for stage := range stages {
-		if err := in.applyStage(ctx, manifests, stage); err != nil {
+		err := in.applyStage(ctx, manifests, stage)
+		if err == nil && stage == 1 && needsCertificates {
+			err = in.playCertManager(ctx)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -102,10 +113,14 @@ func (in *Installation) apply(ctx context.Context, m source.Manifest) error {
 	if !in.adapt(m) {
 		return nil
 	}
+	return in.store(ctx, m)
+}
+
+func (in *Installation) store(ctx context.Context, m source.Manifest) error {
 	kind := m.GroupVersionKind()
 	mapping, err := in.mapper.RESTMapping(kind.GroupKind(), kind.Version)
 	if meta.IsNoMatchError(err) && stageOf(m) == 1 {
-		in.leaveOut(m, "was not installed: no CRD for "+kind.GroupVersion().String()+" serves its kind; add one with --install")
+		in.leaveOut(m, "was not installed: no CRD for "+kind.GroupVersion().String()+" serves its kind; add that CRD's file with --install")
 		return nil
 	}
 	if err != nil {
@@ -135,20 +150,22 @@ func (in *Installation) apply(ctx context.Context, m source.Manifest) error {
 	return err
 }
 
-// adapt takes out what would make the API server call the controller, which it
-// cannot, and reports whether anything is left to install.
+// adapt holds back what would make the API server call the controller, and reports
+// whether anything is left to install now.
 func (in *Installation) adapt(m source.Manifest) bool {
 	switch m.GetKind() {
 	case "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration":
-		in.leaveOut(m, "was not installed: the sandbox calls no webhooks, so an update that they would refuse or change is tried as it is")
+		in.deferred = append(in.deferred, m)
 		return false
 	case "APIService":
 		in.leaveOut(m, "was not installed: the sandbox calls no aggregated API server")
 		return false
 	case crdKind:
 		if strategy, _, _ := unstructured.NestedString(m.Object, "spec", "conversion", "strategy"); strategy == "Webhook" {
+			whole := m
+			whole.Unstructured = m.DeepCopy()
+			in.deferred = append(in.deferred, whole)
 			unstructured.RemoveNestedField(m.Object, "spec", "conversion")
-			in.leaveOut(m, "was installed without its conversion webhook: the sandbox calls no webhooks")
 		}
 	case "Deployment", "StatefulSet":
 		if replicas, found, _ := unstructured.NestedInt64(m.Object, "spec", "replicas"); found && replicas == 0 {
@@ -160,7 +177,9 @@ func (in *Installation) adapt(m source.Manifest) bool {
 
 func (in *Installation) leaveOut(m source.Manifest, reason string) {
 	ref := evidence.NewObject(m.Object).Ref
-	in.Gaps = append(in.Gaps, evidence.Gap{Object: ref, Reason: ref.String() + " " + reason})
+	if gap := (evidence.Gap{Object: ref, Reason: ref.String() + " " + reason}); !slices.Contains(in.Gaps, gap) {
+		in.Gaps = append(in.Gaps, gap)
+	}
 }
 
 // backdate spares the first samples a delay: the API server holds each create for

@@ -79,8 +79,11 @@ func (in *Installation) FindSeat(ctx context.Context, hints Hints) (*Seat, error
 	return &Seat{Pod: pod, Container: container, Workload: workload.GetKind() + " " + workload.GetName(), Ref: evidence.NewObject(workload.Object).Ref, RealRBAC: true}, nil
 }
 
-// RemoveWorkloads deletes them and waits for their pods to go, so that another release can take their place.
+// RemoveWorkloads deletes them and their webhooks, and waits for their pods to go, so that another release can take their place.
 func (in *Installation) RemoveWorkloads(ctx context.Context) error {
+	if err := in.removeWebhooks(ctx); err != nil {
+		return err
+	}
 	for _, w := range in.workloads {
 		mapping, err := in.mapper.RESTMapping(w.GroupVersionKind().GroupKind())
 		if err != nil {
@@ -131,7 +134,7 @@ func (in *Installation) mayWatch(ctx context.Context, workload source.Manifest, 
 		review, err := in.client.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{
 			Spec: authorizationv1.SubjectAccessReviewSpec{
 				User:               userOf(workload.GetNamespace(), cmp.Or(account, "default")),
-				ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "watch", Group: kind.Group, Resource: mapping.Resource.Resource},
+				ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "watch", Namespace: workload.GetNamespace(), Group: kind.Group, Resource: mapping.Resource.Resource},
 			},
 		}, metav1.CreateOptions{})
 		return err == nil && review.Status.Allowed

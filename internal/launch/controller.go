@@ -15,6 +15,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
@@ -35,7 +36,8 @@ type Options struct {
 	Cluster   *rest.Config
 	Pod       *corev1.Pod
 	Container *corev1.Container
-	// Requests are those of the pod's service account. They show which locks it holds.
+	// Requests show which locks the pod holds, under the name User.
+	User     string
 	Requests *evidence.RequestLog
 	// Secrets learns the token and every Secret that the command is given.
 	Secrets *evidence.Secrets
@@ -54,6 +56,9 @@ type Controller struct {
 	log     *Log
 	process *process
 	starts  int
+	porter  atomic.Pointer[porter]
+	// stopRefresh, if set, ends the updates of the volumes.
+	stopRefresh func()
 }
 
 // New prepares the command without starting it. The caller must call Close.
@@ -108,16 +113,26 @@ func (c *Controller) Restart(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("preparing pod %s: %w", c.options.Pod.Name, err)
 	}
-	c.process, err = startProcess(spec, c.server, c.log)
+	if c.process, err = startProcess(spec, c.server, c.log); err == nil {
+		c.porter.Store(c.process.porter)
+	}
 	return err
+}
+
+func (c *Controller) kill() {
+	if c.process != nil {
+		c.process.stop()
+	}
+	if c.stopRefresh != nil {
+		c.stopRefresh()
+	}
 }
 
 // Stop kills the command, if it has been started, and gives its leader locks up for it.
 func (c *Controller) Stop(ctx context.Context) error {
-	if c.process == nil {
+	if c.kill(); c.process == nil {
 		return nil
 	}
-	c.process.stop()
 	if err := c.releaseLocks(ctx); err != nil {
 		return fmt.Errorf("releasing the controller's leader lock: %w", err)
 	}
@@ -143,8 +158,6 @@ func (c *Controller) LogSince(n int) (lines []string, next int) { return c.log.S
 
 // Close kills the command and all that it started, and removes its files.
 func (c *Controller) Close() {
-	if c.process != nil {
-		c.process.stop()
-	}
+	c.kill()
 	removeScratch(c.scratch)
 }

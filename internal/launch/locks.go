@@ -31,9 +31,8 @@ func (c *Controller) releaseLocks(ctx context.Context) error {
 		namespace, name string
 	}
 	written := map[lock]bool{}
-	user := "system:serviceaccount:" + c.options.Pod.Namespace + ":" + c.options.Pod.Spec.ServiceAccountName
 	for _, r := range c.options.Requests.Since(0) {
-		if kind := r.Resource.Resource; r.User == user && r.Writes() && r.Name != "" && (kind == "leases" || kind == "configmaps" || kind == "endpoints") {
+		if kind := r.Resource.Resource; r.User == c.options.User && r.Writes() && r.Name != "" && (kind == "leases" || kind == "configmaps" || kind == "endpoints") {
 			written[lock{r.Resource, r.Namespace, r.Name}] = true
 		}
 	}

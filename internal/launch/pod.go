@@ -40,16 +40,26 @@ func (c *Controller) podSpec(ctx context.Context, dir string) (*processSpec, err
 		return nil, err
 	}
 	c.options.Secrets.Add(token.Status.Token)
-	values := &podValues{options: c.options, client: c.client, token: token.Status.Token}
+	values := &podValues{options: c.options, client: c.client, token: token.Status.Token, written: map[string][]byte{}}
 
 	home, temp := filepath.Join(dir, "home"), filepath.Join(dir, "tmp")
 	kubeconfig := filepath.Join(home, ".kube", "config")
 	env := inheritedEnv()
 	env["HOSTNAME"] = pod.Name
 	spec := &processSpec{Dir: c.options.Dir}
+	volumes := filepath.Join(dir, "volumes")
+	mounts, err := values.writeVolumes(ctx, volumes)
+	if err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
+		return len(projectionsOf(v)) > 0 && !strings.HasPrefix(v.Name, "kube-api-access-")
+	}) {
+		c.stopRefresh = values.refreshVolumes(volumes)
+	}
 	server := c.server
 	if c.options.Isolation == Namespaces {
-		if spec.Jail, err = c.jailSpec(ctx, values, dir, home); err != nil {
+		if spec.Jail, err = c.jailSpec(mounts, dir, home); err != nil {
 			return nil, err
 		}
 		port := strconv.Itoa(spec.Jail.Port)
@@ -57,6 +67,9 @@ func (c *Controller) podSpec(ctx context.Context, dir string) (*processSpec, err
 		env["KUBERNETES_SERVICE_HOST"], env["KUBERNETES_SERVICE_PORT"], env["KUBERNETES_SERVICE_PORT_HTTPS"] = "127.0.0.1", port, port
 	} else {
 		env["TMPDIR"] = temp
+		if err := linkTemporaryVolumes(mounts, temp); err != nil {
+			return nil, err
+		}
 	}
 	if err := values.addEnv(ctx, env); err != nil {
 		return nil, err
@@ -75,15 +88,24 @@ func (c *Controller) podSpec(ctx context.Context, dir string) (*processSpec, err
 	return spec, errors.Join(c.writeKubeconfig(kubeconfig, server, token.Status.Token), os.MkdirAll(temp, 0o700))
 }
 
-func (c *Controller) jailSpec(ctx context.Context, values *podValues, dir, home string) (*jailSpec, error) {
+// linkTemporaryVolumes shows, with no isolation, the volumes that a pod has under /tmp.
+// That is where controller-runtime looks for a webhook's certificate.
+func linkTemporaryVolumes(mounts []mount, temp string) error {
+	slices.SortFunc(mounts, func(a, b mount) int { return len(a.Target) - len(b.Target) })
+	for _, m := range mounts {
+		link := filepath.Join(temp, strings.TrimPrefix(m.Target, "/tmp/"))
+		if err := errors.Join(os.MkdirAll(filepath.Dir(link), 0o700), os.Symlink(m.Source, link)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Controller) jailSpec(mounts []mount, dir, home string) (*jailSpec, error) {
 	pod := c.options.Pod
-	jail := &jailSpec{Root: filepath.Join(dir, "root"), Hostname: pod.Name, PodIP: pod.Status.PodIP, Port: httpsPort}
+	jail := &jailSpec{Root: filepath.Join(dir, "root"), Hostname: pod.Name, PodIP: pod.Status.PodIP, Port: httpsPort, Mounts: mounts}
 	if slices.ContainsFunc(c.options.Container.Ports, func(p corev1.ContainerPort) bool { return p.ContainerPort == httpsPort }) {
 		jail.Port = sparePort
-	}
-	var err error
-	if jail.Mounts, err = values.writeVolumes(ctx, filepath.Join(dir, "volumes")); err != nil {
-		return nil, err
 	}
 
 	hosts := fmt.Sprintf("127.0.0.1 localhost kubernetes kubernetes.default kubernetes.default.svc kubernetes.default.svc.cluster.local\n%s %s\n", pod.Status.PodIP, pod.Name)

@@ -40,6 +40,7 @@ type mount struct{ Source, Target string }
 // supervisor kills everything once it closes, which a kill -9 of daytwo does too.
 type process struct {
 	lifeline *net.UnixConn
+	porter   *porter
 	done     chan struct{}
 	exit     string // may be read once done is closed
 }
@@ -57,19 +58,23 @@ func startProcess(spec *processSpec, server string, log *Log) (*process, error) 
 	if err != nil {
 		return nil, err
 	}
+	ports, theirPorts, err := socketPair()
+	if err != nil {
+		return nil, errors.Join(err, lifeline.Close(), theirs.Close())
+	}
 	supervisor, err := supervisorCommand(spec.Jail != nil)
 	if err == nil {
-		supervisor.ExtraFiles, supervisor.Stdout, supervisor.Stderr = []*os.File{theirs}, log, log
+		supervisor.ExtraFiles, supervisor.Stdout, supervisor.Stderr = []*os.File{theirs, theirPorts}, log, log
 		supervisor.WaitDelay = time.Second // a process that got away may keep the log open
 		err = supervisor.Start()
 	}
-	_ = theirs.Close()
+	_, _ = theirs.Close(), theirPorts.Close()
 	if err != nil {
-		_ = lifeline.Close()
+		_, _ = lifeline.Close(), ports.Close()
 		return nil, rootCause(err)
 	}
 
-	p := &process{lifeline: lifeline, done: make(chan struct{})}
+	p := &process{lifeline: lifeline, porter: &porter{conn: ports}, done: make(chan struct{})}
 	listener, err := p.handshake(spec)
 	if listener != nil {
 		go forward(listener, server)
@@ -90,24 +95,17 @@ func (p *process) handshake(spec *processSpec) (net.Listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("instructing the supervisor: %w", err)
 	}
-	status, rights := make([]byte, 1), make([]byte, syscall.CmsgSpace(4))
-	_, size, _, _, err := p.lifeline.ReadMsgUnix(status, rights)
+	status, file, err := receive(p.lifeline)
 	if err != nil {
 		return nil, fmt.Errorf("the supervisor did not answer: %w", err)
 	}
-	if status[0] != started {
+	if status != started {
 		reason, _ := io.ReadAll(p.lifeline)
 		return nil, errors.New(string(reason))
 	}
-	messages, err := syscall.ParseSocketControlMessage(rights[:size])
-	if err != nil || len(messages) == 0 {
-		return nil, err
+	if file == nil {
+		return nil, nil
 	}
-	descriptors, err := syscall.ParseUnixRights(&messages[0])
-	if err != nil {
-		return nil, err
-	}
-	file := os.NewFile(uintptr(descriptors[0]), "listener")
 	defer func() { _ = file.Close() }()
 	return net.FileListener(file)
 }
@@ -116,7 +114,7 @@ func (p *process) wait(supervisor *exec.Cmd, listener net.Listener, log *Log) {
 	defer close(p.done)
 	exit, _ := io.ReadAll(p.lifeline)
 	_ = supervisor.Wait() // how the command ended has come over the lifeline
-	_ = p.lifeline.Close()
+	_, _ = p.lifeline.Close(), p.porter.conn.Close()
 	if listener != nil {
 		_ = listener.Close()
 	}

@@ -25,7 +25,11 @@ func RunSupervisorIfAsked() {
 	if err != nil {
 		os.Exit(1)
 	}
-	if err := supervise(lifeline); err != nil {
+	ports, err := unixConn(firstExtraFile + 1)
+	if err != nil {
+		os.Exit(1)
+	}
+	if err := supervise(lifeline, ports); err != nil {
 		_, _ = fmt.Fprintf(lifeline, "%c%v", failed, err)
 		os.Exit(1)
 	}
@@ -45,20 +49,22 @@ func supervisorCommand(jailed bool) (*exec.Cmd, error) {
 	return &exec.Cmd{Path: self, Args: []string{supervisorName}, Env: []string{}, SysProcAttr: attributes}, err
 }
 
-func supervise(lifeline *net.UnixConn) error {
+func supervise(lifeline, ports *net.UnixConn) error {
 	var spec processSpec
 	if err := json.NewDecoder(lifeline).Decode(&spec); err != nil {
 		return err
 	}
 	var rights []byte
+	host := "127.0.0.1"
 	if spec.Jail != nil {
 		listener, err := enterJail(spec.Jail)
 		if err != nil {
 			return err
 		}
 		defer func() { _ = listener.Close() }()
-		rights = syscall.UnixRights(int(listener.Fd()))
+		rights, host = syscall.UnixRights(int(listener.Fd())), spec.Jail.PodIP
 	}
+	go servePorts(ports, host)
 	if len(spec.Command) == 0 {
 		_, _, err := lifeline.WriteMsgUnix([]byte{started}, rights, nil)
 		return err

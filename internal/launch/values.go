@@ -21,6 +21,8 @@ type podValues struct {
 	options Options
 	client  kubernetes.Interface
 	token   string
+	// written has the files of the volumes.
+	written map[string][]byte
 }
 
 func (v *podValues) configMap(ctx context.Context, name string, optional *bool) (map[string][]byte, error) {
@@ -41,10 +43,12 @@ func (v *podValues) secret(ctx context.Context, name string, optional *bool) (ma
 	if err != nil {
 		return nil, unlessOptional(err, optional)
 	}
-	for _, value := range secret.Data {
+	data := map[string][]byte{} // nil stands for a Secret that does not exist
+	for key, value := range secret.Data {
+		data[key] = value
 		v.options.Secrets.Add(string(value))
 	}
-	return secret.Data, nil
+	return data, nil
 }
 
 func isOptional(optional *bool) bool { return optional != nil && *optional }

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -10,6 +11,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	certutil "k8s.io/client-go/util/cert"
@@ -24,6 +27,9 @@ func (v *podValues) writeVolumes(ctx context.Context, dir string) ([]mount, erro
 	}
 	var mounts []mount
 	for _, m := range v.options.Container.VolumeMounts {
+		if v.options.Isolation == None && !strings.HasPrefix(m.MountPath, "/tmp/") {
+			continue // there is no way to show it
+		}
 		volumes := v.options.Pod.Spec.Volumes
 		volume := volumes[slices.IndexFunc(volumes, func(v corev1.Volume) bool { return v.Name == m.Name })]
 		root := filepath.Join(dir, volume.Name)
@@ -52,7 +58,12 @@ func (v *podValues) writeVolume(ctx context.Context, root string, volume corev1.
 	}
 	errs := []error{os.MkdirAll(root, 0o700)}
 	for name, content := range files {
-		errs = append(errs, writeFile(filepath.Join(root, name), content, 0o700))
+		path := filepath.Join(root, name)
+		// What the command has written to a file stays, until the file's source changes.
+		if old, written := v.written[path]; !written || !bytes.Equal(old, content) {
+			v.written[path] = content
+			errs = append(errs, writeFile(path+".new", content, 0o700), os.Rename(path+".new", path))
+		}
 	}
 	return errors.Join(errs...)
 }
@@ -104,11 +115,11 @@ func (v *podValues) project(ctx context.Context, from corev1.VolumeProjection) (
 }
 
 // standInCertificate fills a Secret volume that nothing here fills. Nearly always
-// that is a webhook's certificate, without which the controller would not start.
-func standInCertificate() (map[string][]byte, error) {
+// that is a certificate, without which the controller would not start.
+var standInCertificate = sync.OnceValues(func() (map[string][]byte, error) {
 	cert, key, err := certutil.GenerateSelfSignedCertKey("localhost", nil, nil)
 	return map[string][]byte{corev1.TLSCertKey: cert, corev1.TLSPrivateKeyKey: key, "ca.crt": cert}, err
-}
+})
 
 func pickItems(data map[string][]byte, items []corev1.KeyToPath) map[string][]byte {
 	if len(items) == 0 {

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -10,6 +11,18 @@ import (
 )
 
 // What a text report says besides its findings.
+
+func (p *page) coverage(counts []evidence.Coverage) {
+	for _, ofOwner := range runsOf(counts, func(c evidence.Coverage) evidence.Ref { return c.Owner }) {
+		var all evidence.Coverage
+		for _, c := range ofOwner {
+			all.Offered, all.Probed, all.NoEffect, all.Refused = all.Offered+c.Offered, all.Probed+c.Probed, all.NoEffect+c.NoEffect, all.Refused+c.Refused
+		}
+		p.wrap("", "  ", fmt.Sprintf("Fields of %s: %d of %d were probed. Of the others, %d did nothing on a fresh install, %d were refused or broke it, and %d were not tried.",
+			ofOwner[0].Owner, all.Probed, all.Offered, all.NoEffect, all.Refused, all.Offered-all.Probed-all.NoEffect-all.Refused))
+		p.blank()
+	}
+}
 
 func (p *page) accepted(entries []finding.Accepted) {
 	if len(entries) == 0 {

@@ -23,6 +23,7 @@ type Report struct {
 	NotChecked    []finding.NotChecked `json:"notChecked"`
 	Propagation   []evidence.Flow      `json:"propagation"`
 	Masked        []evidence.Noise     `json:"masked"`
+	Coverage      []evidence.Coverage  `json:"coverage,omitempty"`
 	Accepted      []finding.Accepted   `json:"accepted,omitempty"`
 	Stale         []finding.Stale      `json:"staleAcceptances,omitempty"`
 	Summary       Summary              `json:"summary"`
@@ -59,6 +60,7 @@ func New(findings []finding.Finding, notChecked []finding.NotChecked, checked []
 	for _, e := range experiments {
 		r.Propagation = append(r.Propagation, e.Propagation()...)
 		r.Masked = append(r.Masked, e.Noise...)
+		r.Coverage = append(r.Coverage, e.Coverage...)
 		r.Summary.Updates += len(e.Trials)
 	}
 	return r

@@ -19,6 +19,7 @@ func writeText(w io.Writer, r *Report) error {
 		p.entry(findings, r.isOfCheck())
 	}
 	p.propagation(r.Propagation)
+	p.coverage(r.Coverage)
 	p.masked(r.Masked)
 	p.accepted(r.Accepted)
 	p.stale(r.Stale)

@@ -44,7 +44,8 @@ func checkControllerCrash(e *evidence.Experiment) []finding.Finding {
 			Impact:  impact,
 		}
 		if crash.Op == evidence.Create {
-			f.Message = fmt.Sprintf("an entry in %s makes the controller %s", strings.Join(sources, " and "), does)
+			what := map[bool]string{false: "an entry", true: "a value"}[crash.Marks[0].Kind == evidence.Value]
+			f.Message = fmt.Sprintf("%s in %s makes the controller %s", what, strings.Join(sources, " and "), does)
 			f.Fresh, f.Updated = f.Updated, ""
 		}
 		findings = append(findings, f)

@@ -27,6 +27,9 @@ func lasting(e *evidence.Experiment, word func(*finding.Finding, evidence.Differ
 			if successor := successorOf(t, d); successor != nil {
 				f.Severity, f.Impact = finding.Note, successor.Ref.String()+" has taken its place, so it may be an old revision, kept on purpose."
 				f.Remedy = "If it is not, update or delete it."
+			} else if t.Objection != "" {
+				f.Severity, f.Impact = finding.Note, `The update is accepted, and the controller tells its user: "`+quote(e, t.Objection)+`"`
+				f.Remedy = "If it declines this update on purpose, refuse it with a validation rule or a webhook, so that the spec keeps telling the truth."
 			} else if reason := excuse(t, d); reason != "" {
 				f.Severity, f.Impact = finding.Note, reason+" Only a new object gets the new value."
 				f.Remedy = "Keep values that can change out of this field. If the field is there for them, say so in its documentation, or refuse the change with a validation rule (self == oldSelf)."
@@ -38,7 +41,7 @@ func lasting(e *evidence.Experiment, word func(*finding.Finding, evidence.Differ
 }
 
 func differenceFinding(e *evidence.Experiment, t *evidence.Trial, d evidence.Difference) finding.Finding {
-	fresh, updated := sides(t, d)
+	fresh, updated := sides(e, t, d)
 	return finding.Finding{
 		Object: d.Child, Field: d.Field, Cause: differenceCause(e, t, d), Sources: []string{d.Mark.Source},
 		Action: done(e, t), Fresh: fresh, Updated: updated,
@@ -49,7 +52,7 @@ func differenceFinding(e *evidence.Experiment, t *evidence.Trial, d evidence.Dif
 // the new value, or for a removal lacks the old one. It is nil if there is none.
 func successorOf(t *evidence.Trial, d evidence.Difference) *evidence.Object {
 	for _, child := range t.After.Children {
-		current := child.Count(d.Mark.New) > 0 || d.Mark.New == "" && len(d.Mark.Reaches(child)) == 0
+		current := t.Expected != nil || child.Count(d.Mark.New) > 0 || d.Mark.New == "" && len(d.Mark.Reaches(child)) == 0
 		if d.Kind != evidence.Missing && current && child.Ref.GroupKind() == d.Child.GroupKind() && t.Before.Child(child.Ref) == nil {
 			return child
 		}
@@ -57,13 +60,16 @@ func successorOf(t *evidence.Trial, d evidence.Difference) *evidence.Object {
 	return nil
 }
 
-// fixedFields lists what the API server refuses to update, of the fields that a
-// label, annotation or selector can reach.
+// fixedFields lists what the API server refuses to update.
 var fixedFields = map[string][]string{
-	"Deployment.apps":       {"spec.selector"},
-	"ReplicaSet.apps":       {"spec.selector"},
-	"DaemonSet.apps":        {"spec.selector"},
-	"StatefulSet.apps":      {"spec.selector", selector.ClaimTemplates},
+	"Deployment.apps":                       {"spec.selector"},
+	"ReplicaSet.apps":                       {"spec.selector"},
+	"DaemonSet.apps":                        {"spec.selector"},
+	"StatefulSet.apps":                      {"spec.selector", selector.ClaimTemplates, "spec.serviceName", "spec.podManagementPolicy"},
+	"Secret":                                {"type"},
+	"Service":                               {"spec.loadBalancerClass"},
+	"RoleBinding.rbac.authorization.k8s.io": {"roleRef"},
+	"ClusterRoleBinding.rbac.authorization.k8s.io": {"roleRef"},
 	"Job.batch":             {"spec.selector", "spec.template"},
 	"PersistentVolumeClaim": {"spec"},
 	"Pod":                   {"spec"},

@@ -71,7 +71,7 @@ func checkForbiddenRequest(e *evidence.Experiment) []finding.Finding {
 		for _, denied := range deniedRequests(e, t) {
 			fresh, updated := "The request is refused too.", "nothing is made"
 			if differences := t.Lasting(); len(differences) > 0 {
-				fresh, updated = sides(t, differences[max(0, slices.IndexFunc(differences, func(d evidence.Difference) bool { return d.Child == denied.Object }))])
+				fresh, updated = sides(e, t, differences[max(0, slices.IndexFunc(differences, func(d evidence.Difference) bool { return d.Child == denied.Object }))])
 			}
 			findings = append(findings, finding.Finding{
 				Object: denied.Object, Cause: refusalCause(e, t), Sources: sourcesOf(t.Marks),

@@ -12,8 +12,13 @@ var instanceLeak = Rule{
 	Severity: finding.Error,
 	Meaning:  "One instance's values turn up in another's children.",
 	Remedy:   "Look for a map that outlives a pass, such as a package variable of default labels or an object from the cache, and copy it before you write to it.",
-	lacks:    needsArrival(evidence.Updates...),
-	check:    checkInstanceLeak,
+	lacks: func(e *evidence.Experiment) string {
+		if e.Apart {
+			return "no two instances were there at one time"
+		}
+		return needsArrival(evidence.Updates...)(e)
+	},
+	check: checkInstanceLeak,
 }
 
 func checkInstanceLeak(e *evidence.Experiment) []finding.Finding {

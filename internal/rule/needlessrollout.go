@@ -18,6 +18,8 @@ var needlessRollout = Rule{
 		switch {
 		case !slices.ContainsFunc(e.Baseline.Children, (*evidence.Object).IsLasting):
 			return "the controller made no workload"
+		case !e.Restarted && e.Upgrade == nil && slices.ContainsFunc(e.Loops, func(l evidence.Loop) bool { return l.Object.IsLasting() }):
+			return "the pods are replaced all the time, so what a restart does could not be told"
 		case !e.Restarted && e.Upgrade == nil:
 			return "the controller was not seen through a restart"
 		default:

@@ -30,6 +30,9 @@ func terms(e *evidence.Experiment, requirements []labels.Requirement) string {
 
 // action says what was done to the owner, completely enough to do it again.
 func action(e *evidence.Experiment, op evidence.Op, marks []evidence.Mark) string {
+	if marks[0].Kind == evidence.Value {
+		return valueAction(e, op, marks[0])
+	}
 	var parts []string
 	for i, m := range marks {
 		var part string
@@ -87,12 +90,14 @@ func holding(o *evidence.Object, field string, mark evidence.Mark) string {
 }
 
 // sides describes a difference in the twin and in the updated instance.
-func sides(t *evidence.Trial, d evidence.Difference) (fresh, updated string) {
-	switch d.Kind {
-	case evidence.Missing:
+func sides(e *evidence.Experiment, t *evidence.Trial, d evidence.Difference) (fresh, updated string) {
+	switch {
+	case d.Kind == evidence.Missing:
 		return d.Child.String() + " exists.", d.Child.String() + " does not exist"
-	case evidence.LeftOver:
+	case d.Kind == evidence.LeftOver:
 		return d.Child.String() + " does not exist.", d.Child.String() + " still exists"
+	case d.Path != "":
+		return valueSides(e, t, d)
 	default:
 		return holding(t.Fresh.Child(d.Child), d.Field, d.Mark) + ".", holding(t.After.Child(d.Child), d.Field, d.Mark)
 	}

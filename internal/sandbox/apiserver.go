@@ -114,8 +114,9 @@ func (s *Sandbox) serverConfig(opts options.CompletedOptions) (*app.Config, erro
 		return nil, err
 	}
 	generic.AuditBackend, generic.AuditPolicyRuleEvaluator = s.audit, s.audit
+	generic.DisabledPostStartHooks.Insert(replacedHooks...)
 	generic.EffectiveVersion = releasedVersion{generic.EffectiveVersion}
-	generic.EgressSelector = egressselector.NewEgressSelectorWithMap(dialers)
+	generic.EgressSelector = egressselector.NewEgressSelectorWithMap(s.network.dialers())
 
 	config := &app.Config{Options: opts}
 	kube, resolver, initializers, err := app.CreateKubeAPIServerConfig(opts, generic, informers, storage)
@@ -123,6 +124,7 @@ func (s *Sandbox) serverConfig(opts options.CompletedOptions) (*app.Config, erro
 		return nil, err
 	}
 	config.KubeAPIs = kube
+	generic.AdmissionControl = shortCuts{generic.AdmissionControl.(admissionChain)}
 	transport := kube.ControlPlane.ProxyTransport
 	webhookAuth := webhook.NewDefaultAuthenticationInfoResolverWrapper(transport, generic.EgressSelector, generic.LoopbackClientConfig, generic.TracerProvider)
 	config.ApiExtensions, err = planeserver.CreateAPIExtensionsConfig(*generic, informers, initializers, opts.CompletedOptions, opts.MasterCount, resolver, webhookAuth)
@@ -148,7 +150,7 @@ func (s *Sandbox) awaitReady(ctx context.Context, ended <-chan error) error {
 			return errors.Join(errors.New("it stopped before it was ready"), err)
 		case <-ctx.Done():
 			return fmt.Errorf("not ready after %s: %w", startLimit, err)
-		case <-time.After(20 * time.Millisecond):
+		case <-time.After(10 * time.Millisecond):
 		}
 	}
 }

@@ -71,6 +71,9 @@ func (s *Sandbox) startControllers(starting, running context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := bootstrap(starting, client); err != nil {
+		return err
+	}
 	metadataClient, err := metadata.NewForConfig(config)
 	if err != nil {
 		return err
@@ -84,6 +87,7 @@ func (s *Sandbox) startControllers(starting, running context.Context) error {
 		return err
 	}
 	set.add(s.nodes, nil)
+	s.network.services.Store(new(set.shared.Core().V1().Services().Lister()))
 	set.addWorkloads(running)
 	set.addPodFollowers(running)
 	set.addHousekeepers(running)

@@ -4,9 +4,16 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"strconv"
+	"sync"
+	"sync/atomic"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apiserver/pkg/server/egressselector"
+	corelisters "k8s.io/client-go/listers/core/v1"
+	"k8s.io/endpointslice"
 )
 
 // All addresses come from 240.0.0.0/4, which is reserved and routed nowhere, so
@@ -17,13 +24,59 @@ const (
 	loadBalancerRange = "240.212.0.0/16"
 )
 
-// dialers is every way out of the API server: to webhooks, aggregated servers,
-// nodes, pods and Services.
-var dialers = map[egressselector.EgressType]utilnet.DialFunc{
-	egressselector.Cluster:      refuseDial,
-	egressselector.ControlPlane: refuseDial,
+// PortDialer connects to a port of a command that runs in the place of a pod.
+type PortDialer func(port int) (net.Conn, error)
+
+// network plays kube-proxy for the few pods behind which a command runs. All else leads nowhere.
+type network struct {
+	services atomic.Pointer[corelisters.ServiceLister]
+	pods     sync.Map // *corev1.Pod to PortDialer
+}
+
+// dialers is every way out of the API server: to webhooks, aggregated servers, nodes, pods and Services.
+func (n *network) dialers() map[egressselector.EgressType]utilnet.DialFunc {
+	return map[egressselector.EgressType]utilnet.DialFunc{egressselector.Cluster: n.dialAddress, egressselector.ControlPlane: refuseDial}
 }
 
 func refuseDial(_ context.Context, _, address string) (net.Conn, error) {
-	return nil, fmt.Errorf("the daytwo sandbox dials nothing, so it cannot reach %s", address)
+	return nil, fmt.Errorf("the daytwo sandbox dials nothing but its controllers, so it cannot reach %s", address)
+}
+
+func (n *network) dialAddress(ctx context.Context, protocol, address string) (net.Conn, error) {
+	host, port, _ := net.SplitHostPort(address)
+	if lister := n.services.Load(); lister != nil {
+		services, _ := (*lister).List(labels.Everything()) // reading a cache cannot fail
+		for _, service := range services {
+			if number, err := strconv.Atoi(port); err == nil && service.Spec.ClusterIP == host {
+				return n.dialService(service, number)
+			}
+		}
+	}
+	return refuseDial(ctx, protocol, address)
+}
+
+func (n *network) dialService(service *corev1.Service, port int) (net.Conn, error) {
+	for key, dial := range n.pods.Range {
+		pod := key.(*corev1.Pod)
+		if pod.Namespace != service.Namespace || len(service.Spec.Selector) == 0 || !labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(pod.Labels)) {
+			continue
+		}
+		for _, offered := range service.Spec.Ports {
+			if target, err := endpointslice.FindPort(pod, &offered); err == nil && int(offered.Port) == port {
+				return dial.(PortDialer)(target)
+			}
+		}
+	}
+	return refuseDial(context.Background(), "", fmt.Sprintf("%s.%s.svc:%d", service.Name, service.Namespace, port))
+}
+
+// Connect lets the API server reach a pod's command, through the Services that select the pod.
+func (s *Sandbox) Connect(pod *corev1.Pod, dial PortDialer) (disconnect func()) {
+	s.network.pods.Store(pod, dial)
+	return func() { s.network.pods.Delete(pod) }
+}
+
+// DialService goes the way that the API server goes to a webhook.
+func (s *Sandbox) DialService(service *corev1.Service, port int) (net.Conn, error) {
+	return s.network.dialService(service, port)
 }

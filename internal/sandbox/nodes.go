@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/netip"
 	"runtime"
+	"strings"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,6 +21,8 @@ import (
 
 var zones = []string{"a", "b", "c"}
 
+func nodeName(zone string) string { return "node-" + zone }
+
 // nodes plays the scheduler, the kubelets, a volume provisioner and a cloud's
 // load balancers. No container runs.
 type nodes struct {
@@ -28,7 +31,7 @@ type nodes struct {
 	queue  workqueue.TypedRateLimitingInterface[task]
 
 	podAddresses, balancerAddresses addressPool
-	held                            sync.Map // namespaces whose pods may not start
+	held                            sync.Map // texts in the names of pods that may not start
 }
 
 type task struct {
@@ -70,7 +73,7 @@ func (n *nodes) follow(resource string, informer cache.SharedIndexInformer) erro
 
 // register makes a node with no addresses, so that nothing tries to dial it.
 func (n *nodes) register(ctx context.Context, zone string) error {
-	name := "node-" + zone
+	name := nodeName(zone)
 	capacity := corev1.ResourceList{
 		corev1.ResourceCPU: resource.MustParse("256"), corev1.ResourceMemory: resource.MustParse("1Ti"), corev1.ResourcePods: resource.MustParse("10000"),
 	}
@@ -122,15 +125,26 @@ func (n *nodes) work(ctx context.Context) {
 	}
 }
 
-func (n *nodes) hold(namespace string) (release func()) {
-	n.held.Store(namespace, true)
+func (n *nodes) hold(text string) (release func()) {
+	n.held.Store(text, true)
 	return func() {
-		n.held.Delete(namespace)
-		pods, _ := n.core.Pods().Lister().Pods(namespace).List(labels.Everything()) // reading a cache cannot fail
+		n.held.Delete(text)
+		pods, _ := n.core.Pods().Lister().List(labels.Everything()) // reading a cache cannot fail
 		for _, pod := range pods {
-			n.queue.Add(task{"pods", cache.MetaObjectToName(pod)})
+			if pod.Status.Phase == corev1.PodPending {
+				n.queue.Add(task{"pods", cache.MetaObjectToName(pod)})
+			}
 		}
 	}
+}
+
+func (n *nodes) isHeld(pod cache.ObjectName) bool {
+	for text := range n.held.Range {
+		if strings.Contains(pod.String(), text.(string)) {
+			return true
+		}
+	}
+	return false
 }
 
 // addressPool hands out the addresses of a range in turn.

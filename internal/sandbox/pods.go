@@ -23,13 +23,12 @@ func (n *nodes) syncPod(ctx context.Context, name cache.ObjectName) error {
 		return ignoreNotFound(err)
 	}
 	pods := n.client.CoreV1().Pods(pod.Namespace)
-	_, held := n.held.Load(pod.Namespace)
 	switch {
 	case pod.DeletionTimestamp != nil:
 		return ignoreNotFound(pods.Delete(ctx, pod.Name, metav1.DeleteOptions{
 			GracePeriodSeconds: new(int64), Preconditions: metav1.NewUIDPreconditions(string(pod.UID)),
 		}))
-	case pod.Status.Phase == corev1.PodPending && (held || len(pod.Spec.SchedulingGates) > 0):
+	case pod.Status.Phase == corev1.PodPending && (n.isHeld(name) || len(pod.Spec.SchedulingGates) > 0):
 		return nil
 	case pod.Spec.NodeName == "":
 		node, err := n.pickNode(pod)

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -28,9 +29,10 @@ const startLimit = 2 * time.Minute
 
 // Sandbox is a running control plane.
 type Sandbox struct {
-	admin *rest.Config
-	audit *auditStream
-	nodes *nodes
+	admin   *rest.Config
+	audit   *auditStream
+	nodes   *nodes
+	network network
 
 	dir      string
 	cleanups []func()
@@ -58,6 +60,8 @@ func Start(ctx context.Context) (*Sandbox, error) {
 func (s *Sandbox) start() error {
 	starting, cancel := context.WithTimeout(context.Background(), startLimit)
 	defer cancel()
+	// Nearly all that a start allocates is kept, so collecting meanwhile is wasted.
+	defer debug.SetGCPercent(debug.SetGCPercent(400))
 
 	credentials, err := writeCredentials(s.dir)
 	if err != nil {
@@ -116,7 +120,7 @@ func (s *Sandbox) WriteAuditLog(w io.Writer) {
 	}))
 }
 
-// HoldPods keeps new pods in a namespace from starting until release is called.
+// HoldPods keeps new pods from starting until release is called, if their "namespace/name" has the text in it.
 // Real pods take seconds to start and simulated ones no time at all; a hold makes
 // what happens in between visible, whatever the speed of the machine.
-func (s *Sandbox) HoldPods(namespace string) (release func()) { return s.nodes.hold(namespace) }
+func (s *Sandbox) HoldPods(text string) (release func()) { return s.nodes.hold(text) }

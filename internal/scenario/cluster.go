@@ -2,8 +2,10 @@ package scenario
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/dynamic"
@@ -23,58 +26,80 @@ import (
 type cluster struct {
 	client  kubernetes.Interface
 	dynamic dynamic.Interface
+	// janitor makes room and cleans up, also while the controller is down and its webhooks with it.
+	janitor dynamic.Interface
 	mapper  *restmapper.DeferredDiscoveryRESTMapper
 
-	// Scratch namespaces are the prefix and a number, all of one length, so that
+	// An instance's id is the prefix and a number, all of one length, so that
 	// names cut to fit are cut alike.
-	prefix     string
-	scratch    *regexp.Regexp
-	namespaces int
+	prefix  string
+	scratch *regexp.Regexp
+	ids     int
 }
 
-func connect(config *rest.Config, prefix string) (*cluster, error) {
+func connect(config, janitor *rest.Config, prefix string) (*cluster, error) {
 	config = rest.CopyConfig(config)
 	config.UserAgent = "daytwo"
-	client, err := kubernetes.NewForConfig(config)
-	if err != nil {
+	c := &cluster{prefix: prefix, scratch: regexp.MustCompile(prefix + `\d{4}`)}
+	var errs [3]error
+	c.client, errs[0] = kubernetes.NewForConfig(config)
+	c.dynamic, errs[1] = dynamic.NewForConfig(config)
+	c.janitor, errs[2] = dynamic.NewForConfig(janitor)
+	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err
 	}
-	dynamicClient, err := dynamic.NewForConfig(config)
-	if err != nil {
-		return nil, err
-	}
-	return &cluster{
-		client: client, dynamic: dynamicClient, prefix: prefix, scratch: regexp.MustCompile(prefix + `\d{4}`),
-		mapper: restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(client.Discovery())),
-	}, nil
+	c.mapper = restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(c.client.Discovery()))
+	return c, nil
 }
 
-func (c *cluster) nextNamespace() string { return fmt.Sprintf("%s%04d", c.prefix, c.namespaces) }
+func (c *cluster) nextID() string {
+	const ids = 10000 // by then the first are long gone
+	return fmt.Sprintf("%s%04d", c.prefix, c.ids%ids)
+}
 
-// newNamespace returns once pods can be made in it.
-func (c *cluster) newNamespace(ctx context.Context) (string, error) {
-	name := c.nextNamespace()
-	c.namespaces++
-	if _, err := c.client.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{}); err != nil {
-		return "", fmt.Errorf("creating a scratch namespace: %w", err)
+func (c *cluster) newID() string {
+	defer func() { c.ids++ }()
+	return c.nextID()
+}
+
+// ensureNamespace returns once pods can be made in it.
+func (c *cluster) ensureNamespace(ctx context.Context, name string) error {
+	namespace := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": name}}}
+	_, err := c.janitor.Resource(corev1.SchemeGroupVersion.WithResource("namespaces")).Create(ctx, namespace, metav1.CreateOptions{})
+	if err != nil && !apierrors.IsAlreadyExists(err) {
+		return fmt.Errorf("creating a namespace: %w", err)
 	}
-	return name, wait.PollUntilContextCancel(ctx, 2*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+	return wait.PollUntilContextCancel(ctx, 2*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 		_, err := c.client.CoreV1().ServiceAccounts(name).Get(ctx, "default", metav1.GetOptions{})
 		return err == nil, ignoreNotFound(err)
 	})
 }
 
-// unscratch puts the sample's own namespace in the place of any scratch one.
-func (c *cluster) unscratch(text, namespace string) string {
-	return c.scratch.ReplaceAllLiteralString(text, namespace)
+// unscratch puts the sample's own namespace or name in the place of any id.
+func (c *cluster) unscratch(text, shownAs string) string {
+	return c.scratch.ReplaceAllLiteralString(text, shownAs)
 }
 
 // create is as strict about unknown fields as kubectl is.
-func (c *cluster) create(ctx context.Context, resource schema.GroupVersionResource, namespace string, object *unstructured.Unstructured, dryRun ...string) error {
+func (c *cluster) create(ctx context.Context, resource schema.GroupVersionResource, namespace string, object *unstructured.Unstructured, dryRun ...string) (types.UID, error) {
 	object = object.DeepCopy()
 	object.SetNamespace(namespace)
-	_, err := c.dynamic.Resource(resource).Namespace(namespace).Create(ctx, object, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict, DryRun: dryRun})
-	return err
+	stored, err := c.dynamic.Resource(resource).Namespace(namespace).Create(ctx, object, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict, DryRun: dryRun})
+	if err != nil {
+		return "", err
+	}
+	return stored.GetUID(), nil
+}
+
+// remove drops finalizers too: they often wait for a database that is not there.
+func (c *cluster) remove(ctx context.Context, resource schema.GroupVersionResource, namespace, name string) error {
+	objects := c.janitor.Resource(resource).Namespace(namespace)
+	// A namespace that is on its way out answers with a conflict.
+	if err := objects.Delete(ctx, name, metav1.DeleteOptions{}); err != nil && !apierrors.IsConflict(err) {
+		return ignoreNotFound(err)
+	}
+	_, err := objects.Patch(ctx, name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
+	return ignoreNotFound(err)
 }
 
 // kindOf names a request's resource, even in a version that is not served.
@@ -87,7 +112,17 @@ func (c *cluster) kindOf(resource schema.GroupVersionResource) string {
 
 // isRejection tells the API server's "no" from a failure to ask it.
 func isRejection(err error) bool {
-	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err)
+	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) || isUnanswered(err) || isDenied(err)
+}
+
+// isDenied is true of a webhook's "no", which may have any code.
+func isDenied(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "denied the request")
+}
+
+// isUnanswered is true where the API server needs a webhook that does not answer. It has no code for that.
+func isUnanswered(err error) bool {
+	return err != nil && (strings.Contains(err.Error(), "failed calling webhook") || strings.Contains(err.Error(), "conversion webhook for"))
 }
 
 func ignoreNotFound(err error) error {

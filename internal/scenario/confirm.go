@@ -22,7 +22,7 @@ func (r *runner) confirm(ctx context.Context, suspects []suspect) error {
 			}
 		}
 	}
-	for lanes := range slices.Chunk(all, lanesPerWave) {
+	for lanes := range slices.Chunk(all, r.width()) {
 		r.Progress(fmt.Sprintf("confirming %d suspect updates, each alone", len(lanes)))
 		if err := r.wave(ctx, func() error { return r.confirmLanes(ctx, lanes, "confirm") }); err != nil {
 			return err
@@ -49,7 +49,12 @@ func (r *runner) confirmLanes(ctx context.Context, lanes []*lane, purpose string
 	r.compareWithTwins(running)
 	for _, l := range running {
 		r.observe(l, l.attempts[0])
-		l.attempts[0].trial.Alone, l.attempts[0].trial.Waited = true, patience
+		t := l.attempts[0].trial
+		if t.Alone, t.Waited = true, patience; t.Expected != nil && l.failure == nil {
+			if err := r.hearObjection(ctx, l); err != nil {
+				return err
+			}
+		}
 	}
 
 	behind := slices.DeleteFunc(running, func(l *lane) bool { return l.failure != nil || !r.isBehind(l) })
@@ -99,6 +104,10 @@ func (r *runner) isBehind(l *lane) bool {
 func (r *runner) recordConfirmed(l *lane, a *attempt) {
 	if a.crash != nil {
 		a.trial.Crash = r.recordCrash(l.op, a.marks, a.crash)
+	}
+	if l.crash != nil && a.trial.Expected != nil && l.op == evidence.Remove {
+		r.recordCrash(evidence.Create, []issuedMark{{Mark: a.probe.slots[0].variation.mark(r.subject.Object, evidence.Add)}}, l.crash)
+		l.failure = &evidence.Gap{Reason: l.crash.Error() + " on a fresh install"}
 	}
 	gap := l.failure
 	switch {

@@ -26,7 +26,7 @@ type dealings struct {
 }
 
 // noteHandling takes in one request of a controller.
-func (w *watcher) noteHandling(request evidence.Request, key objectKey) {
+func (w *watcher) noteHandling(request evidence.Request, key objectKey, isMade bool) {
 	succeeded := request.Code < http.StatusBadRequest
 	if (request.Verb == "watch" || request.Verb == "list") && succeeded {
 		kind := evidence.Ref{APIVersion: request.Resource.GroupVersion().String(), Kind: w.cluster.kindOf(request.Resource)}.GroupKind()
@@ -36,10 +36,14 @@ func (w *watcher) noteHandling(request evidence.Request, key objectKey) {
 		}
 	}
 
+	id := w.idOf(request)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	s := w.spaces[request.Namespace]
-	if s == nil || request.Name == "" || request.Subresource == "status" {
+	if isMade {
+		w.made[key] = request.User
+	}
+	s := w.spaces[id]
+	if s == nil || s.frozen || request.Name == "" || request.Subresource == "status" {
 		return
 	}
 	d := s.dealingsWith(key)
@@ -47,7 +51,7 @@ func (w *watcher) noteHandling(request evidence.Request, key objectKey) {
 		d.writers = append(d.writers, request.User)
 	}
 	switch {
-	case request.Verb == "create" && request.Code == http.StatusConflict && s.made[key] == request.User:
+	case request.Verb == "create" && request.Code == http.StatusConflict && w.made[key] == request.User:
 		d.conflicts++
 	case slices.Contains(d.direct, request.User):
 	case request.Verb == "get" && !request.Refused(), succeeded && request.Writes() && request.Verb != "create" && d.conflicts > 0:
@@ -76,20 +80,21 @@ func (w *watcher) newProcess() {
 	}
 }
 
-// describe adds to a state of a namespace what the requests show of it.
-func (w *watcher) describe(namespace string, state *evidence.State) {
+// describe adds to a state of an instance what the requests show of it.
+func (w *watcher) describe(id string, state *evidence.State) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	s := w.spaces[namespace]
+	s := w.spaces[id]
 	if s == nil {
 		return
 	}
 	var views []view
 	for _, v := range w.views {
-		if v.Namespace == "" || v.Namespace == namespace {
+		if of := w.cluster.scratch.FindString(v.Namespace + v.Labels + v.Fields); of == "" || of == id {
+			isHome := v.Namespace == "" || v.Namespace == s.namespace
 			v.Labels, v.Fields = w.cluster.unscratch(v.Labels, s.shownAs), w.cluster.unscratch(v.Fields, s.shownAs)
 			v.Namespace = w.cluster.unscratch(v.Namespace, s.shownAs)
-			if views = append(views, v); !v.Polled {
+			if views = append(views, v); isHome && !v.Polled {
 				state.Watches = append(state.Watches, v.Watch)
 			}
 		}
@@ -102,9 +107,9 @@ func (w *watcher) describe(namespace string, state *evidence.State) {
 		if d == nil {
 			continue
 		}
-		h := evidence.Handling{Maker: s.made[key], Writers: slices.Sorted(slices.Values(d.writers)), Emptied: d.emptied, Conflicts: d.conflicts, Direct: slices.Contains(d.direct, s.made[key])}
+		h := evidence.Handling{Maker: w.made[key], Writers: slices.Sorted(slices.Values(d.writers)), Emptied: d.emptied, Conflicts: d.conflicts, Direct: slices.Contains(d.direct, w.made[key])}
 		for _, v := range views {
-			if v.user == h.Maker && v.Kind == o.Ref.GroupKind() {
+			if v.user == h.Maker && v.Kind == o.Ref.GroupKind() && (v.Namespace == "" || v.Namespace == o.Ref.Namespace) {
 				h.Watches = append(h.Watches, v.Watch)
 			}
 		}
@@ -121,10 +126,10 @@ func (s *space) keysByUID() map[types.UID]objectKey {
 }
 
 // keyOf finds the real name of an object of a snapshot.
-func (w *watcher) keyOf(namespace string, o *evidence.Object) (objectKey, bool) {
+func (w *watcher) keyOf(id string, o *evidence.Object) (objectKey, bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	key, found := w.spaces[namespace].keysByUID()[o.GetUID()]
+	key, found := w.spaces[id].keysByUID()[o.GetUID()]
 	return key, found
 }
 

@@ -19,6 +19,8 @@ type health struct {
 	plainError, plainPanic string
 	errorsSeen             []string
 	tolerated              map[string]bool
+	// missingKinds are those that it asks for, and no CRD serves.
+	missingKinds []string
 
 	// suspicion is a panic that names no instance. It gets a moment to turn into an exit.
 	suspicion *crashError
@@ -69,27 +71,33 @@ func (r *runner) checkHealth() error {
 func (r *runner) readLogLine(line string) {
 	const fatal = "panic: "
 	h := &r.health
-	namespace := r.cluster.scratch.FindString(line)
-	line = r.cluster.unscratch(line, r.subject.ref.Namespace)
+	id := r.cluster.scratch.FindString(line)
+	if r.turn != nil {
+		id = r.turn.id
+	}
+	line = r.unscratch(line)
+	h.noteMissingKind(line)
 	if strings.HasPrefix(line, fatal) || strings.TrimSpace(line) != "" && !strings.HasPrefix(h.lastWords, fatal) {
 		h.lastWords = line
 	}
 
-	baseline := r.baseline.learning() || r.baseline.has(namespace)
+	baseline := r.baseline.learning() || r.baseline.has(id)
+	i := slices.IndexFunc(r.live, func(in *instance) bool { return in.id == id })
 	if !panicLine.MatchString(line) {
 		if baseline {
 			h.noteError(line)
+		} else if i >= 0 {
+			r.live[i].noteError(line, h.errorsSeen)
 		}
 		return
 	}
-	i := slices.IndexFunc(r.live, func(in *instance) bool { return in.namespace == namespace })
 	switch {
 	case baseline || i >= 0 && !r.live[i].probed:
 		h.tolerate(line)
 	case i >= 0:
 		r.live[i].panic = cmp.Or(r.live[i].panic, panicMessage(line))
-	case namespace == "" && h.suspicion == nil && !h.tolerated[panicSignature(line)]:
-		h.suspicion, h.ticksLeft = &crashError{log: panicMessage(line)}, int(leastQuiet/tick)
+	case id == "" && h.suspicion == nil && !h.tolerated[panicSignature(line)]:
+		h.suspicion, h.ticksLeft = &crashError{log: panicMessage(line)}, int(2*leastQuiet/tick)
 	}
 }
 
@@ -97,15 +105,32 @@ func (r *runner) readLogLine(line string) {
 // once has lost a race, and has been tried again.
 func (h *health) noteError(line string) {
 	switch {
-	case networkError.MatchString(h.plainError):
 	case networkError.MatchString(line):
-		h.plainError = errorMessage(line)
-	case h.plainError == "" && isError(line):
-		signature := numbers.ReplaceAllString(errorMessage(line), "")
-		if slices.Contains(h.errorsSeen, signature) {
+		if !networkError.MatchString(h.plainError) {
 			h.plainError = errorMessage(line)
 		}
-		h.errorsSeen = append(h.errorsSeen, signature)
+	case !isError(line):
+	case !slices.Contains(h.errorsSeen, errorSignature(line)):
+		h.errorsSeen = append(h.errorsSeen, errorSignature(line))
+	case h.plainError == "":
+		h.plainError = errorMessage(line)
+	}
+}
+
+// noteError keeps an error that comes twice, and that a plain install does not meet.
+func (in *instance) noteError(line string, usual []string) {
+	if !isError(line) || networkError.MatchString(line) || in.complaint != "" || slices.Contains(usual, errorSignature(line)) {
+		return
+	}
+	if slices.Contains(in.errorsSeen, errorSignature(line)) {
+		in.complaint = errorMessage(line)
+	}
+	in.errorsSeen = append(in.errorsSeen, errorSignature(line))
+}
+
+func (h *health) noteMissingKind(line string) {
+	if match := missingKind.FindStringSubmatch(line); match != nil && !slices.Contains(h.missingKinds, match[1]+" in "+match[2]) {
+		h.missingKinds = append(h.missingKinds, match[1]+" in "+match[2])
 	}
 }
 
@@ -136,7 +161,7 @@ func (h *health) tolerate(line string) {
 
 var errNoWatch = errors.New("the controller did not watch")
 
-// restart returns once the new process watches the subject.
+// restart returns once the new process watches the subject, and its webhooks answer.
 func (r *runner) restart(ctx context.Context) error {
 	if err := r.Controller.Stop(ctx); err != nil {
 		return err
@@ -151,7 +176,7 @@ func (r *runner) restart(ctx context.Context) error {
 	if err := r.Controller.Restart(ctx); err != nil {
 		return err
 	}
-	r.restarts++
+	r.restarted = true
 	r.health.suspicion, r.health.lastWords = nil, ""
 	r.watcher.newRound()
 
@@ -167,7 +192,7 @@ func (r *runner) restart(ctx context.Context) error {
 				errNoWatch, r.subject.awaited(), r.StartTimeout, r.explainRefusals(start))
 		}
 	}
-	return nil
+	return r.awaitWebhooks(ctx)
 }
 
 func (r *runner) readsSubject(request evidence.Request) bool {

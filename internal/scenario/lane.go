@@ -20,6 +20,8 @@ type lane struct {
 	instance, twin *instance
 	// failure is why the lane stopped, if it did.
 	failure *evidence.Gap
+	// crash is one that a fresh install brought about.
+	crash *crashError
 }
 
 // attempt is one probe's turn in a lane.
@@ -39,13 +41,20 @@ func (r *runner) drive(ctx context.Context, lanes []*lane, purpose string) error
 	var creations []write
 	turns := 0
 	for _, l := range lanes {
-		creations = append(creations, r.creation(ctx, l, purpose))
+		creation := r.creation(ctx, l, purpose)
+		if r.placement == byTurn { // the twin has to come first, since the instance must stay
+			creations = append(creations, r.twinning(ctx, l))
+		}
+		creations = append(creations, creation)
 		turns = max(turns, len(l.probes))
 	}
 	if err := r.round(ctx, creations); err != nil {
 		return err
 	}
 	for _, l := range lanes {
+		if l.failure == nil && l.instance.model != nil {
+			l.crash = r.panicIn(l.instance)
+		}
 		if l.failure == nil {
 			l.failure = r.breakage(l.instance)
 		}
@@ -59,7 +68,7 @@ func (r *runner) drive(ctx context.Context, lanes []*lane, purpose string) error
 			}
 			// A twin that is made after the update, and is served, shows that the
 			// controller is alive and has come past the update in its queue.
-			if l.failure == nil && turn == len(l.attempts)-1 {
+			if l.failure == nil && turn == len(l.attempts)-1 && l.twin == nil {
 				twins = append(twins, r.twinning(ctx, l))
 			}
 		}
@@ -80,16 +89,40 @@ func (r *runner) observe(l *lane, a *attempt) {
 	a.trial.After, a.trial.Refusals, a.crash = r.snapshot(l.instance), r.refusals(l.instance), r.panicIn(l.instance)
 }
 
+func (r *runner) newAttempt(p *probe, op evidence.Op, twins *pair, purpose string) *attempt {
+	marks := r.issue(p, op, twins, purpose)
+	a := &attempt{probe: p, marks: marks, trial: &evidence.Trial{Op: op, Marks: plain(marks)}}
+	if m := marks[0]; m.slot.variation != nil {
+		a.trial.Expected = &evidence.Expectation{Episode: evidence.Episode{Before: m.model(oldValue), After: m.model(newValue)}, Noise: r.watcher.noise()}
+	}
+	return a
+}
+
+// companions are those of the other sample, for a lane that goes from one to another.
+func (l *lane) companions() []sample {
+	if v := l.probes[0].slots[0].variation; v != nil && v.other != nil {
+		return v.other.companions
+	}
+	return nil
+}
+
+// shape notes what a variation's instance should look like. It has no token to show that it is probed.
+func (l *lane) shape(in *instance, value func(issuedMark) string) {
+	if m := l.attempts[0].marks[0]; in != nil && m.slot.variation != nil {
+		in.model, in.probed = m.model(value), true
+	}
+}
+
 func (r *runner) creation(ctx context.Context, l *lane, purpose string) write {
 	*l = lane{op: l.op, probes: l.probes, around: l.around}
 	twins := &pair{}
 	for _, p := range l.probes {
-		marks := r.issue(p, l.op, twins, purpose)
-		l.attempts = append(l.attempts, &attempt{probe: p, marks: marks, trial: &evidence.Trial{Op: l.op, Marks: plain(marks)}})
+		l.attempts = append(l.attempts, r.newAttempt(p, l.op, twins, purpose))
 	}
 	return r.laneWrite(ctx, l, write{
 		do: func() (err error) {
-			l.instance, err = r.create(ctx, r.edit(r.subject.DeepCopy(), l.marks(), oldValue), twins)
+			l.instance, err = r.create(ctx, r.edit(r.subject.DeepCopy(), l.marks(), oldValue), twins, l.companions()...)
+			l.shape(l.instance, oldValue)
 			return err
 		},
 		proven:   len(l.probes) > 1,
@@ -100,7 +133,12 @@ func (r *runner) creation(ctx context.Context, l *lane, purpose string) write {
 func (r *runner) twinning(ctx context.Context, l *lane) write {
 	return r.laneWrite(ctx, l, write{
 		do: func() (err error) {
-			l.twin, err = r.createTwin(ctx, l.instance)
+			if l.instance == nil {
+				l.twin, err = r.create(ctx, r.edit(r.subject.DeepCopy(), l.marks(), newValue), l.attempts[0].marks[0].pair, l.companions()...)
+			} else {
+				l.twin, err = r.createTwin(ctx, l.instance, l.companions())
+			}
+			l.shape(l.twin, newValue)
 			return err
 		},
 		proven:   len(l.probes) > 1,
@@ -141,7 +179,7 @@ func (r *runner) updating(ctx context.Context, l *lane, a *attempt) write {
 	})
 	stopLane := w.crashed
 	w.crashed = func(crash *crashError) error {
-		a.crash = crash
+		defer func() { a.crash, l.crash = crash, nil }()
 		return stopLane(crash)
 	}
 	return w
@@ -182,7 +220,7 @@ func (r *runner) laneWrite(ctx context.Context, l *lane, w write) write {
 		},
 		proven: w.proven, resting: w.resting,
 		crashed: func(crash *crashError) error {
-			l.failure = &evidence.Gap{Reason: crash.Error() + " on a fresh install", Quote: crash.log}
+			l.crash, l.failure = crash, &evidence.Gap{Reason: crash.Error() + " on a fresh install", Quote: crash.log}
 			return r.discard(ctx, l.instance, l.twin)
 		},
 	}
@@ -201,6 +239,11 @@ func (l *lane) marks() []issuedMark {
 
 // landed reports whether the update has arrived wherever a fresh install takes it.
 func (a *attempt) landed(s *evidence.State) bool {
+	if a.trial != nil && a.trial.Expected != nil {
+		t := *a.trial
+		t.Fresh = t.Expected.After
+		return len(t.Differences(s)) == 0
+	}
 	for _, m := range a.marks {
 		if !arrived(s, m, m.New) {
 			return false

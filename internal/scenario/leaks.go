@@ -11,6 +11,11 @@ import (
 func (r *runner) recordLeaks(instances []*instance) {
 	for _, in := range instances {
 		for _, child := range r.snapshot(in).Children {
+			// Elsewhere, an object that only one twin has is there for all.
+			isShared := child.Ref.Namespace != r.subject.ref.Namespace && slices.ContainsFunc(r.baseline.states, func(s *evidence.State) bool { return s.Child(child.Ref) == nil })
+			if isShared || in.second != "" {
+				continue
+			}
 			for place := range child.Tokens() {
 				if mark, known := r.marks[place.Token]; known && mark.pair != in.pair {
 					r.experiment.Leaks = append(r.experiment.Leaks, evidence.Leak{Mark: mark.Mark, Child: child.Ref, Field: place.Field})

@@ -1,8 +1,11 @@
 package scenario
 
 import (
+	"net/http"
 	"slices"
 	"strings"
+
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
@@ -18,6 +21,11 @@ func (r *runner) recordLimits() {
 	r.recordRequestLimits()
 	r.recordLogLimits()
 	r.dropTrialsIfStuck()
+	r.dropResizings()
+	e.Apart, e.SkipsUpdates = r.placement == byTurn, !r.runs(Updates)
+	if r.Fields != nil {
+		r.limit("only these fields were asked for: "+strings.Join(r.Fields, ", "), "")
+	}
 	for _, restless := range r.restless {
 		r.limit(strings.TrimPrefix(restless.Field+" of ", " of ")+restless.Object.String()+" kept changing on its own, so it was not waited for", "")
 	}
@@ -38,20 +46,38 @@ func (r *runner) dropTrialsIfStuck() {
 	}
 }
 
+// dropResizings withdraws the trials that stop short at a number of pods or of children,
+// if the controller cannot reach its application: members are added and drained through that.
+func (r *runner) dropResizings() {
+	r.experiment.Trials = slices.DeleteFunc(r.experiment.Trials, func(t *evidence.Trial) bool {
+		isStuck := t.Expected != nil && networkError.MatchString(r.health.plainError) && slices.ContainsFunc(t.Differences(t.After), func(d evidence.Difference) bool {
+			return d.Field == "spec.replicas" || d.Field == "" && (d.Child.IsLasting() || d.Child.Kind == "Pod")
+		})
+		if isStuck {
+			r.skip(t.Marks[0].Source, "an update did not change the number of pods, which may need the application to answer", "")
+		}
+		return isStuck
+	})
+}
+
 func (r *runner) recordRequestLimits() {
 	said := map[string]bool{}
 	for _, request := range r.Requests.Since(r.baseline.since) {
-		elsewhere := !r.cluster.scratch.MatchString(request.Namespace)
+		elsewhere := r.watcher.idOf(request) == ""
 		switch {
 		case request.Housekeeping():
-		case request.Refused() && (r.baseline.has(request.Namespace) || elsewhere && request.Time.Before(r.baseline.learned)):
+		case request.Refused() && (r.isOfBaseline(request) || elsewhere && request.Time.Before(r.baseline.learned)):
 			r.experiment.CutShort, said[describeRefusal(request)] = true, true
 			r.limit("on a plain install "+describeRefusal(request)+", so what depends on it was not seen", request.Message)
 		case request.Refused() && elsewhere && !said[describeRefusal(request)]:
 			r.limit(describeRefusal(request)+", and cannot be traced to one update", request.Message)
-		case request.Created() && elsewhere && request.Time.After(r.baseline.began):
-			r.limit("the "+request.Resource.Resource+" that the controller makes outside the sample's namespace were not compared", "")
 		}
+	}
+	for _, stray := range r.strays() {
+		r.limit("the controller makes a "+stray.Kind+" that bears no sign of one instance, so it was not compared", "")
+	}
+	for _, kind := range r.missingKinds(r.baseline.since) {
+		r.limit(kind, "")
 	}
 }
 
@@ -79,20 +105,41 @@ func (r *runner) explainRefusals(since int) string {
 	const most = 5
 	var lines []string
 	for _, request := range r.Requests.Since(since) {
-		line := "\n  " + describeRefusal(request) + ": " + r.cluster.unscratch(request.Message, r.subject.ref.Namespace)
+		line := "\n  " + describeRefusal(request) + ": " + r.unscratch(request.Message)
 		if request.Refused() && request.Resource.Resource != "" && len(lines) < most && !slices.Contains(lines, line) {
 			lines = append(lines, line)
 		}
 	}
+	for _, kind := range r.missingKinds(since) {
+		lines = append(lines, "\n  "+kind)
+	}
 	return strings.Join(lines, "")
+}
+
+// missingKinds says what the controller has asked for that no CRD serves, and how to supply it.
+func (r *runner) missingKinds(since int) []string {
+	kinds := slices.Clone(r.health.missingKinds)
+	for _, q := range r.Requests.Since(since) {
+		if q.Refused() && q.Code == http.StatusNotFound && !q.Housekeeping() && !strings.HasPrefix(q.Message, "namespaces ") {
+			kinds = append(kinds, q.Resource.Resource+" in "+q.Resource.GroupVersion().String())
+		}
+	}
+	slices.Sort(kinds)
+	var sentences []string
+	for _, kind := range slices.Compact(kinds) {
+		_, version, _ := strings.Cut(kind, " in ")
+		if group, _, _ := strings.Cut(version, "/"); scheme.Scheme.IsGroupRegistered(group) {
+			sentences = append(sentences, "the controller asks for "+kind+", which this Kubernetes does not serve")
+		} else {
+			sentences = append(sentences, "the controller asks for "+kind+", which no CRD serves; add that CRD's file with --install")
+		}
+	}
+	return sentences
 }
 
 // explainIdleness adds what may have kept the controller from making anything.
 func (r *runner) explainIdleness(since int) string {
 	explanation := r.explainRefusals(since)
-	if !slices.ContainsFunc(r.Requests.Since(since), func(q evidence.Request) bool { return r.readsSubject(q) && q.Namespace == "" }) {
-		explanation += "\n  it watches single namespaces, and daytwo needs one that watches all: every instance gets its own"
-	}
 	if r.health.plainPanic != "" {
 		explanation += "\n  it logs a " + r.health.plainPanic
 	}

@@ -14,6 +14,7 @@ var (
 	networkError = regexp.MustCompile(`dial (tcp|udp)|UnknownHostException|(?i:connection refused|network is unreachable)`)
 	// Every controller loses a race now and then, and tries again.
 	harmlessError = regexp.MustCompile(`object has been modified|already exists|(?i:leader|\blease)`)
+	missingKind   = regexp.MustCompile(`no matches for kind \\?"(\w+)\\?" in (?:version|group) \\?"([\w./-]+)`)
 	errorTexts    = []*regexp.Regexp{loggedText("err(?:or)?"), loggedText("msg")}
 )
 
@@ -32,6 +33,8 @@ func panicMessage(line string) string {
 	}
 	return line
 }
+
+func errorSignature(line string) string { return numbers.ReplaceAllString(errorMessage(line), "") }
 
 func isError(line string) bool {
 	return errorLine.MatchString(line) && !harmlessError.MatchString(line)

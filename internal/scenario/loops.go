@@ -22,7 +22,7 @@ func (r *runner) findLoops(ctx context.Context) error {
 	// One writer must be quick about it. Two may be held back by the slower one's timer.
 	const changesOfOne, changesOfTwo = 5, 3
 	twin := r.baseline.twins[0]
-	before := r.watcher.changesIn(twin.namespace)
+	before := r.watcher.changesIn(twin.id)
 	maps.DeleteFunc(before, func(_ fieldKey, n int) bool { return n < restlessAfter })
 	r.experiment.Loops, r.experiment.Watched = nil, true
 	if len(before) == 0 {
@@ -36,14 +36,14 @@ func (r *runner) findLoops(ctx context.Context) error {
 			if err := r.despitePanics(func() error { return r.step(ctx) }); err != nil {
 				return err
 			}
-			for key, n := range r.watcher.changesIn(twin.namespace) {
+			for key, n := range r.watcher.changesIn(twin.id) {
 				if before[key] == 0 || n < before[key]+changesOfTwo {
 					continue
 				}
-				writers := r.writersOf(twin.namespace, key.objectKey, since)
+				writers := r.writersOf(key.objectKey, since)
 				// One writer that counts replicas up is scaling, however long it takes.
 				if len(writers) > 1 || len(writers) == 1 && n >= before[key]+changesOfOne && key.field != "spec.replicas" {
-					loops[key] = evidence.Loop{Object: r.refOf(twin, key.objectKey), Field: key.field, Writers: writers}
+					loops[key] = evidence.Loop{Object: r.refOf(key.objectKey), Field: key.field, Writers: writers}
 				}
 			}
 		}
@@ -54,10 +54,10 @@ func (r *runner) findLoops(ctx context.Context) error {
 	})
 }
 
-func (r *runner) writersOf(namespace string, key objectKey, since int) []string {
+func (r *runner) writersOf(key objectKey, since int) []string {
 	var writers []string
 	for _, q := range r.Requests.Since(since) {
-		if q.Writes() && q.Code < 300 && q.Namespace == namespace && q.Subresource != "status" && (objectKey{q.Resource.GroupResource(), q.Name}) == key {
+		if q.Writes() && q.Code < 300 && q.Subresource != "status" && keyOf(q) == key {
 			writers = append(writers, q.User)
 		}
 	}
@@ -66,14 +66,14 @@ func (r *runner) writersOf(namespace string, key objectKey, since int) []string 
 }
 
 // refOf names an object as snapshots do. It may be between a deletion and a creation.
-func (r *runner) refOf(in *instance, key objectKey) evidence.Ref {
+func (r *runner) refOf(key objectKey) evidence.Ref {
 	version, _ := r.cluster.mapper.ResourceFor(key.resource.WithVersion("")) // it has been watched
-	return r.target(evidence.Request{Resource: version, Namespace: in.namespace, Name: key.name})
+	return r.target(evidence.Request{Resource: version, Namespace: key.namespace, Name: key.name})
 }
 
-// changesIn counts, by field, the changes since the namespace's owner was last written.
-func (w *watcher) changesIn(namespace string) map[fieldKey]int {
+// changesIn counts, by field, the changes since an instance's owner was last written.
+func (w *watcher) changesIn(id string) map[fieldKey]int {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return maps.Clone(w.spaces[namespace].changes)
+	return maps.Clone(w.spaces[id].changes)
 }

@@ -22,13 +22,11 @@ type motion struct {
 	last    evidence.Ref
 
 	// masked has the leaves that are noise or restless.
-	masked map[leafKey]bool
+	masked map[evidence.LeafKind]bool
 	// restless lists what kept changing; if that rolls pods, they are no sign either.
 	restless     []evidence.Noise
 	restlessPods bool
 }
-
-type leafKey struct{ kind, path string }
 
 type churnKey struct {
 	objectKey
@@ -36,12 +34,19 @@ type churnKey struct {
 }
 
 // note takes in one watch event. One of before and now may be nil.
-func (m *motion) note(s *space, key objectKey, before, now *evidence.Object) {
+func (m *motion) note(s *space, key objectKey, before, now *evidence.Object, isChild bool) {
 	object := now
 	if now == nil {
 		object = before
 	}
-	if object != nil && m.counts(s, key, object, before, now) {
+	if object == nil {
+		return
+	}
+	counts := !m.restlessPods
+	if isChild || !madeByKubernetes(object) {
+		counts = m.counts(s, key, object, before, now)
+	}
+	if counts {
 		m.changes++
 		m.last = object.Ref
 	}
@@ -49,8 +54,6 @@ func (m *motion) note(s *space, key objectKey, before, now *evidence.Object) {
 
 func (m *motion) counts(s *space, key objectKey, object, before, now *evidence.Object) bool {
 	switch {
-	case madeByKubernetes(object) && s.made[key] == "":
-		return !m.restlessPods
 	case before == nil || now == nil:
 		// One update may well replace a dozen objects whose names are generated.
 		if prefix := object.GetGenerateName(); prefix != "" {
@@ -91,14 +94,14 @@ func (m *motion) stirs(s *space, key objectKey, object *evidence.Object, leaf ev
 			m.restless = append(m.restless, noise)
 		}
 	}
-	return !m.masked[leafKey{object.Ref.GroupKind(), leaf.Path}]
+	return !m.masked[evidence.LeafKind{Kind: object.Ref.GroupKind(), Path: leaf.Path}]
 }
 
 func (m *motion) mask(object *evidence.Object, leaf evidence.Leaf) {
 	if m.masked == nil {
-		m.masked = map[leafKey]bool{}
+		m.masked = map[evidence.LeafKind]bool{}
 	}
-	m.masked[leafKey{object.Ref.GroupKind(), leaf.Path}] = true
+	m.masked[evidence.LeafKind{Kind: object.Ref.GroupKind(), Path: leaf.Path}] = true
 }
 
 // noiseOf names a leaf down to its key, but never by a part of a value.
@@ -118,16 +121,23 @@ func (w *watcher) movement() motion {
 	return m
 }
 
+// noise returns a copy of the leaves that are masked.
+func (w *watcher) noise() map[evidence.LeafKind]bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return maps.Clone(w.motion.masked)
+}
+
 func (w *watcher) maskNoise(object *evidence.Object, leaf evidence.Leaf) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.motion.mask(object, leaf)
 }
 
-// expectChanges says that the namespace's owner is about to be updated.
-func (w *watcher) expectChanges(namespace string) {
+// expectChanges says that an instance's owner is about to be updated.
+func (w *watcher) expectChanges(id string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	clear(w.spaces[namespace].churn)
-	clear(w.spaces[namespace].changes)
+	clear(w.spaces[id].churn)
+	clear(w.spaces[id].changes)
 }

@@ -43,33 +43,41 @@ func (r *runner) tryNeighbours(ctx context.Context, change *probe) error {
 	} else if change != nil {
 		touch.slots = append(touch.slots, change.slots...)
 	}
-	return r.wave(ctx, func() error {
-		var all []*meddled
-		for _, meddle := range []evidence.Meddle{evidence.AddsMetadata, evidence.Deletes, evidence.EditsSelector, evidence.StripsLabel} {
-			if len(r.planMeddling(meddle, r.snapshot(r.baseline.twins[0]))) > 0 {
-				all = append(all, &meddled{meddle: meddle})
-			}
-		}
-		for _, step := range []func(*meddled) write{
-			func(m *meddled) write { return r.meddledCreation(ctx, m, touch) },
-			func(m *meddled) write {
-				return write{do: func() error { return r.meddleWith(ctx, m) }, expected: func() time.Duration { return 0 }}
-			},
-			func(m *meddled) write { return r.meddledUpdate(ctx, m) },
-		} {
-			var writes []write
-			for _, m := range all {
-				if m.failure == nil {
-					writes = append(writes, r.meddledWrite(ctx, m, step(m)))
-				}
-			}
-			if err := r.round(ctx, writes); err != nil {
-				return err
-			}
-		}
-		r.recordMeddling(all)
-		return nil
+	meddles := slices.DeleteFunc([]evidence.Meddle{evidence.AddsMetadata, evidence.Deletes, evidence.EditsSelector, evidence.StripsLabel}, func(meddle evidence.Meddle) bool {
+		return len(r.planMeddling(meddle, r.snapshot(r.baseline.twins[0]))) == 0
 	})
+	for together := range slices.Chunk(meddles, r.width()) {
+		if err := r.wave(ctx, func() error { return r.meddle(ctx, together, touch) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *runner) meddle(ctx context.Context, meddles []evidence.Meddle, touch *probe) error {
+	var all []*meddled
+	for _, meddle := range meddles {
+		all = append(all, &meddled{meddle: meddle})
+	}
+	for _, step := range []func(*meddled) write{
+		func(m *meddled) write { return r.meddledCreation(ctx, m, touch) },
+		func(m *meddled) write {
+			return write{do: func() error { return r.meddleWith(ctx, m) }, expected: func() time.Duration { return 0 }}
+		},
+		func(m *meddled) write { return r.meddledUpdate(ctx, m) },
+	} {
+		var writes []write
+		for _, m := range all {
+			if m.failure == nil {
+				writes = append(writes, r.meddledWrite(ctx, m, step(m)))
+			}
+		}
+		if err := r.round(ctx, writes); err != nil {
+			return err
+		}
+	}
+	r.recordMeddling(all)
+	return nil
 }
 
 // meddledWrite gives an instance up if its write is refused or brings the controller down.
@@ -123,7 +131,7 @@ func (r *runner) meddledUpdate(ctx context.Context, m *meddled) write {
 }
 
 // Data and credentials are rightly not made again, and a Job has had its turn.
-var irreplaceable = []string{"PersistentVolumeClaim", "Secret", "Job.batch", "Pod", "ControllerRevision.apps"}
+var irreplaceable = []string{"PersistentVolumeClaim", "Secret", "Namespace", "Job.batch", "Pod", "ControllerRevision.apps"}
 
 // planMeddling lists what to do to each child.
 func (r *runner) planMeddling(meddle evidence.Meddle, s *evidence.State) []evidence.Meddling {
@@ -160,15 +168,15 @@ func (r *runner) planMeddling(meddle evidence.Meddle, s *evidence.State) []evide
 func (r *runner) meddleWith(ctx context.Context, m *meddled) error {
 	state := r.snapshot(m.instance)
 	m.acts, m.before = nil, state
-	r.watcher.expectChanges(m.instance.namespace)
+	r.watcher.expectChanges(m.instance.id)
 	for _, act := range r.planMeddling(m.meddle, state) {
 		child := state.Child(act.Child)
-		key, exists := r.watcher.keyOf(m.instance.namespace, child)
+		key, exists := r.watcher.keyOf(m.instance.id, child)
 		if !exists {
 			continue
 		}
 		version, _ := schema.ParseGroupVersion(child.GetAPIVersion()) // the server wrote it
-		objects := r.cluster.dynamic.Resource(key.resource.WithVersion(version.Version)).Namespace(m.instance.namespace)
+		objects := r.cluster.dynamic.Resource(key.resource.WithVersion(version.Version)).Namespace(key.namespace)
 		var err error
 		if m.meddle == evidence.Deletes {
 			err = objects.Delete(ctx, key.name, metav1.DeleteOptions{})
@@ -209,7 +217,6 @@ func isAsItShould(act evidence.Meddling, before, s *evidence.State) bool {
 }
 
 func (r *runner) recordMeddling(all []*meddled) {
-	r.experiment.Meddlings = nil
 	for _, m := range all {
 		if m.failure != nil {
 			r.limit("what the controller does about a neighbour's change was not seen, because "+m.failure.Reason, m.failure.Quote)

@@ -24,7 +24,7 @@ func labelOwnWorkload(ctx context.Context, c *cluster, workload evidence.Ref, va
 	if err != nil {
 		return nil, err
 	}
-	stored, err := c.dynamic.Resource(mapping.Resource).Namespace(workload.Namespace).
+	stored, err := c.janitor.Resource(mapping.Resource).Namespace(workload.Namespace).
 		Patch(ctx, workload.Name, types.MergePatchType, entryPatch(ownMark.Source, ownMark.Key, value), metav1.PatchOptions{})
 	if err != nil {
 		return nil, err

@@ -4,7 +4,7 @@ import "time"
 
 const (
 	// leastQuiet is several times what a controller needs to answer an event.
-	leastQuiet = 400 * time.Millisecond
+	leastQuiet = 250 * time.Millisecond
 	mostQuiet  = 2 * time.Second
 	// leastShortWait is how long something that is expected gets at first.
 	leastShortWait = 1200 * time.Millisecond
@@ -12,17 +12,19 @@ const (
 	longestRetryPeriod = time.Minute
 )
 
-// longestPause is the longest that the controller took between two children of
-// a baseline twin.
-func (r *runner) longestPause() time.Duration {
-	var longest time.Duration
+// pauses are the times that the controller took to make each child of the baseline. There is one at least.
+func (r *runner) pauses() []time.Duration {
+	var pauses []time.Duration
 	last := r.baseline.began
 	for _, request := range r.Requests.Since(r.baseline.since) {
-		if request.Created() && !request.Housekeeping() && r.baseline.has(request.Namespace) {
-			longest, last = max(longest, request.Time.Sub(last)), request.Time
+		if request.Created() && !request.Housekeeping() && r.isOfBaseline(request) {
+			if created := r.baseline.twins[0].created; created.After(last) && created.Before(request.Time) {
+				last = created // the other twin's turn, and the restart after it, are no pause
+			}
+			pauses, last = append(pauses, request.Time.Sub(last)), request.Time
 		}
 	}
-	return longest
+	return append(pauses, 0)
 }
 
 // quietWait is how long nothing must change when nothing more is expected.
@@ -41,7 +43,7 @@ func (r *runner) shortWait() time.Duration {
 func (r *runner) longWait() time.Duration {
 	var times []time.Time
 	for _, request := range r.Requests.Since(r.baseline.since) {
-		if !request.Housekeeping() && request.Namespace == r.baseline.twins[0].namespace {
+		if !request.Housekeeping() && r.watcher.idOf(request) == r.baseline.twins[0].id {
 			times = append(times, request.Time)
 		}
 	}

@@ -2,7 +2,6 @@ package scenario
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
@@ -10,8 +9,8 @@ import (
 
 // tryPair puts a second instance beside one, in the same namespace.
 func (r *runner) tryPair(ctx context.Context) error {
-	if slices.ContainsFunc(r.subject.companions, func(s sample) bool { return evidence.NewObject(s.Object).IsLasting() }) {
-		return nil // the two would share that workload
+	if r.subject.hasWorkload() || r.placement == byTurn {
+		return nil // the two would share that workload, or could not both be there
 	}
 	r.Progress("putting two instances in one namespace")
 	return r.wave(ctx, func() error {
@@ -20,12 +19,12 @@ func (r *runner) tryPair(ctx context.Context) error {
 			return err
 		}
 		in, second := instances[0], r.subject.DeepCopy()
-		second.SetName("b-" + second.GetName())
+		second.SetName("b-" + in.name)
 		episode := &evidence.Episode{Before: r.snapshot(in)}
 		err = r.round(ctx, []write{write{
 			do: func() error {
 				in.second = second.GetName()
-				if err := r.cluster.create(ctx, r.subject.resource, in.namespace, second); !isRejection(err) {
+				if _, err := r.cluster.create(ctx, r.subject.resource, in.namespace, second); !isRejection(err) {
 					return err
 				}
 				episode = nil

@@ -1,16 +1,16 @@
 package scenario
 
 import (
-	"encoding/json"
 	"math"
 	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
-// path leads from the root of the owner to one of its maps.
+// path leads from the root of the owner to one of its fields.
 type path []step
 
 // step is a field, or with no name the first item of a list.
@@ -18,6 +18,87 @@ type step struct {
 	name     string
 	schema   *apiextensionsv1.JSONSchemaProps
 	required bool
+	// switchName, if set, is a boolean in this object that has to be on for the rest to count.
+	switchName string
+}
+
+func switchOf(schema *apiextensionsv1.JSONSchemaProps) string {
+	for _, name := range []string{"enabled", "enable"} {
+		if schema.Properties[name].Type == "boolean" {
+			return name
+		}
+	}
+	return ""
+}
+
+func (p path) parent() path { return p[:max(0, len(p)-1)] }
+
+// lastName passes over lists.
+func (p path) lastName() string {
+	for _, s := range slices.Backward(p) {
+		if s.name != "" {
+			return s.name
+		}
+	}
+	return ""
+}
+
+// objectAt returns the object that the first steps lead to, made if it is missing, and switched on.
+func (p path) objectAt(depth int, current any) map[string]any {
+	fields, exists := current.(map[string]any)
+	if depth == 0 {
+		return fields
+	}
+	if !exists {
+		fields = requiredFields(p[depth-1].schema)
+	}
+	if name := p[depth-1].switchName; name != "" && (depth == len(p) || p[depth].name != name) {
+		fields[name] = true
+	}
+	return fields
+}
+
+// put sets the value at the path, or with nil deletes it, and makes what the path needs.
+func (p path) put(current any, depth int, value any) any {
+	switch {
+	case depth == len(p):
+		return value
+	case p[depth].name == "":
+		list, _ := current.([]any)
+		if len(list) == 0 {
+			list = []any{nil}
+		}
+		list[0] = p.put(list[0], depth+1, value)
+		return list
+	}
+	fields, name := p.objectAt(depth, current), p[depth].name
+	if fields[name] = p.put(fields[name], depth+1, value); fields[name] == nil {
+		delete(fields, name)
+	}
+	return fields
+}
+
+// furnished copies the sample, with an object at the path that has what its schema requires.
+func (p path) furnished(sample map[string]any) any {
+	object := runtime.DeepCopyJSON(sample)
+	if len(p) > 0 && p.find(object) == nil && p[len(p)-1].schema != nil && itemsOf(p[len(p)-1].schema) == nil {
+		p.put(object, 0, requiredFields(p[len(p)-1].schema))
+	}
+	return object
+}
+
+// outermostOptional cuts the path at the first field that comes and goes with its value:
+// one that the sample lacks, and below which nothing is required or has to be switched on.
+func (p path) outermostOptional(sample map[string]any) path {
+	cut := len(p)
+	for i := len(p) - 1; i > 0 && p[:i].find(sample) == nil; i-- {
+		if s := p[i-1]; s.required || len(s.schema.Required) > 0 || s.switchName != "" && s.switchName != p[i].name {
+			break
+		} else if s.name != "" {
+			cut = i
+		}
+	}
+	return p[:cut]
 }
 
 func (p path) String() string {
@@ -71,10 +152,7 @@ func (p path) writeBelow(current any, depth int, sample map[string]any, key, val
 		list[0] = p.writeBelow(list[0], depth+1, sample, key, value)
 		return list
 	}
-	fields, exists := current.(map[string]any)
-	if !exists {
-		fields = requiredFields(p[depth-1].schema)
-	}
+	fields := p.objectAt(depth, current)
 	switch {
 	case depth < len(p):
 		next := p[depth]
@@ -110,11 +188,11 @@ func requiredFields(schema *apiextensionsv1.JSONSchemaProps) map[string]any {
 }
 
 func leastValue(name string, schema *apiextensionsv1.JSONSchemaProps) any {
-	var listed any
-	if len(schema.Enum) > 0 && json.Unmarshal(schema.Enum[0].Raw, &listed) == nil {
-		return listed
-	}
 	switch {
+	case len(schema.Enum) > 0:
+		return decoded(&schema.Enum[0])
+	case isQuantity(schema):
+		return "1Gi"
 	case schema.Type == "object":
 		return requiredFields(schema)
 	case schema.Type == "array":

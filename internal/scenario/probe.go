@@ -24,6 +24,8 @@ type slot struct {
 	block string
 	// reach is where the slot's value arrives on a fresh install.
 	reach []evidence.Route
+	// variation is set for a slot that is no map.
+	variation *variation
 }
 
 func (s *slot) source() string { return s.path.String() }
@@ -42,7 +44,7 @@ var toolKeys = map[string][]string{
 
 // planProbes lists the owner's annotations and labels, and then its schema's maps.
 // cacheKeys are the labels by which the controller finds its children.
-func planProbes(s *subject, cacheKeys []string) (probes []*probe, schemaless []path) {
+func planProbes(s *subject, cacheKeys []string, switchesOn bool) (probes []*probe, schemaless []path) {
 	for _, field := range []string{"annotations", "labels"} {
 		at := path{{name: "metadata"}, {name: field}}
 		kind, _ := mapKind(field)
@@ -71,7 +73,7 @@ func planProbes(s *subject, cacheKeys []string) (probes []*probe, schemaless []p
 	// Maps inside lists that daytwo has to make up, as in an affinity, come by the
 	// dozen and are copied as one piece, so those of one block share an update.
 	shared := map[string]*probe{}
-	maps := survey{sample: s.Object}
+	maps := survey{sample: s.Object, switchesOn: switchesOn}
 	maps.walk(s.schema, nil)
 	for _, found := range maps.slots {
 		var madeUpList bool
@@ -103,6 +105,21 @@ type issuedMark struct {
 	evidence.Mark
 	slot *slot
 	pair *pair
+	// op is the way that a variation goes.
+	op evidence.Op
+}
+
+// isVaried reports whether a variation has its value before the update, or after it.
+func (m issuedMark) isVaried(value func(issuedMark) string) bool {
+	return (value(m) == m.New) == (m.op == evidence.Add)
+}
+
+// model is a fresh install that a variation has had, before the update or after it. It may be nil.
+func (m issuedMark) model(value func(issuedMark) string) *evidence.State {
+	if m.isVaried(value) {
+		return m.slot.variation.varied
+	}
+	return m.slot.variation.plain
 }
 
 // pair stands for a pair of twins; only its identity matters.
@@ -113,6 +130,9 @@ type pair struct{ _ byte }
 func (r *runner) issue(p *probe, op evidence.Op, owner *pair, purpose string) []issuedMark {
 	var issued []issuedMark
 	for _, s := range p.slots {
+		if s.variation != nil {
+			return []issuedMark{{Mark: s.variation.mark(r.subject.Object, op), slot: s, pair: owner, op: op}}
+		}
 		var mark evidence.Mark
 		for attempt, taken := 0, true; taken; attempt++ {
 			id := finding.Digest(s.source(), s.key, string(op), purpose, fmt.Sprint(attempt))[:6]

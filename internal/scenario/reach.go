@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
@@ -63,7 +61,7 @@ func (r *runner) dropRejected(ctx context.Context, planned []*probe) ([]*probe, 
 		kept := &probe{}
 		for _, m := range r.issue(p, evidence.Create, nil, "dry run") {
 			owner := r.edit(r.subject.DeepCopy(), []issuedMark{m}, newValue)
-			switch err := r.cluster.create(ctx, r.subject.resource, r.subject.namespace, owner, metav1.DryRunAll); {
+			switch err := r.dryRun(ctx, owner); {
 			case err == nil:
 				kept.slots = append(kept.slots, m.slot)
 			case isRejection(err):
@@ -127,7 +125,7 @@ func (r *runner) installBatches(ctx context.Context, batches []*batch) error {
 
 // breakage says what is wrong with a fresh install, or is nil.
 func (r *runner) breakage(in *instance) *evidence.Gap {
-	missing := r.lacking(r.snapshot(in))
+	missing := r.lackingIn(in, r.snapshot(in))
 	if missing == nil {
 		return nil
 	}

@@ -38,10 +38,10 @@ func (r *runner) tryRelease(ctx context.Context) error {
 		}
 		in := instances[0]
 		episode := &evidence.Episode{Before: r.snapshot(in)}
-		r.watcher.expectChanges(in.namespace)
+		r.watcher.expectChanges(in.id)
 		for _, w := range workloads {
 			patch := entryPatch("spec.template.metadata.annotations", ownMark.Key, ownMark.New)
-			if _, err := r.cluster.dynamic.Resource(w.resource).Namespace(in.namespace).Patch(ctx, w.GetName(), types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
+			if _, err := r.cluster.dynamic.Resource(w.resource).Namespace(companionNamespace(w, in)).Patch(ctx, w.GetName(), types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
 				return err
 			}
 		}

@@ -12,7 +12,7 @@ func (r *runner) refusals(in *instance) []evidence.Refusal {
 	state := r.snapshot(in)
 	var refusals []evidence.Refusal
 	for _, request := range r.Requests.Since(in.since) {
-		if request.Namespace != in.namespace || !request.Refused() || request.Housekeeping() {
+		if !request.Refused() || request.Housekeeping() || r.watcher.idOf(request) != in.id {
 			continue
 		}
 		ref := r.target(request)
@@ -33,10 +33,9 @@ func (r *runner) refusals(in *instance) []evidence.Refusal {
 }
 
 func (r *runner) target(request evidence.Request) evidence.Ref {
-	shownAs := r.subject.ref.Namespace
 	return evidence.Ref{
 		APIVersion: request.Resource.GroupVersion().String(), Kind: r.cluster.kindOf(request.Resource),
-		Namespace: r.cluster.unscratch(request.Namespace, shownAs), Name: r.cluster.unscratch(request.Name, shownAs),
+		Namespace: r.unscratch(keyOf(request).namespace), Name: r.unscratch(request.Name),
 	}
 }
 

@@ -44,9 +44,8 @@ func soundChange(probes []*probe, suspects []suspect) *probe {
 // whether the restarts alone disturb the baseline.
 func (r *runner) tryRestarts(ctx context.Context, change *probe) error {
 	r.Progress("restarting the controller, with and without an update on the way")
-	before := r.restarts
-	if change != nil {
-		lanes := r.interruptedLanes(ctx, change)
+	r.restarted = false
+	for lanes := range slices.Chunk(r.interruptedLanes(ctx, change), r.width()) {
 		if err := r.wave(ctx, func() error { return r.confirmLanes(ctx, lanes, "restart") }); err != nil {
 			return err
 		}
@@ -56,8 +55,16 @@ func (r *runner) tryRestarts(ctx context.Context, change *probe) error {
 			}
 		}
 	}
+	if r.placement == byTurn { // the baseline is gone
+		r.experiment.Restarted = !r.watcher.movement().restlessPods
+		return r.wave(ctx, func() error { return r.confirmRollout(ctx, 1) })
+	}
 	// Only a restart that the controller has come through can show anything.
-	for done := min(r.restarts-before, 1); done < leastRestarts && !r.isBaselineRolled(); done++ {
+	left := leastRestarts
+	if r.restarted {
+		left--
+	}
+	for ; left > 0 && !r.isBaselineRolled(); left-- {
 		if served, err := r.restartAndRest(ctx); err != nil || !served {
 			return err
 		}
@@ -66,11 +73,15 @@ func (r *runner) tryRestarts(ctx context.Context, change *probe) error {
 	if r.experiment.Restarted = !r.watcher.movement().restlessPods; !r.experiment.Restarted || !r.isBaselineRolled() {
 		return nil
 	}
-	return r.wave(ctx, func() error { return r.confirmRollout(ctx) })
+	r.Progress("pods were replaced; confirming that a restart does that")
+	return r.wave(ctx, func() error { return r.confirmRollout(ctx, 2) })
 }
 
 // interruptedLanes are in this order so that no restart follows the plain update.
 func (r *runner) interruptedLanes(ctx context.Context, change *probe) []*lane {
+	if change == nil {
+		return nil
+	}
 	var lanes []*lane
 	add := func(around func(l *lane, update func() error) (string, error)) {
 		lanes = append(lanes, &lane{op: evidence.Change, probes: []*probe{change}, around: around})
@@ -80,9 +91,12 @@ func (r *runner) interruptedLanes(ctx context.Context, change *probe) []*lane {
 			return r.killAfterWriteTo(ctx, l, target, update)
 		})
 	}
-	add(func(_ *lane, update func() error) (string, error) {
+	add(func(l *lane, update func() error) (string, error) {
 		if err := cmp.Or(r.Controller.Stop(ctx), update()); err != nil {
 			return "", err
+		}
+		if isUnanswered(l.attempts[0].rejection) { // its webhook sees to it that this cannot happen
+			return "", r.restart(ctx)
 		}
 		return "while the controller was down", r.restart(ctx)
 	})
@@ -97,7 +111,7 @@ func (r *runner) interruptedLanes(ctx context.Context, change *probe) []*lane {
 func (r *runner) killPoints(change *probe) []evidence.Ref {
 	var targets []evidence.Ref
 	if slices.ContainsFunc(r.Requests.Since(r.baseline.since), func(q evidence.Request) bool {
-		return q.Writes() && r.baseline.has(q.Namespace) && q.Resource.GroupResource() == r.subject.resource.GroupResource() && q.Name == r.subject.GetName()
+		return q.Writes() && q.Resource.GroupResource() == r.subject.resource.GroupResource() && r.isOfBaseline(q) && r.unscratch(q.Name) == r.subject.ref.Name
 	}) {
 		targets = append(targets, r.subject.ref)
 	}
@@ -105,7 +119,7 @@ func (r *runner) killPoints(change *probe) []evidence.Ref {
 	for _, q := range r.Requests.Since(r.baseline.since) {
 		for _, s := range change.slots {
 			for _, route := range s.reach {
-				if q.Created() && q.Name == route.Child.Name && r.cluster.kindOf(q.Resource) == route.Child.Kind && !slices.Contains(children, route.Child) {
+				if q.Created() && r.unscratch(q.Name) == route.Child.Name && r.cluster.kindOf(q.Resource) == route.Child.Kind && !slices.Contains(children, route.Child) {
 					children = append(children, route.Child)
 				}
 			}
@@ -123,7 +137,7 @@ func (r *runner) killAfterWriteTo(ctx context.Context, l *lane, target evidence.
 	arm := func() (<-chan struct{}, func()) {
 		return r.Requests.Trap(func(q evidence.Request) bool {
 			caught = q
-			return q.Writes() && q.Code < 300 && q.Namespace == l.instance.namespace && q.Name == target.Name && r.cluster.kindOf(q.Resource) == target.Kind
+			return q.Writes() && q.Code < 300 && r.unscratch(q.Name) == target.Name && r.watcher.idOf(q) == l.instance.id && r.cluster.kindOf(q.Resource) == target.Kind
 		})
 	}
 	sprung, release := arm()
@@ -135,7 +149,7 @@ func (r *runner) killAfterWriteTo(ctx context.Context, l *lane, target evidence.
 	for waited := time.Duration(0); waited < r.shortWait()+r.baseline.firstChild; waited += tick {
 		select {
 		case <-sprung:
-			written, err := r.cluster.dynamic.Resource(caught.Resource).Namespace(caught.Namespace).Get(ctx, caught.Name, metav1.GetOptions{})
+			written, err := r.cluster.dynamic.Resource(caught.Resource).Namespace(keyOf(caught).namespace).Get(ctx, caught.Name, metav1.GetOptions{})
 			if err == nil && slices.ContainsFunc(l.marks(), func(m issuedMark) bool { return evidence.NewObject(written.Object).Count(m.New) > 0 }) {
 				err := r.Controller.Stop(ctx)
 				if release(); err != nil {
@@ -178,22 +192,24 @@ func (r *runner) isBaselineRolled() bool {
 }
 
 // confirmRollout tells a restart's doing from a timer's, on instances that have stood still for the full wait.
-func (r *runner) confirmRollout(ctx context.Context) error {
-	r.Progress("pods were replaced; confirming that a restart does that")
-	instances, err := r.installPlain(ctx, 2)
+func (r *runner) confirmRollout(ctx context.Context, n int) error {
+	instances, err := r.installPlain(ctx, n)
 	if err != nil {
 		return err
 	}
 	if err := r.despitePanics(func() error { return r.settle(ctx, r.longWait) }); err != nil {
 		return err
 	}
-	before := []*evidence.State{r.snapshot(instances[0]), r.snapshot(instances[1])}
+	var before []*evidence.State
+	for _, in := range instances {
+		before = append(before, r.snapshot(in))
+	}
 	for range 2 * leastRestarts {
 		if served, err := r.restartAndRest(ctx); err != nil || !served {
 			return err
 		}
 		for i, in := range instances {
-			if episode := (evidence.Episode{Before: before[i], After: r.snapshot(in)}); len(episode.Rolled()) > 0 {
+			if episode := (evidence.Episode{Before: before[i], After: r.snapshot(in)}); r.experiment.Restarted && len(episode.Rolled()) > 0 {
 				r.experiment.Rollout = &episode
 				return nil
 			}

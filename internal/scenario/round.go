@@ -63,12 +63,16 @@ func (r *runner) wave(ctx context.Context, rounds func() error) error {
 
 // round makes the writes and waits until all has come to rest.
 func (r *runner) round(ctx context.Context, writes []write) error {
-	if !r.careful {
+	if !r.careful && r.placement != byTurn {
 		return r.together(ctx, writes)
 	}
 	var proven []write
 	for _, w := range writes {
-		if w.proven {
+		if !r.careful {
+			if err := r.together(ctx, []write{w}); err != nil {
+				return err
+			}
+		} else if w.proven && r.placement != byTurn {
 			proven = append(proven, w)
 		} else if err := r.blaming(ctx, w); err != nil {
 			return err
@@ -107,7 +111,7 @@ func (r *runner) together(ctx context.Context, writes []write) error {
 	}
 	// An install that is never served may mean a controller that serves none any more,
 	// as when its only worker waits for a cache that RBAC will not let it fill.
-	if !slices.ContainsFunc(writes, func(w write) bool { return w.expected() > r.shortWait() || r.careful && w.expected() > 0 }) {
+	if r.placement == byTurn || !slices.ContainsFunc(writes, func(w write) bool { return w.expected() > r.shortWait() || r.careful && w.expected() > 0 }) {
 		return nil
 	}
 	served, err := r.servesNewInstance(ctx)
@@ -120,6 +124,10 @@ func (r *runner) together(ctx context.Context, writes []write) error {
 // servesNewInstance installs the plain sample once more, and waits for it along
 // with anything else given.
 func (r *runner) servesNewInstance(ctx context.Context, waits ...write) (bool, error) {
+	if r.placement == byTurn { // there is no room for one, so it gets the time that one would take
+		waits = append(waits, write{expected: func() time.Duration { return r.baseline.firstChild + r.shortWait() }})
+		return true, r.despitePanics(func() error { return r.await(ctx, waits) })
+	}
 	witness, err := r.create(ctx, r.subject.Unstructured, nil)
 	if err != nil {
 		return false, err

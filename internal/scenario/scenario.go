@@ -34,21 +34,28 @@ type Controller interface {
 // Scenario is a group of things to try.
 type Scenario string
 
-// The scenarios. Updates are always tried, since the others build on them.
+// The scenarios.
 const (
 	Updates    Scenario = "updates"
 	Restarts   Scenario = "restarts"
 	Neighbours Scenario = "neighbours"
+	Upgrade    Scenario = "upgrade"
 )
+
+// Scenarios lists them.
+var Scenarios = []Scenario{Updates, Restarts, Neighbours, Upgrade}
 
 // Options are what a run needs.
 type Options struct {
-	Cluster    *rest.Config
-	Controller Controller
+	// Janitor is Cluster for cleaning up. No webhook is called for it.
+	Cluster, Janitor *rest.Config
+	Controller       Controller
+	// Webhooks may be nil.
+	Webhooks Webhooks
 	// Requests are the controller's, as they happen.
 	Requests *evidence.RequestLog
-	// HoldPods keeps new pods in a namespace from starting until it is released.
-	HoldPods func(namespace string) (release func())
+	// HoldPods keeps new pods with a text in their "namespace/name" from starting, until it is released.
+	HoldPods func(text string) (release func())
 	// RealRBAC says that the controller has the permissions that it ships with.
 	RealRBAC bool
 	// Workload is the controller's own, if it has one. Several says that Controller stands for more than one.
@@ -61,8 +68,16 @@ type Options struct {
 	Samples []source.Manifest
 	// Ready is the type of a condition that the owner has when the controller is done with it.
 	Ready string
-	// Only, if set, picks among the scenarios that follow the updates.
-	Only []Scenario
+	// Tentative says that the samples were found and not named, so that some may be of no use.
+	Tentative bool
+	// Only, if set, picks among the scenarios, and Fields among the owner's fields.
+	Only   []Scenario
+	Fields []string
+	// AllFields adds the rest of the schema to the maps. A Seed other than 0 varies its order and values.
+	AllFields bool
+	Seed      uint64
+	// Budget, if set, is the time after which nothing new is begun.
+	Budget time.Duration
 	// StartTimeout bounds the wait for the controller's watch, and for its first child.
 	StartTimeout time.Duration
 	// RetryPeriod is the least time to wait before saying that something never happens.
@@ -80,7 +95,7 @@ func Run(ctx context.Context, options Options) ([]*evidence.Experiment, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	cluster, err := connect(options.Cluster, "daytwo-"+utilrand.String(4)+"-")
+	cluster, err := connect(options.Cluster, options.Janitor, "daytwo-"+utilrand.String(4)+"-")
 	if err != nil {
 		return nil, err
 	}
@@ -88,16 +103,17 @@ func Run(ctx context.Context, options Options) ([]*evidence.Experiment, error) {
 	if err != nil {
 		return nil, err
 	}
+	began := time.Now()
 	newRunner := func(subject *subject) *runner {
 		watcher.newSubject(subject.ref.Namespace)
 		return &runner{
-			Options: options, cluster: cluster, watcher: watcher, subject: subject,
+			Options: options, cluster: cluster, watcher: watcher, subject: subject, began: began, firstChildLimit: options.StartTimeout,
 			experiment: &evidence.Experiment{Owner: subject.ref, RealRBAC: options.RealRBAC, Secrets: options.Secrets},
 			marks:      map[string]issuedMark{},
 		}
 	}
 
-	legacyOf := func(evidence.Ref) *legacy { return nil }
+	legacyOf := func(*subject) *legacy { return nil }
 	if options.Upgrade != nil {
 		if legacyOf, err = installPrevious(ctx, newRunner, cluster, options); err != nil {
 			return nil, err
@@ -123,13 +139,22 @@ func Run(ctx context.Context, options Options) ([]*evidence.Experiment, error) {
 	return runEach(ctx, subjects, newRunner, legacyOf)
 }
 
-func runEach(ctx context.Context, subjects []*subject, newRunner func(*subject) *runner, legacyOf func(evidence.Ref) *legacy) ([]*evidence.Experiment, error) {
+func runEach(ctx context.Context, subjects []*subject, newRunner func(*subject) *runner, legacyOf func(*subject) *legacy) ([]*evidence.Experiment, error) {
 	var experiments []*evidence.Experiment
 	var idle []error
 	var gaps []evidence.Gap
+	var slowest time.Duration
 	for _, subject := range subjects {
 		r := newRunner(subject)
-		err := r.run(ctx, legacyOf(subject.ref))
+		if r.isOverBudget() && len(experiments) > 0 {
+			gaps = append(gaps, evidence.Gap{Object: subject.ref, Reason: subject.ref.String() + " was not probed: the budget was spent"})
+			continue
+		}
+		if r.Tentative && slowest > 0 { // many a project has a dozen kinds that get no child
+			r.firstChildLimit = min(r.StartTimeout, 2*(slowest+leastShortWait))
+		}
+		err := r.run(ctx, legacyOf(subject))
+		slowest = max(slowest, r.baseline.firstChild)
 		if _, passive := errors.AsType[idleError](err); passive {
 			idle, gaps = append(idle, err), append(gaps, evidence.Gap{Object: subject.ref, Reason: subject.ref.String() + " was not probed", Quote: err.Error()})
 			err = r.discard(ctx, r.baseline.twins...)
@@ -159,6 +184,13 @@ type runner struct {
 	subject    *subject
 	experiment *evidence.Experiment
 
+	began time.Time
+	// firstChildLimit is how long the controller gets to make anything at all.
+	firstChildLimit time.Duration
+	placement       placement
+	// turn is the instance that has the sandbox to itself, if one has.
+	turn *instance
+
 	health   health
 	baseline baseline
 	// live are the instances of the current wave.
@@ -166,9 +198,10 @@ type runner struct {
 	// marks finds the mark that a token belongs to.
 	marks map[string]issuedMark
 	// careful says that the controller has crashed in this wave, so writes go one at a time.
-	careful  bool
-	restarts int
-	upgrade  *evidence.Upgrade
+	careful bool
+	// restarted says that the controller has been restarted since this was cleared.
+	restarted bool
+	upgrade   *evidence.Upgrade
 	// restless is what kept changing before any neighbour had a hand in it.
 	restless []evidence.Noise
 }
@@ -181,6 +214,12 @@ func (r *runner) run(ctx context.Context, previous *legacy) error {
 		if err := r.judgeUpgrade(ctx, previous); err != nil {
 			return err
 		}
+	}
+	if r.placement == byTurn { // the baseline is about to make way
+		if err := cmp.Or(r.outwaitBaseline(ctx), r.findLoops(ctx)); err != nil {
+			return err
+		}
+		r.learnBaseline()
 	}
 	// A controller that makes its children in stages, on a timer, can look finished
 	// when it is not. If the baseline has grown since, the probes have missed some.
@@ -206,39 +245,28 @@ func (r *runner) run(ctx context.Context, previous *legacy) error {
 }
 
 func (r *runner) probe(ctx context.Context) error {
-	var cacheKeys []string
-	for _, child := range r.experiment.Baseline.Children {
-		cacheKeys = append(cacheKeys, r.cacheKeys(r.experiment.Baseline, child)...)
-	}
-	planned, schemaless := planProbes(r.subject, cacheKeys)
-	for _, at := range schemaless {
-		r.skip(cmp.Or(at.String(), "spec"), "this has no schema, so only the maps that the sample sets in it were probed", "")
-	}
-	probes, err := r.findReach(ctx, planned)
+	change, err := r.probeMaps(ctx)
 	if err != nil {
-		return err
-	}
-	suspects, err := r.sweep(ctx, probes)
-	if err != nil {
-		return err
-	}
-	if err := r.confirm(ctx, suspects); err != nil {
 		return err
 	}
 	r.restless = r.watcher.movement().restless
-	change := soundChange(probes, suspects)
+	isStanding := r.placement != byTurn
 	for _, step := range []struct {
-		scenario Scenario
-		try      func() error
+		wanted bool
+		what   string
+		try    func() error
 	}{
-		{Restarts, func() error { return r.tryRestarts(ctx, change) }},
-		{Neighbours, func() error { return r.tryNeighbours(ctx, change) }},
-		{Neighbours, func() error { return r.tryRelease(ctx) }},
-		{Neighbours, func() error { return r.tryPair(ctx) }},
-		{Updates, func() error { return r.outwaitBaseline(ctx) }},
-		{Neighbours, func() error { return r.findLoops(ctx) }},
+		{r.runs(Restarts), "restarts", func() error { return r.tryRestarts(ctx, change) }},
+		{r.runs(Neighbours), "neighbours' changes", func() error { return r.tryNeighbours(ctx, change) }},
+		{r.runs(Neighbours) && r.subject.hasWorkload(), "new versions of the sample's workload", func() error { return r.tryRelease(ctx) }},
+		{r.runs(Neighbours), "two instances in one namespace", func() error { return r.tryPair(ctx) }},
+		{isStanding, "", func() error { return r.outwaitBaseline(ctx) }},
+		{r.runs(Neighbours) && isStanding, "", func() error { return r.findLoops(ctx) }},
+		{r.runs(Updates) && r.AllFields, "", func() error { return r.tryFields(ctx) }},
 	} {
-		if r.Only == nil || step.scenario == Updates || slices.Contains(r.Only, step.scenario) {
+		if step.wanted && step.what != "" && r.isOverBudget() {
+			r.limit(step.what+" were not tried: the budget was spent", "")
+		} else if step.wanted {
 			if err := step.try(); err != nil {
 				return err
 			}
@@ -247,16 +275,57 @@ func (r *runner) probe(ctx context.Context) error {
 	return nil
 }
 
+// probeMaps tries the labels, annotations and selectors. It returns a change that lands, if there is one.
+func (r *runner) probeMaps(ctx context.Context) (*probe, error) {
+	if !slices.ContainsFunc([]Scenario{Updates, Restarts, Neighbours}, r.runs) {
+		return nil, nil
+	}
+	var cacheKeys []string
+	for _, child := range r.experiment.Baseline.Children {
+		cacheKeys = append(cacheKeys, r.cacheKeys(r.experiment.Baseline, child)...)
+	}
+	planned, schemaless := planProbes(r.subject, cacheKeys, r.AllFields)
+	for _, p := range planned {
+		p.slots = slices.DeleteFunc(p.slots, func(s *slot) bool { return !r.wants(s.source()) })
+	}
+	for _, at := range schemaless {
+		if source := cmp.Or(at.String(), "spec"); r.wants(source) {
+			r.skip(source, "this has no schema, so only the maps that the sample sets in it were probed", "")
+		}
+	}
+	probes, err := r.findReach(ctx, planned)
+	if err != nil {
+		return nil, err
+	}
+	if !r.runs(Updates) { // the other scenarios need a change that lands, and no verdict on it
+		suspects, err := r.sweep(ctx, probes, []evidence.Op{evidence.Change})
+		r.experiment.Trials = nil
+		return soundChange(probes, suspects), err
+	}
+	suspects, err := r.sweep(ctx, probes, evidence.Updates)
+	if err != nil {
+		return nil, err
+	}
+	return soundChange(probes, suspects), r.confirm(ctx, suspects)
+}
+
+func (o Options) runs(s Scenario) bool { return o.Only == nil || slices.Contains(o.Only, s) }
+
+// wants reports whether a field is among those that were asked for.
+func (o Options) wants(field string) bool {
+	return o.Fields == nil || slices.ContainsFunc(o.Fields, func(wanted string) bool { return evidence.Within(field, wanted) })
+}
+
 // limit records something that bears on every rule.
 func (r *runner) limit(reason, quote string) { r.skip("", reason, quote) }
 
-// skip records that a map of the owner went unprobed.
+// skip records that a field of the owner went unprobed.
 func (r *runner) skip(source, reason, quote string) {
 	for _, gap := range r.experiment.Gaps {
 		if gap.Source == source && gap.Reason == reason {
 			return
 		}
 	}
-	quote = r.cluster.unscratch(quote, r.subject.ref.Namespace)
+	quote = r.unscratch(quote)
 	r.experiment.Gaps = append(r.experiment.Gaps, evidence.Gap{Object: r.subject.ref, Source: source, Reason: reason, Quote: quote})
 }

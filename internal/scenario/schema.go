@@ -13,7 +13,9 @@ import (
 // survey finds the label, annotation and selector maps of a schema.
 type survey struct {
 	sample map[string]any
-	slots  []*slot
+	// switchesOn makes a probe turn on the features that its map lies in.
+	switchesOn bool
+	slots      []*slot
 	// schemaless are the objects of which only the sample tells.
 	schemaless []path
 }
@@ -30,6 +32,9 @@ func (s *survey) walk(schema *apiextensionsv1.JSONSchemaProps, at path) {
 		}
 		property := properties[name]
 		next := append(slices.Clone(at), step{name: name, schema: &property, required: slices.Contains(schema.Required, name)})
+		if s.switchesOn {
+			next[len(at)].switchName = switchOf(&property)
+		}
 		if kind, named := mapKind(name); named && isStringMap(&property) && !holdsObjects(next.find(s.sample)) {
 			s.slots = append(s.slots, &slot{path: next, kind: kind})
 		} else {

@@ -28,7 +28,7 @@ type expectation func() time.Duration
 func (r *runner) settle(ctx context.Context, expected expectation) error {
 	var total, sinceChange, sinceQuestion, patience time.Duration
 	changes, questions := r.watcher.movement().changes, r.watcher.questions
-	for ticks := 0; ; ticks++ {
+	for unlooked := ticksPerLook; ; unlooked++ {
 		if err := r.step(ctx); err != nil {
 			return err
 		}
@@ -42,10 +42,10 @@ func (r *runner) settle(ctx context.Context, expected expectation) error {
 		if r.watcher.questions != questions && total < motionLimit {
 			questions, sinceQuestion = r.watcher.questions, 0
 		}
-		if min(sinceChange, sinceQuestion) < r.quietWait() || r.health.suspicion != nil || ticks%ticksPerLook != 0 {
+		if min(sinceChange, sinceQuestion) < r.quietWait() || r.health.suspicion != nil || unlooked < ticksPerLook {
 			continue
 		}
-		patience = expected()
+		patience, unlooked = expected(), 0
 		if r.rollingOut() {
 			patience = max(patience, r.shortWait())
 		}
@@ -73,14 +73,19 @@ func (r *runner) step(ctx context.Context) error {
 func (r *runner) installed(in *instance, marks []issuedMark, value func(issuedMark) string) time.Duration {
 	state := r.snapshot(in)
 	// With a refusal or a panic to explain it, a missing child is not just slow.
-	if r.lacking(state) != nil && len(r.newRefusals(in)) == 0 {
-		if r.panicIn(in) != nil {
+	isFirstSight := len(marks) > 0 && marks[0].slot.variation != nil && in.model == nil
+	if r.lackingIn(in, state) != nil && len(r.newRefusals(in)) == 0 {
+		// A made-up value may well leave children out. If there are none at all, the controller may hang.
+		if r.panicIn(in) != nil || isFirstSight && (len(state.Children) > 0 || in != r.live[len(r.live)-1] || len(in.errorsSeen) > 0) {
 			return r.shortWait()
 		}
 		return r.longWait()
 	}
 	if !r.isReady(in) && len(r.newRefusals(in)) == 0 {
 		return readyLimit
+	}
+	if isFirstSight {
+		return r.shortWait()
 	}
 	for _, m := range marks {
 		if value(m) != "" && !arrived(state, m, value(m)) {

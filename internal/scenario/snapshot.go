@@ -11,7 +11,7 @@ import (
 
 // snapshot is an instance's state now, with its children named as its twin's are.
 func (r *runner) snapshot(in *instance) *evidence.State {
-	children, others := r.watcher.contents(in.namespace)
+	children, others := r.watcher.contents(in.id)
 	// Of several that share a pattern, the newest is the one that counts.
 	seen := map[evidence.Ref]int{}
 	for i, child := range children {
@@ -25,7 +25,7 @@ func (r *runner) snapshot(in *instance) *evidence.State {
 	slices.SortFunc(children, byRef)
 	slices.SortFunc(others, byRef)
 	state := &evidence.State{Children: children, Others: others}
-	r.watcher.describe(in.namespace, state)
+	r.watcher.describe(in.id, state)
 	return state
 }
 

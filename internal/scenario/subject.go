@@ -3,7 +3,6 @@ package scenario
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -22,7 +21,8 @@ import (
 // sample is an object of a sample file, ready to be created.
 type sample struct {
 	source.Manifest
-	resource schema.GroupVersionResource
+	// stored is the resource in the version that needs no conversion.
+	resource, stored schema.GroupVersionResource
 	// schema is nil for a kind that is built in.
 	schema     *apiextensionsv1.JSONSchemaProps
 	namespaced bool
@@ -35,13 +35,15 @@ type subject struct {
 	// companions are created with every instance: the other objects of the same
 	// file, and those of files that have no custom resource.
 	companions []sample
+	// alternatives are the later samples of the same kind.
+	alternatives []*subject
 	// namespace is where dry runs go.
 	namespace string
 }
 
 func findSubjects(ctx context.Context, c *cluster, manifests []source.Manifest) ([]*subject, error) {
-	namespace, err := c.newNamespace(ctx)
-	if err != nil {
+	namespace := c.newID()
+	if err := c.ensureNamespace(ctx, namespace); err != nil {
 		return nil, err
 	}
 	var samples []sample
@@ -54,10 +56,12 @@ func findSubjects(ctx context.Context, c *cluster, manifests []source.Manifest) 
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", m.Where(), err)
 		}
-		if s.namespaced {
-			samples = append(samples, s)
-			hasSubject[m.File] = hasSubject[m.File] || s.schema != nil
-		}
+		samples = append(samples, s)
+		hasSubject[m.File] = hasSubject[m.File] || s.schema != nil && s.namespaced
+	}
+	samples, err := createShared(ctx, c, samples, hasSubject)
+	if err != nil {
+		return nil, err
 	}
 
 	// A controller need not have a CRD. Then the first object of each file is its subject.
@@ -68,21 +72,48 @@ func findSubjects(ctx context.Context, c *cluster, manifests []source.Manifest) 
 			continue
 		}
 		ref := evidence.NewObject(s.Object).Ref
-		ref.Namespace = cmp.Or(ref.Namespace, metav1.NamespaceDefault)
+		if ref.Namespace = cmp.Or(ref.Namespace, metav1.NamespaceDefault); !s.namespaced {
+			ref.Namespace = ""
+		}
 		companions := slices.DeleteFunc(slices.Clone(samples), func(other sample) bool {
 			// Two of one kind are alternatives, and often share a name.
-			return other.resource == s.resource || other.File != s.File && (builtIn || hasSubject[other.File])
+			return other.resource == s.resource || !other.namespaced || other.File != s.File && (builtIn || hasSubject[other.File])
 		})
 		subjects = append(subjects, &subject{sample: s, ref: ref, companions: companions, namespace: namespace})
 	}
+	for i, s := range subjects {
+		s.alternatives = slices.DeleteFunc(slices.Clone(subjects[i+1:]), func(other *subject) bool { return other.resource != s.resource })
+	}
 	if len(subjects) == 0 {
-		return nil, fmt.Errorf("%s: no sample is an object in a namespace, so there is nothing to update", manifests[0].File)
+		return nil, fmt.Errorf("%s: no sample is a custom resource or an object in a namespace, so there is nothing to update", manifests[0].File)
 	}
 	return subjects, nil
 }
 
-// readSample also has the API server check the object. One that is cluster-wide
-// cannot be copied for each instance, so it is created here, once.
+// createShared creates, once, the cluster-wide objects that are there for the sake of
+// others: built-in ones, and those in the file of a namespaced resource. It returns the rest.
+func createShared(ctx context.Context, c *cluster, samples []sample, hasSubject map[string]bool) (rest []sample, err error) {
+	for _, s := range samples {
+		if s.namespaced || s.schema != nil && !hasSubject[s.File] {
+			rest = append(rest, s)
+			continue
+		}
+		_, err := c.janitor.Resource(s.resource).Create(ctx, s.Unstructured, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
+		if err != nil && !apierrors.IsAlreadyExists(err) {
+			return nil, fmt.Errorf("%s: the API server refuses it: %w", s.Where(), err)
+		}
+	}
+	for _, s := range rest {
+		hasSubject[s.File] = hasSubject[s.File] || s.schema != nil
+	}
+	return rest, nil
+}
+
+func (s *subject) hasWorkload() bool {
+	return slices.ContainsFunc(s.companions, func(c sample) bool { return evidence.NewObject(c.Object).IsLasting() })
+}
+
+// readSample also has the API server check the object, unless that takes a webhook.
 func readSample(ctx context.Context, c *cluster, m source.Manifest, namespace string) (sample, error) {
 	kind := m.GroupVersionKind()
 	mapping, err := c.mapper.RESTMapping(kind.GroupKind(), kind.Version)
@@ -93,18 +124,13 @@ func readSample(ctx context.Context, c *cluster, m source.Manifest, namespace st
 	}
 	m.Unstructured = asWritten(m.Unstructured)
 	s := sample{Manifest: m, resource: mapping.Resource, namespaced: mapping.Scope.Name() == meta.RESTScopeNameNamespace}
-	if s.schema, err = schemaOf(ctx, c, mapping.Resource); err != nil {
+	if err := s.readSchema(ctx, c); err != nil {
 		return sample{}, err
 	}
-	switch {
-	case s.namespaced:
-		err = c.create(ctx, s.resource, namespace, m.Unstructured, metav1.DryRunAll)
-	case s.schema != nil:
-		return sample{}, errors.New("a cluster-scoped resource cannot be a sample, because its twins need a namespace each; if other samples depend on it, add it with --install")
-	default:
-		err = c.create(ctx, s.resource, "", m.Unstructured)
+	if !s.namespaced {
+		namespace = ""
 	}
-	if err != nil && !apierrors.IsAlreadyExists(err) {
+	if _, err := c.create(ctx, s.resource, namespace, m.Unstructured, metav1.DryRunAll); err != nil && !apierrors.IsAlreadyExists(err) && !isUnanswered(err) {
 		return sample{}, fmt.Errorf("the API server refuses it: %w", err)
 	}
 	return s, nil
@@ -124,20 +150,25 @@ func asWritten(object *unstructured.Unstructured) *unstructured.Unstructured {
 	return written
 }
 
-func schemaOf(ctx context.Context, c *cluster, resource schema.GroupVersionResource) (*apiextensionsv1.JSONSchemaProps, error) {
+func (s *sample) readSchema(ctx context.Context, c *cluster) error {
+	s.stored = s.resource
 	crds := c.dynamic.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions"))
-	stored, err := crds.Get(ctx, resource.GroupResource().String(), metav1.GetOptions{})
+	stored, err := crds.Get(ctx, s.resource.GroupResource().String(), metav1.GetOptions{})
 	if err != nil {
-		return nil, ignoreNotFound(err)
+		return ignoreNotFound(err)
 	}
 	var crd apiextensionsv1.CustomResourceDefinition
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(stored.Object, &crd); err != nil {
-		return nil, err
+		return err
 	}
+	s.schema = &apiextensionsv1.JSONSchemaProps{}
 	for _, version := range crd.Spec.Versions {
-		if version.Name == resource.Version && version.Schema != nil {
-			return version.Schema.OpenAPIV3Schema, nil
+		if version.Name == s.resource.Version && version.Schema != nil {
+			s.schema = version.Schema.OpenAPIV3Schema
+		}
+		if version.Storage && version.Served {
+			s.stored.Version = version.Name
 		}
 	}
-	return &apiextensionsv1.JSONSchemaProps{}, nil
+	return nil
 }

@@ -26,19 +26,19 @@ type suspect struct {
 
 // sweep tries every operation of every probe, many to an instance. It keeps the
 // trials in which all went well, and returns the rest.
-func (r *runner) sweep(ctx context.Context, probes []*probe) ([]suspect, error) {
-	r.Progress(fmt.Sprintf("trying %d updates", len(probes)*len(evidence.Updates)))
+func (r *runner) sweep(ctx context.Context, probes []*probe, ops []evidence.Op) ([]suspect, error) {
+	r.Progress(fmt.Sprintf("trying %d updates", len(probes)*len(ops)))
 	var all []*lane
 	for _, group := range groupBy(probes, func(p *probe) string { return fmt.Sprint(p.inMetadata()) }) {
 		for together := range slices.Chunk(group.probes, probesPerLane) {
-			for _, op := range evidence.Updates {
+			for _, op := range ops {
 				all = append(all, &lane{op: op, probes: together})
 			}
 		}
 	}
 
 	var suspects []suspect
-	for lanes := range slices.Chunk(all, lanesPerWave) {
+	for lanes := range slices.Chunk(all, r.width()) {
 		err := r.wave(ctx, func() error {
 			err := r.drive(ctx, lanes, "sweep")
 			if err == nil {
@@ -68,7 +68,7 @@ func (r *runner) judgeLane(l *lane) []suspect {
 		if len(symptoms) == 0 {
 			r.experiment.Trials = append(r.experiment.Trials, a.trial)
 		} else {
-			suspects = append(suspects, suspect{probe: a.probe, op: l.op, symptoms: symptoms})
+			suspects = append(suspects, suspect{probe: a.probe, op: a.trial.Op, symptoms: symptoms})
 		}
 	}
 	return suspects

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"regexp"
 	"slices"
 	"time"
 
@@ -21,25 +20,34 @@ type legacy struct {
 
 // installPrevious has the previous release install each sample twice, and stops it.
 // Whatever it cannot do costs the upgrade's verdict, and not the whole run.
-func installPrevious(ctx context.Context, newRunner func(*subject) *runner, c *cluster, options Options) (func(evidence.Ref) *legacy, error) {
+func installPrevious(ctx context.Context, newRunner func(*subject) *runner, c *cluster, options Options) (func(*subject) *legacy, error) {
 	subjects, refusal := findSubjects(ctx, c, options.Samples)
-	legacies, runners := map[evidence.Ref]*legacy{}, map[*legacy]*runner{}
+	legacies, runners := map[string]*legacy{}, map[*legacy]*runner{}
 	for _, subject := range subjects {
 		r := newRunner(subject)
 		r.Progress = func(step string) { options.Progress("previous release: " + step) }
 		l := &legacy{failure: r.installBaseline(ctx)}
-		l.twins, legacies[subject.ref], runners[l] = r.baseline.twins, l, r
+		if l.failure == nil && r.placement == byTurn {
+			l.failure = errors.New("its instances cannot stand side by side")
+		}
+		if l.failure != nil && ctx.Err() == nil {
+			if err := r.discard(ctx, r.baseline.twins...); err != nil {
+				return nil, err
+			}
+			r.baseline.twins = nil
+		}
+		l.twins, legacies[subject.Where()], runners[l] = r.baseline.twins, l, r
 	}
 	if err := cmp.Or(context.Cause(ctx), options.Controller.Stop(ctx)); err != nil {
 		return nil, err
 	}
 	for l, r := range runners {
 		for _, in := range l.twins {
-			l.before, in.since, in.release = append(l.before, r.snapshot(in)), options.Requests.Len(), options.HoldPods(in.namespace)
+			l.before, in.since, in.release = append(l.before, r.snapshot(in)), options.Requests.Len(), r.holdPods(in)
 		}
 	}
-	return func(subject evidence.Ref) *legacy {
-		return cmp.Or(legacies[subject], &legacy{failure: cmp.Or(refusal, errors.New("it does not take this sample"))})
+	return func(s *subject) *legacy {
+		return cmp.Or(legacies[s.Where()], &legacy{failure: cmp.Or(refusal, errors.New("it does not take this sample"))})
 	}, nil
 }
 
@@ -48,7 +56,7 @@ func installPrevious(ctx context.Context, newRunner func(*subject) *runner, c *c
 func (r *runner) judgeUpgrade(ctx context.Context, l *legacy) error {
 	if l.failure != nil {
 		r.limit("the upgrade was not tried, because of the previous release", l.failure.Error())
-		return r.discard(ctx, l.twins...)
+		return nil
 	}
 	r.Progress("comparing the previous release's instances with fresh ones")
 	upgrade := &evidence.Upgrade{Episode: evidence.Episode{Before: l.before[0]}, Waited: r.longWait()}
@@ -130,11 +138,9 @@ func (r *runner) commonLeaves(twins []*instance) map[evidence.Ref]leaves {
 	for _, child := range r.snapshot(twins[0]).Children {
 		if twin := other.Child(child.Ref); twin != nil && child.Ref.GroupKind() != "Job.batch" {
 			// A time stamp can be the same in two instances that were made together.
-			steady := slices.DeleteFunc(r.portableLeaves(child), func(leaf evidence.Leaf) bool { return timeStamp.MatchString(leaf.Value) })
-			common[child.Ref] = leaves{steady, evidence.ChangedLeaves(r.portableLeaves(child), r.portableLeaves(twin))}
+			steady := slices.DeleteFunc(slices.Clone(child.Leaves()), evidence.Leaf.IsTimeStamp)
+			common[child.Ref] = leaves{steady, evidence.ChangedLeaves(child.Leaves(), twin.Leaves())}
 		}
 	}
 	return common
 }
-
-var timeStamp = regexp.MustCompile(`\d{4}-\d\d-\d\d[T ]\d\d:\d\d|^\d{10}(\d{3})?$`)

@@ -4,11 +4,14 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic/dynamicinformer"
 	"k8s.io/client-go/tools/cache"
 
@@ -28,7 +31,7 @@ var alwaysWatched = []schema.GroupVersionResource{
 	{Group: "discovery.k8s.io", Version: "v1", Resource: "endpointslices"},
 }
 
-// watcher knows what is in the instances' namespaces, and what the controller
+// watcher knows the instances' objects, and what the controller
 // has asked for. States come from watches and not from the controller's writes,
 // because a write that wipes something can look like one that does nothing.
 type watcher struct {
@@ -39,7 +42,8 @@ type watcher struct {
 	lifetime <-chan struct{}
 
 	// These are for the runner's goroutine alone.
-	watched map[schema.GroupResource]bool
+	// watched has the version in which each resource is.
+	watched map[schema.GroupResource]string
 	read    int
 	asked   map[question]bool
 	// questions counts the requests that were new when they came.
@@ -50,18 +54,26 @@ type watcher struct {
 	mu     sync.Mutex
 	spaces map[string]*space
 	motion motion
-	// shownAs replaces the name of a scratch namespace in all objects.
+	// shownAs replaces an instance's id in all objects.
 	shownAs string
+	// made says which controller created what; a generated name counts as "".
+	made map[objectKey]string
+	// claimed and placed have the instance of each object that exists, and unclaimed the objects of none.
+	claimed   map[types.UID]string
+	placed    map[objectKey]string
+	unclaimed map[objectKey]evidence.Ref
+	turns     []turn
 }
 
-// space is one instance's namespace.
+// space is what one instance has.
 type space struct {
 	shownAs string
+	// namespace is the owner's.
+	namespace string
+	frozen    bool
 	// order has the objects as they first appeared.
-	order   []objectKey
-	objects map[objectKey]*evidence.Object
-	// made says which controller created what; a generated name counts as "".
-	made     map[objectKey]string
+	order    []objectKey
+	objects  map[objectKey]*evidence.Object
 	dealings map[objectKey]*dealings
 	// churn counts changes by leaf, and changes by field.
 	churn   map[churnKey]int
@@ -69,20 +81,21 @@ type space struct {
 }
 
 type objectKey struct {
-	resource schema.GroupResource
-	name     string
+	resource        schema.GroupResource
+	namespace, name string
 }
 
 // question is what makes two requests the same one asked again.
 type question struct {
 	objectKey
-	namespace, verb, subresource string
+	verb, subresource string
 }
 
 func startWatcher(ctx context.Context, c *cluster, requests *evidence.RequestLog, secrets *evidence.Secrets) (*watcher, error) {
 	w := &watcher{
 		cluster: c, requests: requests, secrets: secrets, lifetime: ctx.Done(),
-		watched: map[schema.GroupResource]bool{}, asked: map[question]bool{}, spaces: map[string]*space{},
+		watched: map[schema.GroupResource]string{}, asked: map[question]bool{}, spaces: map[string]*space{},
+		made: map[objectKey]string{}, claimed: map[types.UID]string{}, placed: map[objectKey]string{}, unclaimed: map[objectKey]evidence.Ref{},
 	}
 	return w, w.watch(ctx, alwaysWatched...)
 }
@@ -91,7 +104,7 @@ func (w *watcher) watch(ctx context.Context, resources ...schema.GroupVersionRes
 	var synced []cache.DoneChecker
 	for _, resource := range resources {
 		group := resource.GroupResource()
-		w.watched[group] = true
+		w.watched[group] = resource.Version
 		informer := dynamicinformer.NewFilteredDynamicInformer(w.cluster.dynamic, resource, metav1.NamespaceAll, 0, nil, nil).Informer()
 		if err := informer.SetTransform(dropManagedFields); err != nil {
 			return err
@@ -132,15 +145,26 @@ func (w *watcher) observe(resource schema.GroupResource, event any, exists bool)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.secrets.AddObject(u.Object, func(value string) string { return w.cluster.unscratch(value, w.shownAs) })
-	s := w.spaces[u.GetNamespace()]
-	if s == nil {
+	key := objectKey{resource, u.GetNamespace(), u.GetName()}
+	id := w.claim(key, u)
+	delete(w.unclaimed, key)
+	switch w.claimed[u.GetUID()] = id; {
+	case !exists:
+		delete(w.claimed, u.GetUID())
+		delete(w.placed, key)
+	case id == "":
+		w.unclaimed[key] = evidence.NewObject(u.Object).Ref
+	default:
+		w.placed[key] = id
+	}
+	s := w.spaces[id]
+	if s == nil || s.frozen {
 		return
 	}
-	key := objectKey{resource, u.GetName()}
 	before := s.objects[key]
 	var now *evidence.Object
 	if exists {
-		now = evidence.NewObject(replaceText(u.Object, u.GetNamespace(), s.shownAs).(map[string]any))
+		now = evidence.NewObject(replaceText(u.Object, id, s.shownAs).(map[string]any)).Replacing(id, s.shownAs)
 		if s.objects[key] = now; before == nil {
 			s.order = append(s.order, key)
 		}
@@ -151,7 +175,7 @@ func (w *watcher) observe(resource schema.GroupResource, event any, exists bool)
 	if before != nil && now != nil && before.Int("spec", "replicas") > 0 && now.Value("spec", "replicas") == int64(0) {
 		s.dealingsWith(key).emptied = true
 	}
-	w.motion.note(s, key, before, now)
+	w.motion.note(s, key, before, now, w.made[key] != "")
 }
 
 // catchUp reads the controller's new requests, and watches what it has created.
@@ -161,13 +185,13 @@ func (w *watcher) catchUp(ctx context.Context) error {
 		if request.Housekeeping() {
 			continue
 		}
-		key := objectKey{request.Resource.GroupResource(), request.Name}
-		if q := (question{key, request.Namespace, request.Verb, request.Subresource}); !w.asked[q] {
+		key := keyOf(request)
+		if q := (question{key, request.Verb, request.Subresource}); !w.asked[q] {
 			w.asked[q] = true
 			w.questions++
 		}
-		isOurs := request.Created() && w.noteMade(request, key)
-		if w.noteHandling(request, key); isOurs && !w.watched[key.resource] {
+		isMade := request.Created() && key.resource.Resource != "bindings" // those are never stored
+		if w.noteHandling(request, key, isMade); isMade && w.watched[key.resource] == "" {
 			if err := w.watch(ctx, request.Resource); err != nil {
 				return err
 			}
@@ -176,53 +200,51 @@ func (w *watcher) catchUp(ctx context.Context) error {
 	return nil
 }
 
-func (w *watcher) noteMade(request evidence.Request, key objectKey) (ours bool) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	s := w.spaces[request.Namespace]
-	if s != nil {
-		s.made[key] = request.User
-	}
-	return s != nil
-}
-
 // newRound makes every request count as new once more.
 func (w *watcher) newRound() { clear(w.asked) }
 
 // newSubject forgets what was learned about the last one.
-func (w *watcher) newSubject(namespace string) {
+func (w *watcher) newSubject(shownAs string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.motion, w.shownAs = motion{}, namespace
+	w.motion, w.shownAs, w.turns = motion{}, shownAs, nil
 }
 
-func (w *watcher) open(namespace string) {
+// open starts a space. One that is alone gets all that is made from now on.
+func (w *watcher) open(id, namespace string, alone bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.spaces[namespace] = &space{
-		shownAs: w.shownAs, objects: map[objectKey]*evidence.Object{}, made: map[objectKey]string{}, dealings: map[objectKey]*dealings{},
+	w.spaces[id] = &space{
+		shownAs: w.shownAs, namespace: namespace, objects: map[objectKey]*evidence.Object{}, dealings: map[objectKey]*dealings{},
 		churn: map[churnKey]int{}, changes: map[fieldKey]int{},
+	}
+	if alone {
+		w.turns = append(w.turns, turn{id: id, began: time.Now()})
 	}
 }
 
-func (w *watcher) close(namespace string) {
+func (w *watcher) close(id string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	delete(w.spaces, namespace)
+	delete(w.spaces, id)
+	if n := len(w.turns); n > 0 && w.turns[n-1].id == id {
+		w.turns[n-1].ended = true
+	}
+	w.views = slices.DeleteFunc(w.views, func(v view) bool { return strings.Contains(v.Namespace+v.Labels+v.Fields, id) })
 }
 
-// contents parts a namespace's objects into the controller's and the rest, newest first.
-func (w *watcher) contents(namespace string) (children, others []*evidence.Object) {
+// contents parts an instance's objects into the controller's and the rest, newest first.
+func (w *watcher) contents(id string) (children, others []*evidence.Object) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	s := w.spaces[namespace]
+	s := w.spaces[id]
 	if s == nil {
 		return nil, nil
 	}
 	for _, key := range slices.Backward(s.order) {
 		object := s.objects[key]
-		generated := object.GetGenerateName() != "" && s.made[objectKey{resource: key.resource}] != "" && !madeByKubernetes(object)
-		if (s.made[key] != "" || generated) && object.GetDeletionTimestamp() == nil {
+		generated := object.GetGenerateName() != "" && w.made[objectKey{key.resource, key.namespace, ""}] != "" && !madeByKubernetes(object)
+		if (w.made[key] != "" || generated) && object.GetDeletionTimestamp() == nil {
 			children = append(children, object)
 		} else {
 			others = append(others, object)

@@ -36,7 +36,8 @@ func (m Miss) isDoingOf(t *evidence.Trial) bool {
 		return true
 	}
 	before, had := Of(t.Before.Child(m.Holder.Ref))
-	if !had || byOtherProbe {
+	// A value may switch on a selector for a label that pods get only as they run.
+	if !had || byOtherProbe || t.Expected != nil && !byValue {
 		return false
 	}
 	_, missedBefore := before.Misses(t.Before)

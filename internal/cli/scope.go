@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/daytwo-k8s/daytwo/internal/config"
+	"github.com/daytwo-k8s/daytwo/internal/scenario"
+)
+
+// allFieldsTimeout is the default for a run that goes through a whole schema.
+const allFieldsTimeout = 2 * time.Hour
+
+var fieldPath = regexp.MustCompile(`^(metadata|spec)([.[].+)?$`)
+
+// scope reads what a test is to try. It also stretches the default time-out to fit.
+func (s *settings) scope() (o scenario.Options, err error) {
+	if s.Fields != "" && s.Fields != "metadata" && s.Fields != "all" {
+		return o, s.blame("fields", "fields", fmt.Errorf("must be metadata or all, not %q", s.Fields))
+	}
+	if s.Budget < 0 {
+		return o, s.blame("budget", "budget", errors.New("must not be negative"))
+	}
+	o.AllFields, o.Seed, o.Budget = s.Fields == "all", s.Seed, s.Budget
+	for _, word := range s.Only {
+		switch {
+		case word == string(scenario.Upgrade) && len(s.Previous.Install) == 0:
+			return o, s.blame("only", "only", fmt.Errorf("%s needs the key previous in %s", word, config.FileName))
+		case slices.Contains(scenario.Scenarios, scenario.Scenario(word)):
+			o.Only = append(o.Only, scenario.Scenario(word))
+		case fieldPath.MatchString(word):
+			o.Fields = append(o.Fields, word)
+		default:
+			return o, s.blame("only", "only", fmt.Errorf("%q is neither a scenario (updates, restarts, neighbours, upgrade) nor a field such as spec.service", word))
+		}
+	}
+	if o.Fields != nil {
+		// A field that is named is probed, whatever its type.
+		if o.AllFields = o.AllFields || s.Fields == ""; o.Only == nil {
+			o.Only = []scenario.Scenario{scenario.Updates}
+		}
+	}
+	if o.Only != nil && !slices.Contains(o.Only, scenario.Upgrade) {
+		s.Previous = config.Previous{}
+	}
+	if s.Timeout == config.Defaults().Timeout && !s.flags.Changed("timeout") {
+		if s.Timeout += s.Budget; o.AllFields {
+			s.Timeout = max(s.Timeout, allFieldsTimeout)
+		}
+	}
+	return o, nil
+}

@@ -1,0 +1,88 @@
+package config
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// The keys describe themselves in their tags: doc is a sentence, enum lists the values,
+// example is YAML for a key that is not set, and need marks one that a section must have.
+
+// Schema returns the JSON Schema of daytwo.yaml.
+func Schema() []byte {
+	schema := schemaOf(reflect.TypeFor[Config]())
+	schema["$schema"], schema["title"] = "https://json-schema.org/draft/2020-12/schema", FileName
+	text, _ := json.MarshalIndent(schema, "", "  ") // maps, lists and strings always encode
+	return append(text, '\n')
+}
+
+func schemaOf(t reflect.Type) map[string]any {
+	switch {
+	case t == reflect.TypeFor[time.Duration]():
+		return map[string]any{"type": "string", "pattern": `^(\d+(\.\d+)?(ns|us|µs|ms|s|m|h))+$`}
+	case t.Kind() == reflect.Slice:
+		items := schemaOf(t.Elem())
+		if t.Elem().Kind() == reflect.String { // the words of a command need no quotes
+			items["type"] = []string{"string", "number", "boolean"}
+		}
+		return map[string]any{"type": "array", "items": items}
+	case t.Kind() == reflect.Map:
+		return map[string]any{"type": "object", "additionalProperties": schemaOf(t.Elem())}
+	case t.Kind() == reflect.Bool:
+		return map[string]any{"type": "boolean"}
+	case t.Kind() == reflect.Int || t.Kind() == reflect.Uint64:
+		return map[string]any{"type": "integer", "minimum": 0}
+	case t.Kind() == reflect.String:
+		return map[string]any{"type": []string{"string", "number"}}
+	}
+	properties, required := map[string]any{}, []string{}
+	for field := range t.Fields() {
+		key := field.Tag.Get("yaml")
+		if key == "-" {
+			continue
+		}
+		property := schemaOf(field.Type)
+		if properties[key], property["description"] = property, field.Tag.Get("doc"); field.Tag.Get("enum") != "" {
+			property["enum"] = strings.Fields(field.Tag.Get("enum"))
+		}
+		if field.Tag.Get("need") != "" {
+			required = append(required, key)
+		}
+	}
+	return map[string]any{"type": "object", "properties": properties, "required": required, "additionalProperties": false}
+}
+
+// Commented writes the keys that say how to run the operator, and every other one as a comment.
+func Commented(c Config) []byte {
+	var text strings.Builder
+	text.WriteString("# Settings for daytwo. Paths are relative to this file. `daytwo init --schema` prints its JSON Schema.\n")
+	for field, value := range reflect.ValueOf(c).Fields() {
+		key := field.Tag.Get("yaml")
+		if key == "-" {
+			continue
+		}
+		fmt.Fprintf(&text, "\n# %s\n", field.Tag.Get("doc"))
+		if words, _ := value.Interface().([]string); len(words) > 0 {
+			fmt.Fprintf(&text, "%s: %s\n", key, flowList(words))
+		} else if key == "version" {
+			fmt.Fprintf(&text, "%s: %d\n", key, c.Version)
+		} else {
+			fmt.Fprintf(&text, "#%s: %s\n", key, field.Tag.Get("example"))
+		}
+	}
+	return []byte(text.String())
+}
+
+func flowList(words []string) string {
+	node := &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}
+	for _, word := range words {
+		node.Content = append(node.Content, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: word})
+	}
+	text, _ := yaml.Marshal(node) // strings always encode
+	return strings.TrimSpace(string(text))
+}

@@ -1,0 +1,98 @@
+//go:build linux
+
+package e2e
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/daytwo-k8s/daytwo/internal/scenario"
+)
+
+// inOwnNamespace moves a child to the operator's namespace, where it can have no owner reference.
+func (p *pass) inOwnNamespace(name string, o object) object {
+	namespace, _, _ := strings.Cut(p.GetAPIVersion(), ".")
+	o.SetNamespace(namespace)
+	o.SetName(name)
+	o.SetOwnerReferences(nil)
+	return o
+}
+
+var createdOnce = []string{"error stale-field ConfigMap one metadata.labels", "warning sticky-field ConfigMap one metadata.labels"}
+
+// placementCases are operators whose instances are not simply one to a namespace.
+var placementCases = []operatorCase{
+	{
+		name: "has a cluster-scoped kind", clusterScoped: true, only: []scenario.Scenario{scenario.Restarts, scenario.Neighbours},
+		reconcile: func(p *pass) {
+			p.createOnly(p.inOwnNamespace(p.GetName(), p.settings(p.GetLabels())))
+			p.apply(p.inOwnNamespace(p.GetName(), p.workload("Deployment", p.instance(), p.instance())), p.inOwnNamespace(p.GetName(), p.service(p.instance())))
+		},
+		want: createdOnce, silent: []string{"instance-leak", "dangling-selector", "selector-overlap", "unrepaired-drift"},
+	},
+	{
+		name: "watches its own namespace only", ownNamespace: true,
+		reconcile: func(p *pass) {
+			p.apply(p.inOwnNamespace("shared", p.configMap("", nil)), p.named(p.workload("Deployment", p.instance(), union(p.GetLabels(), p.instance()))), p.named(p.service(union(p.GetLabels(), p.instance()))))
+		},
+		want: []string{"error selector-outage Service one spec.selector", "warning volatile-selector Service one spec.selector"},
+		says: []string{"2 endpoints became 0", "bears no sign"}, silent: []string{"stale-field"},
+	},
+	{
+		name: "makes a child in another namespace",
+		reconcile: func(p *pass) {
+			p.createOnly(p.inOwnNamespace(digest(p.GetUID()), with(p.settings(p.GetLabels()), "metadata.annotations", set{"for": p.GetNamespace()})))
+			p.apply(p.inOwnNamespace("shared", p.configMap("", nil)))
+		},
+		want: []string{"error stale-field ConfigMap * metadata.labels", "warning sticky-field ConfigMap * metadata.labels"},
+		says: []string{"makes a ConfigMap that bears no sign of one instance"},
+	},
+	{
+		name: "asks for a kind that is not there",
+		reconcile: func(p *pass) {
+			p.apply(with(p.configMap("config", nil), "metadata.labels", p.labels()))
+			p.check(errNoMonitors)
+		},
+		says: []string{"the controller asks for ServiceMonitor in monitoring.coreos.com/v1, which no CRD serves; add that CRD's file with --install"},
+	},
+}
+
+// loneCases cannot have two instances at once.
+var loneCases = []operatorCase{
+	{
+		name: "serves one name only", clusterScoped: true, fields: []string{"metadata.labels"},
+		reconcile: func(p *pass) {
+			if p.GetName() == "one" {
+				p.createOnly(p.inOwnNamespace("one", p.settings(p.GetLabels())))
+			}
+		},
+		want: createdOnce, says: []string{"instance-leak: no two instances were there at one time"}, startTimeout: 3 * time.Second,
+	},
+	{
+		name: "takes a fixed node port", schema: "extraLabels: MAP", fields: []string{"spec.extraLabels"}, only: []scenario.Scenario{scenario.Restarts, scenario.Neighbours},
+		reconcile: func(p *pass) {
+			p.apply(p.settings(nil), with(with(p.service(nil), "spec.type", "NodePort"), "spec.ports", []fields{{"port": 80, "nodePort": 30080}}))
+		},
+		silent: []string{"stale-field", "sticky-field", "unrepaired-drift", "hot-loop"},
+	},
+}
+
+func TestPlacement(t *testing.T) {
+	t.Parallel()
+	for _, c := range placementCases {
+		t.Run(c.name, c.run)
+	}
+}
+
+// An instance that has the sandbox to itself takes all that is made meanwhile, so nothing may run beside these.
+func TestInstancesThatTakeTurns(t *testing.T) {
+	for _, c := range loneCases {
+		t.Run(c.name, c.runAlone)
+	}
+}
+
+var errNoMonitors = &meta.NoKindMatchError{GroupKind: schema.GroupKind{Group: "monitoring.coreos.com", Kind: "ServiceMonitor"}, SearchedVersions: []string{"v1"}}

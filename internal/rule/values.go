@@ -1,0 +1,48 @@
+package rule
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+)
+
+// The words for a trial of a value that holds no token.
+
+func valueAction(e *evidence.Experiment, op evidence.Op, m evidence.Mark) string {
+	created := "Created " + e.Owner.String()
+	if m.Key != "" {
+		created += ", merged with " + m.Key
+	}
+	var text string
+	switch {
+	case op == evidence.Create:
+		text = fmt.Sprintf("%s, with %s set to %s.", created, m.Source, m.New)
+	case m.Old == "" || m.Old == evidence.AsInSample:
+		text = fmt.Sprintf("%s, then set %s to %s.", created, m.Source, m.New)
+	case m.New == "":
+		text = fmt.Sprintf("%s, with %s set to %s, then removed that.", created, m.Source, m.Old)
+	default:
+		text = fmt.Sprintf("%s, with %s set to %s, then set it to %s.", created, m.Source, m.Old, m.New)
+	}
+	return e.Secrets.Redact(text)
+}
+
+var harmlessValue = regexp.MustCompile(`^(true|false|[\d.]+[a-zA-Z%]{0,2})$`)
+
+// valueSides shows numbers, and what the probe itself wrote. Any other text of a child may be a secret.
+func valueSides(e *evidence.Experiment, t *evidence.Trial, d evidence.Difference) (fresh, updated string) {
+	has := func(values []string, written, otherwise string) string {
+		switch {
+		case len(values) == 0:
+			return e.Secrets.Redact(d.Path) + " does not have it"
+		case d.Child.Kind != "Secret" && (harmlessValue.MatchString(values[0]) || strings.Contains(written, `"`+values[0]+`"`)):
+			return e.Secrets.Redact(d.Path + " has " + values[0])
+		default:
+			return e.Secrets.Redact(d.Path) + " has " + otherwise
+		}
+	}
+	inFresh, inUpdated := t.Sides(d)
+	return has(inFresh, d.Mark.New, "the new value") + ".", has(inUpdated, d.Mark.Old, "the old value")
+}

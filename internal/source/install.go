@@ -1,0 +1,77 @@
+package source
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+)
+
+// LoadInstall is Load for what may also be a Helm chart, which it renders as `helm install` would:
+// with its CRDs, and without the hooks of tests, upgrades and deletions.
+func LoadInstall(ctx context.Context, release Release, values *Values, paths ...string) (all []Manifest, charts int, err error) {
+	for _, path := range paths {
+		var manifests []Manifest
+		if inputs, _ := find(path, true); len(inputs) == 1 && inputs[0].Kind == Chart {
+			charts++
+			manifests, err = loadChart(ctx, inputs[0].Path, release, values, servedBy(all))
+		} else {
+			manifests, err = Load(path)
+		}
+		if all = append(all, manifests...); err != nil {
+			return nil, 0, err
+		}
+	}
+	return all, charts, nil
+}
+
+func loadChart(ctx context.Context, path string, release Release, values *Values, served []string) ([]Manifest, error) {
+	c, err := LoadChart(path, values)
+	if err != nil {
+		return nil, err
+	}
+	var manifests []Manifest
+	keep := func(m Manifest) error {
+		if hook, isHook := m.GetAnnotations()["helm.sh/hook"]; !isHook || strings.Contains(hook, "install") && m.GetKind() != "Job" {
+			if m.locate = nil; m.GetNamespace() == "" {
+				m.SetNamespace(release.Namespace) // it is dropped again from what is cluster-wide
+			}
+			manifests = append(manifests, m)
+		}
+		return nil
+	}
+	for _, crd := range c.chart.CRDObjects() {
+		if err := (parser{file: filepath.Join(path, crd.Name)}).stream(ctx, strings.NewReader(string(crd.File.Data)), keep); err != nil {
+			return nil, err
+		}
+	}
+	if release.Name == "" {
+		release.Name = c.chart.Name()
+	}
+	release.APIVersions = append(served, servedBy(manifests)...)
+	if err := c.Render(ctx, release, keep); err != nil {
+		return nil, err
+	}
+	if len(manifests) == 0 {
+		return nil, fmt.Errorf("%s: renders no Kubernetes object", path)
+	}
+	return manifests, nil
+}
+
+// servedBy lists the APIs of some CRDs as a chart asks for them.
+func servedBy(manifests []Manifest) (apis []string) {
+	for _, m := range manifests {
+		crd := evidence.NewObject(m.Object)
+		versions, _ := crd.Value("spec", "versions").([]any)
+		for _, version := range versions {
+			fields, _ := version.(map[string]any)
+			api := schema.GroupVersion{Group: crd.Text("spec", "group"), Version: fmt.Sprint(fields["name"])}.String()
+			apis = append(apis, api, api+"/"+crd.Text("spec", "names", "kind"))
+		}
+	}
+	return apis
+}
