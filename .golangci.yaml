@@ -72,12 +72,21 @@ linters:
             - github.com/daytwo-k8s/daytwo/internal/evidence
             - github.com/daytwo-k8s/daytwo/internal/finding
             - github.com/daytwo-k8s/daytwo/internal/selector
+        exhibit:
+          files: ["**/internal/exhibit/**"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/daytwo-k8s/daytwo/internal/evidence
+            - github.com/daytwo-k8s/daytwo/internal/finding
+            - github.com/daytwo-k8s/daytwo/internal/selector
         report:
           files: ["**/internal/report/**"]
           list-mode: lax
           deny: *ours
           allow:
             - github.com/daytwo-k8s/daytwo/internal/evidence
+            - github.com/daytwo-k8s/daytwo/internal/exhibit
             - github.com/daytwo-k8s/daytwo/internal/finding
         sandbox:
           files: ["**/internal/sandbox/**"]

@@ -8,7 +8,7 @@ MODULES := . examples
 # The race detector needs cgo, so it leaves out the packages that link the control plane.
 RACE_PACKAGES = $(shell go list ./internal/... | grep -Ev '/(sandbox|cli|e2e)$$')
 
-.PHONY: build test race lint vet format-check tidy-check other-languages check
+.PHONY: build test race lint vet format-check tidy-check other-languages browser docs dist dist-check check
 
 build:
 	go build -o bin/daytwo ./cmd/daytwo
@@ -42,7 +42,22 @@ other-languages:
 	examples/python/.venv/bin/mypy --strict --untyped-calls-exclude kubernetes --cache-dir /dev/null examples/python
 	go test -timeout 30m ./internal/cli -run TestOtherLanguages -other-languages
 
-check: format-check tidy-check vet lint test race other-languages
+# This needs Chromium.
+browser:
+	go test -timeout 30m ./internal/cli -run TestHTMLReportInChromium -browser
+
+# The pages and schemas that come from the code. The tests fail when they have drifted.
+docs:
+	go test ./internal/cli ./internal/report -run 'TestGeneratedPages|TestPublishedSchema' -update
+
+# This machine's archive, and on Linux its Debian package, in bin/dist. This needs GoReleaser.
+dist:
+	DAYTWO_HOST_ONLY=1 goreleaser release --snapshot --clean $(if $(filter Linux,$(shell uname -s)),,--skip=nfpm)
+
+dist-check: dist
+	packaging/try.sh bin/dist
+
+check: format-check tidy-check vet lint test race other-languages browser dist-check
 
 $(LINT):
 	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

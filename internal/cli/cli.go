@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"strings"
 	"syscall"
 
@@ -85,13 +86,20 @@ func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "daytwo",
 		Short:         "Find the Kubernetes bugs that appear after the first install",
+		Version:       release(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newTestCommand(), newCheckCommand(), newSandboxCommand(), newInitCommand())
+	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl-") {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl daytwo"}
+	}
+	root.AddCommand(newTestCommand(), newCheckCommand(), newReplayCommand(), newExplainCommand(), newSandboxCommand(), newInitCommand())
+	for _, cmd := range root.Commands() {
+		completeFlags(cmd)
+	}
 	return root
 }
 

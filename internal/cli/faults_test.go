@@ -32,7 +32,7 @@ func TestBadInput(t *testing.T) {
 		"missing sample":       {args: flags("--sample", "absent.yaml"), says: []string{"absent.yaml: no such file"}},
 		"broken manifest":      {args: flags("--install", "bad.yaml"), files: map[string]string{"bad.yaml": "a: 1\nb: [\n"}, says: []string{"bad.yaml: line 2"}},
 		"missing program":      {args: exampleArgs(nil, "./bin/manager"), says: []string{"cannot start ./bin/manager: no such file"}},
-		"unknown format":       {args: flags("-o", "xml"), says: []string{`--output: the format must be json or text, not "xml"`}},
+		"unknown format":       {args: flags("-o", "xml"), says: []string{`--output: the format must be one of github, html, json, junit, sarif, text, not "xml"`}},
 		"report with no file":  {args: flags("--report", "json"), says: []string{"FORMAT=FILE"}},
 		"report in no folder":  {args: flags("--report", "json=out/r.json"), says: []string{"there is no folder out"}},
 		"unknown level":        {args: flags("--fail-on", "fatal"), says: []string{"--fail-on: must be error, warning, note or never"}},

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 )
 
@@ -79,13 +78,4 @@ func (k *kubeconfigFile) remove() {
 	if content, err := os.ReadFile(k.path); err == nil && k.written != nil && bytes.Equal(content, k.written) {
 		_ = os.Remove(k.path)
 	}
-}
-
-var safeInShell = regexp.MustCompile(`^[\w./-]+$`)
-
-func shellQuote(text string) string {
-	if safeInShell.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -28,7 +28,7 @@ const worldVariable = "DAYTWO_TEST_WORLD"
 
 func TestMain(m *testing.M) {
 	launch.RunSupervisorIfAsked()
-	if os.Args[0] == programName {
+	if strings.TrimPrefix(os.Args[0], "kubectl-") == programName {
 		furnishWorld(os.Getenv(worldVariable))
 		os.Exit(Main())
 	}

@@ -11,10 +11,13 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/term"
+
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/finding"
 	"github.com/daytwo-k8s/daytwo/internal/report"
 	"github.com/daytwo-k8s/daytwo/internal/rule"
+	"github.com/daytwo-k8s/daytwo/internal/source"
 )
 
 // output is where a report goes and what it means for the exit status. It is
@@ -25,6 +28,11 @@ type output struct {
 	failOn      string
 	require     []string
 	acceptances []finding.Acceptance
+	rules       []report.Rule
+	baseline    *report.Report
+	artifacts   report.Artifacts
+	// failure is what could not be saved during the run.
+	failure error
 }
 
 type reportFile struct {
@@ -40,6 +48,18 @@ func newOutput(s *settings, reportFlags []string, applies func(rule.Rule) bool) 
 	var err error
 	if o.stdout, err = report.FormatNamed(s.Output); err != nil {
 		return nil, s.blame("output", "output", err)
+	}
+	if s.Output == "text" && wantsColour(os.Stdout) {
+		o.stdout = report.ColouredText
+	}
+	for _, id := range rule.IDsOf(applies) {
+		r, _ := rule.Named(id)
+		o.rules = append(o.rules, report.Rule{ID: id, Meaning: r.Meaning, Remedy: r.Remedy, Severity: r.Severity})
+	}
+	if s.Baseline != "" {
+		if o.baseline, err = readReport(s.Baseline); err != nil {
+			return nil, s.blame("baseline", "baseline", err)
+		}
 	}
 	if s.FailOn != failNever && !slices.Contains(finding.Severities, finding.Severity(s.FailOn)) {
 		return nil, s.blame("fail-on", "failOn", fmt.Errorf("must be error, warning, note or never, not %q", s.FailOn))
@@ -71,7 +91,25 @@ func newOutput(s *settings, reportFlags []string, applies func(rule.Rule) bool) 
 			return nil, s.blame("report", "reports", err)
 		}
 	}
-	return o, nil
+	// A new finding would fail one run, and be known to the next.
+	return o, o.spare([]string{s.Baseline})
+}
+
+// wantsColour follows no-color.org.
+func wantsColour(out *os.File) bool {
+	return term.IsTerminal(int(out.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+}
+
+func readReport(path string) (*report.Report, error) {
+	text, err := source.ReadText(path)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := report.Parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return stored, nil
 }
 
 func unknownRule(id string) error {
@@ -123,19 +161,32 @@ func (o *output) spare(inputs []string) error {
 // deliver writes every report that it can, and returns the run's result. vacuous,
 // if not nil, says why a run with no failing finding is still not a pass.
 func (o *output) deliver(stdout io.Writer, r *report.Report, vacuous error) error {
-	errs := []error{o.stdout(stdout, r)}
+	if r.Version, r.Rules = release(), o.rules; o.failOn != failNever {
+		r.FailOn = finding.Severity(o.failOn)
+	}
+	if o.baseline != nil {
+		r.Compare(o.baseline)
+	}
+	fails := slices.ContainsFunc(r.Findings, r.Fails)
+	if !fails && vacuous != nil {
+		r.Incomplete = append(r.Incomplete, vacuous.Error())
+	}
+	for _, id := range o.require {
+		if !slices.Contains(r.Summary.Checked, id) {
+			r.Incomplete = append(r.Incomplete, id+" is required and was not checked; the report says why")
+		}
+	}
+
+	errs := []error{o.stdout(stdout, r), o.failure}
 	for _, file := range o.files {
 		var content bytes.Buffer
 		errs = append(errs, file.format(&content, r), os.WriteFile(file.path, content.Bytes(), 0o666))
 	}
-	fails := o.failOn != failNever && slices.ContainsFunc(r.Findings, func(f finding.Finding) bool { return f.Severity.Compare(finding.Severity(o.failOn)) <= 0 })
-	if !fails {
-		errs = append(errs, vacuous)
+	if o.artifacts != "" && o.failure == nil {
+		errs = append(errs, o.artifacts.SaveReport(r))
 	}
-	for _, id := range o.require {
-		if !slices.Contains(r.Summary.Checked, id) {
-			errs = append(errs, fmt.Errorf("%s is required and was not checked; the report says why", id))
-		}
+	for _, reason := range r.Incomplete {
+		errs = append(errs, errors.New(reason))
 	}
 	if err := errors.Join(errs...); err != nil || !fails {
 		return err

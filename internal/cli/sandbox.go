@@ -74,6 +74,18 @@ func runSandbox(ctx context.Context, s *settings, path, auditLog string, stdout 
 			return st.explain(ctx, err)
 		}
 	}
+	progress.stop()
+	for _, gap := range st.gaps() {
+		progress.notice(gap.Reason)
+	}
+	if err := st.announce(kubeconfig, stdout); err != nil {
+		return err
+	}
+	return st.serve(ctx)
+}
+
+// announce hands the sandbox over to its user.
+func (st *stage) announce(kubeconfig *kubeconfigFile, w io.Writer) error {
 	content, err := st.sandbox.Kubeconfig()
 	if err != nil {
 		return err
@@ -81,15 +93,9 @@ func runSandbox(ctx context.Context, s *settings, path, auditLog string, stdout 
 	if err := kubeconfig.write(content); err != nil {
 		return err
 	}
-	progress.stop()
-	for _, gap := range st.gaps() {
-		progress.notice(gap.Reason)
-	}
-	progress.notice("the sandbox is ready; Ctrl-C stops it")
-	if _, err := fmt.Fprintf(stdout, "export KUBECONFIG=%s\n", shellQuote(kubeconfig.path)); err != nil {
-		return err
-	}
-	return st.serve(ctx)
+	st.progress.notice("the sandbox is ready; Ctrl-C stops it")
+	_, err = fmt.Fprintf(w, "export KUBECONFIG=%s\n", report.ShellWords(kubeconfig.path))
+	return err
 }
 
 // serve passes the controller's log on, until the context or the controller ends.

@@ -8,11 +8,14 @@ import (
 	"time"
 
 	"github.com/daytwo-k8s/daytwo/internal/config"
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/scenario"
 )
 
 // allFieldsTimeout is the default for a run that goes through a whole schema.
 const allFieldsTimeout = 2 * time.Hour
+
+const scenarioNames = "install, updates, restarts, neighbours, upgrade"
 
 var fieldPath = regexp.MustCompile(`^(metadata|spec)([.[].+)?$`)
 
@@ -27,23 +30,23 @@ func (s *settings) scope() (o scenario.Options, err error) {
 	o.AllFields, o.Seed, o.Budget = s.Fields == "all", s.Seed, s.Budget
 	for _, word := range s.Only {
 		switch {
-		case word == string(scenario.Upgrade) && len(s.Previous.Install) == 0:
+		case word == string(evidence.Upgrading) && len(s.Previous.Install) == 0:
 			return o, s.blame("only", "only", fmt.Errorf("%s needs the key previous in %s", word, config.FileName))
-		case slices.Contains(scenario.Scenarios, scenario.Scenario(word)):
-			o.Only = append(o.Only, scenario.Scenario(word))
+		case slices.Contains(evidence.Scenarios, evidence.Scenario(word)):
+			o.Only = append(o.Only, evidence.Scenario(word))
 		case fieldPath.MatchString(word):
 			o.Fields = append(o.Fields, word)
 		default:
-			return o, s.blame("only", "only", fmt.Errorf("%q is neither a scenario (updates, restarts, neighbours, upgrade) nor a field such as spec.service", word))
+			return o, s.blame("only", "only", fmt.Errorf("%q is neither a scenario (%s) nor a field such as spec.service", word, scenarioNames))
 		}
 	}
 	if o.Fields != nil {
 		// A field that is named is probed, whatever its type.
 		if o.AllFields = o.AllFields || s.Fields == ""; o.Only == nil {
-			o.Only = []scenario.Scenario{scenario.Updates}
+			o.Only = []evidence.Scenario{evidence.Updating}
 		}
 	}
-	if o.Only != nil && !slices.Contains(o.Only, scenario.Upgrade) {
+	if o.Only != nil && !slices.Contains(o.Only, evidence.Upgrading) {
 		s.Previous = config.Previous{}
 	}
 	if s.Timeout == config.Defaults().Timeout && !s.flags.Changed("timeout") {

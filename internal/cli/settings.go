@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/daytwo-k8s/daytwo/internal/config"
+	"github.com/daytwo-k8s/daytwo/internal/report"
 )
 
 // settings is daytwo.yaml with the command line laid over it.
@@ -29,33 +30,41 @@ type flagValues struct {
 }
 
 func (v *flagValues) addOperatorFlags(flags *pflag.FlagSet) {
-	flags.StringArrayVar(&v.Install, "install", nil, "file, folder, kustomization or Helm chart with the operator's CRDs, RBAC and workload (repeatable)")
+	flags.StringArrayVar(&v.Install, "install", nil, "the `PATH` of a file, folder, kustomization or Helm chart with the operator's CRDs, RBAC and workload (repeatable)")
 	flags.StringSliceVar(&v.Helm.Values, "values", nil, "a `FILE` of values for a chart (repeatable)")
 	flags.StringArrayVar(&v.Helm.Set, "set", nil, "values for a chart, as `KEY=VALUE` (repeatable)")
 	flags.StringVar(&v.Workload, "workload", "", "the controller's workload, as `NAME[/CONTAINER]`, if the manifests have several")
-	flags.StringVar(&v.Isolation, "isolation", "", "namespaces or none (default namespaces on Linux, none elsewhere)")
+	flags.StringVar(&v.Isolation, "isolation", "", "the `MODE`: namespaces or none (default namespaces on Linux, none elsewhere)")
 }
 
-func (v *flagValues) addTestFlags(flags *pflag.FlagSet) {
+func (v *flagValues) addRunFlags(flags *pflag.FlagSet) {
 	defaults := config.Defaults()
 	flags.StringVar(&v.File, "config", "", "read this `FILE` instead of DIR/"+config.FileName)
-	flags.StringArrayVar(&v.Samples, "sample", nil, "file with an object to probe, and the objects that it needs (repeatable)")
+	flags.StringArrayVar(&v.Samples, "sample", nil, "a `FILE` with an object to probe, and the objects that it needs (repeatable)")
 	flags.StringVar(&v.Ready, "ready", "", "the `CONDITION` that a sample has when the controller is done with it")
-	flags.StringVar(&v.Fields, "fields", "", "`WHICH` fields to probe: metadata (the default) or all")
-	flags.StringSliceVar(&v.Only, "only", nil, "try only this `SCENARIO` (updates, restarts, neighbours, upgrade) or field (repeatable)")
 	flags.Uint64Var(&v.Seed, "seed", 0, "vary the order and the values of --fields all; the same `NUMBER` gives the same")
-	flags.DurationVar(&v.Budget, "budget", 0, "begin nothing new after this long, and list what is left")
 	flags.DurationVar(&v.Timeout, "timeout", defaults.Timeout, "give up after this long, not counting the build; 2h with --fields all")
 	flags.DurationVar(&v.StartTimeout, "start-timeout", defaults.StartTimeout, "how long the controller may take to watch the sample, and then to make its first child")
 	flags.DurationVar(&v.RetryPeriod, "retry-period", defaults.RetryPeriod, "the longest that the controller waits before it tries again")
+	flags.StringVar(&v.Artifacts, "artifacts", "", "save the controller's log, its requests, and what reproduces each finding in this `DIR`")
+}
+
+func (v *flagValues) addScopeFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&v.Fields, "fields", "", "`WHICH` fields to probe: metadata (the default) or all")
+	flags.StringSliceVar(&v.Only, "only", nil, "try only this `SCENARIO` ("+scenarioNames+") or field (repeatable)")
+	flags.DurationVar(&v.Budget, "budget", 0, "begin nothing new after this long, and list what is left")
+}
+
+func (v *flagValues) addFormatFlags(flags *pflag.FlagSet) {
+	flags.StringVarP(&v.Output, "output", "o", config.Defaults().Output, "`FORMAT` of the report on standard output: "+strings.Join(report.FormatNames(), ", "))
+	flags.StringArrayVar(&v.reports, "report", nil, "also write a report, as `FORMAT=FILE` (repeatable)")
 }
 
 func (v *flagValues) addReportFlags(flags *pflag.FlagSet) {
-	defaults := config.Defaults()
-	flags.StringVarP(&v.Output, "output", "o", defaults.Output, "`FORMAT` of the report on standard output: text or json")
-	flags.StringArrayVar(&v.reports, "report", nil, "also write a report, as `FORMAT=FILE` (repeatable)")
-	flags.StringVar(&v.FailOn, "fail-on", defaults.FailOn, "exit 1 on a finding of this `LEVEL` or above: error, warning, note or never")
+	v.addFormatFlags(flags)
+	flags.StringVar(&v.FailOn, "fail-on", config.Defaults().FailOn, "exit 1 on a finding of this `LEVEL` or above: error, warning, note or never")
 	flags.StringSliceVar(&v.Require, "require", nil, "exit 2 if this `RULE` could not be checked (repeatable)")
+	flags.StringVar(&v.Baseline, "baseline", "", "fail only on findings that this JSON `REPORT` does not have")
 }
 
 // splitArgs parts what stands before -- from the command after it.
@@ -90,6 +99,8 @@ func (v *flagValues) over(file config.Config, flags *pflag.FlagSet, command []st
 		"report":        func() { s.Reports = nil },
 		"fail-on":       func() { s.FailOn = v.FailOn },
 		"require":       func() { s.Require = v.Require },
+		"baseline":      func() { s.Baseline = v.Baseline },
+		"artifacts":     func() { s.Artifacts = v.Artifacts },
 		"timeout":       func() { s.Timeout = v.Timeout },
 		"start-timeout": func() { s.StartTimeout = v.StartTimeout },
 		"retry-period":  func() { s.RetryPeriod = v.RetryPeriod },

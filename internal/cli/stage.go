@@ -17,6 +17,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/install"
 	"github.com/daytwo-k8s/daytwo/internal/launch"
 	"github.com/daytwo-k8s/daytwo/internal/sandbox"
+	"github.com/daytwo-k8s/daytwo/internal/scenario"
 	"github.com/daytwo-k8s/daytwo/internal/source"
 )
 
@@ -115,6 +116,20 @@ func (st *stage) open(ctx context.Context) error {
 	return st.install(ctx, st.manifests, st.commands(false))
 }
 
+// wire gives the scenarios the open stage.
+func (st *stage) wire(o scenario.Options) scenario.Options {
+	s := st.settings
+	o.Cluster, o.Janitor, o.HoldPods = st.sandbox.Config(), st.sandbox.JanitorConfig(), st.sandbox.HoldPods
+	o.Controller, o.Webhooks, o.Requests, o.Several = st.controller, st.controller, st.requests, len(s.Controllers) > 0
+	o.Workload, o.RealRBAC, o.Secrets, o.Progress = st.seat.Ref, st.seat.RealRBAC, st.secrets, st.progress.step
+	o.Samples, o.Tentative, o.Ready = st.samples, s.foundSamples, s.Ready
+	o.StartTimeout, o.RetryPeriod = s.StartTimeout, s.RetryPeriod
+	if st.previous != nil {
+		o.Upgrade = st.upgrade
+	}
+	return o
+}
+
 // upgrade puts the present release in the place of the previous one.
 func (st *stage) upgrade(ctx context.Context) (evidence.Ref, bool, error) {
 	st.progress.step("upgrading the operator")
@@ -193,6 +208,9 @@ func (st *stage) enlist(c command, seat *install.Seat) error {
 	st.sandbox.Audit(seat.User(), st.requests)
 	if st.controller == nil {
 		st.controller = &crew{}
+		if st.settings.Artifacts != "" {
+			st.controller.log.KeepMore()
+		}
 	}
 	controller, err := launch.New(launch.Options{
 		Command: c.Command, Dir: c.dir, Isolation: st.isolation, Log: &st.controller.log,

@@ -39,38 +39,28 @@ Exit status: 0 checked and clean, 1 findings, 2 could not check.`,
 			if err != nil {
 				return err
 			}
-			file, err := config.Find(cmp.Or(strings.Join(dirs, ""), "."), flags.File)
+			t, err := planTest(cmd, &flags, strings.Join(dirs, ""), command, func(*settings) {})
 			if err != nil {
 				return err
 			}
-			s := flags.over(file, cmd.Flags(), command)
-			out, err := newOutput(s, flags.reports, rule.Rule.InTest)
+			r, experiments, err := t.run(cmd.Context())
 			if err != nil {
 				return err
 			}
-			chosen := s.discover()
-			options, err := s.scope()
-			if err := errors.Join(err, s.checkComplete(), checkDurations(s)); err != nil {
-				return err
-			}
-			experiments, err := runTest(cmd.Context(), s, options, chosen)
-			if err != nil {
-				return err
-			}
-			r := reportOf(rule.Judge(experiments, out.acceptances...), experiments)
-			return out.deliver(cmd.OutOrStdout(), r, vacuousTest(r, experiments, len(s.Samples) > 0))
+			return t.out.deliver(cmd.OutOrStdout(), r, vacuousTest(r, experiments, len(t.Samples) > 0, slices.Contains(t.options.Only, evidence.Install)))
 		},
 	}
 	flags.addOperatorFlags(cmd.Flags())
-	flags.addTestFlags(cmd.Flags())
+	flags.addRunFlags(cmd.Flags())
+	flags.addScopeFlags(cmd.Flags())
 	flags.addReportFlags(cmd.Flags())
 	return cmd
 }
 
 // vacuousTest lets a controller with no sample pass on its own workload's probe.
-func vacuousTest(r *report.Report, experiments []*evidence.Experiment, hasSamples bool) error {
+func vacuousTest(r *report.Report, experiments []*evidence.Experiment, hasSamples, installIsAsked bool) error {
 	isEnough := slices.ContainsFunc(experiments, func(e *evidence.Experiment) bool {
-		return e.SkipsUpdates && (e.Upgrade != nil || e.Restarted || e.Meddlings != nil)
+		return e.SkipsUpdates && (e.Upgrade != nil || e.Restarted || e.Meddlings != nil || e.Watched && installIsAsked || e.Pair != nil)
 	})
 	if r.Summary.Updates == 0 && !isEnough && (hasSamples || len(r.Summary.Checked) == 0) {
 		return errors.New("no update could be tried, so this is not a pass; the report says why")
@@ -101,46 +91,84 @@ func checkDurations(s *settings) error {
 	return nil
 }
 
-func runTest(ctx context.Context, s *settings, options scenario.Options, chosen []string) ([]*evidence.Experiment, error) {
+// test is a run that has been found to make sense.
+type test struct {
+	*settings
+	options scenario.Options
+	out     *output
+	// chosen says what was found and not named.
+	chosen []string
+	// typedDir and typedCommand are those of the command line.
+	typedDir     string
+	typedCommand []string
+}
+
+// planTest does all the checking that needs no build. adjust has the last word on the settings.
+func planTest(cmd *cobra.Command, flags *flagValues, dir string, command []string, adjust func(*settings)) (*test, error) {
+	file, err := config.Find(cmp.Or(dir, "."), flags.File)
+	if err != nil {
+		return nil, err
+	}
+	t := &test{settings: flags.over(file, cmd.Flags(), command), typedDir: dir, typedCommand: command}
+	adjust(t.settings)
+	if t.out, err = newOutput(t.settings, flags.reports, rule.Rule.InTest); err != nil {
+		return nil, err
+	}
+	t.chosen = t.discover()
+	t.options, err = t.scope()
+	if err := errors.Join(err, t.checkComplete(), checkDurations(t.settings), t.out.spare(slices.Concat(t.Install, t.Samples, []string{t.File}))); err != nil {
+		return nil, err
+	}
+	if t.out.artifacts = report.Artifacts(t.Artifacts); t.Artifacts != "" {
+		if err := t.out.artifacts.Check(); err != nil {
+			return nil, t.blame("artifacts", "artifacts", err)
+		}
+	}
+	return t, nil
+}
+
+func (t *test) limit(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, t.Timeout, fmt.Errorf("no result after %s; raise --timeout", t.Timeout))
+}
+
+func (t *test) run(ctx context.Context) (*report.Report, []*evidence.Experiment, error) {
 	progress := startProgress(os.Stderr)
 	defer progress.stop()
-	for _, choice := range chosen {
+	for _, choice := range t.chosen {
 		progress.notice(choice)
 	}
 
 	// The build comes first, because it may generate the manifests too.
-	if len(s.Build) > 0 {
-		progress.step("building: " + strings.Join(s.Build, " "))
-		if err := launch.Build(ctx, s.Build, s.Dir); err != nil {
-			return nil, fmt.Errorf("%s: build: %w", cmp.Or(s.File, s.Dir), err)
+	if len(t.Build) > 0 {
+		progress.step("building: " + strings.Join(t.Build, " "))
+		if err := launch.Build(ctx, t.Build, t.Dir); err != nil {
+			return nil, nil, fmt.Errorf("%s: build: %w", cmp.Or(t.File, t.Dir), err)
 		}
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, s.Timeout, fmt.Errorf("no result after %s; raise --timeout", s.Timeout))
+	ctx, cancel := t.limit(ctx)
 	defer cancel()
-	st, err := planStage(ctx, s, progress)
+	st, err := planStage(ctx, t.settings, progress)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer st.close()
-
 	if err := st.checkSamples(); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if err := st.open(ctx); err != nil {
-		return nil, st.explain(ctx, err)
+
+	var experiments []*evidence.Experiment
+	if err = st.open(ctx); err == nil {
+		experiments, err = scenario.Run(ctx, st.wire(t.options))
 	}
-	options.Cluster, options.Janitor, options.HoldPods = st.sandbox.Config(), st.sandbox.JanitorConfig(), st.sandbox.HoldPods
-	options.Controller, options.Webhooks, options.Requests, options.Several = st.controller, st.controller, st.requests, len(s.Controllers) > 0
-	options.Workload, options.RealRBAC, options.Secrets, options.Progress = st.seat.Ref, st.seat.RealRBAC, st.secrets, progress.step
-	options.Samples, options.Tentative, options.Ready = st.samples, s.foundSamples, s.Ready
-	options.StartTimeout, options.RetryPeriod = s.StartTimeout, s.RetryPeriod
-	if st.previous != nil {
-		options.Upgrade = st.upgrade
-	}
-	experiments, err := scenario.Run(ctx, options)
+	t.out.failure = st.saveTraces(ctx, t.out.artifacts)
 	if err != nil {
-		return nil, st.explain(ctx, err)
+		return nil, nil, errors.Join(st.explain(ctx, err), t.out.failure)
 	}
 	experiments[0].Gaps = append(experiments[0].Gaps, st.gaps()...)
-	return experiments, nil
+	verdict := rule.Judge(experiments, t.out.acceptances...)
+	locate(verdict.Findings, slices.Concat(st.samples, st.manifests))
+	r := reportOf(verdict, experiments)
+	r.Run = recordRun(t.typedDir, t.typedCommand, t.flags, st.secrets)
+	r.Run.AllFields = t.options.AllFields
+	return r, experiments, nil
 }

@@ -33,7 +33,7 @@ type Config struct {
 	Previous    Previous     `yaml:"previous" example:"{install: [releases/v1.yaml], command: [./releases/manager-v1]}" doc:"The release to upgrade from."`
 
 	Fields string        `yaml:"fields" example:"all" enum:"metadata all" doc:"What to probe: metadata, which is labels, annotations and selectors, or all."`
-	Only   []string      `yaml:"only" example:"[updates, spec.service]" doc:"Only these scenarios (updates, restarts, neighbours, upgrade) and fields."`
+	Only   []string      `yaml:"only" example:"[updates, spec.service]" doc:"Only these scenarios (install, updates, restarts, neighbours, upgrade) and fields."`
 	Seed   uint64        `yaml:"seed" example:"1" doc:"Varies the order and the values with which all fields are probed."`
 	Budget time.Duration `yaml:"budget" example:"5m" doc:"The time after which nothing new is begun."`
 
@@ -42,10 +42,12 @@ type Config struct {
 	StartTimeout time.Duration `yaml:"startTimeout" example:"15s" doc:"How long the controller may take to watch the sample, and then to make its first child."`
 	RetryPeriod  time.Duration `yaml:"retryPeriod" example:"10s" doc:"The longest that the controller waits before it tries again."`
 
-	Output  string            `yaml:"output" example:"text" doc:"The format of the report on standard output."`
-	Reports map[string]string `yaml:"reports" example:"{json: report.json}" doc:"Reports in files, by their format."`
-	FailOn  string            `yaml:"failOn" example:"error" enum:"error warning note never" doc:"The lowest severity that gives exit status 1."`
-	Require []string          `yaml:"require" example:"[stale-field]" doc:"Rules that give exit status 2 if they could not be checked."`
+	Output    string            `yaml:"output" example:"text" doc:"The format of the report on standard output."`
+	Reports   map[string]string `yaml:"reports" example:"{json: report.json}" doc:"Reports in files, by their format."`
+	FailOn    string            `yaml:"failOn" example:"error" enum:"error warning note never" doc:"The lowest severity that gives exit status 1."`
+	Require   []string          `yaml:"require" example:"[stale-field]" doc:"Rules that give exit status 2 if they could not be checked."`
+	Baseline  string            `yaml:"baseline" example:"baseline.json" doc:"A JSON report whose findings do not fail the run."`
+	Artifacts string            `yaml:"artifacts" example:"daytwo-artifacts" doc:"A folder for the controller's log, its requests, and what reproduces each finding."`
 
 	Check  Check    `yaml:"check" example:"{paths: [deploy]}" doc:"What daytwo check reads."`
 	Accept []Accept `yaml:"accept" example:"[{rule: sticky-field, kind: Service, reason: Fixed in the next release.}]" doc:"Findings that do not count."`
@@ -95,6 +97,11 @@ func Load(file string) (Config, error) {
 	for _, paths := range [][]string{config.Install, config.Samples, config.Previous.Install, config.Helm.Values, config.Check.Paths, config.Check.From, config.Check.Values} {
 		for i, path := range paths {
 			paths[i] = config.resolve(path)
+		}
+	}
+	for _, path := range []*string{&config.Baseline, &config.Artifacts} {
+		if *path != "" {
+			*path = config.resolve(*path)
 		}
 	}
 	for format, path := range config.Reports {

@@ -15,6 +15,7 @@ import (
 	gocmp "github.com/google/go-cmp/cmp"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/exhibit"
 	"github.com/daytwo-k8s/daytwo/internal/finding"
 	"github.com/daytwo-k8s/daytwo/internal/report"
 	"github.com/daytwo-k8s/daytwo/internal/rule"
@@ -46,7 +47,7 @@ type operatorCase struct {
 	// builtIn makes the companions the whole sample, and the operator watch Services.
 	builtIn bool
 	// only are the scenarios to run besides the updates.
-	only                 []scenario.Scenario
+	only                 []evidence.Scenario
 	allFields            bool
 	fields               []string
 	budget, startTimeout time.Duration
@@ -166,7 +167,7 @@ func (c operatorCase) runAlone(t *testing.T) {
 	experiments, err := scenario.Run(t.Context(), scenario.Options{
 		Cluster: box.Config(), Janitor: box.JanitorConfig(), Controller: running, Requests: l.requests, HoldPods: box.HoldPods, RealRBAC: l.seat.RealRBAC,
 		Samples: manifests(t, name, sample), Secrets: l.secrets, StartTimeout: cmp.Or(c.startTimeout, 15*time.Second), RetryPeriod: 3 * time.Second,
-		Workload: l.seat.Ref, Several: c.beside != nil, Upgrade: upgrade, Only: append([]scenario.Scenario{scenario.Updates}, c.only...),
+		Workload: l.seat.Ref, Several: c.beside != nil, Upgrade: upgrade, Only: append([]evidence.Scenario{evidence.Updating}, c.only...),
 		Webhooks: must(installation.ConnectWebhooks(t.Context(), box.DialService, l.seat)), AllFields: c.allFields, Fields: c.fields, Budget: c.budget,
 		Progress: func(step string) {
 			if t.Log(step); strings.Contains(step, "the sandbox to itself") && !slices.ContainsFunc(loneCases, func(lone operatorCase) bool { return lone.name == c.name }) {
@@ -192,8 +193,19 @@ func (c operatorCase) runAlone(t *testing.T) {
 
 	c.checkVerdict(t, verdict, name)
 	wantContains(t, "the report", strings.Join(strings.Fields(text.String()), " "), c.says...)
-	for _, secret := range append(c.hides, "daytwo-") { // no scratch namespace may show either
-		if strings.Contains(text.String()+inJSON.String(), secret) {
+	// No scratch namespace may show either. The page has whole objects, where a controller may have packed one.
+	everything := text.String() + inJSON.String()
+	for _, f := range verdict.Findings {
+		if recipe := exhibit.RecipeOf(f); len(recipe) < 2 || f.Replay.Scenario == "" {
+			t.Errorf("%s cannot be done again: %+v", f.Message, recipe)
+		} else {
+			everything += fmt.Sprint(recipe, exhibit.TimelineOf(f))
+		}
+	}
+	var page bytes.Buffer
+	check(t, must(report.FormatNamed("html"))(&page, result))
+	for _, secret := range append(c.hides, "daytwo-") {
+		if strings.Contains(everything, secret) || secret != "daytwo-" && strings.Contains(page.String(), secret) {
 			t.Errorf("a report shows %q", secret)
 		}
 	}

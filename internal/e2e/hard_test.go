@@ -15,8 +15,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/rule"
-	"github.com/daytwo-k8s/daytwo/internal/scenario"
 )
 
 const affinitySchema = `affinity: {type: object, properties: {podAntiAffinity: {type: object, properties: {
@@ -41,7 +41,7 @@ var hardCases = []operatorCase{
 			p.createOnly(p.child("v1", "Secret", "key", fields{"stringData": set{"password": rand.Text(), "address": "web." + p.GetNamespace()}}))
 			p.apply(config, with(p.service(identity), "spec.ports", ports), p.deployment(p.labels()))
 		},
-		only:   []scenario.Scenario{scenario.Restarts, scenario.Neighbours},
+		only:   []evidence.Scenario{evidence.Restarting, evidence.Neighbours},
 		silent: slices.DeleteFunc(rule.IDsOf(rule.Rule.InTest), func(id string) bool { return id == "controller-fight" || id == "dangling-placement" }),
 		says: []string{
 			`same sample ConfigMap config-* metadata.name ConfigMap config-* data["settings.json"] Secret key data.password Not checked`,

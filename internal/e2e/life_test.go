@@ -15,12 +15,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/daytwo-k8s/daytwo/internal/scenario"
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
 var (
-	restarts   = []scenario.Scenario{scenario.Restarts}
-	neighbours = []scenario.Scenario{scenario.Neighbours}
+	restarts   = []evidence.Scenario{evidence.Restarting}
+	neighbours = []evidence.Scenario{evidence.Neighbours}
 	managed    = set{"managed-by": "widgets"}
 	// started differs from one process of an operator to the next.
 	started = time.Now().String()

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/daytwo-k8s/daytwo/internal/scenario"
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
 // inOwnNamespace moves a child to the operator's namespace, where it can have no owner reference.
@@ -27,7 +27,7 @@ var createdOnce = []string{"error stale-field ConfigMap one metadata.labels", "w
 // placementCases are operators whose instances are not simply one to a namespace.
 var placementCases = []operatorCase{
 	{
-		name: "has a cluster-scoped kind", clusterScoped: true, only: []scenario.Scenario{scenario.Restarts, scenario.Neighbours},
+		name: "has a cluster-scoped kind", clusterScoped: true, only: []evidence.Scenario{evidence.Restarting, evidence.Neighbours},
 		reconcile: func(p *pass) {
 			p.createOnly(p.inOwnNamespace(p.GetName(), p.settings(p.GetLabels())))
 			p.apply(p.inOwnNamespace(p.GetName(), p.workload("Deployment", p.instance(), p.instance())), p.inOwnNamespace(p.GetName(), p.service(p.instance())))
@@ -73,7 +73,7 @@ var loneCases = []operatorCase{
 		want: createdOnce, says: []string{"instance-leak: no two instances were there at one time"}, startTimeout: 3 * time.Second,
 	},
 	{
-		name: "takes a fixed node port", schema: "extraLabels: MAP", fields: []string{"spec.extraLabels"}, only: []scenario.Scenario{scenario.Restarts, scenario.Neighbours},
+		name: "takes a fixed node port", schema: "extraLabels: MAP", fields: []string{"spec.extraLabels"}, only: []evidence.Scenario{evidence.Restarting, evidence.Neighbours},
 		reconcile: func(p *pass) {
 			p.apply(p.settings(nil), with(with(p.service(nil), "spec.type", "NodePort"), "spec.ports", []fields{{"port": 80, "nodePort": 30080}}))
 		},

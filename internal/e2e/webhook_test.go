@@ -21,7 +21,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	certutil "k8s.io/client-go/util/cert"
 
-	"github.com/daytwo-k8s/daytwo/internal/scenario"
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
 const (
@@ -114,7 +114,7 @@ func makeOwnCertificate(p *pass) {
 }
 
 // needsItsWebhook makes nothing without the default, and would be at fault without the refusal.
-func needsItsWebhook(name string, start func(*pass), install string, only ...scenario.Scenario) operatorCase {
+func needsItsWebhook(name string, start func(*pass), install string, only ...evidence.Scenario) operatorCase {
 	return operatorCase{
 		name: name, schema: "engine: {type: string}, extraLabels: MAP", start: start, install: withWebhooks(install), only: only,
 		reconcile: func(p *pass) {
@@ -128,7 +128,7 @@ func needsItsWebhook(name string, start func(*pass), install string, only ...sce
 }
 
 var webhookCases = []operatorCase{
-	needsItsWebhook("has its certificate from cert-manager", serveWebhooks, admissionWebhook(injected)+certificate, scenario.Restarts),
+	needsItsWebhook("has its certificate from cert-manager", serveWebhooks, admissionWebhook(injected)+certificate, evidence.Restarting),
 	needsItsWebhook("makes its own certificate", makeOwnCertificate, admissionWebhook("")+emptySecret),
 	needsItsWebhook("has its certificate from a Job", serveWebhooks, admissionWebhook("")),
 	{

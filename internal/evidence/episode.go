@@ -35,6 +35,8 @@ type Meddling struct {
 	Waited     time.Duration
 	// Blind is set if the child's maker could no longer see it.
 	Blind *BlindSpot
+	// Episode is the instance before the act and in the end.
+	Episode
 }
 
 // Loop is a field that kept changing while no one touched the instance.

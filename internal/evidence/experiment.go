@@ -8,6 +8,8 @@ import (
 // Experiment is all that was seen of one custom resource of a sample.
 type Experiment struct {
 	Owner Ref
+	// Controller is the workload of the one under test. It is zero if there is none.
+	Controller Ref
 
 	// Baseline is the sample as first installed, and LastBaseline the same
 	// instance, never touched, at the end of the run.
@@ -38,6 +40,7 @@ type Experiment struct {
 	// OwnProbed says that the controller's own workload had a label for a watch to take up.
 	OwnProbed  bool
 	OwnCapture *Capture
+	OwnState   *State
 	// Restarted says that the controller came through several restarts. Rollout is one that replaced pods.
 	Restarted bool
 	Rollout   *Episode
@@ -120,6 +123,8 @@ type Crash struct {
 	Exit string
 	// Log is the line of the log that best explains it. It may quote secrets.
 	Log string
+	// State is the instance that was written to. It may have its history only.
+	State *State
 }
 
 // Route is a way from a map of the owner to a field of a child.
@@ -134,6 +139,8 @@ type Leak struct {
 	Mark  Mark
 	Child Ref
 	Field string
+	// State has the steps of both instances.
+	State *State
 }
 
 // Noise is a value that is masked because it differs with no cause in the owner.
@@ -151,4 +158,6 @@ type Gap struct {
 	Reason string
 	// Quote is what the server or the controller said. It may hold secrets.
 	Quote string
+	// Settled says that the field can do no harm: it reaches nothing, or the API server refuses it.
+	Settled bool
 }

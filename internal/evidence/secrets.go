@@ -13,13 +13,16 @@ import (
 	"sync"
 )
 
-const redacted = "[redacted]"
+// Redacted stands in the place of a secret value.
+const Redacted = "[redacted]"
 
 // Secrets remembers secret values so that they can be taken out of any text that
 // daytwo quotes. The zero value is ready for use from several goroutines.
 type Secrets struct {
 	mu     sync.Mutex
 	values map[string]bool
+	// sorted has the longest first, and is nil once another has been added.
+	sorted []string
 }
 
 // AddObject remembers an object's values if it is a Secret, also as they read
@@ -65,8 +68,8 @@ func (s *Secrets) Add(value string) {
 	}
 	for _, form := range forms {
 		// daytwo's own tokens are no secret, even where a controller stores one.
-		if form = strings.TrimSpace(form); form != "" && tokenPattern.FindString(form) != form {
-			s.values[form] = true
+		if form = strings.TrimSpace(form); form != "" && !s.values[form] && tokenPattern.FindString(form) != form {
+			s.values[form], s.sorted = true, nil
 		}
 	}
 }
@@ -74,22 +77,24 @@ func (s *Secrets) Add(value string) {
 // Redact replaces every known value in text.
 func (s *Secrets) Redact(text string) string {
 	s.mu.Lock()
-	values := slices.Collect(maps.Keys(s.values))
+	if s.sorted == nil {
+		s.sorted = slices.SortedFunc(maps.Keys(s.values), func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
+	}
+	values := s.sorted
 	s.mu.Unlock()
 
-	slices.SortFunc(values, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
 	const placeholder = "\x00" // so that no value can match inside an earlier replacement
 	for _, value := range values {
 		text = replaceValue(text, value, placeholder)
 	}
-	return strings.ReplaceAll(text, placeholder, redacted)
+	return strings.ReplaceAll(text, placeholder, Redacted)
 }
 
 // replaceValue replaces a short value only where it stands as a word: a Secret
 // that holds "1" must not take every digit 1 with it.
 func replaceValue(text, value, replacement string) string {
 	const longEnough = 6
-	if len(value) >= longEnough {
+	if len(value) >= longEnough || !strings.Contains(text, value) {
 		return strings.ReplaceAll(text, value, replacement)
 	}
 	var out strings.Builder

@@ -12,6 +12,7 @@ type State struct {
 	// Watches are those of the controllers that cover the namespace.
 	Watches  []Watch
 	Handling map[Ref]Handling
+	History  History
 }
 
 // Child returns the child with that Ref, or nil.

@@ -109,7 +109,8 @@ func (s *State) BlindSpots() []BlindSpot {
 // Overwrite is a label of the owner that took the place of one which a watch selects on.
 type Overwrite struct {
 	BlindSpot
-	Mark Mark
+	Mark  Mark
+	State *State
 }
 
 // Capture is a watch whose selector still holds a label's first value after it has changed.

@@ -62,8 +62,23 @@ type Finding struct {
 	Manager string    `json:"manager,omitempty"`
 	Written time.Time `json:"written,omitzero"`
 
+	// Replay is set by `daytwo test`, and Sight too, which no stored report has.
+	Replay Replay         `json:"replay,omitzero"`
+	Sight  evidence.Sight `json:"-"`
+	// Known says that the baseline has the finding, so that it does not fail the run.
+	Known bool `json:"known,omitempty"`
+
 	// Input numbers the input that has the object, since several may define it.
 	Input int `json:"-"`
+}
+
+// Replay is the smallest run that shows a finding.
+type Replay struct {
+	Owner    evidence.Ref      `json:"owner"`
+	Scenario evidence.Scenario `json:"scenario"`
+	Fields   []string          `json:"fields,omitempty"`
+	// Location is where the sample has the first of the fields, or the nearest above it.
+	Location evidence.Location `json:"location,omitzero"`
 }
 
 // Related is another object that a finding is about.

@@ -18,7 +18,11 @@ type Log struct {
 	lines   []string
 	dropped int
 	partial []byte
+	more    int
 }
+
+// KeepMore is for a log that is going to be saved. Call it before the first write.
+func (l *Log) KeepMore() { l.more = 50 * keptLines }
 
 // Write never fails.
 func (l *Log) Write(p []byte) (int, error) {
@@ -45,9 +49,9 @@ func (l *Log) Flush() {
 func (l *Log) endLine() {
 	l.lines = append(l.lines, string(bytes.TrimRight(l.partial, "\r\n")))
 	l.partial = l.partial[:0]
-	if len(l.lines) >= 2*keptLines {
-		l.lines = slices.Clone(l.lines[keptLines:])
-		l.dropped += keptLines
+	if kept := max(keptLines, l.more); len(l.lines) >= 2*kept {
+		l.lines = slices.Clone(l.lines[kept:])
+		l.dropped += kept
 	}
 }
 

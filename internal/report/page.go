@@ -1,6 +1,7 @@
 package report
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -10,10 +11,29 @@ import (
 const pageWidth = 100
 
 // page lays text out for a terminal. All that it is given is shown as text.
-type page struct{ strings.Builder }
+type page struct {
+	strings.Builder
+	coloured bool
+}
 
-// Printable escapes what a terminal would obey instead of showing.
+const red, yellow, blue, uncoloured = "\x1b[1;31m", "\x1b[1;33m", "\x1b[1;34m", "\x1b[0m"
+
+func (p *page) paint(colour string, write func()) {
+	if p.coloured {
+		p.WriteString(colour)
+		defer p.WriteString(uncoloured)
+	}
+	write()
+}
+
+// runnerCommand is how GitHub's and Azure's runners know a command in a job's output.
+var runnerCommand = regexp.MustCompile(`^(\s*:)(:)|(##(?:vso)?)(\[)`)
+
+// Printable escapes what a terminal or a CI runner would obey instead of showing.
 func Printable(text string) string {
+	if strings.Contains(text, "::") || strings.Contains(text, "##") {
+		text = runnerCommand.ReplaceAllString(text, `$1$3\$2$4`)
+	}
 	var out strings.Builder
 	for _, r := range text {
 		if unicode.IsPrint(r) || r == '\t' {

@@ -14,16 +14,22 @@ func (p *page) propagation(flows []evidence.Flow) {
 	for _, ofOwner := range runsOf(flows, func(f evidence.Flow) evidence.Ref { return f.Owner }) {
 		p.line("Propagation from " + ofOwner[0].Owner.String())
 		p.line(fmt.Sprintf(flowRow, "create", "add", "change", "remove", ""))
-		for _, ofFamily := range runsOf(ofOwner, func(f evidence.Flow) string { return family(f.Source) }) {
-			for _, ofSource := range runsOf(foldFlows(ofFamily), func(f evidence.Flow) string { return f.Source }) {
-				p.line("  " + ofSource[0].Source)
-				for _, f := range ofSource {
-					p.line(fmt.Sprintf(flowRow, cell(f.Create), cell(f.Add), cell(f.Change), cell(f.Remove), f.Object.String()+"  "+f.Field))
-				}
+		for _, ofSource := range bySource(ofOwner) {
+			p.line("  " + ofSource[0].Source)
+			for _, f := range ofSource {
+				p.line(fmt.Sprintf(flowRow, cell(f.Create), cell(f.Add), cell(f.Change), cell(f.Remove), f.Object.String()+"  "+f.Field))
 			}
 		}
 		p.blank()
 	}
+}
+
+// bySource groups one owner's flows, with each family folded where it can be.
+func bySource(flows []evidence.Flow) (groups [][]evidence.Flow) {
+	for _, ofFamily := range runsOf(flows, func(f evidence.Flow) string { return family(f.Source) }) {
+		groups = append(groups, runsOf(foldFlows(ofFamily), func(f evidence.Flow) string { return f.Source })...)
+	}
+	return groups
 }
 
 func cell(outcome evidence.Outcome) string {

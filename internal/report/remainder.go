@@ -12,16 +12,16 @@ import (
 
 // What a text report says besides its findings.
 
-func (p *page) coverage(counts []evidence.Coverage) {
+func coverageSentences(counts []evidence.Coverage) (sentences []string) {
 	for _, ofOwner := range runsOf(counts, func(c evidence.Coverage) evidence.Ref { return c.Owner }) {
 		var all evidence.Coverage
 		for _, c := range ofOwner {
 			all.Offered, all.Probed, all.NoEffect, all.Refused = all.Offered+c.Offered, all.Probed+c.Probed, all.NoEffect+c.NoEffect, all.Refused+c.Refused
 		}
-		p.wrap("", "  ", fmt.Sprintf("Fields of %s: %d of %d were probed. Of the others, %d did nothing on a fresh install, %d were refused or broke it, and %d were not tried.",
+		sentences = append(sentences, fmt.Sprintf("Fields of %s: %d of %d were probed. Of the others, %d did nothing on a fresh install, %d were refused or broke it, and %d were not tried.",
 			ofOwner[0].Owner, all.Probed, all.Offered, all.NoEffect, all.Refused, all.Offered-all.Probed-all.NoEffect-all.Refused))
-		p.blank()
 	}
+	return sentences
 }
 
 func (p *page) accepted(entries []finding.Accepted) {
@@ -48,12 +48,27 @@ func (p *page) stale(entries []finding.Stale) {
 	p.blank()
 }
 
-// notChecked gives each reason once, with the maps, selectors or rules that it holds for.
 func (p *page) notChecked(entries []finding.NotChecked, ofCheck bool) {
 	if len(entries) == 0 {
 		return
 	}
 	p.line("Not checked")
+	for _, group := range groupGaps(entries, ofCheck) {
+		p.wrap("  - ", "    ", group.Reason)
+		for _, field := range group.Fields {
+			p.line("      " + field)
+		}
+	}
+	p.blank()
+}
+
+type gapGroup struct {
+	Reason string
+	Fields []string
+}
+
+// groupGaps gives each reason once, with the maps, selectors or rules that it holds for.
+func groupGaps(entries []finding.NotChecked, ofCheck bool) (grouped []gapGroup) {
 	type heading struct {
 		reason   string
 		object   evidence.Ref
@@ -84,11 +99,10 @@ func (p *page) notChecked(entries []finding.NotChecked, ofCheck bool) {
 		subject := strings.Join(slices.Compact(rules), ", ")
 		if h.hasField {
 			subject = cmp.Or(h.object.String(), subject)
+		} else {
+			fields = nil
 		}
-		p.wrap("  - ", "    ", strings.TrimPrefix(subject+": ", finding.AnyRule+": ")+h.reason)
-		for i := 0; h.hasField && i < len(fields); i++ {
-			p.line("      " + fields[i])
-		}
+		grouped = append(grouped, gapGroup{strings.TrimPrefix(subject+": ", finding.AnyRule+": ") + h.reason, fields})
 	}
-	p.blank()
+	return grouped
 }

@@ -27,6 +27,37 @@ type Report struct {
 	Accepted      []finding.Accepted   `json:"accepted,omitempty"`
 	Stale         []finding.Stale      `json:"staleAcceptances,omitempty"`
 	Summary       Summary              `json:"summary"`
+	// Incomplete says why the run is no pass, whatever it has found.
+	Incomplete []string `json:"incomplete,omitempty"`
+	// Run is what `daytwo test` was told, and Version the release that wrote the report.
+	Run     Run    `json:"run,omitzero"`
+	Version string `json:"daytwoVersion,omitempty"`
+
+	// FailOn is the lowest severity that fails the run. None does if it is "".
+	FailOn finding.Severity `json:"-"`
+	// Rules describes those of the command.
+	Rules []Rule `json:"-"`
+}
+
+// Run has the arguments that name the operator and its samples, as they were typed.
+type Run struct {
+	Dir     string              `json:"dir,omitempty"`
+	Flags   map[string][]string `json:"flags,omitempty"`
+	Command []string            `json:"command,omitempty"`
+	// AllFields says that more than the metadata was probed.
+	AllFields bool `json:"allFields,omitempty"`
+}
+
+// Rule is what a format may say of one.
+type Rule struct {
+	ID, Meaning, Remedy string
+	Severity            finding.Severity
+}
+
+// Comparison counts the findings that a baseline has too, and those of the baseline that this run did not see.
+type Comparison struct {
+	Known  int `json:"known"`
+	Unseen int `json:"unseen"`
 }
 
 // Summary counts the findings and says what they rest on.
@@ -39,8 +70,9 @@ type Summary struct {
 	// Updates is the number of updates that were compared with a fresh install.
 	Updates int `json:"updates"`
 	// Objects and Selectors are the numbers that `daytwo check` read.
-	Objects   int `json:"objects,omitempty"`
-	Selectors int `json:"selectors,omitempty"`
+	Objects   int         `json:"objects,omitempty"`
+	Selectors int         `json:"selectors,omitempty"`
+	Baseline  *Comparison `json:"baseline,omitempty"`
 }
 
 // New puts a report together. No list in it is nil, so none is null in JSON.
@@ -68,22 +100,37 @@ func New(findings []finding.Finding, notChecked []finding.NotChecked, checked []
 
 func (r *Report) isOfCheck() bool { return r.Summary.Objects > 0 }
 
+// Fails reports whether a finding makes the exit status 1.
+func (r *Report) Fails(f finding.Finding) bool {
+	return r.FailOn != "" && !f.Known && f.Severity.Compare(r.FailOn) <= 0
+}
+
+// news lists the findings that no baseline has.
+func (r *Report) news() []finding.Finding {
+	return slices.DeleteFunc(slices.Clone(r.Findings), func(f finding.Finding) bool { return f.Known })
+}
+
 // Format writes a report in one form.
 type Format func(io.Writer, *Report) error
 
-var formats = map[string]Format{"text": writeText, "json": writeJSON}
+var formats = map[string]Format{"text": writeText, "json": writeJSON, "junit": writeJUnit, "sarif": writeSARIF, "html": writeHTML, "github": writeGitHub}
+
+// FormatNames lists them.
+func FormatNames() []string { return slices.Sorted(maps.Keys(formats)) }
 
 // FormatNamed looks a format up.
 func FormatNamed(name string) (Format, error) {
 	if format, known := formats[name]; known {
 		return format, nil
 	}
-	return nil, fmt.Errorf("the format must be %s, not %q", strings.Join(slices.Sorted(maps.Keys(formats)), " or "), name)
+	return nil, fmt.Errorf("the format must be one of %s, not %q", strings.Join(FormatNames(), ", "), name)
 }
 
-func writeJSON(w io.Writer, r *Report) error {
+func writeJSON(w io.Writer, r *Report) error { return encodeJSON(w, r) }
+
+func encodeJSON(w io.Writer, value any) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(r)
+	return encoder.Encode(value)
 }

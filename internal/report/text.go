@@ -12,19 +12,26 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/finding"
 )
 
-func writeText(w io.Writer, r *Report) error {
-	var p page
-	causes := finding.ByCause(r.Findings)
-	for _, findings := range causes {
+func writeText(w io.Writer, r *Report) error { return (&page{}).report(w, r) }
+
+// ColouredText is the text format for a terminal.
+func ColouredText(w io.Writer, r *Report) error { return (&page{coloured: true}).report(w, r) }
+
+func (p *page) report(w io.Writer, r *Report) error {
+	for _, findings := range finding.ByCause(r.news()) {
 		p.entry(findings, r.isOfCheck())
 	}
+	p.known(r)
 	p.propagation(r.Propagation)
-	p.coverage(r.Coverage)
+	for _, sentence := range coverageSentences(r.Coverage) {
+		p.wrap("", "  ", sentence)
+		p.blank()
+	}
 	p.masked(r.Masked)
 	p.accepted(r.Accepted)
 	p.stale(r.Stale)
 	p.notChecked(r.NotChecked, r.isOfCheck())
-	p.summary(r, len(causes))
+	p.wrap("", "", fmt.Sprintf("%s Checked: %s.", r.verdict(), cmp.Or(strings.Join(r.Summary.Checked, ", "), "nothing")))
 	_, err := io.WriteString(w, p.String())
 	return err
 }
@@ -32,17 +39,21 @@ func writeText(w io.Writer, r *Report) error {
 // entry tells one cause through its first finding, and lists the others.
 func (p *page) entry(findings []finding.Finding, qualified bool) {
 	lead := findings[0]
-	p.wrap(fmt.Sprintf("%s [%s] ", lead.Severity, lead.Rule), "    ", lead.Message)
-	p.ends(lead)
-	for _, part := range [][2]string{
-		{"Done", lead.Action}, {"Fresh", lead.Fresh}, {"Updated", lead.Updated}, {"Why", lead.Reason}, {"Writer", writer(lead)},
-		{"Effect", lead.Impact}, {"Fix", lead.Remedy}, {"Seen in", severalSources(findings)},
-	} {
-		if part[1] != "" {
-			p.wrap(fmt.Sprintf("  %-9s", part[0]), strings.Repeat(" ", 11), part[1])
+	p.paint(map[finding.Severity]string{finding.Error: red, finding.Warning: yellow, finding.Note: blue}[lead.Severity], func() {
+		p.wrap(fmt.Sprintf("%s [%s] ", lead.Severity, lead.Rule), "    ", lead.Message)
+	})
+	for _, part := range append(partsOf(lead), part{Title: "Seen in", Text: severalSources(findings)}) {
+		if title := fmt.Sprintf("  %-9s", part.Title); part.isPlace {
+			p.line(title + part.Text)
+		} else if part.Text != "" {
+			p.wrap(title, strings.Repeat(" ", len(title)), part.Text)
 		}
 	}
-	var rows [][]string
+	p.table("  Findings ", rowsOf(findings, qualified))
+	p.blank()
+}
+
+func rowsOf(findings []finding.Finding, qualified bool) (rows [][]string) {
 	for _, f := range findings {
 		object := f.Object.String()
 		if qualified {
@@ -50,19 +61,48 @@ func (p *page) entry(findings []finding.Finding, qualified bool) {
 		}
 		rows = append(rows, []string{f.ID, string(f.Severity), f.Rule, columns(object, f.Field, f.Location.String())})
 	}
-	p.table("  Findings ", rows)
-	p.blank()
+	return rows
 }
 
-// ends shows where a selector is written, and what is at its other end.
-func (p *page) ends(f finding.Finding) {
+func (p *page) known(r *Report) {
+	if known := slices.DeleteFunc(slices.Clone(r.Findings), func(f finding.Finding) bool { return !f.Known }); len(known) > 0 {
+		p.line("In the baseline")
+		p.table("  ", rowsOf(known, r.isOfCheck()))
+		p.blank()
+	}
+}
+
+// part is one of the things that every format tells of a finding.
+type part struct {
+	Title, Text string
+	isPlace     bool
+}
+
+// partsOf begins with where a selector is written, and what is at its other end.
+func partsOf(f finding.Finding) (parts []part) {
 	if f.Location.File != "" {
-		p.line("  At       " + columns(f.Location.String(), f.Field))
+		parts = append(parts, part{"At", columns(f.Location.String(), f.Field), true})
 	}
 	for _, end := range f.Related {
-		title := strings.ToUpper(end.Relation[:min(1, len(end.Relation))]) + end.Relation[min(1, len(end.Relation)):]
-		p.line(fmt.Sprintf("  %-9s%s", title, columns(end.Location.String(), end.Object.Qualified(), end.Field)))
+		parts = append(parts, part{capital(end.Relation), columns(end.Location.String(), end.Object.Qualified(), end.Field), true})
 	}
+	for _, told := range [][2]string{
+		{"Done", f.Action}, {"Fresh", f.Fresh}, {"Updated", f.Updated}, {"Why", f.Reason}, {"Writer", writer(f)}, {"Effect", f.Impact}, {"Fix", f.Remedy},
+	} {
+		if told[1] != "" {
+			parts = append(parts, part{Title: told[0], Text: told[1]})
+		}
+	}
+	return parts
+}
+
+// story is the parts as plain lines.
+func story(f finding.Finding) string {
+	var text string
+	for _, part := range append(partsOf(f), part{Title: "Id", Text: f.ID}) {
+		text += Printable(part.Title+": "+part.Text) + "\n"
+	}
+	return text
 }
 
 func columns(texts ...string) string {
@@ -104,19 +144,23 @@ func (p *page) masked(noise []evidence.Noise) {
 	p.blank()
 }
 
-func (p *page) summary(r *Report, causes int) {
+// verdict sums a report up in two sentences.
+func (r *Report) verdict() string {
 	s, found := r.Summary, "No findings"
-	if causes > 0 {
+	if causes := len(finding.ByCause(r.Findings)); causes > 0 {
 		found = fmt.Sprintf("%s: %s, %s, %s", plural(causes, "cause"), plural(s.Errors, "error"), plural(s.Warnings, "warning"), plural(s.Notes, "note"))
 	}
 	if len(r.Accepted) > 0 {
 		found += fmt.Sprintf(", %d accepted", len(r.Accepted))
 	}
+	if b := s.Baseline; b != nil {
+		found += fmt.Sprintf("; %d new, %d in the baseline, which has %d more that this run did not see", len(r.Findings)-b.Known, b.Known, b.Unseen)
+	}
 	basis := fmt.Sprintf("Compared %s with fresh installs", plural(s.Updates, "update"))
 	if r.isOfCheck() {
 		basis = fmt.Sprintf("Read %s in %s", plural(s.Selectors, "selector"), plural(s.Objects, "object"))
 	}
-	p.wrap("", "", fmt.Sprintf("%s. %s. Checked: %s.", found, basis, cmp.Or(strings.Join(s.Checked, ", "), "nothing")))
+	return found + ". " + basis + "."
 }
 
 func plural(n int, noun string) string {

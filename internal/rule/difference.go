@@ -44,7 +44,7 @@ func differenceFinding(e *evidence.Experiment, t *evidence.Trial, d evidence.Dif
 	fresh, updated := sides(e, t, d)
 	return finding.Finding{
 		Object: d.Child, Field: d.Field, Cause: differenceCause(e, t, d), Sources: []string{d.Mark.Source},
-		Action: done(e, t), Fresh: fresh, Updated: updated,
+		Action: done(e, t), Fresh: fresh, Updated: updated, Sight: t.Sight(),
 	}
 }
 

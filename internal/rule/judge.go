@@ -40,7 +40,25 @@ func (v *Verdict) apply(r Rule, e *evidence.Experiment) {
 		v.notChecked(finding.NotChecked{Rule: r.ID, Object: e.Owner, Reason: reason})
 		return
 	}
-	v.found(r, r.check(e))
+	findings := r.check(e)
+	for i := range findings {
+		f := &findings[i]
+		f.Sight.At, f.Sight.Controller, f.Sight.Secrets = cmp.Or(f.Sight.At, e.LastBaseline), e.Controller, e.Secrets
+		f.Replay = replayOf(e, *f)
+	}
+	v.found(r, findings)
+}
+
+func replayOf(e *evidence.Experiment, f finding.Finding) finding.Replay {
+	history := f.Sight.At.History
+	replay := finding.Replay{Owner: e.Owner, Scenario: cmp.Or(history.Scenario, evidence.Install), Fields: f.Sources}
+	switch {
+	case replay.Scenario == evidence.Install && len(f.Sources) > 0: // a probe of another instance has reached this one
+		replay.Scenario = evidence.Updating
+	case replay.Scenario != evidence.Updating:
+		replay.Fields = slices.Compact(slices.Sorted(slices.Values(slices.Concat(f.Sources, history.Probed))))
+	}
+	return replay
 }
 
 // gapOf files an unprobed map under stale-field, the first thing that a probe tests.

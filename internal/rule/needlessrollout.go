@@ -46,7 +46,7 @@ func rollouts(e *evidence.Experiment, episode evidence.Episode, event, action st
 			continue
 		}
 		findings = append(findings, finding.Finding{
-			Object: workload.Ref, Field: "spec.template", Cause: cause(e, "rollout", event), Action: action,
+			Object: workload.Ref, Field: "spec.template", Cause: cause(e, "rollout", event), Action: action, Sight: episode.Sight(),
 			Message: fmt.Sprintf("%s of the controller alone replaces the pods of %s", event, workload.Ref),
 			Fresh:   "The owner has not changed.",
 			Updated: templateChange(episode.Before.Child(workload.Ref), workload),

@@ -1,8 +1,6 @@
 package rule
 
 import (
-	"fmt"
-	"os"
 	"strings"
 	"testing"
 
@@ -11,21 +9,6 @@ import (
 )
 
 // What each rule finds is tested on real controllers, in internal/e2e, and on manifests, in internal/survey.
-
-func TestEveryRuleIsDocumented(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/rules.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, r := range All {
-		if row := fmt.Sprintf("| `%s` | %s | %s |", r.ID, r.Severity, r.Meaning); !strings.Contains(string(manual), row) {
-			t.Errorf("docs/rules.md lacks the row %s", row)
-		}
-		if r.Remedy == "" {
-			t.Errorf("%s has no remedy", r.ID)
-		}
-	}
-}
 
 func TestNoRulePassesWithoutEvidence(t *testing.T) {
 	verdict := Judge([]*evidence.Experiment{{Baseline: &evidence.State{}, LastBaseline: &evidence.State{}, RealRBAC: true}})

@@ -51,6 +51,7 @@ func checkSelectorOutage(e *evidence.Experiment) []finding.Finding {
 				Object: outage.Holder.Ref, Field: outage.Field, Cause: selectorCause(e, sources[0]), Sources: sources,
 				Message: fmt.Sprintf("%s misses the running pods after an update of %s, until they roll", outage.Holder.Ref, strings.Join(sources, " and ")),
 				Action:  done(e, t),
+				Sight:   t.Sight().Midway(outage.State),
 				Fresh:   fresh,
 				Updated: fmt.Sprintf("%s asks at once for %s, which the running pods do not have.", outage.Field, terms(e, outage.Unmet)),
 				Impact:  loss(outage.Old, t.Before, outage.Use, outage.State) + " " + until,
@@ -77,7 +78,7 @@ func emptiedServices(e *evidence.Experiment) []finding.Finding {
 					continue
 				}
 				findings = append(findings, finding.Finding{
-					Object: use.Holder.Ref, Field: use.Field, Cause: objectCause(e, "emptied", c.Object.Ref), Action: state.action,
+					Object: use.Holder.Ref, Field: use.Field, Cause: objectCause(e, "emptied", c.Object.Ref), Action: state.action, Sight: evidence.SightOf(state.State),
 					Message: fmt.Sprintf("%s of %s has no endpoints, because %s scaled %s to zero", use.Holder.Ref, account(maker), account(h.Writers[0]), c.Object.Ref),
 					Fresh:   fmt.Sprintf("%s asks for %s, which only the pods of %s had.", use.Field, terms(e, selector.TermsOf(use.Selector)), c.Object.Ref),
 					Impact:  consequence(use.Role),

@@ -46,7 +46,7 @@ func checkUnrepairedDrift(e *evidence.Experiment) []finding.Finding {
 			continue
 		}
 		f := finding.Finding{
-			Object: m.Child, Field: m.Field, Cause: objectCause(e, "drift", m.Child),
+			Object: m.Child, Field: m.Field, Cause: objectCause(e, "drift", m.Child), Sight: m.Sight(),
 			Fresh:   fmt.Sprintf("%s has %s=%s.", m.Field, m.Key, e.Secrets.Redact(m.Value)),
 			Updated: fmt.Sprintf("It is not put back within %s.", m.Waited.Round(time.Second)),
 			Impact:  "One slip with kubectl stays in effect until someone notices and mends it by hand.",

@@ -51,10 +51,8 @@ func (r *runner) installBaseline(ctx context.Context) error {
 		return err
 	}
 	startUp := time.Since(started)
-	if r.Ready != "" && r.watcher.watched[r.subject.resource.GroupResource()] == "" {
-		if err := r.watcher.watch(ctx, r.subject.resource); err != nil {
-			return err
-		}
+	if err := r.watchSubject(ctx); err != nil {
+		return err
 	}
 	if err := r.choosePlacement(ctx, start); err != nil {
 		return err

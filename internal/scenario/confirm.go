@@ -62,6 +62,9 @@ func (r *runner) confirmLanes(ctx context.Context, lanes []*lane, purpose string
 		return nil
 	}
 	r.Progress("restarting the controller, in case that helps")
+	for _, l := range behind {
+		l.instance.note(evidence.Step{Act: evidence.Restarts})
+	}
 	if err := r.restart(ctx); err != nil {
 		return err
 	}
@@ -103,10 +106,10 @@ func (r *runner) isBehind(l *lane) bool {
 
 func (r *runner) recordConfirmed(l *lane, a *attempt) {
 	if a.crash != nil {
-		a.trial.Crash = r.recordCrash(l.op, a.marks, a.crash)
+		a.trial.Crash = r.recordCrash(l.op, a.marks, a.crash, l.instance)
 	}
 	if l.crash != nil && a.trial.Expected != nil && l.op == evidence.Remove {
-		r.recordCrash(evidence.Create, []issuedMark{{Mark: a.probe.slots[0].variation.mark(r.subject.Object, evidence.Add)}}, l.crash)
+		r.recordCrash(evidence.Create, []issuedMark{{Mark: a.probe.slots[0].variation.mark(r.subject.Object, evidence.Add)}}, l.crash, l.instance)
 		l.failure = &evidence.Gap{Reason: l.crash.Error() + " on a fresh install"}
 	}
 	gap := l.failure
@@ -115,12 +118,12 @@ func (r *runner) recordConfirmed(l *lane, a *attempt) {
 		gap = &evidence.Gap{Reason: "after it " + a.crash.Error()}
 	case a.rejection != nil:
 		// The operator has said that the field is fixed, which is its right.
-		gap = &evidence.Gap{Reason: "the API server refuses the update", Quote: a.rejection.Error()}
+		gap = &evidence.Gap{Reason: "the API server refuses the update", Quote: a.rejection.Error(), Settled: !isUnanswered(a.rejection)}
 	case gap == nil:
 		r.experiment.Trials = append(r.experiment.Trials, a.trial)
 		return
 	}
 	for _, s := range a.probe.slots {
-		r.skipSlot(s, fmt.Sprintf("%s was not tried: %s", l.op, gap.Reason), gap.Quote)
+		r.leaveSlot(s, evidence.Gap{Reason: fmt.Sprintf("%s was not tried: %s", l.op, gap.Reason), Quote: gap.Quote, Settled: gap.Settled})
 	}
 }

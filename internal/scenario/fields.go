@@ -211,7 +211,7 @@ func (r *runner) judgeExcursion(run *fieldRun, x *excursion) (again bool) {
 	case x.varied == nil:
 		r.leaveField(run, x.variation, refused, x.failure)
 	case x.idle:
-		r.leaveField(run, x.variation, noEffect, &evidence.Gap{Reason: "another value here changes no child on a fresh install of this sample"})
+		r.leaveField(run, x.variation, noEffect, &evidence.Gap{Reason: "another value here changes no child on a fresh install of this sample", Settled: true})
 	default:
 		run.variations[x.field.String()] = append(run.variations[x.field.String()], x.covers...)
 		// If the way back has failed, the way there began from the wrong place.
@@ -226,7 +226,7 @@ func (r *runner) judgeExcursion(run *fieldRun, x *excursion) (again bool) {
 
 func (r *runner) leaveField(run *fieldRun, v *variation, result outcome, gap *evidence.Gap) {
 	run.note(v.covers, result)
-	r.skip(v.field.String(), gap.Reason, gap.Quote)
+	r.leave(v.field.String(), *gap)
 }
 
 func (r *runner) isOverBudget() bool { return r.Budget > 0 && time.Since(r.began) > r.Budget }

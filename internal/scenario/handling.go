@@ -36,7 +36,10 @@ func (w *watcher) noteHandling(request evidence.Request, key objectKey, isMade b
 		}
 	}
 
-	id := w.idOf(request)
+	id, kind := w.idOf(request), ""
+	if request.Writes() {
+		kind = w.cluster.kindOf(request.Resource)
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if isMade {
@@ -45,6 +48,9 @@ func (w *watcher) noteHandling(request evidence.Request, key objectKey, isMade b
 	s := w.spaces[id]
 	if s == nil || s.frozen || request.Name == "" || request.Subresource == "status" {
 		return
+	}
+	if request.Writes() {
+		w.noteWrite(s, key, kind, request)
 	}
 	d := s.dealingsWith(key)
 	if succeeded && request.Writes() && !slices.Contains(d.writers, request.User) {
@@ -74,6 +80,7 @@ func (w *watcher) newProcess() {
 	for _, s := range w.spaces {
 		// What changes once with every start is not restless.
 		clear(s.churn)
+		clear(s.repeats)
 		for _, d := range s.dealings {
 			d.conflicts = 0
 		}
@@ -88,6 +95,7 @@ func (w *watcher) describe(id string, state *evidence.State) {
 	if s == nil {
 		return
 	}
+	state.History.Writes, state.History.Revisions = s.writes, s.revisions
 	var views []view
 	for _, v := range w.views {
 		if of := w.cluster.scratch.FindString(v.Namespace + v.Labels + v.Fields); of == "" || of == id {
@@ -154,12 +162,13 @@ func (r *runner) cacheKeys(s *evidence.State, child *evidence.Object) []string {
 // recordOverwrites looks for children that a label of their owner has hidden from their maker.
 func (r *runner) recordOverwrites(instances []*instance) {
 	for _, in := range instances {
-		for _, spot := range r.snapshot(in).BlindSpots() {
+		state := r.snapshot(in)
+		for _, spot := range state.BlindSpots() {
 			plain := r.experiment.Baseline.Child(spot.Child.Ref)
 			for _, term := range spot.Watch.Unmet(spot.Child.GetLabels()) {
 				mark, known := r.marks[spot.Child.GetLabels()[term.Key()]]
 				if known && mark.Key == term.Key() && plain != nil && spot.Watch.SeesObject(plain) {
-					r.experiment.Overwrites = append(r.experiment.Overwrites, evidence.Overwrite{BlindSpot: spot, Mark: mark.Mark})
+					r.experiment.Overwrites = append(r.experiment.Overwrites, evidence.Overwrite{BlindSpot: spot, Mark: mark.Mark, State: state})
 				}
 			}
 		}

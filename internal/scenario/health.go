@@ -143,11 +143,14 @@ func (r *runner) panicIn(in *instance) *crashError {
 	return &crashError{log: in.panic}
 }
 
-func (r *runner) recordCrash(op evidence.Op, marks []issuedMark, crash *crashError) *evidence.Crash {
+func (r *runner) recordCrash(op evidence.Op, marks []issuedMark, crash *crashError, in *instance) *evidence.Crash {
 	if crash.hang {
 		return nil
 	}
 	recorded := &evidence.Crash{Op: op, Marks: plain(marks), Exit: crash.exit, Log: crash.log}
+	if in != nil {
+		recorded.State = r.snapshot(in)
+	}
 	r.experiment.Crashes = append(r.experiment.Crashes, recorded)
 	return recorded
 }

@@ -44,7 +44,8 @@ type instance struct {
 	// release, if set, ends the hold on new pods.
 	release func()
 	// second names another owner in the same namespace.
-	second string
+	second  string
+	history evidence.History
 }
 
 func oldValue(m issuedMark) string { return m.Old }
@@ -78,7 +79,10 @@ func (r *runner) create(ctx context.Context, owner *unstructured.Unstructured, o
 	}
 	in.pair, in.written, in.since, in.probed = of, owner.DeepCopy(), r.Requests.Len(), r.hasToken(owner)
 	in.written.SetName(in.name)
-	r.live = append(r.live, in)
+	r.live, in.history.Scenario = append(r.live, in), r.scenario
+	if r.noteApplied(in, in.written, slices.Concat(r.subject.shared, r.subject.companions, more)...); of != nil {
+		of.instances = append(of.instances, in)
+	}
 	if err := r.createCompanions(ctx, in, more); err != nil {
 		return nil, err
 	}
@@ -131,7 +135,7 @@ func (r *runner) update(ctx context.Context, in *instance, marks []issuedMark) e
 	in.release = r.holdPods(in)
 	r.watcher.expectChanges(in.id)
 	// The controller writes to the owner too, often several times in a row.
-	backoff := retry.DefaultRetry
+	backoff, began := retry.DefaultRetry, time.Now()
 	backoff.Steps = 50
 	err := retry.RetryOnConflict(backoff, func() error {
 		stored, err := r.owners(in).Get(ctx, in.name, metav1.GetOptions{})
@@ -141,7 +145,9 @@ func (r *runner) update(ctx context.Context, in *instance, marks []issuedMark) e
 		return err
 	})
 	if err == nil {
-		r.edit(in.written, marks, newValue)
+		r.noteApplied(in, r.edit(in.written, marks, newValue))
+		in.noteProbed(marks)
+		in.history.Steps[len(in.history.Steps)-1].Time = began // the controller may have answered by now
 	}
 	return err
 }

@@ -207,7 +207,7 @@ func (r *runner) laneWrite(ctx context.Context, l *lane, w write) write {
 			}
 			err := w.do()
 			if isRejection(err) {
-				l.failure = &evidence.Gap{Reason: "the API server refuses an entry here", Quote: err.Error()}
+				l.failure = &evidence.Gap{Reason: "the API server refuses an entry here", Quote: err.Error(), Settled: !isUnanswered(err)}
 				return nil
 			}
 			return err

@@ -10,7 +10,8 @@ import (
 // recordLeaks looks for tokens that belong to another pair of twins.
 func (r *runner) recordLeaks(instances []*instance) {
 	for _, in := range instances {
-		for _, child := range r.snapshot(in).Children {
+		state := r.snapshot(in)
+		for _, child := range state.Children {
 			// Elsewhere, an object that only one twin has is there for all.
 			isShared := child.Ref.Namespace != r.subject.ref.Namespace && slices.ContainsFunc(r.baseline.states, func(s *evidence.State) bool { return s.Child(child.Ref) == nil })
 			if isShared || in.second != "" {
@@ -18,7 +19,14 @@ func (r *runner) recordLeaks(instances []*instance) {
 			}
 			for place := range child.Tokens() {
 				if mark, known := r.marks[place.Token]; known && mark.pair != in.pair {
-					r.experiment.Leaks = append(r.experiment.Leaks, evidence.Leak{Mark: mark.Mark, Child: child.Ref, Field: place.Field})
+					leak := evidence.Leak{Mark: mark.Mark, Child: child.Ref, Field: place.Field, State: state}
+					for _, stranger := range mark.pair.instances {
+						if stranger.hasHad(place.Token) {
+							leak.State = r.withStranger(state, stranger)
+							break
+						}
+					}
+					r.experiment.Leaks = append(r.experiment.Leaks, leak)
 				}
 			}
 		}

@@ -22,7 +22,7 @@ func (r *runner) recordLimits() {
 	r.recordLogLimits()
 	r.dropTrialsIfStuck()
 	r.dropResizings()
-	e.Apart, e.SkipsUpdates = r.placement == byTurn, !r.runs(Updates)
+	e.Apart, e.SkipsUpdates = r.placement == byTurn, !r.runs(evidence.Updating)
 	if r.Fields != nil {
 		r.limit("only these fields were asked for: "+strings.Join(r.Fields, ", "), "")
 	}

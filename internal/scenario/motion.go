@@ -140,4 +140,5 @@ func (w *watcher) expectChanges(id string) {
 	defer w.mu.Unlock()
 	clear(w.spaces[id].churn)
 	clear(w.spaces[id].changes)
+	clear(w.spaces[id].repeats)
 }

@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	foreignKey   = "example.com/neighbour"
-	foreignValue = "theirs"
+	foreignKey       = "example.com/neighbour"
+	foreignValue     = "theirs"
+	neighbourManager = "neighbour"
 	// restartKey is what `kubectl rollout restart` writes.
 	restartKey = "kubectl.kubernetes.io/restartedAt"
 )
@@ -178,14 +179,17 @@ func (r *runner) meddleWith(ctx context.Context, m *meddled) error {
 		version, _ := schema.ParseGroupVersion(child.GetAPIVersion()) // the server wrote it
 		objects := r.cluster.dynamic.Resource(key.resource.WithVersion(version.Version)).Namespace(key.namespace)
 		var err error
+		step := evidence.Step{Time: time.Now(), Act: evidence.Removes, Target: child.Ref}
 		if m.meddle == evidence.Deletes {
 			err = objects.Delete(ctx, key.name, metav1.DeleteOptions{})
 		} else {
 			value := map[evidence.Meddle]any{evidence.AddsMetadata: act.Value, evidence.EditsSelector: foreignValue}[m.meddle]
-			_, err = objects.Patch(ctx, key.name, types.MergePatchType, entryPatch(act.Field, act.Key, value), metav1.PatchOptions{FieldManager: "neighbour"})
+			step.Act, step.Patch = evidence.Patches, entryPatch(act.Field, act.Key, value)
+			_, err = objects.Patch(ctx, key.name, types.MergePatchType, step.Patch, metav1.PatchOptions{FieldManager: neighbourManager})
 		}
 		if err == nil {
 			m.acts = append(m.acts, act)
+			m.instance.note(step)
 		} else if !isRejection(err) && ignoreNotFound(err) != nil {
 			return err
 		}
@@ -231,6 +235,7 @@ func (r *runner) recordMeddling(all []*meddled) {
 			if act.AsItShould, act.Waited = isAsItShould(act, m.before, state), r.longWait(); child != nil {
 				act.Blind = state.BlindSpot(child)
 			}
+			act.Episode = evidence.Episode{Before: m.before, After: state}
 			r.experiment.Meddlings = append(r.experiment.Meddlings, act)
 		}
 	}

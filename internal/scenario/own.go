@@ -8,7 +8,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
@@ -19,13 +18,11 @@ import (
 var ownMark = evidence.Mark{Source: "metadata.labels", Kind: evidence.Labels, Key: "example.com/release", Old: "first", New: "second"}
 
 func labelOwnWorkload(ctx context.Context, c *cluster, workload evidence.Ref, value string) (*evidence.Object, error) {
-	kind := schema.FromAPIVersionAndKind(workload.APIVersion, workload.Kind)
-	mapping, err := c.mapper.RESTMapping(kind.GroupKind(), kind.Version)
+	workloads, err := c.resourceOf(c.janitor, workload)
 	if err != nil {
 		return nil, err
 	}
-	stored, err := c.janitor.Resource(mapping.Resource).Namespace(workload.Namespace).
-		Patch(ctx, workload.Name, types.MergePatchType, entryPatch(ownMark.Source, ownMark.Key, value), metav1.PatchOptions{})
+	stored, err := workloads.Patch(ctx, workload.Name, types.MergePatchType, entryPatch(ownMark.Source, ownMark.Key, value), metav1.PatchOptions{})
 	if err != nil {
 		return nil, err
 	}
@@ -55,6 +52,11 @@ func (r *runner) probeOwnWorkload(ctx context.Context) error {
 	}
 	if err == nil && r.selectingOn(ownMark.New) < 0 {
 		r.experiment.OwnCapture = &evidence.Capture{Watch: watch, Object: changed, Mark: ownMark}
+		label := func(value string) evidence.Step {
+			return evidence.Step{Act: evidence.Patches, Target: r.Workload, Patch: entryPatch(ownMark.Source, ownMark.Key, value)}
+		}
+		steps := []evidence.Step{label(ownMark.Old), {Act: evidence.Restarts}, label(ownMark.New)}
+		r.experiment.OwnState = &evidence.State{Others: []*evidence.Object{changed}, History: evidence.History{Scenario: evidence.Install, Steps: steps}}
 	}
 	return err
 }

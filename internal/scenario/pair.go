@@ -24,6 +24,7 @@ func (r *runner) tryPair(ctx context.Context) error {
 		err = r.round(ctx, []write{write{
 			do: func() error {
 				in.second = second.GetName()
+				r.noteApplied(in, second)
 				if _, err := r.cluster.create(ctx, r.subject.resource, in.namespace, second); !isRejection(err) {
 					return err
 				}

@@ -122,8 +122,8 @@ func (m issuedMark) model(value func(issuedMark) string) *evidence.State {
 	return m.slot.variation.plain
 }
 
-// pair stands for a pair of twins; only its identity matters.
-type pair struct{ _ byte }
+// pair stands for the instances that may have the same tokens.
+type pair struct{ instances []*instance }
 
 // issue makes new marks for a probe. Their ids come from what they are for, so a
 // report reads the same from run to run.

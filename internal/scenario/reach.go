@@ -11,7 +11,8 @@ import (
 
 // batch is probes that share one fresh install.
 type batch struct {
-	probes []*probe
+	instance *instance
+	probes   []*probe
 	// crashedBefore says that these probes, perhaps among others, met a crash.
 	crashedBefore bool
 
@@ -65,7 +66,7 @@ func (r *runner) dropRejected(ctx context.Context, planned []*probe) ([]*probe, 
 			case err == nil:
 				kept.slots = append(kept.slots, m.slot)
 			case isRejection(err):
-				r.skipSlot(m.slot, "the API server refuses an entry here", err.Error())
+				r.leaveSlot(m.slot, evidence.Gap{Reason: "the API server refuses an entry here", Quote: err.Error(), Settled: !isUnanswered(err)})
 			default:
 				return nil, err
 			}
@@ -79,8 +80,7 @@ func (r *runner) dropRejected(ctx context.Context, planned []*probe) ([]*probe, 
 
 func (r *runner) installBatches(ctx context.Context, batches []*batch) error {
 	var writes []write
-	instances := make([]*instance, len(batches))
-	for i, b := range batches {
+	for _, b := range batches {
 		b.marks, b.state, b.crash, b.breakage = nil, nil, nil, nil
 		twins := &pair{}
 		for _, p := range b.probes {
@@ -88,7 +88,7 @@ func (r *runner) installBatches(ctx context.Context, batches []*batch) error {
 		}
 		writes = append(writes, write{
 			do: func() (err error) {
-				if instances[i], err = r.create(ctx, r.edit(r.subject.DeepCopy(), b.marks, newValue), twins); isRejection(err) {
+				if b.instance, err = r.create(ctx, r.edit(r.subject.DeepCopy(), b.marks, newValue), twins); isRejection(err) {
 					b.breakage = &evidence.Gap{Reason: "the API server refuses an entry here", Quote: err.Error()}
 					return nil
 				}
@@ -98,26 +98,26 @@ func (r *runner) installBatches(ctx context.Context, batches []*batch) error {
 				if b.breakage != nil || b.crash != nil {
 					return 0
 				}
-				patience := r.installed(instances[i], nil, nil)
+				patience := r.installed(b.instance, nil, nil)
 				// A child that a probe switches on may come after all the usual ones.
-				if state := r.snapshot(instances[i]); slices.ContainsFunc(b.marks, func(m issuedMark) bool { return m.slot.block != "" && len(m.Routes(state)) == 0 }) {
+				if state := r.snapshot(b.instance); slices.ContainsFunc(b.marks, func(m issuedMark) bool { return m.slot.block != "" && len(m.Routes(state)) == 0 }) {
 					return max(patience, r.shortWait())
 				}
 				return patience
 			},
 			crashed: func(crash *crashError) error {
 				b.crash = crash
-				return r.discard(ctx, instances[i])
+				return r.discard(ctx, b.instance)
 			},
 		})
 	}
 	if err := r.round(ctx, writes); err != nil {
 		return err
 	}
-	for i, b := range batches {
+	for _, b := range batches {
 		if b.crash == nil && b.breakage == nil {
-			b.state, b.breakage, b.crash = r.snapshot(instances[i]), r.breakage(instances[i]), r.panicIn(instances[i])
-			b.refusals = r.newRefusals(instances[i])
+			b.state, b.breakage, b.crash = r.snapshot(b.instance), r.breakage(b.instance), r.panicIn(b.instance)
+			b.refusals = r.newRefusals(b.instance)
 		}
 	}
 	return nil
@@ -153,7 +153,7 @@ func (r *runner) judgeBatch(b *batch) (useful []*probe, again []*batch) {
 		r.skipSlot(b.marks[0].slot, b.breakage.Reason, b.breakage.Quote)
 		return nil, nil
 	}
-	r.recordCrash(evidence.Create, b.marks, b.crash)
+	r.recordCrash(evidence.Create, b.marks, b.crash, b.instance)
 	if b.state == nil || b.breakage != nil {
 		r.skipSlot(b.marks[0].slot, "on a fresh install with an entry here, "+b.crash.Error(), "")
 		return nil, nil
@@ -215,7 +215,7 @@ func (r *runner) sortOut(b *batch) (useful []*probe, again []*batch) {
 	for _, p := range b.probes {
 		for _, s := range p.slots {
 			if !reaches(s) && s.key == "" && (again == nil || !slices.Contains(idle, p)) {
-				r.skipSlot(s, "an entry here reaches no child on a fresh install of this sample", "")
+				r.leaveSlot(s, evidence.Gap{Reason: "an entry here reaches no child on a fresh install of this sample", Settled: true})
 			}
 		}
 	}
@@ -223,10 +223,14 @@ func (r *runner) sortOut(b *batch) (useful []*probe, again []*batch) {
 }
 
 func (r *runner) skipSlot(s *slot, reason, quote string) {
+	r.leaveSlot(s, evidence.Gap{Reason: reason, Quote: quote})
+}
+
+func (r *runner) leaveSlot(s *slot, gap evidence.Gap) {
 	if s.key != "" {
-		reason = "for the key " + s.key + ": " + reason
+		gap.Reason = "for the key " + s.key + ": " + gap.Reason
 	}
-	r.skip(s.source(), reason, quote)
+	r.leave(s.source(), gap)
 }
 
 func groupBy(probes []*probe, key func(*probe) string) []*batch {

@@ -15,6 +15,14 @@ import (
 // readyLimit is how long nothing may change while an owner is not ready.
 const readyLimit = time.Minute
 
+// watchSubject lets isReady see the owners.
+func (r *runner) watchSubject(ctx context.Context) error {
+	if r.Ready == "" || r.subject.resource.Empty() || r.watcher.watched[r.subject.resource.GroupResource()] != "" {
+		return nil
+	}
+	return r.watcher.watch(ctx, r.subject.resource)
+}
+
 // isReady reports whether the owner has the condition that the user has named, if any.
 func (r *runner) isReady(in *instance) bool {
 	return r.Ready == "" || slices.ContainsFunc(r.snapshot(in).Others, func(o *evidence.Object) bool {
@@ -41,6 +49,9 @@ func (r *runner) tryRelease(ctx context.Context) error {
 		r.watcher.expectChanges(in.id)
 		for _, w := range workloads {
 			patch := entryPatch("spec.template.metadata.annotations", ownMark.Key, ownMark.New)
+			target := evidence.NewObject(w.Object).Ref
+			target.Namespace = r.unscratch(companionNamespace(w, in))
+			in.note(evidence.Step{Act: evidence.Patches, Target: target, Patch: patch})
 			if _, err := r.cluster.dynamic.Resource(w.resource).Namespace(companionNamespace(w, in)).Patch(ctx, w.GetName(), types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
 				return err
 			}

@@ -88,19 +88,29 @@ func (r *runner) interruptedLanes(ctx context.Context, change *probe) []*lane {
 	}
 	for _, target := range r.killPoints(change) {
 		add(func(l *lane, update func() error) (string, error) {
-			return r.killAfterWriteTo(ctx, l, target, update)
+			var values []string
+			for _, m := range l.marks() {
+				values = append(values, m.New)
+			}
+			if killed, err := r.killAfterWrite(ctx, l.instance, target, values, update); !killed {
+				return "", err
+			}
+			return fmt.Sprintf("with the controller killed just after its write to %s", target), nil
 		})
 	}
 	add(func(l *lane, update func() error) (string, error) {
+		l.instance.note(evidence.Step{Act: evidence.Stops})
 		if err := cmp.Or(r.Controller.Stop(ctx), update()); err != nil {
 			return "", err
 		}
+		l.instance.note(evidence.Step{Act: evidence.Restarts})
 		if isUnanswered(l.attempts[0].rejection) { // its webhook sees to it that this cannot happen
 			return "", r.restart(ctx)
 		}
 		return "while the controller was down", r.restart(ctx)
 	})
-	add(func(_ *lane, update func() error) (string, error) {
+	add(func(l *lane, update func() error) (string, error) {
+		l.instance.note(evidence.Step{Act: evidence.Restarts}) // the lane before has seen to that
 		return "after a restart of the controller", update()
 	})
 	return lanes
@@ -130,32 +140,34 @@ func (r *runner) killPoints(change *probe) []evidence.Ref {
 	return targets[:min(len(targets), mostKills)]
 }
 
-// killAfterWriteTo kills the controller before it learns that its write of the update
+// killAfterWrite kills the controller before it learns that its write of the update
 // to one object has succeeded, and starts it again. With no such write the trial is void.
-func (r *runner) killAfterWriteTo(ctx context.Context, l *lane, target evidence.Ref, update func() error) (string, error) {
+func (r *runner) killAfterWrite(ctx context.Context, in *instance, target evidence.Ref, values []string, update func() error) (killed bool, err error) {
 	var caught evidence.Request
 	arm := func() (<-chan struct{}, func()) {
 		return r.Requests.Trap(func(q evidence.Request) bool {
 			caught = q
-			return q.Writes() && q.Code < 300 && r.unscratch(q.Name) == target.Name && r.watcher.idOf(q) == l.instance.id && r.cluster.kindOf(q.Resource) == target.Kind
+			return q.Writes() && q.Code < 300 && r.unscratch(q.Name) == target.Name && r.watcher.idOf(q) == in.id && r.cluster.kindOf(q.Resource) == target.Kind
 		})
 	}
 	sprung, release := arm()
 	defer func() { release() }()
 	if err := update(); err != nil {
-		return "", err
+		return false, err
 	}
 	// The process has just started, and may have to win its lock and fill its caches.
 	for waited := time.Duration(0); waited < r.shortWait()+r.baseline.firstChild; waited += tick {
 		select {
 		case <-sprung:
 			written, err := r.cluster.dynamic.Resource(caught.Resource).Namespace(keyOf(caught).namespace).Get(ctx, caught.Name, metav1.GetOptions{})
-			if err == nil && slices.ContainsFunc(l.marks(), func(m issuedMark) bool { return evidence.NewObject(written.Object).Count(m.New) > 0 }) {
+			if err == nil && slices.ContainsFunc(values, func(value string) bool { return evidence.NewObject(written.Object).Count(value) > 0 }) {
 				err := r.Controller.Stop(ctx)
 				if release(); err != nil {
-					return "", err
+					return false, err
 				}
-				return fmt.Sprintf("with the controller killed just after its write to %s", target), r.restart(ctx)
+				in.note(evidence.Step{Act: evidence.Kills, Target: target, Awaited: values})
+				err = r.restart(ctx)
+				return err == nil, err
 			}
 			// That write was of a pass which began before the update.
 			letGo := release
@@ -164,10 +176,10 @@ func (r *runner) killAfterWriteTo(ctx context.Context, l *lane, target evidence.
 		default:
 		}
 		if err := r.step(ctx); err != nil {
-			return "", err
+			return false, err
 		}
 	}
-	return "", nil
+	return false, nil
 }
 
 // restartAndRest returns once the new process has been through every instance.
@@ -205,6 +217,9 @@ func (r *runner) confirmRollout(ctx context.Context, n int) error {
 		before = append(before, r.snapshot(in))
 	}
 	for range 2 * leastRestarts {
+		for _, in := range instances {
+			in.note(evidence.Step{Act: evidence.Restarts})
+		}
 		if served, err := r.restartAndRest(ctx); err != nil || !served {
 			return err
 		}

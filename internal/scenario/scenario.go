@@ -31,20 +31,6 @@ type Controller interface {
 	LogSince(n int) (lines []string, next int)
 }
 
-// Scenario is a group of things to try.
-type Scenario string
-
-// The scenarios.
-const (
-	Updates    Scenario = "updates"
-	Restarts   Scenario = "restarts"
-	Neighbours Scenario = "neighbours"
-	Upgrade    Scenario = "upgrade"
-)
-
-// Scenarios lists them.
-var Scenarios = []Scenario{Updates, Restarts, Neighbours, Upgrade}
-
 // Options are what a run needs.
 type Options struct {
 	// Janitor is Cluster for cleaning up. No webhook is called for it.
@@ -71,8 +57,10 @@ type Options struct {
 	// Tentative says that the samples were found and not named, so that some may be of no use.
 	Tentative bool
 	// Only, if set, picks among the scenarios, and Fields among the owner's fields.
-	Only   []Scenario
+	Only   []evidence.Scenario
 	Fields []string
+	// Owner, if set, is the only sample to probe.
+	Owner evidence.Ref
 	// AllFields adds the rest of the schema to the maps. A Seed other than 0 varies its order and values.
 	AllFields bool
 	Seed      uint64
@@ -95,24 +83,10 @@ func Run(ctx context.Context, options Options) ([]*evidence.Experiment, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	cluster, err := connect(options.Cluster, options.Janitor, "daytwo-"+utilrand.String(4)+"-")
+	newRunner, cluster, err := prepare(ctx, &options)
 	if err != nil {
 		return nil, err
 	}
-	watcher, err := startWatcher(ctx, cluster, options.Requests, options.Secrets)
-	if err != nil {
-		return nil, err
-	}
-	began := time.Now()
-	newRunner := func(subject *subject) *runner {
-		watcher.newSubject(subject.ref.Namespace)
-		return &runner{
-			Options: options, cluster: cluster, watcher: watcher, subject: subject, began: began, firstChildLimit: options.StartTimeout,
-			experiment: &evidence.Experiment{Owner: subject.ref, RealRBAC: options.RealRBAC, Secrets: options.Secrets},
-			marks:      map[string]issuedMark{},
-		}
-	}
-
 	legacyOf := func(*subject) *legacy { return nil }
 	if options.Upgrade != nil {
 		if legacyOf, err = installPrevious(ctx, newRunner, cluster, options); err != nil {
@@ -136,7 +110,30 @@ func Run(ctx context.Context, options Options) ([]*evidence.Experiment, error) {
 	if err != nil {
 		return nil, err
 	}
+	if options.Owner.Name != "" {
+		if subjects = slices.DeleteFunc(subjects, func(s *subject) bool { return !s.is(options.Owner) }); len(subjects) == 0 {
+			return nil, fmt.Errorf("%s is not among the samples", options.Owner)
+		}
+	}
 	return runEach(ctx, subjects, newRunner, legacyOf)
+}
+
+// prepare connects to the cluster and watches it, until the context ends.
+func prepare(ctx context.Context, options *Options) (func(*subject) *runner, *cluster, error) {
+	cluster, err := connect(options.Cluster, options.Janitor, "daytwo-"+utilrand.String(4)+"-")
+	if err != nil {
+		return nil, nil, err
+	}
+	watcher, err := startWatcher(ctx, cluster, options.Requests, options.Secrets)
+	began := time.Now()
+	return func(subject *subject) *runner {
+		watcher.newSubject(subject.ref.Namespace)
+		return &runner{
+			Options: *options, cluster: cluster, watcher: watcher, subject: subject, began: began, firstChildLimit: options.StartTimeout,
+			experiment: &evidence.Experiment{Owner: subject.ref, Controller: options.Workload, RealRBAC: options.RealRBAC, Secrets: options.Secrets},
+			marks:      map[string]issuedMark{}, scenario: evidence.Install,
+		}
+	}, cluster, err
 }
 
 func runEach(ctx context.Context, subjects []*subject, newRunner func(*subject) *runner, legacyOf func(*subject) *legacy) ([]*evidence.Experiment, error) {
@@ -185,6 +182,8 @@ type runner struct {
 	experiment *evidence.Experiment
 
 	began time.Time
+	// scenario is the one under way.
+	scenario evidence.Scenario
 	// firstChildLimit is how long the controller gets to make anything at all.
 	firstChildLimit time.Duration
 	placement       placement
@@ -237,7 +236,7 @@ func (r *runner) run(ctx context.Context, previous *legacy) error {
 			break
 		}
 		r.Progress(fmt.Sprintf("%s came late; starting over", late.Ref))
-		*r.experiment = evidence.Experiment{Owner: r.subject.ref, RealRBAC: r.RealRBAC, Secrets: r.Secrets}
+		*r.experiment = evidence.Experiment{Owner: r.subject.ref, Controller: r.Workload, RealRBAC: r.RealRBAC, Secrets: r.Secrets}
 		r.learnBaseline()
 	}
 	r.recordLimits()
@@ -245,6 +244,7 @@ func (r *runner) run(ctx context.Context, previous *legacy) error {
 }
 
 func (r *runner) probe(ctx context.Context) error {
+	r.scenario = evidence.Updating
 	change, err := r.probeMaps(ctx)
 	if err != nil {
 		return err
@@ -252,21 +252,25 @@ func (r *runner) probe(ctx context.Context) error {
 	r.restless = r.watcher.movement().restless
 	isStanding := r.placement != byTurn
 	for _, step := range []struct {
-		wanted bool
-		what   string
-		try    func() error
+		scenario evidence.Scenario
+		possible bool
+		what     string
+		try      func() error
 	}{
-		{r.runs(Restarts), "restarts", func() error { return r.tryRestarts(ctx, change) }},
-		{r.runs(Neighbours), "neighbours' changes", func() error { return r.tryNeighbours(ctx, change) }},
-		{r.runs(Neighbours) && r.subject.hasWorkload(), "new versions of the sample's workload", func() error { return r.tryRelease(ctx) }},
-		{r.runs(Neighbours), "two instances in one namespace", func() error { return r.tryPair(ctx) }},
-		{isStanding, "", func() error { return r.outwaitBaseline(ctx) }},
-		{r.runs(Neighbours) && isStanding, "", func() error { return r.findLoops(ctx) }},
-		{r.runs(Updates) && r.AllFields, "", func() error { return r.tryFields(ctx) }},
+		{evidence.Restarting, true, "restarts", func() error { return r.tryRestarts(ctx, change) }},
+		{evidence.Neighbours, true, "neighbours' changes", func() error { return r.tryNeighbours(ctx, change) }},
+		{evidence.Neighbours, r.subject.hasWorkload(), "new versions of the sample's workload", func() error { return r.tryRelease(ctx) }},
+		{evidence.Neighbours, true, "two instances in one namespace", func() error { return r.tryPair(ctx) }},
+		{evidence.Install, isStanding, "", func() error { return r.outwaitBaseline(ctx) }},
+		{evidence.Install, isStanding && (r.runs(evidence.Install) || r.runs(evidence.Neighbours)), "", func() error { return r.findLoops(ctx) }},
+		{evidence.Updating, r.AllFields, "", func() error { return r.tryFields(ctx) }},
 	} {
-		if step.wanted && step.what != "" && r.isOverBudget() {
+		r.scenario = step.scenario
+		switch {
+		case !step.possible || step.scenario != evidence.Install && !r.runs(step.scenario):
+		case step.what != "" && r.isOverBudget():
 			r.limit(step.what+" were not tried: the budget was spent", "")
-		} else if step.wanted {
+		default:
 			if err := step.try(); err != nil {
 				return err
 			}
@@ -277,7 +281,7 @@ func (r *runner) probe(ctx context.Context) error {
 
 // probeMaps tries the labels, annotations and selectors. It returns a change that lands, if there is one.
 func (r *runner) probeMaps(ctx context.Context) (*probe, error) {
-	if !slices.ContainsFunc([]Scenario{Updates, Restarts, Neighbours}, r.runs) {
+	if !slices.ContainsFunc([]evidence.Scenario{evidence.Updating, evidence.Restarting, evidence.Neighbours}, r.runs) {
 		return nil, nil
 	}
 	var cacheKeys []string
@@ -297,7 +301,7 @@ func (r *runner) probeMaps(ctx context.Context) (*probe, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !r.runs(Updates) { // the other scenarios need a change that lands, and no verdict on it
+	if !r.runs(evidence.Updating) { // the other scenarios need a change that lands, and no verdict on it
 		suspects, err := r.sweep(ctx, probes, []evidence.Op{evidence.Change})
 		r.experiment.Trials = nil
 		return soundChange(probes, suspects), err
@@ -309,7 +313,7 @@ func (r *runner) probeMaps(ctx context.Context) (*probe, error) {
 	return soundChange(probes, suspects), r.confirm(ctx, suspects)
 }
 
-func (o Options) runs(s Scenario) bool { return o.Only == nil || slices.Contains(o.Only, s) }
+func (o Options) runs(s evidence.Scenario) bool { return o.Only == nil || slices.Contains(o.Only, s) }
 
 // wants reports whether a field is among those that were asked for.
 func (o Options) wants(field string) bool {
@@ -321,11 +325,12 @@ func (r *runner) limit(reason, quote string) { r.skip("", reason, quote) }
 
 // skip records that a field of the owner went unprobed.
 func (r *runner) skip(source, reason, quote string) {
-	for _, gap := range r.experiment.Gaps {
-		if gap.Source == source && gap.Reason == reason {
-			return
-		}
+	r.leave(source, evidence.Gap{Reason: reason, Quote: quote})
+}
+
+func (r *runner) leave(source string, gap evidence.Gap) {
+	gap.Object, gap.Source, gap.Quote = r.subject.ref, source, r.unscratch(gap.Quote)
+	if !slices.ContainsFunc(r.experiment.Gaps, func(old evidence.Gap) bool { return old.Source == source && old.Reason == gap.Reason }) {
+		r.experiment.Gaps = append(r.experiment.Gaps, gap)
 	}
-	quote = r.unscratch(quote)
-	r.experiment.Gaps = append(r.experiment.Gaps, evidence.Gap{Object: r.subject.ref, Source: source, Reason: reason, Quote: quote})
 }

@@ -37,6 +37,8 @@ type subject struct {
 	companions []sample
 	// alternatives are the later samples of the same kind.
 	alternatives []*subject
+	// shared are the cluster-wide objects that were created for all.
+	shared []sample
 	// namespace is where dry runs go.
 	namespace string
 }
@@ -59,6 +61,7 @@ func findSubjects(ctx context.Context, c *cluster, manifests []source.Manifest) 
 		samples = append(samples, s)
 		hasSubject[m.File] = hasSubject[m.File] || s.schema != nil && s.namespaced
 	}
+	shared := slices.DeleteFunc(slices.Clone(samples), func(s sample) bool { return !s.isShared(hasSubject) })
 	samples, err := createShared(ctx, c, samples, hasSubject)
 	if err != nil {
 		return nil, err
@@ -79,7 +82,7 @@ func findSubjects(ctx context.Context, c *cluster, manifests []source.Manifest) 
 			// Two of one kind are alternatives, and often share a name.
 			return other.resource == s.resource || !other.namespaced || other.File != s.File && (builtIn || hasSubject[other.File])
 		})
-		subjects = append(subjects, &subject{sample: s, ref: ref, companions: companions, namespace: namespace})
+		subjects = append(subjects, &subject{sample: s, ref: ref, companions: companions, shared: shared, namespace: namespace})
 	}
 	for i, s := range subjects {
 		s.alternatives = slices.DeleteFunc(slices.Clone(subjects[i+1:]), func(other *subject) bool { return other.resource != s.resource })
@@ -94,7 +97,7 @@ func findSubjects(ctx context.Context, c *cluster, manifests []source.Manifest) 
 // others: built-in ones, and those in the file of a namespaced resource. It returns the rest.
 func createShared(ctx context.Context, c *cluster, samples []sample, hasSubject map[string]bool) (rest []sample, err error) {
 	for _, s := range samples {
-		if s.namespaced || s.schema != nil && !hasSubject[s.File] {
+		if !s.isShared(hasSubject) {
 			rest = append(rest, s)
 			continue
 		}
@@ -107,6 +110,15 @@ func createShared(ctx context.Context, c *cluster, samples []sample, hasSubject 
 		hasSubject[s.File] = hasSubject[s.File] || s.schema != nil
 	}
 	return rest, nil
+}
+
+func (s sample) isShared(hasSubject map[string]bool) bool {
+	return !s.namespaced && (s.schema == nil || hasSubject[s.File])
+}
+
+// is leaves the namespace out, which the controller's watch may decide.
+func (s *subject) is(ref evidence.Ref) bool {
+	return s.ref.GroupKind() == ref.GroupKind() && s.ref.Name == ref.Name
 }
 
 func (s *subject) hasWorkload() bool {

@@ -25,6 +25,7 @@ func installPrevious(ctx context.Context, newRunner func(*subject) *runner, c *c
 	legacies, runners := map[string]*legacy{}, map[*legacy]*runner{}
 	for _, subject := range subjects {
 		r := newRunner(subject)
+		r.scenario = evidence.Upgrading
 		r.Progress = func(step string) { options.Progress("previous release: " + step) }
 		l := &legacy{failure: r.installBaseline(ctx)}
 		if l.failure == nil && r.placement == byTurn {
@@ -44,6 +45,7 @@ func installPrevious(ctx context.Context, newRunner func(*subject) *runner, c *c
 	for l, r := range runners {
 		for _, in := range l.twins {
 			l.before, in.since, in.release = append(l.before, r.snapshot(in)), options.Requests.Len(), r.holdPods(in)
+			in.note(evidence.Step{Act: evidence.Upgrades})
 		}
 	}
 	return func(s *subject) *legacy {

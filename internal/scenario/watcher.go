@@ -78,6 +78,10 @@ type space struct {
 	// churn counts changes by leaf, and changes by field.
 	churn   map[churnKey]int
 	changes map[fieldKey]int
+
+	writes    []evidence.Write
+	revisions []evidence.Revision
+	repeats   map[repeat]int
 }
 
 type objectKey struct {
@@ -175,6 +179,9 @@ func (w *watcher) observe(resource schema.GroupResource, event any, exists bool)
 	if before != nil && now != nil && before.Int("spec", "replicas") > 0 && now.Value("spec", "replicas") == int64(0) {
 		s.dealingsWith(key).emptied = true
 	}
+	if before != nil && now != nil {
+		s.noteRevision(key, before, now)
+	}
 	w.motion.note(s, key, before, now, w.made[key] != "")
 }
 
@@ -216,7 +223,7 @@ func (w *watcher) open(id, namespace string, alone bool) {
 	defer w.mu.Unlock()
 	w.spaces[id] = &space{
 		shownAs: w.shownAs, namespace: namespace, objects: map[objectKey]*evidence.Object{}, dealings: map[objectKey]*dealings{},
-		churn: map[churnKey]int{}, changes: map[fieldKey]int{},
+		churn: map[churnKey]int{}, changes: map[fieldKey]int{}, repeats: map[repeat]int{},
 	}
 	if alone {
 		w.turns = append(w.turns, turn{id: id, began: time.Now()})

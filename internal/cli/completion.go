@@ -1,0 +1,37 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/report"
+	"github.com/daytwo-k8s/daytwo/internal/rule"
+)
+
+// completeFlags offers the values of the flags that have few.
+func completeFlags(cmd *cobra.Command) {
+	choices := map[string][]string{
+		"output": report.FormatNames(), "fail-on": {"error", "warning", "note", failNever}, "require": rule.IDs(),
+		"fields": {"metadata", "all"}, "isolation": {"namespaces", "none"},
+	}
+	for _, scenario := range evidence.Scenarios {
+		choices["only"] = append(choices["only"], string(scenario))
+	}
+	for name, values := range choices {
+		// The only error is that the command has no such flag.
+		_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
+	}
+}
+
+// completeFinding offers a report, and then its findings.
+func completeFinding(_ *cobra.Command, args []string, _ string) (ids []string, _ cobra.ShellCompDirective) {
+	if len(args) != 1 {
+		return nil, cobra.ShellCompDirectiveDefault
+	}
+	if stored, err := readReport(args[0]); err == nil {
+		for _, f := range stored.Findings {
+			ids = append(ids, cobra.CompletionWithDesc(report.Printable(f.ID), report.Printable(f.Rule+" "+f.Object.String())))
+		}
+	}
+	return ids, cobra.ShellCompDirectiveNoFileComp
+}

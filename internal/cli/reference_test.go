@@ -1,0 +1,104 @@
+//go:build linux
+
+package cli
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/daytwo-k8s/daytwo/internal/config"
+	"github.com/daytwo-k8s/daytwo/internal/rule"
+)
+
+var update = flag.Bool("update", false, "write the generated pages of docs anew")
+
+const generated = "<!-- `make docs` writes this page from %s. -->\n\n"
+
+func ruleReference() string {
+	page := fmt.Sprintf(generated, "internal/rule") + `# Rules
+
+The *owner* is the sample that is probed, and its *children* are the objects that the controller
+creates for it. [Method](method.md) explains how the evidence is gathered. A rule that lacks its
+evidence is listed as not checked; it never passes by default. ` + "`daytwo explain RULE`" + ` prints a section of this page.
+
+| Rule | Usually | Meaning | Command |
+|---|---|---|---|
+`
+	var sections string
+	for _, id := range rule.IDs() {
+		r, _ := rule.Named(id)
+		page += fmt.Sprintf("| [`%s`](#%[1]s) | %s | %s | %s |\n", id, r.Severity, r.Meaning, r.Commands())
+		sections += "\n" + r.Explanation()
+	}
+	return page + sections
+}
+
+func commandReference() string {
+	page := fmt.Sprintf(generated, "internal/cli") + "# Commands\n\n`daytwo --version` prints the release, and `daytwo completion SHELL` [a script](install.md#completion).\n"
+	for _, cmd := range newRootCommand().Commands() {
+		page += fmt.Sprintf("\n## %s\n\n%s.\n\n```text\n%s\n", cmd.CommandPath(), cmd.Short, cmd.UseLine())
+		for _, part := range []string{cmd.Long, cmd.Example, cmd.Flags().FlagUsagesWrapped(110)} {
+			if part != "" {
+				page += "\n" + strings.TrimRight(part, "\n") + "\n"
+			}
+		}
+		page += "```\n"
+	}
+	return page
+}
+
+func TestGeneratedPages(t *testing.T) {
+	for name, want := range map[string]string{"rules.md": ruleReference(), "commands.md": commandReference(), "daytwo.schema.json": string(config.Schema())} {
+		if *update {
+			must(0, os.WriteFile("../../docs/"+name, []byte(want), 0o666))
+		}
+		if diff := cmp.Diff(string(must(os.ReadFile("../../docs/"+name))), want); diff != "" {
+			t.Errorf("docs/%s has drifted; run make docs (-has +should):\n%s", name, diff)
+		}
+	}
+}
+
+func TestExplanationsShowWhatTheySay(t *testing.T) {
+	t.Parallel()
+	examples := regexp.MustCompile("(?s)### Faulty\n.*?```(\\w+)\n(.*?)```.*### Sound\n.*?```\\w+\n(.*?)```.*### Limits\n")
+	for _, r := range rule.All {
+		found := examples.FindStringSubmatch(r.Explanation())
+		if found == nil || r.Remedy == "" {
+			t.Errorf("%s lacks an example, its limits or its remedy", r.ID)
+		} else if found[1] == "yaml" {
+			check := func(manifest string) *run {
+				return daytwo(t, "check", "a.yaml", "-o", "json", "--fail-on", "note", "--require", r.ID).write("a.yaml", manifest)
+			}
+			check(found[3]).want(exitClean)
+			if got := findingsOf(t, check(found[2]).want(exitFindings)); slices.ContainsFunc(got, func(f string) bool { return !strings.HasPrefix(f, r.ID+" ") }) {
+				t.Errorf("the faulty example of %s gives %v", r.ID, got)
+			}
+		}
+	}
+}
+
+func TestSmallCommands(t *testing.T) {
+	t.Parallel()
+	for args, phrases := range map[string][]string{
+		"explain":                      rule.IDs(),
+		"explain dangling-selector":    {"matches nothing", "\nRemedy\n", "\nFaulty\n", "\n    kind: Service\n", "\nSound\n"},
+		"--version":                    {"daytwo version "},
+		"completion bash":              {"__start_daytwo"},
+		"__complete explain sti":       {"sticky-field\n"},
+		"__complete check --output sa": {"sarif\n"},
+	} {
+		wantContains(t, daytwo(t, strings.Fields(args)...).want(exitClean).stdout.String(), phrases...)
+	}
+	daytwo(t, "explain", "stale").want(exitUnchecked, `there is no rule "stale"`)
+
+	plugin := daytwo(t, "check", "--help")
+	plugin.Args[0] = "kubectl-daytwo"
+	wantContains(t, plugin.want(exitClean).stdout.String(), "Usage:\n  kubectl daytwo check")
+}

@@ -1,0 +1,98 @@
+package evidence
+
+import "time"
+
+// Scenario is a group of things that a test tries.
+type Scenario string
+
+// The scenarios. Every run begins with Install.
+const (
+	Install    Scenario = "install"
+	Updating   Scenario = "updates"
+	Restarting Scenario = "restarts"
+	Neighbours Scenario = "neighbours"
+	Upgrading  Scenario = "upgrade"
+)
+
+// Scenarios lists them.
+var Scenarios = []Scenario{Install, Updating, Restarting, Neighbours, Upgrading}
+
+// History is how an instance came to be in a state. It has the sample's names, and no scratch ones.
+type History struct {
+	// Scenario is the one that made the instance, and Probed the owner's fields that it wrote to.
+	Scenario Scenario
+	Probed   []string
+	Steps    []Step
+	// Writes and Revisions leave out what only repeats itself between two steps.
+	Writes    []Write
+	Revisions []Revision
+}
+
+// Act is a kind of step.
+type Act int
+
+// The acts. The first three are done to objects, and the rest to the controller.
+const (
+	Applies Act = iota
+	Patches
+	Removes
+	Stops
+	Restarts
+	Upgrades
+	// Kills ends the controller just after it has written the step before to Target, and starts it again.
+	Kills
+)
+
+// Step is one thing that daytwo did.
+type Step struct {
+	Time time.Time
+	Act  Act
+	// Objects are what is applied, as a user would write them. They may be Secrets.
+	Objects []*Object
+	// Target is what is patched or removed, and Patch a JSON merge patch.
+	Target Ref
+	Patch  []byte
+	// Awaited are the values by which Kills knows the write.
+	Awaited []string
+}
+
+// Write is a controller's request to change an object.
+type Write struct {
+	Time       time.Time
+	User, Verb string
+	Object     Ref
+	Code       int
+}
+
+// Revision is two versions of an object, as a watch showed them.
+type Revision struct {
+	Time          time.Time
+	Before, After *Object
+}
+
+// Sight is the instance in which a finding was seen.
+type Sight struct {
+	// At shows the fault. Before is the same instance earlier, and Fresh its twin; both may be nil.
+	Before, At, Fresh *State
+	// Passing says that new pods had not started yet, and that the fault ends when they do.
+	Passing bool
+
+	// Controller is the workload that the steps stop and start. It is zero if there is none.
+	Controller Ref
+	Secrets    *Secrets
+}
+
+// SightOf is that of a fault which one state shows.
+func SightOf(s *State) Sight { return Sight{At: s} }
+
+// Sight is that of a fault which the update shows.
+func (t *Trial) Sight() Sight { return Sight{Before: t.Before, At: t.After, Fresh: t.Fresh} }
+
+// Sight is that of a fault which the episode shows.
+func (e Episode) Sight() Sight { return Sight{Before: e.Before, At: e.After} }
+
+// Midway is the same, in a state on the way.
+func (s Sight) Midway(passing *State) Sight {
+	s.At, s.Passing = passing, true
+	return s
+}

@@ -1,0 +1,143 @@
+package exhibit
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/finding"
+)
+
+// Instruction is a step, for someone who has a cluster and kubectl.
+type Instruction struct {
+	Text string
+	// File, if set, is the name that Content is to be saved under.
+	File, Content string
+	// Commands are lists of words. A step that kubectl cannot take has none.
+	Commands [][]string
+}
+
+// RecipeOf says how to bring a finding about without daytwo, and ends with how to see it.
+func RecipeOf(f finding.Finding) []Instruction {
+	if f.Sight.At == nil {
+		return nil
+	}
+	steps := f.Sight.At.History.Steps
+	var recipe []Instruction
+	for i, step := range steps {
+		in := Instruction{Text: describe(steps, i)}
+		name := func(what string) string { return fmt.Sprintf("%02d-%s.yaml", i+1, what) }
+		switch step.Act {
+		case evidence.Applies:
+			verb := strings.ToLower(applying(steps, i))
+			in.File, in.Content = name(verb), manifest(step.Objects, verb == "create", f.Sight.Secrets)
+			// kubectl's own annotation would be a second change, which may wake a controller that the first does not.
+			in.Commands = [][]string{{"kubectl", "apply", "--server-side", "--force-conflicts", "-f", in.File}}
+		case evidence.Patches:
+			var patch any
+			_ = json.Unmarshal(step.Patch, &patch) // daytwo wrote it
+			in.File, in.Content = name("patch"), asYAML(patch)
+			in.Commands = [][]string{kubectl("patch", step.Target, "--type=merge", "--patch-file", in.File)}
+		case evidence.Removes:
+			in.Commands = [][]string{kubectl("delete", step.Target)}
+		case evidence.Stops, evidence.Restarts:
+			in.Commands = switching(f.Sight.Controller, step.Act, i > 1 && steps[i-2].Act == evidence.Stops)
+		}
+		recipe = append(recipe, in)
+	}
+	return append(recipe, looking(f))
+}
+
+func switching(controller evidence.Ref, act evidence.Act, isDown bool) [][]string {
+	switch {
+	case controller.Name == "":
+		return nil
+	case act == evidence.Stops:
+		return [][]string{kubectl("scale", controller, "--replicas=0")}
+	case isDown:
+		return [][]string{kubectl("scale", controller, "--replicas=1")}
+	default:
+		return [][]string{kubectl("rollout restart", controller)}
+	}
+}
+
+func looking(f finding.Finding) Instruction {
+	in := Instruction{Text: "Look at " + strings.TrimPrefix(f.Field+" of ", " of ") + f.Object.String()}
+	if f.Sight.Passing {
+		in.Text += ", before any new pod is ready"
+	}
+	object := f.Object
+	if strings.Contains(object.Name, "*") {
+		object.Name = ""
+	}
+	in.Commands = [][]string{kubectl("get", object, "-o", "yaml")}
+	if object.GroupKind() == "Service" && object.Name != "" && evidence.Within(f.Field, "spec.selector") {
+		endpoints := evidence.Ref{Kind: "EndpointSlices", Namespace: object.Namespace}
+		in.Commands = append(in.Commands, kubectl("get", endpoints, "-l", "kubernetes.io/service-name="+object.Name))
+	}
+	return in
+}
+
+func kubectl(verb string, object evidence.Ref, more ...string) []string {
+	words := append(strings.Fields("kubectl "+verb), strings.TrimSuffix(strings.ToLower(object.GroupKind())+"/"+object.Name, "/"))
+	if object.Namespace != "" {
+		words = append(words, "-n", object.Namespace)
+	}
+	return append(words, more...)
+}
+
+// manifest has a stand-in for each value of a Secret.
+func manifest(objects []*evidence.Object, withNamespaces bool, secrets *evidence.Secrets) string {
+	var documents, namespaces []string
+	for _, o := range objects {
+		if name := cmp.Or(o.Ref.Namespace, metav1.NamespaceDefault); withNamespaces && name != metav1.NamespaceDefault && !slices.Contains(namespaces, name) {
+			namespaces = append(namespaces, name)
+			documents = append(documents, asYAML(map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": name}}))
+		}
+		shown := redacted(o, secrets).Object
+		if data, _ := shown["data"].(map[string]any); o.Ref.GroupKind() == "Secret" && data != nil {
+			plain, _ := shown["stringData"].(map[string]any)
+			maps.Copy(data, plain)
+			shown["stringData"] = data
+			delete(shown, "data")
+		}
+		documents = append(documents, asYAML(shown))
+	}
+	return strings.Join(documents, "---\n")
+}
+
+// applying tells a step that creates its owner from one that updates it.
+func applying(steps []evidence.Step, i int) string {
+	owner := ownerIn(steps[i])
+	if slices.ContainsFunc(steps[:i], func(s evidence.Step) bool { return s.Act == evidence.Applies && ownerIn(s) == owner }) {
+		return "Update"
+	}
+	return "Create"
+}
+
+func ownerIn(step evidence.Step) evidence.Ref { return step.Objects[len(step.Objects)-1].Ref }
+
+func describe(steps []evidence.Step, i int) string {
+	switch step := steps[i]; step.Act {
+	case evidence.Applies:
+		return applying(steps, i) + " " + ownerIn(step).Qualified()
+	case evidence.Patches:
+		return "Patch " + step.Target.Qualified()
+	case evidence.Removes:
+		return "Delete " + step.Target.Qualified()
+	case evidence.Stops:
+		return "Stop the controller"
+	case evidence.Upgrades:
+		return "Replace the previous release of the controller, and its manifests, with the new one"
+	case evidence.Kills:
+		return "Kill the controller just after it has written that update to " + step.Target.Qualified() + ", and start it again"
+	default:
+		return "Start the controller anew"
+	}
+}

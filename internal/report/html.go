@@ -1,0 +1,138 @@
+package report
+
+import (
+	"crypto/sha256"
+	_ "embed"
+	"encoding/base64"
+	"fmt"
+	"html/template"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/exhibit"
+	"github.com/daytwo-k8s/daytwo/internal/finding"
+)
+
+var (
+	//go:embed html/page.html
+	pageTemplate string
+	//go:embed html/page.css
+	pageStyle string
+	//go:embed html/page.js
+	pageScript string
+)
+
+type htmlPage struct {
+	*Report
+	Verdict string
+	Style   template.CSS
+	Script  template.JS
+	// Policy lets nothing load, and nothing run but the page's own style and script.
+	Policy string
+
+	Causes    [][]finding.Finding
+	RulesSeen []string
+	Grids     []grid
+	Gaps      []gapGroup
+	Fields    []string
+}
+
+// grid is one owner's propagation map: its fields down, and its children across.
+type grid struct {
+	Owner    evidence.Ref
+	Children []evidence.Ref
+	Rows     []gridRow
+}
+
+type gridRow struct {
+	Source string
+	Cells  [][]evidence.Flow
+}
+
+// diffRow is a line of each side, or with Folded some that are the same and far from any change.
+type diffRow struct {
+	Left, Right string
+	Differs     bool
+	Folded      []diffRow
+}
+
+func writeHTML(w io.Writer, r *Report) error {
+	page, err := template.New("page").Funcs(template.FuncMap{
+		"text":    func(value any) string { return Printable(fmt.Sprint(value)) },
+		"capital": capital, "parts": partsOf, "rows": diffRows,
+		"sides": exhibit.SidesOf, "links": exhibit.LinksOf, "timeline": exhibit.TimelineOf,
+		"seconds": func(d time.Duration) string { return fmt.Sprintf("%.2f s", d.Seconds()) }, "plural": plural,
+		"pods": func(n int) []struct{} { return make([]struct{}, min(max(n, 0), 12)) },
+	}).Parse(pageTemplate)
+	if err != nil {
+		return err
+	}
+	view := htmlPage{
+		Report: r, Verdict: r.verdict(), Style: template.CSS(pageStyle), Script: template.JS(pageScript),
+		Policy: fmt.Sprintf("default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src '%s'; script-src '%s'", digest(pageStyle), digest(pageScript)),
+		Causes: finding.ByCause(r.Findings), Grids: gridsOf(r.Propagation), Gaps: groupGaps(r.NotChecked, r.isOfCheck()), Fields: coverageSentences(r.Coverage),
+	}
+	for _, f := range r.Findings {
+		view.RulesSeen = append(view.RulesSeen, f.Rule)
+	}
+	slices.Sort(view.RulesSeen)
+	view.RulesSeen = slices.Compact(view.RulesSeen)
+	return page.Execute(w, view)
+}
+
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return "sha256-" + base64.StdEncoding.EncodeToString(sum[:])
+}
+
+func capital(text string) string {
+	if text == "" || text[0] < 'a' || text[0] > 'z' {
+		return text
+	}
+	return strings.ToUpper(text[:1]) + text[1:]
+}
+
+func gridsOf(flows []evidence.Flow) (grids []grid) {
+	for _, ofOwner := range runsOf(flows, func(f evidence.Flow) evidence.Ref { return f.Owner }) {
+		g := grid{Owner: ofOwner[0].Owner}
+		for _, f := range ofOwner {
+			g.Children = append(g.Children, f.Object)
+		}
+		slices.SortFunc(g.Children, evidence.Ref.Compare)
+		g.Children = slices.Compact(g.Children)
+		for _, ofSource := range bySource(ofOwner) {
+			row := gridRow{Source: ofSource[0].Source, Cells: make([][]evidence.Flow, len(g.Children))}
+			for _, f := range ofSource {
+				i := slices.Index(g.Children, f.Object)
+				row.Cells[i] = append(row.Cells[i], f)
+			}
+			g.Rows = append(g.Rows, row)
+		}
+		grids = append(grids, g)
+	}
+	return grids
+}
+
+func diffRows(sides *exhibit.Sides) (rows []diffRow) {
+	const context, leastFolded = 4, 4
+	line := func(lines []string, i int) string {
+		if i < len(lines) {
+			return lines[i]
+		}
+		return ""
+	}
+	for _, run := range sides.Runs {
+		var lines []diffRow
+		for i := range max(len(run.Left), len(run.Right)) {
+			lines = append(lines, diffRow{Left: line(run.Left, i), Right: line(run.Right, i), Differs: !run.Same && sides.Left != ""})
+		}
+		if n := len(lines); run.Same && n >= 2*context+leastFolded {
+			lines = slices.Concat(lines[:context], []diffRow{{Folded: lines[context : n-context]}}, lines[n-context:])
+		}
+		rows = append(rows, lines...)
+	}
+	return rows
+}

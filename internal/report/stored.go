@@ -1,0 +1,71 @@
+package report
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/daytwo-k8s/daytwo/internal/finding"
+)
+
+// Parse reads a JSON report of this release or an earlier one.
+func Parse(text []byte) (*Report, error) {
+	var head struct {
+		SchemaVersion int             `json:"schemaVersion"`
+		Findings      json.RawMessage `json:"findings"`
+	}
+	err := json.Unmarshal(text, &head)
+	if syntax, isSyntax := errors.AsType[*json.SyntaxError](err); isSyntax {
+		return nil, fmt.Errorf("line %d: not a JSON report, as --report json=FILE writes: %w", bytes.Count(text[:syntax.Offset], []byte("\n"))+1, err)
+	}
+	switch {
+	case err != nil || head.SchemaVersion < 1 || head.Findings == nil:
+		return nil, errors.New("not a JSON report of daytwo: it lacks schemaVersion or findings")
+	case head.SchemaVersion > SchemaVersion:
+		return nil, fmt.Errorf("the report is of version %d, and this daytwo reads up to %d; upgrade it", head.SchemaVersion, SchemaVersion)
+	}
+	r := &Report{}
+	if err := json.Unmarshal(text, r); err != nil {
+		return nil, err
+	}
+	for i, f := range r.Findings {
+		if f.ID == "" || !slices.Contains(finding.Severities, f.Severity) {
+			return nil, fmt.Errorf("findings[%d] needs an id, and a severity of error, warning or note", i)
+		}
+	}
+	return r, nil
+}
+
+// Find looks among the accepted findings too.
+func (r *Report) Find(id string) (finding.Finding, bool) {
+	all := slices.Clone(r.Findings)
+	for _, a := range r.Accepted {
+		all = append(all, a.Finding)
+	}
+	if i := slices.IndexFunc(all, func(f finding.Finding) bool { return f.ID == id }); i >= 0 {
+		return all[i], true
+	}
+	return finding.Finding{}, false
+}
+
+// Compare marks the findings that a baseline has, unless they have grown graver.
+func (r *Report) Compare(baseline *Report) {
+	was := map[string]finding.Severity{}
+	for _, f := range baseline.Findings {
+		was[f.ID] = f.Severity
+	}
+	r.Summary.Baseline = &Comparison{}
+	for i, f := range r.Findings {
+		if severity, had := was[f.ID]; had && f.Severity.Compare(severity) >= 0 {
+			r.Findings[i].Known = true
+			r.Summary.Baseline.Known++
+		}
+		delete(was, f.ID)
+	}
+	for _, a := range r.Accepted {
+		delete(was, a.ID)
+	}
+	r.Summary.Baseline.Unseen = len(was)
+}

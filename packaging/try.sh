@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# Unpacks the Linux archive and the Debian package in a folder of `make dist`, and uses them away from the sources.
+set -euo pipefail
+dist=$(cd "$1" && pwd)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cp "$(dirname "$0")/../examples/manifests/shop.yaml" "$scratch"
+
+(cd "$dist" && sha256sum --check checksums.txt)
+cd "$scratch"
+tar -xzf "$dist"/daytwo_*.tar.gz
+dpkg-deb --extract "$dist"/daytwo_*.deb root
+test -s root/usr/share/bash-completion/completions/daytwo
+
+for program in ./daytwo root/usr/bin/kubectl-daytwo; do
+  if ldd "$program" >/dev/null 2>&1; then
+    echo "$program is not static" >&2
+    exit 1
+  fi
+  version=$("$program" --version)
+  test -f "$dist"/daytwo_"${version##* }"_*.tar.gz
+  "$program" check shop.yaml --fail-on never >report.txt
+  grep dangling-selector report.txt
+done
