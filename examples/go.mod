@@ -2,7 +2,10 @@ module github.com/daytwo-k8s/daytwo/examples
 
 go 1.26.0
 
+replace github.com/daytwo-k8s/daytwo/owned => ../owned
+
 require (
+	github.com/daytwo-k8s/daytwo/owned v0.0.0
 	github.com/go-logr/logr v1.4.4
 	k8s.io/api v0.37.2
 	k8s.io/apimachinery v0.37.2

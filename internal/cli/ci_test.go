@@ -26,8 +26,8 @@ func TestBaselineHoldsAfterLinesMove(t *testing.T) {
 	wantContains(t, check(moved).want(exitClean).stdout.String(), "In the baseline", "b.yaml:28", "0 new, 1 in the baseline")
 	wantContains(t, check(moved, "-o", "sarif").want(exitClean).stdout.String(), `"startLine": 28`, `"daytwo/v1": "`+parseReport(t, baseline).Findings[0].ID)
 
-	worse := moved + "---\n{apiVersion: v1, kind: Service, metadata: {name: typo}, spec: {selector: {app.kubernetes.io/name: shpo}}}\n"
-	wantContains(t, check(worse).want(exitFindings).stdout.String(), "Service typo selects no pod", "1 new, 1 in the baseline")
+	worse := moved + "---\n{apiVersion: v1, kind: Service, metadata: {name: typo}, spec: {selector: {name: shop}}}\n"
+	wantContains(t, check(worse, "--fail-on", "warning").want(exitFindings).stdout.String(), "Service typo selects no pod", "1 new, 1 in the baseline")
 	check(worse, "--report", "json=old.json").want(exitUnchecked, "old.json is an input")
 	check(worse, "--baseline", "b.yaml").want(exitUnchecked, "--baseline: b.yaml: line 1: not a JSON report")
 }

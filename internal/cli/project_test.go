@@ -16,6 +16,7 @@ func (r *run) asKubebuilder() *run {
 	must(0, os.CopyFS(r.Dir, os.DirFS(example)))
 	must(0, os.Rename(filepath.Join(r.Dir, "faulty"), filepath.Join(r.Dir, "cmd")))
 	module := strings.Replace(string(must(os.ReadFile(examples+"/go.mod"))), "daytwo/examples", "daytwo/examples/cache", 1)
+	module = strings.Replace(module, "=> ..", "=> "+filepath.Dir(examples), 1)
 	return r.write("go.mod", module).write("go.sum", string(must(os.ReadFile(examples+"/go.sum"))))
 }
 

@@ -193,20 +193,24 @@ func (c operatorCase) runAlone(t *testing.T) {
 
 	c.checkVerdict(t, verdict, name)
 	wantContains(t, "the report", strings.Join(strings.Fields(text.String()), " "), c.says...)
-	// No scratch namespace may show either. The page has whole objects, where a controller may have packed one.
-	everything := text.String() + inJSON.String()
-	for _, f := range verdict.Findings {
-		if recipe := exhibit.RecipeOf(f); len(recipe) < 2 || f.Replay.Scenario == "" {
-			t.Errorf("%s cannot be done again: %+v", f.Message, recipe)
-		} else {
-			everything += fmt.Sprint(recipe, exhibit.TimelineOf(f))
+	for _, secret := range append(c.hides, "daytwo-") { // no scratch namespace may show either
+		if strings.Contains(text.String()+inJSON.String(), secret) {
+			t.Errorf("a report shows %q", secret)
 		}
 	}
-	var page bytes.Buffer
-	check(t, must(report.FormatNamed("html"))(&page, result))
-	for _, secret := range append(c.hides, "daytwo-") {
-		if strings.Contains(everything, secret) || secret != "daytwo-" && strings.Contains(page.String(), secret) {
-			t.Errorf("a report shows %q", secret)
+
+	// These show whole objects, and hide only what a Secret holds.
+	var exhibits bytes.Buffer
+	check(t, must(report.FormatNamed("html"))(&exhibits, result))
+	for _, f := range verdict.Findings {
+		recipe := fmt.Sprint(exhibit.RecipeOf(f))
+		if exhibits.WriteString(recipe); !strings.Contains(recipe, ".yaml") || strings.Contains(recipe, "daytwo-") || f.Replay.Scenario == "" {
+			t.Errorf("%s cannot be done again: %s", f.Message, recipe)
+		}
+	}
+	for _, secret := range c.hides {
+		if l.secrets.Redact(secret) != secret && strings.Contains(exhibits.String(), secret) {
+			t.Errorf("an exhibit shows %q", secret)
 		}
 	}
 }

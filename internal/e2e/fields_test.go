@@ -46,7 +46,7 @@ var fieldCases = []operatorCase{
 			"error stale-field ConfigMap once data.debug", "warning sticky-field ConfigMap once data.debug",
 			"error stale-field ConfigMap once data.workers", "error stale-field ConfigMap once data.address",
 		},
-		says:  []string{"Created Widget one, then set spec.debug to true.", "4 of 5 were probed. Of the others, 1 did nothing", "changes no child on a fresh install of this sample spec.unused"},
+		says:  []string{"set spec.address to the sample's value with its last number raised by one.", "4 of 5 were probed. Of the others, 1 did nothing", "changes no child on a fresh install of this sample spec.unused"},
 		hides: []string{"hunter"},
 	},
 	{

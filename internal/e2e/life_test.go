@@ -242,6 +242,12 @@ var lifeCases = []operatorCase{
 		says:      []string{"beside and operator keep changing spec.selector of Service web"},
 	},
 	{
+		name: "fights on a timer, in a run too short to show it", only: []evidence.Scenario{evidence.Install}, fields: []string{"spec.none"}, period: 2 * time.Second,
+		reconcile: func(p *pass) { p.apply(p.deployment(managed), p.service(identity)) },
+		beside:    func(p *pass) { p.apply(p.service(managed)) },
+		want:      []string{"error controller-fight Service web spec.selector"},
+	},
+	{
 		name:     "new release selects on more labels",
 		previous: func(p *pass) { p.apply(p.service(identity), p.deployment(identity)) },
 		reconcile: func(p *pass) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apiserver/pkg/admission"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/client-go/rest"
@@ -43,7 +44,8 @@ func (s shortCuts) Admit(ctx context.Context, a admission.Attributes, o admissio
 	}
 	// A controller that makes its own pods may compare them with what it sent.
 	if pod, isPod := a.GetObject().(*core.Pod); isPod && a.GetOperation() == admission.Create && a.GetUserInfo().GetName() == adminUser && fitsAnyNode(&pod.Spec) {
-		pod.Spec.NodeName = nodeName(zones[spread(cmp.Or(pod.Name, rand.Text()))%len(zones)])
+		zone := zones[spread(cmp.Or(pod.Name, rand.Text()))%len(zones)]
+		pod.Spec.NodeName, pod.Labels = nodeName(zone), labels.Merge(pod.Labels, topology(zone)) // as a binding would
 	}
 	return nil
 }

@@ -23,6 +23,10 @@ var zones = []string{"a", "b", "c"}
 
 func nodeName(zone string) string { return "node-" + zone }
 
+func topology(zone string) map[string]string {
+	return map[string]string{corev1.LabelTopologyRegion: "sandbox", corev1.LabelTopologyZone: "zone-" + zone}
+}
+
 // nodes plays the scheduler, the kubelets, a volume provisioner and a cloud's
 // load balancers. No container runs.
 type nodes struct {
@@ -78,10 +82,9 @@ func (n *nodes) register(ctx context.Context, zone string) error {
 		corev1.ResourceCPU: resource.MustParse("256"), corev1.ResourceMemory: resource.MustParse("1Ti"), corev1.ResourcePods: resource.MustParse("10000"),
 	}
 	node, err := n.client.CoreV1().Nodes().Create(ctx, &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels.Merge(topology(zone), map[string]string{
 			corev1.LabelHostname: name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: runtime.GOARCH,
-			corev1.LabelTopologyRegion: "sandbox", corev1.LabelTopologyZone: "zone-" + zone,
-		}},
+		})},
 		Status: corev1.NodeStatus{
 			Capacity: capacity, Allocatable: capacity,
 			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "Simulated", LastTransitionTime: metav1.Now()}},

@@ -23,7 +23,10 @@ func (r *runner) findLoops(ctx context.Context) error {
 	const changesOfOne, changesOfTwo = 5, 3
 	twin := r.baseline.twins[0]
 	before := r.watcher.changesIn(twin.id)
-	maps.DeleteFunc(before, func(_ fieldKey, n int) bool { return n < restlessAfter })
+	// Where one controller has changed what another wrote, the other's timer may be still to come.
+	maps.DeleteFunc(before, func(key fieldKey, n int) bool {
+		return n < restlessAfter && (key.field == "" || time.Since(twin.created) > 4*r.longWait() || len(r.writersOf(key.objectKey, r.baseline.since)) < 2)
+	})
 	r.experiment.Loops, r.experiment.Watched = nil, true
 	if len(before) == 0 {
 		return nil
@@ -42,7 +45,7 @@ func (r *runner) findLoops(ctx context.Context) error {
 				}
 				writers := r.writersOf(key.objectKey, since)
 				// One writer that counts replicas up is scaling, however long it takes.
-				if len(writers) > 1 || len(writers) == 1 && n >= before[key]+changesOfOne && key.field != "spec.replicas" {
+				if len(writers) > 1 || len(writers) == 1 && n >= max(before[key], restlessAfter)+changesOfOne && key.field != "spec.replicas" {
 					loops[key] = evidence.Loop{Object: r.refOf(key.objectKey), Field: key.field, Writers: writers}
 				}
 			}

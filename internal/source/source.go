@@ -35,7 +35,9 @@ type Input struct {
 func Load(paths ...string) ([]Manifest, error) {
 	var all []Manifest
 	keep := func(m Manifest) error {
-		m.locate = nil
+		if m.GetKind() == "CustomResourceDefinition" { // these are large, and no finding points into one
+			m.locate = nil
+		}
 		all = append(all, m)
 		return nil
 	}

@@ -38,7 +38,8 @@ metadata: {name: gateway-operator}
 rules:
   - {apiGroups: [example.com], resources: [gateways], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [services, configmaps], verbs: [get, list, watch, create, patch, delete]}
-  - {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, create, patch]}
+  - {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [""], resources: [pods], verbs: [list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -2,7 +2,13 @@
 package main
 
 import (
+	"fmt"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/daytwo-k8s/daytwo/examples/gateway/operator"
 )
@@ -10,5 +16,7 @@ import (
 func main() { operator.Controller{Name: "mesh", Reconcile: reconcile, Period: time.Second}.Main() }
 
 func reconcile(p *operator.Pass) error {
-	return p.Apply(p.Service("-admin").WithAnnotations(map[string]string{operator.ProtocolKey: "mtls"}))
+	admin := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: p.Name + "-admin"}}
+	mark := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: "mtls"}}}`, operator.ProtocolKey)
+	return client.IgnoreNotFound(p.Client.Patch(p.Context, admin, client.RawPatch(types.MergePatchType, mark)))
 }

@@ -14,10 +14,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/daytwo-k8s/daytwo/owned"
 )
 
 // Gateway is a proxy at the edge of a cluster. config/install.yaml holds its schema.
@@ -41,9 +43,10 @@ type Controller struct {
 	// Name is its field manager.
 	Name      string
 	Reconcile func(*Pass) error
-	// Filters drop events, and Period, if set, brings each Gateway up again.
-	Filters []predicate.Predicate
-	Period  time.Duration
+	// Period, if set, brings each Gateway up again.
+	Period time.Duration
+	// Children are the kinds that it watches, and that its Keeper prunes.
+	Children []client.Object
 }
 
 // Pass is one reconciliation of one Gateway.
@@ -51,6 +54,11 @@ type Pass struct {
 	Gateway
 	Context context.Context
 	Client  client.Client
+	// Owner is the Gateway as it is stored.
+	Owner  client.Object
+	Keeper *owned.Keeper
+	// Result may ask for another pass.
+	Result reconcile.Result
 }
 
 // Main runs the controller until it is stopped.
@@ -63,17 +71,20 @@ func (c Controller) Main() {
 }
 
 func (c Controller) run() error {
-	manager, err := ctrl.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{Metrics: metricsserver.Options{BindAddress: "0"}})
+	children := owned.Operator{Name: c.Name, Kinds: c.Children}
+	manager, err := ctrl.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{Cache: cache.Options{ByObject: children.Cache()}, Metrics: metricsserver.Options{BindAddress: "0"}})
 	if err != nil {
 		return err
 	}
 	kind := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "example.com/v1", "kind": "Gateway"}}
 	builder := ctrl.NewControllerManagedBy(manager).For(kind)
-	for _, filter := range c.Filters {
-		builder.WithEventFilter(filter)
+	for _, child := range c.Children {
+		builder.Owns(child)
 	}
+	keeper := children.Keeper(manager)
 	err = builder.Complete(reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-		stored, pass := kind.DeepCopy(), &Pass{Context: ctx, Client: client.WithFieldOwner(manager.GetClient(), c.Name)}
+		stored := kind.DeepCopy()
+		pass := &Pass{Context: ctx, Client: client.WithFieldOwner(manager.GetClient(), c.Name), Owner: stored, Keeper: keeper, Result: reconcile.Result{RequeueAfter: c.Period}}
 		if err := manager.GetCache().Get(ctx, request.NamespacedName, stored); err != nil {
 			return reconcile.Result{}, client.IgnoreNotFound(err)
 		}
@@ -87,7 +98,7 @@ func (c Controller) run() error {
 		if err != nil {
 			return reconcile.Result{}, err
 		}
-		return reconcile.Result{RequeueAfter: c.Period}, nil
+		return pass.Result, nil
 	}))
 	if err != nil {
 		return err

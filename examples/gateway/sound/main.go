@@ -2,34 +2,34 @@
 package main
 
 import (
-	"errors"
-
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/daytwo-k8s/daytwo/examples/gateway/operator"
+	"github.com/daytwo-k8s/daytwo/owned"
 )
 
-func main() { operator.Controller{Name: "gateway-operator", Reconcile: reconcile}.Main() }
+func main() {
+	kinds := []client.Object{&appsv1.Deployment{}, &corev1.Service{}, &corev1.ConfigMap{}}
+	operator.Controller{Name: "gateway-operator", Reconcile: reconcile, Children: kinds}.Main()
+}
 
-func reconcile(p *operator.Pass) error {
+func reconcile(p *operator.Pass) (err error) {
 	var traced map[string]string
 	if p.Spec.Tracing != nil {
 		traced = p.Spec.Tracing.Labels
 	}
-	return errors.Join(reconcileRoutes(p), p.Apply(
-		p.Deployment(p.Spec.IdleSeconds),
-		p.Service("").WithAnnotations(p.Spec.ServiceAnnotations),
-		p.Service("-admin"),
-		p.ConfigMap("-logging", p.Spec.LogLabels).WithLabels(p.Labels),
-		p.ConfigMap("-tracing", traced),
-	))
-}
-
-func reconcileRoutes(p *operator.Pass) error {
-	if len(p.Spec.RouteLabels) > 0 {
-		return p.Apply(p.ConfigMap("-routes", p.Spec.RouteLabels))
+	children := []owned.Child{
+		{Object: p.Deployment(p.Spec.IdleSeconds), Component: "proxy"},
+		{Object: p.Service("").WithAnnotations(p.Spec.ServiceAnnotations), Component: "proxy"},
+		{Object: p.Service("-admin"), Component: "proxy"},
+		{Object: p.ConfigMap("-logging", p.Spec.LogLabels)},
+		{Object: p.ConfigMap("-tracing", traced)},
 	}
-	return client.IgnoreNotFound(p.Client.Delete(p.Context, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: p.Name + "-routes"}}))
+	if len(p.Spec.RouteLabels) > 0 {
+		children = append(children, owned.Child{Object: p.ConfigMap("-routes", p.Spec.RouteLabels)})
+	}
+	p.Result, err = p.Keeper.Sync(p.Context, p.Owner, children...)
+	return err
 }

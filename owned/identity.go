@@ -1,0 +1,91 @@
+package owned
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// The keys are the library's own, so that no chart, GitOps tool or older selector has another use for them.
+const (
+	ownPrefix = "owned.daytwo/"
+
+	// OperatorLabel is on every child, and is what the cache filters on.
+	OperatorLabel = ownPrefix + "operator"
+	// InstanceLabel has the owner's kind and name.
+	InstanceLabel = ownPrefix + "instance"
+	// ComponentLabel has the Component of a [Child].
+	ComponentLabel = ownPrefix + "component"
+
+	appliedAnnotation = ownPrefix + "applied"
+)
+
+// Selector returns the labels that the pods of one component of an owner have, and no others
+// in their namespace. Use it in affinity and spread rules, policies and monitors. With
+// no component it selects all of the owner's components.
+func (o Operator) Selector(owner client.Object, component string) map[string]string {
+	kind := owner.GetObjectKind().GroupVersionKind().Kind
+	if kind == "" { // a typed object often lacks it
+		kind = reflect.TypeOf(owner).Elem().Name()
+	}
+	selector := map[string]string{OperatorLabel: o.Name, InstanceLabel: labelValue(strings.ToLower(kind) + "." + owner.GetName())}
+	if component != "" {
+		selector[ComponentLabel] = labelValue(component)
+	}
+	return selector
+}
+
+var unfitForLabel = regexp.MustCompile(`[^A-Za-z0-9.-]+`)
+
+// labelValue cuts what is too long or not allowed, and keeps it unique with a digest.
+func labelValue(text string) string {
+	const digestLength = 12
+	if validation.IsValidLabelValue(text) == nil {
+		return text
+	}
+	head := unfitForLabel.ReplaceAllString(text, "-")
+	head = head[:min(len(head), validation.LabelValueMaxLength-digestLength-1)]
+	return strings.TrimLeft(head+"_", "._-") + digest(text)[:digestLength]
+}
+
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:16])
+}
+
+var (
+	bookkeepingDomains = []string{
+		"kubectl.kubernetes.io", "applyset.kubernetes.io", "deployment.kubernetes.io", "helm.sh", "fluxcd.io", "argocd.argoproj.io",
+	}
+	bookkeepingKeys = []string{"app.kubernetes.io/managed-by", "app.kubernetes.io/instance", "kubernetes.io/change-cause"}
+)
+
+// IsUsers is false of the keys by which kubectl, Helm, Flux and Argo CD know what they have
+// deployed. On a child, those make the tool take it for its own, and prune it.
+func IsUsers(key string) bool {
+	domain, _, hasDomain := strings.Cut(key, "/")
+	return !slices.Contains(bookkeepingKeys, key) && !slices.ContainsFunc(bookkeepingDomains, func(tool string) bool {
+		return hasDomain && strings.HasSuffix("."+domain, "."+tool)
+	})
+}
+
+// inherit adds to a child's own entries those of its owner that may be copied.
+func (o Operator) inherit(own, owners map[string]string) map[string]string {
+	merged := map[string]string{}
+	for key, value := range owners {
+		// The owner may be another operator's child.
+		if !strings.HasPrefix(key, ownPrefix) && o.Copies(key) {
+			merged[key] = value
+		}
+	}
+	for key, value := range own {
+		merged[key] = value
+	}
+	return merged
+}

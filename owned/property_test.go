@@ -1,0 +1,150 @@
+//go:build linux
+
+package owned_test
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/daytwo-k8s/daytwo/owned"
+)
+
+var seeds = flag.Uint64("seeds", 8, "how many histories the property test tries")
+
+// spec is what a user can ask of the operator under test.
+type spec struct {
+	env, data, serviceAnnotations set
+	replicas                      int32
+	cache, toPods                 bool
+	// track is in the pods' labels, and in a selector that is written by hand.
+	track string
+}
+
+func (s *spec) children() []owned.Child {
+	web, front := deployment("web", nil, set{"track": s.track}), service("web", set{"track": s.track})
+	web.Spec.Replicas, front.Annotations = &s.replicas, s.serviceAnnotations
+	for _, name := range slices.Sorted(maps.Keys(s.env)) {
+		web.Spec.Template.Spec.Containers[0].Env = append(web.Spec.Template.Spec.Containers[0].Env, corev1.EnvVar{Name: name, Value: s.env[name]})
+	}
+	children := []owned.Child{
+		{Object: web, Component: "web", ToPods: s.toPods}, {Object: front, Component: "web"}, {Object: budget("web", nil), Component: "web"},
+		{Object: configMap("settings", s.data)}, {Object: &corev1.Secret{ObjectMeta: named("login"), StringData: s.data}},
+	}
+	if s.cache {
+		children = append(children, owned.Child{Object: statefulSet("cache", nil, nil), Component: "cache"}, owned.Child{Object: service("cache", nil), Component: "cache"})
+	}
+	return children
+}
+
+const foreignKey = "example.com/neighbour"
+
+func TestAnyHistoryEndsLikeAFreshInstall(t *testing.T) {
+	t.Parallel()
+	for seed := range *seeds {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			t.Parallel()
+			// These neighbours meddle often, and mean no fight.
+			patient := func(o *owned.Operator) { o.BackOff = time.Nanosecond }
+			b, s := newBench(t, patient), &spec{env: set{}, data: set{}, serviceAnnotations: set{}, replicas: 1, track: "a"}
+			b.owner.Labels, b.owner.Annotations = set{}, set{}
+			b.settle(s.children()...)
+			random := rand.New(rand.NewPCG(seed, 0))
+			for range 40 {
+				b.disturb(random, s)
+				// A pass may come late, and on a cache that is behind.
+				if random.IntN(3) > 0 {
+					if _, err := b.Sync(t.Context(), b.owner, s.children()...); err != nil && !apierrors.IsConflict(err) {
+						t.Fatal(err)
+					}
+				}
+			}
+			b.eventually("the last pass", func() bool {
+				waits, err := b.pass(s.children()...)
+				if err != nil && !apierrors.IsConflict(err) {
+					t.Fatal(err)
+				}
+				return err == nil && !waits
+			})
+			b.wantNoWrite(s.children()...)
+
+			fresh := newBench(t)
+			fresh.owner.Labels, fresh.owner.Annotations = b.owner.Labels, b.owner.Annotations
+			fresh.settle(s.children()...)
+			wantEqual(t, "the children", b.comparable(), fresh.comparable())
+		})
+	}
+}
+
+func (b *bench) disturb(random *rand.Rand, s *spec) {
+	pick := func(words ...string) string { return words[random.IntN(len(words))] }
+	edit := func(entries set, keys ...string) {
+		if key, value := pick(keys...), pick("", "one", "two"); value == "" {
+			delete(entries, key)
+		} else {
+			entries[key] = value
+		}
+	}
+	target := s.children()[random.IntN(5)].Object.(client.Object)
+	target.SetNamespace(b.owner.Namespace)
+	meddle := func(object client.Object, patch string) {
+		object.SetNamespace(b.owner.Namespace)
+		must(0, client.IgnoreNotFound(admin.Patch(b.Context(), object, client.RawPatch("application/merge-patch+json", []byte(patch)), client.FieldOwner("neighbour"))))
+	}
+	acts := []func(){
+		func() { edit(b.owner.Labels, "team", "tier", "app.kubernetes.io/managed-by", owned.OperatorLabel) },
+		func() { edit(b.owner.Annotations, "note", "meta.helm.sh/release-name") },
+		func() { edit(s.env, "A", "B", "C") },
+		func() { edit(s.data, "a", "b") },
+		func() { edit(s.serviceAnnotations, "x", "note") },
+		func() { s.replicas = random.Int32N(3) },
+		func() { s.cache = !s.cache },
+		func() { s.toPods = !s.toPods },
+		func() { s.track = pick("a", "b") },
+		func() {
+			meddle(target, `{"metadata": {"labels": {"`+foreignKey+`": "x"}, "annotations": {"`+foreignKey+`": "x"}}}`)
+		},
+		func() {
+			meddle(target, `{"metadata": {"labels": {"`+owned.OperatorLabel+`": `+pick("null", `"other"`)+`}}}`)
+		},
+		func() { meddle(target, `{"metadata": {"annotations": null}}`) },
+		func() { meddle(service("web", nil), `{"spec": {"selector": {"track": "wrong"}}}`) },
+		func() { meddle(deployment("web", nil, nil), `{"spec": {"replicas": 3}}`) },
+		func() { must(0, client.IgnoreNotFound(admin.Delete(b.Context(), target))) },
+		b.restart,
+	}
+	acts[random.IntN(len(acts))]()
+}
+
+// comparable leaves out what the server assigns, and what the neighbour has added.
+func (b *bench) comparable() map[string]any {
+	children := map[string]any{}
+	for name, child := range b.children(admin) {
+		content := must(runtime.DefaultUnstructuredConverter.ToUnstructured(child))
+		labels, annotations := child.GetLabels(), child.GetAnnotations()
+		for _, entries := range []set{labels, annotations} {
+			maps.DeleteFunc(entries, func(key, _ string) bool {
+				return slices.Contains([]string{foreignKey, "owned.daytwo/applied", "deployment.kubernetes.io/revision"}, key)
+			})
+		}
+		for _, path := range []string{"status", "spec.clusterIP", "spec.clusterIPs"} {
+			unstructured.RemoveNestedField(content, strings.Split(path, ".")...)
+		}
+		content["metadata"], children[name] = fmt.Sprint(labels, annotations), content
+	}
+	if len(children) < 5 {
+		b.Fatal("children are missing; there are ", slices.Collect(maps.Keys(children)))
+	}
+	return children
+}

@@ -1,0 +1,106 @@
+package owned
+
+import (
+	"fmt"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Relabel gives a copy of a Deployment, StatefulSet or DaemonSet other labels, in place. They go
+// into its selector and its pod template, and into each affinity, anti-affinity and spread term that
+// selected its own pods. Terms that point at other workloads stay as they are.
+func Relabel(workload client.Object, changes map[string]string) error {
+	var selector **metav1.LabelSelector
+	var template *corev1.PodTemplateSpec
+	switch w := workload.(type) {
+	case *appsv1.Deployment:
+		selector, template = &w.Spec.Selector, &w.Spec.Template
+	case *appsv1.StatefulSet:
+		selector, template = &w.Spec.Selector, &w.Spec.Template
+	case *appsv1.DaemonSet:
+		selector, template = &w.Spec.Selector, &w.Spec.Template
+	default:
+		return fmt.Errorf("owned: cannot relabel a %T, only a Deployment, StatefulSet or DaemonSet", workload)
+	}
+	// Selectors and labels often share one map, so all are replaced and none is written to.
+	old := labels.Set(template.Labels)
+	follow := func(term **metav1.LabelSelector) {
+		if *term != nil && meets(parsed(*term), old) {
+			*term = relabelled(*term, old, changes)
+		}
+	}
+	*template = *template.DeepCopy()
+	for _, term := range affinityTerms(template.Spec.Affinity) {
+		if len(term.Namespaces) == 0 && term.NamespaceSelector == nil || slices.Contains(term.Namespaces, workload.GetNamespace()) || mayBeHome(term.NamespaceSelector, workload.GetNamespace()) {
+			follow(&term.LabelSelector)
+		}
+	}
+	for i := range template.Spec.TopologySpreadConstraints {
+		follow(&template.Spec.TopologySpreadConstraints[i].LabelSelector)
+	}
+	if *selector == nil {
+		*selector = &metav1.LabelSelector{}
+	}
+	*selector = relabelled(*selector, old, changes)
+	(*selector).MatchLabels, template.Labels = labels.Merge((*selector).MatchLabels, changes), labels.Merge(old, changes)
+	return nil
+}
+
+// mayBeHome goes by the one label that every namespace is known to have.
+func mayBeHome(namespaces *metav1.LabelSelector, home string) bool {
+	terms, canMatch := parsed(namespaces).Requirements()
+	return canMatch && !slices.ContainsFunc(terms, func(term labels.Requirement) bool {
+		return term.Key() == corev1.LabelMetadataName && !term.Matches(labels.Set{corev1.LabelMetadataName: home})
+	})
+}
+
+func relabelled(selector *metav1.LabelSelector, old labels.Set, changes map[string]string) *metav1.LabelSelector {
+	selector = selector.DeepCopy()
+	for key := range selector.MatchLabels {
+		if value, changed := changes[key]; changed {
+			selector.MatchLabels[key] = value
+		}
+	}
+	for i := range selector.MatchExpressions {
+		term := &selector.MatchExpressions[i]
+		value, changed := changes[term.Key]
+		swap := func(from, to string) {
+			if at := slices.Index(term.Values, from); at >= 0 {
+				term.Values[at] = to
+			}
+		}
+		switch {
+		case !changed:
+		case term.Operator == metav1.LabelSelectorOpIn && !slices.Contains(term.Values, value):
+			swap(old[term.Key], value)
+		case term.Operator == metav1.LabelSelectorOpNotIn && old.Has(term.Key):
+			swap(value, old[term.Key]) // the original kept the copy out, so the copy keeps the original out
+		case term.Operator == metav1.LabelSelectorOpDoesNotExist, term.Operator == metav1.LabelSelectorOpNotIn && slices.Contains(term.Values, value):
+			term.Operator, term.Values = metav1.LabelSelectorOpIn, []string{value}
+		}
+	}
+	return selector
+}
+
+func affinityTerms(affinity *corev1.Affinity) (terms []*corev1.PodAffinityTerm) {
+	add := func(required []corev1.PodAffinityTerm, preferred []corev1.WeightedPodAffinityTerm) {
+		for i := range required {
+			terms = append(terms, &required[i])
+		}
+		for i := range preferred {
+			terms = append(terms, &preferred[i].PodAffinityTerm)
+		}
+	}
+	if affinity != nil && affinity.PodAffinity != nil {
+		add(affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution, affinity.PodAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
+	}
+	if affinity != nil && affinity.PodAntiAffinity != nil {
+		add(affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
+	}
+	return terms
+}

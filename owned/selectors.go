@@ -1,0 +1,175 @@
+package owned
+
+import (
+	"fmt"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+var (
+	podLabels      = []string{"spec", "template", "metadata", "labels"}
+	podAnnotations = []string{"spec", "template", "metadata", "annotations"}
+	selectorField  = []string{"spec", "selector"}
+	matchLabels    = []string{"spec", "selector", "matchLabels"}
+
+	// addedToPods are the labels that Kubernetes gives a workload's pods.
+	addedToPods = []string{appsv1.StatefulSetPodNameLabel, appsv1.PodIndexLabel, appsv1.ControllerRevisionHashLabelKey, appsv1.DefaultDeploymentUniqueLabelKey}
+)
+
+// SelectorError says that a child's selector would not select the pods that it is meant for.
+type SelectorError struct {
+	// Child is a kind and a name.
+	Child, Field, Selector string
+	// Problem ends the sentence.
+	Problem string
+}
+
+func (e *SelectorError) Error() string {
+	return fmt.Sprintf("%s: %s (%s) %s; nothing was written", e.Child, e.Field, e.Selector, e.Problem)
+}
+
+func (p *plan) selectBy(identity labels.Set) {
+	switch {
+	case p.isWorkload():
+		setStrings(p.wanted, labels.Merge(stringsAt(p.wanted, podLabels...), identity), podLabels...)
+		unstructured.RemoveNestedField(p.wanted.Object, selectorField...)
+		setStrings(p.wanted, identity, matchLabels...)
+	case p.selectsPods():
+		setStrings(p.wanted, labels.Merge(stringsAt(p.wanted, p.termsField()...), identity), p.termsField()...)
+	}
+}
+
+func (p *plan) termsField() []string {
+	if p.is("Service") {
+		return selectorField
+	}
+	return matchLabels
+}
+
+// selectorOf is nil for an object that has none. One that cannot be read selects nothing.
+func selectorOf(u *unstructured.Unstructured) labels.Selector {
+	written, _ := valueAt(u, selectorField...).(map[string]any)
+	if u.GetKind() == "Service" && len(written) > 0 {
+		return labels.SelectorFromSet(stringsAt(u, selectorField...))
+	} else if u.GetKind() == "Service" || written == nil {
+		return nil
+	}
+	var typed metav1.LabelSelector
+	if runtime.DefaultUnstructuredConverter.FromUnstructured(written, &typed) != nil {
+		return labels.Nothing()
+	}
+	return parsed(&typed)
+}
+
+func parsed(written *metav1.LabelSelector) labels.Selector {
+	selector, err := metav1.LabelSelectorAsSelector(written)
+	if err != nil {
+		return labels.Nothing()
+	}
+	return selector
+}
+
+// meets passes over the terms on keys that a template cannot show.
+func meets(selector labels.Selector, template labels.Set, runtimeKeys ...string) bool {
+	terms, canMatch := selector.Requirements()
+	return canMatch && !slices.ContainsFunc(terms, func(term labels.Requirement) bool {
+		return !term.Matches(template) && !slices.Contains(runtimeKeys, term.Key()) && !slices.Contains(addedToPods, term.Key())
+	})
+}
+
+// keepImmutable keeps a live workload's selector, the labels that it asks for, and its claim templates' metadata.
+func (p *plan) keepImmutable() {
+	if p.live == nil || !p.isWorkload() {
+		return
+	}
+	set(p.wanted, valueAt(p.live, selectorField...), selectorField...)
+	template, old := stringsAt(p.wanted, podLabels...), stringsAt(p.live, podLabels...)
+	terms, _ := selectorOf(p.live).Requirements()
+	for _, term := range terms {
+		if key := term.Key(); !term.Matches(template) && old.Has(key) {
+			template[key] = old[key]
+		} else if !term.Matches(template) {
+			delete(template, key)
+		}
+	}
+	setStrings(p.wanted, template, podLabels...)
+
+	wanted, _ := valueAt(p.wanted, "spec", "volumeClaimTemplates").([]any)
+	live, _ := valueAt(p.live, "spec", "volumeClaimTemplates").([]any)
+	for i := range min(len(wanted), len(live)) {
+		claim, _ := wanted[i].(map[string]any)
+		now, was := &unstructured.Unstructured{Object: claim}, &unstructured.Unstructured{Object: live[i].(map[string]any)}
+		if now.GetName() == was.GetName() {
+			now.SetLabels(was.GetLabels())
+			now.SetAnnotations(was.GetAnnotations())
+		}
+	}
+}
+
+func checkSelectors(plans []*plan) error {
+	workloads := slices.DeleteFunc(slices.Clone(plans), func(p *plan) bool { return !p.isWorkload() })
+	for _, p := range plans {
+		beside := slices.DeleteFunc(slices.Clone(workloads), func(w *plan) bool { return w == p || w.wanted.GetNamespace() != p.wanted.GetNamespace() })
+		var err *SelectorError
+		if p.isWorkload() {
+			err = checkWorkload(p, beside)
+		} else if p.selectsPods() {
+			err = checkDependant(p, beside)
+		}
+		if err != nil {
+			err.Child = p.String()
+			return err
+		}
+	}
+	return nil
+}
+
+func checkWorkload(p *plan, others []*plan) *SelectorError {
+	selector, template := selectorOf(p.fresh), stringsAt(p.fresh, podLabels...)
+	if selector == nil || selector.Empty() {
+		return &SelectorError{Field: "spec.selector", Problem: "is missing; set the child's Component"}
+	}
+	fail := func(problem string) *SelectorError {
+		return &SelectorError{Field: "spec.selector", Selector: selector.String(), Problem: problem}
+	}
+	if !selector.Matches(template) {
+		return fail("misses its own pod template")
+	}
+	for _, other := range others {
+		if selector.Matches(stringsAt(other.fresh, podLabels...)) {
+			return fail(fmt.Sprintf("also selects the pods of %s; give each a Component of its own", other))
+		}
+	}
+	var pod corev1.PodSpec
+	spec, _ := valueAt(p.wanted, "spec", "template", "spec").(map[string]any)
+	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(spec, &pod) // the server says what is wrong with it
+	for i, rule := range pod.TopologySpreadConstraints {
+		if spread := parsed(rule.LabelSelector); rule.LabelSelector != nil && !meets(spread, stringsAt(p.wanted, podLabels...), p.RuntimeLabels...) {
+			return &SelectorError{Field: fmt.Sprintf("topologySpreadConstraints[%d]", i), Selector: spread.String(), Problem: "misses its own pods"}
+		}
+	}
+	return nil
+}
+
+// checkDependant has nothing to go by if the workload is written elsewhere.
+func checkDependant(p *plan, workloads []*plan) *SelectorError {
+	selector := selectorOf(p.wanted)
+	if p.Component != "" {
+		workloads = slices.DeleteFunc(workloads, func(w *plan) bool { return w.Component != p.Component })
+	}
+	if selector == nil || len(workloads) == 0 || slices.ContainsFunc(workloads, func(w *plan) bool {
+		return meets(selector, stringsAt(w.wanted, podLabels...), p.RuntimeLabels...)
+	}) {
+		return nil
+	}
+	return &SelectorError{
+		Field: "spec.selector", Selector: selector.String(),
+		Problem: fmt.Sprintf("misses the pods of %s, which have %s", workloads[0], stringsAt(workloads[0].wanted, podLabels...)),
+	}
+}
