@@ -72,6 +72,14 @@ linters:
             - github.com/daytwo-k8s/daytwo/internal/evidence
             - github.com/daytwo-k8s/daytwo/internal/finding
             - github.com/daytwo-k8s/daytwo/internal/selector
+        guard:
+          files: ["**/internal/guard/**"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/daytwo-k8s/daytwo/internal/finding
+            - github.com/daytwo-k8s/daytwo/internal/rule
+            - github.com/daytwo-k8s/daytwo/internal/selector
         exhibit:
           files: ["**/internal/exhibit/**"]
           list-mode: lax

@@ -3,7 +3,7 @@
 # and exits with its status.
 #
 #   DAYTWO          the binary
-#   DAYTWO_COMMAND  test or check
+#   DAYTWO_COMMAND  test, check or merge
 #   DAYTWO_ARGS     the arguments; quotes and backslashes group words, and nothing is expanded
 #
 # macOS runs this with bash 3.2.
@@ -17,8 +17,8 @@ fail() {
 
 command -v "${DAYTWO-}" >/dev/null || fail "DAYTWO must name the daytwo binary."
 case ${DAYTWO_COMMAND-} in
-  test | check) ;;
-  *) fail "command must be test or check." ;;
+  test | check | merge) ;;
+  *) fail "command must be test, check or merge." ;;
 esac
 
 scratch=$(mktemp -d) || fail "Could not make a temporary folder."

@@ -96,7 +96,7 @@ func newRootCommand() *cobra.Command {
 	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl-") {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl daytwo"}
 	}
-	root.AddCommand(newTestCommand(), newCheckCommand(), newReplayCommand(), newExplainCommand(), newSandboxCommand(), newInitCommand())
+	root.AddCommand(newTestCommand(), newCheckCommand(), newReplayCommand(), newExplainCommand(), newSandboxCommand(), newInitCommand(), newMergeCommand(), newCleanCommand(), newGuardCommand())
 	for _, cmd := range root.Commands() {
 		completeFlags(cmd)
 	}

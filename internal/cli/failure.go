@@ -42,8 +42,10 @@ func (st *stage) explain(ctx context.Context, err error) error {
 
 // saveTraces is of most use after a run that has failed.
 func (st *stage) saveTraces(ctx context.Context, artifacts report.Artifacts) error {
-	if artifacts == "" || st.controller == nil {
+	if artifacts == "" {
 		return nil
+	} else if st.controller == nil {
+		return artifacts.SaveTraces(nil, nil, st.secrets)
 	}
 	lines, total := st.controller.LogSince(0)
 	if total > len(lines) {

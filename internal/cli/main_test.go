@@ -28,9 +28,12 @@ const worldVariable = "DAYTWO_TEST_WORLD"
 
 func TestMain(m *testing.M) {
 	launch.RunSupervisorIfAsked()
-	if strings.TrimPrefix(os.Args[0], "kubectl-") == programName {
+	if strings.TrimPrefix(filepath.Base(os.Args[0]), "kubectl-") == programName {
 		furnishWorld(os.Getenv(worldVariable))
 		os.Exit(Main())
+	}
+	if os.Args[0] == "./scraper" {
+		scrape()
 	}
 	// The tests mostly wait, so more can run at once than there are cores.
 	_ = flag.Set("test.parallel", "3")

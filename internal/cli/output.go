@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/daytwo-k8s/daytwo/internal/config"
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/finding"
 	"github.com/daytwo-k8s/daytwo/internal/report"
@@ -31,8 +32,8 @@ type output struct {
 	rules       []report.Rule
 	baseline    *report.Report
 	artifacts   report.Artifacts
-	// failure is what could not be saved during the run.
-	failure error
+	// failure is what could not be saved during the run, and leftovers what could not be removed after it.
+	failure, leftovers error
 }
 
 type reportFile struct {
@@ -75,13 +76,8 @@ func newOutput(s *settings, reportFlags []string, applies func(rule.Rule) bool) 
 			return nil, fmt.Errorf("--require: this command does not check %s; its rules are %s", id, strings.Join(ids, ", "))
 		}
 	}
-	for _, a := range s.Accept {
-		if a.Rule != "" && !slices.Contains(rule.IDs(), a.Rule) {
-			return nil, fmt.Errorf("%s: line %d: %w", s.File, a.Line, unknownRule(a.Rule))
-		}
-		o.acceptances = append(o.acceptances, finding.Acceptance{
-			ID: a.ID, Rule: a.Rule, Kind: a.Kind, Namespace: a.Namespace, Name: a.Name, Field: a.Field, Reason: a.Reason, Where: fmt.Sprintf("%s:%d", s.File, a.Line),
-		})
+	if o.acceptances, err = acceptancesIn(s.Config); err != nil {
+		return nil, err
 	}
 	for _, format := range slices.Sorted(maps.Keys(s.Reports)) {
 		reportFlags = append(reportFlags, format+"="+s.Reports[format])
@@ -93,6 +89,18 @@ func newOutput(s *settings, reportFlags []string, applies func(rule.Rule) bool) 
 	}
 	// A new finding would fail one run, and be known to the next.
 	return o, o.spare([]string{s.Baseline})
+}
+
+func acceptancesIn(c config.Config) (acceptances []finding.Acceptance, err error) {
+	for _, a := range c.Accept {
+		if a.Rule != "" && !slices.Contains(rule.IDs(), a.Rule) {
+			return nil, fmt.Errorf("%s: line %d: %w", c.File, a.Line, unknownRule(a.Rule))
+		}
+		acceptances = append(acceptances, finding.Acceptance{
+			ID: a.ID, Rule: a.Rule, Kind: a.Kind, Namespace: a.Namespace, Name: a.Name, Field: a.Field, Reason: a.Reason, Where: fmt.Sprintf("%s:%d", c.File, a.Line),
+		})
+	}
+	return acceptances, nil
 }
 
 // wantsColour follows no-color.org.
@@ -177,7 +185,7 @@ func (o *output) deliver(stdout io.Writer, r *report.Report, vacuous error) erro
 		}
 	}
 
-	errs := []error{o.stdout(stdout, r), o.failure}
+	errs := []error{o.stdout(stdout, r), o.failure, o.leftovers}
 	for _, file := range o.files {
 		var content bytes.Buffer
 		errs = append(errs, file.format(&content, r), os.WriteFile(file.path, content.Bytes(), 0o666))

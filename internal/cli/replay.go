@@ -121,7 +121,7 @@ func (r *replay) plan(cmd *cobra.Command, args []string) (*test, error) {
 	if err := restoreRun(run, cmd.Flags()); err != nil {
 		return nil, fmt.Errorf("%s: %w", words[0], err)
 	}
-	t, err := planTest(cmd, &r.flags, run.Dir, command, func(s *settings) {
+	t, err := planTest(cmd, &r.flags, run.Dir, command, func(s *settings) error {
 		s.FailOn, s.Require, s.Accept, s.Reports, s.Baseline, s.Budget = string(finding.Note), nil, nil, nil, "", 0
 		if s.Only, s.Fields = nil, map[bool]string{true: "all", false: "metadata"}[run.AllFields]; r.finding.Replay.Scenario != "" {
 			s.Only = append([]string{string(r.finding.Replay.Scenario)}, r.finding.Replay.Fields...)
@@ -129,6 +129,7 @@ func (r *replay) plan(cmd *cobra.Command, args []string) (*test, error) {
 		if !cmd.Flags().Changed("artifacts") { // they are the test's, and may hold this very report
 			s.Artifacts = ""
 		}
+		return nil
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%w\nThe report has its paths as they were typed, so replay it in the folder where the test ran", err)

@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -82,7 +82,7 @@ func readyEndpoints(t *testing.T, cluster *rest.Config) (ready int) {
 
 func applyFile(t *testing.T, cluster *rest.Config, path string) {
 	for _, m := range must(source.Load(path)) {
-		resource := schema.FromAPIVersionAndKind(m.GetAPIVersion(), "").GroupVersion().WithResource(strings.ToLower(m.GetKind()) + "s")
+		resource, _ := meta.UnsafeGuessKindToResource(m.GroupVersionKind())
 		must(dynamic.NewForConfigOrDie(cluster).Resource(resource).Namespace("default").Apply(t.Context(), m.GetName(), m.Unstructured, metav1.ApplyOptions{FieldManager: "kubectl", Force: true}))
 	}
 }

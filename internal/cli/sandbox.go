@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -24,14 +26,22 @@ func newSandboxCommand() *cobra.Command {
 		Short: "Run the control plane alone, until it is stopped",
 		Long: `Runs the control plane that "daytwo test" uses, and writes a kubeconfig for it once
 it is ready. With --install and a COMMAND, it also runs an operator there, so that
-a finding can be tried with kubectl. Ctrl-C stops it and removes the kubeconfig.`,
+a finding can be tried with kubectl. Ctrl-C stops it and removes the kubeconfig.
+SIGUSR1 restarts its API server.`,
 		Example: "  daytwo sandbox --kubeconfig sandbox.kubeconfig",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			_, command, err := splitArgs(cmd, args, 0)
 			if err != nil {
 				return err
 			}
-			err = runSandbox(cmd.Context(), flags.over(config.Defaults(), cmd.Flags(), command), kubeconfig, auditLog, cmd.OutOrStdout())
+			file := config.Defaults()
+			if flags.File != "" {
+				if file, err = config.Load(flags.File); err != nil {
+					return err
+				}
+				file.Previous = config.Previous{}
+			}
+			err = runSandbox(cmd.Context(), flags.over(file, cmd.Flags(), command), kubeconfig, auditLog, cmd.OutOrStdout())
 			if errors.Is(err, errInterrupted) {
 				return nil
 			}
@@ -40,6 +50,7 @@ a finding can be tried with kubectl. Ctrl-C stops it and removes the kubeconfig.
 	}
 	cmd.Flags().StringVar(&kubeconfig, "kubeconfig", "", "write the kubeconfig to this new `FILE` (default a temporary one)")
 	cmd.Flags().StringVar(&auditLog, "audit-log", "", "write the operator's requests to this new `FILE`, for daytwo check")
+	cmd.Flags().StringVar(&flags.File, "config", "", "build and run the controllers that this `FILE` names, as a test would")
 	flags.addOperatorFlags(cmd.Flags())
 	return cmd
 }
@@ -52,6 +63,11 @@ func runSandbox(ctx context.Context, s *settings, path, auditLog string, stdout 
 	defer kubeconfig.remove()
 	progress := startProgress(os.Stderr)
 	defer progress.stop()
+	if err := s.build(ctx, progress); err != nil {
+		return err
+	}
+	restarts := make(chan os.Signal, 1)
+	signal.Notify(restarts, syscall.SIGUSR1)
 	st, err := planStage(ctx, s, progress)
 	if err != nil {
 		return err
@@ -81,7 +97,7 @@ func runSandbox(ctx context.Context, s *settings, path, auditLog string, stdout 
 	if err := st.announce(kubeconfig, stdout); err != nil {
 		return err
 	}
-	return st.serve(ctx)
+	return st.serve(ctx, restarts)
 }
 
 // announce hands the sandbox over to its user.
@@ -99,16 +115,20 @@ func (st *stage) announce(kubeconfig *kubeconfigFile, w io.Writer) error {
 }
 
 // serve passes the controller's log on, until the context or the controller ends.
-func (st *stage) serve(ctx context.Context) error {
-	if st.controller == nil {
-		<-ctx.Done()
-		return context.Cause(ctx)
-	}
+func (st *stage) serve(ctx context.Context, restarts <-chan os.Signal) error {
 	for next := 0; ; {
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
+		case <-restarts:
+			if err := st.sandbox.RestartAPIServer(); err != nil {
+				return fmt.Errorf("restarting the API server: %w", err)
+			}
+			st.progress.notice("the API server has been restarted")
 		case <-time.After(200 * time.Millisecond):
+		}
+		if st.controller == nil {
+			continue
 		}
 		exit := st.controller.Exited()
 		var lines []string

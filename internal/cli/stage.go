@@ -39,6 +39,18 @@ type stage struct {
 	controller   *crew
 }
 
+// build comes before all else, because it may generate the manifests too.
+func (s *settings) build(ctx context.Context, p *progress) error {
+	if len(s.Build) == 0 {
+		return nil
+	}
+	p.step("building: " + strings.Join(s.Build, " "))
+	if err := launch.Build(ctx, s.Build, s.Dir); err != nil {
+		return fmt.Errorf("%s: build: %w", cmp.Or(s.File, s.Dir), err)
+	}
+	return nil
+}
+
 // planStage does all the checking that needs no sandbox.
 func planStage(ctx context.Context, s *settings, p *progress) (*stage, error) {
 	st := &stage{settings: s, progress: p, secrets: &evidence.Secrets{}, requests: &evidence.RequestLog{}}
@@ -118,15 +130,20 @@ func (st *stage) open(ctx context.Context) error {
 
 // wire gives the scenarios the open stage.
 func (st *stage) wire(o scenario.Options) scenario.Options {
-	s := st.settings
 	o.Cluster, o.Janitor, o.HoldPods = st.sandbox.Config(), st.sandbox.JanitorConfig(), st.sandbox.HoldPods
-	o.Controller, o.Webhooks, o.Requests, o.Several = st.controller, st.controller, st.requests, len(s.Controllers) > 0
-	o.Workload, o.RealRBAC, o.Secrets, o.Progress = st.seat.Ref, st.seat.RealRBAC, st.secrets, st.progress.step
-	o.Samples, o.Tentative, o.Ready = st.samples, s.foundSamples, s.Ready
-	o.StartTimeout, o.RetryPeriod = s.StartTimeout, s.RetryPeriod
-	if st.previous != nil {
+	o.Controller, o.Webhooks, o.Several = st.controller, st.controller, len(st.settings.Controllers) > 0
+	if o.Workload, o.RealRBAC = st.seat.Ref, st.seat.RealRBAC; st.previous != nil {
 		o.Upgrade = st.upgrade
 	}
+	return st.describe(o)
+}
+
+// describe gives them what does not depend on where they run.
+func (st *stage) describe(o scenario.Options) scenario.Options {
+	s := st.settings
+	o.Requests, o.Secrets, o.Progress = st.requests, st.secrets, st.progress.step
+	o.Samples, o.Tentative, o.Ready = st.samples, s.foundSamples, s.Ready
+	o.StartTimeout, o.RetryPeriod = s.StartTimeout, s.RetryPeriod
 	return o
 }
 

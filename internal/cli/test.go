@@ -14,7 +14,6 @@ import (
 
 	"github.com/daytwo-k8s/daytwo/internal/config"
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
-	"github.com/daytwo-k8s/daytwo/internal/launch"
 	"github.com/daytwo-k8s/daytwo/internal/report"
 	"github.com/daytwo-k8s/daytwo/internal/rule"
 	"github.com/daytwo-k8s/daytwo/internal/scenario"
@@ -23,6 +22,8 @@ import (
 
 func newTestCommand() *cobra.Command {
 	var flags flagValues
+	var cluster onCluster
+	var shard string
 	cmd := &cobra.Command{
 		Use:   "test [DIR] [flags] [-- COMMAND [ARG...]]",
 		Short: "Run an operator against an embedded control plane and update its resources",
@@ -32,6 +33,8 @@ program. It updates each sample, and compares the result with a fresh install.
 In a Kubebuilder or Operator SDK project it finds what it is not told. Flags replace the
 same keys of DIR/daytwo.yaml. Arguments after COMMAND replace those in the workload.
 
+With --cluster and --context it tests an operator that is already installed there.
+
 Exit status: 0 checked and clean, 1 findings, 2 could not check.`,
 		Example: "  daytwo test\n  daytwo test --fields all --budget 5m\n  daytwo test --install config/default --sample config/samples/cache.yaml -- ./bin/manager",
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -39,20 +42,32 @@ Exit status: 0 checked and clean, 1 findings, 2 could not check.`,
 			if err != nil {
 				return err
 			}
-			t, err := planTest(cmd, &flags, strings.Join(dirs, ""), command, func(*settings) {})
+			t, err := planTest(cmd, &flags, strings.Join(dirs, ""), command, func(s *settings) error { return cluster.adjust(s, command != nil) })
 			if err != nil {
 				return err
+			}
+			if t.options.Shard, err = parseShard(shard); err != nil {
+				return err
+			}
+			if cluster.wanted {
+				t.cluster = &cluster
 			}
 			r, experiments, err := t.run(cmd.Context())
 			if err != nil {
 				return err
 			}
-			return t.out.deliver(cmd.OutOrStdout(), r, vacuousTest(r, experiments, len(t.Samples) > 0, slices.Contains(t.options.Only, evidence.Install)))
+			vacuous := vacuousTest(r, experiments, len(t.Samples) > 0, slices.Contains(t.options.Only, evidence.Install))
+			if r.Shard != nil && vacuous != nil {
+				r.Shard.Vacuous, vacuous = vacuous.Error(), nil
+			}
+			return t.out.deliver(cmd.OutOrStdout(), r, vacuous)
 		},
 	}
 	flags.addOperatorFlags(cmd.Flags())
 	flags.addRunFlags(cmd.Flags())
 	flags.addScopeFlags(cmd.Flags())
+	cmd.Flags().StringVar(&shard, "shard", "", "run only part `I/N` of the test, from 1; daytwo merge joins the JSON reports")
+	cluster.add(cmd.Flags())
 	flags.addReportFlags(cmd.Flags())
 	return cmd
 }
@@ -96,6 +111,8 @@ type test struct {
 	*settings
 	options scenario.Options
 	out     *output
+	// cluster is nil for a test in the sandbox.
+	cluster *onCluster
 	// chosen says what was found and not named.
 	chosen []string
 	// typedDir and typedCommand are those of the command line.
@@ -104,19 +121,25 @@ type test struct {
 }
 
 // planTest does all the checking that needs no build. adjust has the last word on the settings.
-func planTest(cmd *cobra.Command, flags *flagValues, dir string, command []string, adjust func(*settings)) (*test, error) {
+func planTest(cmd *cobra.Command, flags *flagValues, dir string, command []string, adjust func(*settings) error) (*test, error) {
 	file, err := config.Find(cmp.Or(dir, "."), flags.File)
 	if err != nil {
 		return nil, err
 	}
 	t := &test{settings: flags.over(file, cmd.Flags(), command), typedDir: dir, typedCommand: command}
-	adjust(t.settings)
+	if err := adjust(t.settings); err != nil {
+		return nil, err
+	}
 	if t.out, err = newOutput(t.settings, flags.reports, rule.Rule.InTest); err != nil {
 		return nil, err
 	}
-	t.chosen = t.discover()
+	var incomplete error
+	if onCluster, _ := cmd.Flags().GetBool("cluster"); !onCluster { // replay has no such flag
+		t.chosen = t.discover()
+		incomplete = t.checkComplete()
+	}
 	t.options, err = t.scope()
-	if err := errors.Join(err, t.checkComplete(), checkDurations(t.settings), t.out.spare(slices.Concat(t.Install, t.Samples, []string{t.File}))); err != nil {
+	if err := errors.Join(err, incomplete, checkDurations(t.settings), t.out.spare(slices.Concat(t.Install, t.Samples, []string{t.File}))); err != nil {
 		return nil, err
 	}
 	if t.out.artifacts = report.Artifacts(t.Artifacts); t.Artifacts != "" {
@@ -138,12 +161,8 @@ func (t *test) run(ctx context.Context) (*report.Report, []*evidence.Experiment,
 		progress.notice(choice)
 	}
 
-	// The build comes first, because it may generate the manifests too.
-	if len(t.Build) > 0 {
-		progress.step("building: " + strings.Join(t.Build, " "))
-		if err := launch.Build(ctx, t.Build, t.Dir); err != nil {
-			return nil, nil, fmt.Errorf("%s: build: %w", cmp.Or(t.File, t.Dir), err)
-		}
+	if err := t.build(ctx, progress); err != nil {
+		return nil, nil, err
 	}
 	ctx, cancel := t.limit(ctx)
 	defer cancel()
@@ -157,11 +176,17 @@ func (t *test) run(ctx context.Context) (*report.Report, []*evidence.Experiment,
 	}
 
 	var experiments []*evidence.Experiment
-	if err = st.open(ctx); err == nil {
+	if t.cluster != nil {
+		experiments, err = t.cluster.run(ctx, st, t.options)
+	} else if err = st.open(ctx); err == nil {
 		experiments, err = scenario.Run(ctx, st.wire(t.options))
 	}
 	t.out.failure = st.saveTraces(ctx, t.out.artifacts)
-	if err != nil {
+	if leftovers, areLeft := errors.AsType[*scenario.LeftoversError](err); areLeft && experiments != nil {
+		t.out.leftovers = leftovers
+	} else if areLeft && ctx.Err() != nil {
+		return nil, nil, errors.Join(context.Cause(ctx), leftovers)
+	} else if err != nil {
 		return nil, nil, errors.Join(st.explain(ctx, err), t.out.failure)
 	}
 	experiments[0].Gaps = append(experiments[0].Gaps, st.gaps()...)
@@ -169,6 +194,8 @@ func (t *test) run(ctx context.Context) (*report.Report, []*evidence.Experiment,
 	locate(verdict.Findings, slices.Concat(st.samples, st.manifests))
 	r := reportOf(verdict, experiments)
 	r.Run = recordRun(t.typedDir, t.typedCommand, t.flags, st.secrets)
-	r.Run.AllFields = t.options.AllFields
+	if r.Run.AllFields = t.options.AllFields; t.options.Shard.Of > 0 {
+		t.asShard(r, verdict, st.samples, st.manifests)
+	}
 	return r, experiments, nil
 }

@@ -93,7 +93,7 @@ metadata: {name: UNIQUE}
 rules:
   - {apiGroups: [UNIQUE.example.com], resources: [widgets], verbs: [list, watch, update]}
   - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations], verbs: [patch]}
-  - {apiGroups: ["", apps, policy, batch], resources: [services, configmaps, secrets, events, deployments, statefulsets, poddisruptionbudgets, jobs], verbs: [` + cmp.Or(c.verbs, `"*"`) + `]}
+  - {apiGroups: ["", apps, policy, batch], resources: [pods, services, configmaps, secrets, events, deployments, statefulsets, poddisruptionbudgets, jobs], verbs: [` + cmp.Or(c.verbs, `"*"`) + `]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

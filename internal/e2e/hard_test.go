@@ -153,6 +153,15 @@ var hardCases = []operatorCase{
 		hides:  []string{"correct-horse"},
 	},
 	{
+		name: "replaces its own pods only once its database answers",
+		reconcile: func(p *pass) {
+			p.apply(with(p.configMap("settings", nil), "metadata.labels", p.labels()))
+			p.createOnly(with(p.child("v1", "Pod", "member", fields{"spec": fields{"containers": []any{fields{"name": "db", "image": "none"}}}}), "metadata.labels", p.labels()))
+			p.check(fmt.Errorf("dial tcp db.%s.svc: connection refused", p.GetNamespace()))
+		},
+		silent: []string{"stale-field", "sticky-field"}, says: []string{"Pod member: an update did not reach this pod"},
+	},
+	{
 		name: "takes updates only once its database answers, and logs its address",
 		reconcile: func(p *pass) {
 			address := "db://admin:battery-staple@db." + p.GetNamespace() + ".svc"

@@ -155,14 +155,19 @@ var lifeCases = []operatorCase{
 		hides: []string{started[:len("2006-01-02")]},
 	},
 	{
+		name: "shuffles its arguments for a while after each start", only: []evidence.Scenario{evidence.Restarting, evidence.Install}, fields: []string{"spec.none"}, period: 100 * time.Millisecond,
+		reconcile: func(p *pass) {
+			// An odd number of turns, so that each start leaves the other order.
+			if passesSinceStart[p.GetNamespace()]++; passesSinceStart[p.GetNamespace()] <= 7 {
+				p.apply(p.withArgsReversed())
+			}
+		},
+		want: []string{"warning needless-rollout Deployment web spec.template"},
+	},
+	{
 		name: "shuffles its arguments on every pass", only: neighbours, period: 300 * time.Millisecond,
 		reconcile: func(p *pass) {
-			args := []string{"--a", "--b", "--c"}
-			if stored := p.stored(p.deployment(identity)); stored != nil && strings.Contains(fmt.Sprint(stored.Object["spec"]), "--a --b") {
-				slices.Reverse(args)
-			}
-			p.apply(p.settings(p.labels()))
-			p.apply(with(with(p.deployment(identity), "spec.paused", true), "spec.template.spec.containers", []fields{{"name": "main", "image": "none", "args": args}}))
+			p.apply(p.settings(p.labels()), p.withArgsReversed())
 		},
 		want: []string{"error hot-loop Deployment web spec.template.spec"},
 	},
@@ -272,4 +277,14 @@ var lifeCases = []operatorCase{
 		reconcile: func(p *pass) { p.apply(p.service(identity), p.deployment(p.labels()), p.settings(nil)) },
 		silent:    []string{"immutable-change", "needless-rollout", "selector-outage", "stale-child"},
 	},
+}
+
+var passesSinceStart = map[string]int{}
+
+func (p *pass) withArgsReversed() object {
+	args := []string{"--a", "--b", "--c"}
+	if stored := p.stored(p.deployment(identity)); stored != nil && strings.Contains(fmt.Sprint(stored.Object["spec"]), "--a --b") {
+		slices.Reverse(args)
+	}
+	return with(with(p.deployment(identity), "spec.paused", true), "spec.template.spec.containers", []fields{{"name": "main", "image": "none", "args": args}})
 }

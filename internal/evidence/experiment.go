@@ -19,16 +19,20 @@ type Experiment struct {
 	// CutShort says that the controller could not finish the baseline, so that
 	// objects or labels which a real cluster would have may be missing.
 	CutShort bool
+	// Unreachable says that it tries to reach its application, which does not run.
+	Unreachable bool
 	// Noise lists the values that differ between two installs of the sample.
 	Noise []Noise
 
 	// Reach lists where the probes arrive on a fresh install.
 	Reach []Route
 	// Trials are the updates that were seen to their end.
-	Trials  []*Trial
-	Crashes []*Crash
-	Leaks   []Leak
-	Gaps    []Gap
+	Trials []*Trial
+	// Unjudged are updates that were made only to learn from, as of another shard's fields.
+	Unjudged []*Trial
+	Crashes  []*Crash
+	Leaks    []Leak
+	Gaps     []Gap
 	// Coverage is there if all fields were asked for.
 	Coverage []Coverage
 	// SkipsUpdates says that only other scenarios were asked for.
@@ -53,6 +57,11 @@ type Experiment struct {
 	Upgrade       *Upgrade
 	// Several says that more than one controller ran.
 	Several bool
+
+	// OnCluster says that the controller was already installed, so that its requests and its log were not seen.
+	OnCluster bool
+	// NoRestarts says that it was not to be restarted either.
+	NoRestarts bool
 
 	// RealRBAC says that the controller had the permissions that it ships with.
 	RealRBAC bool

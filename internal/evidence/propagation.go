@@ -19,6 +19,13 @@ const (
 
 var outcomeOrder = []Outcome{Unchecked, Lands, Late, Never}
 
+func (o Outcome) or(other Outcome) Outcome {
+	if slices.Index(outcomeOrder, other) > slices.Index(outcomeOrder, o) {
+		return other
+	}
+	return o
+}
+
 // Flow is one row of the propagation map: what each operation on a map of the
 // owner does to a field of a child.
 type Flow struct {
@@ -39,9 +46,7 @@ func (e *Experiment) Propagation() []Flow {
 		if cells[route] == nil {
 			cells[route] = map[Op]Outcome{Create: Lands, Add: Unchecked, Change: Unchecked, Remove: Unchecked}
 		}
-		if slices.Index(outcomeOrder, outcome) > slices.Index(outcomeOrder, cells[route][op]) {
-			cells[route][op] = outcome
-		}
+		cells[route][op] = cells[route][op].or(outcome)
 	}
 	for _, route := range e.Reach {
 		record(route, Create, Lands)
@@ -72,6 +77,28 @@ func (e *Experiment) Propagation() []Flow {
 		})
 	}
 	return flows
+}
+
+// MergeFlows makes one map of several that have the same owners, in the same order.
+func MergeFlows(flows []Flow) []Flow {
+	var owners []Ref
+	for _, f := range flows {
+		if !slices.Contains(owners, f.Owner) {
+			owners = append(owners, f.Owner)
+		}
+	}
+	compare := func(a, b Flow) int {
+		return cmp.Or(slices.Index(owners, a.Owner)-slices.Index(owners, b.Owner), Route{a.Source, a.Object, a.Field}.compare(Route{b.Source, b.Object, b.Field}))
+	}
+	merged := []Flow{}
+	for _, f := range slices.SortedFunc(slices.Values(flows), compare) {
+		if n := len(merged) - 1; n >= 0 && compare(merged[n], f) == 0 {
+			merged[n].Add, merged[n].Change, merged[n].Remove = merged[n].Add.or(f.Add), merged[n].Change.or(f.Change), merged[n].Remove.or(f.Remove)
+		} else {
+			merged = append(merged, f)
+		}
+	}
+	return merged
 }
 
 // Installed is the trial's fresh install that holds its marks: the twin, or for

@@ -46,7 +46,8 @@ func (a Acceptance) Covers(rule string, object evidence.Ref) bool {
 		like(a.Namespace, object.Namespace) && like(a.Name, object.Name)
 }
 
-func (a Acceptance) matches(f Finding) bool {
+// Matches reports whether the acceptance is for the finding.
+func (a Acceptance) Matches(f Finding) bool {
 	return (a.Input == 0 || a.Input == f.Input) && (a.ID == "" || a.ID == f.ID) && (a.Field == "" || evidence.Within(f.Field, a.Field)) && a.Covers(f.Rule, f.Object)
 }
 
@@ -62,7 +63,7 @@ func Accept(findings []Finding, acceptances []Acceptance) (open []Finding, accep
 	}
 	used := make([]bool, len(acceptances))
 	for _, f := range findings {
-		matching := slices.DeleteFunc(slices.Concat(byName[f.Object.Name], byName[""]), func(i int) bool { return !acceptances[i].matches(f) })
+		matching := slices.DeleteFunc(slices.Concat(byName[f.Object.Name], byName[""]), func(i int) bool { return !acceptances[i].Matches(f) })
 		for _, i := range matching {
 			used[i] = true
 		}

@@ -32,6 +32,7 @@ type Report struct {
 	// Run is what `daytwo test` was told, and Version the release that wrote the report.
 	Run     Run    `json:"run,omitzero"`
 	Version string `json:"daytwoVersion,omitempty"`
+	Shard   *Shard `json:"shard,omitempty"`
 
 	// FailOn is the lowest severity that fails the run. None does if it is "".
 	FailOn finding.Severity `json:"-"`

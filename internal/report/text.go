@@ -160,6 +160,9 @@ func (r *Report) verdict() string {
 	if r.isOfCheck() {
 		basis = fmt.Sprintf("Read %s in %s", plural(s.Selectors, "selector"), plural(s.Objects, "object"))
 	}
+	if r.Shard != nil {
+		basis += fmt.Sprintf(", as shard %d of %d", r.Shard.Index, r.Shard.Of)
+	}
 	return found + ". " + basis + "."
 }
 

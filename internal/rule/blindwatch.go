@@ -17,6 +17,9 @@ var blindWatch = Rule{
 	Severity: finding.Error,
 	Meaning:  "The controller's watch selector misses, or comes to miss, an object that it needs.",
 	Remedy:   "Take the watch's selector and the children's label from one constant, and set that label last, so that nothing overwrites it. Follow a single object by its name.",
+
+	unseenOnCluster: needsAuditStream,
+
 	lacks: func(e *evidence.Experiment) string {
 		if len(e.LastBaseline.Watches) == 0 && !e.OwnProbed {
 			return "the controller watches nothing"

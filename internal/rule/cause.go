@@ -57,7 +57,7 @@ func differenceCause(e *evidence.Experiment, t *evidence.Trial, d evidence.Diffe
 		return selectorCause(e, d.Mark.Source)
 	case slices.Contains(e.Crashes, t.Crash):
 		return crashCause(e, t.Crash)
-	case d.Field != "" && isNeverUpdated(e, d.Child):
+	case d.Field != "" && isNeverUpdated(e, d.Child) && (t.Expected == nil || !slices.ContainsFunc(e.Trials, func(other *evidence.Trial) bool { return other.Reached(d.Child) })):
 		return objectCause(e, "never updated", d.Child)
 	default:
 		return cause(e, "source", d.Mark.Source)
@@ -74,6 +74,7 @@ func followsFromSelector(t *evidence.Trial, d evidence.Difference) bool {
 	return slices.ContainsFunc(pins, func(p selector.Pin) bool { return p.Holder.Ref == d.Child && evidence.Within(d.Field, p.Field) })
 }
 
+// isNeverUpdated goes by the maps alone, which every run and every shard tries.
 func isNeverUpdated(e *evidence.Experiment, child evidence.Ref) bool {
-	return !slices.ContainsFunc(e.Trials, func(t *evidence.Trial) bool { return t.Reached(child) })
+	return !slices.ContainsFunc(slices.Concat(e.Trials, e.Unjudged), func(t *evidence.Trial) bool { return t.Expected == nil && t.Reached(child) })
 }

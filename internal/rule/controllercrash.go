@@ -13,6 +13,9 @@ var controllerCrash = Rule{
 	Severity: finding.Error,
 	Meaning:  "A valid change makes the controller exit or panic.",
 	Remedy:   "Handle this input: look for a write to a nil map, or a read through an optional field that is not set. If it is not meant to be valid, refuse it in the CRD's schema.",
+
+	unseenOnCluster: "the controller's log and exit are not seen",
+
 	lacks: func(e *evidence.Experiment) string {
 		if len(e.Crashes) > 0 {
 			return ""

@@ -13,6 +13,9 @@ var controllerFight = Rule{
 	Severity: finding.Error,
 	Meaning:  "Two writers keep undoing each other.",
 	Remedy:   "Give the field one owner: have one controller leave it alone, or let each have an object of its own.",
+
+	unseenOnCluster: needsAuditStream,
+
 	lacks: func(e *evidence.Experiment) string {
 		if !e.Several {
 			return "only one controller ran; name others under controllers in daytwo.yaml"

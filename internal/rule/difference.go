@@ -15,7 +15,7 @@ func lasting(e *evidence.Experiment, word func(*finding.Finding, evidence.Differ
 	var findings []finding.Finding
 	for _, t := range confirmed(e) {
 		for _, d := range t.Lasting() {
-			if !slices.Contains(kinds, d.Kind) {
+			if !slices.Contains(kinds, d.Kind) || awaitsRollout(e, d) {
 				continue
 			}
 			f := differenceFinding(e, t, d)
@@ -38,6 +38,22 @@ func lasting(e *evidence.Experiment, word func(*finding.Finding, evidence.Differ
 		}
 	}
 	return findings
+}
+
+// awaitsRollout is true of a pod that the controller makes itself, and may replace only once its application answers.
+func awaitsRollout(e *evidence.Experiment, d evidence.Difference) bool {
+	return e.Unreachable && d.Child.GroupKind() == "Pod"
+}
+
+func podsAwaitingRollout(e *evidence.Experiment) (doubts []finding.NotChecked) {
+	for _, t := range confirmed(e) {
+		for _, d := range t.Lasting() {
+			if awaitsRollout(e, d) {
+				doubts = append(doubts, finding.NotChecked{Object: d.Child, Field: d.Mark.Source, Reason: "an update did not reach this pod, which the controller may replace only once its application answers"})
+			}
+		}
+	}
+	return doubts
 }
 
 func differenceFinding(e *evidence.Experiment, t *evidence.Trial, d evidence.Difference) finding.Finding {

@@ -15,6 +15,9 @@ var forbiddenRequest = Rule{
 	Severity: finding.Error,
 	Meaning:  "The controller's own RBAC refuses a request that an update needs.",
 	Remedy:   "Add the verb to the controller's role.",
+
+	unseenOnCluster: needsAuditStream,
+
 	lacks: func(e *evidence.Experiment) string {
 		if !e.RealRBAC {
 			return "RBAC was not checked: the install manifests have no workload, so the command ran as an administrator"

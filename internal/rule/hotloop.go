@@ -14,8 +14,11 @@ var hotLoop = Rule{
 	Severity: finding.Error,
 	Meaning:  "One writer keeps changing an object while its input stands still.",
 	Remedy:   "Make the object a function of the owner alone, with no time or random value and with sorted lists, and write only if it differs. What changes on every pass belongs in the status, or in a metric.",
-	lacks:    needsWatching,
-	inspect:  func(s *selector.Survey) inspection { return inspectLoops(s, 1) },
+
+	unseenOnCluster: needsAuditStream,
+
+	lacks:   needsWatching,
+	inspect: func(s *selector.Survey) inspection { return inspectLoops(s, 1) },
 	check: func(e *evidence.Experiment) []finding.Finding {
 		var findings []finding.Finding
 		for _, loop := range e.Loops {

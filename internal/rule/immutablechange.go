@@ -17,9 +17,12 @@ var immutableChange = Rule{
 	Severity: finding.Error,
 	Meaning:  "An update changes an immutable field, and stays refused.",
 	Remedy:   "Keep values that can change out of this field, and when you update the object, keep what the field already has. If it has to change, replace the object on purpose, or refuse the change with a validation rule.",
-	lacks:    orUpgrade(needsUpdate),
-	check:    checkImmutableChange,
-	inspect:  inspectImmutableChange,
+
+	unseenOnCluster: needsAuditStream,
+
+	lacks:   orUpgrade(needsUpdate),
+	check:   checkImmutableChange,
+	inspect: inspectImmutableChange,
 }
 
 // The API server has no code for this, only these wordings.

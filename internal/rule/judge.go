@@ -30,6 +30,10 @@ func Judge(experiments []*evidence.Experiment, acceptances ...finding.Acceptance
 }
 
 func (v *Verdict) apply(r Rule, e *evidence.Experiment) {
+	if e.OnCluster && r.unseenOnCluster != "" {
+		v.lacks(r, e, "on a cluster "+r.unseenOnCluster)
+		return
+	}
 	if r.doubts != nil {
 		for _, doubt := range r.doubts(e) {
 			doubt.Rule = r.ID
@@ -37,7 +41,7 @@ func (v *Verdict) apply(r Rule, e *evidence.Experiment) {
 		}
 	}
 	if reason := r.lacks(e); reason != "" {
-		v.notChecked(finding.NotChecked{Rule: r.ID, Object: e.Owner, Reason: reason})
+		v.lacks(r, e, reason)
 		return
 	}
 	findings := r.check(e)
@@ -47,6 +51,12 @@ func (v *Verdict) apply(r Rule, e *evidence.Experiment) {
 		f.Replay = replayOf(e, *f)
 	}
 	v.found(r, findings)
+}
+
+func (v *Verdict) lacks(r Rule, e *evidence.Experiment, reason string) {
+	entry := finding.NotChecked{Rule: r.ID, Object: e.Owner, Reason: reason}
+	v.notChecked(entry)
+	v.Lacking = append(v.Lacking, entry)
 }
 
 func replayOf(e *evidence.Experiment, f finding.Finding) finding.Replay {

@@ -14,8 +14,13 @@ var lateUpdate = Rule{
 	Severity: finding.Warning,
 	Meaning:  "An update lands only after a restart or an unrelated event.",
 	Remedy:   "Let this change start a pass. A filter on metadata.generation drops changes to labels and annotations, so combine it with filters for those; and do not skip work on what is remembered from an earlier pass.",
-	lacks:    needsArrival(evidence.Updates...),
-	check:    checkLateUpdate,
+	lacks: func(e *evidence.Experiment) string {
+		if e.NoRestarts {
+			return "the controller may not be restarted, so a late update reads as one that never lands; see --restart-controller"
+		}
+		return needsArrival(evidence.Updates...)(e)
+	},
+	check: checkLateUpdate,
 }
 
 func checkLateUpdate(e *evidence.Experiment) []finding.Finding {

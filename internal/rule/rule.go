@@ -24,10 +24,14 @@ type Rule struct {
 	check func(*evidence.Experiment) []finding.Finding
 	// doubts, if set, lists single objects that the rule could not judge.
 	doubts func(*evidence.Experiment) []finding.NotChecked
+	// unseenOnCluster, if set, says what `test --cluster` lacks for it.
+	unseenOnCluster string
 
 	// inspect judges a survey of `daytwo check`. It is nil for a rule that needs a controller.
 	inspect func(*selector.Survey) inspection
 }
+
+const needsAuditStream = "there is no audit stream to show the controller's requests; daytwo check --audit-log reads a log of it"
 
 // InTest reports whether `daytwo test` applies the rule.
 func (r Rule) InTest() bool { return r.check != nil }

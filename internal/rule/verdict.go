@@ -20,6 +20,8 @@ type Verdict struct {
 	Checked  []string
 	Accepted []finding.Accepted
 	Stale    []finding.Stale
+	// Lacking are those of NotChecked that say that a rule had no evidence at all on an owner.
+	Lacking []finding.NotChecked
 
 	said map[finding.NotChecked]bool
 }
@@ -48,16 +50,21 @@ func (v *Verdict) conclude(acceptances []finding.Acceptance) {
 	v.Checked = slices.Compact(v.Checked)
 
 	v.accept(acceptances)
-	v.Findings = finding.Merge(v.Findings)
+	v.Findings = InOrder(v.Findings)
+}
+
+// InOrder leaves one finding for each id, with the gravest cause first, and those of one cause together.
+func InOrder(findings []finding.Finding) []finding.Finding {
+	findings = finding.Merge(findings)
 	rank := map[string]int{}
 	for i, r := range All {
 		rank[r.ID] = i
 	}
-	slices.SortFunc(v.Findings, func(a, b finding.Finding) int {
+	slices.SortFunc(findings, func(a, b finding.Finding) int {
 		return cmp.Or(a.Severity.Compare(b.Severity), rank[a.Rule]-rank[b.Rule], prominence(a.Object)-prominence(b.Object),
 			a.Object.Compare(b.Object), cmp.Compare(a.Field, b.Field))
 	})
-	v.Findings = slices.Concat(finding.ByCause(v.Findings)...)
+	return slices.Concat(finding.ByCause(findings)...)
 }
 
 // prominence puts first the objects whose faults users feel soonest.

@@ -35,7 +35,19 @@ func (s *Sandbox) startAPIServer(starting, running context.Context, etcdURL stri
 		DisableCompression: true,
 	}
 
-	opts, err := serverOptions(running, listener, etcdURL, creds)
+	s.restartAPIServer = func(starting context.Context) error {
+		again, err := relisten(starting, listener.Addr().String())
+		if err != nil {
+			return err
+		}
+		return s.serveAPI(starting, running, again, etcdURL, creds)
+	}
+	return s.serveAPI(starting, running, listener, etcdURL, creds)
+}
+
+func (s *Sandbox) serveAPI(starting, running context.Context, listener net.Listener, etcdURL string, creds *credentials) error {
+	running, s.stopAPIServer = context.WithCancel(running)
+	opts, err := serverOptions(running, &severable{Listener: listener}, etcdURL, creds)
 	if err != nil {
 		return err
 	}

@@ -34,6 +34,9 @@ type Sandbox struct {
 	nodes   *nodes
 	network network
 
+	stopAPIServer    func()
+	restartAPIServer func(starting context.Context) error
+
 	dir      string
 	cleanups []func()
 	stopOnce sync.Once

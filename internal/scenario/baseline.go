@@ -43,7 +43,9 @@ func (r *runner) isOfBaseline(request evidence.Request) bool {
 }
 
 func (r *runner) installBaseline(ctx context.Context) error {
-	r.Progress("starting the controller")
+	if !r.OnCluster {
+		r.Progress("starting the controller")
+	}
 	start, started := r.Requests.Len(), time.Now()
 	if err := r.restart(ctx); errors.Is(err, errNoWatch) {
 		return idleError{err}
@@ -78,7 +80,7 @@ func (r *runner) installBaseline(ctx context.Context) error {
 		return err
 	}
 	r.baseline.firstChild = startUp + r.pauses()[0]
-	r.baseline.learned = time.Now()
+	r.podsFail, r.baseline.learned = r.OnCluster && r.rollingOut(), time.Now()
 	r.learnBaseline()
 	return nil
 }

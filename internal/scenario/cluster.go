@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -21,6 +20,9 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/restmapper"
 )
+
+// userAgent is daytwo's field manager too.
+const userAgent = "daytwo"
 
 // cluster is daytwo's own access to the API server.
 type cluster struct {
@@ -35,11 +37,14 @@ type cluster struct {
 	prefix  string
 	scratch *regexp.Regexp
 	ids     int
+	// isShared says that this is someone's cluster, and owners is the resource being probed there.
+	isShared bool
+	owners   schema.GroupVersionResource
 }
 
 func connect(config, janitor *rest.Config, prefix string) (*cluster, error) {
 	config = rest.CopyConfig(config)
-	config.UserAgent = "daytwo"
+	config.UserAgent = userAgent
 	c := &cluster{prefix: prefix, scratch: regexp.MustCompile(prefix + `\d{4}`)}
 	var errs [3]error
 	c.client, errs[0] = kubernetes.NewForConfig(config)
@@ -65,8 +70,17 @@ func (c *cluster) newID() string {
 // ensureNamespace returns once pods can be made in it.
 func (c *cluster) ensureNamespace(ctx context.Context, name string) error {
 	namespace := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": name}}}
-	_, err := c.janitor.Resource(corev1.SchemeGroupVersion.WithResource("namespaces")).Create(ctx, namespace, metav1.CreateOptions{})
-	if err != nil && !apierrors.IsAlreadyExists(err) {
+	creating := ctx
+	if c.isShared {
+		namespace.SetLabels(map[string]string{scratchLabel: strings.TrimSuffix(c.prefix, "-")})
+		namespace.SetAnnotations(map[string]string{ownersAnnotation: c.owners.Resource + "." + c.owners.Version + "." + c.owners.Group})
+		// One whose creation was cut short could appear after the clean-up has looked.
+		var cancel context.CancelFunc
+		creating, cancel = context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+		defer cancel()
+	}
+	_, err := c.janitor.Resource(namespaceResource).Create(creating, namespace, metav1.CreateOptions{})
+	if err != nil && (c.isShared || !apierrors.IsAlreadyExists(err)) {
 		return fmt.Errorf("creating a namespace: %w", err)
 	}
 	return wait.PollUntilContextCancel(ctx, 2*time.Millisecond, true, func(ctx context.Context) (bool, error) {

@@ -58,7 +58,7 @@ func (r *runner) confirmLanes(ctx context.Context, lanes []*lane, purpose string
 	}
 
 	behind := slices.DeleteFunc(running, func(l *lane) bool { return l.failure != nil || !r.isBehind(l) })
-	if len(behind) == 0 {
+	if len(behind) == 0 || !r.mayRestart() {
 		return nil
 	}
 	r.Progress("restarting the controller, in case that helps")

@@ -60,7 +60,7 @@ func (r *runner) planVariations() (offered []string, variations []*variation) {
 
 // tryFields probes the fields that cannot hold a token.
 func (r *runner) tryFields(ctx context.Context) error {
-	offered, queue := r.planVariations()
+	offered, queue := r.shareFields(r.planVariations())
 	run := &fieldRun{coverage: newCoverage(offered), plain: map[string]*plainInstall{"null": {state: r.snapshot(r.baseline.twins[0])}}}
 	for total := len(queue); len(queue) > 0 && !r.isOverBudget(); {
 		r.Progress(fmt.Sprintf("trying other values in the fields of the %s: %d of %d to go", r.subject.ref.Kind, len(queue), total))

@@ -189,6 +189,8 @@ func (r *runner) discard(ctx context.Context, instances ...*instance) error {
 		in.releasePods()
 		if in == r.turn {
 			errs = append(errs, r.endTurn(ctx))
+		} else if r.OnCluster {
+			go func() { _ = r.cluster.ownScratch().retire(ctx, in.namespace) }() // the clean-up at the end tries again, and says what fails
 		} else if r.placement != byTurn {
 			errs = append(errs, r.removeOwner(ctx, in))
 		}

@@ -20,6 +20,9 @@ func (r *runner) recordLimits() {
 	e.BaselineRefusals = r.refusals(r.baseline.twins[0])
 	r.recordRequestLimits()
 	r.recordLogLimits()
+	if r.OnCluster {
+		r.recordClusterLimits()
+	}
 	r.dropTrialsIfStuck()
 	r.dropResizings()
 	e.Apart, e.SkipsUpdates = r.placement == byTurn, !r.runs(evidence.Updating)
@@ -36,7 +39,7 @@ func (r *runner) recordLimits() {
 // healthy instance, and here there is none.
 func (r *runner) dropTrialsIfStuck() {
 	e := r.experiment
-	acted := slices.ContainsFunc(e.Trials, func(t *evidence.Trial) bool {
+	acted := slices.ContainsFunc(slices.Concat(e.Trials, e.Unjudged), func(t *evidence.Trial) bool {
 		return slices.ContainsFunc(t.Refusals, func(refusal evidence.Refusal) bool { return t.Before.Child(refusal.Object) != nil }) ||
 			slices.ContainsFunc(t.Final().Children, func(child *evidence.Object) bool { return t.Reached(child.Ref) || t.Before.Child(child.Ref) == nil })
 	})
@@ -83,7 +86,7 @@ func (r *runner) recordRequestLimits() {
 
 func (r *runner) recordLogLimits() {
 	e, h := r.experiment, &r.health
-	if networkError.MatchString(h.plainError) {
+	if e.Unreachable = networkError.MatchString(h.plainError); e.Unreachable {
 		r.limit("no container runs here, and the controller cannot reach its application"+onlyEarlierJudged, h.plainError)
 	} else if h.plainError != "" && !e.CutShort {
 		r.limit("on a plain install the controller logs an error"+onlyEarlierJudged, h.plainError)

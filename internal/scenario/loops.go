@@ -16,43 +16,57 @@ type fieldKey struct {
 	field string
 }
 
-// findLoops watches what has kept changing in the baseline, to tell a loop from
-// work that comes in many steps and ends.
+// findLoops watches what has kept changing in the baseline, to tell a loop from work that comes
+// in many steps and ends. It watches both twins, since a loop of random orders ends by chance.
 func (r *runner) findLoops(ctx context.Context) error {
 	// One writer must be quick about it. Two may be held back by the slower one's timer.
 	const changesOfOne, changesOfTwo = 5, 3
-	twin := r.baseline.twins[0]
-	before := r.watcher.changesIn(twin.id)
+	before := r.baselineChanges()
 	// Where one controller has changed what another wrote, the other's timer may be still to come.
+	isYoung := time.Since(r.baseline.twins[0].created) < 4*r.longWait()
 	maps.DeleteFunc(before, func(key fieldKey, n int) bool {
-		return n < restlessAfter && (key.field == "" || time.Since(twin.created) > 4*r.longWait() || len(r.writersOf(key.objectKey, r.baseline.since)) < 2)
+		return n < restlessAfter && (key.field == "" || !isYoung || len(r.writersOf(key.objectKey, r.baseline.since)) < 2)
 	})
 	r.experiment.Loops, r.experiment.Watched = nil, true
 	if len(before) == 0 {
 		return nil
 	}
 	r.Progress("watching what keeps changing")
+	placeOf := func(key fieldKey) evidence.Noise {
+		return evidence.Noise{Object: r.refOf(key.objectKey), Field: key.field}
+	}
 	return r.wave(ctx, func() error {
-		since := r.Requests.Len()
-		loops := map[fieldKey]evidence.Loop{}
-		for waited := time.Duration(0); waited < 2*r.longWait() && len(loops) < len(before); waited += tick {
+		since, patience := r.Requests.Len(), r.longWait()
+		suspects, loops, last := maps.Clone(before), map[evidence.Noise]evidence.Loop{}, before
+		var still time.Duration
+		for waited := time.Duration(0); waited < 2*patience && len(suspects) > 0; waited += tick {
 			if err := r.despitePanics(func() error { return r.step(ctx) }); err != nil {
 				return err
 			}
-			for key, n := range r.watcher.changesIn(twin.id) {
-				if before[key] == 0 || n < before[key]+changesOfTwo {
+			now := r.baselineChanges()
+			if still += tick; !maps.Equal(now, last) {
+				still, last = 0, now
+			}
+			for key := range suspects {
+				if now[key] < before[key]+changesOfTwo {
 					continue
 				}
-				writers := r.writersOf(key.objectKey, since)
 				// One writer that counts replicas up is scaling, however long it takes.
-				if len(writers) > 1 || len(writers) == 1 && n >= max(before[key], restlessAfter)+changesOfOne && key.field != "spec.replicas" {
-					loops[key] = evidence.Loop{Object: r.refOf(key.objectKey), Field: key.field, Writers: writers}
+				if writers := r.writersOf(key.objectKey, since); len(writers) > 1 || len(writers) == 1 && now[key] >= max(before[key], restlessAfter)+changesOfOne && key.field != "spec.replicas" {
+					at := placeOf(key)
+					loops[at] = evidence.Loop{Object: at.Object, Field: at.Field, Writers: writers}
+					maps.DeleteFunc(suspects, func(other fieldKey, _ int) bool { return placeOf(other) == at })
 				}
 			}
 		}
 		r.experiment.Loops = slices.SortedFunc(maps.Values(loops), func(a, b evidence.Loop) int {
 			return cmp.Or(a.Object.Compare(b.Object), strings.Compare(a.Field, b.Field))
 		})
+		// Restarts could tell nothing while the pods were being replaced anyway.
+		if len(loops) == 0 && still >= patience && r.watcher.movement().restlessPods && r.placement != byTurn {
+			r.experiment.Restarted = true
+			return r.restartBeside(ctx, r.baseline.twins)
+		}
 		return nil
 	})
 }
@@ -74,9 +88,13 @@ func (r *runner) refOf(key objectKey) evidence.Ref {
 	return r.target(evidence.Request{Resource: version, Namespace: key.namespace, Name: key.name})
 }
 
-// changesIn counts, by field, the changes since an instance's owner was last written.
-func (w *watcher) changesIn(id string) map[fieldKey]int {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return maps.Clone(w.spaces[id].changes)
+// baselineChanges counts, by field, the changes to the twins.
+func (r *runner) baselineChanges() map[fieldKey]int {
+	r.watcher.mu.Lock()
+	defer r.watcher.mu.Unlock()
+	changes := map[fieldKey]int{}
+	for _, twin := range slices.Backward(r.baseline.twins) { // by turns they have the same keys, and the first is the live one
+		maps.Copy(changes, r.watcher.spaces[twin.id].changes)
+	}
+	return changes
 }

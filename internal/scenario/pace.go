@@ -14,6 +14,9 @@ const (
 
 // pauses are the times that the controller took to make each child of the baseline. There is one at least.
 func (r *runner) pauses() []time.Duration {
+	if r.OnCluster {
+		return r.birthPauses()
+	}
 	var pauses []time.Duration
 	last := r.baseline.began
 	for _, request := range r.Requests.Since(r.baseline.since) {

@@ -28,6 +28,10 @@ const (
 
 // choosePlacement goes by where the controller, which has just started, watches the subject.
 func (r *runner) choosePlacement(ctx context.Context, since int) error {
+	if r.OnCluster {
+		r.cluster.owners = r.subject.resource
+		return nil
+	}
 	watched := func() (namespaces []string) {
 		for _, request := range r.Requests.Since(since) {
 			if r.readsSubject(request) {
@@ -63,7 +67,7 @@ func (r *runner) choosePlacement(ctx context.Context, since int) error {
 
 func (r *runner) place(p placement) {
 	r.placement = p
-	r.watcher.newSubject(r.shownAs())
+	r.watcher.newSubject(r.subject.ref, r.shownAs())
 }
 
 // shownAs is what reports have in the place of an instance's id.
@@ -80,6 +84,9 @@ func (r *runner) unscratch(text string) string { return r.cluster.unscratch(text
 func (r *runner) width() int {
 	if r.placement == byTurn {
 		return 1
+	}
+	if r.OnCluster {
+		return lanesOnCluster
 	}
 	return lanesPerWave
 }
@@ -173,6 +180,8 @@ func (r *runner) clash() error {
 	switch missing := cmp.Or(a.Lacks(b), b.Lacks(a)); {
 	case missing != nil && (missing.Ref.Namespace == r.subject.ref.Namespace || min(len(a.Children), len(b.Children)) == 0):
 		return fmt.Errorf("only one of two instances gets its %s", missing.Ref)
+	case r.OnCluster:
+		return nil
 	case len(a.Children) == 0 && len(strays) > 0:
 		return fmt.Errorf("two instances share %s", strays[0])
 	case needed >= 0 && r.placement == byName:
@@ -197,6 +206,9 @@ func (r *runner) strays() (refs []evidence.Ref) {
 
 // takeTurns gives up on instances side by side.
 func (r *runner) takeTurns(ctx context.Context, clash error) error {
+	if r.OnCluster {
+		return idleError{fmt.Errorf("%s; on a cluster each instance must be able to have a namespace of its own", r.unscratch(clash.Error()))}
+	}
 	r.Progress(r.unscratch(clash.Error()) + ", so each gets the sandbox to itself")
 	if err := r.Controller.Stop(ctx); err != nil {
 		return err

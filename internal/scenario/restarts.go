@@ -79,7 +79,7 @@ func (r *runner) tryRestarts(ctx context.Context, change *probe) error {
 
 // interruptedLanes are in this order so that no restart follows the plain update.
 func (r *runner) interruptedLanes(ctx context.Context, change *probe) []*lane {
-	if change == nil {
+	if change == nil || r.OnCluster {
 		return nil
 	}
 	var lanes []*lane
@@ -212,6 +212,11 @@ func (r *runner) confirmRollout(ctx context.Context, n int) error {
 	if err := r.despitePanics(func() error { return r.settle(ctx, r.longWait) }); err != nil {
 		return err
 	}
+	return r.restartBeside(ctx, instances)
+}
+
+// restartBeside restarts the controller until that replaces the pods of an instance at rest, or a few times.
+func (r *runner) restartBeside(ctx context.Context, instances []*instance) error {
 	var before []*evidence.State
 	for _, in := range instances {
 		before = append(before, r.snapshot(in))

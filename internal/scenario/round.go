@@ -111,7 +111,7 @@ func (r *runner) together(ctx context.Context, writes []write) error {
 	}
 	// An install that is never served may mean a controller that serves none any more,
 	// as when its only worker waits for a cache that RBAC will not let it fill.
-	if r.placement == byTurn || !slices.ContainsFunc(writes, func(w write) bool { return w.expected() > r.shortWait() || r.careful && w.expected() > 0 }) {
+	if r.placement == byTurn || r.OnCluster || !slices.ContainsFunc(writes, func(w write) bool { return w.expected() > r.shortWait() || r.careful && w.expected() > 0 }) {
 		return nil
 	}
 	served, err := r.servesNewInstance(ctx)

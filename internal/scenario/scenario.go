@@ -36,6 +36,9 @@ type Options struct {
 	// Janitor is Cluster for cleaning up. No webhook is called for it.
 	Cluster, Janitor *rest.Config
 	Controller       Controller
+	// OnCluster says that the cluster is someone's, and has the controller installed. Then Requests
+	// stays empty, and Controller is never stopped, and restarted only if CanRestart.
+	OnCluster, CanRestart bool
 	// Webhooks may be nil.
 	Webhooks Webhooks
 	// Requests are the controller's, as they happen.
@@ -61,6 +64,7 @@ type Options struct {
 	Fields []string
 	// Owner, if set, is the only sample to probe.
 	Owner evidence.Ref
+	Shard Shard
 	// AllFields adds the rest of the schema to the maps. A Seed other than 0 varies its order and values.
 	AllFields bool
 	Seed      uint64
@@ -79,13 +83,17 @@ type Options struct {
 
 // Run makes one experiment for each subject among the samples, or with no samples one
 // on the controller's own workload. An error means that nothing may be concluded; it can quote secrets.
-func Run(ctx context.Context, options Options) ([]*evidence.Experiment, error) {
+// Only a *LeftoversError can come together with experiments.
+func Run(ctx context.Context, options Options) (experiments []*evidence.Experiment, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
 	newRunner, cluster, err := prepare(ctx, &options)
 	if err != nil {
 		return nil, err
+	}
+	if options.OnCluster {
+		defer func() { err = errors.Join(err, cluster.cleanUp(ctx, options.Progress)) }()
 	}
 	legacyOf := func(*subject) *legacy { return nil }
 	if options.Upgrade != nil {
@@ -124,10 +132,11 @@ func prepare(ctx context.Context, options *Options) (func(*subject) *runner, *cl
 	if err != nil {
 		return nil, nil, err
 	}
+	cluster.isShared = options.OnCluster
 	watcher, err := startWatcher(ctx, cluster, options.Requests, options.Secrets)
 	began := time.Now()
 	return func(subject *subject) *runner {
-		watcher.newSubject(subject.ref.Namespace)
+		watcher.newSubject(subject.ref, subject.ref.Namespace)
 		return &runner{
 			Options: *options, cluster: cluster, watcher: watcher, subject: subject, began: began, firstChildLimit: options.StartTimeout,
 			experiment: &evidence.Experiment{Owner: subject.ref, Controller: options.Workload, RealRBAC: options.RealRBAC, Secrets: options.Secrets},
@@ -200,7 +209,11 @@ type runner struct {
 	careful bool
 	// restarted says that the controller has been restarted since this was cleared.
 	restarted bool
-	upgrade   *evidence.Upgrade
+	// mapShares says of each map that is probed whether it is this shard's.
+	mapShares map[string]bool
+	// podsFail says that on a cluster the pods of a plain install do not become ready.
+	podsFail bool
+	upgrade  *evidence.Upgrade
 	// restless is what kept changing before any neighbour had a hand in it.
 	restless []evidence.Noise
 }
@@ -209,8 +222,12 @@ func (r *runner) run(ctx context.Context, previous *legacy) error {
 	if err := r.installBaseline(ctx); err != nil {
 		return err
 	}
-	if previous != nil {
+	if previous != nil && r.isOwn(evidence.Upgrading) {
 		if err := r.judgeUpgrade(ctx, previous); err != nil {
+			return err
+		}
+	} else if previous != nil {
+		if err := r.discard(ctx, previous.twins...); err != nil {
 			return err
 		}
 	}
@@ -257,17 +274,17 @@ func (r *runner) probe(ctx context.Context) error {
 		what     string
 		try      func() error
 	}{
-		{evidence.Restarting, true, "restarts", func() error { return r.tryRestarts(ctx, change) }},
+		{evidence.Restarting, r.mayRestart(), "restarts", func() error { return r.tryRestarts(ctx, change) }},
 		{evidence.Neighbours, true, "neighbours' changes", func() error { return r.tryNeighbours(ctx, change) }},
 		{evidence.Neighbours, r.subject.hasWorkload(), "new versions of the sample's workload", func() error { return r.tryRelease(ctx) }},
 		{evidence.Neighbours, true, "two instances in one namespace", func() error { return r.tryPair(ctx) }},
 		{evidence.Install, isStanding, "", func() error { return r.outwaitBaseline(ctx) }},
-		{evidence.Install, isStanding && (r.runs(evidence.Install) || r.runs(evidence.Neighbours)), "", func() error { return r.findLoops(ctx) }},
+		{evidence.Install, isStanding && !r.OnCluster && (r.runs(evidence.Install) || r.runs(evidence.Neighbours)), "", func() error { return r.findLoops(ctx) }},
 		{evidence.Updating, r.AllFields, "", func() error { return r.tryFields(ctx) }},
 	} {
 		r.scenario = step.scenario
 		switch {
-		case !step.possible || step.scenario != evidence.Install && !r.runs(step.scenario):
+		case !step.possible || step.scenario != evidence.Install && (!r.runs(step.scenario) || !r.isOwn(step.scenario)):
 		case step.what != "" && r.isOverBudget():
 			r.limit(step.what+" were not tried: the budget was spent", "")
 		default:
@@ -301,17 +318,33 @@ func (r *runner) probeMaps(ctx context.Context) (*probe, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !r.runs(evidence.Updating) { // the other scenarios need a change that lands, and no verdict on it
-		suspects, err := r.sweep(ctx, probes, []evidence.Op{evidence.Change})
-		r.experiment.Trials = nil
-		return soundChange(probes, suspects), err
+	own, others := r.share(probes)
+	if !r.runs(evidence.Updating) {
+		own, others = nil, probes
 	}
-	suspects, err := r.sweep(ctx, probes, evidence.Updates)
+	suspects, err := r.sweep(ctx, own, evidence.Updates)
 	if err != nil {
 		return nil, err
 	}
-	return soundChange(probes, suspects), r.confirm(ctx, suspects)
+	// The other scenarios need a change that lands, and a verdict needs to know which children ever change.
+	var doubted []suspect
+	if len(suspects) > 0 || r.AllFields || slices.ContainsFunc(wholeScenarios[:2], func(s evidence.Scenario) bool { return r.runs(s) && r.isOwn(s) }) {
+		judged := r.experiment.Trials
+		r.experiment.Trials = nil
+		if doubted, err = r.sweep(ctx, others, []evidence.Op{evidence.Change}); err != nil {
+			return nil, err
+		}
+		r.experiment.Trials, r.experiment.Unjudged = judged, r.experiment.Trials
+		for _, s := range doubted {
+			if t := s.trial; t != nil && t.Before != nil && t.After != nil {
+				r.experiment.Unjudged = append(r.experiment.Unjudged, t)
+			}
+		}
+	}
+	return soundChange(probes, slices.Concat(suspects, doubted)), r.confirm(ctx, suspects)
 }
+
+func (o Options) mayRestart() bool { return !o.OnCluster || o.CanRestart }
 
 func (o Options) runs(s evidence.Scenario) bool { return o.Only == nil || slices.Contains(o.Only, s) }
 

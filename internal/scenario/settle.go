@@ -27,6 +27,10 @@ type expectation func() time.Duration
 // happened or been waited for. A crash of the controller is a *crashError.
 func (r *runner) settle(ctx context.Context, expected expectation) error {
 	var total, sinceChange, sinceQuestion, patience time.Duration
+	limit := motionLimit
+	if r.OnCluster {
+		limit = 10 * rolloutLimit
+	}
 	changes, questions := r.watcher.movement().changes, r.watcher.questions
 	for unlooked := ticksPerLook; ; unlooked++ {
 		if err := r.step(ctx); err != nil {
@@ -34,8 +38,8 @@ func (r *runner) settle(ctx context.Context, expected expectation) error {
 		}
 		total, sinceChange, sinceQuestion = total+tick, sinceChange+tick, sinceQuestion+tick
 		if m := r.watcher.movement(); m.changes != changes {
-			if changes, sinceChange = m.changes, 0; total > motionLimit+patience {
-				return fmt.Errorf("the controller did not come to rest within %s; %s changed last", motionLimit, m.last)
+			if changes, sinceChange = m.changes, 0; total > limit+patience {
+				return fmt.Errorf("the controller did not come to rest within %s; %s changed last", limit, m.last)
 			}
 		}
 		// A request not seen before shows a controller that is working through its queue.
@@ -47,7 +51,7 @@ func (r *runner) settle(ctx context.Context, expected expectation) error {
 		}
 		patience, unlooked = expected(), 0
 		if r.rollingOut() {
-			patience = max(patience, r.shortWait())
+			patience = max(patience, r.rolloutWait())
 		}
 		if sinceChange >= patience && sinceQuestion >= min(patience, r.shortWait()) {
 			return nil

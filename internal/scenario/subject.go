@@ -32,6 +32,8 @@ type sample struct {
 type subject struct {
 	sample
 	ref evidence.Ref
+	// number counts the subjects, from 0.
+	number int
 	// companions are created with every instance: the other objects of the same
 	// file, and those of files that have no custom resource.
 	companions []sample
@@ -82,7 +84,7 @@ func findSubjects(ctx context.Context, c *cluster, manifests []source.Manifest) 
 			// Two of one kind are alternatives, and often share a name.
 			return other.resource == s.resource || !other.namespaced || other.File != s.File && (builtIn || hasSubject[other.File])
 		})
-		subjects = append(subjects, &subject{sample: s, ref: ref, companions: companions, shared: shared, namespace: namespace})
+		subjects = append(subjects, &subject{sample: s, ref: ref, number: len(subjects), companions: companions, shared: shared, namespace: namespace})
 	}
 	for i, s := range subjects {
 		s.alternatives = slices.DeleteFunc(slices.Clone(subjects[i+1:]), func(other *subject) bool { return other.resource != s.resource })
@@ -129,7 +131,9 @@ func (s *subject) hasWorkload() bool {
 func readSample(ctx context.Context, c *cluster, m source.Manifest, namespace string) (sample, error) {
 	kind := m.GroupVersionKind()
 	mapping, err := c.mapper.RESTMapping(kind.GroupKind(), kind.Version)
-	if meta.IsNoMatchError(err) {
+	if meta.IsNoMatchError(err) && c.isShared {
+		return sample{}, fmt.Errorf("the cluster does not serve %s in %s; install the operator first", kind.Kind, kind.GroupVersion())
+	} else if meta.IsNoMatchError(err) {
 		return sample{}, fmt.Errorf("no CRD in the install manifests serves %s in %s", kind.Kind, kind.GroupVersion())
 	} else if err != nil {
 		return sample{}, err
@@ -137,6 +141,9 @@ func readSample(ctx context.Context, c *cluster, m source.Manifest, namespace st
 	m.Unstructured = asWritten(m.Unstructured)
 	s := sample{Manifest: m, resource: mapping.Resource, namespaced: mapping.Scope.Name() == meta.RESTScopeNameNamespace}
 	if err := s.readSchema(ctx, c); err != nil {
+		return sample{}, err
+	}
+	if err := s.checkConfined(); err != nil && c.isShared {
 		return sample{}, err
 	}
 	if !s.namespaced {

@@ -22,11 +22,15 @@ type suspect struct {
 	op    evidence.Op
 	// symptoms say what looked wrong, in terms that do not depend on the tokens.
 	symptoms []string
+	trial    *evidence.Trial
 }
 
 // sweep tries every operation of every probe, many to an instance. It keeps the
 // trials in which all went well, and returns the rest.
 func (r *runner) sweep(ctx context.Context, probes []*probe, ops []evidence.Op) ([]suspect, error) {
+	if len(probes) == 0 {
+		return nil, nil
+	}
 	r.Progress(fmt.Sprintf("trying %d updates", len(probes)*len(ops)))
 	var all []*lane
 	for _, group := range groupBy(probes, func(p *probe) string { return fmt.Sprint(p.inMetadata()) }) {
@@ -68,7 +72,7 @@ func (r *runner) judgeLane(l *lane) []suspect {
 		if len(symptoms) == 0 {
 			r.experiment.Trials = append(r.experiment.Trials, a.trial)
 		} else {
-			suspects = append(suspects, suspect{probe: a.probe, op: a.trial.Op, symptoms: symptoms})
+			suspects = append(suspects, suspect{probe: a.probe, op: a.trial.Op, symptoms: symptoms, trial: a.trial})
 		}
 	}
 	return suspects

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -63,6 +64,13 @@ type watcher struct {
 	placed    map[objectKey]string
 	unclaimed map[objectKey]evidence.Ref
 	turns     []turn
+
+	// These are for a cluster with no audit stream. operators are the field managers that make children.
+	owner     evidence.Ref
+	births    []birth
+	operators []string
+	unseen    []string
+	lost      atomic.Pointer[error]
 }
 
 // space is what one instance has.
@@ -100,6 +108,9 @@ func startWatcher(ctx context.Context, c *cluster, requests *evidence.RequestLog
 		cluster: c, requests: requests, secrets: secrets, lifetime: ctx.Done(),
 		watched: map[schema.GroupResource]string{}, asked: map[question]bool{}, spaces: map[string]*space{},
 		made: map[objectKey]string{}, claimed: map[types.UID]string{}, placed: map[objectKey]string{}, unclaimed: map[objectKey]evidence.Ref{},
+	}
+	if c.isShared {
+		return w, w.watchEverything(ctx)
 	}
 	return w, w.watch(ctx, alwaysWatched...)
 }
@@ -187,6 +198,9 @@ func (w *watcher) observe(resource schema.GroupResource, event any, exists bool)
 
 // catchUp reads the controller's new requests, and watches what it has created.
 func (w *watcher) catchUp(ctx context.Context) error {
+	if lost := w.lost.Load(); lost != nil {
+		return *lost
+	}
 	for _, request := range w.requests.Since(w.read) {
 		w.read++
 		if request.Housekeeping() {
@@ -211,10 +225,10 @@ func (w *watcher) catchUp(ctx context.Context) error {
 func (w *watcher) newRound() { clear(w.asked) }
 
 // newSubject forgets what was learned about the last one.
-func (w *watcher) newSubject(shownAs string) {
+func (w *watcher) newSubject(owner evidence.Ref, shownAs string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.motion, w.shownAs, w.turns = motion{}, shownAs, nil
+	w.motion, w.owner, w.shownAs, w.turns, w.births = motion{}, owner, shownAs, nil, nil
 }
 
 // open starts a space. One that is alone gets all that is made from now on.

@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/daytwo-k8s/daytwo/internal/scenario"
+)
+
+func newCleanCommand() *cobra.Command {
+	var cluster target
+	var dryRun bool
+	var olderThan time.Duration
+	cmd := &cobra.Command{
+		Use:   "clean --context NAME [flags]",
+		Short: "Remove the namespaces that a killed test left in a cluster",
+		Long: `Removes the namespaces that "daytwo test --cluster" has made, and prints their names. It
+cannot tell a killed run's from those of one that is under way: see --older-than.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			config, err := cluster.connect()
+			if err != nil {
+				return err
+			}
+			scratch, err := scenario.ScratchIn(config)
+			if err != nil {
+				return err
+			}
+			names, err := scratch.List(cmd.Context(), olderThan)
+			if err != nil {
+				return fmt.Errorf("listing the namespaces in the context %s: %w", cluster.context, err)
+			}
+			for _, name := range names {
+				if _, err := fmt.Fprintln(cmd.OutOrStdout(), name); err != nil {
+					return err
+				}
+			}
+			if dryRun {
+				return nil
+			}
+			return scratch.Remove(cmd.Context(), names)
+		},
+	}
+	cluster.add(cmd.Flags())
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only print the names")
+	cmd.Flags().DurationVar(&olderThan, "older-than", 0, "leave the namespaces that are younger than this")
+	return cmd
+}

@@ -1,0 +1,255 @@
+//go:build linux
+
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+)
+
+var guardChart = must(filepath.Abs("../../charts/daytwo-guard"))
+
+func TestGuardChartPassesCheck(t *testing.T) {
+	t.Parallel()
+	for _, monitoring := range []string{"false", "true"} {
+		daytwo(t, "check", guardChart, "-n", "daytwo", "--set", "monitoring.enabled="+monitoring, "--fail-on", "note", "--require", "dangling-selector,dangling-placement,selector-overlap").want(exitClean)
+	}
+}
+
+// kubelet starts the guard again when it ends, unless it is told to wait.
+const kubelet = `#!/bin/sh
+./scraper &
+while :; do
+  while [ -e down ]; do sleep 0.1; done
+  ./daytwo "$@"
+done
+`
+
+const guardedObjects = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: blue}, spec: {selector: {matchLabels: {app: blue}}, template: {metadata: {labels: {app: blue}}, spec: {containers: [{name: a, image: a}]}}}}
+---
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: green}, spec: {selector: {matchLabels: {app: green}}, template: {metadata: {labels: {app: green}}, spec: {containers: [{name: a, image: a}]}}}}
+---
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: idle}, spec: {replicas: 0, selector: {matchLabels: {app: idle}}, template: {metadata: {labels: {app: idle}}, spec: {containers: [{name: a, image: a}]}}}}
+---
+{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: blue}, ports: [{port: 80}]}}
+---
+{apiVersion: v1, kind: Service, metadata: {name: idle}, spec: {selector: {app: idle}, ports: [{port: 80}]}}
+---
+{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web}, spec: {maxUnavailable: 1, selector: {matchLabels: {app: blue}}}}
+---
+{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: web}, spec: {podSelector: {}}}
+`
+
+var guardedResources = map[string]schema.GroupVersionResource{
+	"service": {Version: "v1", Resource: "services"}, "budget": {Group: "policy", Version: "v1", Resource: "poddisruptionbudgets"},
+	"policy": {Group: "networking.k8s.io", Version: "v1", Resource: "networkpolicies"}, "cache": {Group: "example.com", Version: "v1", Resource: "caches"},
+	"deployment": {Group: "apps", Version: "v1", Resource: "deployments"},
+}
+
+// guarded is a sandbox with the faulty example, and the guard from its chart.
+type guarded struct {
+	*run
+	cluster *rest.Config
+	client  kubernetes.Interface
+}
+
+type warnings []string
+
+func (w *warnings) HandleWarningHeaderWithContext(_ context.Context, _ int, _, text string) {
+	*w = append(*w, text)
+}
+
+// patch returns the guard's answer: its warnings, its refusal, or "".
+func (g *guarded) patch(object, patch string, dryRun ...string) string {
+	var said warnings
+	config := rest.CopyConfig(g.cluster)
+	config.WarningHandlerWithContext = &said
+	kind, name, _ := strings.Cut(object, "/")
+	_, err := dynamic.NewForConfigOrDie(config).Resource(guardedResources[kind]).Namespace("default").Patch(g.t.Context(), name, types.MergePatchType, []byte(patch), metav1.PatchOptions{DryRun: dryRun})
+	if err != nil {
+		return "error: " + err.Error()
+	}
+	return strings.Join(said, " ")
+}
+
+const typo = `{"spec": {"selector": {"app": "bleu"}}}`
+
+func (g *guarded) try(object, patch string) string { return g.patch(object, patch, metav1.DryRunAll) }
+
+func (g *guarded) awaitRefusing() {
+	g.eventually("the guard to refuse", func() bool { return strings.Contains(g.try("service/web", typo), "denied the request") })
+}
+
+// process finds the guard among the processes that work in this test's folder.
+func (g *guarded) process() (pid int) {
+	for _, process := range must(filepath.Glob("/proc/[0-9]*")) {
+		dir, _ := os.Readlink(process + "/cwd")
+		if words, _ := os.ReadFile(process + "/cmdline"); strings.HasSuffix(dir, g.Dir) && strings.HasPrefix(string(words), "./daytwo\x00guard") {
+			return must(strconv.Atoi(filepath.Base(process)))
+		}
+	}
+	g.t.Fatal("the guard is not running")
+	return 0
+}
+
+func (g *guarded) events() (notes string) {
+	for _, event := range must(g.client.EventsV1().Events("default").List(g.t.Context(), metav1.ListOptions{FieldSelector: "reason=SelectorOutage"})).Items {
+		notes += event.Regarding.Kind + ": " + event.Note + "\n"
+	}
+	return notes
+}
+
+// metrics are read in the guard's own network, by the test binary in the role of a scraper.
+func (g *guarded) metrics() string {
+	_ = os.Remove(filepath.Join(g.Dir, "metrics"))
+	var text []byte
+	g.eventually("a scrape", func() bool {
+		text, _ = os.ReadFile(filepath.Join(g.Dir, "metrics"))
+		return len(text) > 0
+	})
+	return string(text)
+}
+
+// scrape answers each removal of the file with a new one.
+func scrape() {
+	for ; ; time.Sleep(20 * time.Millisecond) {
+		if _, err := os.Stat("metrics"); err == nil {
+			continue
+		}
+		if response, err := http.Get("http://127.0.0.1:8080/metrics"); err == nil {
+			text, err := io.ReadAll(response.Body)
+			if errors.Join(err, response.Body.Close(), os.WriteFile("draft", text, 0o600)) == nil {
+				_ = os.Rename("draft", "metrics") // or else it is tried again
+			}
+		}
+	}
+}
+
+func TestGuard(t *testing.T) {
+	t.Parallel()
+	r := daytwo(t, "sandbox", "--config", "daytwo.yaml", "--kubeconfig", "config").write("kubelet", kubelet).write("objects.yaml", guardedObjects)
+	r.write("daytwo.yaml", fmt.Sprintf("{install: [%s/config/default, %s], helm: {namespace: daytwo, set: [interval=300ms]}, workload: cache-operator, command: [%s], controllers: [{workload: daytwo-guard, command: [./kubelet]}], startTimeout: 2m}",
+		example, guardChart, exampleBinary("faulty")))
+	for _, name := range []string{programName, "scraper"} {
+		must(0, os.Symlink(must(os.Executable()), filepath.Join(r.Dir, name)))
+	}
+	g := &guarded{run: r.start()}
+	g.cluster = r.connect("config")
+	g.cluster.QPS = -1
+	g.client = kubernetes.NewForConfigOrDie(g.cluster)
+	ctx := t.Context()
+	applyFile(t, g.cluster, filepath.Join(r.Dir, "objects.yaml"))
+	wantAnswer := func(what, got string, phrases ...string) {
+		t.Helper()
+		if wantContains(t, got, phrases...); len(phrases) == 0 && got != "" {
+			t.Errorf("%s: got %q, want it to pass in silence", what, got)
+		}
+	}
+
+	// By default it warns, and a dry run leaves no Event.
+	r.eventually("the guard to warn", func() bool { return g.try("service/web", typo) != "" })
+	wantAnswer("a typo", g.try("service/web", typo), "Service web would go from 1 running pod to none. It asks for app=bleu, which Pod blue-", "that has app=blue.")
+	wantAnswer("a budget", g.patch("budget/web", `{"spec": {"selector": {"matchLabels": {"app": "bleu"}}}}`), "PodDisruptionBudget web would go from 1 running pod to none")
+	r.eventually("its Event", func() bool { return strings.Contains(g.events(), "PodDisruptionBudget: The change by") })
+	if notes := g.events(); strings.Contains(notes, "Service") {
+		t.Errorf("a dry run has left an Event: %s", notes)
+	}
+	r.eventually("the finding in its log", func() bool {
+		return strings.Contains(r.stderr.String(), `"msg":"PodDisruptionBudget web selects no pod"`)
+	})
+	r.eventually("the finding in its metrics", func() bool {
+		return strings.Contains(g.metrics(), `daytwo_findings{object_namespace="default",rule="dangling-selector",severity="error"} 1`)
+	})
+	wantContains(t, g.metrics(), `daytwo_guard_decisions_total{decision="warned",kind="PodDisruptionBudget"} 1`, `daytwo_guard_decisions_total{decision="warned",kind="Service"} 0`)
+
+	must(g.client.CoreV1().Namespaces().Patch(ctx, "default", types.MergePatchType, []byte(`{"metadata": {"labels": {"daytwo/guard": "refuse"}}}`), metav1.PatchOptions{}))
+	g.awaitRefusing()
+	wantAnswer("a policy", g.patch("policy/web", `{"spec": {"podSelector": {"matchLabels": {"app": "bleu"}}}}`), "denied the request: NetworkPolicy web would go from", "daytwo/accept-selector-outage=REASON")
+	r.eventually("green's pod", func() bool {
+		return len(must(g.client.CoreV1().Pods("default").List(ctx, metav1.ListOptions{LabelSelector: "app=green", FieldSelector: "status.phase=Running"})).Items) == 1
+	})
+	for what, answer := range map[string]string{
+		"a switch to other pods":        g.try("service/web", `{"spec": {"selector": {"app": "green"}}}`),
+		"an exception":                  g.try("service/web", `{"metadata": {"annotations": {"daytwo/accept-selector-outage": "maintenance"}}, "spec": {"selector": {"app": "bleu"}}}`),
+		"a selector that had no pods":   g.try("service/idle", typo),
+		"a selector that is taken away": g.try("service/web", `{"spec": {"selector": null}}`),
+		"scaling to zero":               g.try("deployment/blue", `{"spec": {"replicas": 0}}`),
+		"another field":                 g.patch("service/web", `{"metadata": {"labels": {"a": "b"}}}`),
+	} {
+		wantAnswer(what, answer)
+	}
+	wantContains(t, g.metrics(), `daytwo_guard_decisions_total{decision="allowed",kind="Service"} 0`) // for another field it is not even called
+
+	// A first install passes, and the faulty operator's Service then keeps its endpoints.
+	applyFile(t, g.cluster, example+"/config/samples/cache.yaml")
+	r.eventually("three endpoints", func() bool { return readyEndpoints(t, g.cluster) == 3 })
+	wantAnswer("the label", g.patch("cache/carts", `{"metadata": {"labels": {"team": "shop"}}}`))
+	r.eventually("the operator to be refused", func() bool {
+		return strings.Contains(g.events(), "cache-operator was refused. Service carts would go from 3 running pods to none")
+	})
+	if n := readyEndpoints(t, g.cluster); n != 3 {
+		t.Errorf("%d endpoints are left", n)
+	}
+
+	for name, want := range map[string]bool{"daytwo-guard": true, "other": false, "": false} {
+		review := must(g.client.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+			User: "system:serviceaccount:daytwo:daytwo-guard", ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "list", Resource: "secrets", Namespace: "daytwo", Name: name},
+		}}, metav1.CreateOptions{}))
+		if review.Status.Allowed != want {
+			t.Errorf("may it read the Secret %q: got %t", name, review.Status.Allowed)
+		}
+	}
+	hook := must(g.client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(ctx, "daytwo-guard", metav1.GetOptions{})).Webhooks[0]
+	wantContains(t, fmt.Sprint(*hook.TimeoutSeconds, " ", hook.NamespaceSelector.MatchExpressions[0].Values), "2 [kube-system daytwo]")
+
+	// Killed, it refuses nothing, so the operator's next try takes the endpoints away.
+	r.write("down", "")
+	must(0, syscall.Kill(g.process(), syscall.SIGKILL))
+	wantAnswer("while it is dead", g.try("service/web", typo))
+	wantAnswer("another label", g.patch("cache/carts", `{"metadata": {"labels": {"team": "other"}}}`))
+	r.eventually("no endpoints", func() bool { return readyEndpoints(t, g.cluster) == 0 })
+	must(0, os.Remove(filepath.Join(r.Dir, "down")))
+	g.awaitRefusing()
+
+	// Frozen, it holds a write up for its time-out and no longer: the request would fail at its own, later one.
+	must(0, syscall.Kill(g.process(), syscall.SIGSTOP))
+	g.cluster.Timeout = 20 * time.Second
+	wantAnswer("while it is frozen", g.try("service/web", typo))
+	must(0, syscall.Kill(g.process(), syscall.SIGCONT))
+	g.awaitRefusing()
+
+	must(0, r.Process.Signal(syscall.SIGUSR1))
+	r.eventually("the new API server", func() bool { return strings.Contains(r.stderr.String(), "the API server has been restarted") })
+	r.eventually("a new connection", func() bool { return !strings.HasPrefix(g.try("service/idle", typo), "error") })
+	wantAnswer("a switch after the restart", g.try("service/web", `{"spec": {"selector": {"app": "green"}}}`))
+	wantAnswer("scaling up", g.patch("deployment/idle", `{"spec": {"replicas": 1}}`))
+	r.eventually("the guard to see a pod that came after the restart", func() bool { return strings.Contains(g.try("service/idle", typo), "denied the request") })
+
+	// An emptied Secret is as good as an expired one.
+	must(g.client.CoreV1().Secrets("daytwo").Update(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "daytwo-guard"}}, metav1.UpdateOptions{}))
+	r.eventually("a new certificate", func() bool {
+		now := must(g.client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(ctx, "daytwo-guard", metav1.GetOptions{})).Webhooks[0]
+		return string(now.ClientConfig.CABundle) != string(hook.ClientConfig.CABundle)
+	})
+	g.awaitRefusing()
+	r.stop()
+}

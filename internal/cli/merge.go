@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/daytwo-k8s/daytwo/internal/config"
+	"github.com/daytwo-k8s/daytwo/internal/finding"
+	"github.com/daytwo-k8s/daytwo/internal/report"
+	"github.com/daytwo-k8s/daytwo/internal/rule"
+	"github.com/daytwo-k8s/daytwo/internal/scenario"
+	"github.com/daytwo-k8s/daytwo/internal/source"
+)
+
+func newMergeCommand() *cobra.Command {
+	var flags flagValues
+	cmd := &cobra.Command{
+		Use:   "merge REPORT... [flags]",
+		Short: "Join the JSON reports of a test's shards",
+		Long: `Joins the JSON reports of "daytwo test --shard I/N" into that of the whole run. It needs
+all N, each once, from the same manifests, samples and scope.
+
+Exit status: that of one test, or 2 if a shard is missing.`,
+		Example: "  daytwo merge shard-*.json --report html=report.html",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			file, err := config.Find(".", flags.File)
+			if err != nil {
+				return err
+			}
+			out, err := newOutput(flags.over(file, cmd.Flags(), nil), flags.reports, rule.Rule.InTest)
+			if err != nil {
+				return err
+			}
+			if err := out.spare(paths); err != nil {
+				return err
+			}
+			parts := make([]report.Part, len(paths))
+			for i, path := range paths {
+				if parts[i].Report, err = readReport(path); err != nil {
+					return err
+				}
+				parts[i].File = path
+			}
+			merged, err := report.Merge(parts, rule.InOrder)
+			if err != nil {
+				return err
+			}
+			var vacuous error
+			if merged.Incomplete != nil {
+				vacuous, merged.Incomplete = errors.New(merged.Incomplete[0]), nil
+			}
+			return out.deliver(cmd.OutOrStdout(), merged, vacuous)
+		},
+	}
+	cmd.Flags().StringVar(&flags.File, "config", "", "read this `FILE` instead of ./"+config.FileName)
+	flags.addReportFlags(cmd.Flags())
+	return cmd
+}
+
+func parseShard(text string) (scenario.Shard, error) {
+	if text == "" {
+		return scenario.Shard{}, nil
+	}
+	index, of, _ := strings.Cut(text, "/")
+	i, badIndex := strconv.Atoi(index)
+	n, badCount := strconv.ParseInt(of, 10, 16)
+	if badIndex != nil || badCount != nil || i < 1 || i > int(n) {
+		return scenario.Shard{}, fmt.Errorf("--shard: must be I/N with I from 1 to N, such as 1/3, not %q", text)
+	}
+	return scenario.Shard{Index: i, Of: int(n)}, nil
+}
+
+// asShard sets aside what one part of a run cannot decide.
+func (t *test) asShard(r *report.Report, v rule.Verdict, samples, manifests []source.Manifest) {
+	o := t.options
+	plan := []string{release(), fmt.Sprint(o.Only, o.Fields, o.AllFields, o.Seed)}
+	for _, m := range samples {
+		if content, _ := json.Marshal(m.Object); m.GetKind() != "Secret" { // it came from JSON
+			plan = append(plan, string(content))
+		}
+	}
+	for _, m := range manifests { // a chart may make a new certificate each time that it is rendered
+		plan = append(plan, m.GetKind(), m.GetName())
+	}
+	r.Shard = &report.Shard{Index: o.Shard.Index, Of: o.Shard.Of, Plan: finding.Digest(plan...), Lacking: v.Lacking, Stale: r.Stale}
+	r.Stale, t.out.require = nil, nil
+}

@@ -1,0 +1,60 @@
+package guard
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/go-logr/logr"
+
+	"github.com/daytwo-k8s/daytwo/internal/finding"
+	"github.com/daytwo-k8s/daytwo/internal/rule"
+	"github.com/daytwo-k8s/daytwo/internal/selector"
+)
+
+// auditor applies the rules of `daytwo check --cluster` to the cache, again and again.
+type auditor struct {
+	store       *store
+	metrics     *instruments
+	log         logr.Logger
+	interval    time.Duration
+	acceptances []finding.Acceptance
+	// open has the findings of the last look, which have been logged.
+	open map[string]bool
+}
+
+func (a *auditor) Start(ctx context.Context) error {
+	for pause := time.Duration(0); ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(pause):
+		}
+		if pause = min(a.interval, 200*time.Millisecond); a.store.isWarm() {
+			a.look()
+			pause = a.interval
+		}
+	}
+}
+
+func (a *auditor) look() {
+	inventory := a.store.inventory()
+	// What a custom owner or a role would excuse is then not checked, and no finding.
+	const unread = "the guard reads neither roles nor custom resources"
+	seen := &selector.Cluster{Unlisted: map[string]string{"Role.rbac.authorization.k8s.io": unread}}
+	for _, e := range inventory.Entries {
+		if owner, owned := e.Controller(); owned && strings.Count(owner.Kind, ".") > 1 {
+			seen.Unlisted[owner.Kind] = unread
+		}
+	}
+	verdict := rule.Inspect(&selector.Survey{Now: inventory, Cluster: seen}, a.acceptances...)
+	a.metrics.audited(verdict)
+
+	open := map[string]bool{}
+	for _, f := range verdict.Findings {
+		if open[f.ID] = true; !a.open[f.ID] {
+			a.log.Info(f.Message, "id", f.ID, "rule", f.Rule, "severity", f.Severity, "namespace", f.Object.Namespace, "field", f.Field, "reason", f.Reason)
+		}
+	}
+	a.open = open
+}

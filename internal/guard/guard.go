@@ -1,0 +1,74 @@
+// Package guard applies the selector rules to a cluster as it runs: to each change of a
+// selector, as an admission webhook, and to all selectors from time to time, as metrics.
+package guard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/daytwo-k8s/daytwo/internal/finding"
+)
+
+// Options say where a guard listens, and what its chart has made for it.
+type Options struct {
+	Cluster *rest.Config
+	// Name is that of its Service, Secret and webhook configuration.
+	Namespace, Name string
+	// CertDir is where the Secret is mounted.
+	CertDir                       string
+	WebhookPort                   int
+	MetricsAddress, HealthAddress string
+	// Interval is the time between two looks at all selectors.
+	Interval    time.Duration
+	Acceptances []finding.Acceptance
+	Log         logr.Logger
+}
+
+// Run serves until the context ends.
+func Run(ctx context.Context, o Options) error {
+	mgr, err := manager.New(o.Cluster, manager.Options{
+		Logger: o.Log, Metrics: metricsserver.Options{BindAddress: o.MetricsAddress}, HealthProbeBindAddress: o.HealthAddress,
+	})
+	if err != nil {
+		return err
+	}
+	client, err := kubernetes.NewForConfig(o.Cluster)
+	if err != nil {
+		return err
+	}
+	known, gauges := newStore(), newMetrics(metrics.Registry)
+	webhook := &judge{store: known, metrics: gauges, log: o.Log, events: mgr.GetEventRecorder("daytwo-guard"), confirm: runningPodsIn(client)}
+	server, err := serveWithCertificate(mgr, o, &admission.Webhook{Handler: webhook})
+	if err != nil {
+		return fmt.Errorf("setting up its certificate: %w", err)
+	}
+	err = errors.Join(
+		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return known.follow(ctx, o.Cluster, o.Log) })),
+		mgr.Add(&auditor{store: known, metrics: gauges, log: o.Log, interval: o.Interval, acceptances: o.Acceptances}),
+		mgr.AddHealthzCheck("ping", healthz.Ping),
+		// With no ready replica the API server does not even wait for the time-out.
+		mgr.AddReadyzCheck("webhook", server.StartedChecker()),
+		mgr.AddReadyzCheck("cache", func(*http.Request) error {
+			if !known.isWarm() {
+				return errors.New("the cache is cold")
+			}
+			return nil
+		}),
+	)
+	if err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}

@@ -1,0 +1,100 @@
+package guard
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/daytwo-k8s/daytwo/internal/finding"
+	"github.com/daytwo-k8s/daytwo/internal/rule"
+)
+
+// mostNamespaces bounds the series. The findings of any further ones count under otherNamespaces, which is no valid name.
+const mostNamespaces, otherNamespaces = 100, "_other"
+
+var (
+	guardedKinds = []string{"Service", "PodDisruptionBudget", "NetworkPolicy"}
+
+	findingsGauge   = prometheus.NewDesc("daytwo_findings", "Open findings at the last look.", []string{"rule", "severity", "object_namespace"}, nil)
+	notCheckedGauge = prometheus.NewDesc("daytwo_not_checked", "Selectors that a rule could not judge at the last look.", []string{"rule"}, nil)
+	lookGauge       = prometheus.NewDesc("daytwo_last_look_timestamp_seconds", "When all selectors were last looked at.", nil, nil)
+)
+
+type instruments struct {
+	decisions *prometheus.CounterVec
+	duration  prometheus.Histogram
+	// last is replaced whole, so that no scrape sees half a look.
+	last atomic.Pointer[[]prometheus.Metric]
+}
+
+func newMetrics(registry prometheus.Registerer) *instruments {
+	m := &instruments{
+		decisions: prometheus.NewCounterVec(prometheus.CounterOpts{Name: "daytwo_guard_decisions_total", Help: "Changes of a selector, by what became of them."}, []string{"kind", "decision"}),
+		duration: prometheus.NewHistogram(prometheus.HistogramOpts{
+			Name: "daytwo_guard_decision_seconds", Help: "The time that a decision took.", Buckets: []float64{0.0005, 0.001, 0.005, 0.025, 0.1, 0.5, 2},
+		}),
+	}
+	// increase() misses the first count of a series that begins at 1.
+	for _, kind := range guardedKinds {
+		for _, d := range []decision{allowed, excepted, warned, refused, unchecked} {
+			m.decisions.WithLabelValues(kind, string(d))
+		}
+	}
+	registry.MustRegister(m.decisions, m.duration, m)
+	return m
+}
+
+func (m *instruments) decided(kind string, d decision, took time.Duration) {
+	if slices.Contains(guardedKinds, kind) {
+		m.decisions.WithLabelValues(kind, string(d)).Inc()
+		m.duration.Observe(took.Seconds())
+	}
+}
+
+func (m *instruments) audited(v rule.Verdict) {
+	weights := map[string]int{}
+	for _, f := range v.Findings {
+		weights[f.Object.Namespace] += map[finding.Severity]int{finding.Error: 1 << 20, finding.Warning: 1 << 10, finding.Note: 1}[f.Severity]
+	}
+	named := slices.SortedFunc(maps.Keys(weights), func(a, b string) int { return cmp.Or(weights[b]-weights[a], cmp.Compare(a, b)) })
+	named = named[:min(len(named), mostNamespaces)]
+	findings, doubts := map[[3]string]float64{}, map[string]float64{}
+	for _, f := range v.Findings {
+		namespace := f.Object.Namespace
+		if !slices.Contains(named, namespace) {
+			namespace = otherNamespaces
+		}
+		findings[[3]string{f.Rule, string(f.Severity), namespace}]++
+	}
+	for _, n := range v.NotChecked {
+		if n.Field != "" {
+			doubts[n.Rule]++
+		}
+	}
+	all := []prometheus.Metric{prometheus.MustNewConstMetric(lookGauge, prometheus.GaugeValue, float64(time.Now().Unix()))}
+	for values, n := range findings {
+		all = append(all, prometheus.MustNewConstMetric(findingsGauge, prometheus.GaugeValue, n, values[:]...))
+	}
+	for id, n := range doubts {
+		all = append(all, prometheus.MustNewConstMetric(notCheckedGauge, prometheus.GaugeValue, n, id))
+	}
+	m.last.Store(&all)
+}
+
+func (m *instruments) Describe(descriptions chan<- *prometheus.Desc) {
+	descriptions <- findingsGauge
+	descriptions <- notCheckedGauge
+	descriptions <- lookGauge
+}
+
+func (m *instruments) Collect(metrics chan<- prometheus.Metric) {
+	if last := m.last.Load(); last != nil {
+		for _, metric := range *last {
+			metrics <- metric
+		}
+	}
+}

@@ -1,0 +1,201 @@
+package guard
+
+import (
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+	"unique"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/daytwo-k8s/daytwo/internal/selector"
+)
+
+// The replicas of a workload are alike in all that the rules look at, so that is kept once for them all.
+
+// ownKeys are the labels in which replicas differ.
+var ownKeys = []string{appsv1.StatefulSetPodNameLabel, appsv1.PodIndexLabel, batchv1.JobCompletionIndexAnnotation}
+
+// shape is what replicas share.
+type shape struct {
+	// labels are keys and values in turn, joined by spaces, which neither can hold.
+	labels                             string
+	ownerVersion, ownerKind, ownerName string
+	running, ready                     bool
+}
+
+// podFacts is a pod, but for its name. own has the values of ownKeys.
+type podFacts struct {
+	shape unique.Handle[shape]
+	own   [3]string
+}
+
+// factsOf reports false for a pod that no selector need match any more.
+func factsOf(pod *corev1.Pod) (podFacts, bool) {
+	var facts podFacts
+	var words []string
+	for _, key := range slices.Sorted(maps.Keys(pod.Labels)) {
+		if i := slices.Index(ownKeys, key); i >= 0 {
+			facts.own[i] = pod.Labels[key]
+		} else {
+			words = append(words, key, pod.Labels[key])
+		}
+	}
+	s := shape{labels: strings.Join(words, " "), running: pod.Status.Phase == corev1.PodRunning}
+	s.ready = slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue })
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
+		s.ownerVersion, s.ownerKind, s.ownerName = owner.APIVersion, owner.Kind, owner.Name
+	}
+	facts.shape = unique.Make(s)
+	return facts, pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
+}
+
+// group is the pods of one shape in one namespace.
+type group struct {
+	shape
+	shared  labels.Set
+	members map[string][3]string
+}
+
+func (g *group) labelsOf(name string) labels.Set {
+	set := maps.Clone(g.shared)
+	for i, value := range g.members[name] {
+		if value != "" {
+			set[ownKeys[i]] = value
+		}
+	}
+	return set
+}
+
+// matching counts the members that a selector matches.
+func (g *group) matching(s labels.Selector) (n int) {
+	if !tellsReplicasApart(s) {
+		if s.Matches(g.shared) {
+			return len(g.members)
+		}
+		return 0
+	}
+	for name := range g.members {
+		if s.Matches(g.labelsOf(name)) {
+			n++
+		}
+	}
+	return n
+}
+
+func tellsReplicasApart(s labels.Selector) bool {
+	return slices.ContainsFunc(selector.TermsOf(s), func(term labels.Requirement) bool { return slices.Contains(ownKeys, term.Key()) })
+}
+
+func (g *group) first() (first string) {
+	for name := range g.members {
+		if first == "" || name < first {
+			first = name
+		}
+	}
+	return first
+}
+
+// manifest is one member, as the rules read pods.
+func (g *group) manifest(namespace, name string) map[string]any {
+	set := map[string]any{}
+	for key, value := range g.labelsOf(name) {
+		set[key] = value
+	}
+	metadata := map[string]any{"namespace": namespace, "name": name, "uid": name, "labels": set}
+	if g.ownerName != "" {
+		metadata["ownerReferences"] = []any{map[string]any{"apiVersion": g.ownerVersion, "kind": g.ownerKind, "name": g.ownerName, "controller": true}}
+	}
+	ready := map[string]any{"type": "Ready", "status": map[bool]string{true: "True", false: "False"}[g.ready]}
+	return map[string]any{"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "status": map[string]any{"conditions": []any{ready}}}
+}
+
+// podIndex is the pods of one namespace.
+type podIndex struct {
+	byName  map[string]unique.Handle[shape]
+	groups  map[unique.Handle[shape]]*group
+	byLabel map[[2]string]map[*group]struct{}
+}
+
+func newPodIndex() *podIndex {
+	return &podIndex{byName: map[string]unique.Handle[shape]{}, groups: map[unique.Handle[shape]]*group{}, byLabel: map[[2]string]map[*group]struct{}{}}
+}
+
+func (x *podIndex) put(name string, facts podFacts) {
+	g := x.groups[facts.shape]
+	if g == nil {
+		g = &group{shape: facts.shape.Value(), shared: labels.Set{}, members: map[string][3]string{}}
+		for pair := range slices.Chunk(strings.Split(g.labels, " "), 2) {
+			if len(pair) < 2 { // it has no labels
+				break
+			}
+			label := [2]string(pair)
+			if g.shared[pair[0]] = pair[1]; x.byLabel[label] == nil {
+				x.byLabel[label] = map[*group]struct{}{}
+			}
+			x.byLabel[label][g] = struct{}{}
+		}
+		x.groups[facts.shape] = g
+	}
+	if old, known := x.byName[name]; known && old != facts.shape {
+		x.remove(name)
+	}
+	x.byName[name], g.members[name] = facts.shape, facts.own
+}
+
+func (x *podIndex) remove(name string) {
+	handle, known := x.byName[name]
+	if !known {
+		return
+	}
+	g := x.groups[handle]
+	delete(x.byName, name)
+	if delete(g.members, name); len(g.members) > 0 {
+		return
+	}
+	delete(x.groups, handle)
+	for key, value := range g.shared {
+		label := [2]string{key, value}
+		if delete(x.byLabel[label], g); len(x.byLabel[label]) == 0 {
+			delete(x.byLabel, label)
+		}
+	}
+}
+
+// candidates yields the groups that meet the selector's rarest term, or all if it asks for no value.
+func (x *podIndex) candidates(s labels.Selector) iter.Seq[*group] {
+	var rarest []map[*group]struct{}
+	fewest := len(x.groups) + 1
+	for _, term := range selector.TermsOf(s) {
+		values := selector.Wanted(&term)
+		if values == nil || slices.Contains(ownKeys, term.Key()) {
+			continue
+		}
+		var sets []map[*group]struct{}
+		n := 0
+		for _, value := range slices.Compact(slices.Sorted(slices.Values(values))) {
+			set := x.byLabel[[2]string{term.Key(), value}]
+			sets, n = append(sets, set), n+len(set)
+		}
+		if n < fewest {
+			rarest, fewest = sets, n
+		}
+	}
+	if rarest == nil {
+		return maps.Values(x.groups)
+	}
+	return func(yield func(*group) bool) {
+		for _, set := range rarest {
+			for g := range set {
+				if !yield(g) {
+					return
+				}
+			}
+		}
+	}
+}

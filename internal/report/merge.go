@@ -1,0 +1,153 @@
+package report
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/finding"
+)
+
+// Shard says which part of a run a report is, and has what only all parts together can decide.
+type Shard struct {
+	Index int `json:"index"`
+	Of    int `json:"of"`
+	// Plan is a digest of the release, the manifests, the samples and the scope.
+	Plan string `json:"plan"`
+	// Lacking are the rules that had no evidence here, and Stale the acceptances that had no effect here.
+	Lacking []finding.NotChecked `json:"lacking,omitempty"`
+	Stale   []finding.Stale      `json:"staleAcceptances,omitempty"`
+	// Vacuous is set if this part alone would be no pass.
+	Vacuous string `json:"vacuous,omitempty"`
+}
+
+// Part is a shard's report, and the file that it came from.
+type Part struct {
+	*Report
+	File string
+}
+
+// checkWhole makes sure that the parts are all of one run, each once, and sorts them.
+func checkWhole(parts []Part) error {
+	for _, p := range parts {
+		switch first := parts[0]; {
+		case p.Shard == nil || p.Shard.Index < 1 || p.Shard.Index > p.Shard.Of:
+			return fmt.Errorf("%s is not the report of a shard; write those with daytwo test --shard I/N", p.File)
+		case p.Shard.Of != first.Shard.Of:
+			return fmt.Errorf("%s is one of %d shards, and %s one of %d", first.File, first.Shard.Of, p.File, p.Shard.Of)
+		case p.Shard.Plan != first.Shard.Plan:
+			return fmt.Errorf("%s and %s are of different runs: their manifests, samples, scope or release of daytwo differ", first.File, p.File)
+		}
+	}
+	slices.SortStableFunc(parts, func(a, b Part) int { return a.Shard.Index - b.Shard.Index })
+	for i := 1; i < len(parts); i++ {
+		if parts[i].Shard.Index == parts[i-1].Shard.Index {
+			return fmt.Errorf("%s and %s are both shard %d", parts[i-1].File, parts[i].File, parts[i].Shard.Index)
+		}
+	}
+	const mostNamed = 20
+	var missing []string
+	for index, of := 1, parts[0].Shard.Of; index <= of && len(missing) < mostNamed; index++ {
+		if !slices.ContainsFunc(parts, func(p Part) bool { return p.Shard.Index == index }) {
+			missing = append(missing, fmt.Sprintf("%d/%d", index, of))
+		}
+	}
+	if missing != nil {
+		return errors.New("shards are missing, so this would not be the whole run: " + strings.Join(missing, ", "))
+	}
+	return nil
+}
+
+// Merge joins the shards of one run. inOrder is how a run merges and sorts its findings.
+func Merge(parts []Part, inOrder func([]finding.Finding) []finding.Finding) (*Report, error) {
+	if err := checkWhole(parts); err != nil {
+		return nil, err
+	}
+	var findings []finding.Finding
+	var checked []string
+	for _, p := range parts {
+		findings, checked = append(findings, p.Findings...), append(checked, p.Summary.Checked...)
+	}
+	// A finding is told from its first trial, and one run tries the updates first.
+	slices.SortStableFunc(findings, func(a, b finding.Finding) int {
+		return slices.Index(evidence.Scenarios, a.Replay.Scenario) - slices.Index(evidence.Scenarios, b.Replay.Scenario)
+	})
+	for i := range findings {
+		findings[i].Known = false
+	}
+	r := New(inOrder(findings), mergeNotChecked(parts), slices.Compact(slices.Sorted(slices.Values(checked))), nil)
+	r.Run = parts[0].Run
+	for _, p := range parts {
+		r.Summary.Updates += p.Summary.Updates
+		r.Propagation = append(r.Propagation, p.Propagation...)
+		r.Masked = appendNew(r.Masked, p.Masked, func(n evidence.Noise) evidence.Noise { return n })
+		r.Accepted = appendNew(r.Accepted, p.Accepted, func(a finding.Accepted) string { return a.ID })
+		r.Stale = appendNew(r.Stale, p.Shard.Stale, func(s finding.Stale) finding.Stale { return s })
+		r.addCoverage(p.Coverage)
+	}
+	r.Propagation = evidence.MergeFlows(r.Propagation)
+	r.Stale = slices.DeleteFunc(r.Stale, func(s finding.Stale) bool {
+		return slices.ContainsFunc(r.Accepted, func(a finding.Accepted) bool { return s.Reason != "" && s.Matches(a.Finding) })
+	})
+	if !slices.ContainsFunc(parts, func(p Part) bool { return p.Shard.Vacuous == "" }) {
+		r.Incomplete = []string{parts[0].Shard.Vacuous}
+	}
+	return r, nil
+}
+
+func appendNew[T any, K comparable](list, more []T, key func(T) K) []T {
+	for _, item := range more {
+		if !slices.ContainsFunc(list, func(old T) bool { return key(old) == key(item) }) {
+			list = append(list, item)
+		}
+	}
+	return list
+}
+
+var digits = regexp.MustCompile(`\d+`)
+
+// mergeNotChecked drops a rule's lack of evidence where another shard had some.
+func mergeNotChecked(parts []Part) (merged []finding.NotChecked) {
+	var lacking []finding.NotChecked
+	// The shard that has compared the most has the most telling reason.
+	for _, p := range slices.SortedStableFunc(slices.Values(parts), func(a, b Part) int { return cmp.Compare(b.Summary.Updates, a.Summary.Updates) }) {
+		lacking = appendNew(lacking, p.Shard.Lacking, func(n finding.NotChecked) finding.NotChecked {
+			return finding.NotChecked{Rule: n.Rule, Object: n.Object}
+		})
+	}
+	for _, p := range parts {
+		own := slices.DeleteFunc(slices.Clone(p.NotChecked), func(n finding.NotChecked) bool { return slices.Contains(p.Shard.Lacking, n) })
+		merged = appendNew(merged, own, func(n finding.NotChecked) finding.NotChecked {
+			n.Reason = digits.ReplaceAllString(n.Reason, "") // what it quotes may have an address or a time in it
+			return n
+		})
+	}
+	return append(merged, slices.DeleteFunc(lacking, func(n finding.NotChecked) bool {
+		return slices.ContainsFunc(parts, func(p Part) bool {
+			return !slices.ContainsFunc(p.Shard.Lacking, func(other finding.NotChecked) bool { return other.Rule == n.Rule && other.Object == n.Object })
+		})
+	})...)
+}
+
+func (r *Report) addCoverage(counts []evidence.Coverage) {
+	for _, c := range counts {
+		i := slices.IndexFunc(r.Coverage, func(old evidence.Coverage) bool { return old.Owner == c.Owner && old.Field == c.Field })
+		if i >= 0 {
+			sum := &r.Coverage[i]
+			sum.Offered, sum.Probed, sum.NoEffect, sum.Refused = sum.Offered+c.Offered, sum.Probed+c.Probed, sum.NoEffect+c.NoEffect, sum.Refused+c.Refused
+			continue
+		}
+		at := slices.IndexFunc(r.Coverage, func(old evidence.Coverage) bool { return old.Owner == c.Owner })
+		if at < 0 {
+			at = len(r.Coverage)
+		}
+		for at < len(r.Coverage) && r.Coverage[at].Owner == c.Owner && r.Coverage[at].Field < c.Field {
+			at++
+		}
+		r.Coverage = slices.Insert(r.Coverage, at, c)
+	}
+}
