@@ -77,6 +77,7 @@ linters:
           list-mode: lax
           deny: *ours
           allow:
+            - github.com/daytwo-k8s/daytwo/internal/evidence
             - github.com/daytwo-k8s/daytwo/internal/finding
             - github.com/daytwo-k8s/daytwo/internal/rule
             - github.com/daytwo-k8s/daytwo/internal/selector

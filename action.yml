@@ -3,7 +3,7 @@ description: Find the Kubernetes bugs that appear after the first install
 
 inputs:
   command:
-    description: test, to run an operator, or check, to read manifests and charts.
+    description: test, to run an operator; check, to read manifests and charts; or merge, to join shards.
     default: test
   args:
     description: The command's arguments. Quotes group words, and nothing is expanded.

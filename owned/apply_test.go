@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -130,7 +131,9 @@ func TestOnlyOwnChildrenArePruned(t *testing.T) {
 	t.Parallel()
 	for _, pruneClaims := range []bool{false, true} {
 		b := newBench(t, func(o *owned.Operator) { o.PruneClaims = pruneClaims })
-		b.legacy(configMap("not-yet-adopted", nil))
+		labelled := configMap("not-yet-adopted", nil)
+		labelled.Labels = b.operator.Selector(b.owner, "")
+		b.legacy(labelled)
 		lookAlike := configMap("look-alike", nil)
 		lookAlike.Namespace, lookAlike.Labels = b.owner.Namespace, b.operator.Selector(b.owner, "")
 		must(0, admin.Create(t.Context(), lookAlike))
@@ -244,4 +247,44 @@ func TestFollowOutlivesLabels(t *testing.T) {
 		must(0, view.List(ctx, &list))
 		return len(list.Items) == 1 && list.Items[0].Labels["release"] == "2"
 	})
+}
+
+func TestTakingOverHappensOnceAndSparesReplicas(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, func(o *owned.Operator) { o.TakeOver = []string{"manager"} })
+	b.legacy(deployment("web", oldSelector, oldSelector))
+	scaledByOthers := deployment("web", nil, nil)
+	scaledByOthers.Spec.Replicas = nil
+	child := owned.Child{Object: scaledByOthers, Component: "web"}
+	b.settle(child)
+	wantEqual(t, "the replicas", *get[appsv1.Deployment](b, "web").Spec.Replicas, int32(2))
+
+	b.meddle("manager", get[appsv1.Deployment](b, "web"), `{"metadata": {"labels": {"later": "1"}}}`)
+	b.wantNoWrite(child)
+
+	child.Recreate = true
+	if _, err := b.pass(child); err == nil || !strings.Contains(err.Error(), "its 2 replicas") {
+		t.Errorf("recreating: got %v", err)
+	}
+}
+
+func TestChangeLandsThatIsInvalidOnlyBesideWhatIsThere(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	web, front := deployment("web", nil, nil), service("web", nil)
+	deny := &unstructured.Unstructured{Object: map[string]any{
+		"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": map[string]any{"name": "deny"}, "spec": map[string]any{"podSelector": map[string]any{}, "ingress": []any{}},
+	}}
+	children := []owned.Child{{Object: web, Component: "web"}, {Object: front, Component: "web"}, {Object: deny}}
+	b.settle(children...)
+	web.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType
+	b.meddle("person", get[corev1.Service](b, "web"), `{"spec": {"ports": [{"port": 8080}]}}`)
+	b.meddle("person", get[networkingv1.NetworkPolicy](b, "deny"), `{"spec": {"ingress": [{}]}}`)
+	b.settle(children...)
+	ports := get[corev1.Service](b, "web").Spec.Ports
+	wantEqual(t, "the strategy, ports and rules", fmt.Sprint(get[appsv1.Deployment](b, "web").Spec.Strategy.Type, " ", len(ports), ports[0].Port, len(get[networkingv1.NetworkPolicy](b, "deny").Spec.Ingress)), "Recreate 1 80 0")
+
+	front.Spec.Ports[0].Port = 81
+	b.settle(children...)
+	wantEqual(t, "the ports after a later change", len(get[corev1.Service](b, "web").Spec.Ports), 1)
 }

@@ -58,7 +58,7 @@ func lostIn(object map[string]any, path string, own fieldSet, others []claim) (l
 		mine, isMine := own["f:"+name]
 		theirs := below(others, func(key string) bool { return key == "f:"+name })
 		// What no manager splits up is one value.
-		isSplit := len(mine) > 0 || !isMine && slices.ContainsFunc(theirs, func(c claim) bool { return len(c.fields) > 0 })
+		isSplit := len(mine) > 0 || slices.ContainsFunc(theirs, func(c claim) bool { return len(c.fields) > 0 })
 		fields, _ := object[name].(map[string]any)
 		items, isList := object[name].([]any)
 		switch {
@@ -66,7 +66,7 @@ func lostIn(object map[string]any, path string, own fieldSet, others []claim) (l
 			lost = append(lost, lostIn(fields, at, mine, theirs)...)
 		case isSplit && isList:
 			lost = append(lost, lostItems(object, name, at, mine, theirs)...)
-		case !isMine && (!isList || len(items) > 0):
+		case !isMine && (!isList || len(items) > 0 || len(theirs) > 0):
 			lost = append(lost, lostField{at, firstOf(theirs), func() { delete(object, name) }})
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -30,6 +31,7 @@ type Operator struct {
 	Copies func(key string) bool
 	// TakeOver names the field managers that wrote the children with Create or Update, so that their
 	// keys can be removed. Such a manager is called after its program: in Kubebuilder's layout, "manager".
+	// Each child is taken over once, so what such a manager writes later is kept like any other's.
 	TakeOver []string
 	// PruneClaims lets Sync delete PersistentVolumeClaims, and so their data.
 	PruneClaims bool
@@ -52,7 +54,8 @@ type Child struct {
 	// RuntimeLabels are keys of the selector that something sets on the running pods, such as a role.
 	RuntimeLabels []string
 	// Recreate allows deleting the object and making it again, if an immutable field has to change.
-	// Its pods are kept. A PersistentVolumeClaim is never recreated.
+	// Its pods are kept. A PersistentVolumeClaim is never recreated, nor is a workload whose
+	// replicas another writer has set, since the new one would begin with a single pod.
 	Recreate bool
 }
 
@@ -93,7 +96,7 @@ func (o Operator) Keeper(cluster Cluster) *Keeper {
 // written. After any other error, such as a [*FightError], the other children still have been.
 // For an owner that is being deleted it does nothing.
 func (k *Keeper) Apply(ctx context.Context, owner client.Object, children ...Child) (reconcile.Result, error) {
-	_, result, err := k.apply(ctx, owner, children)
+	_, result, err := k.apply(ctx, owner, children, false)
 	return result, err
 }
 
@@ -101,14 +104,14 @@ func (k *Keeper) Apply(ctx context.Context, owner client.Object, children ...Chi
 // that a Keeper has written for this owner and that are no longer among them. It does not while
 // a change waits or fails, since a Service may still need the old pods.
 func (k *Keeper) Sync(ctx context.Context, owner client.Object, children ...Child) (reconcile.Result, error) {
-	plans, result, err := k.apply(ctx, owner, children)
+	plans, result, err := k.apply(ctx, owner, children, true)
 	if err != nil || !result.IsZero() || owner.GetDeletionTimestamp() != nil {
 		return result, err
 	}
 	return result, k.prune(ctx, owner, plans)
 }
 
-func (k *Keeper) apply(ctx context.Context, owner client.Object, children []Child) (plans []*plan, result reconcile.Result, err error) {
+func (k *Keeper) apply(ctx context.Context, owner client.Object, children []Child, areAll bool) (plans []*plan, result reconcile.Result, err error) {
 	if name := k.operator.Name; name == "" || validation.IsValidLabelValue(name) != nil {
 		return nil, result, fmt.Errorf("owned: the operator's Name must be a label value, not %q", name)
 	}
@@ -116,15 +119,18 @@ func (k *Keeper) apply(ctx context.Context, owner client.Object, children []Chil
 		return nil, result, nil
 	}
 	// The cache may be behind, or blind to a child that has lost its label. It can only say that all is well.
-	if plans, err = k.plan(ctx, k.client, owner, children); err == nil && k.areSettled(plans) {
+	if plans, err = k.plan(ctx, k.client, owner, children, areAll); err == nil && k.areSettled(plans) {
 		return plans, result, nil
 	}
-	if plans, err = k.plan(ctx, k.uncached, owner, children); err != nil {
+	if plans, err = k.plan(ctx, k.uncached, owner, children, areAll); err != nil {
 		return nil, result, err
 	}
 	var errs []error
 	for _, p := range plans {
-		if err := k.write(ctx, p); err != nil {
+		// Its rollout would take the pods from a selector that was to move out of the way first.
+		if p.isWorkload() && slices.ContainsFunc(plans, func(other *plan) bool { return other.bridges == p && !other.isWritten }) {
+			p.waits = true
+		} else if err := k.write(ctx, p); err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", p, err))
 		}
 		if p.waits {

@@ -40,6 +40,7 @@ func (k *Keeper) pace(ctx context.Context, p *plan, all []*plan) error {
 		}
 		before, after := stringsAt(w.live, podLabels...), stringsAt(w.wanted, podLabels...)
 		if from.Matches(before) && !from.Matches(after) && to.Matches(after) {
+			p.bridges = w
 			set(p.wanted, map[string]any{}, selectorField...)
 			setStrings(p.wanted, stringsAt(w.live, matchLabels...), p.termsField()...)
 		}

@@ -28,6 +28,9 @@ type plan struct {
 	fresh *unstructured.Unstructured
 	// waits says that a later pass has more to do.
 	waits bool
+	// bridges is the workload whose selector this one borrows for a rollout. isWritten says that live is as wanted.
+	bridges   *plan
+	isWritten bool
 }
 
 func (p *plan) String() string { return p.wanted.GetKind() + " " + p.wanted.GetName() }
@@ -44,7 +47,7 @@ func (p *plan) selectsPods() bool { return p.is("Service", "PodDisruptionBudget.
 
 // plan reads all that it needs, and writes nothing. Selectors come first in what it returns,
 // so that one which has to move out of a rollout's way has done so.
-func (k *Keeper) plan(ctx context.Context, reader client.Reader, owner client.Object, children []Child) ([]*plan, error) {
+func (k *Keeper) plan(ctx context.Context, reader client.Reader, owner client.Object, children []Child, areAll bool) ([]*plan, error) {
 	var plans []*plan
 	for i, child := range children {
 		wanted, err := k.convert(child.Object)
@@ -61,7 +64,7 @@ func (k *Keeper) plan(ctx context.Context, reader client.Reader, owner client.Ob
 		plans = append(plans, p)
 	}
 	// The owner's labels may go at any time, so no selector may depend on them.
-	if err := checkSelectors(plans); err != nil {
+	if err := checkSelectors(plans, areAll); err != nil {
 		return nil, err
 	}
 	for _, p := range plans {
@@ -71,7 +74,7 @@ func (k *Keeper) plan(ctx context.Context, reader client.Reader, owner client.Ob
 		if err := k.pace(ctx, p, plans); err != nil {
 			return nil, fmt.Errorf("%s: %w", p, err)
 		}
-		p.stamp(owner)
+		p.stamp(owner, k.takeOverMark())
 	}
 	return slices.Concat(
 		slices.DeleteFunc(slices.Clone(plans), (*plan).isWorkload),
@@ -203,10 +206,10 @@ func (k *Keeper) inherit(owner client.Object, p *plan) {
 
 // stamp notes a digest of what is applied. That tells a change from the server's defaults with no
 // request, and the owner's UID keeps it from being a Secret's fingerprint.
-func (p *plan) stamp(owner client.Object) {
+func (p *plan) stamp(owner client.Object, prefix string) {
 	unstructured.RemoveNestedField(p.wanted.Object, "metadata", "annotations", appliedAnnotation)
 	text, _ := json.Marshal(p.wanted.Object) // it came from JSON
-	set(p.wanted, digest(string(owner.GetUID())+string(text)), "metadata", "annotations", appliedAnnotation)
+	set(p.wanted, prefix+digest(string(owner.GetUID())+string(text)), "metadata", "annotations", appliedAnnotation)
 }
 
 func stampOf(u *unstructured.Unstructured) string { return u.GetAnnotations()[appliedAnnotation] }

@@ -28,7 +28,7 @@ func (k *Keeper) prune(ctx context.Context, owner client.Object, wanted []*plan)
 		}
 		err = meta.EachListItem(list, func(item runtime.Object) error {
 			child := item.(client.Object)
-			if !metav1.IsControlledBy(child, owner) || child.GetDeletionTimestamp() != nil || slices.ContainsFunc(wanted, func(p *plan) bool { return p.isOf(kind.GroupKind(), child) }) {
+			if !metav1.IsControlledBy(child, owner) || !hasWritten(child) || child.GetDeletionTimestamp() != nil || slices.ContainsFunc(wanted, func(p *plan) bool { return p.isOf(kind.GroupKind(), child) }) {
 				return nil
 			}
 			// The cache may not know yet that it has changed hands.
@@ -43,6 +43,11 @@ func (k *Keeper) prune(ctx context.Context, owner client.Object, wanted []*plan)
 		}
 	}
 	return nil
+}
+
+// hasWritten is false of an object that other code has given the labels, so that the cache would hold it.
+func hasWritten(child client.Object) bool {
+	return child.GetAnnotations()[appliedAnnotation] != ""
 }
 
 func (k *Keeper) blankList(kind schema.GroupVersionKind) client.ObjectList {

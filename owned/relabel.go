@@ -3,6 +3,7 @@ package owned
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -30,8 +31,13 @@ func Relabel(workload client.Object, changes map[string]string) error {
 	// Selectors and labels often share one map, so all are replaced and none is written to.
 	old := labels.Set(template.Labels)
 	follow := func(term **metav1.LabelSelector) {
-		if *term != nil && meets(parsed(*term), old) {
-			*term = relabelled(*term, old, changes)
+		if *term == nil || !meets(parsed(*term), old) || namesAnotherPod(*term, workload) {
+			return
+		}
+		*term = relabelled(*term, old, changes)
+		// A term for this workload alone would still select the original's pods too.
+		if isWhole := *selector != nil && parsed(*term).Matches(old) && meets(parsed(*selector), (*term).MatchLabels); isWhole {
+			(*term).MatchLabels = labels.Merge((*term).MatchLabels, changes)
 		}
 	}
 	*template = *template.DeepCopy()
@@ -49,6 +55,12 @@ func Relabel(workload client.Object, changes map[string]string) error {
 	*selector = relabelled(*selector, old, changes)
 	(*selector).MatchLabels, template.Labels = labels.Merge((*selector).MatchLabels, changes), labels.Merge(old, changes)
 	return nil
+}
+
+func namesAnotherPod(term *metav1.LabelSelector, workload client.Object) bool {
+	pod, isNamed := term.MatchLabels[appsv1.StatefulSetPodNameLabel]
+	_, isStateful := workload.(*appsv1.StatefulSet)
+	return isNamed && (!isStateful || !strings.HasPrefix(pod, workload.GetName()+"-"))
 }
 
 // mayBeHome goes by the one label that every namespace is known to have.

@@ -112,7 +112,12 @@ func (p *plan) keepImmutable() {
 	}
 }
 
-func checkSelectors(plans []*plan) error {
+// willMeet looks at the pods of a recreated workload too, which lack the labels that were kept for the old selector.
+func (p *plan) willMeet(selector labels.Selector, runtimeKeys []string) bool {
+	return meets(selector, stringsAt(p.wanted, podLabels...), runtimeKeys...) && (!p.Recreate || meets(selector, stringsAt(p.fresh, podLabels...), runtimeKeys...))
+}
+
+func checkSelectors(plans []*plan, areAll bool) error {
 	workloads := slices.DeleteFunc(slices.Clone(plans), func(p *plan) bool { return !p.isWorkload() })
 	for _, p := range plans {
 		beside := slices.DeleteFunc(slices.Clone(workloads), func(w *plan) bool { return w == p || w.wanted.GetNamespace() != p.wanted.GetNamespace() })
@@ -121,6 +126,9 @@ func checkSelectors(plans []*plan) error {
 			err = checkWorkload(p, beside)
 		} else if p.selectsPods() {
 			err = checkDependant(p, beside)
+			if areAll && p.Component != "" && !slices.ContainsFunc(plans, func(other *plan) bool { return !other.selectsPods() && other.Component == p.Component }) && len(beside) > 0 {
+				err = &SelectorError{Field: "Component", Selector: p.Component, Problem: "is that of no workload"}
+			}
 		}
 		if err != nil {
 			err.Child = p.String()
@@ -150,7 +158,7 @@ func checkWorkload(p *plan, others []*plan) *SelectorError {
 	spec, _ := valueAt(p.wanted, "spec", "template", "spec").(map[string]any)
 	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(spec, &pod) // the server says what is wrong with it
 	for i, rule := range pod.TopologySpreadConstraints {
-		if spread := parsed(rule.LabelSelector); rule.LabelSelector != nil && !meets(spread, stringsAt(p.wanted, podLabels...), p.RuntimeLabels...) {
+		if spread := parsed(rule.LabelSelector); rule.LabelSelector != nil && !p.willMeet(spread, p.RuntimeLabels) {
 			return &SelectorError{Field: fmt.Sprintf("topologySpreadConstraints[%d]", i), Selector: spread.String(), Problem: "misses its own pods"}
 		}
 	}
@@ -164,7 +172,7 @@ func checkDependant(p *plan, workloads []*plan) *SelectorError {
 		workloads = slices.DeleteFunc(workloads, func(w *plan) bool { return w.Component != p.Component })
 	}
 	if selector == nil || len(workloads) == 0 || slices.ContainsFunc(workloads, func(w *plan) bool {
-		return meets(selector, stringsAt(w.wanted, podLabels...), p.RuntimeLabels...)
+		return w.willMeet(selector, p.RuntimeLabels)
 	}) {
 		return nil
 	}

@@ -91,6 +91,7 @@ func TestSetThatMissesItsPodsIsRefusedWhole(t *testing.T) {
 	for phrase, children := range map[string][]owned.Child{
 		"Service web: spec.selector (app=wbe) misses the pods of Deployment web": {web, {Object: service("web", set{"app": "wbe"})}},
 		"PodDisruptionBudget web: spec.selector (team=shop) misses":              {web, {Object: budget("web", b.owner.Labels)}},
+		"Component (wbe) is that of no workload":                                 {web, {Object: service("web", nil), Component: "wbe"}},
 		"misses its own pod template":                                            {{Object: deployment("web", set{"app": "a"}, set{"app": "b"})}},
 		"set the child's Component":                                              {{Object: deployment("web", nil, nil)}},
 		"also selects the pods of StatefulSet db":                                {web, {Object: statefulSet("db", nil, nil), Component: "web"}},
@@ -173,6 +174,10 @@ func TestCopiesStayWhole(t *testing.T) {
 	must(0, owned.Relabel(copied, set{"name": "web-primary", "instance": "web-primary"}))
 	wantEqual(t, "the copy", copied, build(set{"name": "web-primary", "instance": "web-primary", "tier": "front"}, "web-primary"))
 	wantEqual(t, "the map that it shared", own["name"], "web")
+
+	tracked := build(own, "web")
+	must(0, owned.Relabel(tracked, set{"track": "primary"}))
+	wantEqual(t, "the copy with a new key", tracked, build(set{"name": "web", "instance": "web", "tier": "front", "track": "primary"}, "web"))
 
 	b := newBench(t)
 	b.settle(owned.Child{Object: copied})

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/daytwo-k8s/daytwo/internal/config"
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/finding"
 	"github.com/daytwo-k8s/daytwo/internal/report"
 	"github.com/daytwo-k8s/daytwo/internal/rule"
@@ -79,14 +80,15 @@ func parseShard(text string) (scenario.Shard, error) {
 // asShard sets aside what one part of a run cannot decide.
 func (t *test) asShard(r *report.Report, v rule.Verdict, samples, manifests []source.Manifest) {
 	o := t.options
-	plan := []string{release(), fmt.Sprint(o.Only, o.Fields, o.AllFields, o.Seed)}
+	plan := []string{release(), fmt.Sprint(o.Only, o.Fields, o.AllFields, o.Seed, t.Ready, t.cluster != nil)}
 	for _, m := range samples {
 		if content, _ := json.Marshal(m.Object); m.GetKind() != "Secret" { // it came from JSON
 			plan = append(plan, string(content))
 		}
 	}
 	for _, m := range manifests { // a chart may make a new certificate each time that it is rendered
-		plan = append(plan, m.GetKind(), m.GetName())
+		versions, _ := json.Marshal(evidence.NewObject(m.Object).Value("spec", "versions")) // a CRD's schemas
+		plan = append(plan, m.GetKind(), m.GetName(), string(versions))
 	}
 	r.Shard = &report.Shard{Index: o.Shard.Index, Of: o.Shard.Of, Plan: finding.Digest(plan...), Lacking: v.Lacking, Stale: r.Stale}
 	r.Stale, t.out.require = nil, nil

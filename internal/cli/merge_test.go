@@ -4,6 +4,7 @@ package cli
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -24,8 +25,11 @@ func TestShardsMergeIntoOneRun(t *testing.T) {
 	for i := 1; i <= 3; i++ {
 		test(fmt.Sprint(i, ".json"), "--shard", fmt.Sprint(i, "/3"))
 	}
-	whole := must(report.Parse([]byte(folder.read("whole.json"))))
-	merged := must(report.Parse([]byte(folder.after(t, "merge", "3.json", "1.json", "2.json", "-o", "json").want(exitFindings).stdout.String())))
+	// How long it waited depends on how busy the machine was.
+	parse := func(text string) *report.Report {
+		return must(report.Parse(regexp.MustCompile(`(within|after) \d+s`).ReplaceAll([]byte(text), []byte("$1 a while"))))
+	}
+	whole, merged := parse(folder.read("whole.json")), parse(folder.after(t, "merge", "3.json", "1.json", "2.json", "-o", "json").want(exitFindings).stdout.String())
 	if diff := cmp.Diff(whole, merged, cmpopts.SortSlices(func(a, b finding.NotChecked) bool { return fmt.Sprint(a) < fmt.Sprint(b) })); diff != "" {
 		t.Errorf("the report (-one run +merged):\n%s", diff)
 	}

@@ -88,6 +88,9 @@ func (c *onCluster) adjust(s *settings, hasCommand bool) error {
 	if namespace, name, _ := strings.Cut(c.restart, "/"); c.restart != "" && (namespace == "" || name == "") {
 		return fmt.Errorf("--restart-controller: must be NAMESPACE/NAME of a Deployment, not %q", c.restart)
 	}
+	if s.Fields == "all" && !slices.ContainsFunc(s.Only, fieldPath.MatchString) {
+		return s.blame("fields", "fields", errors.New("on a cluster, name the fields with --only: a made-up value may be a priority class, a privilege or someone's bucket"))
+	}
 	s.discover()
 	if s.Install, s.Build, s.Command, s.Controllers, s.Previous = nil, nil, nil, nil, (config.Previous{}); len(s.Samples) == 0 {
 		return errors.New("nothing to test. Give a sample (--sample, or samples)")

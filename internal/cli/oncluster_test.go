@@ -67,6 +67,8 @@ func TestOnACluster(t *testing.T) {
 	test("--context", "daytwo", "--install", "x").want(exitUnchecked, "--install is for the sandbox")
 	test("--context", "daytwo", "--sample", "wide.yaml").write("wide.yaml", "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: x}}").want(exitUnchecked, "wide.yaml:1", "it is cluster-wide")
 
+	test("--context", "daytwo", "--fields", "all").want(exitUnchecked, "name the fields with --only")
+
 	whole := test("--context", "daytwo", "-o", "json").want(exitFindings)
 	if diff := cmp.Diff([]string{
 		"dangling-selector Service spec.selector", "stale-field Service metadata.annotations", "stale-field StatefulSet metadata.labels", "stale-field StatefulSet spec.template.metadata.labels",

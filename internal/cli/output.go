@@ -154,7 +154,11 @@ func (o *output) addFile(request string) error {
 
 // spare refuses a report that would be written over one of the files.
 func (o *output) spare(inputs []string) error {
-	for _, file := range o.files {
+	files := o.files
+	if o.artifacts != "" {
+		files = append(slices.Clip(files), reportFile{path: filepath.Join(string(o.artifacts), "report.json")})
+	}
+	for _, file := range files {
 		target, err := os.Stat(file.path)
 		if err == nil && slices.ContainsFunc(inputs, func(path string) bool {
 			input, err := os.Stat(path)

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
-	"github.com/daytwo-k8s/daytwo/internal/finding"
 	"github.com/daytwo-k8s/daytwo/internal/report"
 	"github.com/daytwo-k8s/daytwo/internal/source"
 )
@@ -21,15 +20,21 @@ import (
 var recordedFlags = []string{"config", "install", "values", "set", "workload", "sample", "ready", "seed", "start-timeout", "retry-period"}
 
 // mayBeSecret finds an argument that is named like a credential, which no Secret need hold.
-var mayBeSecret = regexp.MustCompile(`(?i)^([^=]*(passw|secret|token|credential|api-?key)[^=]*=).+`)
+// It may have the value in it, or in the next one.
+var mayBeSecret = regexp.MustCompile(`(?i)((?:^|,)[^=,]*(passw|secret|token|credential|api-?key)[^=,]*)(=.+|$)`)
 
 func recordRun(dir string, command []string, flags *pflag.FlagSet, secrets *evidence.Secrets) report.Run {
 	hidden := func(words []string) []string {
-		words = slices.Clone(words)
+		shown := make([]string, len(words))
 		for i, word := range words {
-			words[i] = mayBeSecret.ReplaceAllString(secrets.Redact(word), "${1}"+evidence.Redacted)
+			if shown[i] = secrets.Redact(word); strings.Contains(word, "=") {
+				shown[i] = mayBeSecret.ReplaceAllString(shown[i], "${1}="+evidence.Redacted)
+			}
+			if i > 0 && strings.HasPrefix(words[i-1], "-") && !strings.Contains(words[i-1], "=") && mayBeSecret.MatchString(words[i-1]) && !strings.HasPrefix(word, "-") {
+				shown[i] = evidence.Redacted
+			}
 		}
-		return words
+		return shown
 	}
 	run := report.Run{Dir: dir, Flags: map[string][]string{}}
 	if len(command) > 0 {
@@ -76,24 +81,9 @@ func isRedacted(words []string) bool {
 	return strings.Contains(strings.Join(words, " "), evidence.Redacted)
 }
 
-var pathStep = regexp.MustCompile(`"[^"]*"|[^.\[\]"]+`)
-
-// locate gives each finding the line of the sample that leads to it.
-func locate(findings []finding.Finding, manifests []source.Manifest) {
-	for i := range findings {
-		replay := &findings[i].Replay
-		m := slices.IndexFunc(manifests, func(m source.Manifest) bool {
-			return m.GetKind() == replay.Owner.Kind && m.GetName() == replay.Owner.Name
-		})
-		if m < 0 {
-			continue
-		}
-		var path []string
-		if sources := findings[i].Sources; len(sources) > 0 {
-			for _, step := range pathStep.FindAllString(sources[0], -1) {
-				path = append(path, strings.Trim(step, `"`))
-			}
-		}
-		replay.Location = manifests[m].Locate(path...)
+// locateWorkload points the findings of a controller with no sample at its own manifest.
+func locateWorkload(e *evidence.Experiment, manifests []source.Manifest) {
+	if i := slices.IndexFunc(manifests, func(m source.Manifest) bool { return m.GetKind() == e.Owner.Kind && m.GetName() == e.Owner.Name }); e.Locate == nil && i >= 0 {
+		e.Locate = manifests[i].Locate
 	}
 }

@@ -74,7 +74,7 @@ func (r *replay) run(cmd *cobra.Command, args []string) error {
 	if isThere {
 		kept = append(kept, seen)
 	} else {
-		doubt = r.doubt(result, experiments)
+		doubt = r.doubt(result, experiments, len(t.Samples) > 0)
 	}
 	others := len(result.Findings) + len(result.Accepted) - len(kept)
 	narrowed := report.New(kept, slices.DeleteFunc(result.NotChecked, func(n finding.NotChecked) bool {
@@ -157,31 +157,38 @@ func (r *replay) read(path, id string) (err error) {
 
 // doubt says why a finding that was not seen may still be there, or is nil. A field that no
 // longer reaches a child, or that the API server now refuses, is mended, though nothing could be compared.
-func (r *replay) doubt(result *report.Report, experiments []*evidence.Experiment) error {
+func (r *replay) doubt(result *report.Report, experiments []*evidence.Experiment, hasSamples bool) error {
+	f := r.finding
+	unsure := func(reason string) error { return fmt.Errorf("cannot tell whether %s is gone: %s", f.ID, reason) }
+	wasSaid := func(field, reason string) bool {
+		return slices.ContainsFunc(r.stored.NotChecked, func(n finding.NotChecked) bool { return n.Field == field && strings.HasPrefix(n.Reason, reason) })
+	}
+	// An older report does not say which sample the finding is of.
+	if f.Replay.Owner.Name == "" && !slices.ContainsFunc(experiments, func(e *evidence.Experiment) bool { return e.HasSeen(f.Object) }) {
+		return unsure(fmt.Sprintf("this run had no %s; name the test's samples", f.Object))
+	}
 	isSettled := false
 	for _, e := range experiments {
 		for _, gap := range e.Gaps {
-			wasSaid := slices.ContainsFunc(r.stored.NotChecked, func(n finding.NotChecked) bool {
-				return n.Field == gap.Source && strings.HasPrefix(n.Reason, gap.Reason)
-			})
-			if wasSaid || !slices.Contains(r.finding.Sources, gap.Source) {
-				continue
-			}
-			if isSettled = true; !gap.Settled {
-				return fmt.Errorf("cannot tell whether %s is gone: %s: %s", r.finding.ID, gap.Source, gap.Reason)
+			switch {
+			case wasSaid(gap.Source, gap.Reason) || !gap.Abandoned && !slices.Contains(f.Sources, gap.Source):
+			case gap.Settled:
+				isSettled = true
+			default:
+				return unsure(strings.TrimPrefix(gap.Source+": ", ": ") + gap.Reason)
 			}
 		}
 	}
 	for _, n := range result.NotChecked {
-		isAboutIt := n.Object == r.finding.Object || !isSettled && !slices.Contains(result.Summary.Checked, n.Rule)
-		if n.Rule == r.finding.Rule && n.Field == "" && isAboutIt {
-			return fmt.Errorf("cannot tell whether %s is gone: %s", r.finding.ID, n.Reason)
+		isDoubted := n.Object == f.Object && n.Object != f.Replay.Owner && (n.Rule == f.Rule && (n.Field == "" || n.Field == f.Field) || slices.Contains(f.Sources, n.Field))
+		if isDoubted || n.Rule == f.Rule && n.Field == "" && !isSettled && !slices.Contains(result.Summary.Checked, n.Rule) {
+			return unsure(n.Reason)
 		}
 	}
-	if !isSettled {
-		return vacuousTest(result, experiments, true, r.finding.Replay.Scenario == evidence.Install)
+	if isSettled {
+		return nil
 	}
-	return nil
+	return vacuousTest(result, experiments, hasSamples, f.Replay.Scenario == evidence.Install)
 }
 
 // keep brings a finding about once more, in a sandbox that has nothing else, and serves that.

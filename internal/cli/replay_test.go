@@ -138,6 +138,7 @@ func TestFromFindingToFix(t *testing.T) {
 	t.Run("replay does not pass on what it cannot tell", func(t *testing.T) {
 		first.after(t, "replay", "out/report.json", "nope").want(exitUnchecked, `out/report.json has no finding "nope"`)
 		first.after(t, "replay", "out/report.json", danglingID, "--start-timeout", "1s", "--", "sleep", "600").want(exitUnchecked, "did not watch")
+		first.after(t, "replay", "out/report.json", danglingID, "--artifacts", "out").want(exitUnchecked, "out/report.json is an input")
 		first.write("forged.json", strings.Replace(first.read("out/report.json"), `"retry-period"`, `"isolation"`, 1))
 		first.after(t, "replay", "forged.json", danglingID).want(exitUnchecked, `forged.json: run.flags has "isolation"`)
 	})

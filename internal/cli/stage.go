@@ -67,6 +67,9 @@ func planStage(ctx context.Context, s *settings, p *progress) (*stage, error) {
 	if st.previous, err = s.loadInstall(ctx, s.Previous.Install); err != nil {
 		return nil, err
 	}
+	for _, m := range st.samples {
+		st.secrets.Publish(append(strings.Split(m.GroupVersionKind().Group, "."), strings.ToLower(m.GetKind()))...)
+	}
 	for _, m := range slices.Concat(st.samples, st.manifests, st.previous) {
 		st.secrets.AddObject(m.Object)
 	}

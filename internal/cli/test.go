@@ -74,6 +74,9 @@ Exit status: 0 checked and clean, 1 findings, 2 could not check.`,
 
 // vacuousTest lets a controller with no sample pass on its own workload's probe.
 func vacuousTest(r *report.Report, experiments []*evidence.Experiment, hasSamples, installIsAsked bool) error {
+	if slices.ContainsFunc(experiments, func(e *evidence.Experiment) bool { return e.PodsFail }) {
+		return errors.New("the pods of a plain install did not become ready, so this is not a pass")
+	}
 	isEnough := slices.ContainsFunc(experiments, func(e *evidence.Experiment) bool {
 		return e.SkipsUpdates && (e.Upgrade != nil || e.Restarted || e.Meddlings != nil || e.Watched && installIsAsked || e.Pair != nil)
 	})
@@ -147,7 +150,7 @@ func planTest(cmd *cobra.Command, flags *flagValues, dir string, command []strin
 			return nil, t.blame("artifacts", "artifacts", err)
 		}
 	}
-	return t, nil
+	return t, t.out.spare([]string{t.Baseline})
 }
 
 func (t *test) limit(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -190,8 +193,8 @@ func (t *test) run(ctx context.Context) (*report.Report, []*evidence.Experiment,
 		return nil, nil, errors.Join(st.explain(ctx, err), t.out.failure)
 	}
 	experiments[0].Gaps = append(experiments[0].Gaps, st.gaps()...)
+	locateWorkload(experiments[0], st.manifests)
 	verdict := rule.Judge(experiments, t.out.acceptances...)
-	locate(verdict.Findings, slices.Concat(st.samples, st.manifests))
 	r := reportOf(verdict, experiments)
 	r.Run = recordRun(t.typedDir, t.typedCommand, t.flags, st.secrets)
 	if r.Run.AllFields = t.options.AllFields; t.options.Shard.Of > 0 {

@@ -159,7 +159,7 @@ var hardCases = []operatorCase{
 			p.createOnly(with(p.child("v1", "Pod", "member", fields{"spec": fields{"containers": []any{fields{"name": "db", "image": "none"}}}}), "metadata.labels", p.labels()))
 			p.check(fmt.Errorf("dial tcp db.%s.svc: connection refused", p.GetNamespace()))
 		},
-		silent: []string{"stale-field", "sticky-field"}, says: []string{"Pod member: an update did not reach this pod"},
+		silent: []string{"stale-field", "sticky-field"}, says: []string{"Pod member: an update did not reach it"},
 	},
 	{
 		name: "takes updates only once its database answers, and logs its address",

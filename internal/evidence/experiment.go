@@ -8,6 +8,8 @@ import (
 // Experiment is all that was seen of one custom resource of a sample.
 type Experiment struct {
 	Owner Ref
+	// Locate finds a field in the sample. It is nil if there is none.
+	Locate func(path ...string) Location
 	// Controller is the workload of the one under test. It is zero if there is none.
 	Controller Ref
 
@@ -62,10 +64,17 @@ type Experiment struct {
 	OnCluster bool
 	// NoRestarts says that it was not to be restarted either.
 	NoRestarts bool
+	// PodsFail says that there the pods of a plain install did not become ready.
+	PodsFail bool
 
 	// RealRBAC says that the controller had the permissions that it ships with.
 	RealRBAC bool
 	Secrets  *Secrets
+}
+
+// HasSeen reports whether an object was the owner, or a child of a plain install or of a trial.
+func (e *Experiment) HasSeen(ref Ref) bool {
+	return ref == e.Owner || ref == e.Controller || e.Baseline.Child(ref) != nil || slices.ContainsFunc(e.Trials, func(t *Trial) bool { return t.Installed().Child(ref) != nil })
 }
 
 // Trial is one "create A, update to B" beside its twin, "create B".
@@ -169,4 +178,6 @@ type Gap struct {
 	Quote string
 	// Settled says that the field can do no harm: it reaches nothing, or the API server refuses it.
 	Settled bool
+	// Abandoned says that a step of a scenario could not be judged.
+	Abandoned bool
 }

@@ -68,6 +68,16 @@ func JoinPath(path, key string) string {
 	}
 }
 
+var pathStep = regexp.MustCompile(`"[^"]*"|[^.\[\]"]+`)
+
+// SplitPath undoes JoinPath. A list item is named by its number.
+func SplitPath(path string) (steps []string) {
+	for _, step := range pathStep.FindAllString(path, -1) {
+		steps = append(steps, strings.Trim(step, `"`))
+	}
+	return steps
+}
+
 // Within reports whether path is parent or lies below it.
 func Within(path, parent string) bool {
 	rest, ok := strings.CutPrefix(path, parent)

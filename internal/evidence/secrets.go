@@ -21,6 +21,7 @@ const Redacted = "[redacted]"
 type Secrets struct {
 	mu     sync.Mutex
 	values map[string]bool
+	public []string
 	// sorted has the longest first, and is nil once another has been added.
 	sorted []string
 }
@@ -46,6 +47,17 @@ func (s *Secrets) AddObject(content map[string]any, rewrites ...func(string) str
 	}
 }
 
+// commonWords are in the keys and values of nearly every object.
+var commonWords = []string{"app", "name", "default", "kubernetes", "true", "false"}
+
+// Publish names words that every report shows anyway, such as the sample's kind. Operators keep them in
+// Secrets as a type or a user, and to redact one would garble the report and give the value away.
+func (s *Secrets) Publish(words ...string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.public = append(s.public, words...)
+}
+
 // Add remembers a value in the forms in which programs log one.
 func (s *Secrets) Add(value string) {
 	quoted := strconv.Quote(value)
@@ -63,6 +75,9 @@ func (s *Secrets) Add(value string) {
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if slices.Contains(s.public, value) || slices.Contains(commonWords, value) {
+		return
+	}
 	if s.values == nil {
 		s.values = map[string]bool{}
 	}

@@ -51,12 +51,20 @@ func redactValue(value any, secrets *evidence.Secrets) any {
 	case map[string]any:
 		fields := make(map[string]any, len(value))
 		for key, item := range value {
+			if secrets.Redact(key) == evidence.Redacted && isText(item) { // as in a map of user names
+				key = evidence.Redacted
+			}
 			fields[key] = redactValue(item, secrets)
 		}
 		return fields
 	default:
 		return value
 	}
+}
+
+func isText(value any) bool {
+	_, is := value.(string)
+	return is
 }
 
 func asYAML(value any) string {

@@ -2,11 +2,13 @@ package guard
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
 
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/finding"
 	"github.com/daytwo-k8s/daytwo/internal/rule"
 	"github.com/daytwo-k8s/daytwo/internal/selector"
@@ -42,12 +44,23 @@ func (a *auditor) look() {
 	// What a custom owner or a role would excuse is then not checked, and no finding.
 	const unread = "the guard reads neither roles nor custom resources"
 	seen := &selector.Cluster{Unlisted: map[string]string{"Role.rbac.authorization.k8s.io": unread}}
+	operated, hasWorkload := map[evidence.Ref]selector.Key{}, map[selector.Key]bool{}
 	for _, e := range inventory.Entries {
 		if owner, owned := e.Controller(); owned && strings.Count(owner.Kind, ".") > 1 {
-			seen.Unlisted[owner.Kind] = unread
+			seen.Unlisted[owner.Kind], operated[e.Ref] = unread, owner
+			hasWorkload[owner] = hasWorkload[owner] || len(e.Offers) > 0 && e.Offers[0].Target == selector.Pods
 		}
 	}
 	verdict := rule.Inspect(&selector.Survey{Now: inventory, Cluster: seen}, a.acceptances...)
+	// An operator that has no pods for an instance at present, as for one that sleeps, may make them later.
+	verdict.Findings = slices.DeleteFunc(verdict.Findings, func(f finding.Finding) bool {
+		owner, isOperated := operated[f.Object]
+		isAsleep := isOperated && !hasWorkload[owner] && f.Rule == "dangling-selector"
+		if isAsleep {
+			verdict.NotChecked = append(verdict.NotChecked, finding.NotChecked{Rule: f.Rule, Object: f.Object, Field: f.Field, Reason: unread})
+		}
+		return isAsleep
+	})
 	a.metrics.audited(verdict)
 
 	open := map[string]bool{}

@@ -49,8 +49,9 @@ type judge struct {
 
 func runningPodsIn(client kubernetes.Interface) func(context.Context, string, labels.Selector) (bool, error) {
 	return func(ctx context.Context, namespace string, s labels.Selector) (bool, error) {
-		ctx, cancel := context.WithTimeout(ctx, time.Second) // half of the webhook's time
-		defer cancel()
+		if _, canMatch := s.Requirements(); !canMatch {
+			return false, nil
+		}
 		pods, err := client.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: s.String(), FieldSelector: "status.phase=Running"})
 		if err != nil {
 			return false, err
@@ -108,7 +109,7 @@ func cut(text string, limit int) string {
 // outage is a change that would take a selector from running pods to none.
 type outage struct {
 	object    *unstructured.Unstructured
-	selector  labels.Selector
+	from, to  labels.Selector
 	rule      string
 	sentences []string
 }
@@ -123,15 +124,16 @@ func (j *judge) decide(ctx context.Context, o *outage) decision {
 	if j.store.namespaceLabels(o.object.GetNamespace())[modeLabel] != refuseMode {
 		return warned
 	}
-	if _, canMatch := o.selector.Requirements(); !canMatch {
-		return refused
-	}
-	// A cache may be behind, and a switch often follows the first new pod at once.
-	switch hasPods, err := j.confirm(ctx, o.object.GetNamespace(), o.selector); {
+	// A cache may be behind, and a switch often follows the first new pod, or the last old one, at once.
+	ctx, cancel := context.WithTimeout(ctx, time.Second) // half of the webhook's time
+	defer cancel()
+	had, err := j.confirm(ctx, o.object.GetNamespace(), o.from)
+	has, errAfter := j.confirm(ctx, o.object.GetNamespace(), o.to)
+	switch err := errors.Join(err, errAfter); {
 	case err != nil:
 		j.log.Error(err, "a refusal could not be confirmed, so it is a warning")
 		return warned
-	case hasPods:
+	case has || !had:
 		return allowed
 	default:
 		return refused
@@ -167,7 +169,7 @@ func (j *judge) foresee(request admission.Request) (*outage, error) {
 	}
 	holder.Unit = clusterUnit
 	f := rule.Foresee(holder.Use(field), pod.Offers[0], had)
-	return &outage{object: after, selector: to, rule: f.Rule, sentences: []string{f.Message + ".", cut(f.Reason, longestWarning), f.Impact}}, nil
+	return &outage{object: after, from: from, to: to, rule: f.Rule, sentences: []string{f.Message + ".", cut(f.Reason, longestWarning), f.Impact}}, nil
 }
 
 // podSelector is nil for a Service that leaves its endpoints to someone else.

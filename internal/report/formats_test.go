@@ -132,6 +132,12 @@ func TestGitHubAnnotations(t *testing.T) {
 }
 
 func TestTextCannotCommandARunner(t *testing.T) {
+	r := mixed(t)
+	for name, format := range formats {
+		if strings.Contains(render(t, format, r), "##[") {
+			t.Errorf("%s has a command in it", name)
+		}
+	}
 	for text, want := range map[string]string{"  ::error::x": `  :\:error::x`, "a ##[error]x ##vso[y]": `a ##\[error]x ##vso\[y]`, "fe80::1 ## x": "fe80::1 ## x"} {
 		if got := Printable(text); got != want {
 			t.Errorf("got %q, want %q", got, want)

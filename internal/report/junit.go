@@ -55,7 +55,7 @@ func writeJUnit(w io.Writer, r *Report) error {
 	suite := junitSuite{junitCounts: junitCounts{Name: "daytwo"}}
 	caseOf := func(f finding.Finding) junitCase {
 		at := placeOf(f)
-		return junitCase{Class: f.Rule, Name: columns(f.Object.Qualified(), f.Field), File: at.File, Line: at.Line}
+		return junitCase{Class: f.Rule, Name: columns(f.Object.Qualified(), f.Field), File: Printable(at.File), Line: at.Line}
 	}
 	for _, f := range r.Findings {
 		c := caseOf(f)
@@ -65,7 +65,7 @@ func writeJUnit(w io.Writer, r *Report) error {
 		case f.Known:
 			c.Skipped, c.Output = &junitOutcome{Message: "in the baseline: " + f.Message}, story(f)
 		default:
-			c.Output = string(f.Severity) + ": " + f.Message + "\n" + story(f)
+			c.Output = string(f.Severity) + ": " + Printable(f.Message) + "\n" + story(f)
 		}
 		suite.add(c)
 	}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bytes"
 	"cmp"
 	"os"
 	"path/filepath"
@@ -16,19 +17,30 @@ func placeOf(f finding.Finding) evidence.Location {
 
 // inRepository names a file from the root of its repository, as code hosts need. What is no file has no place.
 func inRepository(at evidence.Location) evidence.Location {
-	path, err := filepath.Abs(at.File)
-	if at.File == "" || err != nil {
+	if info, err := os.Stat(at.File); err != nil {
 		return evidence.Location{}
+	} else if info.IsDir() { // a kustomization that has made the object itself
+		files, _ := filepath.Glob(filepath.Join(at.File, "[kK]ustomization*")) // at worst there is none
+		at = evidence.Location{File: append(files, at.File)[0]}
 	}
-	if _, err := os.Stat(path); err != nil {
-		return evidence.Location{}
+	path := at.File
+	if here, err := os.Getwd(); err == nil && !filepath.IsAbs(path) {
+		resolved, _ := filepath.EvalSymlinks(here) // it has just been used
+		path = filepath.Join(resolved, path)
 	}
 	for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil || dir == os.Getenv("GITHUB_WORKSPACE") {
+		if isRoot(dir) {
 			at.File, _ = filepath.Rel(dir, path) // both are absolute
 			break
 		}
 	}
 	at.File = filepath.ToSlash(filepath.Clean(at.File))
 	return at
+}
+
+// isRoot is false of a submodule.
+func isRoot(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, ".git"))
+	link, _ := os.ReadFile(filepath.Join(dir, ".git")) // a folder has no text
+	return err == nil && !bytes.Contains(link, []byte("/modules/")) || dir == os.Getenv("GITHUB_WORKSPACE")
 }

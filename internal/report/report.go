@@ -130,8 +130,14 @@ func FormatNamed(name string) (Format, error) {
 func writeJSON(w io.Writer, r *Report) error { return encodeJSON(w, r) }
 
 func encodeJSON(w io.Writer, value any) error {
-	encoder := json.NewEncoder(w)
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	// A CI runner obeys these even inside a string.
+	_, err := strings.NewReplacer("##[", `##\u005b`, "##vso[", `##vso\u005b`).WriteString(w, text.String())
+	return err
 }

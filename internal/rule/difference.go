@@ -40,16 +40,16 @@ func lasting(e *evidence.Experiment, word func(*finding.Finding, evidence.Differ
 	return findings
 }
 
-// awaitsRollout is true of a pod that the controller makes itself, and may replace only once its application answers.
+// awaitsRollout is true of a pod or a Job that the controller makes, and may replace or remove only once its application answers.
 func awaitsRollout(e *evidence.Experiment, d evidence.Difference) bool {
-	return e.Unreachable && d.Child.GroupKind() == "Pod"
+	return e.Unreachable && (d.Child.GroupKind() == "Pod" || d.Child.GroupKind() == "Job.batch")
 }
 
 func podsAwaitingRollout(e *evidence.Experiment) (doubts []finding.NotChecked) {
 	for _, t := range confirmed(e) {
 		for _, d := range t.Lasting() {
 			if awaitsRollout(e, d) {
-				doubts = append(doubts, finding.NotChecked{Object: d.Child, Field: d.Mark.Source, Reason: "an update did not reach this pod, which the controller may replace only once its application answers"})
+				doubts = append(doubts, finding.NotChecked{Object: d.Child, Field: d.Mark.Source, Reason: "an update did not reach it, but the controller may replace or remove it only once its application answers"})
 			}
 		}
 	}

@@ -68,6 +68,13 @@ func replayOf(e *evidence.Experiment, f finding.Finding) finding.Replay {
 	case replay.Scenario != evidence.Updating:
 		replay.Fields = slices.Compact(slices.Sorted(slices.Values(slices.Concat(f.Sources, history.Probed))))
 	}
+	if e.Locate != nil {
+		var path []string
+		if len(f.Sources) > 0 {
+			path = evidence.SplitPath(f.Sources[0])
+		}
+		replay.Location = e.Locate(path...)
+	}
 	return replay
 }
 

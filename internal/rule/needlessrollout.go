@@ -48,7 +48,7 @@ func rollouts(e *evidence.Experiment, episode evidence.Episode, event, action st
 		findings = append(findings, finding.Finding{
 			Object: workload.Ref, Field: "spec.template", Cause: cause(e, "rollout", event), Action: action, Sight: episode.Sight(),
 			Message: fmt.Sprintf("%s of the controller alone replaces the pods of %s", event, workload.Ref),
-			Fresh:   "The owner has not changed.",
+			Fresh:   "No user has changed the owner.",
 			Updated: templateChange(episode.Before.Child(workload.Ref), workload),
 			Impact:  "Every instance in the cluster restarts at once, at a moment that none of their users chose.",
 		})

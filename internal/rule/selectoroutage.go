@@ -17,7 +17,13 @@ var selectorOutage = Rule{
 	Remedy:   "Build the selector from a few labels that never change. If it has to change, put the new labels on the pods first, and change it once they have all rolled.",
 	lacks:    orUpgrade(needsSelectedPods),
 	check:    checkSelectorOutage,
-	inspect:  inspectSelectorOutage,
+	doubts: func(e *evidence.Experiment) []finding.NotChecked {
+		if !e.OnCluster {
+			return nil
+		}
+		return []finding.NotChecked{{Object: e.Owner, Reason: "on a cluster new pods cannot be held back, so an outage that ends when they are ready may have gone unseen"}}
+	},
+	inspect: inspectSelectorOutage,
 }
 
 func needsSelectedPods(e *evidence.Experiment) string {

@@ -71,7 +71,7 @@ func (r *runner) confirmLanes(ctx context.Context, lanes []*lane, purpose string
 	// Once a new instance is served, the controller has its lock and its caches.
 	served, err := r.servesNewInstance(ctx, r.catchingUp(behind, 2*r.shortWait())...)
 	if err != nil || !served {
-		r.limit("after a restart the controller did not serve a new instance, so what a restart mends could not be told", "")
+		r.abandon("after a restart the controller did not serve a new instance, so what a restart mends could not be told", "")
 		return err
 	}
 	for _, l := range behind {

@@ -168,7 +168,7 @@ func (r *runner) recordOverwrites(instances []*instance) {
 			for _, term := range spot.Watch.Unmet(spot.Child.GetLabels()) {
 				mark, known := r.marks[spot.Child.GetLabels()[term.Key()]]
 				if known && mark.Key == term.Key() && plain != nil && spot.Watch.SeesObject(plain) {
-					r.experiment.Overwrites = append(r.experiment.Overwrites, evidence.Overwrite{BlindSpot: spot, Mark: mark.Mark, State: state})
+					r.experiment.Overwrites = append(r.experiment.Overwrites, evidence.Overwrite{BlindSpot: spot, Mark: mark.Mark, State: r.withSourceOf(spot.Child.GetLabels()[term.Key()], in, state)})
 				}
 			}
 		}

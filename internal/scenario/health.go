@@ -167,11 +167,7 @@ var errNoWatch = errors.New("the controller did not watch")
 // restart returns once the new process watches the subject, and its webhooks answer.
 func (r *runner) restart(ctx context.Context) error {
 	if r.OnCluster {
-		if !r.CanRestart || r.baseline.learning() {
-			return nil
-		}
-		r.restarted = true
-		return r.Controller.Restart(ctx)
+		return r.restartOnCluster(ctx)
 	}
 	if err := r.Controller.Stop(ctx); err != nil {
 		return err

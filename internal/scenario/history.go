@@ -55,9 +55,16 @@ func (r *runner) noteApplied(in *instance, owner *unstructured.Unstructured, wit
 	in.note(evidence.Step{Act: evidence.Applies, Objects: objects})
 }
 
-// withStranger adds to a state's steps those of another instance, which moves to a namespace or name of its own.
-func (r *runner) withStranger(state *evidence.State, stranger *instance) *evidence.State {
+// withSourceOf adds to a state's steps those of the instance that a token has leaked from, if
+// it has. That one moves to a namespace or name of its own.
+func (r *runner) withSourceOf(token string, in *instance, state *evidence.State) *evidence.State {
 	const suffix = "-other"
+	sources := r.marks[token].pair.instances
+	first := slices.IndexFunc(sources, func(other *instance) bool { return other.hasHad(token) })
+	if in.hasHad(token) || first < 0 {
+		return state
+	}
+	stranger := sources[first]
 	joined := *state
 	joined.History.Steps = slices.Clone(state.History.Steps)
 	for _, step := range stranger.history.Steps {

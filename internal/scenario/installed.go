@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/tools/cache"
@@ -25,13 +26,15 @@ import (
 const (
 	// Each lane is two instances with real pods.
 	lanesOnCluster = 4
+	// leaseLimit is how long a new process may have to wait for the old one's lease.
+	leaseLimit = 90 * time.Second
 	// rolloutLimit is how long real pods may take with nothing changing.
 	rolloutLimit = 3 * time.Minute
 )
 
 var (
 	// unwatched change all the time, and are no one's children.
-	unwatched = []string{"events", "events.events.k8s.io", "leases.coordination.k8s.io", "endpoints"}
+	unwatched        = []string{"events", "events.events.k8s.io", "leases.coordination.k8s.io", "endpoints"}
 	inEveryNamespace = []string{"default", "kube-root-ca.crt"}
 	// followers are named after what Kubernetes makes them for.
 	followers = []string{"Pod", "EndpointSlice.discovery.k8s.io", "ControllerRevision.apps", "ReplicaSet.apps", "PersistentVolumeClaim"}
@@ -99,7 +102,7 @@ func (w *watcher) watchFromNow(ctx context.Context, resource schema.GroupVersion
 // noteBirth takes for the controller whoever makes an object that the owner owns, or that is named after it.
 func (w *watcher) noteBirth(resource schema.GroupResource, u *unstructured.Unstructured) {
 	object, managers := evidence.NewObject(u.Object), u.GetManagedFields()
-	if len(managers) == 0 || managers[0].Manager == userAgent || madeByKubernetes(object) {
+	if len(managers) == 0 || managers[0].Manager == userAgent || madeByKubernetes(object) && slices.Contains(followers, object.Ref.GroupKind()) {
 		return
 	}
 	w.mu.Lock()
@@ -113,8 +116,14 @@ func (w *watcher) noteBirth(resource schema.GroupResource, u *unstructured.Unstr
 	if w.births = append(w.births, born); (isOwned || isNamed) && !slices.Contains(w.operators, born.manager) {
 		w.operators = append(w.operators, born.manager)
 	}
+	// The run's first namespace has no instance, so what turns up there is put into every one.
+	if strings.HasSuffix(born.key.namespace, "-0000") {
+		w.furniture[objectKey{resource: resource, name: born.key.name}] = true
+	}
 	for _, b := range w.births {
-		if slices.Contains(w.operators, b.manager) {
+		if w.furniture[objectKey{resource: b.key.resource, name: b.key.name}] {
+			delete(w.made, b.key)
+		} else if slices.Contains(w.operators, b.manager) {
 			w.made[b.key] = b.manager
 		}
 	}
@@ -131,6 +140,21 @@ func (r *runner) birthPauses() []time.Duration {
 		}
 	}
 	return append(pauses, 0)
+}
+
+// restartOnCluster returns once the API server can call the new pod's webhooks, if it has any.
+func (r *runner) restartOnCluster(ctx context.Context) error {
+	if !r.CanRestart || r.baseline.learning() {
+		return nil
+	}
+	r.watcher.newProcess()
+	if err := r.Controller.Restart(ctx); err != nil {
+		return err
+	}
+	r.restarted = true
+	return wait.PollUntilContextTimeout(ctx, time.Second, rolloutLimit, true, func(ctx context.Context) (bool, error) {
+		return !isUnanswered(r.dryRun(ctx, r.subject.Unstructured)), nil
+	})
 }
 
 // checkConfined refuses what could not be kept within namespaces of daytwo's own.
@@ -152,15 +176,23 @@ func (r *runner) rolloutWait() time.Duration {
 	}
 	if slices.ContainsFunc(instances, func(in *instance) bool {
 		state := r.snapshot(in)
-		return slices.ContainsFunc(state.All(), isUnfinished) && (r.baseline.learning() || !slices.ContainsFunc(state.Others, fitsNoNode))
+		return slices.ContainsFunc(state.All(), r.isUnfinished) && (r.baseline.learning() || !slices.ContainsFunc(state.All(), isHopeless))
 	}) {
 		return rolloutLimit
 	}
 	return r.shortWait()
 }
 
-// fitsNoNode is true of a pod that a probe's made-up node selector keeps pending.
-func fitsNoNode(o *evidence.Object) bool {
+// isUnfinished knows that real pods run for a while before they are ready, and that real finalizers take their time.
+func (r *runner) isUnfinished(o *evidence.Object) bool {
+	return isUnfinished(o) || r.OnCluster && (o.GetDeletionTimestamp() != nil || o.Ref.Kind == "Pod" && o.Text("status", "phase") == "Running" && !o.IsReadyPod())
+}
+
+// isHopeless is true of a pod that a probe's made-up node selector keeps pending, or that keeps failing.
+func isHopeless(o *evidence.Object) bool {
+	if statuses := fmt.Sprint(o.Value("status", "containerStatuses"), o.Value("status", "initContainerStatuses")); strings.Contains(statuses, "BackOff") {
+		return true
+	}
 	placement := fmt.Sprint(o.Value("spec", "nodeSelector"), o.Value("spec", "affinity"))
 	return o.Ref.Kind == "Pod" && o.Text("spec", "nodeName") == "" && len(evidence.FindTokens(placement)) > 0
 }
@@ -173,12 +205,12 @@ func (r *runner) recordClusterLimits() {
 	}
 	r.limit("on a cluster, children outside the instance's namespace are not seen", "")
 	if r.podsFail {
-		e.CutShort = true
+		e.CutShort, e.PodsFail = true, true
 		r.limit(fmt.Sprintf("the pods of a plain install were not ready within %s, so what the controller does after that was not seen", rolloutLimit), "")
 	}
 	// Many a controller rightly takes no update while an instance is unwell.
 	e.Trials = slices.DeleteFunc(e.Trials, func(t *evidence.Trial) bool {
-		isUnwell := slices.ContainsFunc(slices.Concat(t.Before.All(), t.After.All()), isUnfinished) && len(t.Differences(t.After)) > 0
+		isUnwell := slices.ContainsFunc(slices.Concat(t.Before.All(), t.After.All()), r.isUnfinished) && len(t.Differences(t.After)) > 0
 		if isUnwell {
 			r.skip(t.Marks[0].Source, "an update did not land, but the instance's pods were not ready, which the controller may wait for", "")
 		}

@@ -19,13 +19,7 @@ func (r *runner) recordLeaks(instances []*instance) {
 			}
 			for place := range child.Tokens() {
 				if mark, known := r.marks[place.Token]; known && mark.pair != in.pair {
-					leak := evidence.Leak{Mark: mark.Mark, Child: child.Ref, Field: place.Field, State: state}
-					for _, stranger := range mark.pair.instances {
-						if stranger.hasHad(place.Token) {
-							leak.State = r.withStranger(state, stranger)
-							break
-						}
-					}
+					leak := evidence.Leak{Mark: mark.Mark, Child: child.Ref, Field: place.Field, State: r.withSourceOf(place.Token, in, state)}
 					r.experiment.Leaks = append(r.experiment.Leaks, leak)
 				}
 			}

@@ -38,15 +38,19 @@ func (r *runner) recordLimits() {
 // application and has acted on no update at all. It may take updates only from a
 // healthy instance, and here there is none.
 func (r *runner) dropTrialsIfStuck() {
+	if e := r.experiment; r.seemsStuck() {
+		e.Trials, e.Meddlings, e.Upgrade = nil, nil, nil
+		r.abandon("no update reached any child, perhaps because the controller takes them only once its application answers", "")
+	}
+}
+
+func (r *runner) seemsStuck() bool {
 	e := r.experiment
 	acted := slices.ContainsFunc(slices.Concat(e.Trials, e.Unjudged), func(t *evidence.Trial) bool {
 		return slices.ContainsFunc(t.Refusals, func(refusal evidence.Refusal) bool { return t.Before.Child(refusal.Object) != nil }) ||
 			slices.ContainsFunc(t.Final().Children, func(child *evidence.Object) bool { return t.Reached(child.Ref) || t.Before.Child(child.Ref) == nil })
 	})
-	if networkError.MatchString(r.health.plainError) && !acted && len(e.Reach) > 0 {
-		e.Trials, e.Meddlings, e.Upgrade = nil, nil, nil
-		r.limit("no update reached any child, perhaps because the controller takes them only once its application answers", "")
-	}
+	return networkError.MatchString(r.health.plainError) && !acted && (len(e.Reach) > 0 || slices.ContainsFunc(e.Trials, func(t *evidence.Trial) bool { return t.Expected != nil }))
 }
 
 // dropResizings withdraws the trials that stop short at a number of pods or of children,

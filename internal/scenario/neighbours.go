@@ -223,12 +223,15 @@ func isAsItShould(act evidence.Meddling, before, s *evidence.State) bool {
 func (r *runner) recordMeddling(all []*meddled) {
 	for _, m := range all {
 		if m.failure != nil {
-			r.limit("what the controller does about a neighbour's change was not seen, because "+m.failure.Reason, m.failure.Quote)
+			r.abandon("what the controller does about a neighbour's change was not seen, because "+m.failure.Reason, m.failure.Quote)
 			continue
 		}
 		state := r.snapshot(m.instance)
 		for _, act := range m.acts {
 			child := state.Child(act.Child)
+			if m.meddle == evidence.Deletes && slices.ContainsFunc(state.Others, func(o *evidence.Object) bool { return o.Ref == act.Child && o.GetDeletionTimestamp() != nil }) {
+				continue // it cannot be made again until a finalizer lets it go
+			}
 			if m.meddle == evidence.AddsMetadata && (child == nil || child.GetUID() != m.before.Child(act.Child).GetUID()) {
 				continue // a new object owes the old one's neighbours nothing
 			}

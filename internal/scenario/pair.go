@@ -39,7 +39,7 @@ func (r *runner) tryPair(ctx context.Context) error {
 			},
 			crashed: func(crash *crashError) error {
 				episode = nil
-				r.limit(crash.Error()+" with two instances in one namespace", crash.log)
+				r.abandon(crash.Error()+" with two instances in one namespace", crash.log)
 				return r.discard(ctx, in)
 			},
 		}.unless(func() bool { return episode == nil })})

@@ -36,8 +36,14 @@ func (r *runner) findReach(ctx context.Context, planned []*probe) ([]*probe, err
 	pending := groupBy(probes, func(p *probe) string { return fmt.Sprint(p.inMetadata(), p.borrowed(), p.slots[0].block != "") })
 	var useful []*probe
 	for len(pending) > 0 {
-		if err := r.wave(ctx, func() error { return r.installBatches(ctx, pending) }); err != nil {
-			return nil, err
+		width := len(pending)
+		if r.OnCluster {
+			width = 2 * lanesOnCluster
+		}
+		for together := range slices.Chunk(pending, width) {
+			if err := r.wave(ctx, func() error { return r.installBatches(ctx, together) }); err != nil {
+				return nil, err
+			}
 		}
 		var next []*batch
 		for _, b := range pending {

@@ -73,7 +73,7 @@ func (r *runner) tryRelease(ctx context.Context) error {
 		if episode.After = r.snapshot(in); r.isReady(in) {
 			r.experiment.Release = episode
 		} else {
-			r.limit(fmt.Sprintf("%s did not become %s again after a new version of its workload, so that was not judged", r.subject.ref, r.Ready), "")
+			r.abandon(fmt.Sprintf("%s did not become %s again after a new version of its workload, so that was not judged", r.subject.ref, r.Ready), "")
 		}
 		return err
 	})

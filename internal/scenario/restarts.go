@@ -189,7 +189,7 @@ func (r *runner) restartAndRest(ctx context.Context) (served bool, err error) {
 	}
 	live := slices.Clone(r.live)
 	if served, err = r.servesNewInstance(ctx); err == nil && !served {
-		r.limit("after a restart the controller did not serve a new instance, so what a restart does could not be told", "")
+		r.abandon("after a restart the controller did not serve a new instance, so what a restart does could not be told", "")
 	}
 	return served, cmp.Or(err, r.discard(ctx, r.live[len(live):]...))
 }

@@ -14,7 +14,7 @@ func (r *runner) rollingOut() bool {
 	}
 	return !r.watcher.movement().restlessPods && slices.ContainsFunc(instances, func(in *instance) bool {
 		state := r.snapshot(in)
-		return (in.release == nil || !hasWaitingPod(state)) && slices.ContainsFunc(state.All(), isUnfinished)
+		return (in.release == nil || !hasWaitingPod(state)) && slices.ContainsFunc(state.All(), r.isUnfinished)
 	})
 }
 

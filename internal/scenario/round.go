@@ -132,7 +132,12 @@ func (r *runner) servesNewInstance(ctx context.Context, waits ...write) (bool, e
 	if err != nil {
 		return false, err
 	}
-	waits = append(waits, write{expected: func() time.Duration { return r.installed(witness, nil, nil) }})
+	waits = append(waits, write{expected: func() time.Duration {
+		if r.OnCluster && len(r.snapshot(witness).Children) == 0 {
+			return leaseLimit
+		}
+		return r.installed(witness, nil, nil)
+	}})
 	err = r.despitePanics(func() error { return r.await(ctx, waits) })
 	return r.lacking(r.snapshot(witness)) == nil, err
 }

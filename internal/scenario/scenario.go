@@ -209,6 +209,8 @@ type runner struct {
 	careful bool
 	// restarted says that the controller has been restarted since this was cleared.
 	restarted bool
+	// unwanted are the maps that were not asked for.
+	unwanted []*probe
 	// mapShares says of each map that is probed whether it is this shard's.
 	mapShares map[string]bool
 	// podsFail says that on a cluster the pods of a plain install do not become ready.
@@ -256,7 +258,11 @@ func (r *runner) run(ctx context.Context, previous *legacy) error {
 		*r.experiment = evidence.Experiment{Owner: r.subject.ref, Controller: r.Workload, RealRBAC: r.RealRBAC, Secrets: r.Secrets}
 		r.learnBaseline()
 	}
+	if err := r.learnWhetherStuck(ctx); err != nil {
+		return err
+	}
 	r.recordLimits()
+	r.experiment.Locate = r.subject.Locate
 	return r.discard(ctx, r.baseline.twins...)
 }
 
@@ -286,7 +292,7 @@ func (r *runner) probe(ctx context.Context) error {
 		switch {
 		case !step.possible || step.scenario != evidence.Install && (!r.runs(step.scenario) || !r.isOwn(step.scenario)):
 		case step.what != "" && r.isOverBudget():
-			r.limit(step.what+" were not tried: the budget was spent", "")
+			r.abandon(step.what+" were not tried: the budget was spent", "")
 		default:
 			if err := step.try(); err != nil {
 				return err
@@ -294,54 +300,6 @@ func (r *runner) probe(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// probeMaps tries the labels, annotations and selectors. It returns a change that lands, if there is one.
-func (r *runner) probeMaps(ctx context.Context) (*probe, error) {
-	if !slices.ContainsFunc([]evidence.Scenario{evidence.Updating, evidence.Restarting, evidence.Neighbours}, r.runs) {
-		return nil, nil
-	}
-	var cacheKeys []string
-	for _, child := range r.experiment.Baseline.Children {
-		cacheKeys = append(cacheKeys, r.cacheKeys(r.experiment.Baseline, child)...)
-	}
-	planned, schemaless := planProbes(r.subject, cacheKeys, r.AllFields)
-	for _, p := range planned {
-		p.slots = slices.DeleteFunc(p.slots, func(s *slot) bool { return !r.wants(s.source()) })
-	}
-	for _, at := range schemaless {
-		if source := cmp.Or(at.String(), "spec"); r.wants(source) {
-			r.skip(source, "this has no schema, so only the maps that the sample sets in it were probed", "")
-		}
-	}
-	probes, err := r.findReach(ctx, planned)
-	if err != nil {
-		return nil, err
-	}
-	own, others := r.share(probes)
-	if !r.runs(evidence.Updating) {
-		own, others = nil, probes
-	}
-	suspects, err := r.sweep(ctx, own, evidence.Updates)
-	if err != nil {
-		return nil, err
-	}
-	// The other scenarios need a change that lands, and a verdict needs to know which children ever change.
-	var doubted []suspect
-	if len(suspects) > 0 || r.AllFields || slices.ContainsFunc(wholeScenarios[:2], func(s evidence.Scenario) bool { return r.runs(s) && r.isOwn(s) }) {
-		judged := r.experiment.Trials
-		r.experiment.Trials = nil
-		if doubted, err = r.sweep(ctx, others, []evidence.Op{evidence.Change}); err != nil {
-			return nil, err
-		}
-		r.experiment.Trials, r.experiment.Unjudged = judged, r.experiment.Trials
-		for _, s := range doubted {
-			if t := s.trial; t != nil && t.Before != nil && t.After != nil {
-				r.experiment.Unjudged = append(r.experiment.Unjudged, t)
-			}
-		}
-	}
-	return soundChange(probes, slices.Concat(suspects, doubted)), r.confirm(ctx, suspects)
 }
 
 func (o Options) mayRestart() bool { return !o.OnCluster || o.CanRestart }
@@ -355,6 +313,11 @@ func (o Options) wants(field string) bool {
 
 // limit records something that bears on every rule.
 func (r *runner) limit(reason, quote string) { r.skip("", reason, quote) }
+
+// abandon records that a step could not be judged.
+func (r *runner) abandon(reason, quote string) {
+	r.leave("", evidence.Gap{Reason: reason, Quote: quote, Abandoned: true})
+}
 
 // skip records that a field of the owner went unprobed.
 func (r *runner) skip(source, reason, quote string) {

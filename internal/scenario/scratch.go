@@ -53,7 +53,8 @@ func (s *Scratch) List(ctx context.Context, olderThan time.Duration) (names []st
 		return nil, err
 	}
 	for _, namespace := range list.Items {
-		if name := namespace.GetName(); scratchName.MatchString(name) && strings.HasPrefix(name, namespace.GetLabels()[scratchLabel]+"-") && time.Since(namespace.GetCreationTimestamp().Time) >= olderThan {
+		if name := namespace.GetName(); scratchName.MatchString(name) && strings.HasPrefix(name, namespace.GetLabels()[scratchLabel]+"-") &&
+			(olderThan == 0 || time.Since(namespace.GetCreationTimestamp().Time) >= olderThan) { // the cluster's clock may be ahead
 			names = append(names, name)
 		}
 	}

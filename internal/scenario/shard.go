@@ -23,19 +23,21 @@ func (r *runner) isOwn(s evidence.Scenario) bool {
 	return r.Shard.Of == 0 || i < 0 || (i+len(wholeScenarios)*r.subject.number)%r.Shard.Of == r.Shard.Of-r.Shard.Index
 }
 
-// share parts the probes into this shard's and the others'. Those of one map stay together.
-func (r *runner) share(probes []*probe) (own, others []*probe) {
+// share parts the probes into this shard's and the others'. It goes by those that were planned,
+// which all shards agree on whatever each then finds to be of use. Those of one map stay together.
+func (r *runner) share(planned, useful []*probe) (own, others []*probe) {
+	groups := groupBy(slices.DeleteFunc(slices.Clone(planned), func(p *probe) bool { return len(p.slots) == 0 }), func(p *probe) string { return p.slots[0].source() })
 	r.mapShares = map[string]bool{}
-	groups := groupBy(probes, func(p *probe) string { return p.slots[0].source() })
 	for i, group := range groups {
-		isOwn := r.Shard.takes(i, len(groups))
 		for _, s := range group.probes[0].slots {
-			r.mapShares[s.source()] = isOwn
+			r.mapShares[s.source()] = r.Shard.takes(i, len(groups))
 		}
-		if isOwn {
-			own = append(own, group.probes...)
+	}
+	for _, p := range useful {
+		if r.mapShares[p.slots[0].source()] {
+			own = append(own, p)
 		} else {
-			others = append(others, group.probes...)
+			others = append(others, p)
 		}
 	}
 	return own, others

@@ -57,7 +57,7 @@ func installPrevious(ctx context.Context, newRunner func(*subject) *runner, c *c
 // the new controller has had the full wait to bring them in line.
 func (r *runner) judgeUpgrade(ctx context.Context, l *legacy) error {
 	if l.failure != nil {
-		r.limit("the upgrade was not tried, because of the previous release", l.failure.Error())
+		r.abandon("the upgrade was not tried, because of the previous release", l.failure.Error())
 		return nil
 	}
 	r.Progress("comparing the previous release's instances with fresh ones")

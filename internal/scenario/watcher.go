@@ -69,6 +69,7 @@ type watcher struct {
 	owner     evidence.Ref
 	births    []birth
 	operators []string
+	furniture map[objectKey]bool
 	unseen    []string
 	lost      atomic.Pointer[error]
 }
@@ -107,7 +108,7 @@ func startWatcher(ctx context.Context, c *cluster, requests *evidence.RequestLog
 	w := &watcher{
 		cluster: c, requests: requests, secrets: secrets, lifetime: ctx.Done(),
 		watched: map[schema.GroupResource]string{}, asked: map[question]bool{}, spaces: map[string]*space{},
-		made: map[objectKey]string{}, claimed: map[types.UID]string{}, placed: map[objectKey]string{}, unclaimed: map[objectKey]evidence.Ref{},
+		furniture: map[objectKey]bool{}, made: map[objectKey]string{}, claimed: map[types.UID]string{}, placed: map[objectKey]string{}, unclaimed: map[objectKey]evidence.Ref{},
 	}
 	if c.isShared {
 		return w, w.watchEverything(ctx)
