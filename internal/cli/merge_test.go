@@ -18,8 +18,8 @@ import (
 func TestShardsMergeIntoOneRun(t *testing.T) {
 	t.Parallel()
 	folder := daytwo(t)
-	test := func(file string, flags ...string) *run {
-		return folder.after(t, exampleArgs(append(flags, "--fields", "all", "--retry-period", "1s", "--fail-on", "never", "--report", "json="+file), exampleBinary("faulty"))...).want(exitClean)
+	test := func(file string, flags ...string) {
+		folder.after(t, exampleArgs(append(flags, "--fields", "all", "--retry-period", "1s", "--fail-on", "never", "--report", "json="+file), exampleBinary("faulty"))...).want(exitClean)
 	}
 	test("whole.json")
 	for i := 1; i <= 3; i++ {

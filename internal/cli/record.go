@@ -38,7 +38,7 @@ func recordRun(dir string, command []string, flags *pflag.FlagSet, secrets *evid
 	}
 	run := report.Run{Dir: dir, Flags: map[string][]string{}}
 	if len(command) > 0 {
-		run.Command = append(command[:1:1], hidden(command[1:])...)
+		run.Command = slices.Concat(command[:1], hidden(command[1:]))
 	}
 	for _, name := range recordedFlags {
 		flag := flags.Lookup(name)

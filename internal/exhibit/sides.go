@@ -1,6 +1,7 @@
 package exhibit
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/pmezard/go-difflib/difflib"
@@ -12,6 +13,7 @@ import (
 
 // Sides is a finding's object in two states, line by line.
 type Sides struct {
+	Object evidence.Ref
 	// Left is "" if there is only one state.
 	Left, Right string
 	Runs        []Run
@@ -24,19 +26,33 @@ type Run struct {
 }
 
 // SidesOf compares the object with its twin, or else with what it was. It is nil if neither has it.
+// Where a selector is the same on both sides, it is the workload that it misses which differs.
 func SidesOf(f finding.Finding) *Sides {
-	sight := f.Sight
-	sides, other := &Sides{Left: "Fresh install", Right: "Updated"}, sight.Fresh
+	sides := compare(f.Sight, f.Object)
+	if sides == nil || len(sides.Runs) > 1 || sides.Left == "" {
+		return sides
+	}
+	for _, target := range LinksOf(f) {
+		isMissed := slices.ContainsFunc(target.Links, func(l Link) bool { return l.Object == f.Object && l.Fault != "" })
+		if workload := compare(f.Sight, target.Object); isMissed && workload != nil && len(workload.Runs) > 1 {
+			return workload
+		}
+	}
+	return sides
+}
+
+func compare(sight evidence.Sight, object evidence.Ref) *Sides {
+	sides, other := &Sides{Object: object, Left: "Fresh install", Right: "Updated"}, sight.Fresh
 	if other == nil {
 		sides.Left, sides.Right, other = "Before", "After", sight.Before
 	}
-	left, right := find(other, f.Object), find(sight.At, f.Object)
+	left, right := find(other, object), find(sight.At, object)
 	if left == nil && right == nil {
 		return nil
 	}
 	b := linesOf(right, sight.Secrets)
 	if other == nil {
-		return &Sides{Right: "As installed", Runs: []Run{{Right: b}}}
+		return &Sides{Object: object, Right: "As installed", Runs: []Run{{Right: b}}}
 	}
 	a := linesOf(left, sight.Secrets)
 	for _, op := range difflib.NewMatcherWithJunk(a, b, false, nil).GetOpCodes() {

@@ -37,9 +37,12 @@ func TimelineOf(f finding.Finding) []Event {
 	changed := changedFields(history)
 	for i, w := range history.Writes {
 		what := w.Verb + " " + w.Object.String()
-		if w.Code >= http.StatusBadRequest {
+		switch {
+		case w.Code == http.StatusCreated: // an apply can, too
+			what = "create " + w.Object.String()
+		case w.Code >= http.StatusBadRequest:
 			what += fmt.Sprintf(": %d %s", w.Code, http.StatusText(w.Code))
-		} else if len(changed[i]) > 0 {
+		case len(changed[i]) > 0:
 			what += ": " + f.Sight.Secrets.Redact(strings.Join(changed[i], ", "))
 		}
 		events = append(events, Event{
@@ -57,7 +60,7 @@ func changedFields(history evidence.History) map[int][]string {
 	for _, c := range history.Revisions {
 		nearest, distance := -1, time.Second
 		for i, w := range history.Writes {
-			isSame := w.Object.Kind == c.After.Ref.Kind && w.Object.Name == c.After.Ref.Name && w.Verb != "create" && w.Code < http.StatusBadRequest
+			isSame := w.Object.Kind == c.After.Ref.Kind && w.Object.Name == c.After.Ref.Name && w.Code != http.StatusCreated && w.Code < http.StatusBadRequest
 			if d := c.Time.Sub(w.Time).Abs(); isSame && d < distance {
 				nearest, distance = i, d
 			}

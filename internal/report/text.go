@@ -105,6 +105,14 @@ func story(f finding.Finding) string {
 	return text
 }
 
+// capital leaves a field's path as it is.
+func capital(text string) string {
+	if first, _, _ := strings.Cut(text, " "); text == "" || text[0] < 'a' || text[0] > 'z' || strings.Contains(first, ".") {
+		return text
+	}
+	return strings.ToUpper(text[:1]) + text[1:]
+}
+
 func columns(texts ...string) string {
 	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "  ")
 }

@@ -187,11 +187,12 @@ func (r *runner) discard(ctx context.Context, instances ...*instance) error {
 	var errs []error
 	for _, in := range instances {
 		in.releasePods()
-		if in == r.turn {
+		switch {
+		case in == r.turn:
 			errs = append(errs, r.endTurn(ctx))
-		} else if r.OnCluster {
+		case r.OnCluster:
 			go func() { _ = r.cluster.ownScratch().retire(ctx, in.namespace) }() // the clean-up at the end tries again, and says what fails
-		} else if r.placement != byTurn {
+		case r.placement != byTurn:
 			errs = append(errs, r.removeOwner(ctx, in))
 		}
 		r.watcher.close(in.id)

@@ -131,11 +131,12 @@ func (s *subject) hasWorkload() bool {
 func readSample(ctx context.Context, c *cluster, m source.Manifest, namespace string) (sample, error) {
 	kind := m.GroupVersionKind()
 	mapping, err := c.mapper.RESTMapping(kind.GroupKind(), kind.Version)
-	if meta.IsNoMatchError(err) && c.isShared {
+	switch {
+	case meta.IsNoMatchError(err) && c.isShared:
 		return sample{}, fmt.Errorf("the cluster does not serve %s in %s; install the operator first", kind.Kind, kind.GroupVersion())
-	} else if meta.IsNoMatchError(err) {
+	case meta.IsNoMatchError(err):
 		return sample{}, fmt.Errorf("no CRD in the install manifests serves %s in %s", kind.Kind, kind.GroupVersion())
-	} else if err != nil {
+	case err != nil:
 		return sample{}, err
 	}
 	m.Unstructured = asWritten(m.Unstructured)

@@ -101,13 +101,14 @@ func (c chooser) numbers(name string, schema *apiextensionsv1.JSONSchemaProps, c
 	if schema.MultipleOf != nil {
 		unit = math.Ceil(*schema.MultipleOf)
 	}
-	if number, err := strconv.ParseFloat(fmt.Sprint(current), 64); err == nil {
+	switch number, err := strconv.ParseFloat(fmt.Sprint(current), 64); {
+	case err == nil:
 		start = number
-	} else if countsPods.MatchString(name) {
+	case countsPods.MatchString(name):
 		start = 1
-	} else if strings.HasSuffix(strings.ToLower(name), "nodeport") {
+	case strings.HasSuffix(strings.ToLower(name), "nodeport"):
 		return nil // two instances cannot have the same
-	} else if strings.HasSuffix(strings.ToLower(name), "port") {
+	case strings.HasSuffix(strings.ToLower(name), "port"):
 		start += 7700
 	}
 	for _, steps := range []float64{1, 2, -1} {

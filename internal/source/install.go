@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -52,7 +53,7 @@ func loadChart(ctx context.Context, path string, release Release, values *Values
 	if release.Name == "" {
 		release.Name = c.chart.Name()
 	}
-	release.APIVersions = append(served, servedBy(manifests)...)
+	release.APIVersions = slices.Concat(served, servedBy(manifests))
 	if err := c.Render(ctx, release, keep); err != nil {
 		return nil, err
 	}
