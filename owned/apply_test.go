@@ -43,7 +43,7 @@ func TestIdentityIsNotMetadata(t *testing.T) {
 	b.owner.Annotations = set{"note": "x", "meta.helm.sh/release-name": "a", "argocd.argoproj.io/tracking-id": "a", "kubectl.kubernetes.io/last-applied-configuration": "{}"}
 	b.settle(
 		owned.Child{Object: statefulSet("db", b.owner.Labels, nil), Component: "db", ToPods: true},
-		owned.Child{Object: deployment("web", nil, nil), Component: "web"},
+		owned.Child{Object: deployment(nil, nil), Component: "web"},
 		owned.Child{Object: service("db", nil), Component: "db"},
 	)
 	identity := set{owned.OperatorLabel: "tester", owned.InstanceLabel: "serviceaccount.shop", owned.ComponentLabel: "db"}
@@ -88,7 +88,7 @@ func TestEveryChangeLandsAndNoOtherIsSent(t *testing.T) {
 		return []owned.Child{
 			{Object: coreapply.ConfigMap("settings", "").WithData(entries)}, {Object: &corev1.Secret{ObjectMeta: named("login"), StringData: entries}}, {Object: policy},
 			{Object: statefulSet("db", nil, entries), Component: "db"}, {Object: service("db", nil), Component: "db"}, {Object: budget("db", nil), Component: "db"},
-			{Object: deployment("web", nil, nil), Component: "web"}, {Object: claim("files", "1024Mi")},
+			{Object: deployment(nil, nil), Component: "web"}, {Object: claim("files", "1024Mi")},
 		}
 	}
 	b.settle(children(set{"kept": "1", "gone": "1"})...)
@@ -106,7 +106,7 @@ func TestEveryChangeLandsAndNoOtherIsSent(t *testing.T) {
 func TestDriftIsRepaired(t *testing.T) {
 	t.Parallel()
 	b := newBench(t)
-	child := owned.Child{Object: deployment("web", nil, nil), Component: "web"}
+	child := owned.Child{Object: deployment(nil, nil), Component: "web"}
 	b.settle(child)
 	want := get[appsv1.Deployment](b, "web")
 	for _, patch := range []string{
@@ -252,8 +252,8 @@ func TestFollowOutlivesLabels(t *testing.T) {
 func TestTakingOverHappensOnceAndSparesReplicas(t *testing.T) {
 	t.Parallel()
 	b := newBench(t, func(o *owned.Operator) { o.TakeOver = []string{"manager"} })
-	b.legacy(deployment("web", oldSelector, oldSelector))
-	scaledByOthers := deployment("web", nil, nil)
+	b.legacy(deployment(oldSelector, oldSelector))
+	scaledByOthers := deployment(nil, nil)
 	scaledByOthers.Spec.Replicas = nil
 	child := owned.Child{Object: scaledByOthers, Component: "web"}
 	b.settle(child)
@@ -271,7 +271,7 @@ func TestTakingOverHappensOnceAndSparesReplicas(t *testing.T) {
 func TestChangeLandsThatIsInvalidOnlyBesideWhatIsThere(t *testing.T) {
 	t.Parallel()
 	b := newBench(t)
-	web, front := deployment("web", nil, nil), service("web", nil)
+	web, front := deployment(nil, nil), service("web", nil)
 	deny := &unstructured.Unstructured{Object: map[string]any{
 		"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": map[string]any{"name": "deny"}, "spec": map[string]any{"podSelector": map[string]any{}, "ingress": []any{}},
 	}}

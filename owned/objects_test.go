@@ -38,8 +38,8 @@ func matching(labels set) *metav1.LabelSelector {
 	return &metav1.LabelSelector{MatchLabels: labels}
 }
 
-func deployment(name string, selector, pods set) *appsv1.Deployment {
-	return &appsv1.Deployment{ObjectMeta: named(name), Spec: appsv1.DeploymentSpec{Replicas: new(int32(2)), Selector: matching(selector), Template: template(pods)}}
+func deployment(selector, pods set) *appsv1.Deployment {
+	return &appsv1.Deployment{ObjectMeta: named("web"), Spec: appsv1.DeploymentSpec{Replicas: new(int32(2)), Selector: matching(selector), Template: template(pods)}}
 }
 
 func claim(name, size string) *corev1.PersistentVolumeClaim {

@@ -33,7 +33,7 @@ type spec struct {
 }
 
 func (s *spec) children() []owned.Child {
-	web, front := deployment("web", nil, set{"track": s.track}), service("web", set{"track": s.track})
+	web, front := deployment(nil, set{"track": s.track}), service("web", set{"track": s.track})
 	web.Spec.Replicas, front.Annotations = &s.replicas, s.serviceAnnotations
 	for _, name := range slices.Sorted(maps.Keys(s.env)) {
 		web.Spec.Template.Spec.Containers[0].Env = append(web.Spec.Template.Spec.Containers[0].Env, corev1.EnvVar{Name: name, Value: s.env[name]})
@@ -120,7 +120,7 @@ func (b *bench) disturb(random *rand.Rand, s *spec) {
 		},
 		func() { meddle(target, `{"metadata": {"annotations": null}}`) },
 		func() { meddle(service("web", nil), `{"spec": {"selector": {"track": "wrong"}}}`) },
-		func() { meddle(deployment("web", nil, nil), `{"spec": {"replicas": 3}}`) },
+		func() { meddle(deployment(nil, nil), `{"spec": {"replicas": 3}}`) },
 		func() { must(0, client.IgnoreNotFound(admin.Delete(b.Context(), target))) },
 		b.restart,
 	}

@@ -85,15 +85,15 @@ func TestSetThatMissesItsPodsIsRefusedWhole(t *testing.T) {
 	t.Parallel()
 	b := newBench(t)
 	b.owner.Labels = set{"team": "shop"}
-	web := owned.Child{Object: deployment("web", nil, set{"app": "web"}), Component: "web", ToPods: true}
-	spread := deployment("web", nil, nil)
+	web := owned.Child{Object: deployment(nil, set{"app": "web"}), Component: "web", ToPods: true}
+	spread := deployment(nil, nil)
 	spread.Spec.Template.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{LabelSelector: matching(set{"app": "wbe"})}}
 	for phrase, children := range map[string][]owned.Child{
 		"Service web: spec.selector (app=wbe) misses the pods of Deployment web": {web, {Object: service("web", set{"app": "wbe"})}},
 		"PodDisruptionBudget web: spec.selector (team=shop) misses":              {web, {Object: budget("web", b.owner.Labels)}},
 		"Component (wbe) is that of no workload":                                 {web, {Object: service("web", nil), Component: "wbe"}},
-		"misses its own pod template":                                            {{Object: deployment("web", set{"app": "a"}, set{"app": "b"})}},
-		"set the child's Component":                                              {{Object: deployment("web", nil, nil)}},
+		"misses its own pod template":                                            {{Object: deployment(set{"app": "a"}, set{"app": "b"})}},
+		"set the child's Component":                                              {{Object: deployment(nil, nil)}},
 		"also selects the pods of StatefulSet db":                                {web, {Object: statefulSet("db", nil, nil), Component: "web"}},
 		"topologySpreadConstraints[0] (app=wbe)":                                 {{Object: spread, Component: "web"}},
 	} {
@@ -137,11 +137,11 @@ func TestRecreatingIsOptInAndKeepsThePods(t *testing.T) {
 func TestRecreatingGivesANewSelectorOnceThePodsHaveIt(t *testing.T) {
 	t.Parallel()
 	b := newBench(t)
-	b.legacy(deployment("web", set{"app": "web"}, set{"app": "web"}), statefulSet("db", oldSelector, oldSelector))
+	b.legacy(deployment(set{"app": "web"}, set{"app": "web"}), statefulSet("db", oldSelector, oldSelector))
 	b.awaitPods(5, nil)
 	renamed := statefulSet("db", nil, nil)
 	renamed.Spec.ServiceName = "new" // which is immutable too
-	b.settle(owned.Child{Object: deployment("web", nil, nil), Component: "web", Recreate: true}, owned.Child{Object: renamed, Component: "db", Recreate: true})
+	b.settle(owned.Child{Object: deployment(nil, nil), Component: "web", Recreate: true}, owned.Child{Object: renamed, Component: "db", Recreate: true})
 	wantEqual(t, "the Deployment's selector", get[appsv1.Deployment](b, "web").Spec.Selector.MatchLabels, b.operator.Selector(b.owner, "web"))
 	wantEqual(t, "the StatefulSet's", get[appsv1.StatefulSet](b, "db").Spec.Selector.MatchLabels, b.operator.Selector(b.owner, "db"))
 	b.eventually("no pod to be left behind", func() bool {
@@ -159,7 +159,7 @@ func TestCopiesStayWhole(t *testing.T) {
 		return corev1.PodAffinityTerm{LabelSelector: selector, TopologyKey: corev1.LabelHostname, Namespaces: namespaces}
 	}
 	build := func(labels set, name string) *appsv1.Deployment {
-		d := deployment("web", labels, labels)
+		d := deployment(labels, labels)
 		d.Spec.Template.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{MaxSkew: 1, TopologyKey: "zone", WhenUnsatisfiable: corev1.ScheduleAnyway, LabelSelector: matching(labels)}}
 		d.Spec.Template.Spec.Affinity = &corev1.Affinity{
 			PodAntiAffinity: &corev1.PodAntiAffinity{

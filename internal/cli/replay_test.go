@@ -122,8 +122,10 @@ func TestFromFindingToFix(t *testing.T) {
 		r := first.after(t, "replay", "out/report.json", danglingID, "--keep", "--kubeconfig", "kept", "-o", "json").start()
 		cluster := r.connect("kept")
 		pods := must(kubernetes.NewForConfigOrDie(cluster).CoreV1().Pods("default").List(t.Context(), metav1.ListOptions{}))
-		if n := readyEndpoints(t, cluster); n != 0 || len(pods.Items) != 3 {
-			t.Errorf("got %d endpoints and %d pods", n, len(pods.Items))
+		selector := must(kubernetes.NewForConfigOrDie(cluster).CoreV1().Services("default").Get(t.Context(), "carts", metav1.GetOptions{})).Spec.Selector
+		r.eventually("no endpoints", func() bool { return readyEndpoints(t, cluster) == 0 })
+		if len(selector) != 4 || len(pods.Items) != 3 {
+			t.Errorf("got the selector %v and %d pods", selector, len(pods.Items))
 		}
 		must(0, r.Process.Signal(syscall.SIGINT))
 		if found := parseReport(t, r.want(exitFindings, "updates, metadata.labels").stdout.String()).Findings; len(found) != 1 || found[0].ID != danglingID {

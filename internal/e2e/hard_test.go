@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	mathrand "math/rand/v2"
 	"os"
@@ -151,6 +152,18 @@ var hardCases = []operatorCase{
 		silent: []string{"stale-field"},
 		says:   []string{"cannot reach its application", "dial tcp db.default.svc as [redacted] ([redacted])", "could not finish the install"},
 		hides:  []string{"correct-horse"},
+	},
+	{
+		name: "rolls its pods only once they are healthy", schema: "podLabels: MAP",
+		reconcile: func(p *pass) {
+			pods := union(p.spec("podLabels"), identity)
+			if stored := p.stored(p.deployment(identity)); stored != nil {
+				pods = read(stored, "spec.template.metadata.labels")
+			}
+			p.apply(with(p.deployment(pods), "metadata.labels", p.labels()))
+			p.check(errors.New("the first member has not joined"))
+		},
+		silent: []string{"stale-field", "sticky-field"}, says: []string{"Deployment web: an update did not reach it"},
 	},
 	{
 		name: "replaces its own pods only once its database answers",

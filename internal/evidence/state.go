@@ -6,7 +6,7 @@ import "slices"
 type State struct {
 	// Children are the objects that the controller created, sorted by Ref.
 	Children []*Object
-	// Others are the rest: pods, endpoints and the sample's other objects.
+	// Others are the rest: pods and the sample's other objects.
 	Others []*Object
 
 	// Watches are those of the controllers that cover the namespace.
@@ -27,22 +27,4 @@ func (s *State) Child(ref Ref) *Object {
 // All lists the children and then the other objects.
 func (s *State) All() []*Object {
 	return slices.Concat(s.Children, s.Others)
-}
-
-// ReadyEndpoints counts the ready addresses in a Service's EndpointSlices.
-func (s *State) ReadyEndpoints(service Ref) int {
-	ready := 0
-	for _, o := range s.Others {
-		if o.Ref.Kind != "EndpointSlice" || o.GetLabels()["kubernetes.io/service-name"] != service.Name {
-			continue
-		}
-		endpoints, _ := o.Value("endpoints").([]any)
-		for _, endpoint := range endpoints {
-			endpoint, _ := endpoint.(map[string]any)
-			if conditions, _ := endpoint["conditions"].(map[string]any); conditions["ready"] == true {
-				ready++
-			}
-		}
-	}
-	return ready
 }

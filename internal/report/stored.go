@@ -22,7 +22,7 @@ func Parse(text []byte) (*Report, error) {
 	}
 	switch {
 	case err != nil || head.SchemaVersion < 1 || head.Findings == nil:
-		return nil, errors.New("not a JSON report of daytwo: it lacks schemaVersion or findings")
+		return nil, errors.New("not a JSON report of daytwo: it lacks schemaVersion or findings, or one has the wrong type")
 	case head.SchemaVersion > SchemaVersion:
 		return nil, fmt.Errorf("the report is of version %d, and this daytwo reads up to %d; upgrade it", head.SchemaVersion, SchemaVersion)
 	}

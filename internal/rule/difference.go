@@ -15,7 +15,7 @@ func lasting(e *evidence.Experiment, word func(*finding.Finding, evidence.Differ
 	var findings []finding.Finding
 	for _, t := range confirmed(e) {
 		for _, d := range t.Lasting() {
-			if !slices.Contains(kinds, d.Kind) || awaitsRollout(e, d) {
+			if !slices.Contains(kinds, d.Kind) || awaitsHealth(e, t, d) {
 				continue
 			}
 			f := differenceFinding(e, t, d)
@@ -38,22 +38,6 @@ func lasting(e *evidence.Experiment, word func(*finding.Finding, evidence.Differ
 		}
 	}
 	return findings
-}
-
-// awaitsRollout is true of a pod or a Job that the controller makes, and may replace or remove only once its application answers.
-func awaitsRollout(e *evidence.Experiment, d evidence.Difference) bool {
-	return e.Unreachable && (d.Child.GroupKind() == "Pod" || d.Child.GroupKind() == "Job.batch")
-}
-
-func podsAwaitingRollout(e *evidence.Experiment) (doubts []finding.NotChecked) {
-	for _, t := range confirmed(e) {
-		for _, d := range t.Lasting() {
-			if awaitsRollout(e, d) {
-				doubts = append(doubts, finding.NotChecked{Object: d.Child, Field: d.Mark.Source, Reason: "an update did not reach it, but the controller may replace or remove it only once its application answers"})
-			}
-		}
-	}
-	return doubts
 }
 
 func differenceFinding(e *evidence.Experiment, t *evidence.Trial, d evidence.Difference) finding.Finding {

@@ -14,7 +14,7 @@ var staleField = Rule{
 	Meaning:  "A value reaches a child at creation, but not on update.",
 	Remedy:   "Build the child from the owner on every pass and write it whenever it differs, with server-side apply or CreateOrUpdate, not only when it is missing.",
 	lacks:    orUpgrade(needsArrival(evidence.Add, evidence.Change)),
-	doubts:   podsAwaitingRollout,
+	doubts:   updatesAwaitingHealth,
 	check: func(e *evidence.Experiment) []finding.Finding {
 		return append(lasting(e, func(f *finding.Finding, d evidence.Difference) {
 			f.Message = fmt.Sprintf("the %s's %s reaches %s at creation, but not on update", e.Owner.Kind, d.Mark.Source, d.Child)

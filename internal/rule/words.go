@@ -133,10 +133,9 @@ func loss(before *selector.Use, from *evidence.State, now *selector.Use, to *evi
 	if had == 0 {
 		return consequence(now.Role)
 	}
-	if now.Role == selector.Routes {
-		return fmt.Sprintf("%s became %d. %s", count(from.ReadyEndpoints(before.Holder.Ref), "endpoint"), to.ReadyEndpoints(now.Holder.Ref), consequence(now.Role))
-	}
-	return fmt.Sprintf("%s became %d. %s", count(had, "selected "+string(now.Target)), now.Matching(to), consequence(now.Role))
+	// The ready pods are counted and not the EndpointSlices, which may be seconds behind them.
+	noun := map[bool]string{true: "endpoint", false: "selected " + string(now.Target)}[now.Role == selector.Routes]
+	return fmt.Sprintf("%s became %d. %s", count(had, noun), now.Matching(to), consequence(now.Role))
 }
 
 func consequence(role selector.Role) string {

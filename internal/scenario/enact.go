@@ -125,6 +125,9 @@ func (e *enactment) take(ctx context.Context, step evidence.Step) (err error) {
 	case evidence.Stops:
 		return e.Controller.Stop(ctx)
 	case evidence.Upgrades:
+		if err := e.Controller.Stop(ctx); err != nil { // which frees its lease
+			return err
+		}
 		if e.Workload, e.RealRBAC, err = e.Upgrade(ctx); err != nil {
 			return err
 		}

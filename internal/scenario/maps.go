@@ -68,9 +68,12 @@ func (r *runner) sweepUnjudged(ctx context.Context, probes []*probe) ([]suspect,
 	return doubted, err
 }
 
-// learnWhetherStuck tries the maps that were not asked for, if only they can show that the controller takes updates at all.
+// learnWhetherStuck tries the maps that were not asked for, if only they can show which updates a failing controller takes.
 func (r *runner) learnWhetherStuck(ctx context.Context) error {
-	if len(r.unwanted) == 0 || !r.seemsStuck() {
+	missesWorkload := r.health.plainError != "" && slices.ContainsFunc(r.experiment.Trials, func(t *evidence.Trial) bool {
+		return slices.ContainsFunc(t.Lasting(), func(d evidence.Difference) bool { return d.Child.IsLasting() })
+	})
+	if len(r.unwanted) == 0 || !r.seemsStuck() && !missesWorkload {
 		return nil
 	}
 	asked := *r.experiment

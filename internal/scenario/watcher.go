@@ -29,7 +29,6 @@ var alwaysWatched = []schema.GroupVersionResource{
 	{Group: "apps", Version: "v1", Resource: "statefulsets"},
 	{Group: "apps", Version: "v1", Resource: "daemonsets"},
 	{Group: "batch", Version: "v1", Resource: "jobs"},
-	{Group: "discovery.k8s.io", Version: "v1", Resource: "endpointslices"},
 }
 
 // watcher knows the instances' objects, and what the controller
