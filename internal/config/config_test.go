@@ -57,6 +57,16 @@ func TestVersion1OfCompany(t *testing.T) {
 	}
 }
 
+func TestVersion1OfCI(t *testing.T) {
+	got, err := Load("testdata/version1-ci.yaml")
+	want := Defaults()
+	want.File, want.Dir, want.Baseline, want.Artifacts = "testdata/version1-ci.yaml", "testdata", "testdata/reports/baseline.json", "/var/artifacts"
+	want.Only, want.Reports = []string{"install"}, map[string]string{"sarif": "testdata/a.sarif"}
+	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+		t.Errorf("error %v; config (-want +got):\n%s", err, diff)
+	}
+}
+
 func TestVersion1OfFields(t *testing.T) {
 	got, err := Load("testdata/version1-fields.yaml")
 	want := Defaults()
@@ -87,7 +97,7 @@ func TestWhatIsNotSaidHasItsDefault(t *testing.T) {
 
 func TestErrors(t *testing.T) {
 	for text, want := range map[string]string{
-		"install: [a]\nsample: [b]":                                         `daytwo.yaml: line 2: unknown key "sample"; the keys are accept, budget, build,`,
+		"install: [a]\nsample: [b]":                                         `daytwo.yaml: line 2: unknown key "sample"; the keys are accept, artifacts, baseline, budget, build,`,
 		"command: ./manager --flag":                                         "daytwo.yaml: line 1: command must be a list of strings",
 		"timeout: 30":                                                       "daytwo.yaml: line 1: timeout must be a duration with its unit",
 		"future: true\nversion: 2":                                          `daytwo.yaml: line 2: this daytwo reads version 1, not "2"`,

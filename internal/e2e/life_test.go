@@ -248,7 +248,7 @@ var lifeCases = []operatorCase{
 	},
 	{
 		name: "fights on a timer, in a run too short to show it", only: []evidence.Scenario{evidence.Install}, fields: []string{"spec.none"}, period: 2 * time.Second,
-		reconcile: func(p *pass) { p.apply(p.deployment(managed), p.service(identity)) },
+		reconcile: func(p *pass) { p.apply(p.deployment(union(identity, managed)), p.service(identity)) },
 		beside:    func(p *pass) { p.apply(p.service(managed)) },
 		want:      []string{"error controller-fight Service web spec.selector"},
 	},

@@ -23,7 +23,7 @@ func render(t *testing.T, format Format, r *Report) string {
 
 // The stored reports are ones that users may hold: they must always open, whole.
 func TestStoredReportsOfVersion1(t *testing.T) {
-	for _, name := range []string{"version1", "version1-check"} {
+	for _, name := range []string{"version1", "version1-check", "version1-shard"} {
 		t.Run(name, func(t *testing.T) { testStoredReport(t, "testdata/"+name) })
 	}
 }
