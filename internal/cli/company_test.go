@@ -11,6 +11,9 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
 )
 
 func findingsOf(t *testing.T, r *run) (found []string) {
@@ -22,13 +25,57 @@ func findingsOf(t *testing.T, r *run) (found []string) {
 	return found
 }
 
-// The faulty example selects on the owner's labels, and the sound one takes them out again.
+// The sound example gives the pods new labels, which is one rollout and nothing worse.
 func TestUpgradeFromTheFaultyExample(t *testing.T) {
 	t.Parallel()
-	r := daytwo(t, "test", "-o", "json", "--fail-on", "note", "--retry-period", "1s")
+	r := daytwo(t, "test", "-o", "json", "--retry-period", "5s", "--only", "upgrade")
 	r.write("daytwo.yaml", fmt.Sprintf("{install: [%[1]s/config/default], samples: [%[1]s/config/samples], command: [%[2]s], previous: {install: [%[1]s/config/default], command: [%[3]s]}}",
 		example, exampleBinary("sound"), exampleBinary("faulty")))
 	r.want(exitClean, "previous release: installing Cache carts twice", "upgrading the operator", "comparing the previous release's instances")
+	wantContains(t, fmt.Sprint(findingsOf(t, r)), "needless-rollout StatefulSet")
+	wantContains(t, fmt.Sprint(parseReport(t, r.stdout.String()).Summary.Checked), "selector-outage", "immutable-change")
+}
+
+func TestUpgradeMendsABrokenServiceAndSparesAHealthyOne(t *testing.T) {
+	t.Parallel()
+	r := daytwo(t, "sandbox", "--kubeconfig", "config", "--install", example+"/config/default", "--", "./operator")
+	r.write("operator", fmt.Sprintf("#!/bin/sh\n%s &\nwhile [ ! -e upgrade ]; do sleep 0.1; done\nkill -9 $!\nexec %s\n", exampleBinary("faulty"), exampleBinary("sound")))
+	cluster := r.start().connect("config")
+	cluster.QPS = -1
+	client, ctx := kubernetes.NewForConfigOrDie(cluster), t.Context()
+	apply := func(name, labels string) {
+		r.write("cache.yaml", fmt.Sprintf("{apiVersion: example.com/v1, kind: Cache, metadata: {name: %s, labels: {%s}}, spec: {replicas: 3, image: none}}", name, labels))
+		applyFile(t, cluster, filepath.Join(r.Dir, "cache.yaml"))
+	}
+	selector := func(name string) map[string]string {
+		return must(client.CoreV1().Services("default").Get(ctx, name, metav1.GetOptions{})).Spec.Selector
+	}
+	// The healthy one's selector has a label of Helm's, which the sound form takes off the pods.
+	apply("healthy", "app.kubernetes.io/managed-by: Helm")
+	apply("carts", "")
+	r.eventually("both to have endpoints", func() bool { return readyEndpoints(t, cluster) == 3 && endpointsOf(t, cluster, "healthy") == 3 })
+	apply("carts", "team: shop")
+	r.eventually("one to break", func() bool { return readyEndpoints(t, cluster) == 0 })
+
+	changes := must(client.DiscoveryV1().EndpointSlices("default").Watch(ctx, metav1.ListOptions{LabelSelector: discoveryv1.LabelServiceName + "=healthy"}))
+	fewest := make(chan int)
+	go func() {
+		n := 3
+		for event := range changes.ResultChan() {
+			if slice, isSlice := event.Object.(*discoveryv1.EndpointSlice); isSlice {
+				n = min(n, readyIn(*slice))
+			}
+		}
+		fewest <- n
+	}()
+	r.write("upgrade", "")
+	r.eventually("both to have the new selector, and their endpoints", func() bool {
+		return selector("carts")["owned.daytwo/component"] != "" && selector("healthy")["owned.daytwo/component"] != "" && readyEndpoints(t, cluster) == 3 && endpointsOf(t, cluster, "healthy") == 3
+	})
+	if changes.Stop(); <-fewest == 0 {
+		t.Error("the healthy Service has had no endpoints")
+	}
+	r.stop()
 }
 
 func TestControllersNeedAnAccountEach(t *testing.T) {

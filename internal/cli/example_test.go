@@ -93,7 +93,7 @@ func TestSoundExample(t *testing.T) {
 	t.Parallel()
 	// The example runs alone, and has no placement rules.
 	ids := slices.DeleteFunc(rule.IDsOf(rule.Rule.InTest), func(id string) bool { return id == "controller-fight" || id == "dangling-placement" })
-	r := daytwo(t, "test", "--config", example+"/sound/daytwo.yaml", "-o", "json", "--fail-on", "note", "--require", strings.Join(ids, ","))
+	r := daytwo(t, "test", "--config", example+"/sound/daytwo.yaml", "-o", "json", "--fields", "all", "--fail-on", "note", "--require", strings.Join(ids, ","))
 	// Whoever opened this kubeconfig would wait for ever.
 	must(0, syscall.Mkfifo(filepath.Join(r.Dir, "kubeconfig"), 0o600))
 	r.Env = append(r.Env, "KUBECONFIG="+filepath.Join(r.Dir, "kubeconfig"))

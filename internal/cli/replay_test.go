@@ -68,9 +68,16 @@ func (r *run) connect(name string) *rest.Config {
 	return must(clientcmd.BuildConfigFromFlags("", filepath.Join(r.Dir, name)))
 }
 
-func readyEndpoints(t *testing.T, cluster *rest.Config) (ready int) {
+// readyEndpoints are those of the sample's Service.
+func readyEndpoints(t *testing.T, cluster *rest.Config) int { return endpointsOf(t, cluster, "carts") }
+
+func endpointsOf(t *testing.T, cluster *rest.Config, service string) int {
 	slices := kubernetes.NewForConfigOrDie(cluster).DiscoveryV1().EndpointSlices("default")
-	for _, slice := range must(slices.List(t.Context(), metav1.ListOptions{LabelSelector: discoveryv1.LabelServiceName + "=carts"})).Items {
+	return readyIn(must(slices.List(t.Context(), metav1.ListOptions{LabelSelector: discoveryv1.LabelServiceName + "=" + service})).Items...)
+}
+
+func readyIn(slices ...discoveryv1.EndpointSlice) (ready int) {
+	for _, slice := range slices {
 		for _, endpoint := range slice.Endpoints {
 			if *endpoint.Conditions.Ready {
 				ready++

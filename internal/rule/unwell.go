@@ -1,6 +1,7 @@
 package rule
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
@@ -28,6 +29,9 @@ func updatedFields(e *evidence.Experiment, child evidence.Ref) (fields []string)
 		before, after := t.Before.Child(child), t.Final().Child(child)
 		if before == nil || after == nil {
 			continue
+		}
+		if t.Expected != nil && !reflect.DeepEqual(before.Value("spec", "template"), after.Value("spec", "template")) { // a value has no token
+			fields = append(fields, "spec.template")
 		}
 		for _, o := range []*evidence.Object{before, after} {
 			for place := range o.Tokens() {

@@ -73,7 +73,10 @@ func (r *runner) learnWhetherStuck(ctx context.Context) error {
 	missesWorkload := r.health.plainError != "" && slices.ContainsFunc(r.experiment.Trials, func(t *evidence.Trial) bool {
 		return slices.ContainsFunc(t.Lasting(), func(d evidence.Difference) bool { return d.Child.IsLasting() })
 	})
-	if len(r.unwanted) == 0 || !r.seemsStuck() && !missesWorkload {
+	rollsPods := slices.ContainsFunc(r.experiment.Trials, func(t *evidence.Trial) bool {
+		return len(evidence.Episode{Before: t.Before, After: t.After}.Rolled()) > 0
+	})
+	if len(r.unwanted) == 0 || !r.seemsStuck() && (!missesWorkload || rollsPods) {
 		return nil
 	}
 	asked := *r.experiment
