@@ -51,6 +51,9 @@ func redactValue(value any, secrets *evidence.Secrets) any {
 	case map[string]any:
 		fields := make(map[string]any, len(value))
 		for key, item := range value {
+			if item == nil { // a create drops it, and an apply refuses it
+				continue
+			}
 			if secrets.Redact(key) == evidence.Redacted && isText(item) { // as in a map of user names
 				key = evidence.Redacted
 			}
