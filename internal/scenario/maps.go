@@ -45,7 +45,8 @@ func (r *runner) probeMaps(ctx context.Context) (*probe, error) {
 	}
 	// The other scenarios need a change that lands, and a verdict needs to know which children ever change.
 	var doubted []suspect
-	if len(suspects) > 0 || r.AllFields || r.Shard.Of > 0 && networkError.MatchString(r.health.plainError) || slices.ContainsFunc(wholeScenarios[:2], func(s evidence.Scenario) bool { return r.runs(s) && r.isOwn(s) }) {
+	takes := func(s evidence.Scenario) bool { return r.runs(s) && r.isOwn(s) }
+	if len(suspects) > 0 || r.AllFields || networkError.MatchString(r.health.plainError) || takes(evidence.Restarting) || takes(evidence.Neighbours) {
 		if doubted, err = r.sweepUnjudged(ctx, others); err != nil {
 			return nil, err
 		}
