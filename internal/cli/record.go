@@ -17,7 +17,7 @@ import (
 // What a report keeps of a test, so that a finding can be replayed.
 
 // recordedFlags leaves out --isolation, which is for each machine to decide and not for a report.
-var recordedFlags = []string{"config", "install", "values", "set", "workload", "sample", "ready", "seed", "start-timeout", "retry-period"}
+var recordedFlags = []string{"config", "install", "values", "set", "workload", "sample", "ready", "seed", "timeout", "start-timeout", "retry-period"}
 
 // mayBeSecret finds an argument that is named like a credential, which no Secret need hold.
 // It may have the value in it, or in the next one.

@@ -43,7 +43,7 @@ func (v *flagValues) addRunFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&v.Samples, "sample", nil, "a `FILE` with an object to probe, and the objects that it needs (repeatable)")
 	flags.StringVar(&v.Ready, "ready", "", "the `CONDITION` that a sample has when the controller is done with it")
 	flags.Uint64Var(&v.Seed, "seed", 0, "vary the order and the values of --fields all; the same `NUMBER` gives the same")
-	flags.DurationVar(&v.Timeout, "timeout", defaults.Timeout, "give up after this long, not counting the build; 2h with --fields all")
+	flags.DurationVar(&v.Timeout, "timeout", defaults.Timeout, "give up after this long, not counting the build; 2h with --fields all or --cluster")
 	flags.DurationVar(&v.StartTimeout, "start-timeout", defaults.StartTimeout, "how long the controller may take to watch the sample, and then to make its first child")
 	flags.DurationVar(&v.RetryPeriod, "retry-period", defaults.RetryPeriod, "the longest that the controller waits before it tries again")
 	flags.StringVar(&v.Artifacts, "artifacts", "", "save the controller's log, its requests, and what reproduces each finding in this `DIR`")
