@@ -28,12 +28,19 @@ func findingsOf(t *testing.T, r *run) (found []string) {
 // The sound example gives the pods new labels, which is one rollout and nothing worse.
 func TestUpgradeFromTheFaultyExample(t *testing.T) {
 	t.Parallel()
-	r := daytwo(t, "test", "-o", "json", "--retry-period", "5s", "--only", "upgrade")
-	r.write("daytwo.yaml", fmt.Sprintf("{install: [%[1]s/config/default], samples: [%[1]s/config/samples], command: [%[2]s], previous: {install: [%[1]s/config/default], command: [%[3]s]}}",
-		example, exampleBinary("sound"), exampleBinary("faulty")))
-	r.want(exitClean, "previous release: installing Cache carts twice", "upgrading the operator", "comparing the previous release's instances")
-	wantContains(t, fmt.Sprint(findingsOf(t, r)), "needless-rollout StatefulSet")
-	wantContains(t, fmt.Sprint(parseReport(t, r.stdout.String()).Summary.Checked), "selector-outage", "immutable-change")
+	upgrade := func(more, step string) []string {
+		r := daytwo(t, "test", "-o", "json", "--retry-period", "5s", "--only", "upgrade").write("sample.yaml", exampleSample()+more)
+		r.write("daytwo.yaml", fmt.Sprintf("{install: [%[1]s/config/default], samples: [sample.yaml], command: [%[2]s], previous: {install: [%[1]s/config/default], command: [%[3]s]}}",
+			example, exampleBinary("sound"), exampleBinary("faulty")))
+		r.want(exitClean, "previous release: installing Cache carts twice", "upgrading the operator", step)
+		wantContains(t, fmt.Sprint(parseReport(t, r.stdout.String()).Summary.Checked), "selector-outage", "immutable-change")
+		return findingsOf(t, r)
+	}
+	together := upgrade("", "comparing the previous release's instances")
+	wantContains(t, fmt.Sprint(together), "needless-rollout StatefulSet")
+	if diff := cmp.Diff(together, upgrade(fixedNodePort, "upgrading two instances, each in a sandbox of its own")); diff != "" {
+		t.Errorf("findings (-in one sandbox +in one each):\n%s", diff)
+	}
 }
 
 func TestUpgradeMendsABrokenServiceAndSparesAHealthyOne(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/launch"
 	"github.com/daytwo-k8s/daytwo/internal/report"
 )
@@ -23,6 +24,8 @@ func (st *stage) explain(ctx context.Context, err error) error {
 		return cause
 	} else if cause != nil {
 		err = cause
+	} else if _, isExplained := errors.AsType[explainedError](err); isExplained {
+		return err
 	}
 	text := err.Error()
 	for _, gap := range st.gaps() {
@@ -47,15 +50,23 @@ func (st *stage) saveTraces(ctx context.Context, artifacts report.Artifacts) err
 	} else if st.controller == nil {
 		return artifacts.SaveTraces(nil, nil, st.secrets)
 	}
+	lines, requests, err := st.traces(ctx)
+	if err != nil {
+		return err
+	}
+	requests = slices.Concat(requests, st.annexes.requests)
+	slices.SortStableFunc(requests, func(a, b evidence.Request) int { return a.Time.Compare(b.Time) })
+	return artifacts.SaveTraces(slices.Concat(lines, st.annexes.log), requests, st.secrets)
+}
+
+// traces returns the controller's log and requests, once every Secret that they could quote is known.
+func (st *stage) traces(ctx context.Context) ([]string, []evidence.Request, error) {
 	lines, total := st.controller.LogSince(0)
 	if total > len(lines) {
 		lines = slices.Insert(lines, 0, fmt.Sprintf("(daytwo has left out the first %d lines)", total-len(lines)))
 	}
 	requests := st.requests.Since(0)
-	if err := st.learnSecrets(ctx); err != nil {
-		return err
-	}
-	return artifacts.SaveTraces(lines, requests, st.secrets)
+	return lines, requests, st.learnSecrets(ctx)
 }
 
 // learnSecrets reads the Secrets that the sandbox has at this moment.

@@ -16,6 +16,7 @@ import (
 type progress struct {
 	out   *os.File
 	live  bool
+	muted bool
 	began time.Time
 	done  chan struct{}
 
@@ -77,6 +78,9 @@ func (p *progress) step(text string) {
 
 // notice prints a line that stays.
 func (p *progress) notice(text string) {
+	if p.muted {
+		return
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.live {

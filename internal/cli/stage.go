@@ -37,6 +37,8 @@ type stage struct {
 	seat         *install.Seat
 	requests     *evidence.RequestLog
 	controller   *crew
+
+	annexes annexes
 }
 
 // build comes before all else, because it may generate the manifests too.
@@ -134,6 +136,10 @@ func (st *stage) open(ctx context.Context) error {
 // wire gives the scenarios the open stage.
 func (st *stage) wire(o scenario.Options) scenario.Options {
 	o.Cluster, o.Janitor, o.HoldPods = st.sandbox.Config(), st.sandbox.JanitorConfig(), st.sandbox.HoldPods
+	if st.isolation != launch.None { // with none, two controllers would want the same ports
+		asked := o
+		o.OpenAnnex = func(ctx context.Context) (*scenario.Annex, error) { return st.openAnnex(ctx, asked) }
+	}
 	o.Controller, o.Webhooks, o.Several = st.controller, st.controller, len(st.settings.Controllers) > 0
 	if o.Workload, o.RealRBAC = st.seat.Ref, st.seat.RealRBAC; st.previous != nil {
 		o.Upgrade = st.upgrade

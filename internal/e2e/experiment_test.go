@@ -170,7 +170,7 @@ func (c operatorCase) runAlone(t *testing.T) {
 		Workload: l.seat.Ref, Several: c.beside != nil, Upgrade: upgrade, Only: append([]evidence.Scenario{evidence.Updating}, c.only...),
 		Webhooks: must(installation.ConnectWebhooks(t.Context(), box.DialService, l.seat)), AllFields: c.allFields, Fields: c.fields, Budget: c.budget,
 		Progress: func(step string) {
-			if t.Log(step); strings.Contains(step, "the sandbox to itself") && !slices.ContainsFunc(loneCases, func(lone operatorCase) bool { return lone.name == c.name }) {
+			if t.Log(step); strings.Contains(step, "a sandbox to itself") && !slices.ContainsFunc(loneCases, func(lone operatorCase) bool { return lone.name == c.name }) {
 				t.Fatal("this would remove the other tests' objects")
 			}
 		},

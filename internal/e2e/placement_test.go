@@ -3,12 +3,15 @@
 package e2e
 
 import (
+	"context"
 	"strings"
 	"testing"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
@@ -75,10 +78,32 @@ var loneCases = []operatorCase{
 	{
 		name: "takes a fixed node port", schema: "extraLabels: MAP", fields: []string{"spec.extraLabels"}, only: []evidence.Scenario{evidence.Restarting, evidence.Neighbours},
 		reconcile: func(p *pass) {
-			p.apply(p.settings(nil), with(with(p.service(nil), "spec.type", "NodePort"), "spec.ports", []fields{{"port": 80, "nodePort": 30080}}))
+			p.apply(p.settings(nil), p.onNodePort())
 		},
 		silent: []string{"stale-field", "sticky-field", "unrepaired-drift", "hot-loop"},
 	},
+	{
+		name: "keeps to what it read at its start", fields: []string{"metadata.labels"}, only: []evidence.Scenario{evidence.Restarting},
+		start: func(p *pass) {
+			widgets := schema.GroupVersionResource{Group: p.GetNamespace() + ".example.com", Version: "v1", Resource: "widgets"}
+			for _, widget := range must(p.client.Resource(widgets).List(context.Background(), metav1.ListOptions{})).Items {
+				labelsAtStart[widget.GetUID()] = union(widget.GetLabels())
+			}
+		},
+		reconcile: func(p *pass) {
+			if old, isOld := labelsAtStart[p.GetUID()]; isOld {
+				p.SetLabels(old)
+			}
+			p.apply(p.settings(p.GetLabels()), p.onNodePort())
+		},
+		want: []string{"warning late-update ConfigMap config metadata.labels"}, says: []string{"after a restart of the controller"},
+	},
+}
+
+var labelsAtStart = map[types.UID]set{}
+
+func (p *pass) onNodePort() object {
+	return with(with(p.service(nil), "spec.type", "NodePort"), "spec.ports", []fields{{"port": 80, "nodePort": 30080}})
 }
 
 func TestPlacement(t *testing.T) {

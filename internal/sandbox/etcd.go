@@ -11,6 +11,9 @@ import (
 	"go.uber.org/zap"
 )
 
+// etcd allocates two segments at start, 64 MB each by default.
+func init() { wal.SegmentSizeBytes = 8 << 20 }
+
 // startEtcd serves on a socket in a private folder, so that no other user of the
 // machine can go around the API server.
 func (s *Sandbox) startEtcd(ctx context.Context) (string, error) {
@@ -20,7 +23,6 @@ func (s *Sandbox) startEtcd(ctx context.Context) (string, error) {
 	}
 	endpoint := url.URL{Scheme: "unix", Path: socket}
 
-	wal.SegmentSizeBytes = 8 << 20 // etcd allocates two segments at start, 64 MB each by default
 	config := embed.NewConfig()
 	config.Dir = filepath.Join(s.dir, "etcd")
 	config.ListenClientUrls = []url.URL{endpoint}

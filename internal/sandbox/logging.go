@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"io"
+	"sync"
 	_ "unsafe" // for go:linkname
 
 	"github.com/go-logr/logr"
@@ -18,9 +19,9 @@ import (
 var etcdClientLogger *zap.Logger
 
 // silenceLogs keeps the control plane's logs, which are large, from the user.
-func silenceLogs() {
+var silenceLogs = sync.OnceFunc(func() {
 	klog.SetLogger(logr.Discard())
 	grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, io.Discard, io.Discard))
 	rest.SetDefaultWarningHandler(rest.NoWarnings{})
 	etcdClientLogger = zap.NewNop()
-}
+})

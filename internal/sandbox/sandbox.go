@@ -2,7 +2,7 @@
 // etcd, kube-apiserver and Kubernetes' own controllers, with simulated nodes.
 //
 // It is the only package that may import k8s.io/kubernetes, which takes minutes
-// to compile. Kubernetes keeps global state, so a process can start one sandbox.
+// to compile.
 package sandbox
 
 import (
@@ -27,6 +27,8 @@ import (
 // startLimit is generous: a start takes seconds even on a busy machine.
 const startLimit = 2 * time.Minute
 
+var oneStartAtATime sync.Mutex
+
 // Sandbox is a running control plane.
 type Sandbox struct {
 	admin   *rest.Config
@@ -45,6 +47,12 @@ type Sandbox struct {
 // Start returns once the control plane is ready. The context bounds the start
 // only; the sandbox then runs until Stop.
 func Start(ctx context.Context) (*Sandbox, error) {
+	// Kubernetes and etcd write global state as they start.
+	oneStartAtATime.Lock()
+	defer oneStartAtATime.Unlock()
+	if err := context.Cause(ctx); err != nil {
+		return nil, fmt.Errorf("starting the sandbox: %w", err)
+	}
 	silenceLogs()
 	dir, err := os.MkdirTemp("", "daytwo-sandbox-")
 	if err != nil {
@@ -86,7 +94,7 @@ func (s *Sandbox) start() error {
 }
 
 // Stop ends the control plane and removes its files. It does not wait for the API
-// server, which takes a minute to drain; the process is expected to end.
+// server, which drains in the background.
 func (s *Sandbox) Stop() {
 	s.stopOnce.Do(func() {
 		for i := len(s.cleanups) - 1; i >= 0; i-- {

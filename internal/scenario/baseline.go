@@ -140,7 +140,7 @@ func (r *runner) learnBaseline() {
 	r.baseline.pause = slices.Max(r.pauses())
 
 	e := r.experiment
-	e.Noise = nil
+	e.Noise, r.plainInstalls = nil, map[string]*plainInstall{}
 	e.Baseline = r.snapshot(r.baseline.twins[0])
 	other := r.snapshot(r.baseline.twins[1])
 	r.baseline.states = []*evidence.State{e.Baseline, other}

@@ -22,14 +22,18 @@ func (r *runner) confirm(ctx context.Context, suspects []suspect) error {
 			}
 		}
 	}
-	for lanes := range slices.Chunk(all, r.width()) {
-		r.Progress(fmt.Sprintf("confirming %d suspect updates, each alone", len(lanes)))
-		if err := r.wave(ctx, func() error { return r.confirmLanes(ctx, lanes, "confirm") }); err != nil {
-			return err
-		}
-		for _, l := range lanes {
-			r.recordConfirmed(l, l.attempts[0])
-		}
+	if len(all) == 0 {
+		return nil
+	}
+	r.Progress(fmt.Sprintf("confirming %d suspect updates, each alone", len(all)))
+	err := inWaves(ctx, r, all, r.width(), func(ctx context.Context, in *runner, lanes []*lane) error {
+		return in.confirmLanes(ctx, lanes, "confirm")
+	})
+	if err != nil {
+		return err
+	}
+	for _, l := range all {
+		r.recordConfirmed(l, l.attempts[0])
 	}
 	return nil
 }

@@ -15,8 +15,6 @@ import (
 // fieldRun is the state of the probing of all fields.
 type fieldRun struct {
 	coverage
-	// plain has the fresh installs of the sample, by what it was given to make room for a field.
-	plain    map[string]*plainInstall
 	suspects []suspect
 }
 
@@ -32,6 +30,8 @@ type excursion struct {
 	// plainLane installs the sample with what the field needs, if that is yet to be seen.
 	plainLane *lane
 	needs     string
+	// without is that install, in the same sandbox.
+	without *plainInstall
 	// idle says that the value does nothing on a fresh install, and denied that RBAC may be why.
 	idle, denied bool
 }
@@ -61,11 +61,15 @@ func (r *runner) planVariations() (offered []string, variations []*variation) {
 // tryFields probes the fields that cannot hold a token.
 func (r *runner) tryFields(ctx context.Context) error {
 	offered, queue := r.shareFields(r.planVariations())
-	run := &fieldRun{coverage: newCoverage(offered), plain: map[string]*plainInstall{"null": {state: r.snapshot(r.baseline.twins[0])}}}
+	run := &fieldRun{coverage: newCoverage(offered)}
+	together := r.width()
+	if r.placement == byTurn && r.OpenAnnex != nil {
+		together += mostAnnexes
+	}
 	for total := len(queue); len(queue) > 0 && !r.isOverBudget(); {
 		r.Progress(fmt.Sprintf("trying other values in the fields of the %s: %d of %d to go", r.subject.ref.Kind, len(queue), total))
 		var wave []*excursion
-		for ; len(queue) > 0 && len(wave) < r.width(); queue = queue[1:] {
+		for ; len(queue) > 0 && len(wave) < together; queue = queue[1:] {
 			accepted, err := r.dropRefusedChoices(ctx, run, queue[0])
 			if err != nil {
 				return err
@@ -73,7 +77,10 @@ func (r *runner) tryFields(ctx context.Context) error {
 				wave = append(wave, &excursion{variation: queue[0], needs: compactJSON(queue[0].needs(r.subject.Object))})
 			}
 		}
-		if err := r.wave(ctx, func() error { return r.makeExcursions(ctx, run, wave) }); err != nil {
+		err := inWaves(ctx, r, wave, r.width(), func(ctx context.Context, in *runner, part []*excursion) error {
+			return in.makeExcursions(ctx, part)
+		})
+		if err != nil {
 			return err
 		}
 		for _, x := range wave {
@@ -108,13 +115,14 @@ func (r *runner) dropRefusedChoices(ctx context.Context, run *fieldRun, v *varia
 	return false, nil
 }
 
-func (r *runner) makeExcursions(ctx context.Context, run *fieldRun, wave []*excursion) error {
+func (r *runner) makeExcursions(ctx context.Context, wave []*excursion) error {
+	r.plainInstalls["null"] = &plainInstall{state: r.snapshot(r.baseline.twins[0])}
 	var plain, varied []write
 	planned := map[string]bool{}
 	for _, x := range wave {
 		probes := []*probe{{slots: []*slot{{path: x.field, kind: evidence.Value, variation: x.variation}}}}
 		x.lane, x.plainLane, x.plain, x.varied, x.idle = &lane{op: evidence.Remove, probes: probes}, nil, nil, nil, false
-		if run.plain[x.needs] == nil && !planned[x.needs] {
+		if r.plainInstalls[x.needs] == nil && !planned[x.needs] {
 			x.plainLane, planned[x.needs] = &lane{op: evidence.Add, probes: probes}, true
 			plain = append(plain, r.creation(ctx, x.plainLane, "fields"))
 		}
@@ -125,13 +133,14 @@ func (r *runner) makeExcursions(ctx context.Context, run *fieldRun, wave []*excu
 	}
 	for _, x := range wave {
 		if l := x.plainLane; l != nil {
-			run.plain[x.needs] = &plainInstall{breakage: r.variedBreakage(l, r.snapshot(r.baseline.twins[0]))}
+			r.plainInstalls[x.needs] = &plainInstall{breakage: r.variedBreakage(l, r.snapshot(r.baseline.twins[0]))}
 			if l.failure == nil {
-				run.plain[x.needs].state = r.snapshot(l.instance)
+				r.plainInstalls[x.needs].state = r.snapshot(l.instance)
 			}
 		}
+		x.without = r.plainInstalls[x.needs]
 	}
-	running := slices.DeleteFunc(slices.Clone(wave), func(x *excursion) bool { return !r.hasEffect(x, run.plain[x.needs]) })
+	running := slices.DeleteFunc(slices.Clone(wave), func(x *excursion) bool { return !r.hasEffect(x) })
 	for _, op := range []evidence.Op{evidence.Remove, evidence.Add} {
 		var updates []write
 		for _, x := range running {
@@ -177,7 +186,8 @@ func (r *runner) variedBreakage(l *lane, plain *evidence.State) *evidence.Gap {
 }
 
 // hasEffect takes down what a fresh install makes of the value, and reports whether an update can show anything.
-func (r *runner) hasEffect(x *excursion, plain *plainInstall) bool {
+func (r *runner) hasEffect(x *excursion) bool {
+	plain := x.without
 	if x.failure = cmp.Or(plain.breakage, x.failure); x.failure == nil {
 		x.failure = r.variedBreakage(x.lane, plain.state)
 	}
@@ -198,9 +208,9 @@ func (r *runner) judgeExcursion(run *fieldRun, x *excursion) (again bool) {
 			run.suspects = append(run.suspects, suspect{probe: x.probes[0], op: op})
 		}
 	}
-	switch hasMore := len(x.choices) > 1 && run.plain[x.needs].breakage == nil; {
-	case x.crash != nil && x.varied == nil && run.plain[x.needs].breakage == nil: // it has to be seen twice
-		x.plain, x.varied = run.plain[x.needs].state, run.plain[x.needs].state
+	switch hasMore := len(x.choices) > 1 && x.without.breakage == nil; {
+	case x.crash != nil && x.varied == nil && x.without.breakage == nil: // it has to be seen twice
+		x.plain, x.varied = x.without.state, x.without.state
 		suspect(evidence.Remove)
 		run.note(x.covers, refused)
 	case x.idle && x.denied:

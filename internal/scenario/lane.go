@@ -14,7 +14,7 @@ type lane struct {
 	op     evidence.Op
 	probes []*probe
 	// around, if set, makes the update, and says what else it had befall the controller.
-	around func(l *lane, update func() error) (circumstance string, err error)
+	around interruption
 
 	attempts       []*attempt
 	instance, twin *instance
@@ -23,6 +23,8 @@ type lane struct {
 	// crash is one that a fresh install brought about.
 	crash *crashError
 }
+
+type interruption func(ctx context.Context, r *runner, l *lane, update func() error) (circumstance string, err error)
 
 // attempt is one probe's turn in a lane.
 type attempt struct {
@@ -163,7 +165,7 @@ func (r *runner) updating(ctx context.Context, l *lane, a *attempt) write {
 				return update()
 			}
 			var err error
-			a.trial.Circumstance, err = l.around(l, update)
+			a.trial.Circumstance, err = l.around(ctx, r, l, update)
 			return err
 		},
 		expected: func() time.Duration {

@@ -123,8 +123,7 @@ func (r *runner) explainRefusals(since int) string {
 	return strings.Join(lines, "")
 }
 
-// missingKinds says what the controller has asked for that no CRD serves, and how to supply it.
-func (r *runner) missingKinds(since int) []string {
+func (r *runner) unservedKinds(since int) []string {
 	kinds := slices.Clone(r.health.missingKinds)
 	for _, q := range r.Requests.Since(since) {
 		if q.Refused() && q.Code == http.StatusNotFound && !q.Housekeeping() && !strings.HasPrefix(q.Message, "namespaces ") {
@@ -132,8 +131,13 @@ func (r *runner) missingKinds(since int) []string {
 		}
 	}
 	slices.Sort(kinds)
+	return slices.Compact(kinds)
+}
+
+// missingKinds says what the controller has asked for that no CRD serves, and how to supply it.
+func (r *runner) missingKinds(since int) []string {
 	var sentences []string
-	for _, kind := range slices.Compact(kinds) {
+	for _, kind := range r.unservedKinds(since) {
 		_, version, _ := strings.Cut(kind, " in ")
 		if group, _, _ := strings.Cut(version, "/"); scheme.Scheme.IsGroupRegistered(group) {
 			sentences = append(sentences, "the controller asks for "+kind+", which this Kubernetes does not serve")

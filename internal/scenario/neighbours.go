@@ -47,12 +47,9 @@ func (r *runner) tryNeighbours(ctx context.Context, change *probe) error {
 	meddles := slices.DeleteFunc([]evidence.Meddle{evidence.AddsMetadata, evidence.Deletes, evidence.EditsSelector, evidence.StripsLabel}, func(meddle evidence.Meddle) bool {
 		return len(r.planMeddling(meddle, r.snapshot(r.baseline.twins[0]))) == 0
 	})
-	for together := range slices.Chunk(meddles, r.width()) {
-		if err := r.wave(ctx, func() error { return r.meddle(ctx, together, touch) }); err != nil {
-			return err
-		}
-	}
-	return nil
+	return inWaves(ctx, r, meddles, r.width(), func(ctx context.Context, in *runner, together []evidence.Meddle) error {
+		return in.meddle(ctx, together, touch)
+	})
 }
 
 func (r *runner) meddle(ctx context.Context, meddles []evidence.Meddle, touch *probe) error {

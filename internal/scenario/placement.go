@@ -22,7 +22,7 @@ const (
 	byNamespace placement = iota
 	// byName gives each a name of its own, for a cluster-scoped kind or a controller that watches one namespace.
 	byName
-	// byTurn gives each the sandbox to itself, as the sample is written.
+	// byTurn gives each a sandbox to itself, as the sample is written.
 	byTurn
 )
 
@@ -59,7 +59,7 @@ func (r *runner) choosePlacement(ctx context.Context, since int) error {
 		r.Progress("the controller watches single namespaces, so the instances go into " + r.subject.ref.Namespace)
 		r.place(byName)
 	}
-	if r.placement == byName && r.subject.hasWorkload() {
+	if r.isAnnex || r.placement == byName && r.subject.hasWorkload() {
 		r.place(byTurn)
 	}
 	return nil
@@ -80,7 +80,7 @@ func (r *runner) shownAs() string {
 
 func (r *runner) unscratch(text string) string { return r.cluster.unscratch(text, r.shownAs()) }
 
-// width is how many lanes may run side by side.
+// width is how many lanes may run side by side in one cluster.
 func (r *runner) width() int {
 	if r.placement == byTurn {
 		return 1
@@ -209,7 +209,7 @@ func (r *runner) takeTurns(ctx context.Context, clash error) error {
 	if r.OnCluster {
 		return idleError{fmt.Errorf("%s; on a cluster each instance must be able to have a namespace of its own", r.unscratch(clash.Error()))}
 	}
-	r.Progress(r.unscratch(clash.Error()) + ", so each gets the sandbox to itself")
+	r.Progress(r.unscratch(clash.Error()) + ", so each gets a sandbox to itself")
 	if err := r.Controller.Stop(ctx); err != nil {
 		return err
 	}

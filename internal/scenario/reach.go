@@ -39,11 +39,14 @@ func (r *runner) findReach(ctx context.Context, planned []*probe) ([]*probe, err
 		width := len(pending)
 		if r.OnCluster {
 			width = 2 * lanesOnCluster
+		} else if r.placement == byTurn {
+			width = 1
 		}
-		for together := range slices.Chunk(pending, width) {
-			if err := r.wave(ctx, func() error { return r.installBatches(ctx, together) }); err != nil {
-				return nil, err
-			}
+		err := inWaves(ctx, r, pending, width, func(ctx context.Context, in *runner, batches []*batch) error {
+			return in.installBatches(ctx, batches)
+		})
+		if err != nil {
+			return nil, err
 		}
 		var next []*batch
 		for _, b := range pending {

@@ -45,14 +45,16 @@ func soundChange(probes []*probe, suspects []suspect) *probe {
 func (r *runner) tryRestarts(ctx context.Context, change *probe) error {
 	r.Progress("restarting the controller, with and without an update on the way")
 	r.restarted = false
-	for lanes := range slices.Chunk(r.interruptedLanes(ctx, change), r.width()) {
-		if err := r.wave(ctx, func() error { return r.confirmLanes(ctx, lanes, "restart") }); err != nil {
-			return err
-		}
-		for _, l := range lanes {
-			if l.attempts[0].trial.Circumstance != "" || l.failure != nil {
-				r.recordConfirmed(l, l.attempts[0])
-			}
+	all := r.interruptedLanes(change)
+	err := inWaves(ctx, r, all, r.width(), func(ctx context.Context, in *runner, lanes []*lane) error {
+		return in.confirmLanes(ctx, lanes, "restart")
+	})
+	if err != nil {
+		return err
+	}
+	for _, l := range all {
+		if l.attempts[0].trial.Circumstance != "" || l.failure != nil {
+			r.recordConfirmed(l, l.attempts[0])
 		}
 	}
 	if r.placement == byTurn { // the baseline is gone
@@ -78,16 +80,16 @@ func (r *runner) tryRestarts(ctx context.Context, change *probe) error {
 }
 
 // interruptedLanes are in this order so that no restart follows the plain update.
-func (r *runner) interruptedLanes(ctx context.Context, change *probe) []*lane {
+func (r *runner) interruptedLanes(change *probe) []*lane {
 	if change == nil || r.OnCluster {
 		return nil
 	}
 	var lanes []*lane
-	add := func(around func(l *lane, update func() error) (string, error)) {
+	add := func(around interruption) {
 		lanes = append(lanes, &lane{op: evidence.Change, probes: []*probe{change}, around: around})
 	}
 	for _, target := range r.killPoints(change) {
-		add(func(l *lane, update func() error) (string, error) {
+		add(func(ctx context.Context, r *runner, l *lane, update func() error) (string, error) {
 			var values []string
 			for _, m := range l.marks() {
 				values = append(values, m.New)
@@ -98,7 +100,7 @@ func (r *runner) interruptedLanes(ctx context.Context, change *probe) []*lane {
 			return fmt.Sprintf("with the controller killed just after its write to %s", target), nil
 		})
 	}
-	add(func(l *lane, update func() error) (string, error) {
+	add(func(ctx context.Context, r *runner, l *lane, update func() error) (string, error) {
 		l.instance.note(evidence.Step{Act: evidence.Stops})
 		if err := cmp.Or(r.Controller.Stop(ctx), update()); err != nil {
 			return "", err
@@ -109,8 +111,13 @@ func (r *runner) interruptedLanes(ctx context.Context, change *probe) []*lane {
 		}
 		return "while the controller was down", r.restart(ctx)
 	})
-	add(func(l *lane, update func() error) (string, error) {
-		l.instance.note(evidence.Step{Act: evidence.Restarts}) // the lane before has seen to that
+	add(func(ctx context.Context, r *runner, l *lane, update func() error) (string, error) {
+		// Side by side, the lane before has seen to that.
+		if l.instance.note(evidence.Step{Act: evidence.Restarts}); r.placement == byTurn {
+			if err := r.restart(ctx); err != nil {
+				return "", err
+			}
+		}
 		return "after a restart of the controller", update()
 	})
 	return lanes

@@ -34,6 +34,27 @@ func (w write) unless(gone func() bool) write {
 	return w
 }
 
+// inWaves parts the work into waves of a width. The rounds of each get the runner of the sandbox that it is in.
+func inWaves[T any](ctx context.Context, r *runner, work []T, width int, rounds func(ctx context.Context, in *runner, part []T) error) error {
+	parts := slices.Collect(slices.Chunk(work, width))
+	// A wave's waits cost the same however few share them, so a small rest joins the one before.
+	if n := len(parts); n > 1 && !r.OnCluster && len(parts[n-1]) <= width/2 {
+		parts = append(parts[:n-2], work[(n-2)*width:])
+	}
+	wave := func(ctx context.Context, in *runner, i int) error {
+		return in.wave(ctx, func() error { return rounds(ctx, in, parts[i]) })
+	}
+	if r.placement == byTurn {
+		return r.spread(ctx, len(parts), wave)
+	}
+	for i := range parts {
+		if err := wave(ctx, r, i); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // wave runs rounds on instances of their own, which it then discards. If the
 // controller crashes, the whole wave is run again with one write at a time.
 func (r *runner) wave(ctx context.Context, rounds func() error) error {

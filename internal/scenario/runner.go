@@ -26,6 +26,9 @@ type runner struct {
 	placement       placement
 	// turn is the instance that has the sandbox to itself, if one has.
 	turn *instance
+	// annexes help with instances that need a sandbox each, and isAnnex says that this is one of them.
+	annexes *annexes
+	isAnnex bool
 
 	health   health
 	baseline baseline
@@ -41,6 +44,8 @@ type runner struct {
 	unwanted []*probe
 	// mapShares says of each map that is probed whether it is this shard's.
 	mapShares map[string]bool
+	// plainInstalls are the sample's, by what it was given to make room for a field.
+	plainInstalls map[string]*plainInstall
 	// podsFail says that on a cluster the pods of a plain install do not become ready.
 	podsFail bool
 	upgrade  *evidence.Upgrade
@@ -49,6 +54,8 @@ type runner struct {
 }
 
 func (r *runner) run(ctx context.Context, previous *legacy) error {
+	r.annexes = newAnnexes(ctx)
+	defer r.annexes.close()
 	if err := r.installBaseline(ctx); err != nil {
 		return err
 	}

@@ -52,6 +52,8 @@ type Options struct {
 	// Upgrade, if set, says that Controller is the previous release until this has been
 	// called. It installs the present one, and returns its Workload and RealRBAC.
 	Upgrade func(ctx context.Context) (evidence.Ref, bool, error)
+	// OpenAnnex, if set, gives more sandboxes to instances that cannot share one. Several goroutines call it.
+	OpenAnnex func(ctx context.Context) (*Annex, error)
 
 	Samples []source.Manifest
 	// Ready is the type of a condition that the owner has when the controller is done with it.
@@ -99,15 +101,9 @@ func Run(ctx context.Context, options Options) (experiments []*evidence.Experime
 		if legacyOf, err = installPrevious(ctx, newRunner, cluster, options); err != nil {
 			return nil, err
 		}
-		if options.Workload, options.RealRBAC, err = options.Upgrade(ctx); err != nil {
-			return nil, err
-		}
-		cluster.mapper.Reset()
 	}
-	if options.Workload.Name != "" {
-		if _, err := labelOwnWorkload(ctx, cluster, options.Workload, ownMark.Old); err != nil {
-			return nil, fmt.Errorf("labelling %s: %w", options.Workload, err)
-		}
+	if err := installPresent(ctx, cluster, &options); err != nil {
+		return nil, err
 	}
 	if len(options.Samples) == 0 {
 		r := newRunner(&subject{ref: options.Workload})
@@ -142,6 +138,22 @@ func prepare(ctx context.Context, options *Options) (func(*subject) *runner, *cl
 			marks:      map[string]issuedMark{}, scenario: evidence.Install,
 		}
 	}, cluster, err
+}
+
+// installPresent gets the release under test ready to start.
+func installPresent(ctx context.Context, cluster *cluster, options *Options) (err error) {
+	if options.Upgrade != nil {
+		if options.Workload, options.RealRBAC, err = options.Upgrade(ctx); err != nil {
+			return err
+		}
+		cluster.mapper.Reset()
+	}
+	if options.Workload.Name != "" {
+		if _, err := labelOwnWorkload(ctx, cluster, options.Workload, ownMark.Old); err != nil {
+			return fmt.Errorf("labelling %s: %w", options.Workload, err)
+		}
+	}
+	return nil
 }
 
 func runEach(ctx context.Context, subjects []*subject, newRunner func(*subject) *runner, legacyOf func(*subject) *legacy) ([]*evidence.Experiment, error) {

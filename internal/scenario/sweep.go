@@ -41,21 +41,19 @@ func (r *runner) sweep(ctx context.Context, probes []*probe, ops []evidence.Op) 
 		}
 	}
 
+	err := inWaves(ctx, r, all, r.width(), func(ctx context.Context, in *runner, lanes []*lane) error {
+		err := in.drive(ctx, lanes, "sweep")
+		if err == nil {
+			in.compareWithTwins(lanes)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
 	var suspects []suspect
-	for lanes := range slices.Chunk(all, r.width()) {
-		err := r.wave(ctx, func() error {
-			err := r.drive(ctx, lanes, "sweep")
-			if err == nil {
-				r.compareWithTwins(lanes)
-			}
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
-		for _, l := range lanes {
-			suspects = append(suspects, r.judgeLane(l)...)
-		}
+	for _, l := range all {
+		suspects = append(suspects, r.judgeLane(l)...)
 	}
 	return withoutEchoes(suspects), nil
 }
