@@ -199,7 +199,28 @@ var lifeCases = []operatorCase{
 			}
 		},
 		want:   []string{"warning unrepaired-drift ConfigMap config metadata.labels"},
-		silent: []string{"blind-watch", "foreign-metadata-lost"}, says: []string{"took the label managed-by off its children", "gets 409"},
+		silent: []string{"blind-watch", "foreign-metadata-lost"}, says: []string{"took the label managed-by off ConfigMap config", "gets 409"},
+	},
+	{
+		name: "is held up if it loses all its children at once", only: neighbours,
+		reconcile: func(p *pass) {
+			if passesSinceStart[p.GetNamespace()]++; passesSinceStart[p.GetNamespace()] == 1 || p.stored(p.settings(nil)) != nil || p.stored(p.service(nil)) != nil {
+				p.apply(p.settings(p.GetLabels()), p.service(nil))
+			}
+		},
+		silent: []string{"unrepaired-drift"},
+	},
+	{
+		name: "makes one child again, and not the other", only: neighbours,
+		reconcile: func(p *pass) {
+			if passesSinceStart[p.GetNamespace()]++; passesSinceStart[p.GetNamespace()] == 1 {
+				p.apply(p.service(nil))
+			}
+			if p.stored(p.service(nil)) != nil {
+				p.apply(p.settings(p.GetLabels()))
+			}
+		},
+		want: []string{"warning unrepaired-drift Service web"}, says: []string{"deleted Service web, and then"},
 	},
 	{
 		name: "selects every instance's pods, and avoids none", only: neighbours,

@@ -55,11 +55,11 @@ func checkUnrepairedDrift(e *evidence.Experiment) []finding.Finding {
 		switch m.Meddle {
 		case evidence.Deletes:
 			f.Message, f.Fresh, f.Cause = fmt.Sprintf("%s is not made again once it is deleted", m.Child), m.Child.String()+" exists.", cause(e, "deleted")
-			act = "deleted its children"
+			act = "deleted " + m.Child.String()
 		case evidence.EditsSelector:
 			f.Message, act = fmt.Sprintf("an edit of the selector of %s is not undone", m.Child), fmt.Sprintf("changed %s in the selector of %s", m.Key, m.Child)
 		default:
-			f.Message, act = fmt.Sprintf("%s is lost to the controller once it lacks the label %s", m.Child, m.Key), fmt.Sprintf("took the label %s off its children", m.Key)
+			f.Message, act = fmt.Sprintf("%s is lost to the controller once it lacks the label %s", m.Child, m.Key), fmt.Sprintf("took the label %s off %s", m.Key, m.Child)
 			f.Cause, f.Impact = cause(e, "stripped", m.Key), unmanaged
 			f.Remedy = "Write children with server-side apply, or when a create gets 409, read the object without the cache and label it again."
 		}

@@ -161,7 +161,7 @@ func (r *runner) recording(wave func() error) (*evidence.Experiment, error) {
 // takeOver leaves out leaks, which take two instances at one time.
 func (r *runner) takeOver(record *evidence.Experiment) {
 	e := r.experiment
-	e.Overwrites, e.Meddlings = append(e.Overwrites, record.Overwrites...), append(e.Meddlings, record.Meddlings...)
+	e.Overwrites = append(e.Overwrites, record.Overwrites...)
 	for _, gap := range record.Gaps {
 		r.leave(gap.Source, gap)
 	}

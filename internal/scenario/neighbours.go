@@ -2,30 +2,18 @@ package scenario
 
 import (
 	"context"
-	"encoding/json"
-	"maps"
+	"fmt"
 	"slices"
-	"strings"
 	"time"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
-const (
-	foreignKey       = "example.com/neighbour"
-	foreignValue     = "theirs"
-	neighbourManager = "neighbour"
-	// restartKey is what `kubectl rollout restart` writes.
-	restartKey = "kubectl.kubernetes.io/restartedAt"
-)
-
 // meddled is an instance to whose children one kind of thing is done.
 type meddled struct {
-	meddle   evidence.Meddle
+	meddle evidence.Meddle
+	// only, if set, is the one child that it is done to.
+	only     evidence.Ref
 	instance *instance
 	marks    []issuedMark
 	acts     []evidence.Meddling
@@ -47,15 +35,51 @@ func (r *runner) tryNeighbours(ctx context.Context, change *probe) error {
 	meddles := slices.DeleteFunc([]evidence.Meddle{evidence.AddsMetadata, evidence.Deletes, evidence.EditsSelector, evidence.StripsLabel}, func(meddle evidence.Meddle) bool {
 		return len(r.planMeddling(meddle, r.snapshot(r.baseline.twins[0]))) == 0
 	})
-	return inWaves(ctx, r, meddles, r.width(), func(ctx context.Context, in *runner, together []evidence.Meddle) error {
-		return in.meddle(ctx, together, touch)
-	})
-}
-
-func (r *runner) meddle(ctx context.Context, meddles []evidence.Meddle, touch *probe) error {
-	var all []*meddled
+	var all, suspects []*meddled
 	for _, meddle := range meddles {
 		all = append(all, &meddled{meddle: meddle})
+	}
+	seen, err := r.meddleInWaves(ctx, all, touch)
+	// Damage to one child can hold a pass up before it comes to another, and so can damage in mid-pass.
+	for _, act := range seen {
+		if act.AsItShould || act.Meddle == evidence.AddsMetadata {
+			r.experiment.Meddlings = append(r.experiment.Meddlings, act)
+		} else {
+			suspects = append(suspects, &meddled{meddle: act.Meddle, only: act.Child})
+		}
+	}
+	if err != nil || len(suspects) == 0 {
+		return err
+	}
+	r.Progress(fmt.Sprintf("confirming %d changes that were not undone, each alone", len(suspects)))
+	seen, err = r.meddleInWaves(ctx, suspects, touch)
+	r.experiment.Meddlings = append(r.experiment.Meddlings, seen...)
+	return err
+}
+
+func (m *meddled) isAlone() bool { return m.only.Name != "" }
+
+// meddleInWaves returns what came of each act.
+func (r *runner) meddleInWaves(ctx context.Context, all []*meddled, touch *probe) (seen []evidence.Meddling, err error) {
+	err = inWaves(ctx, r, all, r.width(), func(ctx context.Context, in *runner, together []*meddled) error {
+		return in.meddle(ctx, together, touch)
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, m := range all {
+		if m.failure != nil {
+			r.abandon("what the controller does about a neighbour's change was not seen, because "+m.failure.Reason, m.failure.Quote)
+		} else {
+			seen = append(seen, m.acts...)
+		}
+	}
+	return seen, nil
+}
+
+func (r *runner) meddle(ctx context.Context, all []*meddled, touch *probe) error {
+	for _, m := range all {
+		*m = meddled{meddle: m.meddle, only: m.only}
 	}
 	for _, step := range []func(*meddled) write{
 		func(m *meddled) write { return r.meddledCreation(ctx, m, touch) },
@@ -74,7 +98,11 @@ func (r *runner) meddle(ctx context.Context, meddles []evidence.Meddle, touch *p
 			return err
 		}
 	}
-	r.recordMeddling(all)
+	for _, m := range all {
+		if m.failure == nil {
+			m.acts = r.outcomes(m)
+		}
+	}
 	return nil
 }
 
@@ -103,7 +131,13 @@ func (r *runner) meddledCreation(ctx context.Context, m *meddled, touch *probe) 
 			m.instance, err = r.create(ctx, r.edit(r.subject.DeepCopy(), m.marks, oldValue), twins)
 			return err
 		},
-		expected: func() time.Duration { return r.installed(m.instance, m.marks, oldValue) },
+		expected: func() time.Duration {
+			patience := r.installed(m.instance, m.marks, oldValue)
+			if m.isAlone() { // a pass that polls its cache for ready pods makes no request
+				return max(patience, r.shortWait())
+			}
+			return patience
+		},
 	}
 }
 
@@ -116,127 +150,15 @@ func (r *runner) meddledUpdate(ctx context.Context, m *meddled) write {
 		expected: func() time.Duration {
 			state := r.snapshot(m.instance)
 			landed := (&attempt{marks: m.marks}).landed(state)
+			isDamaged := m.meddle != evidence.AddsMetadata && slices.ContainsFunc(m.acts, func(act evidence.Meddling) bool { return !isAsItShould(act, m.before, state) })
 			switch {
-			case m.meddle == evidence.AddsMetadata && !landed:
+			case m.meddle == evidence.AddsMetadata && !landed, isDamaged && m.isAlone():
 				return r.longWait()
-			case m.meddle != evidence.AddsMetadata && slices.ContainsFunc(m.acts, func(act evidence.Meddling) bool { return !isAsItShould(act, m.before, state) }):
-				return r.longWait()
+			case isDamaged:
+				return r.shortWait()
 			default:
 				return 0
 			}
 		},
-	}
-}
-
-// Data and credentials are rightly not made again, and a Job has had its turn.
-var irreplaceable = []string{"PersistentVolumeClaim", "Secret", "Namespace", "Job.batch", "Pod", "ControllerRevision.apps"}
-
-// planMeddling lists what to do to each child.
-func (r *runner) planMeddling(meddle evidence.Meddle, s *evidence.State) []evidence.Meddling {
-	var acts []evidence.Meddling
-	for _, child := range s.Children {
-		add := func(field, key, value string) {
-			acts = append(acts, evidence.Meddling{Meddle: meddle, Child: child.Ref, Field: field, Key: key, Value: value})
-		}
-		switch kind := child.Ref.GroupKind(); {
-		case strings.Contains(child.Ref.Name, "*") || kind == "Job.batch" || kind == "Pod": // these are replaced, not updated
-		case meddle == evidence.AddsMetadata:
-			add("metadata.labels", foreignKey, foreignValue)
-			add("metadata.annotations", foreignKey, foreignValue)
-			if child.IsLasting() {
-				add("spec.template.metadata.annotations", restartKey, "2000-01-01T00:00:00Z")
-			}
-		case meddle == evidence.Deletes && !slices.Contains(irreplaceable, kind):
-			add("", "", "")
-		case meddle == evidence.EditsSelector:
-			field := map[string]string{"Service": "spec.selector", "PodDisruptionBudget.policy": "spec.selector.matchLabels"}[kind]
-			terms, _ := child.Value(strings.Split(field, ".")...).(map[string]any)
-			if keys := slices.DeleteFunc(slices.Sorted(maps.Keys(terms)), func(key string) bool { return len(evidence.FindTokens(key)) > 0 }); len(keys) > 0 {
-				add(field, keys[0], child.Text(append(strings.Split(field, "."), keys[0])...))
-			}
-		case meddle == evidence.StripsLabel && !slices.Contains(irreplaceable, kind) && !s.Handling[child.Ref].Direct:
-			if keys := r.cacheKeys(s, child); len(keys) > 0 {
-				add("metadata.labels", keys[0], child.GetLabels()[keys[0]])
-			}
-		}
-	}
-	return acts
-}
-
-func (r *runner) meddleWith(ctx context.Context, m *meddled) error {
-	state := r.snapshot(m.instance)
-	m.acts, m.before = nil, state
-	r.watcher.expectChanges(m.instance.id)
-	for _, act := range r.planMeddling(m.meddle, state) {
-		child := state.Child(act.Child)
-		key, exists := r.watcher.keyOf(m.instance.id, child)
-		if !exists {
-			continue
-		}
-		version, _ := schema.ParseGroupVersion(child.GetAPIVersion()) // the server wrote it
-		objects := r.cluster.dynamic.Resource(key.resource.WithVersion(version.Version)).Namespace(key.namespace)
-		var err error
-		step := evidence.Step{Time: time.Now(), Act: evidence.Removes, Target: child.Ref}
-		if m.meddle == evidence.Deletes {
-			err = objects.Delete(ctx, key.name, metav1.DeleteOptions{})
-		} else {
-			value := map[evidence.Meddle]any{evidence.AddsMetadata: act.Value, evidence.EditsSelector: foreignValue}[m.meddle]
-			step.Act, step.Patch = evidence.Patches, entryPatch(act.Field, act.Key, value)
-			_, err = objects.Patch(ctx, key.name, types.MergePatchType, step.Patch, metav1.PatchOptions{FieldManager: neighbourManager})
-		}
-		if err == nil {
-			m.acts = append(m.acts, act)
-			m.instance.note(step)
-		} else if !isRejection(err) && ignoreNotFound(err) != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// entryPatch sets one entry of a map, or with nil deletes it.
-func entryPatch(field, key string, value any) []byte {
-	patch := map[string]any{key: value}
-	for _, name := range slices.Backward(strings.Split(field, ".")) {
-		patch = map[string]any{name: patch}
-	}
-	text, _ := json.Marshal(patch) // strings always encode
-	return text
-}
-
-func isAsItShould(act evidence.Meddling, before, s *evidence.State) bool {
-	child := s.Child(act.Child)
-	if child == nil || act.Field == "" {
-		// The update may have given it another name, as one made from its content.
-		return child != nil || s.Count(act.Child) >= before.Count(act.Child)
-	}
-	value := child.Text(append(strings.Split(act.Field, "."), act.Key)...)
-	if act.Meddle == evidence.EditsSelector {
-		return value != foreignValue
-	}
-	return value == act.Value
-}
-
-func (r *runner) recordMeddling(all []*meddled) {
-	for _, m := range all {
-		if m.failure != nil {
-			r.abandon("what the controller does about a neighbour's change was not seen, because "+m.failure.Reason, m.failure.Quote)
-			continue
-		}
-		state := r.snapshot(m.instance)
-		for _, act := range m.acts {
-			child := state.Child(act.Child)
-			if m.meddle == evidence.Deletes && slices.ContainsFunc(state.Others, func(o *evidence.Object) bool { return o.Ref == act.Child && o.GetDeletionTimestamp() != nil }) {
-				continue // it cannot be made again until a finalizer lets it go
-			}
-			if m.meddle == evidence.AddsMetadata && (child == nil || child.GetUID() != m.before.Child(act.Child).GetUID()) {
-				continue // a new object owes the old one's neighbours nothing
-			}
-			if act.AsItShould, act.Waited = isAsItShould(act, m.before, state), r.longWait(); child != nil {
-				act.Blind = state.BlindSpot(child)
-			}
-			act.Episode = evidence.Episode{Before: m.before, After: state}
-			r.experiment.Meddlings = append(r.experiment.Meddlings, act)
-		}
 	}
 }
