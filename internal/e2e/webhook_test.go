@@ -22,6 +22,7 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/install"
 )
 
 const (
@@ -53,8 +54,8 @@ webhooks:
 
 // withWebhooks gives the operator's pod a port and a certificate.
 func withWebhooks(more string) func(string) string {
-	return func(install string) string {
-		return strings.Replace(install, "containers: [{name: operator, image: none}]", `volumes: [{name: certs, secret: {secretName: hooks}}],
+	return func(text string) string {
+		return strings.Replace(text, "containers: [{name: operator, image: none}]", `volumes: [{name: certs, secret: {secretName: hooks}}],
       containers: [{name: operator, image: none, ports: [{name: hooks, containerPort: 9443}], volumeMounts: [{name: certs, mountPath: /certs}]}]`, 1) + more
 	}
 }
@@ -114,9 +115,9 @@ func makeOwnCertificate(p *pass) {
 }
 
 // needsItsWebhook makes nothing without the default, and would be at fault without the refusal.
-func needsItsWebhook(name string, start func(*pass), install string, only ...evidence.Scenario) operatorCase {
+func needsItsWebhook(name string, start func(*pass), more string, only ...evidence.Scenario) operatorCase {
 	return operatorCase{
-		name: name, schema: "engine: {type: string}, extraLabels: MAP", start: start, install: withWebhooks(install), only: only,
+		name: name, schema: "engine: {type: string}, extraLabels: MAP", start: start, install: withWebhooks(more), only: only,
 		reconcile: func(p *pass) {
 			if p.value("engine") == "default" {
 				p.createOnly(p.settings(nil))
@@ -148,17 +149,33 @@ var webhookCases = []operatorCase{
 	},
 	{
 		name: "stores another version", schema: "extraLabels: MAP", start: serveWebhooks,
-		install: func(install string) string {
+		install: func(text string) string {
 			return withWebhooks(webhookService + certificate)(strings.NewReplacer(
 				"metadata: {name: widgets.UNIQUE.example.com}", "metadata: {name: widgets.UNIQUE.example.com, "+injected+"}", "storage: true", "storage: false",
 				"  versions:\n", `  conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {service: {name: hooks, namespace: UNIQUE, path: /convert}}}}
   versions:
     - {name: v2, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {tags: {type: object, additionalProperties: {type: string}}}}}}}}
-`).Replace(install))
+`).Replace(text))
 		},
 		reconcile: func(p *pass) { p.apply(p.settings(nil)) },
 		says:      []string{"spec.extraLabels yes yes yes yes"},
 	},
+}
+
+func TestSecretIsLeftToTheControllerThatMakesIt(t *testing.T) {
+	t.Parallel()
+	for argument, wantMade := range map[string]bool{"--secret-name=hooks": false, "--service-name=other-hooks": true} {
+		name := uniqueName()
+		beside := strings.NewReplacer("operator", "beside", "image: none", "image: none, args: ["+argument+"]").Replace(operatorWorkload)
+		installation := apply(t, name, withWebhooks(admissionWebhook("")+beside)(widgetInstall(operatorCase{})))
+		seat := func(workload string) *install.Seat {
+			return must(installation.FindSeat(t.Context(), install.Hints{Workload: workload}))
+		}
+		must(installation.ConnectWebhooks(t.Context(), box.DialService, seat("operator"), seat("beside")))
+		if _, err := client.CoreV1().Secrets(name).Get(t.Context(), "hooks", get); (err == nil) != wantMade {
+			t.Errorf("with %s, reading the Secret gives %v", argument, err)
+		}
+	}
 }
 
 func TestWebhooks(t *testing.T) {

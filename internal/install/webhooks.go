@@ -136,11 +136,14 @@ func (w *Webhooks) serviceOf(ctx context.Context, client map[string]any) (*corev
 func hostOf(service *corev1.Service) string { return service.Name + "." + service.Namespace + ".svc" }
 
 // fillMissingSecrets does what a chart's Job, or OpenShift, would: a pod that mounts
-// a Secret which is not there cannot start, so it cannot be the one to make it.
+// a Secret which is not there cannot start, so it cannot be the one to make it. Another that runs may be.
 func (w *Webhooks) fillMissingSecrets(ctx context.Context, names []string) error {
 	for _, seat := range w.seats {
 		for _, volume := range seat.Pod.Spec.Volumes {
 			if names == nil || volume.Secret == nil || volume.Secret.Optional != nil && *volume.Secret.Optional {
+				continue
+			}
+			if slices.ContainsFunc(w.seats, func(other *Seat) bool { return other.isToldToMake(volume.Secret.SecretName) }) {
 				continue
 			}
 			data, err := issue(&x509.Certificate{DNSNames: slices.Compact(names)}, "webhook")
@@ -157,6 +160,16 @@ func (w *Webhooks) fillMissingSecrets(ctx context.Context, names []string) error
 		}
 	}
 	return nil
+}
+
+// isToldToMake is true of a controller that has a Secret's name among its arguments or variables, and does not mount it.
+func (s *Seat) isToldToMake(secret string) bool {
+	words := slices.Concat(s.Container.Command, s.Container.Args)
+	for _, variable := range s.Container.Env {
+		words = append(words, variable.Value)
+	}
+	return slices.ContainsFunc(words, func(word string) bool { return word == secret || strings.HasSuffix(word, "="+secret) }) &&
+		!slices.ContainsFunc(s.Pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Secret != nil && v.Secret.SecretName == secret })
 }
 
 func rootsOf(client map[string]any) (roots *x509.CertPool, found bool) {
