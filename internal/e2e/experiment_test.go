@@ -207,6 +207,9 @@ func (c operatorCase) runAlone(t *testing.T) {
 		if exhibits.WriteString(recipe); !strings.Contains(recipe, ".yaml") || strings.Contains(recipe, "daytwo-") || f.Replay.Scenario == "" {
 			t.Errorf("%s cannot be done again: %s", f.Message, recipe)
 		}
+		if patches := strings.Count(recipe, "{Patch "); f.Rule == "foreign-metadata-lost" && (patches == 0 || patches != strings.Count(recipe, "{Patch "+f.Object.Qualified()+" ")) {
+			t.Errorf("the steps of %s should patch that object and no other: %s", f.Message, recipe)
+		}
 	}
 	for _, secret := range c.hides {
 		if l.secrets.Redact(secret) != secret && strings.Contains(exhibits.String(), secret) {

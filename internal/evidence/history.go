@@ -52,6 +52,8 @@ type Step struct {
 	// Target is what is patched or removed, and Patch a JSON merge patch.
 	Target Ref
 	Patch  []byte
+	// Confined says that the step bears on no object but Target.
+	Confined bool
 	// Awaited are the values by which Kills knows the write.
 	Awaited []string
 }

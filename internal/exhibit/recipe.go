@@ -28,7 +28,7 @@ func RecipeOf(f finding.Finding) []Instruction {
 	if f.Sight.At == nil {
 		return nil
 	}
-	steps := f.Sight.At.History.Steps
+	steps := slices.DeleteFunc(slices.Clone(f.Sight.At.History.Steps), func(s evidence.Step) bool { return s.Confined && s.Target != f.Object })
 	var recipe []Instruction
 	for i, step := range steps {
 		in := Instruction{Text: describe(steps, i)}

@@ -71,7 +71,7 @@ func (r *runner) meddleWith(ctx context.Context, m *meddled) error {
 		version, _ := schema.ParseGroupVersion(child.GetAPIVersion()) // the server wrote it
 		objects := r.cluster.dynamic.Resource(key.resource.WithVersion(version.Version)).Namespace(key.namespace)
 		var err error
-		step := evidence.Step{Time: time.Now(), Act: evidence.Removes, Target: child.Ref}
+		step := evidence.Step{Time: time.Now(), Act: evidence.Removes, Target: child.Ref, Confined: m.meddle == evidence.AddsMetadata}
 		if m.meddle == evidence.Deletes {
 			err = objects.Delete(ctx, key.name, metav1.DeleteOptions{})
 		} else {
