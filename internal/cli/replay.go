@@ -181,7 +181,8 @@ func (r *replay) doubt(result *report.Report, experiments []*evidence.Experiment
 	}
 	for _, n := range result.NotChecked {
 		isDoubted := n.Object == f.Object && n.Object != f.Replay.Owner && (n.Rule == f.Rule && (n.Field == "" || n.Field == f.Field) || slices.Contains(f.Sources, n.Field))
-		if isDoubted || n.Rule == f.Rule && n.Field == "" && !isSettled && !slices.Contains(result.Summary.Checked, n.Rule) {
+		isOfWholeRule := n.Rule == f.Rule && n.Field == "" && (n.Object == f.Replay.Owner || !slices.Contains(result.Summary.Checked, n.Rule))
+		if isDoubted || isOfWholeRule && !isSettled {
 			return unsure(n.Reason)
 		}
 	}

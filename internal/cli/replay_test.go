@@ -19,6 +19,9 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/finding"
+	"github.com/daytwo-k8s/daytwo/internal/report"
 	"github.com/daytwo-k8s/daytwo/internal/source"
 )
 
@@ -157,4 +160,16 @@ func TestFromFindingToFix(t *testing.T) {
 			"--baseline", "out/report.json", "--fail-on", "note", "--", "./manager")
 		wantContains(t, strings.Join(strings.Fields(r.want(exitClean).stdout.String()), " "), "0 new", "which has 0 more")
 	})
+}
+
+func TestReplayDoesNotCallGoneWhatItsRuleMayHaveMissed(t *testing.T) {
+	owner := evidence.Ref{Kind: "Cache", Name: "carts"}
+	r := replay{stored: &report.Report{}, finding: finding.Finding{Rule: "late-update", Object: evidence.Ref{Kind: "Service", Name: "carts"}, Replay: finding.Replay{Owner: owner}}}
+	for doubted, isUnsure := range map[string]bool{"late-update": true, "selector-outage": false} {
+		result := &report.Report{NotChecked: []finding.NotChecked{{Rule: doubted, Object: owner, Reason: "it may be hidden"}}}
+		result.Summary.Updates, result.Summary.Checked = 1, []string{"late-update", "selector-outage"}
+		if err := r.doubt(result, nil, true); (err != nil) != isUnsure {
+			t.Errorf("with a doubt about %s, the answer is %v", doubted, err)
+		}
+	}
 }

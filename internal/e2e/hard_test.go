@@ -150,7 +150,7 @@ var hardCases = []operatorCase{
 			p.check(fmt.Errorf("dial tcp db.%s.svc as correct-horse (%s): connection refused", p.GetNamespace(), secret))
 		},
 		silent: []string{"stale-field"},
-		says:   []string{"cannot reach its application", "dial tcp db.default.svc as [redacted] ([redacted])", "could not finish the install"},
+		says:   []string{"cannot reach its application", "dial tcp db.default.svc as [redacted] ([redacted])", "could not finish the install", "its retries can hide"},
 		hides:  []string{"correct-horse"},
 	},
 	{

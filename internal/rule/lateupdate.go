@@ -21,6 +21,12 @@ var lateUpdate = Rule{
 		return needsArrival(evidence.Updates...)(e)
 	},
 	check: checkLateUpdate,
+	doubts: func(e *evidence.Experiment) []finding.NotChecked {
+		if !e.CutShort || e.SkipsUpdates {
+			return nil
+		}
+		return []finding.NotChecked{{Object: e.Owner, Reason: "the controller does not finish a plain install, and its retries can hide that an update starts no pass"}}
+	},
 }
 
 func checkLateUpdate(e *evidence.Experiment) []finding.Finding {
