@@ -40,7 +40,7 @@ func writeGitHub(w io.Writer, r *Report) error {
 		command("error", "daytwo could not check", Printable(reason))
 	}
 	if n := len(r.NotChecked); n > 0 {
-		command("notice", "daytwo", Printable(r.verdict()+" "+plural(n, "thing")+" could not be checked; the text report lists them."))
+		command("notice", "daytwo", Printable(r.verdict()+" "+finding.Count(n, "thing")+" could not be checked; the text report lists them."))
 	}
 	_, err := io.WriteString(w, out.String())
 	return err

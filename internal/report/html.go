@@ -63,7 +63,7 @@ func writeHTML(w io.Writer, r *Report) error {
 		"text":    func(value any) string { return Printable(fmt.Sprint(value)) },
 		"capital": capital, "parts": partsOf, "rows": diffRows,
 		"sides": exhibit.SidesOf, "links": exhibit.LinksOf, "timeline": exhibit.TimelineOf,
-		"seconds": func(d time.Duration) string { return fmt.Sprintf("%.2f s", d.Seconds()) }, "plural": plural,
+		"seconds": func(d time.Duration) string { return fmt.Sprintf("%.2f s", d.Seconds()) }, "plural": finding.Count,
 		"pods": func(n int) []struct{} { return make([]struct{}, min(max(n, 0), 12)) },
 	}).Parse(pageTemplate)
 	if err != nil {

@@ -156,7 +156,7 @@ func (p *page) masked(noise []evidence.Noise) {
 func (r *Report) verdict() string {
 	s, found := r.Summary, "No findings"
 	if causes := len(finding.ByCause(r.Findings)); causes > 0 {
-		found = fmt.Sprintf("%s: %s, %s, %s", plural(causes, "cause"), plural(s.Errors, "error"), plural(s.Warnings, "warning"), plural(s.Notes, "note"))
+		found = fmt.Sprintf("%s: %s, %s, %s", finding.Count(causes, "cause"), finding.Count(s.Errors, "error"), finding.Count(s.Warnings, "warning"), finding.Count(s.Notes, "note"))
 	}
 	if len(r.Accepted) > 0 {
 		found += fmt.Sprintf(", %d accepted", len(r.Accepted))
@@ -164,19 +164,12 @@ func (r *Report) verdict() string {
 	if b := s.Baseline; b != nil {
 		found += fmt.Sprintf("; %d new, %d in the baseline, which has %d more that this run did not see", len(r.Findings)-b.Known, b.Known, b.Unseen)
 	}
-	basis := fmt.Sprintf("Compared %s with fresh installs", plural(s.Updates, "update"))
+	basis := fmt.Sprintf("Compared %s with fresh installs", finding.Count(s.Updates, "update"))
 	if r.isOfCheck() {
-		basis = fmt.Sprintf("Read %s in %s", plural(s.Selectors, "selector"), plural(s.Objects, "object"))
+		basis = fmt.Sprintf("Read %s in %s", finding.Count(s.Selectors, "selector"), finding.Count(s.Objects, "object"))
 	}
 	if r.Shard != nil {
 		basis += fmt.Sprintf(", as shard %d of %d", r.Shard.Index, r.Shard.Of)
 	}
 	return found + ". " + basis + "."
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

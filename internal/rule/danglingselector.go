@@ -153,7 +153,7 @@ func danglesAfterUpdate(e *evidence.Experiment, t *evidence.Trial, miss selector
 		f.Cause = refusal
 	}
 	if fresh, ok := selector.Of(t.Fresh.Child(miss.Holder.Ref)); ok {
-		f.Fresh = fmt.Sprintf("%s matches %s.", miss.Field, count(fresh.Matching(t.Fresh), string(miss.Target)))
+		f.Fresh = fmt.Sprintf("%s matches %s.", miss.Field, finding.Count(fresh.Matching(t.Fresh), string(miss.Target)))
 	}
 	if before, ok := selector.Of(t.Before.Child(miss.Holder.Ref)); ok {
 		f.Impact = loss(before, t.Before, miss.Use, t.Final())

@@ -51,7 +51,7 @@ func checkSelectorOutage(e *evidence.Experiment) []finding.Finding {
 			}
 			fresh := outage.Holder.Ref.String() + " has no such selector."
 			if use, ok := selector.Of(t.Fresh.Child(outage.Holder.Ref)); ok {
-				fresh = fmt.Sprintf("%s matches %s.", use.Field, count(use.Matching(t.Fresh), "pod"))
+				fresh = fmt.Sprintf("%s matches %s.", use.Field, finding.Count(use.Matching(t.Fresh), "pod"))
 			}
 			findings = append(findings, finding.Finding{
 				Object: outage.Holder.Ref, Field: outage.Field, Cause: selectorCause(e, sources[0]), Sources: sources,

@@ -104,7 +104,7 @@ func selectorsInUpgrade(e *evidence.Experiment, forGood bool) (findings []findin
 		}
 		f := finding.Finding{
 			Object: old.Holder.Ref, Field: now.Field, Cause: upgradeCause(e, old.Holder.Ref), Action: upgraded(e), Sight: upgradeSight(e),
-			Fresh: fmt.Sprintf("Before the upgrade %s matches %s.", old.Field, count(old.Matching(u.Before), string(old.Target))),
+			Fresh: fmt.Sprintf("Before the upgrade %s matches %s.", old.Field, finding.Count(old.Matching(u.Before), string(old.Target))),
 		}
 		if miss, dangles := now.Misses(u.After); dangles && forGood && miss.Nearest != nil {
 			f.Message = fmt.Sprintf("%s selects no %s after an upgrade of the controller", f.Object, now.Target)

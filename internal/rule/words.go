@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/finding"
 	"github.com/daytwo-k8s/daytwo/internal/selector"
 )
 
@@ -111,13 +112,6 @@ func despite(t *evidence.Trial) string {
 	return fmt.Sprintf(", even after %s and a restart of the controller.", t.Waited.Round(time.Second))
 }
 
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 func sourcesOf(marks []evidence.Mark) []string {
 	var sources []string
 	for _, m := range marks {
@@ -135,7 +129,7 @@ func loss(before *selector.Use, from *evidence.State, now *selector.Use, to *evi
 	}
 	// The ready pods are counted and not the EndpointSlices, which may be seconds behind them.
 	noun := map[bool]string{true: "endpoint", false: "selected " + string(now.Target)}[now.Role == selector.Routes]
-	return fmt.Sprintf("%s became %d. %s", count(had, noun), now.Matching(to), consequence(now.Role))
+	return fmt.Sprintf("%s became %d. %s", finding.Count(had, noun), now.Matching(to), consequence(now.Role))
 }
 
 func consequence(role selector.Role) string {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/finding"
 	"github.com/daytwo-k8s/daytwo/internal/selector"
 )
 
@@ -25,7 +26,7 @@ func (r *runner) confirm(ctx context.Context, suspects []suspect) error {
 	if len(all) == 0 {
 		return nil
 	}
-	r.Progress(fmt.Sprintf("confirming %d suspect updates, each alone", len(all)))
+	r.Progress("confirming " + finding.Count(len(all), "suspect update") + " alone")
 	err := inWaves(ctx, r, all, r.width(), func(ctx context.Context, in *runner, lanes []*lane) error {
 		return in.confirmLanes(ctx, lanes, "confirm")
 	})

@@ -2,11 +2,11 @@ package scenario
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/finding"
 )
 
 // meddled is an instance to whose children one kind of thing is done.
@@ -51,7 +51,7 @@ func (r *runner) tryNeighbours(ctx context.Context, change *probe) error {
 	if err != nil || len(suspects) == 0 {
 		return err
 	}
-	r.Progress(fmt.Sprintf("confirming %d changes that were not undone, each alone", len(suspects)))
+	r.Progress("confirming " + finding.Count(len(suspects), "unrepaired change") + " alone")
 	seen, err = r.meddleInWaves(ctx, suspects, touch)
 	r.experiment.Meddlings = append(r.experiment.Meddlings, seen...)
 	return err

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/finding"
 )
 
 // batch is probes that share one fresh install.
@@ -30,7 +31,7 @@ func (r *runner) findReach(ctx context.Context, planned []*probe) ([]*probe, err
 	if err != nil {
 		return nil, err
 	}
-	r.Progress(fmt.Sprintf("finding out where %d maps of the %s go", countMaps(probes), r.subject.ref.Kind))
+	r.Progress(fmt.Sprintf("finding out where an entry goes, for %s of the %s", finding.Count(countMaps(probes), "map"), r.subject.ref.Kind))
 
 	// A map in the spec may take the place of the owner's own, so they are kept apart.
 	pending := groupBy(probes, func(p *probe) string { return fmt.Sprint(p.inMetadata(), p.borrowed(), p.slots[0].block != "") })
