@@ -189,6 +189,20 @@ var lifeCases = []operatorCase{
 		causes: 2, silent: []string{"hot-loop"},
 	},
 	{
+		name: "replaces its child's labels on a timer, and copies nothing", only: neighbours, generationFilter: true, period: 2500 * time.Millisecond,
+		reconcile: func(p *pass) {
+			child := p.child("v1", "Secret", "login", fields{})
+			if stored := p.stored(child); stored == nil {
+				p.createOnly(child)
+			} else {
+				stored.SetLabels(nil)
+				_, err := p.objects(child).Update(context.Background(), stored, metav1.UpdateOptions{})
+				p.check(err)
+			}
+		},
+		want: []string{"warning foreign-metadata-lost Secret login metadata.labels"},
+	},
+	{
 		name: "never gets back a child that has lost the cache's label", schema: "extraLabels: MAP", only: neighbours, cacheLabels: managed,
 		reconcile: func(p *pass) {
 			if child := p.settings(managed); p.cached(child) != nil {

@@ -149,10 +149,11 @@ func (r *runner) meddledUpdate(ctx context.Context, m *meddled) write {
 		},
 		expected: func() time.Duration {
 			state := r.snapshot(m.instance)
-			landed := (&attempt{marks: m.marks}).landed(state)
+			// Only an update that shows in a child proves that the controller has made a pass since.
+			showsPass := (&attempt{marks: m.marks}).landed(state) && slices.ContainsFunc(m.marks, func(mark issuedMark) bool { return len(mark.slot.reach) > 0 })
 			isDamaged := m.meddle != evidence.AddsMetadata && slices.ContainsFunc(m.acts, func(act evidence.Meddling) bool { return !isAsItShould(act, m.before, state) })
 			switch {
-			case m.meddle == evidence.AddsMetadata && !landed, isDamaged && m.isAlone():
+			case m.meddle == evidence.AddsMetadata && !showsPass, isDamaged && m.isAlone():
 				return r.longWait()
 			case isDamaged:
 				return r.shortWait()

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/finding"
 	"github.com/daytwo-k8s/daytwo/internal/selector"
 )
 
@@ -31,7 +32,7 @@ func (r *runner) sweep(ctx context.Context, probes []*probe, ops []evidence.Op) 
 	if len(probes) == 0 {
 		return nil, nil
 	}
-	r.Progress(fmt.Sprintf("trying %d updates", len(probes)*len(ops)))
+	r.Progress("trying " + finding.Count(len(probes)*len(ops), "update"))
 	var all []*lane
 	for _, group := range groupBy(probes, func(p *probe) string { return fmt.Sprint(p.inMetadata()) }) {
 		for together := range slices.Chunk(group.probes, probesPerLane) {
