@@ -28,7 +28,7 @@ type annexRunner struct {
 	annex *Annex
 }
 
-// openAnnex has yet to start the controller. With ofPrevious that is the previous release. The caller must call close.
+// openAnnex has yet to start the controller. With ofPrevious that is the previous release. The caller must call closeIt.
 func (r *runner) openAnnex(ctx context.Context, ofPrevious bool) (a annexRunner, closeIt func(), err error) {
 	if a.annex, err = r.OpenAnnex(ctx); err != nil {
 		return a, func() {}, err

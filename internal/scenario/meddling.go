@@ -114,7 +114,7 @@ func isAsItShould(act evidence.Meddling, before, s *evidence.State) bool {
 
 // outcomes says of each act what has come of it, unless that shows nothing.
 func (r *runner) outcomes(m *meddled) (acts []evidence.Meddling) {
-	state := r.snapshot(m.instance)
+	state, waited := r.snapshot(m.instance), r.longWait()
 	for _, act := range m.acts {
 		child := state.Child(act.Child)
 		if m.meddle == evidence.Deletes && slices.ContainsFunc(state.Others, func(o *evidence.Object) bool { return o.Ref == act.Child && o.GetDeletionTimestamp() != nil }) {
@@ -123,7 +123,7 @@ func (r *runner) outcomes(m *meddled) (acts []evidence.Meddling) {
 		if m.meddle == evidence.AddsMetadata && (child == nil || child.GetUID() != m.before.Child(act.Child).GetUID()) {
 			continue // a new object owes the old one's neighbours nothing
 		}
-		if act.AsItShould, act.Waited = isAsItShould(act, m.before, state), r.longWait(); child != nil {
+		if act.AsItShould, act.Waited = isAsItShould(act, m.before, state), waited; child != nil {
 			act.Blind = state.BlindSpot(child)
 		}
 		act.Episode = evidence.Episode{Before: m.before, After: state}

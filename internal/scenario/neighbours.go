@@ -149,17 +149,23 @@ func (r *runner) meddledUpdate(ctx context.Context, m *meddled) write {
 		},
 		expected: func() time.Duration {
 			state := r.snapshot(m.instance)
-			// Only an update that shows in a child proves that the controller has made a pass since.
-			showsPass := (&attempt{marks: m.marks}).landed(state) && slices.ContainsFunc(m.marks, func(mark issuedMark) bool { return len(mark.slot.reach) > 0 })
-			isDamaged := m.meddle != evidence.AddsMetadata && slices.ContainsFunc(m.acts, func(act evidence.Meddling) bool { return !isAsItShould(act, m.before, state) })
 			switch {
-			case m.meddle == evidence.AddsMetadata && !showsPass, isDamaged && m.isAlone():
-				return r.longWait()
-			case isDamaged:
-				return r.shortWait()
-			default:
+			case m.isDecided(state):
 				return 0
+			case m.meddle == evidence.AddsMetadata || m.isAlone():
+				return r.longWait()
+			default: // it is yet to be confirmed alone
+				return r.shortWait()
 			}
 		},
 	}
+}
+
+// isDecided says that more waiting would show nothing new.
+func (m *meddled) isDecided(state *evidence.State) bool {
+	if m.meddle == evidence.AddsMetadata {
+		// Only an update that shows in a child proves that the controller has made a pass since.
+		return (&attempt{marks: m.marks}).landed(state) && slices.ContainsFunc(m.marks, func(mark issuedMark) bool { return len(mark.slot.reach) > 0 })
+	}
+	return !slices.ContainsFunc(m.acts, func(act evidence.Meddling) bool { return !isAsItShould(act, m.before, state) })
 }
