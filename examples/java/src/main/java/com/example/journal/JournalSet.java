@@ -24,8 +24,6 @@ public abstract class JournalSet extends CRUDKubernetesDependentResource<Statefu
     var name = journal.getMetadata().getName();
     var identity = Map.of("app.kubernetes.io/name", "journal", "app.kubernetes.io/instance", name);
     var annotations = new HashMap<>(journal.getSpec().podAnnotations);
-    // An update replaces the whole spec, and would undo `kubectl rollout restart`.
-    getSecondaryResource(journal).map(actual -> podAnnotations(actual).get(RESTARTED)).ifPresent(time -> annotations.put(RESTARTED, time));
     return new StatefulSetBuilder()
         .withNewMetadata()
         .withName(name).withNamespace(journal.getMetadata().getNamespace()).withLabels(identity)
@@ -47,6 +45,14 @@ public abstract class JournalSet extends CRUDKubernetesDependentResource<Statefu
   @Override
   public Matcher.Result<StatefulSet> match(StatefulSet actual, Journal journal, Context<Journal> context) {
     var wanted = desired(journal, context);
+    // An update replaces the whole spec, and would undo `kubectl rollout restart`. The time comes from
+    // `actual`: a second look at the cache may be newer, and the update would then write the older object back.
+    var restarted = podAnnotations(actual).get(RESTARTED);
+    if (restarted != null) {
+      wanted = new StatefulSetBuilder(wanted).editSpec().editTemplate().editMetadata()
+          .addToAnnotations(RESTARTED, restarted)
+          .endMetadata().endTemplate().endSpec().build();
+    }
     return Matcher.Result.computed(podAnnotations(wanted).equals(podAnnotations(actual)), wanted);
   }
 
