@@ -39,6 +39,7 @@ func TestIdentityIsNotMetadata(t *testing.T) {
 	b.owner.Labels = set{
 		"team": "shop", owned.InstanceLabel: "forged", owned.OperatorLabel: "another", "app.kubernetes.io/managed-by": "Helm", "app.kubernetes.io/instance": "app",
 		"helm.sh/chart": "a", "kustomize.toolkit.fluxcd.io/name": "a", "applyset.kubernetes.io/part-of": "a",
+		"objectset.rio.cattle.io/hash": "a", "kapp.k14s.io/app": "1", "configsync.gke.io/declared-version": "v1",
 	}
 	b.owner.Annotations = set{"note": "x", "meta.helm.sh/release-name": "a", "argocd.argoproj.io/tracking-id": "a", "kubectl.kubernetes.io/last-applied-configuration": "{}"}
 	b.settle(

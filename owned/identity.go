@@ -30,15 +30,18 @@ const (
 // in their namespace. Use it in affinity and spread rules, policies and monitors. With
 // no component it selects all of the owner's components.
 func (o Operator) Selector(owner client.Object, component string) map[string]string {
-	kind := owner.GetObjectKind().GroupVersionKind().Kind
-	if kind == "" { // a typed object often lacks it
-		kind = reflect.TypeOf(owner).Elem().Name()
-	}
-	selector := map[string]string{OperatorLabel: o.Name, InstanceLabel: labelValue(strings.ToLower(kind) + "." + owner.GetName())}
+	selector := map[string]string{OperatorLabel: o.Name, InstanceLabel: labelValue(strings.ToLower(kindOf(owner)) + "." + owner.GetName())}
 	if component != "" {
 		selector[ComponentLabel] = labelValue(component)
 	}
 	return selector
+}
+
+func kindOf(object client.Object) string {
+	if kind := object.GetObjectKind().GroupVersionKind().Kind; kind != "" {
+		return kind
+	}
+	return reflect.TypeOf(object).Elem().Name() // a typed object often lacks its kind
 }
 
 var unfitForLabel = regexp.MustCompile(`[^A-Za-z0-9.-]+`)
@@ -60,19 +63,22 @@ func digest(text string) string {
 }
 
 var (
-	bookkeepingDomains = []string{
+	domainsCopiedByVersion1 = []string{"objectset.rio.cattle.io", "kapp.k14s.io", "configmanagement.gke.io", "configsync.gke.io", "config.k8s.io"}
+	bookkeepingDomains      = append([]string{
 		"kubectl.kubernetes.io", "applyset.kubernetes.io", "deployment.kubernetes.io", "helm.sh", "fluxcd.io", "argocd.argoproj.io",
-	}
+	}, domainsCopiedByVersion1...)
 	bookkeepingKeys = []string{"app.kubernetes.io/managed-by", "app.kubernetes.io/instance", "kubernetes.io/change-cause"}
 )
 
-// IsUsers is false of the keys by which kubectl, Helm, Flux and Argo CD know what they have
-// deployed. On a child, those make the tool take it for its own, and prune it.
+// IsUsers is false of the keys by which kubectl, Helm, Flux, Argo CD, Rancher, k3s, kapp and Config Sync
+// know what they have deployed. On a child, those make the tool take it for its own, and prune it.
 func IsUsers(key string) bool {
+	return !slices.Contains(bookkeepingKeys, key) && !isInDomains(key, bookkeepingDomains)
+}
+
+func isInDomains(key string, domains []string) bool {
 	domain, _, hasDomain := strings.Cut(key, "/")
-	return !slices.Contains(bookkeepingKeys, key) && !slices.ContainsFunc(bookkeepingDomains, func(tool string) bool {
-		return hasDomain && strings.HasSuffix("."+domain, "."+tool)
-	})
+	return hasDomain && slices.ContainsFunc(domains, func(tool string) bool { return strings.HasSuffix("."+domain, "."+tool) })
 }
 
 // inherit adds to a child's own entries those of its owner that may be copied.

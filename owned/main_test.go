@@ -22,6 +22,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -191,6 +192,18 @@ func (b *bench) settle(children ...owned.Child) {
 			b.Fatal(err)
 		}
 		return !waits
+	})
+}
+
+// settleDespiteConflicts is for a child that its controller writes just when it is pruned.
+func (b *bench) settleDespiteConflicts(children ...owned.Child) {
+	b.Helper()
+	b.eventually("the keeper", func() bool {
+		waits, err := b.pass(children...)
+		if err != nil && !apierrors.IsConflict(err) {
+			b.Fatal(err)
+		}
+		return err == nil && !waits
 	})
 }
 

@@ -76,7 +76,7 @@ func (b *bench) legacy(objects ...client.Object) {
 	}
 }
 
-// children has, by kind and name, what bears the operator's label and is its owner's.
+// children has, by kind and name, what bears the operator's label.
 func (b *bench) children(reader client.Reader) map[string]client.Object {
 	children := map[string]client.Object{}
 	for _, blank := range b.operator.Kinds {
@@ -84,9 +84,8 @@ func (b *bench) children(reader client.Reader) map[string]client.Object {
 		list := must(admin.Scheme().New(kind.GroupVersion().WithKind(kind.Kind + "List"))).(client.ObjectList)
 		must(0, reader.List(b.Context(), list, client.InNamespace(b.owner.Namespace), client.MatchingLabels{owned.OperatorLabel: b.operator.Name}))
 		must(0, meta.EachListItem(list, func(item runtime.Object) error {
-			if child := item.(client.Object); metav1.IsControlledBy(child, b.owner) {
-				children[reflect.TypeOf(blank).Elem().Name()+" "+child.GetName()] = child
-			}
+			child := item.(client.Object)
+			children[reflect.TypeOf(blank).Elem().Name()+" "+child.GetName()] = child
 			return nil
 		}))
 	}

@@ -6,7 +6,9 @@
 // return what that returns. Children that are still written in another way are left alone.
 //
 // Beside its usual verbs on the children (get, list, watch, create, patch, and delete to
-// prune or recreate), the operator must be allowed to list pods. It does not cache them.
+// prune or recreate), the operator must be allowed to list pods and to update its owners'
+// finalizers. To prune a custom resource, or a StatefulSet that would delete its claims, it
+// must also be allowed to list claims and StatefulSets, and to patch claims. It caches none of these.
 package owned
 
 import (
@@ -16,6 +18,7 @@ import (
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -29,11 +32,13 @@ type Operator struct {
 	Kinds []client.Object
 	// Copies says which of the owner's labels and annotations reach its children. The default is [IsUsers].
 	Copies func(key string) bool
-	// TakeOver names the field managers that wrote the children with Create or Update, so that their
-	// keys can be removed. Such a manager is called after its program: in Kubebuilder's layout, "manager".
-	// Each child is taken over once, so what such a manager writes later is kept like any other's.
+	// TakeOver names the field managers that wrote the children before, so that their keys can be removed.
+	// A manager that used Create or Update is called after its program: in Kubebuilder's layout, "manager".
+	// A child is taken over once from each manager, so what the manager writes later is kept.
+	// A Secret's data, finalizers, owner references and replicas stay unless the child sets them.
 	TakeOver []string
-	// PruneClaims lets Sync delete PersistentVolumeClaims, and so their data.
+	// PruneClaims lets Sync delete data: PersistentVolumeClaims, PersistentVolumes, Namespaces,
+	// CustomResourceDefinitions, and the claims that would go with a pruned child.
 	PruneClaims bool
 	// BackOff is how long a field that is fought over is left to the other writer, and how
 	// long a repair has to hold for the count to start again. The default is five minutes.
@@ -54,9 +59,18 @@ type Child struct {
 	// RuntimeLabels are keys of the selector that something sets on the running pods, such as a role.
 	RuntimeLabels []string
 	// Recreate allows deleting the object and making it again, if an immutable field has to change.
-	// Its pods are kept. A PersistentVolumeClaim is never recreated, nor is a workload whose
+	// Its pods are kept. A kind that holds data is never recreated, nor is a workload whose
 	// replicas another writer has set, since the new one would begin with a single pod.
 	Recreate bool
+	// Adopt takes a live object of this name that somebody else has made, unless it has another controller.
+	// Without it, such an object gives a [*NotOwnedError].
+	Adopt bool
+	// Retain keeps the child when its owner is deleted, and when Sync is no longer given it.
+	// It has no owner reference. A later owner of the same kind and name gets it back.
+	Retain bool
+	// DeleteWithOwner gives an owner reference to a kind that holds data: a PersistentVolumeClaim,
+	// PersistentVolume, Namespace or CustomResourceDefinition. By default these outlive their owner.
+	DeleteWithOwner bool
 }
 
 // Cluster is the part of a controller-runtime manager that a Keeper needs.
@@ -88,13 +102,13 @@ func (o Operator) Keeper(cluster Cluster) *Keeper {
 	return &Keeper{operator: o, client: cluster.GetClient(), uncached: cluster.GetAPIReader(), fights: fights{backOff: o.BackOff}}
 }
 
-// Apply makes the children as they are described, and makes the owner their controller.
-// It sends no write for one that has not changed. Pass a workload together with the
+// Apply makes the children as they are described. The owner becomes the controller of those that
+// are to go with it. It sends no write for one that has not changed. Pass a workload together with the
 // Services and budgets that select it, so that they can be kept in step.
 //
-// The result asks to come back while a change waits for pods. After a [*SelectorError] nothing has been
-// written. After any other error, such as a [*FightError], the other children still have been.
-// For an owner that is being deleted it does nothing.
+// The result asks to come back while a change waits for pods. After a [*SelectorError] or a
+// [*NotOwnedError] nothing has been written. After any other error, such as a [*FightError], the other children still have been.
+// For an owner that is being deleted, it only makes sure that the children which are to outlive it do.
 func (k *Keeper) Apply(ctx context.Context, owner client.Object, children ...Child) (reconcile.Result, error) {
 	_, result, err := k.apply(ctx, owner, children, false)
 	return result, err
@@ -108,7 +122,7 @@ func (k *Keeper) Sync(ctx context.Context, owner client.Object, children ...Chil
 	if err != nil || !result.IsZero() || owner.GetDeletionTimestamp() != nil {
 		return result, err
 	}
-	return result, k.prune(ctx, owner, plans)
+	return k.prune(ctx, owner, plans)
 }
 
 func (k *Keeper) apply(ctx context.Context, owner client.Object, children []Child, areAll bool) (plans []*plan, result reconcile.Result, err error) {
@@ -116,7 +130,7 @@ func (k *Keeper) apply(ctx context.Context, owner client.Object, children []Chil
 		return nil, result, fmt.Errorf("owned: the operator's Name must be a label value, not %q", name)
 	}
 	if owner.GetDeletionTimestamp() != nil {
-		return nil, result, nil
+		return nil, result, k.releaseBeforeDeletion(ctx, owner, children)
 	}
 	// The cache may be behind, or blind to a child that has lost its label. It can only say that all is well.
 	if plans, err = k.plan(ctx, k.client, owner, children, areAll); err == nil && k.areSettled(plans) {
@@ -130,7 +144,9 @@ func (k *Keeper) apply(ctx context.Context, owner client.Object, children []Chil
 		// Its rollout would take the pods from a selector that was to move out of the way first.
 		if p.isWorkload() && slices.ContainsFunc(plans, func(other *plan) bool { return other.bridges == p && !other.isWritten }) {
 			p.waits = true
-		} else if err := k.write(ctx, p); err != nil {
+		} else if err := k.write(ctx, p); apierrors.IsConflict(err) {
+			p.waits = true // somebody wrote it after the plan was made
+		} else if err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", p, err))
 		}
 		if p.waits {

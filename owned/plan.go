@@ -14,14 +14,15 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 )
 
 // plan is what one child should be now, which may be a step short of what it should become.
 type plan struct {
 	Child
+	owner types.UID
 	// live is nil for a child that does not exist.
 	wanted, live *unstructured.Unstructured
 	// fresh is wanted as it would be created, with nothing kept from live.
@@ -54,7 +55,7 @@ func (k *Keeper) plan(ctx context.Context, reader client.Reader, owner client.Ob
 		if err != nil {
 			return nil, fmt.Errorf("owned: child %d: %w", i+1, err)
 		}
-		p := &plan{Child: child, wanted: wanted}
+		p := &plan{Child: child, wanted: wanted, owner: owner.GetUID()}
 		if err := k.prepare(ctx, reader, owner, p); err != nil {
 			return nil, fmt.Errorf("%s: %w", p, err)
 		}
@@ -145,7 +146,7 @@ func (k *Keeper) prepare(ctx context.Context, reader client.Reader, owner client
 			return errors.New("it needs a namespace, since its owner has none")
 		}
 	}
-	if err := controllerutil.SetControllerReference(owner, p.wanted, k.client.Scheme()); err != nil {
+	if err := k.markOwner(owner, p); err != nil {
 		return err
 	}
 	identity := k.operator.Selector(owner, p.Component)
@@ -158,8 +159,8 @@ func (k *Keeper) prepare(ctx context.Context, reader client.Reader, owner client
 	if p.live, err = k.read(ctx, reader, p.wanted); err != nil || p.live == nil {
 		return err
 	}
-	if other := metav1.GetControllerOfNoCopy(p.live); other != nil && other.UID != owner.GetUID() {
-		return &controllerutil.AlreadyOwnedError{Object: p.live, Owner: *other}
+	if err := k.checkOwner(owner, p); err != nil {
+		return err
 	}
 	p.keepImmutable()
 	return nil
@@ -201,7 +202,21 @@ func (k *Keeper) inherit(owner client.Object, p *plan) {
 		setStrings(u, k.operator.inherit(stringsAt(u, podLabels...), owner.GetLabels()), podLabels...)
 		setStrings(u, k.operator.inherit(stringsAt(u, podAnnotations...), owner.GetAnnotations()), podAnnotations...)
 	}
+	if p.ToPods && p.isWorkload() && p.live != nil {
+		p.keepCopied(owner.GetLabels(), podLabels)
+		p.keepCopied(owner.GetAnnotations(), podAnnotations)
+	}
 	p.keepImmutable() // a selector can also forbid a label
+}
+
+// keepCopied leaves in a pod template the tools' keys that format version 1 copied there, until
+// their value changes. Removing them would replace the pods for no change of the user's.
+func (p *plan) keepCopied(owners map[string]string, path []string) {
+	for key, value := range stringsAt(p.live, path...) {
+		if has, isSet := owners[key]; isSet && has == value && isInDomains(key, domainsCopiedByVersion1) && !stringsAt(p.wanted, path...).Has(key) {
+			set(p.wanted, value, append(slices.Clone(path), key)...)
+		}
+	}
 }
 
 // stamp notes a digest of what is applied. That tells a change from the server's defaults with no

@@ -27,7 +27,7 @@ var seeds = flag.Uint64("seeds", 8, "how many histories the property test tries"
 type spec struct {
 	env, data, serviceAnnotations set
 	replicas                      int32
-	cache, toPods                 bool
+	cache, toPods, files, extra   bool
 	// track is in the pods' labels, and in a selector that is written by hand.
 	track string
 }
@@ -43,7 +43,13 @@ func (s *spec) children() []owned.Child {
 		{Object: configMap("settings", s.data)}, {Object: &corev1.Secret{ObjectMeta: named("login"), StringData: s.data}},
 	}
 	if s.cache {
-		children = append(children, owned.Child{Object: statefulSet("cache", nil, nil), Component: "cache"}, owned.Child{Object: service("cache", nil), Component: "cache"})
+		children = append(children, owned.Child{Object: deletingClaims(statefulSet("cache", nil, nil)), Component: "cache"}, owned.Child{Object: service("cache", nil), Component: "cache"})
+	}
+	if s.files {
+		children = append(children, owned.Child{Object: claim("files", "1Gi")})
+	}
+	if s.extra {
+		children = append(children, owned.Child{Object: configMap("extra", set{"of": "operator"})})
 	}
 	return children
 }
@@ -61,28 +67,43 @@ func TestAnyHistoryEndsLikeAFreshInstall(t *testing.T) {
 			b.owner.Labels, b.owner.Annotations = set{}, set{}
 			b.settle(s.children()...)
 			random := rand.New(rand.NewPCG(seed, 0))
+			users := configMap("extra", set{"of": "user"})
+			users.Namespace = b.owner.Namespace
+			must(0, admin.Create(t.Context(), users))
+			claims := set{}
 			for range 40 {
 				b.disturb(random, s)
 				// A pass may come late, and on a cache that is behind.
 				if random.IntN(3) > 0 {
-					if _, err := b.Sync(t.Context(), b.owner, s.children()...); err != nil && !apierrors.IsConflict(err) {
+					_, err := b.Sync(t.Context(), b.owner, s.children()...)
+					if s.extra {
+						_ = wantError[*owned.NotOwnedError](t, err, "ConfigMap extra")
+						s.extra = false
+					} else if err != nil && !apierrors.IsConflict(err) {
 						t.Fatal(err)
 					}
 				}
+				b.wantClaimsKept(claims)
 			}
-			b.eventually("the last pass", func() bool {
-				waits, err := b.pass(s.children()...)
-				if err != nil && !apierrors.IsConflict(err) {
-					t.Fatal(err)
-				}
-				return err == nil && !waits
-			})
+			s.extra = false
+			b.settleDespiteConflicts(s.children()...)
 			b.wantNoWrite(s.children()...)
 
 			fresh := newBench(t)
 			fresh.owner.Labels, fresh.owner.Annotations = b.owner.Labels, b.owner.Annotations
 			fresh.settle(s.children()...)
-			wantEqual(t, "the children", b.comparable(), fresh.comparable())
+			got := b.comparable()
+			if !s.files {
+				delete(got, "PersistentVolumeClaim files")
+			}
+			wantEqual(t, "the children", got, fresh.comparable())
+
+			// The claims of a StatefulSet that is still wanted have been told to go with it.
+			s.cache = false
+			b.settleDespiteConflicts(s.children()...)
+			b.deleteOwner()
+			b.wantClaimsKept(claims)
+			wantEqual(t, "the user's ConfigMap", get[corev1.ConfigMap](b, "extra").ResourceVersion, users.ResourceVersion)
 		})
 	}
 }
@@ -110,6 +131,8 @@ func (b *bench) disturb(random *rand.Rand, s *spec) {
 		func() { edit(s.serviceAnnotations, "x", "note") },
 		func() { s.replicas = random.Int32N(3) },
 		func() { s.cache = !s.cache },
+		func() { s.files = !s.files },
+		func() { s.extra = true },
 		func() { s.toPods = !s.toPods },
 		func() { s.track = pick("a", "b") },
 		func() {
@@ -135,8 +158,14 @@ func (b *bench) comparable() map[string]any {
 		labels, annotations := child.GetLabels(), child.GetAnnotations()
 		for _, entries := range []set{labels, annotations} {
 			maps.DeleteFunc(entries, func(key, _ string) bool {
-				return slices.Contains([]string{foreignKey, "owned.daytwo/applied", "deployment.kubernetes.io/revision"}, key)
+				return slices.Contains([]string{foreignKey, "owned.daytwo/applied", "owned.daytwo/owner", "owned.daytwo/pruning", "deployment.kubernetes.io/revision"}, key)
 			})
+		}
+		if _, isClaim := child.(*corev1.PersistentVolumeClaim); isClaim {
+			if child.GetName() == "files" { // binding a claim changes it at a time of its own
+				children[name] = labels
+			}
+			continue
 		}
 		for _, path := range []string{"status", "spec.clusterIP", "spec.clusterIPs"} {
 			unstructured.RemoveNestedField(content, strings.Split(path, ".")...)

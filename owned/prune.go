@@ -2,6 +2,7 @@ package owned
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -11,43 +12,71 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-func (k *Keeper) prune(ctx context.Context, owner client.Object, wanted []*plan) error {
+// eachUnwanted visits the children that a Keeper has written for the owner and that are not wanted now.
+func (k *Keeper) eachUnwanted(ctx context.Context, owner client.Object, wanted []*plan, visit func(schema.GroupKind, client.Object) error) error {
+	var errs []error
 	for _, blank := range k.operator.Kinds {
 		kind, err := k.client.GroupVersionKindFor(blank)
 		if err != nil {
 			return err
 		}
-		if kind.GroupKind().String() == "PersistentVolumeClaim" && !k.operator.PruneClaims {
-			continue
-		}
 		list := k.blankList(kind)
 		if err := k.client.List(ctx, list, client.InNamespace(owner.GetNamespace()), client.MatchingLabels(k.operator.Selector(owner, ""))); err != nil {
 			return fmt.Errorf("looking for a %s to prune: %w", kind.Kind, err)
 		}
-		err = meta.EachListItem(list, func(item runtime.Object) error {
+		errs = append(errs, meta.EachListItem(list, func(item runtime.Object) error {
 			child := item.(client.Object)
-			if !metav1.IsControlledBy(child, owner) || !hasWritten(child) || child.GetDeletionTimestamp() != nil || slices.ContainsFunc(wanted, func(p *plan) bool { return p.isOf(kind.GroupKind(), child) }) {
+			if !isWrittenFor(owner, child) || child.GetDeletionTimestamp() != nil || slices.ContainsFunc(wanted, func(p *plan) bool { return p.isOf(kind.GroupKind(), child) }) {
 				return nil
 			}
-			// The cache may not know yet that it has changed hands.
-			err := k.client.Delete(ctx, child, client.Preconditions{UID: new(child.GetUID()), ResourceVersion: new(child.GetResourceVersion())}, client.PropagationPolicy(metav1.DeletePropagationBackground))
-			if client.IgnoreNotFound(err) != nil {
+			if err := visit(kind.GroupKind(), child); client.IgnoreNotFound(err) != nil {
 				return fmt.Errorf("pruning %s %s: %w", kind.Kind, child.GetName(), err)
 			}
 			return nil
-		})
-		if err != nil {
-			return err
-		}
+		}))
 	}
-	return nil
+	return errors.Join(errs...)
 }
 
-// hasWritten is false of an object that other code has given the labels, so that the cache would hold it.
-func hasWritten(child client.Object) bool {
-	return child.GetAnnotations()[appliedAnnotation] != ""
+func (k *Keeper) prune(ctx context.Context, owner client.Object, wanted []*plan) (reconcile.Result, error) {
+	var result reconcile.Result
+	err := k.eachUnwanted(ctx, owner, wanted, func(kind schema.GroupKind, child client.Object) error {
+		lifetime := child.GetAnnotations()[lifetimeAnnotation]
+		switch {
+		case lifetime == retained:
+			return nil
+		case k.operator.PruneClaims:
+		case holdsData(kind) && lifetime == "" && refersTo(child, owner.GetUID()):
+			// Format version 1 gave every child an owner reference.
+			return k.release(ctx, child, owner.GetUID(), map[string]string{ownerAnnotation: ownerMark(owner, child)})
+		case holdsData(kind):
+			return nil
+		default:
+			switch state, err := k.spareClaims(ctx, kind, child); {
+			case err != nil || state == claimsWouldGo:
+				return err
+			case state == claimsAreBeingReleased:
+				result.RequeueAfter = comeBack
+				return nil
+			}
+		}
+		// The cache may not know yet that it has changed hands.
+		return k.client.Delete(ctx, child, client.Preconditions{UID: new(child.GetUID()), ResourceVersion: new(child.GetResourceVersion())}, client.PropagationPolicy(metav1.DeletePropagationBackground))
+	})
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	return result, nil
+}
+
+// isWrittenFor is false of an object that other code has given the labels, so that the cache would hold it.
+func isWrittenFor(owner, child client.Object) bool {
+	annotations := child.GetAnnotations()
+	return annotations[appliedAnnotation] != "" &&
+		(metav1.IsControlledBy(child, owner) || metav1.GetControllerOfNoCopy(child) == nil && annotations[ownerAnnotation] == ownerMark(owner, child))
 }
 
 func (k *Keeper) blankList(kind schema.GroupVersionKind) client.ObjectList {

@@ -1,94 +1,145 @@
 package owned
 
 import (
+	"bytes"
 	"context"
-	"encoding/json"
-	"errors"
 	"slices"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/util/csaupgrade"
-	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 )
 
-// What an apply cannot do by itself: remove a field that it does not manage.
+// An apply removes exactly the fields that its manager has and no longer sends. So to have a
+// field removed, the operator first becomes its manager, and to keep one, it first gives it up.
 
-var replicasField = []string{"spec", "replicas"}
+var (
+	replicasField = []string{"spec", "replicas"}
+	replicasPath  = fieldpath.MakePathOrDie("spec", "replicas")
+)
 
-// takeOverMark begins a child's stamp, and so says from whom it has been taken over.
+func shortDigest(text string) string { return digest(text)[:4] }
+
+func (k *Keeper) listMark() string { return shortDigest(strings.Join(k.operator.TakeOver, "\n")) }
+
+// takeOverMark begins a child's stamp, and so says from which managers it has been taken over.
 func (k *Keeper) takeOverMark() string {
-	return digest(strings.Join(k.operator.TakeOver, "\n"))[:4] + "-"
+	mark := k.listMark()
+	for _, manager := range k.operator.TakeOver {
+		mark += "." + shortDigest(manager)
+	}
+	return mark + "-"
 }
 
-func (k *Keeper) hasPredecessor(live *unstructured.Unstructured) bool {
-	return !strings.HasPrefix(stampOf(live), k.takeOverMark()) && slices.ContainsFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.Operation == metav1.ManagedFieldsOperationUpdate && entry.Subresource == "" && slices.Contains(k.operator.TakeOver, entry.Manager)
+// isPredecessor is true of a manager in TakeOver from which this child has not been taken over yet.
+func (k *Keeper) isPredecessor(p *plan, entry metav1.ManagedFieldsEntry) bool {
+	mark, _, _ := strings.Cut(stampOf(p.live), "-")
+	// Format version 1 has the list's mark alone, and took only the fields of updates.
+	isTaken := strings.Contains(mark, "."+shortDigest(entry.Manager)) || mark == k.listMark() && entry.Operation == metav1.ManagedFieldsOperationUpdate
+	return !isTaken && entry.Subresource == "" && !k.isOwnEntry(entry) && slices.Contains(k.operator.TakeOver, entry.Manager)
+}
+
+func (k *Keeper) hasPredecessor(p *plan) bool {
+	return slices.ContainsFunc(p.live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return k.isPredecessor(p, entry) })
+}
+
+func (k *Keeper) isOwnEntry(entry metav1.ManagedFieldsEntry) bool {
+	return entry.Manager == k.operator.Name && entry.Operation == metav1.ManagedFieldsOperationApply && entry.Subresource == ""
+}
+
+// takeOver makes the fields of some managers the operator's own, except those that it spares.
+func (k *Keeper) takeOver(ctx context.Context, p *plan, from func(metav1.ManagedFieldsEntry) bool) error {
+	return k.change(ctx, p.live, func(live client.Object) error {
+		entries := live.GetManagedFields()
+		own := slices.IndexFunc(entries, k.isOwnEntry)
+		for i := range len(entries) {
+			if i == own || entries[i].Subresource != "" || !from(entries[i]) {
+				continue
+			}
+			if own < 0 {
+				own, entries = len(entries), append(entries, entries[i])
+				entries[own].Manager, entries[own].Operation, entries[own].FieldsV1 = k.operator.Name, metav1.ManagedFieldsOperationApply, nil
+			}
+			// A path means something only in its own API version.
+			if entries[i].APIVersion != entries[own].APIVersion {
+				continue
+			}
+			taken := fieldpath.NewSet()
+			err := editFields(&entries[i], func(theirs *fieldpath.Set) *fieldpath.Set {
+				for path := range theirs.All() {
+					if !p.spares(path) {
+						taken.Insert(path.Copy())
+					}
+				}
+				return theirs.Difference(taken)
+			})
+			if err == nil {
+				err = editFields(&entries[own], taken.Union)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		live.SetManagedFields(entries) // the server drops the entries that are empty
+		return nil
 	})
 }
 
-// takeOver makes the fields that some managers have updated the operator's own.
-func (k *Keeper) takeOver(ctx context.Context, p *plan, live *unstructured.Unstructured, managers ...string) error {
-	live = live.DeepCopy()
-	// Replicas that are left to an autoscaler would go back to one.
-	entries := live.GetManagedFields()
-	for i, entry := range entries {
-		var fields fieldSet
-		if valueAt(p.wanted, replicasField...) == nil && slices.Contains(managers, entry.Manager) && entry.FieldsV1 != nil && json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) == nil {
-			delete(fields["f:spec"], "f:replicas")
-			text, _ := json.Marshal(fields) // it came from JSON
-			entries[i].FieldsV1.SetRawBytes(text)
+// spares is true of the fields that were written once or by another program of the same name, and that nothing could bring back.
+func (p *plan) spares(path fieldpath.Path) bool {
+	var names []string
+	for _, element := range path {
+		if element.FieldName == nil {
+			break
 		}
+		names = append(names, *element.FieldName)
 	}
-	live.SetManagedFields(entries)
-	patch, err := csaupgrade.UpgradeManagedFieldsPatch(live, sets.New(managers...), k.operator.Name)
-	if err != nil || patch == nil {
+	switch field := strings.Join(names, "."); {
+	case field == "metadata.finalizers":
+		return len(path) < 3 || path[2].Value == nil || !slices.Contains(p.wanted.GetFinalizers(), (*path[2].Value).AsString())
+	case field == "metadata.ownerReferences":
+		return true
+	case field == "spec.replicas", p.is("Secret") && (names[0] == "data" || field == "type"):
+		return valueAt(p.wanted, names...) == nil
+	}
+	return false
+}
+
+// giveUpReplicas keeps the live count of a child that leaves replicas out. The server would otherwise set it to 1.
+func (k *Keeper) giveUpReplicas(ctx context.Context, p *plan) error {
+	manages := func(entry metav1.ManagedFieldsEntry) bool {
+		fields, err := fieldsOf(entry)
+		return k.isOwnEntry(entry) && err == nil && fields.Has(replicasPath)
+	}
+	if valueAt(p.wanted, replicasField...) != nil || !slices.ContainsFunc(p.live.GetManagedFields(), manages) {
+		return nil
+	}
+	return k.change(ctx, p.live, func(live client.Object) (err error) {
+		entries := live.GetManagedFields()
+		if own := slices.IndexFunc(entries, k.isOwnEntry); own >= 0 {
+			err = editFields(&entries[own], func(fields *fieldpath.Set) *fieldpath.Set { return fields.Difference(fieldpath.NewSet(replicasPath)) })
+		}
+		live.SetManagedFields(entries)
+		return err
+	})
+}
+
+func fieldsOf(entry metav1.ManagedFieldsEntry) (*fieldpath.Set, error) {
+	fields := fieldpath.NewSet()
+	if entry.FieldsV1 == nil {
+		return fields, nil
+	}
+	return fields, fields.FromJSON(bytes.NewReader(entry.FieldsV1.GetRawBytes()))
+}
+
+func editFields(entry *metav1.ManagedFieldsEntry, edit func(*fieldpath.Set) *fieldpath.Set) error {
+	fields, err := fieldsOf(*entry)
+	if err != nil {
 		return err
 	}
-	return k.client.Patch(ctx, live, client.RawPatch(types.JSONPatchType, patch))
-}
-
-// clearTheWay deals with an apply that is invalid only together with what is there: the defaults of
-// another update strategy, or a list item that someone has edited into a rival of ours. It replaces
-// what the server has named, and applies again. If that is not the trouble, it returns the refusal.
-func (k *Keeper) clearTheWay(ctx context.Context, p *plan, refusal error) error {
-	status, _ := errors.AsType[*apierrors.StatusError](refusal)
-	if status == nil || status.ErrStatus.Details == nil {
-		return refusal
-	}
-	change := &unstructured.Unstructured{Object: map[string]any{}}
-	for _, cause := range status.ErrStatus.Details.Causes {
-		list, _, isInList := strings.Cut(cause.Field, "[")
-		path := strings.Split(list, ".")
-		if items, isList := valueAt(p.wanted, path...).([]any); isInList && isList {
-			set(change, items, path...)
-		} else if kind := append(slices.Clone(path[:len(path)-1]), "type"); path[len(path)-1] == "rollingUpdate" && valueAt(p.wanted, path...) == nil && valueAt(p.wanted, kind...) != nil {
-			set(change, valueAt(p.wanted, kind...), kind...)
-			set(change, nil, path...)
-		}
-	}
-	if len(change.Object) == 0 {
-		return refusal
-	}
-	patch, _ := json.Marshal(change.Object) // it came from JSON
-	patched := p.live.DeepCopy()
-	if k.client.Patch(ctx, patched, client.RawPatch(types.MergePatchType, patch), client.FieldOwner(k.operator.Name)) != nil {
-		return refusal
-	}
-	// Its controller may write a status at any moment.
-	err := retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-		if err := k.uncached.Get(ctx, client.ObjectKeyFromObject(patched), patched); err != nil {
-			return err
-		}
-		return k.takeOver(ctx, p, patched, k.operator.Name)
-	})
-	if err == nil {
-		_, err = k.send(ctx, p.wanted)
-	}
+	text, err := edit(fields).ToJSON()
+	entry.FieldsV1 = &metav1.FieldsV1{}
+	entry.FieldsV1.SetRawBytes(text)
 	return err
 }

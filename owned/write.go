@@ -2,18 +2,21 @@ package owned
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 func (k *Keeper) areSettled(plans []*plan) bool {
 	return !slices.ContainsFunc(plans, func(p *plan) bool {
-		return p.waits || p.live == nil || p.live.GetDeletionTimestamp() != nil || p.needsNewSelector() || k.hasPredecessor(p.live) ||
+		return p.waits || p.live == nil || p.live.GetDeletionTimestamp() != nil || p.needsNewSelector() || p.needsRelease() || k.hasPredecessor(p) ||
 			stampOf(p.live) != stampOf(p.wanted) || len(lostFields(p, k.operator.Name)) > 0
 	})
 }
@@ -25,7 +28,7 @@ func (p *plan) needsNewSelector() bool {
 func (k *Keeper) write(ctx context.Context, p *plan) error {
 	switch {
 	case p.live == nil:
-		made, err := k.send(ctx, p.wanted)
+		made, err := k.send(ctx, p)
 		if err == nil {
 			k.fights.end(round{child: made, stamp: stampOf(p.wanted)})
 		}
@@ -34,13 +37,8 @@ func (k *Keeper) write(ctx context.Context, p *plan) error {
 		p.waits = true
 		return nil
 	}
-	if k.hasPredecessor(p.live) {
-		if err := k.takeOver(ctx, p, p.live, k.operator.TakeOver...); apierrors.IsConflict(err) {
-			p.waits = true
-			return nil
-		} else if err != nil {
-			return fmt.Errorf("taking its fields over: %w", err)
-		}
+	if err := k.prepareLive(ctx, p); err != nil {
+		return err
 	}
 
 	round := round{needsWrite: true} // a fake client keeps no managed fields, so there is nothing to go by
@@ -48,11 +46,11 @@ func (k *Keeper) write(ctx context.Context, p *plan) error {
 		round = k.fights.begin(p, lostFields(p, k.operator.Name))
 	}
 	if round.needsWrite {
-		_, err := k.send(ctx, p.wanted)
+		_, err := k.send(ctx, p)
 		if apierrors.IsInvalid(err) {
 			err = k.clearTheWay(ctx, p, err)
 		}
-		if apierrors.IsInvalid(err) && p.Recreate && !p.is("PersistentVolumeClaim") {
+		if apierrors.IsInvalid(err) && p.Recreate && !p.holdsData() {
 			return k.recreate(ctx, p)
 		} else if err != nil {
 			return err
@@ -68,8 +66,54 @@ func (k *Keeper) write(ctx context.Context, p *plan) error {
 	return nil
 }
 
-func (k *Keeper) send(ctx context.Context, wanted *unstructured.Unstructured) (types.UID, error) {
-	sent := wanted.DeepCopy()
+// prepareLive makes the changes to a live child that an apply cannot make.
+func (k *Keeper) prepareLive(ctx context.Context, p *plan) error {
+	if p.needsRelease() {
+		if err := k.release(ctx, p.live, p.owner, nil); err != nil {
+			return fmt.Errorf("removing its owner reference: %w", err)
+		}
+	}
+	if k.hasPredecessor(p) {
+		if err := k.takeOver(ctx, p, func(entry metav1.ManagedFieldsEntry) bool { return k.isPredecessor(p, entry) }); err != nil {
+			return fmt.Errorf("taking its fields over: %w", err)
+		}
+	}
+	if err := k.giveUpReplicas(ctx, p); err != nil {
+		return fmt.Errorf("giving its replicas up: %w", err)
+	}
+	return nil
+}
+
+// send applies the wanted object, but only to the object that the plan has seen. If somebody has
+// made an object of that name since, the server answers with a conflict.
+func (k *Keeper) send(ctx context.Context, p *plan) (types.UID, error) {
+	sent := p.wanted.DeepCopy()
+	if p.live == nil {
+		sent.SetResourceVersion("1") // no object has it, and the server ignores it when it creates one
+	} else {
+		sent.SetUID(p.live.GetUID())
+	}
 	err := k.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(sent), client.FieldOwner(k.operator.Name), client.ForceOwnership)
 	return sent.GetUID(), err
+}
+
+// change patches the newest version of an object. It tries again on a conflict, since a controller may write a status at any moment.
+func (k *Keeper) change(ctx context.Context, object client.Object, edit func(live client.Object) error) error {
+	kind, err := k.client.GroupVersionKindFor(object)
+	if err != nil {
+		return err
+	}
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		live := k.blank(kind)
+		if err := k.uncached.Get(ctx, client.ObjectKeyFromObject(object), live); err != nil {
+			return err
+		} else if live.GetUID() != object.GetUID() {
+			return apierrors.NewConflict(schema.GroupResource{Group: kind.Group, Resource: kind.Kind}, object.GetName(), errors.New("another object has taken its name"))
+		}
+		patch := client.MergeFromWithOptions(live.DeepCopyObject().(client.Object), client.MergeFromWithOptimisticLock{})
+		if err := edit(live); err != nil {
+			return err
+		}
+		return k.client.Patch(ctx, live, patch, client.FieldOwner(k.operator.Name))
+	})
 }

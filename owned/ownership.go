@@ -1,0 +1,161 @@
+package owned
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+)
+
+const (
+	// ownerAnnotation names the owner of a child that has no owner reference: KIND/NAMESPACE/NAME/DIGEST.
+	ownerAnnotation = ownPrefix + "owner"
+	// lifetimeAnnotation keeps what a Child asked for, since pruning sees only the live object.
+	lifetimeAnnotation = ownPrefix + "lifetime"
+	retained           = "retain"
+	deletedWithOwner   = "delete-with-owner"
+)
+
+// NotOwnedError says that an object with a child's name exists, and that nothing marks it as the
+// owner's. Somebody else has made it, so it is left as it is. [Child.Adopt] takes it anyway.
+type NotOwnedError struct {
+	Kind, Namespace, Name string
+}
+
+func (e *NotOwnedError) Error() string {
+	return "it exists already, with neither a reference to this owner nor its labels; give the child another name, or set Adopt; nothing was written"
+}
+
+// holdsData is true of the kinds whose deletion takes stored data with it.
+func holdsData(kind schema.GroupKind) bool {
+	return slices.Contains([]string{"PersistentVolumeClaim", "PersistentVolume", "Namespace", "CustomResourceDefinition.apiextensions.k8s.io"}, kind.String())
+}
+
+func (p *plan) holdsData() bool { return holdsData(p.wanted.GroupVersionKind().GroupKind()) }
+
+func (p *plan) outlivesOwner() bool { return p.Retain || p.holdsData() && !p.DeleteWithOwner }
+
+// markOwner gives the wanted object an owner reference, or an annotation if it is to outlive its owner.
+func (k *Keeper) markOwner(owner client.Object, p *plan) error {
+	if p.Retain && p.DeleteWithOwner {
+		return errors.New("it sets both Retain and DeleteWithOwner")
+	}
+	// This also refuses a child in another namespace, where the owner's labels would not be unique.
+	if err := controllerutil.SetControllerReference(owner, p.wanted, k.client.Scheme()); err != nil {
+		return err
+	}
+	if p.Retain {
+		set(p.wanted, retained, "metadata", "annotations", lifetimeAnnotation)
+	} else if p.DeleteWithOwner && p.holdsData() {
+		set(p.wanted, deletedWithOwner, "metadata", "annotations", lifetimeAnnotation)
+	}
+	if p.outlivesOwner() {
+		p.wanted.SetOwnerReferences(withoutReference(p.wanted, owner.GetUID()))
+		set(p.wanted, ownerMark(owner, p.wanted), "metadata", "annotations", ownerAnnotation)
+	}
+	return nil
+}
+
+// ownerMark ends in a digest, which tells the child from a user's copy of it, and this owner from an earlier owner of the same name.
+func ownerMark(owner client.Object, child metav1.Object) string {
+	return ownerPath(owner) + digest(string(owner.GetUID()) + child.GetName())[:16]
+}
+
+func ownerPath(owner client.Object) string {
+	return kindOf(owner) + "/" + owner.GetNamespace() + "/" + owner.GetName() + "/"
+}
+
+// checkOwner refuses a live object that is somebody else's.
+func (k *Keeper) checkOwner(owner client.Object, p *plan) error {
+	if other := metav1.GetControllerOfNoCopy(p.live); other != nil && other.UID != owner.GetUID() {
+		return &controllerutil.AlreadyOwnedError{Object: p.live, Owner: *other}
+	}
+	mark := p.live.GetAnnotations()[ownerAnnotation]
+	if refersTo(p.live, owner.GetUID()) || strings.HasPrefix(mark, ownerPath(owner)) ||
+		labels.SelectorFromSet(k.operator.Selector(owner, "")).Matches(labels.Set(p.live.GetLabels())) {
+		return nil
+	}
+	// The annotation stands for a controller reference, so two owners that both adopt do not take turns.
+	if parts := strings.Split(mark, "/"); p.Adopt && len(parts) == 4 {
+		return &controllerutil.AlreadyOwnedError{Object: p.live, Owner: metav1.OwnerReference{Kind: parts[0], Name: parts[2]}}
+	} else if p.Adopt {
+		return nil
+	}
+	return &NotOwnedError{Kind: p.live.GetKind(), Namespace: p.live.GetNamespace(), Name: p.live.GetName()}
+}
+
+func refersTo(object metav1.Object, owner types.UID) bool {
+	return slices.ContainsFunc(object.GetOwnerReferences(), func(reference metav1.OwnerReference) bool { return reference.UID == owner })
+}
+
+// withoutReference is nil if no reference is left, which removes the field.
+func withoutReference(object metav1.Object, owner types.UID) (others []metav1.OwnerReference) {
+	for _, reference := range object.GetOwnerReferences() {
+		if reference.UID != owner {
+			others = append(others, reference)
+		}
+	}
+	return others
+}
+
+func (p *plan) needsRelease() bool {
+	return p.outlivesOwner() && p.live != nil && refersTo(p.live, p.owner)
+}
+
+// release removes an owner's reference from a built-in or custom object. An apply would not, if another field manager has set it.
+func (k *Keeper) release(ctx context.Context, object client.Object, owner types.UID, annotations map[string]string) error {
+	return k.change(ctx, object, func(live client.Object) error {
+		live.SetOwnerReferences(withoutReference(live, owner))
+		if len(annotations) > 0 {
+			live.SetAnnotations(labels.Merge(live.GetAnnotations(), annotations))
+		}
+		return nil
+	})
+}
+
+// releaseBeforeDeletion saves the children that are to outlive an owner whose finalizers still hold it.
+func (k *Keeper) releaseBeforeDeletion(ctx context.Context, owner client.Object, children []Child) error {
+	for i, child := range children {
+		wanted, err := k.convert(child.Object)
+		if err != nil {
+			return fmt.Errorf("owned: child %d: %w", i+1, err)
+		}
+		p := &plan{Child: child, wanted: wanted, owner: owner.GetUID()}
+		if !p.outlivesOwner() {
+			continue
+		}
+		if wanted.GetNamespace() == "" {
+			wanted.SetNamespace(owner.GetNamespace())
+		}
+		if p.live, err = k.read(ctx, k.uncached, wanted); p.needsRelease() {
+			err = k.release(ctx, p.live, p.owner, nil)
+		}
+		if client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("%s: %w", p, err)
+		}
+	}
+	return nil
+}
+
+// OwnerOf maps a child that has no owner reference, such as a claim, to its owner, if the owner
+// is of the given kind. A builder's Owns does not see such a child, so watch it like this:
+//
+//	Watches(&corev1.PersistentVolumeClaim{}, handler.EnqueueRequestsFromMapFunc(owned.OwnerOf(&Cache{})))
+func OwnerOf(kind client.Object) func(context.Context, client.Object) []reconcile.Request {
+	return func(_ context.Context, child client.Object) []reconcile.Request {
+		parts := strings.Split(child.GetAnnotations()[ownerAnnotation], "/")
+		if len(parts) != 4 || parts[0] != kindOf(kind) {
+			return nil
+		}
+		return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: parts[1], Name: parts[2]}}}
+	}
+}
