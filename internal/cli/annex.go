@@ -11,7 +11,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/source"
 )
 
-// annexes has the traces of a stage's further sandboxes, for the artifacts.
+// annexes has the traces of a stage's further sandboxes, for --logs.
 type annexes struct {
 	mu       sync.Mutex
 	closed   int
@@ -25,7 +25,7 @@ type explainedError struct{ error }
 // openAnnex opens another stage like this one.
 func (st *stage) openAnnex(ctx context.Context, o scenario.Options) (*scenario.Annex, error) {
 	annex := &stage{
-		settings: st.settings, progress: &progress{muted: true}, isolation: st.isolation, secrets: st.secrets, requests: &evidence.RequestLog{},
+		settings: st.settings, progress: &progress{muted: true}, isolation: st.isolation, shown: st.shown, writable: st.writable, requests: &evidence.RequestLog{},
 		manifests: copied(st.manifests), samples: copied(st.samples), previous: copied(st.previous),
 	}
 	if err := annex.open(ctx); err != nil {
@@ -37,8 +37,8 @@ func (st *stage) openAnnex(ctx context.Context, o scenario.Options) (*scenario.A
 		Explain: func(err error) error { return explainedError{annex.explain(ctx, err)} },
 		Close: func() {
 			defer annex.close()
-			if st.settings.Artifacts != "" {
-				st.annexes.keep(annex.traces(ctx))
+			if st.settings.logs != "" {
+				st.annexes.keep(annex.traces())
 			}
 		},
 	}, nil
@@ -52,12 +52,10 @@ func copied(manifests []source.Manifest) []source.Manifest {
 	return copies
 }
 
-func (a *annexes) keep(log []string, requests []evidence.Request, err error) {
+func (a *annexes) keep(log []string, requests []evidence.Request) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.closed++; err != nil {
-		log, requests = []string{"(daytwo has left it out, since it could not read the Secrets that it may quote)"}, nil
-	}
+	a.closed++
 	a.log = slices.Concat(a.log, []string{fmt.Sprintf("(the log of the controller in sandbox %d follows)", a.closed+1)}, log)
 	a.requests = append(a.requests, requests...)
 }

@@ -19,7 +19,7 @@ func exampleSample() string { return string(must(os.ReadFile(example + "/config/
 func TestInstancesThatNeedASandboxEach(t *testing.T) {
 	t.Parallel()
 	r := daytwo(t, "test", "--install", example+"/config/default", "--sample", "sample.yaml", "--only", "updates,neighbours,metadata.labels", "--retry-period", "5s",
-		"--artifacts", "saved", "-o", "json", "--", exampleBinary("faulty")).write("sample.yaml", exampleSample()+fixedNodePort)
+		"--logs", "saved", "-o", "json", "--", exampleBinary("faulty")).write("sample.yaml", exampleSample()+fixedNodePort)
 	r.want(exitFindings, "so each gets a sandbox to itself")
 	want := []string{
 		"dangling-selector Service spec.selector", "stale-field StatefulSet metadata.labels", "stale-field StatefulSet spec.template.metadata.labels",

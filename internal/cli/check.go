@@ -3,8 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
-	"log"
 	"os"
 	"runtime/debug"
 	"slices"
@@ -15,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/daytwo-k8s/daytwo/internal/config"
+	"github.com/daytwo-k8s/daytwo/internal/finding"
+	"github.com/daytwo-k8s/daytwo/internal/report"
 	"github.com/daytwo-k8s/daytwo/internal/rule"
 	"github.com/daytwo-k8s/daytwo/internal/selector"
 	"github.com/daytwo-k8s/daytwo/internal/source"
@@ -32,6 +32,7 @@ func newCheckCommand() *cobra.Command {
 and says why. A PATH is a file, a folder, a kustomization or a Helm chart, and - is
 standard input. With --cluster and no PATH it reads the cluster; with both, it checks
 what would happen if the paths were applied. It never writes to a cluster.
+Without --download it runs no program, and without --cluster it then uses no network.
 
 Flags replace the same keys of ./daytwo.yaml.
 
@@ -50,23 +51,31 @@ Exit status: 0 checked and clean, 1 findings, 2 could not check.`,
 			if err != nil {
 				return err
 			}
-			options, err := surveyOptions(s, paths, &cluster)
+			options, err := interruptibly(cmd.Context(), func() (survey.Options, error) { return surveyOptions(s, paths, &cluster) })
 			if err != nil {
 				return err
 			}
-			if err := out.spare(slices.Concat(options.Paths, options.From, s.Check.Values, []string{s.File, auditLog})); err != nil {
+			if err := out.checkFiles(slices.Concat(options.Paths, options.From, s.Check.Values, []string{s.File, auditLog})); err != nil {
 				return err
 			}
 			options.Stdin, options.AuditLog = cmd.InOrStdin(), auditLog
+			defer options.Loader.Close()
 			spareMemory()
-			log.SetOutput(io.Discard) // Helm logs values there, which may be secret
-			seen, err := interruptibly(cmd.Context(), func() (*selector.Survey, error) { return survey.Gather(cmd.Context(), options) })
+			var vacuous error
+			r, err := interruptibly(cmd.Context(), func() (*report.Report, error) {
+				seen, err := survey.Gather(cmd.Context(), options)
+				if err != nil {
+					return nil, err
+				}
+				r := reportOf(rule.Inspect(seen, out.acceptances...), nil)
+				r.OfCheck, r.Summary.Objects, r.Summary.Selectors = true, seen.Objects, seen.Selectors()
+				vacuous = vacuousCheck(seen, r)
+				return r, nil
+			})
 			if err != nil {
 				return err
 			}
-			r := reportOf(rule.Inspect(seen, out.acceptances...), nil)
-			r.Summary.Objects, r.Summary.Selectors = seen.Objects, seen.Selectors()
-			return out.deliver(cmd.OutOrStdout(), r, vacuousCheck(seen, r.Summary.Checked))
+			return out.deliver(cmd.Context(), cmd.OutOrStdout(), r, vacuous)
 		},
 	}
 	flags.addCheckFlags(cmd.Flags())
@@ -76,11 +85,11 @@ Exit status: 0 checked and clean, 1 findings, 2 could not check.`,
 	return cmd
 }
 
-// spareMemory trades a little time for room. Near the limit the collector works
-// harder still, which keeps the largest clusters within a gigabyte.
+// spareMemory collects seldom while memory is plentiful, since parsing makes much garbage. Near
+// the limit the collector works harder, which keeps the largest clusters within a gigabyte.
 func spareMemory() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetGCPercent(50)
+		debug.SetGCPercent(200)
 		debug.SetMemoryLimit(850 << 20)
 	}
 }
@@ -95,6 +104,8 @@ func (v *flagValues) addCheckFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&v.Check.SetString, "set-string", nil, "the same for values that must stay strings, as `KEY=VALUE`")
 	flags.StringVar(&v.Check.KubeVersion, "kube-version", "", "the Kubernetes `VERSION` that a chart sees")
 	flags.StringSliceVar(&v.Check.APIVersions, "api-versions", nil, "further `APIS` that a chart sees, such as monitoring.coreos.com/v1")
+	flags.BoolVar(&v.download, "download", false, "fetch the remote bases of kustomizations, which runs git with your credentials")
+	v.addRenderFlags(flags)
 }
 
 func surveyOptions(s *settings, paths []string, cluster *clusterFlags) (survey.Options, error) {
@@ -102,6 +113,7 @@ func surveyOptions(s *settings, paths []string, cluster *clusterFlags) (survey.O
 	o := survey.Options{
 		Paths: paths, From: c.From, Namespace: c.Namespace, Table: tableOf(c),
 		Release: source.Release{Name: c.Release, KubeVersion: c.KubeVersion, APIVersions: c.APIVersions},
+		Loader:  &source.Loader{Download: s.download, Roots: s.roots, RenderTime: s.renderTime, Secrets: redactor},
 	}
 	switch {
 	case cluster.wanted && s.flags.Changed("from"):
@@ -119,6 +131,9 @@ func surveyOptions(s *settings, paths []string, cluster *clusterFlags) (survey.O
 	if problems := validation.IsDNS1123Label(c.Namespace); c.Namespace != "" && problems != nil {
 		return o, s.blame("namespace", "check.namespace", fmt.Errorf("%q is not the name of a namespace", c.Namespace))
 	}
+	if err := checkInputs(s, o, len(paths) == 0); err != nil {
+		return o, err
+	}
 	if len(c.Values)+len(c.Set)+len(c.SetString) > 0 {
 		var err error
 		if o.Values, err = source.ReadValues(c.Values, c.Set, c.SetString); err != nil {
@@ -127,6 +142,24 @@ func surveyOptions(s *settings, paths []string, cluster *clusterFlags) (survey.O
 		o.NeedsChart = slices.ContainsFunc([]string{"values", "set", "set-string"}, s.flags.Changed)
 	}
 	return o, cluster.apply(&o, s.flags)
+}
+
+// checkInputs keeps daytwo.yaml, and the links of a repository, from leading to the rest of the machine.
+func checkInputs(s *settings, o survey.Options, arePathsOfFile bool) error {
+	errs := []error{s.checkInProject("from", "check.from", s.roots, o.From...), s.checkInProject("values", "check.values", s.roots, s.Check.Values...)}
+	if arePathsOfFile {
+		errs = append(errs, s.checkInProject("", "check.paths", s.roots, o.Paths...))
+	}
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	for _, path := range slices.Concat(o.Paths, o.From, s.Check.Values) {
+		errs = append(errs, o.Loader.CheckNamed(path))
+	}
+	if s.File != "" {
+		o.Loader.Roots = append(slices.Clip(o.Loader.Roots), s.project())
+	}
+	return errors.Join(errs...)
 }
 
 func tableOf(c config.Check) selector.Table {
@@ -141,10 +174,16 @@ func tableOf(c config.Check) selector.Table {
 	return table
 }
 
-func vacuousCheck(seen *selector.Survey, checked []string) error {
-	switch {
-	case len(checked) > 0:
+// vacuousCheck does not count volatile-selector, which reads a selector's keys and does not say that it selects anything.
+func vacuousCheck(seen *selector.Survey, r *report.Report) error {
+	hasDoubt := slices.ContainsFunc(r.NotChecked, func(n finding.NotChecked) bool { return n.Field != "" })
+	switch checked := r.Summary.Checked; {
+	case len(seen.Unbuilt) > 0:
+		return fmt.Errorf("%s could not be built without --download, so this is not a pass", strings.Join(seen.Unbuilt, ", "))
+	case len(checked) > 1 || len(checked) == 1 && (checked[0] != "volatile-selector" || !hasDoubt):
 		return nil
+	case len(checked) == 1:
+		return errors.New("no selector could be matched against anything, so this is not a pass; the report says why")
 	case seen.Cluster != nil && seen.Cluster.Namespaces != nil:
 		return fmt.Errorf("no selector could be checked in the namespace %s, so this is not a pass; see --namespace and --all-namespaces", strings.Join(seen.Cluster.Namespaces, " or "))
 	default:

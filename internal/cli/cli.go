@@ -17,6 +17,7 @@ import (
 
 	"github.com/daytwo-k8s/daytwo/internal/launch"
 	"github.com/daytwo-k8s/daytwo/internal/report"
+	"github.com/daytwo-k8s/daytwo/internal/sandbox"
 )
 
 // The exit statuses.
@@ -35,6 +36,7 @@ var (
 // Main runs the program and returns its exit status.
 func Main() int {
 	launch.RunSupervisorIfAsked()
+	defer sandbox.RemoveFiles()
 
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
@@ -63,7 +65,7 @@ func Main() int {
 	}
 }
 
-// interruptibly leaves work behind that cannot be stopped: a pipe, a template, a kustomization's download.
+// interruptibly leaves work behind that cannot be stopped: a read from a pipe, or a long computation.
 func interruptibly[T any](ctx context.Context, work func() (T, error)) (T, error) {
 	var result, nothing T
 	done := make(chan error, 1)
@@ -104,7 +106,7 @@ func newRootCommand() *cobra.Command {
 }
 
 func printError(w io.Writer, err error) {
-	for line := range strings.SplitSeq("daytwo: "+err.Error(), "\n") {
+	for line := range strings.SplitSeq("daytwo: "+redactor.Redact(err.Error()), "\n") {
 		_, _ = fmt.Fprintln(w, report.Printable(line))
 	}
 }

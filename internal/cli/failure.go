@@ -4,18 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
-	"time"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/dynamic"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/launch"
 	"github.com/daytwo-k8s/daytwo/internal/report"
 )
+
+var missingFile = regexp.MustCompile(`(?i)no such file|not found|ModuleNotFound|NoClassDefFound|read-only file system`)
 
 // explain makes an error fit to print: with its true cause, with what may help to
 // understand it, and with no secret in it.
@@ -35,56 +33,33 @@ func (st *stage) explain(ctx context.Context, err error) error {
 		if st.isolation == launch.None && st.controller.Exited() != "" {
 			text += "\nNote: with no isolation there are no token files. Leader election often needs them; arguments after the command replace the workload's."
 		}
-		// The log is shown only once every Secret that it could quote is known.
-		if tail := logTail(st.controller); st.learnSecrets(ctx) == nil {
-			text += tail
+		tail := logTail(st.controller)
+		if st.isolation == launch.Namespaces && st.controller.Exited() != "" && missingFile.MatchString(tail) {
+			text += "\nNote: of a home folder the controller sees only the project and its runtime. --show PATH shows more, and --writable PATH keeps its writes."
 		}
+		text += redactor.RedactQuote(tail)
 	}
-	return errors.New(shorten(st.secrets.Redact(text)))
+	return errors.New(shorten(redactor.Redact(text)))
 }
 
-// saveTraces is of most use after a run that has failed.
-func (st *stage) saveTraces(ctx context.Context, artifacts report.Artifacts) error {
-	if artifacts == "" {
+// saveLogs is of most use after a run that has failed. A run that was stopped, or had no controller yet, leaves the earlier logs.
+func (st *stage) saveLogs(ctx context.Context, logs report.Logs) error {
+	if logs == "" || st.controller == nil || errors.Is(context.Cause(ctx), errInterrupted) {
 		return nil
-	} else if st.controller == nil {
-		return artifacts.SaveTraces(nil, nil, st.secrets)
 	}
-	lines, requests, err := st.traces(ctx)
-	if err != nil {
-		return err
-	}
+	lines, requests := st.traces()
 	requests = slices.Concat(requests, st.annexes.requests)
 	slices.SortStableFunc(requests, func(a, b evidence.Request) int { return a.Time.Compare(b.Time) })
-	return artifacts.SaveTraces(slices.Concat(lines, st.annexes.log), requests, st.secrets)
+	return logs.Save(slices.Concat(lines, st.annexes.log), requests, redactor)
 }
 
-// traces returns the controller's log and requests, once every Secret that they could quote is known.
-func (st *stage) traces(ctx context.Context) ([]string, []evidence.Request, error) {
+// traces returns the controller's log and requests.
+func (st *stage) traces() ([]string, []evidence.Request) {
 	lines, total := st.controller.LogSince(0)
 	if total > len(lines) {
 		lines = slices.Insert(lines, 0, fmt.Sprintf("(daytwo has left out the first %d lines)", total-len(lines)))
 	}
-	requests := st.requests.Since(0)
-	return lines, requests, st.learnSecrets(ctx)
-}
-
-// learnSecrets reads the Secrets that the sandbox has at this moment.
-func (st *stage) learnSecrets(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
-	defer cancel()
-	client, err := dynamic.NewForConfig(st.sandbox.Config())
-	if err != nil {
-		return err
-	}
-	secrets, err := client.Resource(schema.GroupVersionResource{Version: "v1", Resource: "secrets"}).List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return err
-	}
-	for _, secret := range secrets.Items {
-		st.secrets.AddObject(secret.Object)
-	}
-	return nil
+	return lines, st.requests.Since(0)
 }
 
 func logTail(controller *crew) string {

@@ -91,7 +91,7 @@ func TestBadInput(t *testing.T) {
 // stubborn is a controller that ignores signals and starts a process in another session.
 func stubborn(t *testing.T, flags ...string) (r *run, alive func() bool) {
 	script := `trap '' INT TERM HUP; setsid sh -c 'touch started; sleep 600' & wait`
-	r = daytwo(t, exampleArgs(append(flags, "--start-timeout", "10m"), "./stubborn")...).write("stubborn", "#!/bin/sh\n"+script)
+	r = daytwo(t, exampleArgs(append(flags, "--writable", ".", "--start-timeout", "10m"), "./stubborn")...).write("stubborn", "#!/bin/sh\n"+script)
 	return r, func() bool {
 		return slices.ContainsFunc(must(filepath.Glob("/proc/[0-9]*")), func(process string) bool {
 			dir, _ := os.Readlink(process + "/cwd") // in a jail, the path has the jail's root before it

@@ -8,17 +8,20 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 )
 
 // kubeconfigHeader marks a file that may be replaced: one left by a killed sandbox.
 const kubeconfigHeader = "# Written by daytwo sandbox, and of no use once that has stopped.\n"
 
-// kubeconfigFile appears whole and only when the sandbox is ready, so that a
-// script can wait for it.
+// kubeconfigFile appears whole and only when the sandbox is ready, so that a script can wait
+// for it. The sandbox holds a lock on it, which tells it from a file that a killed sandbox has left.
 type kubeconfigFile struct {
 	path    string
-	draft   string
+	draft   *os.File
 	written []byte
+	// aside is where the file that was at path waits, until this sandbox has a file to replace it with.
+	aside string
 }
 
 // reserveKubeconfig finds out now whether the file can be written later.
@@ -28,7 +31,6 @@ func reserveKubeconfig(path string) (*kubeconfigFile, error) {
 		if err := checkReplaceable(path); err != nil {
 			return nil, err
 		}
-		_ = os.Remove(path) // or a script that waits for it would take the old one
 		dir = filepath.Dir(path)
 	}
 	draft, err := os.CreateTemp(dir, ".daytwo-kubeconfig-")
@@ -38,24 +40,31 @@ func reserveKubeconfig(path string) (*kubeconfigFile, error) {
 	if path == "" {
 		path = filepath.Join(dir, strings.TrimPrefix(filepath.Base(draft.Name()), "."))
 	}
-	file := &kubeconfigFile{draft: draft.Name()}
+	file := &kubeconfigFile{draft: draft}
+	// A script that waits for the file would take the old one.
+	if os.Rename(path, draft.Name()+"-old") == nil {
+		file.aside = draft.Name() + "-old"
+	}
 	file.path, err = filepath.Abs(path)
-	return file, errors.Join(err, draft.Close())
+	return file, err
 }
 
 func checkReplaceable(path string) error {
-	file, err := os.Open(path)
+	info, err := os.Lstat(path)
 	if errors.Is(err, os.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	defer func() { _ = file.Close() }()
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	}
 	if info.Mode().IsRegular() {
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = file.Close() }()
+		if errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
+			return fmt.Errorf("%s is the kubeconfig of a sandbox that is running; name a new file", path)
+		}
 		head, err := io.ReadAll(io.LimitReader(file, int64(len(kubeconfigHeader))))
 		if err == nil && (len(head) == 0 || string(head) == kubeconfigHeader) {
 			return nil
@@ -65,17 +74,35 @@ func checkReplaceable(path string) error {
 }
 
 func (k *kubeconfigFile) write(content []byte) error {
-	k.written = append([]byte(kubeconfigHeader), content...)
-	if err := os.WriteFile(k.draft, k.written, 0o600); err != nil {
+	// Another sandbox may have become ready first.
+	if err := checkReplaceable(k.path); err != nil {
 		return err
 	}
-	return os.Rename(k.draft, k.path)
+	content = append([]byte(kubeconfigHeader), content...)
+	_ = syscall.Flock(int(k.draft.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) // some network file systems have no locks
+	if _, err := k.draft.Write(content); err != nil {
+		return err
+	}
+	if err := os.Rename(k.draft.Name(), k.path); err != nil {
+		return err
+	}
+	if k.written = content; k.aside != "" {
+		_ = os.Remove(k.aside)
+	}
+	return nil
 }
 
-// remove leaves the file alone if a user or another sandbox has written to it since.
+// remove leaves the file alone if a user has written to it since.
 func (k *kubeconfigFile) remove() {
-	_ = os.Remove(k.draft)
-	if content, err := os.ReadFile(k.path); err == nil && k.written != nil && bytes.Equal(content, k.written) {
+	defer func() { _ = k.draft.Close() }()
+	_ = os.Remove(k.draft.Name())
+	content, err := os.ReadFile(k.path)
+	switch {
+	case k.written != nil && bytes.Equal(content, k.written):
 		_ = os.Remove(k.path)
+	case k.written == nil && k.aside != "" && err != nil:
+		_ = os.Rename(k.aside, k.path)
+	case k.aside != "":
+		_ = os.Remove(k.aside)
 	}
 }

@@ -35,10 +35,15 @@ func TestMain(m *testing.M) {
 	if os.Args[0] == "./scraper" {
 		scrape()
 	}
+	if filepath.Base(os.Args[0]) == leakyName {
+		leak()
+	}
 	// The tests mostly wait, so more can run at once than there are cores.
 	_ = flag.Set("test.parallel", "3")
 	binaries = must(os.MkdirTemp("", "examples-"))
 	defer func() { _ = os.RemoveAll(binaries) }()
+	stateHome = filepath.Join(binaries, "state")
+	must(0, errors.Join(os.Mkdir(stateHome, 0o700), os.Setenv("XDG_STATE_HOME", stateHome)))
 	m.Run()
 }
 
@@ -70,6 +75,8 @@ func must[T any](value T, err error) T {
 var (
 	example  = must(filepath.Abs("../../examples/cache"))
 	binaries string
+	// stateHome keeps the tests out of the user's own.
+	stateHome string
 
 	buildExamples = sync.OnceValue(func() error {
 		build := exec.Command("go", "build", "-o", binaries+"/", "./faulty", "./sound")
@@ -131,6 +138,7 @@ func (r *run) in(world string) *run {
 }
 
 func (r *run) write(name, content string) *run {
+	must(0, os.MkdirAll(filepath.Dir(filepath.Join(r.Dir, name)), 0o700))
 	must(0, os.WriteFile(filepath.Join(r.Dir, name), []byte(content), 0o700))
 	return r
 }

@@ -38,7 +38,7 @@ Exit status: that of one test, or 2 if a shard is missing.`,
 			if err != nil {
 				return err
 			}
-			if err := out.spare(paths); err != nil {
+			if err := out.checkFiles(paths); err != nil {
 				return err
 			}
 			parts := make([]report.Part, len(paths))
@@ -56,7 +56,7 @@ Exit status: that of one test, or 2 if a shard is missing.`,
 			if merged.Incomplete != nil {
 				vacuous, merged.Incomplete = errors.New(merged.Incomplete[0]), nil
 			}
-			return out.deliver(cmd.OutOrStdout(), merged, vacuous)
+			return out.deliver(cmd.Context(), cmd.OutOrStdout(), merged, vacuous)
 		},
 	}
 	cmd.Flags().StringVar(&flags.File, "config", "", "read this `FILE` instead of ./"+config.FileName)

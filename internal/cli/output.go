@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -32,6 +33,7 @@ type output struct {
 	rules       []report.Rule
 	baseline    *report.Report
 	artifacts   report.Artifacts
+	logs        report.Logs
 	// failure is what could not be saved during the run, and leftovers what could not be removed after it.
 	failure, leftovers error
 }
@@ -56,6 +58,11 @@ func newOutput(s *settings, reportFlags []string, applies func(rule.Rule) bool) 
 	for _, id := range rule.IDsOf(applies) {
 		r, _ := rule.Named(id)
 		o.rules = append(o.rules, report.Rule{ID: id, Meaning: r.Meaning, Remedy: r.Remedy, Severity: r.Severity})
+	}
+	if err := errors.Join(
+		s.checkInProject("baseline", "baseline", s.roots, s.Baseline), s.checkInProject("report", "reports", nil, slices.Collect(maps.Values(s.Reports))...),
+	); err != nil {
+		return nil, err
 	}
 	if s.Baseline != "" {
 		if o.baseline, err = readReport(s.Baseline); err != nil {
@@ -152,7 +159,7 @@ func (o *output) addFile(request string) error {
 	return nil
 }
 
-// spare refuses a report that would be written over one of the files.
+// spare refuses a report that would be written over one of the inputs.
 func (o *output) spare(inputs []string) error {
 	files := o.files
 	if o.artifacts != "" {
@@ -162,7 +169,8 @@ func (o *output) spare(inputs []string) error {
 		target, err := os.Stat(file.path)
 		if err == nil && slices.ContainsFunc(inputs, func(path string) bool {
 			input, err := os.Stat(path)
-			return err == nil && os.SameFile(input, target)
+			// An earlier report in a folder of manifests is no input.
+			return err == nil && (os.SameFile(input, target) || input.IsDir() && source.IsManifestFile(file.path) && source.BoundsOf(path).Contain(file.path) && report.CheckReplaceable(file.path) != nil)
 		}) {
 			return fmt.Errorf("%s is an input, so no report can go there", file.path)
 		}
@@ -170,9 +178,22 @@ func (o *output) spare(inputs []string) error {
 	return nil
 }
 
+// checkFiles refuses a report that would replace anything but a report. It comes after spare, which can say more.
+func (o *output) checkFiles(inputs []string) error {
+	if err := o.spare(inputs); err != nil {
+		return err
+	}
+	for _, file := range o.files {
+		if err := report.CheckReplaceable(file.path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // deliver writes every report that it can, and returns the run's result. vacuous,
 // if not nil, says why a run with no failing finding is still not a pass.
-func (o *output) deliver(stdout io.Writer, r *report.Report, vacuous error) error {
+func (o *output) deliver(ctx context.Context, stdout io.Writer, r *report.Report, vacuous error) error {
 	if r.Version, r.Rules = release(), o.rules; o.failOn != failNever {
 		r.FailOn = finding.Severity(o.failOn)
 	}
@@ -189,13 +210,22 @@ func (o *output) deliver(stdout io.Writer, r *report.Report, vacuous error) erro
 		}
 	}
 
-	errs := []error{o.stdout(stdout, r), o.failure, o.leftovers}
-	for _, file := range o.files {
-		var content bytes.Buffer
-		errs = append(errs, file.format(&content, r), os.WriteFile(file.path, content.Bytes(), 0o666))
+	r.Redact(redactor)
+	// Nothing is saved before all is formatted, so that Ctrl-C leaves the earlier files.
+	contents, err := interruptibly(ctx, func() ([][]byte, error) { return o.format(r) })
+	if err != nil {
+		return err
 	}
-	if o.artifacts != "" && o.failure == nil {
-		errs = append(errs, o.artifacts.SaveReport(r))
+	_, err = interruptibly(ctx, func() (int, error) { return stdout.Write(contents[0]) })
+	if errors.Is(err, errInterrupted) {
+		return err
+	}
+	errs := []error{err, o.failure, o.leftovers}
+	for i, file := range o.files {
+		errs = append(errs, report.Save(file.path, contents[i+1]))
+	}
+	if o.artifacts != "" {
+		errs = append(errs, o.artifacts.Save(r, o.logs != "" && source.BoundsOf(string(o.artifacts)).Contain(string(o.logs))))
 	}
 	for _, reason := range r.Incomplete {
 		errs = append(errs, errors.New(reason))
@@ -204,4 +234,16 @@ func (o *output) deliver(stdout io.Writer, r *report.Report, vacuous error) erro
 		return err
 	}
 	return errFindings
+}
+
+// format gives the report for standard output, and then for each file.
+func (o *output) format(r *report.Report) (contents [][]byte, err error) {
+	for _, file := range append([]reportFile{{format: o.stdout}}, o.files...) {
+		var content bytes.Buffer
+		if err := file.format(&content, r); err != nil {
+			return nil, err
+		}
+		contents = append(contents, content.Bytes())
+	}
+	return contents, nil
 }

@@ -72,7 +72,7 @@ func (p *progress) step(text string) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.current = report.Printable(text)
+	p.current = report.Printable(redactor.Redact(text))
 	p.draw()
 }
 
@@ -86,7 +86,7 @@ func (p *progress) notice(text string) {
 	if p.live {
 		_, _ = fmt.Fprint(p.out, clearLine)
 	}
-	_, _ = fmt.Fprintf(p.out, "%5.1fs %s\n", time.Since(p.began).Seconds(), report.Printable(text))
+	_, _ = fmt.Fprintf(p.out, "%5.1fs %s\n", time.Since(p.began).Seconds(), report.Printable(redactor.Redact(text)))
 }
 
 // stop takes the live line away. It may be called more than once.

@@ -1,9 +1,9 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,30 +16,14 @@ import (
 
 // What a report keeps of a test, so that a finding can be replayed.
 
-// recordedFlags leaves out --isolation, which is for each machine to decide and not for a report.
+// recordedFlags leaves out --isolation, --show, --writable and --root, which are for each machine to decide and not for a report.
 var recordedFlags = []string{"config", "install", "values", "set", "workload", "sample", "ready", "seed", "timeout", "start-timeout", "retry-period"}
 
-// mayBeSecret finds an argument that is named like a credential, which no Secret need hold.
-// It may have the value in it, or in the next one.
-var mayBeSecret = regexp.MustCompile(`(?i)((?:^|,)[^=,]*(passw|secret|token|credential|api-?key)[^=,]*)(=.+|$)`)
+// What Run.Withheld can name.
+const withheldSet, withheldArguments = "set", "arguments"
 
-func recordRun(dir string, command []string, flags *pflag.FlagSet, secrets *evidence.Secrets) report.Run {
-	hidden := func(words []string) []string {
-		shown := make([]string, len(words))
-		for i, word := range words {
-			if shown[i] = secrets.Redact(word); strings.Contains(word, "=") {
-				shown[i] = mayBeSecret.ReplaceAllString(shown[i], "${1}="+evidence.Redacted)
-			}
-			if i > 0 && strings.HasPrefix(words[i-1], "-") && !strings.Contains(words[i-1], "=") && mayBeSecret.MatchString(words[i-1]) && !strings.HasPrefix(word, "-") {
-				shown[i] = evidence.Redacted
-			}
-		}
-		return shown
-	}
+func recordRun(dir string, command []string, flags *pflag.FlagSet) report.Run {
 	run := report.Run{Dir: dir, Flags: map[string][]string{}}
-	if len(command) > 0 {
-		run.Command = slices.Concat(command[:1], hidden(command[1:]))
-	}
 	for _, name := range recordedFlags {
 		flag := flags.Lookup(name)
 		if !flag.Changed {
@@ -49,26 +33,52 @@ func recordRun(dir string, command []string, flags *pflag.FlagSet, secrets *evid
 		if list, isList := flag.Value.(pflag.SliceValue); isList {
 			run.Flags[name] = list.GetSlice()
 		}
-		if name == "set" {
-			run.Flags[name] = hidden(run.Flags[name])
+	}
+	private := withheld{Set: run.Flags["set"]}
+	if delete(run.Flags, "set"); private.Set != nil {
+		run.Withheld = append(run.Withheld, withheldSet)
+	}
+	if run.Command = command; len(command) > 1 {
+		run.Command, private.Arguments, run.Withheld = command[:1:1], command[1:], append(run.Withheld, withheldArguments)
+	}
+	if run.Withheld != nil {
+		// Without the copy, a replay asks for them again.
+		if key, err := private.save(); err == nil {
+			run.LocalCopy = key
 		}
 	}
 	return run
 }
 
-// restoreRun sets the flags that the test was given, and the replay was not.
-func restoreRun(run report.Run, flags *pflag.FlagSet) error {
-	for _, name := range slices.Sorted(maps.Keys(run.Flags)) {
-		if !slices.Contains(recordedFlags, name) {
+// restoreCommand gives the command that the test had.
+func restoreCommand(run report.Run) ([]string, error) {
+	private, isFound := openWithheld(run.LocalCopy)
+	if isRedacted(run.Command) || run.Command != nil && slices.Contains(run.Withheld, withheldArguments) && !isFound {
+		return nil, errors.New("the report does not keep the command's arguments; give the command again after --")
+	} else if run.Command == nil {
+		return nil, nil
+	}
+	return slices.Concat(run.Command, private.Arguments), nil
+}
+
+// restoreFlags sets the flags that the test was given, and the replay was not.
+func restoreFlags(run report.Run, flags *pflag.FlagSet) error {
+	recorded := map[string][]string{}
+	maps.Copy(recorded, run.Flags)
+	if slices.Contains(run.Withheld, withheldSet) {
+		private, _ := openWithheld(run.LocalCopy)
+		recorded["set"] = private.Set
+	}
+	for _, name := range slices.Sorted(maps.Keys(recorded)) {
+		switch {
+		case !slices.Contains(recordedFlags, name):
 			return fmt.Errorf("run.flags has %q, which no test records", name)
-		}
-		if flags.Changed(name) {
+		case flags.Changed(name):
 			continue
+		case isRedacted(recorded[name]) || name == "set" && recorded[name] == nil:
+			return fmt.Errorf("the report does not keep the values of --%s; give them again", name)
 		}
-		if isRedacted(run.Flags[name]) {
-			return fmt.Errorf("--%s had a secret value, which the report does not keep; give it again", name)
-		}
-		for _, value := range run.Flags[name] {
+		for _, value := range recorded[name] {
 			if err := flags.Set(name, value); err != nil {
 				return err
 			}
@@ -77,6 +87,7 @@ func restoreRun(run report.Run, flags *pflag.FlagSet) error {
 	return nil
 }
 
+// isRedacted finds where format version 1 has left a secret out.
 func isRedacted(words []string) bool {
 	return strings.Contains(strings.Join(words, " "), evidence.Redacted)
 }

@@ -36,7 +36,8 @@ func newReplayCommand() *cobra.Command {
 		Short: "Run the smallest scenario of one finding again",
 		Long: `Runs the smallest scenario that shows one finding of a JSON report, with the arguments
 that the test had, so run it in the same folder. It builds the operator again. DIR, flags
-and COMMAND replace the recorded ones. It runs the command that the report names: treat
+and COMMAND replace the recorded ones. A report holds neither --set nor the command's arguments:
+on another machine, give those again. Replay runs the command that the report names: treat
 someone else's report as you would their script.
 
 Exit status: 0 the finding is gone, 1 it is still there, 2 could not tell.`,
@@ -68,6 +69,7 @@ func (r *replay) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	result.Redact(redactor) // as the stored report is, with which it is compared
 	seen, isThere := result.Find(r.finding.ID)
 	var doubt error
 	var kept []finding.Finding
@@ -81,7 +83,7 @@ func (r *replay) run(cmd *cobra.Command, args []string) error {
 		return n.Rule != r.finding.Rule && n.Rule != finding.AnyRule && n.Field == ""
 	}), slices.DeleteFunc(result.Summary.Checked, func(id string) bool { return id != r.finding.Rule }), experiments)
 	narrowed.Run = result.Run
-	verdict := t.out.deliver(cmd.OutOrStdout(), narrowed, doubt)
+	verdict := t.out.deliver(cmd.Context(), cmd.OutOrStdout(), narrowed, doubt)
 	switch {
 	case verdict == nil && others > 0:
 		_, _ = fmt.Fprintf(os.Stderr, "%s is gone. This scenario shows %d more, which daytwo test reports.\n", report.Printable(r.finding.ID), others)
@@ -113,19 +115,16 @@ func (r *replay) plan(cmd *cobra.Command, args []string) (*test, error) {
 		run.Dir, run.Command = words[2], nil
 		delete(run.Flags, "config")
 	}
-	if command == nil && isRedacted(run.Command) {
-		return nil, fmt.Errorf("%s: the command had a secret value, which the report does not keep; give it again after --", words[0])
-	} else if command == nil {
-		command = run.Command
+	if command == nil {
+		command, err = restoreCommand(run)
 	}
-	if err := restoreRun(run, cmd.Flags()); err != nil {
+	if err := cmp.Or(err, restoreFlags(run, cmd.Flags())); err != nil {
 		return nil, fmt.Errorf("%s: %w", words[0], err)
 	}
 	t, err := planTest(cmd, &r.flags, run.Dir, command, func(s *settings) error {
 		s.FailOn, s.Require, s.Accept, s.Reports, s.Baseline, s.Budget = string(finding.Note), nil, nil, nil, "", 0
-		if s.Only, s.Fields = nil, map[bool]string{true: "all", false: "metadata"}[run.AllFields]; r.finding.Replay.Scenario != "" {
-			s.Only = append([]string{string(r.finding.Replay.Scenario)}, r.finding.Replay.Fields...)
-		}
+		s.Only = append([]string{string(r.finding.Replay.Scenario)}, r.finding.Replay.Fields...)
+		s.Fields = map[bool]string{true: "all", false: "metadata"}[run.AllFields]
 		if !cmd.Flags().Changed("artifacts") { // they are the test's, and may hold this very report
 			s.Artifacts = ""
 		}
@@ -135,7 +134,7 @@ func (r *replay) plan(cmd *cobra.Command, args []string) (*test, error) {
 		return nil, fmt.Errorf("%w\nThe report has its paths as they were typed, so replay it in the folder where the test ran", err)
 	}
 	t.options.Owner = r.finding.Replay.Owner
-	t.chosen = append(t.chosen, fmt.Sprintf("replaying %s of %s: %s", r.finding.Rule, r.finding.Object, cmp.Or(strings.Join(t.Only, ", "), "all scenarios")))
+	t.chosen = append(t.chosen, fmt.Sprintf("replaying %s of %s: %s", r.finding.Rule, r.finding.Object, strings.Join(t.Only, ", ")))
 	return t, t.out.spare(words[:1])
 }
 
@@ -149,6 +148,8 @@ func (r *replay) read(path, id string) (err error) {
 		return fmt.Errorf("%s has no finding %q; an id is 12 characters such as b6a2364b20f8", path, id)
 	case r.stored.Summary.Objects > 0:
 		return fmt.Errorf("%s is a report of daytwo check, which has no scenarios; run that again", path)
+	case r.finding.Replay.Scenario == "":
+		return fmt.Errorf("%s: the finding %s has no replay key; run daytwo test again", path, id)
 	case !slices.Contains(rule.IDs(), r.finding.Rule):
 		return fmt.Errorf("%s: %w", path, unknownRule(r.finding.Rule))
 	}
@@ -162,10 +163,6 @@ func (r *replay) doubt(result *report.Report, experiments []*evidence.Experiment
 	unsure := func(reason string) error { return fmt.Errorf("cannot tell whether %s is gone: %s", f.ID, reason) }
 	wasSaid := func(field, reason string) bool {
 		return slices.ContainsFunc(r.stored.NotChecked, func(n finding.NotChecked) bool { return n.Field == field && strings.HasPrefix(n.Reason, reason) })
-	}
-	// An older report does not say which sample the finding is of.
-	if f.Replay.Owner.Name == "" && !slices.ContainsFunc(experiments, func(e *evidence.Experiment) bool { return e.HasSeen(f.Object) }) {
-		return unsure(fmt.Sprintf("this run had no %s; name the test's samples", f.Object))
 	}
 	isSettled := false
 	for _, e := range experiments {

@@ -50,7 +50,7 @@ spec:
 `
 
 func testHostileSample(t *testing.T) *run {
-	r := daytwo(t, "test", "--install", example+"/config/default", "--sample", "sample.yaml", "--only", "updates", "--retry-period", "1s", "--artifacts", "out",
+	r := daytwo(t, "test", "--install", example+"/config/default", "--sample", "sample.yaml", "--only", "updates", "--retry-period", "1s", "--artifacts", "out", "--logs", "out",
 		"--report", "sarif=r.sarif", "--report", "junit=r.xml", "--report", "github=r.txt", "--", "./operator")
 	r.write("operator", "#!/bin/sh\necho logging in with "+secretValue+"\nexec ./manager").write("manager", string(must(os.ReadFile(exampleBinary("faulty")))))
 	return r.write("sample.yaml", hostileSample).want(exitFindings)
@@ -111,7 +111,10 @@ func TestFromFindingToFix(t *testing.T) {
 			return err
 		}))
 		wantContains(t, first.read("out/controller.log"), "logging in with [redacted]")
-		wantContains(t, first.read("out/report.html"), "admin:[redacted]")
+		wantContains(t, first.read("out/findings/"+danglingID+"/01-create.yaml"), "login: admin:standin1xxxx", "password: standin1xxxx")
+		if mode := must(os.Stat(first.Dir + "/out/controller.log")).Mode(); mode != 0o600 {
+			t.Errorf("the log has mode %s", mode)
+		}
 		wantContains(t, first.read("out/requests.jsonl"), `"verb":"patch"`)
 		wantContains(t, first.read("r.txt"), "file=sample.yaml,line=5,title=daytwo%3A dangling-selector", "file=sample.yaml,line=9,title=daytwo%3A stale-field")
 	})
@@ -153,6 +156,18 @@ func TestFromFindingToFix(t *testing.T) {
 		first.after(t, "replay", "out/report.json", danglingID, "--artifacts", "out").want(exitUnchecked, "out/report.json is an input")
 		first.write("forged.json", strings.Replace(first.read("out/report.json"), `"retry-period"`, `"isolation"`, 1))
 		first.after(t, "replay", "forged.json", danglingID).want(exitUnchecked, `forged.json: run.flags has "isolation"`)
+	})
+
+	t.Run("Ctrl-C and a failure leave the earlier results", func(t *testing.T) {
+		before := first.read("out/report.json") + first.read("out/findings/"+danglingID+"/README.md") + first.read("r.xml")
+		flags := []string{"--artifacts", "out", "--report", "junit=r.xml"}
+		first.after(t, exampleArgs(flags, "false")...).want(exitUnchecked, "exit status 1")
+		r := first.after(t, exampleArgs(flags, "./manager")...).start()
+		r.eventually("the controller", func() bool { return strings.Contains(r.stderr.String(), "starting the controller") })
+		must(0, r.Process.Signal(syscall.SIGINT))
+		if r.want(exitUnchecked, "interrupted"); before != first.read("out/report.json")+first.read("out/findings/"+danglingID+"/README.md")+first.read("r.xml") {
+			t.Error("they have changed")
+		}
 	})
 
 	t.Run("a second run has nothing new", func(t *testing.T) {

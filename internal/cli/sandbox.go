@@ -133,10 +133,7 @@ func (st *stage) serve(ctx context.Context, restarts <-chan os.Signal) error {
 		exit := st.controller.Exited()
 		var lines []string
 		if lines, next = st.controller.LogSince(next); len(lines) > 0 {
-			if err := st.learnSecrets(ctx); err != nil {
-				return err
-			}
-			for line := range strings.SplitSeq(st.secrets.Redact(strings.Join(lines, "\n")), "\n") {
+			for line := range strings.SplitSeq(redactor.Redact(strings.Join(lines, "\n")), "\n") {
 				_, _ = fmt.Fprintln(os.Stderr, report.Printable(line))
 			}
 		}

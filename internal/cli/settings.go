@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -21,12 +22,29 @@ type settings struct {
 	flags      *pflag.FlagSet
 	// foundSamples says that no one named them.
 	foundSamples bool
+	userOnly
+}
+
+// userOnly are the flags that have no key in daytwo.yaml. They widen what a run may reach
+// or keep, and a stranger may have written that file.
+type userOnly struct {
+	download   bool
+	roots      []string
+	renderTime time.Duration
+	shown      []string
+	logs       string
 }
 
 // flagValues holds the flags until it is known which file they override.
 type flagValues struct {
 	config.Config
 	reports []string
+	userOnly
+}
+
+func (v *flagValues) addRenderFlags(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&v.roots, "root", nil, "also let links and kustomizations lead into this `DIR` (repeatable)")
+	flags.DurationVar(&v.renderTime, "render-timeout", 0, "the processor time that one rendering may take (default 10s for a chart, 20s for a kustomization)")
 }
 
 func (v *flagValues) addOperatorFlags(flags *pflag.FlagSet) {
@@ -35,6 +53,9 @@ func (v *flagValues) addOperatorFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&v.Helm.Set, "set", nil, "values for a chart, as `KEY=VALUE` (repeatable)")
 	flags.StringVar(&v.Workload, "workload", "", "the controller's workload, as `NAME[/CONTAINER]`, if the manifests have several")
 	flags.StringVar(&v.Isolation, "isolation", "", "the `MODE`: namespaces or none (default namespaces on Linux, none elsewhere)")
+	flags.StringArrayVar(&v.shown, "show", nil, "let the controller read this `PATH` of a home folder (repeatable)")
+	flags.StringArrayVar(&v.Writable, "writable", nil, "keep what the controller writes under this `PATH` (repeatable)")
+	v.addRenderFlags(flags)
 }
 
 func (v *flagValues) addRunFlags(flags *pflag.FlagSet) {
@@ -46,7 +67,8 @@ func (v *flagValues) addRunFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&v.Timeout, "timeout", defaults.Timeout, "give up after this long, not counting the build; 2h with --fields all or --cluster")
 	flags.DurationVar(&v.StartTimeout, "start-timeout", defaults.StartTimeout, "how long the controller may take to watch the sample, and then to make its first child")
 	flags.DurationVar(&v.RetryPeriod, "retry-period", defaults.RetryPeriod, "the longest that the controller waits before it tries again")
-	flags.StringVar(&v.Artifacts, "artifacts", "", "save the controller's log, its requests, and what reproduces each finding in this `DIR`")
+	flags.StringVar(&v.Artifacts, "artifacts", "", "save the report, and what reproduces each finding, in this `DIR`")
+	flags.StringVar(&v.logs, "logs", "", "save the controller's log and requests in this `DIR`, for you alone to read")
 }
 
 func (v *flagValues) addScopeFlags(flags *pflag.FlagSet) {
@@ -84,12 +106,13 @@ func splitArgs(cmd *cobra.Command, args []string, most int) (before, command []s
 
 // over lets each flag that was given replace the same key of the file.
 func (v *flagValues) over(file config.Config, flags *pflag.FlagSet, command []string) *settings {
-	s := &settings{Config: file, commandDir: file.Dir, flags: flags}
+	s := &settings{Config: file, commandDir: file.Dir, flags: flags, userOnly: v.userOnly}
 	overrides := map[string]func(){
 		"install":       func() { s.Install = v.Install },
 		"sample":        func() { s.Samples = v.Samples },
 		"workload":      func() { s.Workload = v.Workload },
 		"isolation":     func() { s.Isolation = v.Isolation },
+		"writable":      func() { s.Writable = v.Writable },
 		"ready":         func() { s.Ready = v.Ready },
 		"fields":        func() { s.Fields = v.Fields },
 		"only":          func() { s.Only = v.Only },
@@ -121,6 +144,7 @@ func (v *flagValues) over(file config.Config, flags *pflag.FlagSet, command []st
 	if len(command) > 0 {
 		s.Command, s.commandDir = command, "."
 	}
+	s.learnArguments()
 	return s
 }
 

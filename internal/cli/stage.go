@@ -5,8 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"log"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -30,7 +29,8 @@ type stage struct {
 	samples   []source.Manifest
 	// previous are the manifests of the release to upgrade from, if there is one.
 	previous []source.Manifest
-	secrets  *evidence.Secrets
+	// shown and writable are absolute.
+	shown, writable []string
 
 	sandbox      *sandbox.Sandbox
 	installation *install.Installation
@@ -55,26 +55,30 @@ func (s *settings) build(ctx context.Context, p *progress) error {
 
 // planStage does all the checking that needs no sandbox.
 func planStage(ctx context.Context, s *settings, p *progress) (*stage, error) {
-	st := &stage{settings: s, progress: p, secrets: &evidence.Secrets{}, requests: &evidence.RequestLog{}}
+	st := &stage{settings: s, progress: p, requests: &evidence.RequestLog{}}
 	var err error
 	if st.isolation, err = launch.ParseIsolation(s.Isolation); err != nil {
 		return nil, s.blame("isolation", "isolation", err)
 	}
+	if err := s.checkInProject("writable", "writable", nil, s.Writable...); err != nil {
+		return nil, err
+	}
+	if st.writable, err = s.existingPaths("writable", s.Writable); err != nil {
+		return nil, err
+	}
+	if st.shown, err = s.existingPaths("show", s.shown); err != nil {
+		return nil, fmt.Errorf("--show: %w", errors.Unwrap(err))
+	}
 	if st.manifests, err = s.loadInstall(ctx, s.Install); err != nil {
 		return nil, err
 	}
-	if st.samples, err = load(ctx, s.Samples); err != nil {
+	if st.samples, err = s.loadSamples(ctx); err != nil {
 		return nil, err
 	}
 	if st.previous, err = s.loadInstall(ctx, s.Previous.Install); err != nil {
 		return nil, err
 	}
-	for _, m := range st.samples {
-		st.secrets.Publish(append(strings.Split(m.GroupVersionKind().Group, "."), strings.ToLower(m.GetKind()))...)
-	}
-	for _, m := range slices.Concat(st.samples, st.manifests, st.previous) {
-		st.secrets.AddObject(m.Object)
-	}
+	learnManifests(st.samples, slices.Concat(st.manifests, st.previous))
 	if len(s.Command) == 0 {
 		return st, nil
 	}
@@ -84,19 +88,22 @@ func planStage(ctx context.Context, s *settings, p *progress) (*stage, error) {
 	return st, st.isolation.Check()
 }
 
-func load(ctx context.Context, paths []string) ([]source.Manifest, error) {
-	return interruptibly(ctx, func() ([]source.Manifest, error) { return source.Load(paths...) })
+func (s *settings) loadSamples(ctx context.Context) ([]source.Manifest, error) {
+	loader := s.installLoader(s.Samples)
+	defer loader.Close()
+	return interruptibly(ctx, func() ([]source.Manifest, error) { return loader.Load(ctx, s.Samples...) })
 }
 
 func (s *settings) loadInstall(ctx context.Context, paths []string) ([]source.Manifest, error) {
-	values, err := source.ReadValues(s.Helm.Values, s.Helm.Set, nil)
-	if err != nil {
-		return nil, err
-	}
-	log.SetOutput(io.Discard) // Helm logs values there, which may be secret
+	loader := s.installLoader(paths)
+	defer loader.Close()
 	return interruptibly(ctx, func() ([]source.Manifest, error) {
+		values, err := source.ReadValues(s.Helm.Values, s.Helm.Set, nil)
+		if err != nil {
+			return nil, err
+		}
 		release := source.Release{Name: s.Helm.Release, Namespace: cmp.Or(s.Helm.Namespace, metav1.NamespaceDefault)}
-		manifests, charts, err := source.LoadInstall(ctx, release, values, paths...)
+		manifests, charts, err := loader.LoadInstall(ctx, release, values, paths...)
 		if err == nil && charts == 0 && slices.Equal(paths, s.Install) && (s.flags.Changed("values") || s.flags.Changed("set")) {
 			return nil, errors.New("--values and --set are for a chart, and --install names none")
 		}
@@ -125,6 +132,7 @@ func (st *stage) open(ctx context.Context) error {
 	if st.sandbox, err = sandbox.Start(ctx); err != nil || len(st.manifests)+len(s.Command) == 0 {
 		return err
 	}
+	st.sandbox.ReportSecrets(redactor)
 	if st.previous != nil {
 		st.progress.step("installing the previous release")
 		return st.install(ctx, st.previous, st.commands(true))
@@ -150,7 +158,7 @@ func (st *stage) wire(o scenario.Options) scenario.Options {
 // describe gives them what does not depend on where they run.
 func (st *stage) describe(o scenario.Options) scenario.Options {
 	s := st.settings
-	o.Requests, o.Secrets, o.Progress = st.requests, st.secrets, st.progress.step
+	o.Requests, o.Secrets, o.Progress = st.requests, redactor, st.progress.step
 	o.Samples, o.Tentative, o.Ready = st.samples, s.foundSamples, s.Ready
 	o.StartTimeout, o.RetryPeriod = s.StartTimeout, s.RetryPeriod
 	return o
@@ -234,13 +242,18 @@ func (st *stage) enlist(c command, seat *install.Seat) error {
 	st.sandbox.Audit(seat.User(), st.requests)
 	if st.controller == nil {
 		st.controller = &crew{}
-		if st.settings.Artifacts != "" {
+		if st.settings.logs != "" {
 			st.controller.log.KeepMore()
 		}
 	}
+	project, err := filepath.Abs(st.settings.project())
+	if err != nil {
+		return err
+	}
 	controller, err := launch.New(launch.Options{
 		Command: c.Command, Dir: c.dir, Isolation: st.isolation, Log: &st.controller.log,
-		Cluster: st.sandbox.Config(), Pod: seat.Pod, Container: seat.Container, User: seat.User(), Requests: st.requests, Secrets: st.secrets,
+		Projects: []string{project}, Shown: st.shown, Writable: st.writable,
+		Cluster: st.sandbox.Config(), Pod: seat.Pod, Container: seat.Container, User: seat.User(), Requests: st.requests, Secrets: redactor,
 	})
 	if err == nil {
 		st.controller.members = append(st.controller.members, member{controller, seat.Workload, st.sandbox.Connect(seat.Pod, controller.Dial)})

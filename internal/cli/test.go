@@ -60,7 +60,7 @@ Exit status: 0 checked and clean, 1 findings, 2 could not check.`,
 			if r.Shard != nil && vacuous != nil {
 				r.Shard.Vacuous, vacuous = vacuous.Error(), nil
 			}
-			return t.out.deliver(cmd.OutOrStdout(), r, vacuous)
+			return t.out.deliver(cmd.Context(), cmd.OutOrStdout(), r, vacuous)
 		},
 	}
 	flags.addOperatorFlags(cmd.Flags())
@@ -142,12 +142,20 @@ func planTest(cmd *cobra.Command, flags *flagValues, dir string, command []strin
 		incomplete = t.checkComplete()
 	}
 	t.options, err = t.scope()
-	if err := errors.Join(err, incomplete, checkDurations(t.settings), t.out.spare(slices.Concat(t.Install, t.Samples, []string{t.File}))); err != nil {
+	if err := errors.Join(err, incomplete, checkDurations(t.settings), t.out.checkFiles(slices.Concat(t.Install, t.Samples, t.Helm.Values, []string{t.File}))); err != nil {
 		return nil, err
 	}
 	if t.out.artifacts = report.Artifacts(t.Artifacts); t.Artifacts != "" {
+		if err := t.checkInProject("artifacts", "artifacts", nil, t.Artifacts); err != nil {
+			return nil, err
+		}
 		if err := t.out.artifacts.Check(); err != nil {
 			return nil, t.blame("artifacts", "artifacts", err)
+		}
+	}
+	if t.out.logs = report.Logs(t.logs); t.logs != "" {
+		if err := t.out.logs.Check(); err != nil {
+			return nil, fmt.Errorf("--logs: %w", err)
 		}
 	}
 	return t, t.out.spare([]string{t.Baseline})
@@ -184,7 +192,7 @@ func (t *test) run(ctx context.Context) (*report.Report, []*evidence.Experiment,
 	} else if err = st.open(ctx); err == nil {
 		experiments, err = scenario.Run(ctx, st.wire(t.options))
 	}
-	t.out.failure = st.saveTraces(ctx, t.out.artifacts)
+	t.out.failure = st.saveLogs(ctx, t.out.logs)
 	if leftovers, areLeft := errors.AsType[*scenario.LeftoversError](err); areLeft && experiments != nil {
 		t.out.leftovers = leftovers
 	} else if areLeft && ctx.Err() != nil {
@@ -196,7 +204,7 @@ func (t *test) run(ctx context.Context) (*report.Report, []*evidence.Experiment,
 	locateWorkload(experiments[0], st.manifests)
 	verdict := rule.Judge(experiments, t.out.acceptances...)
 	r := reportOf(verdict, experiments)
-	r.Run = recordRun(t.typedDir, t.typedCommand, t.flags, st.secrets)
+	r.Run = recordRun(t.typedDir, t.typedCommand, t.flags)
 	if r.Run.AllFields = t.options.AllFields; t.options.Shard.Of > 0 {
 		t.asShard(r, verdict, st.samples, st.manifests)
 	}

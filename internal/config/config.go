@@ -2,6 +2,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -38,6 +39,7 @@ type Config struct {
 	Budget time.Duration `yaml:"budget" example:"5m" doc:"The time after which nothing new is begun."`
 
 	Isolation    string        `yaml:"isolation" example:"namespaces" enum:"namespaces none" doc:"How the controller is kept from the real world: namespaces or none."`
+	Writable     []string      `yaml:"writable" example:"[coverage]" doc:"Paths in the project where the controller's writes are kept."`
 	Timeout      time.Duration `yaml:"timeout" example:"10m" doc:"The limit for the run, not counting the build."`
 	StartTimeout time.Duration `yaml:"startTimeout" example:"15s" doc:"How long the controller may take to watch the sample, and then to make its first child."`
 	RetryPeriod  time.Duration `yaml:"retryPeriod" example:"10s" doc:"The longest that the controller waits before it tries again."`
@@ -47,7 +49,7 @@ type Config struct {
 	FailOn    string            `yaml:"failOn" example:"error" enum:"error warning note never" doc:"The lowest severity that gives exit status 1."`
 	Require   []string          `yaml:"require" example:"[stale-field]" doc:"Rules that give exit status 2 if they could not be checked."`
 	Baseline  string            `yaml:"baseline" example:"baseline.json" doc:"A JSON report whose findings do not fail the run."`
-	Artifacts string            `yaml:"artifacts" example:"daytwo-artifacts" doc:"A folder for the controller's log, its requests, and what reproduces each finding."`
+	Artifacts string            `yaml:"artifacts" example:"daytwo-artifacts" doc:"A folder for the report, and for what reproduces each finding."`
 
 	Check  Check    `yaml:"check" example:"{paths: [deploy]}" doc:"What daytwo check reads."`
 	Accept []Accept `yaml:"accept" example:"[{rule: sticky-field, kind: Service, reason: Fixed in the next release.}]" doc:"Findings that do not count."`
@@ -80,6 +82,10 @@ func Find(dir, file string) (Config, error) {
 		config.Dir = dir
 		return config, nil
 	}
+	// Nobody has named this file, and a pull request can make it a link to any other.
+	if !source.BoundsOf(dir, cmp.Or(source.Repository(dir), dir)).Contain(file) {
+		return Config{}, fmt.Errorf("%s is a link that leads out of the project; name the file with --config", file)
+	}
 	return Load(file)
 }
 
@@ -94,7 +100,7 @@ func Load(file string) (Config, error) {
 		return Config{}, fmt.Errorf("%s: %w", file, err)
 	}
 	config.File, config.Dir = file, filepath.Dir(file)
-	for _, paths := range [][]string{config.Install, config.Samples, config.Previous.Install, config.Helm.Values, config.Check.Paths, config.Check.From, config.Check.Values} {
+	for _, paths := range [][]string{config.Install, config.Samples, config.Writable, config.Previous.Install, config.Helm.Values, config.Check.Paths, config.Check.From, config.Check.Values} {
 		for i, path := range paths {
 			paths[i] = config.resolve(path)
 		}

@@ -199,7 +199,7 @@ func (c operatorCase) runAlone(t *testing.T) {
 		}
 	}
 
-	// These show whole objects, and hide only what a Secret holds.
+	// A recipe has the whole sample, and hides only what a Secret holds.
 	var exhibits bytes.Buffer
 	check(t, must(report.FormatNamed("html"))(&exhibits, result))
 	for _, f := range verdict.Findings {

@@ -6,12 +6,14 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -94,6 +96,10 @@ func inspect(kind, argument string) (string, error) {
 		return "done", err
 	case "write":
 		return "done", os.WriteFile(argument, nil, 0o600)
+	case "remove":
+		return "done", os.RemoveAll(argument)
+	case "unmount":
+		return "done", syscall.Unmount(argument, syscall.MNT_DETACH)
 	case "tcp", "unix":
 		_, err := net.Dial(kind, argument)
 		return "done", err
@@ -258,17 +264,76 @@ func TestCommandReachesNothingReal(t *testing.T) {
 			"unix:" + socket.Addr().String():  "failed",
 			"listen:" + taken.Addr().String(): "done",
 			"env:AWS_SECRET_ACCESS_KEY":       "",
-			"read:" + production:              "",
+			"read:" + production:              "failed",
 			"stat:doc.go":                     "done",
 			"read:" + cloud:                   "failed",
 			"user:" + kubeconfig:              "system:serviceaccount:" + name + ":default",
-			"read:" + library:                 "code",
+			"read:" + library:                 "failed",
 			"write:/tmp/" + name:              "done",
 		}
 	})
 	if _, err := os.Stat("/tmp/" + name); err == nil {
 		t.Error("what the command wrote to /tmp is on the host")
 	}
+}
+
+// Not parallel: it changes the environment.
+func TestCommandSeesLittleOfHomeAndChangesNothing(t *testing.T) {
+	name := uniqueName()
+	installation := apply(t, name, workload("Deployment", "operator", ""))
+	seat := must(installation.FindSeat(t.Context(), install.Hints{}))
+	for _, noOverlays := range []bool{false, true} {
+		top := t.TempDir()
+		files := []string{
+			"home/.netrc", "home/.config/gh/hosts.yml", "home/.cargo/credentials", "home/.cargo/bin/tool", "home/.cargo/lib/library", "home/python/module.py", "home/shown/file",
+			"home/project/.git/config", "home/project/source", "home/project/cache/source", "home/kept/file", "home/cover/file", "elsewhere/file",
+		}
+		for _, file := range files {
+			check(t, os.MkdirAll(filepath.Dir(filepath.Join(top, file)), 0o700))
+			check(t, os.WriteFile(filepath.Join(top, file), []byte("real"), 0o600))
+		}
+		home := top + "/home"
+		check(t, os.Symlink("project", home+"/link"))
+		t.Setenv("HOME", home)
+		t.Setenv("PATH", home+":"+home+"/.cargo/bin:"+os.Getenv("PATH"))
+		t.Setenv("PYTHONPATH", home+"/python")
+		t.Setenv("GOCOVERDIR", home+"/cover")
+		thrownAway := map[bool]string{false: "done", true: "failed"}[noOverlays || !hasOverlays()]
+		want := map[string]string{
+			"read:" + home + "/.netrc": "failed", "read:" + home + "/.config/gh/hosts.yml": "failed", "read:" + home + "/.cargo/credentials": "failed",
+			"read:.git/config": "failed", "read:/proc/1/root" + home + "/.netrc": "failed", "unmount:" + home: "failed", "write:/proc/sys/kernel/domainname": "failed",
+
+			"read:" + home + "/.cargo/bin/tool": "real", "read:" + home + "/.cargo/lib/library": "real", "read:" + home + "/python/module.py": "real",
+			"read:" + home + "/shown/file": "real", "stat:" + home + "/link/source": "done",
+
+			"write:source": thrownAway, "remove:cache": thrownAway, "write:" + top + "/elsewhere/file": thrownAway, "write:" + home + "/thesis": "done", "write:/dev/null": "done",
+			"write:" + home + "/kept/new": "done", "write:" + home + "/cover/new": "done",
+		}
+		l := &launched{Controller: must(launch.New(launch.Options{
+			Command: append([]string{self(), "inspect"}, slices.Collect(maps.Keys(want))...), Dir: home + "/link", Isolation: launch.Namespaces,
+			Shown: []string{home + "/shown"}, Writable: []string{home + "/kept"}, NoOverlays: noOverlays,
+			Cluster: box.Config(), Pod: seat.Pod, Container: seat.Container, User: seat.User(), Requests: &evidence.RequestLog{}, Secrets: &evidence.Secrets{},
+		}))}
+		t.Cleanup(l.Close)
+		if diff := cmp.Diff(want, l.answers(t)); diff != "" {
+			t.Errorf("answers, with no overlays %t (-want +got):\n%s", noOverlays, diff)
+		}
+		for _, file := range files {
+			if content, _ := os.ReadFile(filepath.Join(top, file)); string(content) != "real" {
+				t.Errorf("%s has been changed", file)
+			}
+		}
+		for file, isKept := range map[string]bool{"thesis": false, "kept/new": true, "cover/new": true} {
+			if _, err := os.Stat(filepath.Join(home, file)); (err == nil) != isKept {
+				t.Errorf("%s on the host: %v", file, err)
+			}
+		}
+	}
+}
+
+// hasOverlays tries an overlay with another program, so that a fault of ours cannot pass for an old kernel.
+func hasOverlays() bool {
+	return exec.Command("unshare", "-Urm", "sh", "-c", "mount -t tmpfs none /tmp && cd /tmp && mkdir l u w && mount -t overlay none -o lowerdir=l,upperdir=u,workdir=w,userxattr l").Run() == nil
 }
 
 // runLeader takes a lease that lasts an hour, as a new identity each time.

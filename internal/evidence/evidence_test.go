@@ -85,6 +85,25 @@ func TestDifferences(t *testing.T) {
 	}
 }
 
+func TestNameThatEqualsASecretsWordStays(t *testing.T) {
+	var secrets Secrets
+	secrets.Publish("carts", "payments")
+	secrets.AddObject(object(t, `{kind: Secret, stringData: {username: carts, database: payments, password: postgres, db: "1", host: carts-rw, role: leader, user: bob42}}`).Object)
+	secrets.AddValues(map[string]any{"team": "Blue.7", "image": map[string]any{"tag": "9f86d081884c7d65"}, "tlsSecret": "shop-tls"})
+	for text, want := range map[string]string{
+		"Service carts-rw has team=payments, app=postgres and 1 endpoint": "",
+		"role=leader, team=Blue.7, version=9f86d081884c7d65, shop-tls":    "",
+		"ConfigMap carts-bob42, and carts-leader":                         "ConfigMap carts-[redacted], and carts-[redacted]",
+	} {
+		if got := secrets.RedactNames(text); got != want && (want != "" || got != text) {
+			t.Errorf("RedactNames(%q) = %q", text, got)
+		}
+	}
+	if got := secrets.Redact("leader of Blue.7 at https://me:unknown@host?token=new&ref=main"); got != "[redacted] of [redacted] at https://me:[redacted]@host?token=[redacted]&ref=main" {
+		t.Errorf("another program's text: got %q", got)
+	}
+}
+
 func TestRedact(t *testing.T) {
 	var secrets Secrets
 	secrets.AddObject(object(t, `{kind: Secret, data: {a: `+encoded(`p&ss"word`)+`}, stringData: {pin: "42", pem: "first line\nsecond line\n", token: new00000a, word: act}}`).Object)

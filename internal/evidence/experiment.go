@@ -72,11 +72,6 @@ type Experiment struct {
 	Secrets  *Secrets
 }
 
-// HasSeen reports whether an object was the owner, or a child of a plain install or of a trial.
-func (e *Experiment) HasSeen(ref Ref) bool {
-	return ref == e.Owner || ref == e.Controller || e.Baseline.Child(ref) != nil || slices.ContainsFunc(e.Trials, func(t *Trial) bool { return t.Installed().Child(ref) != nil })
-}
-
 // Trial is one "create A, update to B" beside its twin, "create B".
 type Trial struct {
 	Op    Op

@@ -82,6 +82,8 @@ type Sight struct {
 	// Controller is the workload that the steps stop and start. It is zero if there is none.
 	Controller Ref
 	Secrets    *Secrets
+	// Object is the finding's, with the name that it had before the report was redacted.
+	Object Ref
 }
 
 // SightOf is that of a fault which one state shows.

@@ -16,3 +16,10 @@ func (l Location) String() string {
 	}
 	return fmt.Sprintf("%s:%d", l.File, l.Line)
 }
+
+// Finder gives a location when it is called. To find a field's line costs a second
+// parse of the document, which only the fields in findings are worth.
+type Finder func() Location
+
+// Found is the Finder of a location that is known.
+func Found(at Location) Finder { return func() Location { return at } }

@@ -1,12 +1,11 @@
 package evidence
 
 import (
-	"cmp"
 	"encoding/base64"
-	"encoding/json"
 	"fmt"
-	"maps"
 	"net/url"
+	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,119 +15,260 @@ import (
 // Redacted stands in the place of a secret value.
 const Redacted = "[redacted]"
 
-// Secrets remembers secret values so that they can be taken out of any text that
-// daytwo quotes. The zero value is ready for use from several goroutines.
+// Secrets remembers secret values so that they can be taken out of any text that daytwo
+// quotes. It is the second line of defence: reports hold little that could be a secret.
+// The zero value is ready for use from several goroutines.
 type Secrets struct {
 	mu     sync.Mutex
-	values map[string]bool
-	public []string
-	// sorted has the longest first, and is nil once another has been added.
-	sorted []string
+	values map[string]secrecy
+	public map[string]bool
+	// index is nil once another value has been added.
+	index *secretIndex
 }
 
-// AddObject remembers an object's values if it is a Secret, also as they read
-// after each of the rewrites that a text may undergo before it is redacted.
+// secrecy says where a value must not appear.
+type secrecy int
+
+const (
+	// A private value, such as a Helm value, is kept out of other programs' text. It may well be a label.
+	private secrecy = iota + 1
+	// A stored value is one that a Secret holds. If it is an ordinary word, a name may equal it by chance.
+	stored
+	// A credential is kept out of everything.
+	credential
+)
+
+// stockWords are in Secrets as types, users and sample passwords, and in the names and text of
+// nearly every report. To redact one would garble the report and give the value away.
+var stockWords = strings.Fields(`admin app cache client cluster config data database db default false kubernetes local localhost
+	main master metrics name none operator password primary replica root secret server service system test true user web
+	amqp http https kafka mariadb mongodb mysql postgres postgresql rabbitmq redis valkey`)
+
+var (
+	credentialKey = regexp.MustCompile(`(?i)(pass(word|wd|phrase)?|pwd?|\bpin|secret|token|credential|dsn|salt|connection.?string|` +
+		`(api|access|private|secret|licen[cs]e|encryption|signing|master|client|ssh|auth).?key)s?$`)
+	// identifierKey names values that look random and are meant to be seen.
+	identifierKey = regexp.MustCompile(`(?i)(tag|image|version|digest|sha|commit|revision|hash|checksum|name|namespace|override)$`)
+	pairInText    = regexp.MustCompile(`([\w.-]+)["']?[ \t]*[:=][ \t]*("(?:[^"\\]|\\.)*"|'[^']*'|[^\s,;&"'{\[]+)`)
+	userInURL     = regexp.MustCompile(`(://[^\s/:@"']*:)([^\s/"']+)@|(://)([^\s/:@"']{8,})@`)
+	queryInURL    = regexp.MustCompile(`(?i)([?&][\w.-]*(?:pass|pwd|secret|token|key|sig|credential|auth)[\w.-]*=)([^\s&"']+)`)
+	alphanumeric  = regexp.MustCompile(`[A-Za-z0-9]+`)
+	plainSegment  = regexp.MustCompile(`^([a-z]{1,12}|\d{1,5})$`)
+)
+
+// Publish names words that every report shows anyway, such as the sample's name, kind and labels.
+func (s *Secrets) Publish(words ...string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.public == nil {
+		s.public = map[string]bool{}
+	}
+	for _, word := range words {
+		for _, part := range append(segmentsOf(word), word) {
+			s.public[part] = true
+		}
+	}
+	s.index = nil
+}
+
+// Add remembers a credential.
+func (s *Secrets) Add(value string) { s.add(value, credential) }
+
+// AddObject remembers the values of a Secret, also as they read after each of the
+// rewrites that a text may undergo before it is redacted.
 func (s *Secrets) AddObject(content map[string]any, rewrites ...func(string) string) {
 	if content["kind"] != "Secret" {
 		return
 	}
 	for _, field := range []string{"data", "stringData"} {
 		entries, _ := content[field].(map[string]any)
-		for _, value := range entries {
-			text := fmt.Sprint(value)
+		for key, value := range entries {
+			text := scalarText(value)
 			if raw, err := base64.StdEncoding.DecodeString(text); err == nil && field == "data" {
 				text = string(raw)
 			}
-			s.Add(text)
+			s.AddStored(key, text)
 			for _, rewrite := range rewrites {
-				s.Add(rewrite(text))
+				s.AddStored(key, rewrite(text))
 			}
 		}
 	}
 }
 
-// commonWords are in the keys and values of nearly every object.
-var commonWords = []string{"app", "name", "default", "kubernetes", "true", "false"}
-
-// Publish names words that every report shows anyway, such as the sample's kind. Operators keep them in
-// Secrets as a type or a user, and to redact one would garble the report and give the value away.
-func (s *Secrets) Publish(words ...string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.public = append(s.public, words...)
+// AddStored remembers one entry of a Secret.
+func (s *Secrets) AddStored(key, value string) {
+	if credentialKey.MatchString(key) {
+		s.add(value, credential)
+	} else {
+		s.add(value, stored)
+	}
 }
 
-// Add remembers a value in the forms in which programs log one.
-func (s *Secrets) Add(value string) {
-	quoted := strconv.Quote(value)
-	inJSON, _ := json.Marshal(value) // a string always encodes
-	forms := []string{
-		value, quoted[1 : len(quoted)-1], string(inJSON[1 : len(inJSON)-1]), url.QueryEscape(value),
-		base64.StdEncoding.EncodeToString([]byte(value)), strings.Trim(fmt.Sprintf("%d", []byte(value)), "[]"),
-	}
-	// Logs are quoted by the line. Very short lines, such as "}", give nothing away.
-	for line := range strings.Lines(value) {
-		if len(strings.TrimSpace(line)) > 3 {
-			forms = append(forms, line)
+// AddValues remembers what a user has passed in, such as Helm values. Any of it may be secret.
+func (s *Secrets) AddValues(tree any) {
+	eachScalar(tree, "", func(key, value string) {
+		if isCredential(key, value) || LooksRandom(value) && !identifierKey.MatchString(key) {
+			s.add(value, credential)
+		} else {
+			s.add(value, private)
 		}
-	}
+	})
+}
 
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if slices.Contains(s.public, value) || slices.Contains(commonWords, value) {
-		return
-	}
-	if s.values == nil {
-		s.values = map[string]bool{}
-	}
-	for _, form := range forms {
-		// daytwo's own tokens are no secret, even where a controller stores one.
-		if form = strings.TrimSpace(form); form != "" && !s.values[form] && tokenPattern.FindString(form) != form {
-			s.values[form], s.sorted = true, nil
+// AddCredentials remembers the passwords that are written into a manifest or a chart's own values.
+func (s *Secrets) AddCredentials(tree any) {
+	eachScalar(tree, "", func(key, value string) {
+		if isCredential(key, value) {
+			s.add(value, credential)
+		} else {
+			s.addCredentialsIn(value)
 		}
-	}
+	})
 }
 
-// Redact replaces every known value in text.
-func (s *Secrets) Redact(text string) string {
-	s.mu.Lock()
-	if s.sorted == nil {
-		s.sorted = slices.SortedFunc(maps.Keys(s.values), func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
-	}
-	values := s.sorted
-	s.mu.Unlock()
-
-	const placeholder = "\x00" // so that no value can match inside an earlier replacement
-	for _, value := range values {
-		text = replaceValue(text, value, placeholder)
-	}
-	return strings.ReplaceAll(text, placeholder, Redacted)
-}
-
-// replaceValue replaces a short value only where it stands as a word: a Secret
-// that holds "1" must not take every digit 1 with it.
-func replaceValue(text, value, replacement string) string {
-	const longEnough = 6
-	if len(value) >= longEnough || !strings.Contains(text, value) {
-		return strings.ReplaceAll(text, value, replacement)
-	}
-	var out strings.Builder
-	for i := 0; i < len(text); {
-		if strings.HasPrefix(text[i:], value) && !inWord(text, i-1) && !inWord(text, i+len(value)) {
-			out.WriteString(replacement)
-			i += len(value)
+// AddArguments remembers the values among a command's arguments, apart from the names of files.
+func (s *Secrets) AddArguments(arguments []string) {
+	for i, argument := range arguments {
+		key, value, hasValue := strings.Cut(argument, "=")
+		if _, err := os.Stat(argument); err == nil || !hasValue && strings.HasPrefix(argument, "--") {
 			continue
 		}
-		out.WriteByte(text[i])
-		i++
+		if !hasValue || strings.ContainsAny(key, " :/") {
+			if key, value = "", argument; i > 0 && strings.HasPrefix(arguments[i-1], "-") && !strings.Contains(arguments[i-1], "=") {
+				key = arguments[i-1]
+			}
+		}
+		if _, err := os.Stat(value); err != nil {
+			s.AddValues(map[string]any{key: value})
+		}
 	}
-	return out.String()
 }
 
-func inWord(text string, i int) bool {
-	if i < 0 || i >= len(text) {
+// isCredential takes "tlsSecret: shop-tls" for the name of a Secret, and "$(PASSWORD)" for a reference.
+func isCredential(key, value string) bool {
+	isName := strings.HasSuffix(strings.TrimSuffix(strings.ToLower(key), "s"), "secret") && isPlain(value, nil)
+	return credentialKey.MatchString(key) && !isName && !strings.HasPrefix(value, "$(") && !strings.Contains(value, "{{")
+}
+
+// eachScalar names an item of a list after the list, and the value of a variable after the variable.
+func eachScalar(tree any, key string, visit func(key, value string)) {
+	switch tree := tree.(type) {
+	case map[string]any:
+		for name, item := range tree {
+			if variable, isNamed := tree["name"].(string); isNamed && name == "value" {
+				name = variable
+			} else if strings.HasSuffix(strings.ToLower(key), "passwords") {
+				name = key
+			}
+			eachScalar(item, name, visit)
+		}
+	case []any:
+		for _, item := range tree {
+			eachScalar(item, key, visit)
+		}
+	case bool, nil:
+	default:
+		visit(key, scalarText(tree))
+	}
+}
+
+func scalarText(value any) string {
+	if number, isFloat := value.(float64); isFloat {
+		return strconv.FormatFloat(number, 'f', -1, 64)
+	}
+	return fmt.Sprint(value)
+}
+
+// add also remembers the parts that a program may take out of a value.
+func (s *Secrets) add(value string, level secrecy) {
+	if !s.remember(value, level) {
+		return
+	}
+	s.addCredentialsIn(value)
+	// Logs are quoted by the line. Very short lines, such as "}", give nothing away.
+	for line := range strings.Lines(value) {
+		if len(line) < len(value) && len(strings.TrimSpace(line)) > 3 {
+			s.remember(line, map[bool]secrecy{true: level, false: private}[LooksRandom(line)])
+		}
+	}
+	for _, run := range alphanumeric.FindAllString(value, -1) {
+		if LooksRandom(run) {
+			s.remember(run, level)
+		}
+	}
+}
+
+func (s *Secrets) addCredentialsIn(text string) {
+	for _, match := range pairInText.FindAllStringSubmatch(text, -1) {
+		value, err := strconv.Unquote(match[2])
+		if err != nil {
+			value = strings.Trim(match[2], `"'`)
+		}
+		if isCredential(match[1], value) {
+			s.remember(value, credential)
+		}
+	}
+	for _, pattern := range []*regexp.Regexp{userInURL, queryInURL} {
+		for _, match := range pattern.FindAllStringSubmatch(text, -1) {
+			value := match[2]
+			if value == "" {
+				value = match[len(match)-1]
+			}
+			decoded, _ := url.PathUnescape(value) // "" if it is not encoded
+			s.remember(value, credential)
+			s.remember(decoded, credential)
+		}
+	}
+}
+
+// remember reports whether the value is news.
+func (s *Secrets) remember(value string, level secrecy) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	// daytwo's own tokens are no secret, even where a controller stores one.
+	if value = strings.TrimSpace(value); value == "" || s.values[value] >= level || tokenPattern.FindString(value) == value {
 		return false
 	}
-	c := text[i]
-	return c >= '0' && c <= '9' || c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z'
+	if s.values == nil {
+		s.values = map[string]secrecy{}
+	}
+	s.values[value], s.index = level, nil
+	return true
+}
+
+func segmentsOf(name string) []string {
+	return strings.FieldsFunc(name, func(r rune) bool { return strings.ContainsRune("-._/:", r) })
+}
+
+// isPlain is true of what people choose as a name: lowercase words and small numbers.
+func isPlain(value string, public map[string]bool) bool {
+	return !slices.ContainsFunc(segmentsOf(value), func(segment string) bool { return !public[segment] && !plainSegment.MatchString(segment) })
+}
+
+// LooksRandom reports whether a text has a long run of letters and digits that no person would choose.
+func LooksRandom(text string) bool {
+	const shortest = 12
+	return slices.ContainsFunc(alphanumeric.FindAllString(tokenPattern.ReplaceAllString(text, " "), -1), func(run string) bool {
+		changes := 0
+		for i := 1; i < len(run); i++ {
+			// A capital before a small letter only begins a word.
+			if before, now := classOf(run[i-1]), classOf(run[i]); before != now && (before != 'A' || now != 'a') {
+				changes++
+			}
+		}
+		return len(run) >= shortest && changes >= 3 && changes*5 >= len(run)
+	})
+}
+
+// classOf gives 'a', 'A' or '0' for an ASCII letter or digit, and 0 for any other byte.
+func classOf(c byte) byte {
+	switch {
+	case c >= 'a' && c <= 'z':
+		return 'a'
+	case c >= 'A' && c <= 'Z':
+		return 'A'
+	case c >= '0' && c <= '9':
+		return '0'
+	}
+	return 0
 }

@@ -1,6 +1,7 @@
 package exhibit
 
 import (
+	"crypto/tls"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -31,12 +32,12 @@ apiVersion: v1
 kind: Secret
 metadata:
   annotations:
-    packed: '[redacted]'
+    packed: standin3
   name: login
   namespace: shop
 stringData:
-  password: '[redacted]'
-  type: '[redacted]'
+  password: standin1
+  type: standin2
 ---
 apiVersion: example.com/v1
 kind: Cache
@@ -45,9 +46,27 @@ metadata:
   namespace: shop
 spec:
   image: cache:1
-  url: db://me:[redacted]@db
+  url: db://me:standin1@db
 `
-	if diff := cmp.Diff(want, manifest([]*evidence.Object{secret, owner}, true, secrets)); diff != "" {
+	if diff := cmp.Diff(want, manifest([]*evidence.Object{secret, owner}, true, &standIns{secrets, map[string]string{}})); diff != "" {
 		t.Errorf("manifest (-want +got):\n%s", diff)
+	}
+}
+
+func TestStandInsKeepTheirShape(t *testing.T) {
+	for value, want := range map[string]string{
+		"4815":                            "1000",
+		"0123456789abcdef":                "standin1xxxxxxxx",
+		`{"auths": {"a": "b"}, "n": 42}`:  `{"auths":{"a":"standin1"},"n":10}`,
+		"postgres://bob:pw@db:5432/shop":  "postgres://standin1:standin2@standin.example:1000/standin4",
+		"[client]\nuser = bob\npass=pw\n": "[client]\nuser = standin1\npass=standin2\n",
+	} {
+		if got := (&standIns{given: map[string]string{}}).whole(value); got != want {
+			t.Errorf("%q: got %q, want %q", value, got, want)
+		}
+	}
+	s := &standIns{}
+	if _, err := tls.X509KeyPair([]byte(s.whole("-----BEGIN CERTIFICATE-----")), []byte(s.whole("-----BEGIN EC PRIVATE KEY-----"))); err != nil {
+		t.Error(err)
 	}
 }

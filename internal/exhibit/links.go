@@ -41,6 +41,7 @@ const noMatch = "no match"
 
 // LinksOf draws the state that shows a finding, and the two ends that the finding names.
 func LinksOf(f finding.Finding) []*Target {
+	f = unredacted(f)
 	var targets []*Target
 	if f.Sight.At != nil {
 		targets = linksIn(f)

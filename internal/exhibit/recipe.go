@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -28,21 +27,23 @@ func RecipeOf(f finding.Finding) []Instruction {
 	if f.Sight.At == nil {
 		return nil
 	}
+	f = unredacted(f)
 	steps := slices.DeleteFunc(slices.Clone(f.Sight.At.History.Steps), func(s evidence.Step) bool { return s.Confined && s.Target != f.Object })
 	var recipe []Instruction
+	standIns := &standIns{secrets: f.Sight.Secrets, given: map[string]string{}}
 	for i, step := range steps {
 		in := Instruction{Text: describe(steps, i)}
 		name := func(what string) string { return fmt.Sprintf("%02d-%s.yaml", i+1, what) }
 		switch step.Act {
 		case evidence.Applies:
 			verb := strings.ToLower(applying(steps, i))
-			in.File, in.Content = name(verb), manifest(step.Objects, verb == "create", f.Sight.Secrets)
+			in.File, in.Content = name(verb), manifest(step.Objects, verb == "create", standIns)
 			// kubectl's own annotation would be a second change, which may wake a controller that the first does not.
 			in.Commands = [][]string{{"kubectl", "apply", "--server-side", "--force-conflicts", "-f", in.File}}
 		case evidence.Patches:
 			var patch any
 			_ = json.Unmarshal(step.Patch, &patch) // daytwo wrote it
-			in.File, in.Content = name("patch"), asYAML(patch)
+			in.File, in.Content = name("patch"), standIns.inText(asYAML(patch))
 			in.Commands = [][]string{kubectl("patch", step.Target, "--type=merge", "--patch-file", in.File)}
 		case evidence.Removes:
 			in.Commands = [][]string{kubectl("delete", step.Target)}
@@ -51,7 +52,17 @@ func RecipeOf(f finding.Finding) []Instruction {
 		}
 		recipe = append(recipe, in)
 	}
-	return append(recipe, looking(f))
+	recipe = append(recipe, looking(f))
+	// An operator that names a child after a secret will name it after the stand-in.
+	for i := range recipe {
+		recipe[i].Text = standIns.inText(recipe[i].Text)
+		for _, words := range recipe[i].Commands {
+			for j := 2; j < len(words); j++ {
+				words[j] = standIns.inText(words[j])
+			}
+		}
+	}
+	return recipe
 }
 
 func switching(controller evidence.Ref, act evidence.Act, isDown bool) [][]string {
@@ -93,21 +104,14 @@ func kubectl(verb string, object evidence.Ref, more ...string) []string {
 }
 
 // manifest has a stand-in for each value of a Secret.
-func manifest(objects []*evidence.Object, withNamespaces bool, secrets *evidence.Secrets) string {
+func manifest(objects []*evidence.Object, withNamespaces bool, standIns *standIns) string {
 	var documents, namespaces []string
 	for _, o := range objects {
 		if name := cmp.Or(o.Ref.Namespace, metav1.NamespaceDefault); withNamespaces && name != metav1.NamespaceDefault && !slices.Contains(namespaces, name) {
 			namespaces = append(namespaces, name)
 			documents = append(documents, asYAML(map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": name}}))
 		}
-		shown := redacted(o, secrets).Object
-		if data, _ := shown["data"].(map[string]any); o.Ref.GroupKind() == "Secret" && data != nil {
-			plain, _ := shown["stringData"].(map[string]any)
-			maps.Copy(data, plain)
-			shown["stringData"] = data
-			delete(shown, "data")
-		}
-		documents = append(documents, asYAML(shown))
+		documents = append(documents, asYAML(standIns.object(o)))
 	}
 	return strings.Join(documents, "---\n")
 }

@@ -28,20 +28,22 @@ type Run struct {
 // SidesOf compares the object with its twin, or else with what it was. It is nil if neither has it.
 // Where a selector is the same on both sides, it is the workload that it misses which differs.
 func SidesOf(f finding.Finding) *Sides {
-	sides := compare(f.Sight, f.Object)
+	f = unredacted(f)
+	sides := compare(f, f.Object)
 	if sides == nil || len(sides.Runs) > 1 || sides.Left == "" {
 		return sides
 	}
 	for _, target := range LinksOf(f) {
 		isMissed := slices.ContainsFunc(target.Links, func(l Link) bool { return l.Object == f.Object && l.Fault != "" })
-		if workload := compare(f.Sight, target.Object); isMissed && workload != nil && len(workload.Runs) > 1 {
+		if workload := compare(f, target.Object); isMissed && workload != nil && len(workload.Runs) > 1 {
 			return workload
 		}
 	}
 	return sides
 }
 
-func compare(sight evidence.Sight, object evidence.Ref) *Sides {
+func compare(f finding.Finding, object evidence.Ref) *Sides {
+	sight, outliner := f.Sight, newOutliner(f.Field, f.Sight.At)
 	sides, other := &Sides{Object: object, Left: "Fresh install", Right: "Updated"}, sight.Fresh
 	if other == nil {
 		sides.Left, sides.Right, other = "Before", "After", sight.Before
@@ -50,11 +52,11 @@ func compare(sight evidence.Sight, object evidence.Ref) *Sides {
 	if left == nil && right == nil {
 		return nil
 	}
-	b := linesOf(right, sight.Secrets)
+	b := linesOf(right, outliner)
 	if other == nil {
 		return &Sides{Object: object, Right: "As installed", Runs: []Run{{Right: b}}}
 	}
-	a := linesOf(left, sight.Secrets)
+	a := linesOf(left, outliner)
 	for _, op := range difflib.NewMatcherWithJunk(a, b, false, nil).GetOpCodes() {
 		sides.Runs = append(sides.Runs, Run{Same: op.Tag == 'e', Left: a[op.I1:op.I2], Right: b[op.J1:op.J2]})
 	}
@@ -62,11 +64,11 @@ func compare(sight evidence.Sight, object evidence.Ref) *Sides {
 }
 
 // linesOf leaves out what the API server gives each object anew.
-func linesOf(o *evidence.Object, secrets *evidence.Secrets) []string {
+func linesOf(o *evidence.Object, outliner *outliner) []string {
 	if o == nil {
 		return []string{"# It does not exist."}
 	}
-	shown := redacted(o, secrets).Object
+	shown := o.DeepCopy().Object
 	for _, path := range []string{
 		"status", "metadata.uid", "metadata.resourceVersion", "metadata.generation", "metadata.creationTimestamp", "metadata.ownerReferences",
 	} {
@@ -76,5 +78,5 @@ func linesOf(o *evidence.Object, secrets *evidence.Secrets) []string {
 		unstructured.RemoveNestedField(shown, "spec", "clusterIP")
 		unstructured.RemoveNestedField(shown, "spec", "clusterIPs")
 	}
-	return strings.Split(strings.TrimSuffix(asYAML(shown), "\n"), "\n")
+	return strings.Split(strings.TrimSuffix(asYAML(outliner.outline(shown, nil, o.Ref.GroupKind() == "Secret")), "\n"), "\n")
 }

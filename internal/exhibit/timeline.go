@@ -29,6 +29,7 @@ func TimelineOf(f finding.Finding) []Event {
 	if f.Sight.At == nil || len(f.Sight.At.History.Steps) == 0 || f.Sight.At.History.Steps[0].Time.IsZero() {
 		return nil
 	}
+	f = unredacted(f)
 	history := f.Sight.At.History
 	var events []Event
 	for i, step := range history.Steps {
@@ -43,7 +44,7 @@ func TimelineOf(f finding.Finding) []Event {
 		case w.Code >= http.StatusBadRequest:
 			what += fmt.Sprintf(": %d %s", w.Code, http.StatusText(w.Code))
 		case len(changed[i]) > 0:
-			what += ": " + f.Sight.Secrets.Redact(strings.Join(changed[i], ", "))
+			what += ": " + strings.Join(changed[i], ", ")
 		}
 		events = append(events, Event{
 			at: w.Time, Who: w.User[strings.LastIndex(w.User, ":")+1:], What: what, Times: 1,

@@ -31,6 +31,11 @@ type Options struct {
 	// Dir is the folder that the command runs in.
 	Dir       string
 	Isolation Isolation
+	// Projects are shown to the command even in a home folder, as Dir is, but without their .git.
+	// Shown are further paths that it may see, and Writable those in which its writes reach the host. All are absolute.
+	Projects, Shown, Writable []string
+	// NoOverlays mounts the host's files read-only, as on a kernel that has no overlays for us.
+	NoOverlays bool
 
 	// Cluster is an administrator's access, which the command never gets.
 	Cluster   *rest.Config

@@ -40,6 +40,9 @@ func enterJail(jail *jailSpec) (*os.File, error) {
 		return nil, err
 	}
 	defer func() { _ = listener.Close() }()
+	if err := dropPrivileges(); err != nil {
+		return nil, err
+	}
 	return listener.File()
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/user"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -25,10 +24,6 @@ const (
 	sparePort     = 6443
 	tokenLifetime = 7 * 24 * time.Hour
 )
-
-// Where tools keep credentials in a home folder. A scratch HOME is not enough,
-// because Java and others ask the user database for the folder.
-var credentialDirs = []string{".aws", ".azure", ".config/gcloud", ".docker", ".ssh"}
 
 // podSpec writes the pod's files into dir and says how to run the command.
 func (c *Controller) podSpec(ctx context.Context, dir string) (*processSpec, error) {
@@ -62,6 +57,7 @@ func (c *Controller) podSpec(ctx context.Context, dir string) (*processSpec, err
 		if spec.Jail, err = c.jailSpec(mounts, dir, home); err != nil {
 			return nil, err
 		}
+		spec.Dir = resolve(spec.Dir)
 		port := strconv.Itoa(spec.Jail.Port)
 		server = "127.0.0.1:" + port
 		env["KUBERNETES_SERVICE_HOST"], env["KUBERNETES_SERVICE_PORT"], env["KUBERNETES_SERVICE_PORT_HTTPS"] = "127.0.0.1", port, port
@@ -103,7 +99,7 @@ func linkTemporaryVolumes(mounts []mount, temp string) error {
 
 func (c *Controller) jailSpec(mounts []mount, dir, home string) (*jailSpec, error) {
 	pod := c.options.Pod
-	jail := &jailSpec{Root: filepath.Join(dir, "root"), Hostname: pod.Name, PodIP: pod.Status.PodIP, Port: httpsPort, Mounts: mounts}
+	jail := &jailSpec{Root: filepath.Join(dir, "root"), Hostname: pod.Name, PodIP: pod.Status.PodIP, Port: httpsPort, Mounts: mounts, NoOverlays: c.options.NoOverlays}
 	if slices.ContainsFunc(c.options.Container.Ports, func(p corev1.ContainerPort) bool { return p.ContainerPort == httpsPort }) {
 		jail.Port = sparePort
 	}
@@ -116,34 +112,17 @@ func (c *Controller) jailSpec(mounts []mount, dir, home string) (*jailSpec, erro
 		jail.Mounts = append(jail.Mounts, mount{Source: filepath.Join(dir, name), Target: "/etc/" + name})
 	}
 
-	jail.Hidden = append(filepath.SplitList(os.Getenv("KUBECONFIG")), hostSockets()...)
+	// Java and others ask the user database for the home folder, and not HOME.
 	for _, realHome := range realHomes() {
 		if _, err := os.Stat(filepath.Join(realHome, ".kube")); err == nil {
 			jail.Mounts = append(jail.Mounts, mount{Source: filepath.Join(home, ".kube"), Target: filepath.Join(realHome, ".kube")})
 		}
-		for _, name := range credentialDirs {
-			jail.Hidden = append(jail.Hidden, filepath.Join(realHome, name))
-		}
 	}
-	jail.Kept = []string{c.options.Dir, c.program, home}
-	for _, arg := range c.options.Command[1:] {
-		if _, err := os.Stat(arg); err == nil && filepath.IsAbs(arg) && strings.HasPrefix(arg, os.TempDir()) {
-			jail.Kept = append(jail.Kept, arg) // a script or a jar, which a volume at /tmp would cover
-		}
+	for i, m := range jail.Mounts { // /var/run is a link
+		jail.Mounts[i].Target = filepath.Join(resolve(filepath.Dir(m.Target)), filepath.Base(m.Target))
 	}
+	jail.Mounts = slices.Concat(viewOf(c.options, c.program), jail.Mounts, []mount{{Source: home, Target: home}})
 	return jail, os.MkdirAll(jail.Root, 0o700)
-}
-
-// realHomes includes root's, since that is who the command believes itself to be.
-func realHomes() []string {
-	homes := []string{os.Getenv("HOME")}
-	for _, id := range []int{os.Getuid(), 0} {
-		if account, err := user.LookupId(strconv.Itoa(id)); err == nil {
-			homes = append(homes, account.HomeDir)
-		}
-	}
-	slices.Sort(homes)
-	return slices.DeleteFunc(slices.Compact(homes), func(home string) bool { return !filepath.IsAbs(home) })
 }
 
 func (c *Controller) writeKubeconfig(path, server, token string) error {
@@ -158,18 +137,4 @@ func (c *Controller) writeKubeconfig(path, server, token string) error {
 		return err
 	}
 	return writeFile(path, content, 0o600)
-}
-
-// hostSockets lists the files through which the host's services can be reached.
-// A network namespace does not cut those off.
-func hostSockets() []string {
-	table, _ := os.ReadFile("/proc/net/unix")
-	var paths []string
-	for line := range strings.Lines(string(table)) {
-		if start := strings.Index(line, " /"); start >= 0 {
-			paths = append(paths, strings.TrimSuffix(line[start+1:], "\n"))
-		}
-	}
-	slices.Sort(paths)
-	return slices.Compact(paths)
 }

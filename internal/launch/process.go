@@ -23,18 +23,15 @@ type processSpec struct {
 // jailSpec describes the world inside the namespaces.
 type jailSpec struct {
 	// Root is an empty folder to build the new root on.
-	Root   string
-	Mounts []mount
-	// Hidden paths are emptied, and Kept ones stay even under a mount.
-	Hidden, Kept []string
+	Root       string
+	Mounts     []mount
+	NoOverlays bool
 
 	Hostname string
 	PodIP    string
 	// Port is where the API server appears on the jail's loopback.
 	Port int
 }
-
-type mount struct{ Source, Target string }
 
 // process is a supervisor seen from outside. The two share a socket: the
 // supervisor kills everything once it closes, which a kill -9 of daytwo does too.

@@ -7,107 +7,137 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
+	"strconv"
 
+	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 )
 
-// newRoot is a copy of the host's tree, made of bind mounts on a tmpfs. An
-// unprivileged user cannot make a folder such as /etc/config to mount a volume
-// on, but can rebuild /etc around one.
+// newRoot is the command's view of the host's files, which nothing written there reaches.
 type newRoot struct {
-	dir     string
-	targets []string
+	// dir becomes the root, and layers holds what is written. Both are in memory.
+	dir, layers string
+	made        int
+
+	jail       *jailSpec
+	hostMounts []string
 }
 
-// enterNewRoot shows the host's files, so that the command finds its libraries,
-// with the pod's volumes on top. /run is empty, and what is written to /tmp stays here.
+// enterNewRoot shows the host's files, so that the command finds its libraries, and then lays the mounts over them.
 func enterNewRoot(jail *jailSpec) error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return fmt.Errorf("mounting in a user namespace: %w", err)
 	}
-	if err := unix.Mount("tmpfs", jail.Root, "tmpfs", 0, "mode=0755"); err != nil {
-		return fmt.Errorf("mounting a tmpfs: %w", err)
-	}
-	// Or each bind of a folder above it would copy all the mounts made so far.
-	if err := unix.Mount("", jail.Root, "", unix.MS_UNBINDABLE, ""); err != nil {
-		return fmt.Errorf("mounting a tmpfs: %w", err)
-	}
-
-	mounts := placeMounts(jail)
-	root := &newRoot{dir: jail.Root}
-	for _, m := range mounts {
-		root.targets = append(root.targets, m.Target)
-	}
-	if err := root.mirror("/"); err != nil {
+	r := &newRoot{dir: filepath.Join(jail.Root, "root"), layers: filepath.Join(jail.Root, "layers"), jail: jail}
+	var err error
+	if r.hostMounts, err = mountPoints(); err != nil {
 		return err
 	}
-	for _, path := range jail.Hidden {
-		root.hide(path)
+	// Unbindable, or each bind of a folder above it would copy all the mounts made so far.
+	if err := errors.Join(mountEmpty(jail.Root), unix.Mount("", jail.Root, "", unix.MS_UNBINDABLE, ""), mountEmpty(r.layers), mountEmpty(r.dir)); err != nil {
+		return fmt.Errorf("mounting a tmpfs: %w", err)
 	}
-	for _, m := range mounts {
-		if err := root.bind(m.Source, m.Target); err != nil {
-			return err
+	if err := errors.Join(r.rebuild("/"), r.mountKernelFolders()); err != nil {
+		return err
+	}
+	slices.SortStableFunc(jail.Mounts, func(a, b mount) int { return len(a.Target) - len(b.Target) })
+	for i, m := range jail.Mounts {
+		if err := r.apply(m, isCovered(m.Target, jail.Mounts[:i])); err != nil {
+			return fmt.Errorf("mounting %s: %w", m.Target, err)
 		}
 	}
-	// Where part of /proc is masked, as in a container, the host's has to do.
-	_ = unix.Mount("proc", filepath.Join(root.dir, "proc"), "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, "")
-	if err := errors.Join(os.Chdir(root.dir), unix.Chroot("."), os.Chdir("/")); err != nil {
+	// After a mere chroot, the host's tree would still be there to return to.
+	if err := errors.Join(os.Chdir(r.dir), unix.PivotRoot(".", "."), unix.Unmount(".", unix.MNT_DETACH), os.Chdir("/")); err != nil {
 		return fmt.Errorf("entering the new root: %w", err)
 	}
 	return nil
 }
 
-// placeMounts resolves the targets, such as those under /var/run, adds the kept
-// paths that would be covered, and sorts parents first.
-func placeMounts(jail *jailSpec) []mount {
-	var mounts []mount
-	for _, m := range jail.Mounts {
-		mounts = append(mounts, mount{Source: m.Source, Target: filepath.Join(resolve(filepath.Dir(m.Target)), filepath.Base(m.Target))})
+func mountPoints() ([]string, error) {
+	mounts, err := mountinfo.GetMounts(nil)
+	points := make([]string, len(mounts))
+	for i, m := range mounts {
+		points[i] = m.Mountpoint
 	}
-	for _, path := range jail.Kept {
-		path = resolve(path)
-		if isBelow(path, "/run") || slices.ContainsFunc(mounts, func(m mount) bool { return isBelow(path, m.Target) }) {
-			mounts = append(mounts, mount{Source: path, Target: path})
+	return points, err
+}
+
+// isCovered reports whether the deepest of the earlier mounts above a path keeps the host's file from showing.
+func isCovered(path string, earlier []mount) bool {
+	for _, m := range slices.Backward(earlier) {
+		if m.Kind != link && (m.Target == path || isBelow(path, m.Target)) {
+			return m.Kind == hidden || m.Kind == volume
 		}
 	}
-	slices.SortStableFunc(mounts, func(a, b mount) int { return len(a.Target) - len(b.Target) })
-	return mounts
+	return false
 }
 
-// resolve follows the links in as much of the path as exists.
-func resolve(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
+func (r *newRoot) apply(m mount, isCovered bool) error {
+	point := filepath.Join(r.dir, m.Target)
+	switch m.Kind {
+	case hidden:
+		// What cannot be found here, the command cannot find either.
+		if info, err := os.Lstat(point); err != nil || info.Mode().Type() == fs.ModeSymlink {
+			return nil
+		} else if info.IsDir() {
+			return mountEmpty(point)
+		}
+		return r.bindReadOnly(os.DevNull, m.Target)
+	case shown, link:
+		if _, err := os.Lstat(point); !isCovered || m.Kind == link && err == nil {
+			return nil
+		}
+		return r.show(m.Target)
+	default:
+		return r.bind(m.Source, m.Target)
 	}
-	return filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))
 }
 
-func isBelow(path, dir string) bool { return strings.HasPrefix(path, dir+"/") }
+// show passes over what vanishes or is closed to us. The command will say if it needed that.
+func (r *newRoot) show(path string) error {
+	info, err := os.Lstat(path)
+	switch {
+	case err != nil:
+		return nil
+	case info.Mode().Type() == fs.ModeSymlink:
+		target, err := os.Readlink(path)
+		if err != nil {
+			return nil
+		}
+		return errors.Join(os.MkdirAll(filepath.Join(r.dir, filepath.Dir(path)), 0o755), os.Symlink(target, filepath.Join(r.dir, path)))
+	case info.Mode().IsRegular():
+		return r.bindReadOnly(path, path)
+	case !info.IsDir(): // a socket, a pipe or a device leads out
+		return nil
+	}
+	// An overlay does not show the mounts below its folder.
+	hasMounts := slices.ContainsFunc(r.hostMounts, func(point string) bool { return isBelow(point, path) })
+	switch {
+	case !hasMounts && !r.jail.NoOverlays && r.overlay(path, info.Mode()) == nil:
+		return nil
+	case hasMounts || slices.ContainsFunc(r.jail.Mounts, func(m mount) bool { return m.Kind == volume && isBelow(m.Target, path) }) || path == "/tmp":
+		return r.rebuild(path)
+	default:
+		return r.bindReadOnly(path, path)
+	}
+}
 
-// mirror fills a folder of the new root with the host's entries.
-func (r *newRoot) mirror(dir string) error {
+// rebuild makes a folder of our own with the host's entries, in which new entries can be made.
+func (r *newRoot) rebuild(dir string) error {
 	if err := os.MkdirAll(filepath.Join(r.dir, dir), 0o755); err != nil {
 		return err
 	}
 	entries, _ := os.ReadDir(dir) // what we may not list, the command may not either
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
-		holdsTarget := slices.ContainsFunc(r.targets, func(target string) bool { return isBelow(target, path) })
+		isReplaced := slices.ContainsFunc(r.jail.Mounts, func(m mount) bool { return m.Target == path && (m.Kind == hidden || m.Kind == volume) })
 		var err error
 		switch {
-		case slices.Contains(r.targets, path) || entry.Type() == fs.ModeSocket:
-		case entry.Type() == fs.ModeSymlink:
-			if link, readErr := os.Readlink(path); readErr == nil {
-				err = os.Symlink(link, filepath.Join(r.dir, path))
-			}
-		case dir == "/run":
-			// It holds the sockets of Docker, D-Bus and name services, and in a pod the real token.
-		case entry.IsDir() && (holdsTarget || path == "/tmp" || path == "/run"):
-			err = r.mirror(path)
-		default:
-			// An entry may vanish or be closed to us; the command will say if it needed it.
-			_ = r.bind(path, path)
+		case path == "/dev" || path == "/proc" || path == "/sys":
+		case isReplaced && entry.IsDir():
+			err = os.Mkdir(filepath.Join(r.dir, path), 0o755)
+		case !isReplaced:
+			err = r.show(path)
 		}
 		if err != nil {
 			return err
@@ -116,41 +146,95 @@ func (r *newRoot) mirror(dir string) error {
 	return nil
 }
 
+// overlay shows a folder under a layer that takes what is written. Without privileges it needs Linux 5.11.
+func (r *newRoot) overlay(dir string, mode fs.FileMode) error {
+	r.made++
+	layer := filepath.Join(r.layers, strconv.Itoa(r.made))
+	point, upper, work := filepath.Join(r.dir, dir), filepath.Join(layer, "upper"), filepath.Join(layer, "work")
+	errs := []error{os.MkdirAll(point, 0o755), os.MkdirAll(upper, 0o755), os.Mkdir(work, 0o700), os.Chmod(upper, mode|0o700)}
+	// The kernel cannot copy another user's folder into the layer, so the way to each mount is made there first.
+	for _, m := range r.jail.Mounts {
+		if below, _ := filepath.Rel(dir, filepath.Dir(m.Target)); m.Kind != hidden && isBelow(m.Target, dir) {
+			errs = append(errs, os.MkdirAll(filepath.Join(upper, below), 0o755))
+		}
+	}
+	// By descriptor, since a comma or a colon in a path would end the option.
+	var paths []any
+	for _, path := range []string{dir, upper, work} {
+		descriptor, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = unix.Close(descriptor) }()
+		paths = append(paths, fmt.Sprint("/proc/self/fd/", descriptor))
+	}
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	return unix.Mount("overlay", point, "overlay", 0, fmt.Sprintf("lowerdir=%s,upperdir=%s,workdir=%s,userxattr", paths...))
+}
+
+func mountEmpty(point string) error {
+	return errors.Join(os.MkdirAll(point, 0o755), unix.Mount("tmpfs", point, "tmpfs", 0, "mode=0755"))
+}
+
 func (r *newRoot) bind(source, target string) error {
 	info, err := os.Stat(source)
 	if err != nil {
 		return err
 	}
 	point := filepath.Join(r.dir, target)
-	if info.IsDir() {
+	if existing, missing := os.Lstat(point); missing == nil && existing.Mode().Type() == fs.ModeSymlink {
+		err = os.Remove(point) // as /etc/resolv.conf often is
+	}
+	if _, missing := os.Lstat(point); err == nil && info.IsDir() {
 		err = os.MkdirAll(point, 0o755)
-	} else if _, missing := os.Lstat(point); missing != nil {
+	} else if err == nil && missing != nil {
 		err = writeFile(point, nil, 0o600)
 	}
-	if err == nil {
-		err = unix.Mount(source, point, "", unix.MS_BIND|unix.MS_REC, "")
-	}
 	if err != nil {
-		return fmt.Errorf("mounting %s: %w", target, err)
+		return err
+	}
+	return unix.Mount(source, point, "", unix.MS_BIND|unix.MS_REC, "")
+}
+
+// bindReadOnly shows nothing if it cannot bind, and fails if what it has bound stays writable.
+func (r *newRoot) bindReadOnly(source, target string) error {
+	if r.bind(source, target) != nil {
+		return nil
+	}
+	points := []string{target}
+	for _, point := range r.hostMounts {
+		if source == target && isBelow(point, source) {
+			points = append(points, point)
+		}
+	}
+	for _, point := range points {
+		var info unix.Statfs_t
+		if point = filepath.Join(r.dir, point); unix.Statfs(point, &info) != nil {
+			continue // the command cannot reach it either
+		}
+		// The kernel refuses a remount that would drop one of these flags.
+		kept := uintptr(info.Flags) & (unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC)
+		if err := unix.Mount("", point, "", unix.MS_BIND|unix.MS_REMOUNT|unix.MS_RDONLY|kept, ""); err != nil && info.Flags&unix.ST_RDONLY == 0 {
+			return fmt.Errorf("making %s read-only: %w", target, err)
+		}
 	}
 	return nil
 }
 
-// hide empties a file or folder. One that cannot be covered is one that is not
-// there, or that the command cannot reach either.
-func (r *newRoot) hide(path string) {
-	if path == "" {
-		return // an empty entry of KUBECONFIG, which would resolve to the current folder
+// mountKernelFolders gives /proc and /sys to read only, and of /dev what a container has.
+func (r *newRoot) mountKernelFolders() error {
+	errs := []error{r.bindReadOnly("/sys", "/sys"), os.MkdirAll(filepath.Join(r.dir, "dev/shm"), 0o777), os.Mkdir(filepath.Join(r.dir, "proc"), 0o555)}
+	// Where part of /proc is masked, as in a container, the host's has to do.
+	if unix.Mount("proc", filepath.Join(r.dir, "proc"), "proc", unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, "") != nil {
+		errs = append(errs, r.bindReadOnly("/proc", "/proc"))
 	}
-	path, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		return
+	for _, name := range []string{"null", "zero", "full", "random", "urandom", "tty"} {
+		errs = append(errs, r.bindReadOnly("/dev/"+name, "/dev/"+name))
 	}
-	if path, err = filepath.Abs(path); err != nil {
-		return
+	for name, target := range map[string]string{"fd": "", "stdin": "/0", "stdout": "/1", "stderr": "/2"} {
+		errs = append(errs, os.Symlink("/proc/self/fd"+target, filepath.Join(r.dir, "dev", name)))
 	}
-	point := filepath.Join(r.dir, path)
-	if unix.Mount("tmpfs", point, "tmpfs", 0, "mode=0700") != nil {
-		_ = unix.Mount(os.DevNull, point, "", unix.MS_BIND, "")
-	}
+	return errors.Join(errs...)
 }

@@ -46,7 +46,7 @@ func (v *podValues) secret(ctx context.Context, name string, optional *bool) (ma
 	data := map[string][]byte{} // nil stands for a Secret that does not exist
 	for key, value := range secret.Data {
 		data[key] = value
-		v.options.Secrets.Add(string(value))
+		v.options.Secrets.AddStored(key, string(value))
 	}
 	return data, nil
 }

@@ -36,9 +36,10 @@ func (v *podValues) writeVolumes(ctx context.Context, dir string) ([]mount, erro
 		if err := v.writeVolume(ctx, root, volume); err != nil {
 			return nil, fmt.Errorf("volume %s: %w", volume.Name, err)
 		}
-		source := filepath.Join(root, filepath.Clean("/"+cmp.Or(m.SubPath, expand(m.SubPathExpr, env))))
+		subPath := "." + filepath.Clean("/"+cmp.Or(m.SubPath, expand(m.SubPathExpr, env)))
+		source := filepath.Join(root, subPath)
 		if _, err := os.Stat(source); errors.Is(err, fs.ErrNotExist) {
-			if err := os.MkdirAll(source, 0o700); err != nil {
+			if err := inVolume(root, func(volume *os.Root) error { return volume.MkdirAll(subPath, 0o700) }); err != nil {
 				return nil, err
 			}
 		}
@@ -56,16 +57,29 @@ func (v *podValues) writeVolume(ctx context.Context, root string, volume corev1.
 		}
 		maps.Copy(files, projected)
 	}
-	errs := []error{os.MkdirAll(root, 0o700)}
-	for name, content := range files {
-		path := filepath.Join(root, name)
-		// What the command has written to a file stays, until the file's source changes.
-		if old, written := v.written[path]; !written || !bytes.Equal(old, content) {
-			v.written[path] = content
-			errs = append(errs, writeFile(path+".new", content, 0o700), os.Rename(path+".new", path))
+	return inVolume(root, func(volume *os.Root) error {
+		var errs []error
+		for name, content := range files {
+			// What the command has written to a file stays, until the file's source changes.
+			if old, written := v.written[filepath.Join(root, name)]; !written || !bytes.Equal(old, content) {
+				v.written[filepath.Join(root, name)] = content
+				errs = append(errs, volume.MkdirAll(filepath.Dir(name), 0o700), volume.WriteFile(name+".new", content, 0o700), volume.Rename(name+".new", name))
+			}
 		}
+		return errors.Join(errs...)
+	})
+}
+
+// inVolume keeps a write inside a volume, where the command may have left a link to a file of the host.
+func inVolume(dir string, write func(*os.Root) error) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
 	}
-	return errors.Join(errs...)
+	volume, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(write(volume), volume.Close())
 }
 
 func projectionsOf(volume corev1.Volume) []corev1.VolumeProjection {

@@ -189,16 +189,22 @@ func TestArtifactsReplaceOnlyTheirOwn(t *testing.T) {
 	secrets := &evidence.Secrets{}
 	secrets.Add("hunter2")
 	must(0, folder.Check())
-	must(0, folder.SaveTraces([]string{"it is hunter2"}, []evidence.Request{{Message: "hunter2 is invalid"}}, secrets))
-	must(0, folder.SaveReport(New([]finding.Finding{{ID: "0123456789ab", Severity: finding.Note}}, nil, nil, nil)))
-	wantIn(t, string(must(os.ReadFile(string(folder)+"/controller.log"))), "it is [redacted]")
-	wantIn(t, string(must(os.ReadFile(string(folder)+"/requests.jsonl"))), "[redacted] is invalid")
+	must(0, Logs(folder).Save([]string{"it is hunter2"}, []evidence.Request{{Verb: "get", Message: "hunter2 is invalid"}}, secrets))
+	must(0, folder.Save(New([]finding.Finding{{ID: "0123456789ab", Severity: finding.Note}}, nil, nil, nil), true))
+	wantIn(t, string(must(os.ReadFile(folder.path(logFile)))), "it is [redacted]")
+	wantIn(t, string(must(os.ReadFile(folder.path(requestsFile)))), "[redacted] is invalid")
 
-	mine := string(folder) + "/findings/0123456789ab/notes.txt"
+	mine := folder.path("findings/0123456789ab/notes.txt")
 	must(0, os.WriteFile(mine, nil, 0o600))
-	wantIn(t, fmt.Sprint(folder.Check()), "notes.txt is not from an earlier run")
+	wantIn(t, fmt.Sprint(folder.Save(New(nil, nil, nil, nil), false)), "notes.txt is not from an earlier run")
 	must(0, os.Remove(mine))
-	if must(0, folder.SaveTraces(nil, nil, secrets)); len(must(folder.contents())) != 2 {
-		t.Errorf("the last run's findings are left: %v", must(folder.contents()))
+	if must(0, folder.Save(New(nil, nil, nil, nil), false)); len(must(os.ReadDir(string(folder)))) != 2 {
+		t.Errorf("the last run's findings or logs are left: %v", must(os.ReadDir(string(folder))))
+	}
+
+	for _, name := range []string{"report.json", "report.html", logFile, requestsFile} {
+		folder := Artifacts(t.TempDir())
+		must(0, os.WriteFile(folder.path(name), []byte(`{"mine": true}`), 0o600))
+		wantIn(t, fmt.Sprint(folder.Check()), name)
 	}
 }

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
@@ -57,7 +58,6 @@ func bugReport(r *Report, f finding.Finding, recipe []exhibit.Instruction) strin
 		which = "the previous release of the operator"
 	}
 	fmt.Fprintf(&out, "\n## To reproduce it\n\nUse a cluster that can be spared, with %s installed. After each step, wait until the operator has acted.\n\n", which)
-	isRedacted := false
 	for i, in := range recipe {
 		number := fmt.Sprintf("%d. ", i+1)
 		fmt.Fprintf(&out, "%s%s.\n", number, markdownText(in.Text))
@@ -69,11 +69,10 @@ func bugReport(r *Report, f finding.Finding, recipe []exhibit.Instruction) strin
 			out.WriteString(codeBlock("sh", strings.Repeat(" ", len(number)), commands...))
 		}
 		out.WriteString("\n")
-		isRedacted = isRedacted || strings.Contains(in.Content, evidence.Redacted)
 	}
 	out.WriteString("## The files\n")
-	if isRedacted {
-		fmt.Fprintf(&out, "\n`%s` stands for text that a Secret holds. Put a value of your own there first.\n", evidence.Redacted)
+	if slices.ContainsFunc(recipe, func(in exhibit.Instruction) bool { return strings.Contains(in.Content, "standin") }) {
+		out.WriteString("\nThe Secrets' values, and the passwords in the other objects, are made up.\n")
 	}
 	for _, in := range recipe {
 		if in.File != "" {

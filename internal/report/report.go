@@ -36,15 +36,24 @@ type Report struct {
 
 	// FailOn is the lowest severity that fails the run. None does if it is "".
 	FailOn finding.Severity `json:"-"`
+	// OfCheck marks a report of `daytwo check` even if that has read no object.
+	OfCheck bool `json:"-"`
 	// Rules describes those of the command.
 	Rules []Rule `json:"-"`
+	// secrets are taken out of what a format draws from the findings' states.
+	secrets *evidence.Secrets `json:"-"`
 }
 
-// Run has the arguments that name the operator and its samples, as they were typed.
+// Run has the flags that name the operator and its samples, as they were typed.
 type Run struct {
-	Dir     string              `json:"dir,omitempty"`
-	Flags   map[string][]string `json:"flags,omitempty"`
-	Command []string            `json:"command,omitempty"`
+	Dir   string              `json:"dir,omitempty"`
+	Flags map[string][]string `json:"flags,omitempty"`
+	// Command is the program alone. A report of format version 1 may have its arguments too.
+	Command []string `json:"command,omitempty"`
+	// Withheld names what the test was given and the report leaves out: "set" and "arguments".
+	// LocalCopy opens the copy of those that is kept on the machine where the test ran.
+	Withheld  []string `json:"withheld,omitempty"`
+	LocalCopy string   `json:"localCopy,omitempty"`
 	// AllFields says that more than the metadata was probed.
 	AllFields bool `json:"allFields,omitempty"`
 }
@@ -99,7 +108,7 @@ func New(findings []finding.Finding, notChecked []finding.NotChecked, checked []
 	return r
 }
 
-func (r *Report) isOfCheck() bool { return r.Summary.Objects > 0 }
+func (r *Report) isOfCheck() bool { return r.OfCheck || r.Summary.Objects > 0 }
 
 // Fails reports whether a finding makes the exit status 1.
 func (r *Report) Fails(f finding.Finding) bool {

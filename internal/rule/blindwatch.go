@@ -112,7 +112,7 @@ func captureFinding(e *evidence.Experiment, c evidence.Capture) finding.Finding 
 }
 
 func sight(e *evidence.Experiment, watch evidence.Watch, o *evidence.Object, conflicts int) string {
-	return e.Secrets.Redact(describeSight(watch, o.Ref, o.GetLabels(), conflicts))
+	return e.Secrets.RedactNames(describeSight(watch, o.Ref, o.GetLabels(), conflicts))
 }
 
 func describeSight(watch evidence.Watch, object evidence.Ref, set labels.Set, conflicts int) string {

@@ -14,6 +14,7 @@ import (
 func sharedBudgets(inv *selector.Inventory) []finding.Finding {
 	var findings []finding.Finding
 	covering, reported := map[*selector.Candidate][]*selector.Use{}, map[*selector.Use]bool{}
+	twins := map[selector.View][]*selector.Use{}
 	report := func(use, other *selector.Use, c *selector.Candidate) {
 		if reported[use] {
 			return
@@ -22,7 +23,7 @@ func sharedBudgets(inv *selector.Inventory) []finding.Finding {
 		f := about(use, " covers pods that %s covers too", other.Holder.Ref)
 		f.Cause = finding.Digest("budgets", c.Object.Ref.Namespace, c.Object.Workload().Kind, c.Object.Workload().Ref.Name)
 		f.Reason = fmt.Sprintf("Both match %s.", whose(c))
-		f.Related = []finding.Related{{Relation: "other", Object: other.Holder.Ref, Field: other.Field, Location: other.At}, related("captured", c)}
+		f.Related = []finding.Related{{Relation: "other", Object: other.Holder.Ref, Field: other.Field, Location: other.At()}, related("captured", c)}
 		f.Impact, f.Remedy = "Kubernetes refuses to evict a pod that has two budgets, so a node drain never ends.", "Remove one budget, or narrow the selectors until each pod has one."
 		findings = append(findings, f)
 	}
@@ -30,7 +31,18 @@ func sharedBudgets(inv *selector.Inventory) []finding.Finding {
 		if use.Role != selector.Protects {
 			continue
 		}
+		// Two budgets with this selector have done all that a third could do to others. It needs only its own finding.
+		view := inv.ViewOf(use)
+		isThird := len(twins[view]) == 2
+		if !isThird {
+			twins[view] = append(twins[view], use)
+		} else if !reported[twins[view][0]] {
+			continue
+		}
 		for c := range inv.Captures(use) {
+			if isThird && reported[use] {
+				break
+			}
 			if c.Object.Test || c.Object.Idle || c.Object.Operated || !c.Object.IsPod() && len(inv.Running(c.Object)) > 0 {
 				continue
 			}
@@ -42,7 +54,9 @@ func sharedBudgets(inv *selector.Inventory) []finding.Finding {
 				report(covering[c][i], use, c)
 				report(use, covering[c][i], c)
 			}
-			covering[c] = append(covering[c], use)
+			if !isThird {
+				covering[c] = append(covering[c], use)
+			}
 		}
 	}
 	return findings

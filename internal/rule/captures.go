@@ -14,7 +14,8 @@ import (
 type overlaps struct {
 	*selector.Inventory
 	// alike holds the holders that have the same kind, namespace and selector.
-	alike func() map[selector.Key][]*selector.Entry
+	alike  func() map[selector.Key][]*selector.Entry
+	crowds map[selector.Question]*crowd
 }
 
 func newOverlaps(inv *selector.Inventory) *overlaps {
@@ -24,14 +25,50 @@ func newOverlaps(inv *selector.Inventory) *overlaps {
 			holders[likeness(use)] = append(holders[likeness(use)], use.Holder)
 		}
 		return holders
-	})}
+	}), map[selector.Question]*crowd{}}
 }
 
 func likeness(use *selector.Use) selector.Key {
 	return selector.Key{Kind: use.Holder.Kind, Namespace: use.Holder.Namespace, Name: use.Selector.String()}
 }
 
-// captured lists one candidate for each workload that the selector matches in its holder's namespace.
+// workloadKey names what a candidate stands for. A pod whose workload was not read stands for that workload.
+func workloadKey(c *selector.Candidate) (key selector.Key, isOrphan bool) {
+	workload := c.Object.Workload()
+	if controller, isOwned := workload.Controller(); isOwned && workload.IsPod() {
+		return controller, true
+	}
+	return workload.Key(), false
+}
+
+// workloadsOf lists a candidate for each definition of a workload that the selector matches in its holder's namespace.
+func (o *overlaps) workloadsOf(use *selector.Use) []*selector.Candidate {
+	question := use.Question()
+	if known := o.crowds[question]; known != nil {
+		return known.sample(use.Holder)
+	}
+	type definition struct {
+		selector.Key
+		unit *selector.Unit
+	}
+	var members []*selector.Candidate
+	seen, matched := map[definition]bool{}, 0
+	for c := range o.CapturesInAnyInput(use) {
+		matched++
+		workload := c.Object.Workload()
+		key, _ := workloadKey(c)
+		if d := (definition{key, c.Object.Unit}); !seen[d] && c.Object.Namespace == use.Holder.Namespace && !workload.Idle && !workload.Operated && !workload.Test {
+			seen[d], members = true, append(members, c)
+		}
+	}
+	if matched <= crowdSize {
+		return members
+	}
+	o.crowds[question] = newCrowd(members)
+	return o.crowds[question].sample(use.Holder)
+}
+
+// captured lists one candidate for each workload that the selector matches in its holder's namespace. Of a crowd it lists some.
 func (o *overlaps) captured(use *selector.Use) []*selector.Candidate {
 	holder := use.Holder
 	if use.Role > selector.Owns || use.Selector.Empty() || holder.Hook || holder.Idle {
@@ -39,16 +76,10 @@ func (o *overlaps) captured(use *selector.Use) []*selector.Candidate {
 	}
 	var captured []*selector.Candidate
 	seen := map[selector.Key]bool{}
-	for c := range o.Captures(use) {
+	for _, c := range o.workloadsOf(use) {
 		workload := c.Object.Workload()
-		key := workload.Key()
-		// A pod whose workload was not read stands for that workload.
-		controller, isOrphan := workload.Controller()
-		if isOrphan = isOrphan && workload.IsPod(); isOrphan {
-			key = controller
-		}
-		switch {
-		case seen[key] || c.Object.Namespace != holder.Namespace || workload.Idle || workload.Operated || workload.Test:
+		switch key, isOrphan := workloadKey(c); {
+		case seen[key] || o.IsShadowed(c.Object, holder):
 		case c.Object != holder && (!selector.AreTogether(holder, workload) || use.Role == selector.Owns && (isOrphan || selector.SharePods(holder, workload))):
 		default:
 			seen[key], captured = true, append(captured, c)
@@ -110,32 +141,60 @@ func (o *overlaps) byName(use *selector.Use, captured []*selector.Candidate) (ow
 	if len(twins) < 2 || len(captured) < 2 {
 		return nil, nil
 	}
-	// A word that only one of the workloads has in its name stands for that workload.
-	standsFor := map[string]*selector.Candidate{}
-	for _, c := range captured {
-		for _, word := range selector.Words(c.Object.Workload().Ref.Name) {
-			if first, taken := standsFor[word]; taken && first != c {
-				standsFor[word] = nil
-			} else {
-				standsFor[word] = c
-			}
+	names := newNamesakes(captured)
+	if known := o.crowds[use.Question()]; known != nil && len(captured) > manyCaptured {
+		if known.names == nil {
+			known.names = newNamesakes(slices.DeleteFunc(slices.Clone(known.members), isBatch))
 		}
+		names = known.names
 	}
-	namesake := func(holder *selector.Entry) *selector.Candidate {
-		for _, word := range selector.Words(holder.Ref.Name) {
-			if c := standsFor[word]; c != nil {
-				return c
-			}
-		}
-		return nil
+	mine := names.of(use.Holder)
+	if mine == nil || !slices.Contains(captured, mine) && o.IsShadowed(mine.Object, use.Holder) {
+		return nil, nil
 	}
-	mine := namesake(use.Holder)
-	for _, twin := range twins {
-		if other := namesake(twin); mine != nil && other != nil && other != mine && selector.AreTogether(use.Holder, twin) {
+	for _, twin := range names.named(likeness(use), twins) {
+		if other := names.of(twin); other != mine && selector.AreTogether(use.Holder, twin) {
 			return []*selector.Candidate{mine}, []*selector.Candidate{other}
 		}
 	}
 	return nil, nil
+}
+
+// namesakes finds the workload that a holder is named after. A word that only one of the workloads has in its name stands for that workload.
+type namesakes struct {
+	standsFor map[string]*selector.Candidate
+	twins     map[selector.Key][]*selector.Entry
+}
+
+func newNamesakes(captured []*selector.Candidate) *namesakes {
+	n := &namesakes{map[string]*selector.Candidate{}, map[selector.Key][]*selector.Entry{}}
+	for _, c := range captured {
+		for _, word := range selector.Words(c.Object.Workload().Ref.Name) {
+			if first, taken := n.standsFor[word]; taken && first != c {
+				n.standsFor[word] = nil
+			} else {
+				n.standsFor[word] = c
+			}
+		}
+	}
+	return n
+}
+
+func (n *namesakes) of(holder *selector.Entry) *selector.Candidate {
+	for _, word := range selector.Words(holder.Ref.Name) {
+		if c := n.standsFor[word]; c != nil {
+			return c
+		}
+	}
+	return nil
+}
+
+// named keeps the twins that are named after a workload.
+func (n *namesakes) named(key selector.Key, twins []*selector.Entry) []*selector.Entry {
+	if _, known := n.twins[key]; !known {
+		n.twins[key] = slices.DeleteFunc(slices.Clone(twins), func(twin *selector.Entry) bool { return n.of(twin) == nil })
+	}
+	return n.twins[key]
 }
 
 // tellsApart finds a lasting label that the meant pods have and none of the others.

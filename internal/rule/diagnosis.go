@@ -19,7 +19,7 @@ import (
 // about starts a finding on a selector.
 func about(use *selector.Use, message string, args ...any) finding.Finding {
 	return writtenBy(finding.Finding{
-		Object: use.Holder.Ref, Field: use.Field, Location: use.At, Input: use.Holder.Unit.Number,
+		Object: use.Holder.Ref, Field: use.Field, Location: use.At(), Input: use.Holder.Unit.Number,
 		Message: use.Holder.Ref.Qualified() + fmt.Sprintf(message, args...),
 		Cause:   finding.Digest("selector", use.Holder.Kind, use.Holder.Ref.Namespace, use.Holder.Ref.Name, use.Field),
 	}, use)
@@ -34,7 +34,7 @@ func writtenBy(f finding.Finding, use *selector.Use) finding.Finding {
 }
 
 func related(relation string, c *selector.Candidate) finding.Related {
-	return finding.Related{Relation: relation, Object: c.Object.Ref, Field: c.Field, Location: c.At}
+	return finding.Related{Relation: relation, Object: c.Object.Ref, Field: c.Field, Location: c.At()}
 }
 
 // whose names a candidate in a sentence.

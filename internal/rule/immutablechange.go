@@ -103,13 +103,13 @@ func inspectImmutableChange(s *selector.Survey) inspection {
 
 func refusedChange(e, old *selector.Entry, fixed selector.Fixed) finding.Finding {
 	f := finding.Finding{
-		Object: e.Ref, Field: fixed.Field, Location: fixed.At, Input: e.Unit.Number, Cause: finding.Digest("immutable", e.Kind, e.Ref.Namespace, e.Ref.Name),
+		Object: e.Ref, Field: fixed.Field, Location: fixed.At(), Input: e.Unit.Number, Cause: finding.Digest("immutable", e.Kind, e.Ref.Namespace, e.Ref.Name),
 		Message: fmt.Sprintf("%s changes %s, which is immutable", e.Ref.Qualified(), fixed.Field),
 		Impact:  "The API server refuses the update, so the upgrade fails until the object is deleted.",
 		Remedy:  "Keep this field as it is, and put new labels in the metadata only. If it has to change, give the object a new name, or delete it first: with --cascade=orphan its pods keep running.",
 	}
 	before := old.Fixed[slices.IndexFunc(old.Fixed, func(other selector.Fixed) bool { return other.Field == fixed.Field })]
-	f.Related = []finding.Related{{Relation: "before", Object: old.Ref, Field: before.Field, Location: before.At}}
+	f.Related = []finding.Related{{Relation: "before", Object: old.Ref, Field: before.Field, Location: before.At()}}
 	if use := old.Use(fixed.Field); use != nil {
 		f = writtenBy(f, use)
 	}

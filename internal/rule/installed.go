@@ -40,10 +40,10 @@ func ofChildren(e *evidence.Experiment, state installed, findings []finding.Find
 	findings = slices.DeleteFunc(findings, func(f finding.Finding) bool { return state.Child(f.Object) == nil || isLooping(e, f.Object) })
 	for i := range findings {
 		f := &findings[i]
-		f.Action, f.Fresh, f.Reason, f.Input = state.action, e.Secrets.Redact(f.Reason), "", 0
+		f.Action, f.Fresh, f.Reason, f.Input = state.action, e.Secrets.RedactNames(f.Reason), "", 0
 		f.Sight = evidence.SightOf(state.State)
 		f.Keys = slices.DeleteFunc(f.Keys, func(k finding.Key) bool {
-			return e.Secrets.Redact(k.Wants) != k.Wants || k.Has != nil && e.Secrets.Redact(*k.Has) != *k.Has
+			return e.Secrets.RedactNames(k.Wants) != k.Wants || k.Has != nil && e.Secrets.RedactNames(*k.Has) != *k.Has
 		})
 	}
 	return findings

@@ -47,7 +47,7 @@ func (v *Verdict) apply(r Rule, e *evidence.Experiment) {
 	findings := r.check(e)
 	for i := range findings {
 		f := &findings[i]
-		f.Sight.At, f.Sight.Controller, f.Sight.Secrets = cmp.Or(f.Sight.At, e.LastBaseline), e.Controller, e.Secrets
+		f.Sight.At, f.Sight.Controller, f.Sight.Secrets, f.Sight.Object = cmp.Or(f.Sight.At, e.LastBaseline), e.Controller, e.Secrets, f.Object
 		f.Replay = replayOf(e, *f)
 	}
 	v.found(r, findings)

@@ -56,6 +56,9 @@ func judgeMiss(s *selector.Survey, use *selector.Use) (*finding.Finding, string)
 	if s.Cluster != nil && s.Cluster.Unseen(use) != "" {
 		return nil, "it matches nothing that was read, but " + s.Cluster.Unseen(use)
 	}
+	if len(s.Unbuilt) > 0 && !use.Holder.Unit.Alone {
+		return nil, "it matches nothing that was read, but " + s.Unbuilt[0] + " was not built"
+	}
 	if namespace := s.Now.MislabelledNamespace(use); namespace != nil {
 		f.Reason = fmt.Sprintf("It looks in namespaces with %s, which %s does not have.", use.Scope.Selector, namespace.Ref)
 		f.Related = []finding.Related{{Relation: "nearest", Object: namespace.Ref, Field: "metadata.labels", Location: namespace.At}}

@@ -69,7 +69,7 @@ func (in *inspection) comingOutage(s *selector.Survey, use *selector.Use, olds [
 	}
 	f := writtenBy(outage(use, pod, " will miss the running pods until they roll"), old)
 	f.Reason = strings.Replace(f.Reason, "does not have", "does not have before the upgrade", 1)
-	f.Related = append(f.Related, finding.Related{Relation: "before", Object: old.Holder.Ref, Field: old.Field, Location: old.At})
+	f.Related = append(f.Related, finding.Related{Relation: "before", Object: old.Holder.Ref, Field: old.Field, Location: old.At()})
 	in.report(f)
 }
 

@@ -124,9 +124,11 @@ func (o *overlaps) astray(use *selector.Use, captured []*selector.Candidate) (fi
 	return f, len(unmet) > 0
 }
 
+const componentKey = "app.kubernetes.io/component"
+
 // ofOtherComponents finds a Service that says which component it is for, and routes to others too.
 func ofOtherComponents(use *selector.Use, captured []*selector.Candidate) (finding.Finding, bool) {
-	const key = "app.kubernetes.io/component"
+	const key = componentKey
 	i := slices.IndexFunc(captured, func(c *selector.Candidate) bool { return c.Labels[key] == use.Holder.Labels[key] })
 	others := slices.DeleteFunc(slices.Clone(captured), func(c *selector.Candidate) bool { return c.Labels[key] == use.Holder.Labels[key] })
 	if use.Role != selector.Routes || use.Holder.Labels[key] == "" || i < 0 || len(others) == 0 {
@@ -145,10 +147,13 @@ func capturing(use *selector.Use, meant *selector.Candidate, others []*selector.
 	const mostRelated = 10
 	f := about(use, "%s", message)
 	var names []string
-	for i, c := range others {
+	for i, c := range others[:min(len(others), manyCaptured)] {
 		if names = append(names, c.Object.Workload().Ref.String()); i < mostRelated {
 			f.Related = append(f.Related, related("captured", c))
 		}
+	}
+	if len(others) > manyCaptured {
+		names = append(names[:5], "many more")
 	}
 	f.Reason = fmt.Sprintf("It asks only for %s, and so matches %s as well as %s.", use.Selector, and(names), meant.Object.Workload().Ref)
 	if key := tellsApart(meant, others); key != "" {

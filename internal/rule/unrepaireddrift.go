@@ -47,7 +47,7 @@ func checkUnrepairedDrift(e *evidence.Experiment) []finding.Finding {
 		}
 		f := finding.Finding{
 			Object: m.Child, Field: m.Field, Cause: objectCause(e, "drift", m.Child), Sight: m.Sight(),
-			Fresh:   fmt.Sprintf("%s has %s=%s.", m.Field, m.Key, e.Secrets.Redact(m.Value)),
+			Fresh:   fmt.Sprintf("%s has %s=%s.", m.Field, m.Key, e.Secrets.RedactNames(m.Value)),
 			Updated: fmt.Sprintf("It is not put back within %s.", m.Waited.Round(time.Second)),
 			Impact:  "One slip with kubectl stays in effect until someone notices and mends it by hand.",
 		}

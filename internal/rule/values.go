@@ -26,7 +26,7 @@ func valueAction(e *evidence.Experiment, op evidence.Op, m evidence.Mark) string
 	default:
 		text = fmt.Sprintf("%s, with %s set to %s, then set it to %s.", created, m.Source, m.Old, m.New)
 	}
-	return e.Secrets.Redact(text)
+	return e.Secrets.RedactNames(text)
 }
 
 var harmlessValue = regexp.MustCompile(`^(true|false|[\d.]+[a-zA-Z%]{0,2})$`)
@@ -36,11 +36,11 @@ func valueSides(e *evidence.Experiment, t *evidence.Trial, d evidence.Difference
 	has := func(values []string, written, otherwise string) string {
 		switch {
 		case len(values) == 0:
-			return e.Secrets.Redact(d.Path) + " does not have it"
+			return e.Secrets.RedactNames(d.Path) + " does not have it"
 		case d.Child.Kind != "Secret" && (harmlessValue.MatchString(values[0]) || strings.Contains(written, `"`+values[0]+`"`)):
-			return e.Secrets.Redact(d.Path + " has " + values[0])
+			return e.Secrets.RedactNames(d.Path + " has " + values[0])
 		default:
-			return e.Secrets.Redact(d.Path) + " has " + otherwise
+			return e.Secrets.RedactNames(d.Path) + " has " + otherwise
 		}
 	}
 	inFresh, inUpdated := t.Sides(d)

@@ -157,9 +157,9 @@ func isPinnedHash(use *selector.Use, key string) bool {
 func (in *inspection) volatileClaims(e, later *selector.Entry) {
 	var keys []finding.Key
 	var at evidence.Location
-	note := func(key, wants string, where evidence.Location) {
+	note := func(key, wants string, where evidence.Finder) {
 		if !slices.ContainsFunc(keys, func(k finding.Key) bool { return k.Key == key }) {
-			keys, at = append(keys, finding.Key{Key: key, Wants: wants}), cmp.Or(at, where)
+			keys, at = append(keys, finding.Key{Key: key, Wants: wants}), cmp.Or(at, where())
 		}
 	}
 	for _, claim := range e.Claims {

@@ -17,7 +17,7 @@ import (
 // half a secret could stay.
 func quote(e *evidence.Experiment, text string) string {
 	const head, tail = 200, 120
-	runes := []rune(strings.Join(strings.Fields(e.Secrets.Redact(text)), " "))
+	runes := []rune(strings.Join(strings.Fields(e.Secrets.RedactQuote(text)), " "))
 	if len(runes) <= head+tail {
 		return string(runes)
 	}
@@ -26,7 +26,7 @@ func quote(e *evidence.Experiment, text string) string {
 
 // terms writes selector requirements, with the probe's tokens left readable.
 func terms(e *evidence.Experiment, requirements []labels.Requirement) string {
-	return e.Secrets.Redact(selector.Terms(requirements))
+	return e.Secrets.RedactNames(selector.Terms(requirements))
 }
 
 // action says what was done to the owner, completely enough to do it again.

@@ -10,6 +10,8 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/client-go/rest"
 	"k8s.io/kubernetes/pkg/apis/core"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
 const janitorUser = "daytwo-janitor"
@@ -22,6 +24,10 @@ func (s *Sandbox) JanitorConfig() *rest.Config {
 	return config
 }
 
+// ReportSecrets tells a redactor of every Secret from now on, before its write is answered. So
+// whatever a controller logs of a Secret is known, even if the Secret is refused or soon deleted.
+func (s *Sandbox) ReportSecrets(to *evidence.Secrets) { s.secrets.Store(to) }
+
 // admissionChain is what the API server's admission is.
 type admissionChain interface {
 	admission.MutationInterface
@@ -29,13 +35,21 @@ type admissionChain interface {
 }
 
 // shortCuts spares the janitor, and schedules a pod as it is made, which saves a write for each.
-type shortCuts struct{ admissionChain }
+type shortCuts struct {
+	admissionChain
+	sandbox *Sandbox
+}
 
 func isJanitor(a admission.Attributes) bool {
 	return a.GetUserInfo() != nil && a.GetUserInfo().GetName() == janitorUser
 }
 
 func (s shortCuts) Admit(ctx context.Context, a admission.Attributes, o admission.ObjectInterfaces) error {
+	if secret, isSecret := a.GetObject().(*core.Secret); isSecret && s.sandbox.secrets.Load() != nil {
+		for key, value := range secret.Data {
+			s.sandbox.secrets.Load().AddStored(key, string(value))
+		}
+	}
 	if isJanitor(a) {
 		return nil
 	}

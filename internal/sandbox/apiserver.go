@@ -136,7 +136,7 @@ func (s *Sandbox) serverConfig(opts options.CompletedOptions) (*app.Config, erro
 		return nil, err
 	}
 	config.KubeAPIs = kube
-	generic.AdmissionControl = shortCuts{generic.AdmissionControl.(admissionChain)}
+	generic.AdmissionControl = shortCuts{generic.AdmissionControl.(admissionChain), s}
 	transport := kube.ControlPlane.ProxyTransport
 	webhookAuth := webhook.NewDefaultAuthenticationInfoResolverWrapper(transport, generic.EgressSelector, generic.LoopbackClientConfig, generic.TracerProvider)
 	config.ApiExtensions, err = planeserver.CreateAPIExtensionsConfig(*generic, informers, initializers, opts.CompletedOptions, opts.MasterCount, resolver, webhookAuth)

@@ -8,12 +8,12 @@ package sandbox
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
@@ -35,6 +35,7 @@ type Sandbox struct {
 	audit   *auditStream
 	nodes   *nodes
 	network network
+	secrets atomic.Pointer[evidence.Secrets]
 
 	stopAPIServer    func()
 	restartAPIServer func(starting context.Context) error
@@ -44,26 +45,66 @@ type Sandbox struct {
 	stopOnce sync.Once
 }
 
-// Start returns once the control plane is ready. The context bounds the start
-// only; the sandbox then runs until Stop.
+// Start returns once the control plane is ready, or once the context ends. The context bounds
+// the start only; the sandbox then runs until Stop. A program that exits must call RemoveFiles last.
 func Start(ctx context.Context) (*Sandbox, error) {
-	// Kubernetes and etcd write global state as they start.
-	oneStartAtATime.Lock()
-	defer oneStartAtATime.Unlock()
-	if err := context.Cause(ctx); err != nil {
-		return nil, fmt.Errorf("starting the sandbox: %w", err)
-	}
-	silenceLogs()
-	dir, err := os.MkdirTemp("", "daytwo-sandbox-")
-	if err != nil {
-		return nil, fmt.Errorf("starting the sandbox: %w", err)
-	}
-	s := &Sandbox{dir: dir, audit: &auditStream{}}
-	if err := errors.Join(s.start(), context.Cause(ctx)); err != nil {
+	s := &Sandbox{audit: &auditStream{}}
+	started := make(chan error, 1)
+	go func() {
+		// Kubernetes and etcd write global state as they start.
+		oneStartAtATime.Lock()
+		defer oneStartAtATime.Unlock()
+		if err := context.Cause(ctx); err != nil {
+			started <- err
+			return
+		}
+		started <- s.start()
+	}()
+	select {
+	case err := <-started:
+		if err == nil {
+			return s, nil
+		}
 		s.Stop()
 		return nil, fmt.Errorf("starting the sandbox: %w", err)
+	case <-ctx.Done():
+		go func() {
+			<-started
+			s.Stop()
+		}()
+		return nil, fmt.Errorf("starting the sandbox: %w", context.Cause(ctx))
 	}
-	return s, nil
+}
+
+// folders are those of all sandboxes so far. The lock is held while a folder is being filled.
+var folders struct {
+	sync.Mutex
+	paths []string
+}
+
+// RemoveFiles cleans up after the starts that nobody has waited for. No sandbox can start after it.
+func RemoveFiles() {
+	folders.Lock()
+	for _, dir := range folders.paths {
+		_ = os.RemoveAll(dir) // nothing more can be done about a failure
+	}
+}
+
+func (s *Sandbox) makeFiles(starting context.Context) (_ *credentials, etcdURL string, err error) {
+	folders.Lock()
+	defer folders.Unlock()
+	if s.dir, err = os.MkdirTemp("", "daytwo-sandbox-"); err != nil {
+		return nil, "", err
+	}
+	folders.paths = append(folders.paths, s.dir)
+	written, err := writeCredentials(s.dir)
+	if err != nil {
+		return nil, "", fmt.Errorf("making credentials: %w", err)
+	}
+	if etcdURL, err = s.startEtcd(starting); err != nil {
+		return nil, "", fmt.Errorf("etcd: %w", err)
+	}
+	return written, etcdURL, nil
 }
 
 // start cannot be interrupted: the API server ends the whole process, with no
@@ -74,13 +115,10 @@ func (s *Sandbox) start() error {
 	// Nearly all that a start allocates is kept, so collecting meanwhile is wasted.
 	defer debug.SetGCPercent(debug.SetGCPercent(400))
 
-	credentials, err := writeCredentials(s.dir)
+	silenceLogs()
+	credentials, etcdURL, err := s.makeFiles(starting)
 	if err != nil {
-		return fmt.Errorf("making credentials: %w", err)
-	}
-	etcdURL, err := s.startEtcd(starting)
-	if err != nil {
-		return fmt.Errorf("etcd: %w", err)
+		return err
 	}
 	running, stop := context.WithCancel(context.Background())
 	s.cleanups = append(s.cleanups, stop)

@@ -16,7 +16,7 @@ type Candidate struct {
 	Object *Entry
 	Target Target
 	Field  string
-	At     evidence.Location
+	At     evidence.Finder
 	Labels labels.Set
 	// PortNames are recorded for a Job's pods only.
 	PortNames []string

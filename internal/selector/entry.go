@@ -135,7 +135,7 @@ type Unit struct {
 type Use struct {
 	Holder   *Entry
 	Field    string
-	At       evidence.Location
+	At       evidence.Finder
 	Role     Role
 	Target   Target
 	Selector labels.Selector

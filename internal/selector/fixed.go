@@ -17,7 +17,7 @@ import (
 // Fixed is a field that the API server refuses to change, leaf by leaf.
 type Fixed struct {
 	Field  string
-	At     evidence.Location
+	At     evidence.Finder
 	leaves map[string]leaf
 	// lapsed says that the next version may differ after all.
 	lapsed bool

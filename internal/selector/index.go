@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
 )
 
 // index narrows a selector down to the candidates that could match it.
@@ -12,12 +13,17 @@ type index struct {
 	byLabel map[[2]string][]*Candidate
 	// gaining holds, by key, the templates whose pods get a value at run time.
 	gaining map[string][]*Candidate
+	byKey   map[string][]*Candidate
 	byName  map[string][]*Candidate
+}
+
+func newIndex() *index {
+	return &index{byLabel: map[[2]string][]*Candidate{}, gaining: map[string][]*Candidate{}, byKey: map[string][]*Candidate{}, byName: map[string][]*Candidate{}}
 }
 
 func indexAt[K comparable](indexes map[K]*index, key K) *index {
 	if indexes[key] == nil {
-		indexes[key] = &index{byLabel: map[[2]string][]*Candidate{}, gaining: map[string][]*Candidate{}, byName: map[string][]*Candidate{}}
+		indexes[key] = newIndex()
 	}
 	return indexes[key]
 }
@@ -27,6 +33,7 @@ func (x *index) add(c *Candidate) {
 	for key, value := range c.Labels {
 		if !c.Gains(key) {
 			x.byLabel[[2]string{key, value}] = append(x.byLabel[[2]string{key, value}], c)
+			x.byKey[key] = append(x.byKey[key], c)
 		}
 	}
 	for key := range c.runtime {
@@ -48,15 +55,19 @@ func (s shortlist) size() int {
 	return n
 }
 
-// shortlists gives, for each term that asks for a value, all who may have it. The shortest is first.
+// shortlists gives, for each term that asks for a key or a value, all who may have it. The shortest is first.
 func (x *index) shortlists(terms []labels.Requirement) []shortlist {
 	var lists []shortlist
 	for i := range terms {
 		key, values := terms[i].Key(), Wanted(&terms[i])
-		if values == nil || IsAmbient(key) {
+		isForKey := terms[i].Operator() == selection.Exists
+		if values == nil && !isForKey || IsAmbient(key) {
 			continue
 		}
 		list := shortlist{x.gaining[key]}
+		if isForKey {
+			list = append(list, x.byKey[key])
+		}
 		slices.Sort(values)
 		for _, value := range slices.Compact(values) {
 			list = append(list, x.byLabel[[2]string{key, value}])

@@ -23,20 +23,30 @@ var (
 	tracks = []string{"stable", "canary", "beta", "preview"}
 )
 
+// KinMarks are what Kin compares, the best evidence first. Each may be "".
+type KinMarks [6]string
+
+const ownerMark = 1
+
+// MarksOf returns an object's marks.
+func MarksOf(e *Entry) KinMarks {
+	own := e.ownLabels()
+	marks := KinMarks{e.Release, "", e.Labels[instanceKeys[0]], e.Labels[instanceKeys[1]], own[instanceKeys[0]], own[instanceKeys[1]]}
+	if top := e.topOwner(); top.Name != "" && mayMakePods(top.Kind) {
+		marks[ownerMark] = top.Name
+	}
+	return marks
+}
+
 // Kin compares two objects by the best evidence that both have: their Helm
 // release, their owner, their labels, or those of their pods.
 func Kin(a, b *Entry) Kinship {
-	pairs := [][2]string{{a.Release, b.Release}}
-	if x, y := a.topOwner(), b.topOwner(); x.Kind == y.Kind && mayMakePods(x.Kind) {
-		pairs = append(pairs, [2]string{x.Name, y.Name})
-	}
-	for _, key := range instanceKeys {
-		pairs = append(pairs, [2]string{a.Labels[key], b.Labels[key]})
-	}
-	for _, key := range instanceKeys {
-		pairs = append(pairs, [2]string{a.ownLabels()[key], b.ownLabels()[key]})
-	}
-	for _, pair := range pairs {
+	x, y := MarksOf(a), MarksOf(b)
+	for i := range x {
+		pair := [2]string{x[i], y[i]}
+		if i == ownerMark && a.topOwner().Kind != b.topOwner().Kind {
+			continue
+		}
 		switch {
 		case pair[0] == "" || pair[1] == "" || slices.Contains(tracks, pair[0]) && slices.Contains(tracks, pair[1]):
 		case pair[0] == pair[1]:

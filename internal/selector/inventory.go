@@ -24,11 +24,25 @@ type Inventory struct {
 	byNamespace map[place]*index
 	everywhere  func() map[Target]*index
 	// operated are, by namespace, the resources from which an operator may make pods.
-	operated    map[string][]*Entry
-	running     map[*Entry][]*Candidate
-	namespaces  []*Entry
-	permissions func() permissions
-	budgeted    func() map[*Entry]bool
+	operated       map[string][]*Entry
+	running        map[*Entry][]*Candidate
+	namespaces     []*Entry
+	permissions    func() permissions
+	budgeted       func() map[*Entry]bool
+	namespaceIndex func() *index
+	undeclared     func() []string
+
+	// hasAlternatives says that some inputs are not installed together. defined has
+	// the inputs and the folders of each object that is defined more than once.
+	hasAlternatives bool
+	defined         map[definition]bool
+}
+
+// definition says that an input, or else some file below a folder, defines an object.
+type definition struct {
+	key    Key
+	unit   *Unit
+	folder string
 }
 
 // origin is an input, and the place from which it has an object.
@@ -46,7 +60,7 @@ type place struct {
 func NewInventory(entries []*Entry) *Inventory {
 	inv := &Inventory{
 		Entries: entries, byKey: make(map[Key][]*Entry, len(entries)), byNamespace: map[place]*index{},
-		operated: map[string][]*Entry{}, running: map[*Entry][]*Candidate{}, builtFrom: map[origin]bool{},
+		operated: map[string][]*Entry{}, running: map[*Entry][]*Candidate{}, builtFrom: map[origin]bool{}, defined: map[definition]bool{},
 	}
 	for _, e := range entries {
 		inv.byKey[e.Key()] = append(inv.byKey[e.Key()], e)
@@ -56,6 +70,7 @@ func NewInventory(entries []*Entry) *Inventory {
 	}
 	for _, e := range entries {
 		inv.link(e)
+		inv.noteDefinition(e)
 	}
 	var all []*Candidate
 	speaksFor := map[Key]bool{}
@@ -92,6 +107,7 @@ func NewInventory(entries []*Entry) *Inventory {
 		return byTarget
 	})
 	inv.permissions, inv.budgeted = sync.OnceValue(inv.findPermissions), sync.OnceValue(inv.findBudgeted)
+	inv.namespaceIndex, inv.undeclared = sync.OnceValue(inv.indexNamespaces), sync.OnceValue(inv.findUndeclared)
 	inv.Uses = inv.resolveMesh(inv.Uses)
 	return inv
 }
@@ -163,24 +179,35 @@ func (inv *Inventory) Earlier(e *Entry) []*Entry {
 	return all
 }
 
-// isShadowed reports whether there is a definition of the same object that is
-// nearer to the holder, as in two overlays of one base, or a folder for each stage.
-func (inv *Inventory) isShadowed(e, holder *Entry) bool {
-	if e.Unit == holder.Unit {
-		return false
+func (inv *Inventory) noteDefinition(e *Entry) {
+	isRepeated := len(inv.byKey[e.Key()]) > 1
+	if inv.hasAlternatives = inv.hasAlternatives || isRepeated || e.Unit.Alone; !isRepeated {
+		return
 	}
-	return e.Unit.Alone && inv.builtFrom[origin{holder.Unit, e.At}] || slices.ContainsFunc(inv.byKey[e.Key()], func(other *Entry) bool {
-		return other != e && (other.Unit == holder.Unit || sharedFolders(other, holder) > sharedFolders(e, holder))
-	})
-}
-
-func sharedFolders(a, b *Entry) int {
-	x, y := a.At.File, b.At.File
-	n := 0
-	for i := 0; i < min(len(x), len(y)) && x[i] == y[i]; i++ {
-		if x[i] == filepath.Separator {
-			n++
+	inv.defined[definition{key: e.Key(), unit: e.Unit}] = true
+	for i := range len(e.At.File) {
+		if e.At.File[i] == filepath.Separator {
+			inv.defined[definition{key: e.Key(), folder: e.At.File[:i+1]}] = true
 		}
 	}
-	return n
+}
+
+// IsShadowed reports whether there is a definition of the same object that is
+// nearer to the holder, as in two overlays of one base, or a folder for each stage.
+func (inv *Inventory) IsShadowed(e, holder *Entry) bool {
+	if e.Unit == holder.Unit || !inv.hasAlternatives {
+		return false
+	}
+	return e.Unit.Alone && inv.builtFrom[origin{holder.Unit, e.At}] ||
+		inv.defined[definition{key: e.Key(), unit: holder.Unit}] || inv.defined[definition{key: e.Key(), folder: firstOwnFolder(holder.At.File, e.At.File)}]
+}
+
+// firstOwnFolder is the highest of a file's folders that the other file does not lie in, or "".
+func firstOwnFolder(file, other string) string {
+	for i := range len(file) {
+		if file[i] == filepath.Separator && !strings.HasPrefix(other, file[:i+1]) {
+			return file[:i+1]
+		}
+	}
+	return ""
 }

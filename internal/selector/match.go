@@ -1,6 +1,7 @@
 package selector
 
 import (
+	"fmt"
 	"iter"
 	"slices"
 
@@ -8,27 +9,66 @@ import (
 )
 
 // Matches yields what a selector matches, or may match once the pods run.
-func (inv *Inventory) Matches(u *Use) iter.Seq[*Candidate] { return inv.matches(u, mayFit) }
+func (inv *Inventory) Matches(u *Use) iter.Seq[*Candidate] {
+	return inv.matches(u, mayFit, mayFit, u.Holder)
+}
 
 // Captures yields what a selector is sure to match.
-func (inv *Inventory) Captures(u *Use) iter.Seq[*Candidate] { return inv.matches(u, fits) }
+func (inv *Inventory) Captures(u *Use) iter.Seq[*Candidate] {
+	return inv.matches(u, fits, fits, u.Holder)
+}
 
-func (inv *Inventory) matches(u *Use, least fit) iter.Seq[*Candidate] {
+// CapturesInAnyInput is Captures with the definitions that are shadowed for this holder. It is the same for equal questions.
+func (inv *Inventory) CapturesInAnyInput(u *Use) iter.Seq[*Candidate] {
+	return inv.matches(u, fits, fits, nil)
+}
+
+// matches is told how well the labels and the namespace must fit, and whose nearer definitions count.
+func (inv *Inventory) matches(u *Use, labelFit, scopeFit fit, holder *Entry) iter.Seq[*Candidate] {
 	return func(yield func(*Candidate) bool) {
 		if u.Void != "" {
 			return
 		}
 		terms := TermsOf(u.Selector)
-		for _, x := range inv.indexesOf(u) {
+		for _, x := range inv.indexesOf(u, scopeFit) {
 			for _, part := range x.shortlists(terms)[0] {
 				for _, c := range part {
-					if c.fit(terms) >= least && inv.covers(u, c.Object.Namespace) >= least && !inv.isShadowed(c.Object, u.Holder) && !yield(c) {
+					if c.fit(terms) >= labelFit && inv.covers(u, c.Object.Namespace) >= scopeFit && (holder == nil || !inv.IsShadowed(c.Object, holder)) && !yield(c) {
 						return
 					}
 				}
 			}
 		}
 	}
+}
+
+// Question is all that decides what a selector matches, apart from where its holder is defined.
+type Question struct {
+	target                 Target
+	namespace, terms, rest string
+}
+
+// Question is the same for selectors that ask the same.
+func (u *Use) Question() Question {
+	q := Question{u.Target, u.Holder.Namespace, u.Selector.String(), u.Void}
+	if !u.Scope.IsOwn() {
+		q.rest = fmt.Sprint(u.Void, u.Scope.All, u.Scope.Names, u.Scope.Selector)
+	}
+	return q
+}
+
+// View is the same for selectors that match the same, and whose holders are installed together.
+type View struct {
+	Question
+	unit *Unit
+}
+
+// ViewOf tells inputs apart only if they can be alternatives to each other.
+func (inv *Inventory) ViewOf(u *Use) View {
+	if inv.hasAlternatives {
+		return View{u.Question(), u.Holder.Unit}
+	}
+	return View{Question: u.Question()}
 }
 
 // Match returns the first match that passes a test, or nil.
@@ -52,16 +92,15 @@ func (inv *Inventory) IsSatisfied(u *Use) bool {
 		return true
 	}
 	terms := TermsOf(u.Selector)
-	return inv.Match(u, func(c *Candidate) bool {
-		workload := c.Object.Workload()
-		if workload.Test || workload.Batch && workload.Idle && u.Role == Routes {
-			return false
+	for c := range inv.matches(u, mayFit, fits, u.Holder) {
+		switch workload := c.Object.Workload(); {
+		case workload.Test || workload.Batch && workload.Idle && u.Role == Routes:
+		case workload.Hook && c.Target == Pods && !u.Holder.Hook:
+		case c.fit(terms) == fits || !workload.Live || len(inv.Running(workload)) == 0:
+			return true
 		}
-		if workload.Hook && c.Target == Pods && !u.Holder.Hook || inv.covers(u, c.Object.Namespace) != fits {
-			return false
-		}
-		return c.fit(terms) == fits || !workload.Live || len(inv.Running(workload)) == 0
-	}) != nil
+	}
+	return false
 }
 
 // SplitsVersions reports whether a key is all that parts the selector's pods from
@@ -84,11 +123,12 @@ func (inv *Inventory) SplitsVersions(u *Use, key string) bool {
 func (inv *Inventory) HasBudget(workload *Entry) bool { return inv.budgeted()[workload] }
 
 func (inv *Inventory) findBudgeted() map[*Entry]bool {
-	budgeted := map[*Entry]bool{}
+	budgeted, seen := map[*Entry]bool{}, map[View]bool{}
 	for _, use := range inv.Uses {
-		if use.Role != Protects {
+		if use.Role != Protects || seen[inv.ViewOf(use)] {
 			continue
 		}
+		seen[inv.ViewOf(use)] = true
 		for c := range inv.Captures(use) {
 			budgeted[c.Object.Workload()] = true
 		}

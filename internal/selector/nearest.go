@@ -27,7 +27,7 @@ func (inv *Inventory) Miss(u *Use) Miss {
 	consider := func(c *Candidate) {
 		// Of a running workload, the pods tell which hash it has.
 		unmet := c.Unmet(u.Selector)
-		if len(unmet) == 0 && !c.Object.Workload().Hook && !c.Object.Batch || inv.covers(u, c.Object.Namespace) == fails || inv.isShadowed(c.Object, u.Holder) {
+		if len(unmet) == 0 && !c.Object.Workload().Hook && !c.Object.Batch || inv.covers(u, c.Object.Namespace) == fails || inv.IsShadowed(c.Object, u.Holder) {
 			return
 		}
 		if next := (Miss{u, c, unmet}); len(unmet)*slipDistance <= least {
@@ -36,9 +36,9 @@ func (inv *Inventory) Miss(u *Use) Miss {
 			}
 		}
 	}
-	for _, x := range inv.indexesOf(u) {
+	for _, x := range inv.indexesOf(u, mayFit) {
 		for name := u.Holder.Ref.Name; name != ""; name = name[:max(0, strings.LastIndexByte(name, '-'))] {
-			for _, c := range x.byName[name] {
+			for _, c := range x.byName[name][:min(len(x.byName[name]), nearestLimit)] {
 				consider(c)
 			}
 		}

@@ -100,4 +100,4 @@ func (n node) texts() []string {
 }
 
 // Locator says where a field of the object in hand is written.
-type Locator func(path ...string) evidence.Location
+type Locator func(path ...string) evidence.Finder

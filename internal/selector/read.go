@@ -35,10 +35,12 @@ type reading struct {
 	err    error
 }
 
+var nowhere = evidence.Found(evidence.Location{})
+
 // Read returns nil for an object that has no bearing on any selector.
 func (rd *Reader) Read(content map[string]any, locate Locator) (*Entry, error) {
 	if locate == nil {
-		locate = func(...string) evidence.Location { return evidence.Location{} }
+		locate = func(...string) evidence.Finder { return nowhere }
 	}
 	r := &reading{Reader: rd, root: node{value: content}, locate: locate}
 	rows := r.identify()
@@ -114,7 +116,7 @@ func (r *reading) checkShape() {
 
 func (r *reading) metadata(metadata node) {
 	e := r.entry
-	e.At, e.Live = r.locate(), metadata.key("uid").exists()
+	e.At, e.Live = r.locate()(), metadata.key("uid").exists()
 	if slices.Contains(clusterScoped, e.Kind) {
 		e.Ref.Namespace = ""
 	} else if e.Ref.Namespace == "" {
@@ -191,7 +193,7 @@ func (r *reading) fail(at node, format string, args ...any) {
 		return
 	}
 	r.err = fmt.Errorf("%s: %s", r.entry.Ref, fmt.Sprintf(format, args...))
-	if where := r.locate(at.path...); where.File != "" {
+	if where := r.locate(at.path...)(); where.File != "" {
 		r.err = fmt.Errorf("%s: %w", where, r.err)
 	}
 }

@@ -56,9 +56,28 @@ func (inv *Inventory) covers(u *Use, namespace string) fit {
 	return covered
 }
 
-func (inv *Inventory) indexesOf(u *Use) []*index {
+// fewNamespaces is how many are worth searching one by one.
+const fewNamespaces = 50
+
+// indexesOf has all the candidates whose namespace fits the selector's scope at least so well.
+func (inv *Inventory) indexesOf(u *Use, least fit) []*index {
 	var indexes []*index
 	names, named := u.Namespaces()
+	if !named && u.Scope.Selector != nil {
+		declared, unknown := inv.namespaceIndex().shortlists(TermsOf(u.Scope.Selector))[0], inv.undeclared()
+		// A namespace whose labels are unknown is sure to fit only a selector that asks about its name alone.
+		if least == fits && slices.ContainsFunc(TermsOf(u.Scope.Selector), func(t labels.Requirement) bool { return t.Key() != corev1.LabelMetadataName }) {
+			unknown = nil
+		}
+		if named = declared.size()+len(unknown) <= fewNamespaces; named {
+			names = slices.Concat(u.Scope.Names, unknown)
+			for _, c := range slices.Concat(declared...) {
+				names = append(names, c.Object.Ref.Name)
+			}
+			slices.Sort(names)
+			names = slices.Compact(names)
+		}
+	}
 	if !named {
 		indexes = append(indexes, inv.everywhere()[u.Target])
 	}
@@ -66,6 +85,25 @@ func (inv *Inventory) indexesOf(u *Use) []*index {
 		indexes = append(indexes, inv.byNamespace[place{u.Target, name}])
 	}
 	return slices.DeleteFunc(indexes, func(x *index) bool { return x == nil })
+}
+
+func (inv *Inventory) indexNamespaces() *index {
+	x := newIndex()
+	for _, e := range inv.namespaces {
+		x.add(&Candidate{Object: e, Labels: labels.Merge(e.Labels, labels.Set{corev1.LabelMetadataName: e.Ref.Name})})
+	}
+	return x
+}
+
+// findUndeclared lists the namespaces that have candidates and no Namespace object.
+func (inv *Inventory) findUndeclared() (names []string) {
+	for at := range inv.byNamespace {
+		if inv.Find(Key{Kind: "Namespace", Name: at.namespace}) == nil {
+			names = append(names, at.namespace)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // MislabelledNamespace finds a Namespace that a selector asks for by its name,
@@ -86,10 +124,16 @@ func (inv *Inventory) MislabelledNamespace(u *Use) *Entry {
 
 // HangsOnNamespace reports whether the selector would match, if a namespace whose labels are unknown has the right ones.
 func (inv *Inventory) HangsOnNamespace(u *Use) bool {
-	return u.Scope.Selector != nil && inv.Match(u, func(c *Candidate) bool { return inv.covers(u, c.Object.Namespace) == mayFit }) != nil
+	return u.Scope.Selector != nil && len(inv.undeclared()) > 0 && inv.Match(u, func(c *Candidate) bool { return inv.covers(u, c.Object.Namespace) == mayFit }) != nil
 }
 
 // SelectsNamespace reports whether any of the Namespace objects is in scope.
 func (inv *Inventory) SelectsNamespace(u *Use) bool {
-	return slices.ContainsFunc(inv.namespaces, func(e *Entry) bool { return inv.covers(u, e.Ref.Name) != fails })
+	if u.Scope.Selector == nil {
+		return len(inv.namespaces) > 0
+	}
+	return slices.ContainsFunc(u.Scope.Names, func(name string) bool { return inv.Find(Key{Kind: "Namespace", Name: name}) != nil }) ||
+		slices.ContainsFunc(inv.namespaceIndex().shortlists(TermsOf(u.Scope.Selector))[0], func(part []*Candidate) bool {
+			return slices.ContainsFunc(part, func(c *Candidate) bool { return inv.covers(u, c.Object.Ref.Name) != fails })
+		})
 }

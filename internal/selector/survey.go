@@ -22,6 +22,8 @@ type Survey struct {
 	Objects int
 	// Gaps are things that could not be looked at, in words.
 	Gaps []string
+	// Unbuilt are the kustomizations that would have to be downloaded.
+	Unbuilt []string
 }
 
 // Selectors counts those of the objects that Objects counts.

@@ -1,45 +1,39 @@
 package source
 
 import (
-	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/Masterminds/semver/v3"
-	"go.yaml.in/yaml/v3"
-	"helm.sh/helm/v4/pkg/chart/common"
-	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
-	chart "helm.sh/helm/v4/pkg/chart/v2"
-	"helm.sh/helm/v4/pkg/chart/v2/loader"
-	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
-	"helm.sh/helm/v4/pkg/engine"
-	"k8s.io/component-base/version"
+	"helm.sh/helm/v4/pkg/chart/loader/archive"
+	"sigs.k8s.io/yaml"
 )
 
 const chartFile = "Chart.yaml"
 
 // isChart tells a chart from a folder of manifests that has a stray Chart.yaml.
-func isChart(dir string) bool {
+func (l *Loader) isChart(dir string) bool {
 	has := func(name string) bool {
 		_, err := os.Stat(filepath.Join(dir, name))
 		return err == nil
 	}
-	if !has(chartFile) {
-		return false
-	}
-	metadata, err := chartutil.LoadChartfile(filepath.Join(dir, chartFile))
-	return has("templates") || has("charts") || err == nil && len(metadata.Dependencies) > 0
+	var metadata struct{ Dependencies []any }
+	return has(chartFile) && (has("templates") || has("charts") || yaml.Unmarshal(l.peek(filepath.Join(dir, chartFile)), &metadata) == nil && len(metadata.Dependencies) > 0)
 }
 
 func isChartArchive(path string) bool {
-	_, err := loader.LoadFile(path)
-	return err == nil
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	files, _ := archive.LoadArchiveFiles(file) // any other archive gives none
+	return slices.ContainsFunc(files, func(f *archive.BufferedFile) bool { return f.Name == chartFile })
 }
 
 // Release is what Helm is told when it renders a chart.
@@ -52,126 +46,66 @@ type Release struct {
 	Next bool
 }
 
-// HelmChart is a chart with its values. It can be rendered from several goroutines.
+// HelmChart is a chart with its values.
 type HelmChart struct {
-	path   string
-	chart  *chart.Chart
-	values *Values
+	loader *Loader
+	job    job
+	chartFacts
 }
 
-// LoadChart reads a chart's folder or archive. It downloads nothing.
-func LoadChart(path string, values *Values) (*HelmChart, error) {
-	if values == nil {
-		values = &Values{tree: map[string]any{}}
-	}
-	c := &HelmChart{path: path, values: values}
-	var err error
-	if c.chart, err = loader.Load(path); err != nil {
-		return nil, c.fail(err)
-	}
-	values.noteSecrets(c.chart.Values, false)
-	for _, needed := range c.chart.Metadata.Dependencies {
-		if !slices.ContainsFunc(c.chart.Dependencies(), func(d *chart.Chart) bool { return d.Name() == needed.Name }) {
-			return nil, fmt.Errorf("%s: the dependency %s is not in charts/; run helm dependency build", path, needed.Name)
-		}
-	}
-	if err := chartutil.ProcessDependencies(c.chart, values.tree); err != nil {
-		return nil, c.fail(err)
-	}
-	return c, nil
+// chartFacts is what is known of a chart before it is rendered.
+type chartFacts struct {
+	Name string
+	// Values are the chart's own, in JSON.
+	Values []byte
+	CRDs   []renderedFile
 }
 
-func (c *HelmChart) fail(err error) error {
-	return fmt.Errorf("%s: helm: %s", c.path, c.values.secrets.Redact(strings.Join(strings.Fields(YAMLError(err).Error()), " ")))
+// renderedFile is a file of a chart, with what it has rendered if it is a template.
+type renderedFile struct {
+	Path   string
+	Text   []byte
+	Output string
+}
+
+// LoadChart reads a chart's folder or archive. It downloads nothing. values may be nil.
+func (l *Loader) LoadChart(ctx context.Context, path string, values *Values) (*HelmChart, error) {
+	l.renderer.charts++
+	c := &HelmChart{loader: l, job: job{Path: path, Chart: l.renderer.charts, Time: chartTime}}
+	if values != nil {
+		c.job.Values = values.sources
+		l.secrets().AddValues(values.tree)
+	}
+	o, err := c.run(ctx, nil)
+	c.chartFacts = o.Chart
+	return c, err
+}
+
+func (c *HelmChart) run(ctx context.Context, release *Release) (outcome, error) {
+	c.job.Release = release
+	o, err := c.loader.render(ctx, c.job)
+	var own any
+	if json.Unmarshal(o.Chart.Values, &own) == nil {
+		c.loader.secrets().AddCredentials(own)
+	}
+	if err == nil && o.Failure != "" {
+		// Redacting comes first, since a value may have the spaces that are then taken out.
+		message := YAMLError(errors.New(c.loader.secrets().Redact(o.Failure))).Error()
+		err = fmt.Errorf("%s: %s", c.job.Path, strings.Join(strings.Fields(message), " "))
+	}
+	return o, err
 }
 
 // Render hands over the objects that `helm template` would print, hooks and tests included.
 func (c *HelmChart) Render(ctx context.Context, release Release, visit func(Manifest) error) error {
-	if c.chart.Metadata.Type == "library" {
-		return nil
-	}
-	rendered, err := c.render(ctx, release)
+	o, err := c.run(ctx, &release)
 	if err != nil {
-		return c.fail(err)
+		return err
 	}
-	templates := map[string]template{}
-	collectTemplates(c.chart, c.path, templates)
-	for _, name := range slices.Sorted(maps.Keys(rendered)) {
-		if strings.HasSuffix(name, "NOTES.txt") {
-			continue
-		}
-		if err := templates[name].read(rendered[name], visit); err != nil {
+	for _, file := range o.Rendered {
+		if err := (template{file: file.Path, text: file.Text}).read(file.Output, visit); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (c *HelmChart) render(ctx context.Context, release Release) (map[string]string, error) {
-	capabilities := common.DefaultCapabilities.Copy()
-	capabilities.APIVersions = slices.Concat(capabilities.APIVersions, release.APIVersions)
-	kube, err := common.ParseKubeVersion(cmp.Or(release.KubeVersion, version.DefaultKubeBinaryVersion+".0"))
-	if err != nil {
-		return nil, err
-	}
-	capabilities.KubeVersion = *kube
-	options := common.ReleaseOptions{Name: release.Name, Namespace: release.Namespace, Revision: 1, IsInstall: true}
-	subject := c.chart
-	if release.Next {
-		// IsUpgrade stays false: with it, charts demand the passwords of the first install.
-		subject, options.Revision = bumped(subject), 2
-	}
-	// A schema may refer to others on the network, so it is not applied.
-	values, err := commonutil.ToRenderValuesWithSchemaValidation(subject, c.values.tree, options, capabilities, true)
-	if err != nil {
-		return nil, err
-	}
-	return engine.Engine{CustomTemplateFuncs: cheapFuncs()}.RenderWithContext(ctx, subject, values)
-}
-
-// bumped copies a chart and its subcharts, each one patch release later.
-func bumped(original *chart.Chart) *chart.Chart {
-	next, metadata := *original, *original.Metadata
-	metadata.Version, metadata.AppVersion = nextVersion(metadata.Version), nextVersion(metadata.AppVersion)
-	next.Metadata = &metadata
-	var dependencies []*chart.Chart
-	for _, dependency := range original.Dependencies() {
-		dependencies = append(dependencies, bumped(dependency))
-	}
-	next.SetDependencies(dependencies...)
-	return &next
-}
-
-func nextVersion(text string) string {
-	parsed, err := semver.NewVersion(text)
-	switch {
-	case text == "":
-		return ""
-	case err != nil:
-		return text + "1"
-	default:
-		next := parsed.IncPatch()
-		return next.Original()
-	}
-}
-
-// collectTemplates lists the templates under the names that the engine gives them.
-func collectTemplates(c *chart.Chart, dir string, into map[string]template) {
-	for _, file := range c.Templates {
-		into[path.Join(c.ChartFullPath(), file.Name)] = template{file: filepath.Join(dir, file.Name), text: file.Data}
-	}
-	for _, dependency := range c.Dependencies() {
-		collectTemplates(dependency, filepath.Join(dir, "charts", unaliased(dependency)), into)
-	}
-}
-
-// unaliased is the name in a subchart's own Chart.yaml, which an alias replaces in memory.
-func unaliased(c *chart.Chart) string {
-	var metadata struct{ Name string }
-	for _, file := range c.Raw {
-		if file.Name == chartFile && yaml.Unmarshal(file.Data, &metadata) == nil {
-			return metadata.Name
-		}
-	}
-	return c.Name()
 }

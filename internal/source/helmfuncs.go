@@ -2,7 +2,9 @@ package source
 
 import (
 	"crypto/rand"
+	"maps"
 	"reflect"
+	"strings"
 	"sync"
 	texttemplate "text/template"
 
@@ -29,3 +31,29 @@ var cheapFuncs = sync.OnceValue(func() texttemplate.FuncMap {
 	}
 	return funcs
 })
+
+// limitedFuncs count what one rendering asks for, so that a huge loop or string is refused before it is made.
+func (w *worker) limitedFuncs() texttemplate.FuncMap {
+	steps, repeated := 0.0, 0.0
+	untilStep := func(start, stop, step int) []int {
+		if step != 0 {
+			steps += max(0, (float64(stop)-float64(start))/float64(step))
+		}
+		if steps > maxSteps {
+			w.giveUp(errSteps)
+		}
+		return sprigUntilStep()(start, stop, step)
+	}
+	funcs := maps.Clone(cheapFuncs())
+	funcs["untilStep"] = untilStep
+	funcs["until"] = func(count int) []int { return untilStep(0, count, max(-1, min(count, 1))) }
+	funcs["repeat"] = func(count int, text string) string {
+		if repeated += float64(count) * float64(len(text)); repeated > maxOutput {
+			w.giveUp(errOutput)
+		}
+		return strings.Repeat(text, count)
+	}
+	return funcs
+}
+
+var sprigUntilStep = sync.OnceValue(func() func(int, int, int) []int { return sprig.TxtFuncMap()["untilStep"].(func(int, int, int) []int) })

@@ -32,8 +32,8 @@ func (t template) read(rendered string, visit func(Manifest) error) error {
 		outline := sync.OnceValue(func() []keyLine { return t.outlineOf(text) })
 		for _, m := range manifests {
 			m.File, m.Line = t.file, 0
-			m.locate = func(path []string) evidence.Location {
-				return evidence.Location{File: t.file, Line: lineInOutline(outline(), path)}
+			m.find = func(path []string) evidence.Finder {
+				return func() evidence.Location { return evidence.Location{File: t.file, Line: lineInOutline(outline(), path)} }
 			}
 			if err := visit(m); err != nil {
 				return err

@@ -1,9 +1,9 @@
 package source
 
 import (
+	"bytes"
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -14,14 +14,15 @@ import (
 
 // LoadInstall is Load for what may also be a Helm chart, which it renders as `helm install` would:
 // with its CRDs, and without the hooks of tests, upgrades and deletions.
-func LoadInstall(ctx context.Context, release Release, values *Values, paths ...string) (all []Manifest, charts int, err error) {
+func (l *Loader) LoadInstall(ctx context.Context, release Release, values *Values, paths ...string) (all []Manifest, charts int, err error) {
+	l.Allow(paths...)
 	for _, path := range paths {
 		var manifests []Manifest
-		if inputs, _ := find(path, true); len(inputs) == 1 && inputs[0].Kind == Chart {
+		if inputs, _ := l.find(path, true); len(inputs) == 1 && inputs[0].Kind == Chart {
 			charts++
-			manifests, err = loadChart(ctx, inputs[0].Path, release, values, servedBy(all))
+			manifests, err = l.installChart(ctx, inputs[0].Path, release, values, servedBy(all))
 		} else {
-			manifests, err = Load(path)
+			manifests, err = l.Load(ctx, path)
 		}
 		if all = append(all, manifests...); err != nil {
 			return nil, 0, err
@@ -30,28 +31,28 @@ func LoadInstall(ctx context.Context, release Release, values *Values, paths ...
 	return all, charts, nil
 }
 
-func loadChart(ctx context.Context, path string, release Release, values *Values, served []string) ([]Manifest, error) {
-	c, err := LoadChart(path, values)
+func (l *Loader) installChart(ctx context.Context, path string, release Release, values *Values, served []string) ([]Manifest, error) {
+	c, err := l.LoadChart(ctx, path, values)
 	if err != nil {
 		return nil, err
 	}
 	var manifests []Manifest
 	keep := func(m Manifest) error {
 		if hook, isHook := m.GetAnnotations()["helm.sh/hook"]; !isHook || strings.Contains(hook, "install") && m.GetKind() != "Job" {
-			if m.locate = nil; m.GetNamespace() == "" {
+			if m.find = nil; m.GetNamespace() == "" {
 				m.SetNamespace(release.Namespace) // it is dropped again from what is cluster-wide
 			}
 			manifests = append(manifests, m)
 		}
 		return nil
 	}
-	for _, crd := range c.chart.CRDObjects() {
-		if err := (parser{file: filepath.Join(path, crd.Name)}).stream(ctx, strings.NewReader(string(crd.File.Data)), keep); err != nil {
+	for _, crd := range c.CRDs {
+		if err := (parser{file: crd.Path}).stream(ctx, bytes.NewReader(crd.Text), keep); err != nil {
 			return nil, err
 		}
 	}
 	if release.Name == "" {
-		release.Name = c.chart.Name()
+		release.Name = c.Name
 	}
 	release.APIVersions = slices.Concat(served, servedBy(manifests))
 	if err := c.Render(ctx, release, keep); err != nil {

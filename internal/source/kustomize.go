@@ -1,59 +1,72 @@
 package source
 
 import (
-	"bytes"
 	"context"
+	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/api/konfig"
-	"sigs.k8s.io/kustomize/api/krusty"
-	"sigs.k8s.io/kustomize/api/resource"
-	"sigs.k8s.io/kustomize/api/types"
-	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
+// ErrNeedsDownload is in the error for a kustomization with a remote base, unless the loader may download.
+var ErrNeedsDownload = errors.New("it has a remote base or resource, which is fetched only with --download")
+
 // After these words kustomize quotes its input, which may be a Secret's values.
-var quotedInput = regexp.MustCompile(`(?s)(literal sources|invalid document separator|with config:|\[patch:|env source files|missing (?:metadata.name|kind) in object).*`)
+var quotedInput = regexp.MustCompile(`(?s)(literal sources|invalid document separator|with config:|\[patch:|env source files|missing (?:metadata.name|kind) in object|for value|node contents:).*`)
 
 func isKustomizationFile(name string) bool {
 	return slices.Contains(konfig.RecognizedKustomizationFileNames(), name)
 }
 
+// builtObject is an object in JSON, and the file that it came from, relative to the kustomization.
+type builtObject struct {
+	Text   []byte
+	Origin string
+}
+
 // kustomize builds a kustomization with the defaults of `kubectl kustomize`.
-func kustomize(dir string, visit func(Manifest) error) error {
-	disk := &tracingDisk{FileSystem: filesys.MakeFsOnDisk()}
-	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(disk, dir)
-	if err != nil && strings.Contains(err.Error(), "--enable-helm") {
+func (l *Loader) kustomize(ctx context.Context, dir string, visit func(Manifest) error) error {
+	o, err := l.render(ctx, job{Path: dir, Time: kustomizationTime})
+	l.hasFailed = l.hasFailed || err != nil || o.Failure != ""
+	switch {
+	case err != nil:
+		return err
+	case o.NeedsDownload:
+		return fmt.Errorf("%s: %w", dir, ErrNeedsDownload)
+	case strings.Contains(o.Failure, "--enable-helm"):
 		return fmt.Errorf("%s: kustomize: helmCharts would download charts and run helm; pipe in the output of kustomize build --enable-helm", dir)
-	} else if err != nil {
-		return fmt.Errorf("%s: kustomize: %s", dir, quotedInput.ReplaceAllString(YAMLError(err).Error(), "$1 ..."))
+	case o.Failure != "":
+		l.learnSecrets(ctx, o.Read)
+		return fmt.Errorf("%s: kustomize: %s", dir, quotedInput.ReplaceAllString(YAMLError(errors.New(l.secrets().Redact(o.Failure))).Error(), "$1 ..."))
+	}
+	if l.used == nil {
+		l.used = map[string]bool{}
+	}
+	for _, file := range o.Read {
+		l.used[file] = true
 	}
 	written := originals{}
-	for _, built := range resources.Resources() {
-		origin, _ := built.GetOrigin() // without one, the folder stands for the file
-		text, err := disk.withoutTrace(built)
-		if err != nil {
-			return fmt.Errorf("%s: kustomize: %s %s: %w", dir, built.GetKind(), built.GetName(), YAMLError(err))
+	for _, built := range o.Objects {
+		doc, err := decodeJSON(piece{text: built.Text})
+		if err == nil && isDeeper(doc.value, maxDepth) {
+			err = errTooDeep
 		}
-		documents, err := decodeJSON(piece{text: text})
 		if err != nil {
-			return fmt.Errorf("%s: kustomize: %s %s: %w", dir, built.GetKind(), built.GetName(), err)
+			return fmt.Errorf("%s: kustomize: %w", filepath.Join(dir, built.Origin), err)
 		}
-		manifests, err := manifestsOf(dir, documents[0], listType{})
+		manifests, err := manifestsOf(dir, doc, listType{})
 		if err != nil {
 			return err
 		}
 		for _, m := range manifests {
-			if origin != nil && origin.Repo == "" && origin.Path != "" {
-				m.locate = written.locator(filepath.Join(dir, origin.Path), m)
+			if file := filepath.Join(dir, built.Origin); built.Origin != "" && l.used[realPath(file)] {
+				m.find = written.original(ctx, file, m).finder()
 			}
 			if err := visit(m); err != nil {
 				return err
@@ -63,65 +76,61 @@ func kustomize(dir string, visit func(Manifest) error) error {
 	return nil
 }
 
-// tracingDisk asks for origin annotations in the first kustomization that is
-// read, which is the only way to learn which file an object came from.
-type tracingDisk struct {
-	filesys.FileSystem
-	seen, asked bool
-}
-
-func (d *tracingDisk) ReadFile(path string) ([]byte, error) {
-	text, err := d.FileSystem.ReadFile(path)
-	// Of UTF-16, kustomize would read the first document and drop the rest.
-	if err == nil && isManifestFile(path) && bytes.IndexByte(text, 0) >= 0 {
-		text, err = io.ReadAll(asUTF8(bytes.NewReader(text)))
-	}
-	if err != nil || d.seen || !isKustomizationFile(filepath.Base(path)) {
-		return text, err
-	}
-	d.seen = true
-	var keys map[string]any
-	traced := fmt.Appendf(slices.Clone(text), "\nbuildMetadata: [%s]\n", types.OriginAnnotations)
-	if d.asked = yaml.Unmarshal(traced, &keys) == nil && len(keys) > 1 && keys["buildMetadata"] != nil; d.asked {
-		return traced, nil
-	}
-	return text, nil
-}
-
-func (d *tracingDisk) withoutTrace(built *resource.Resource) ([]byte, error) {
-	if d.asked {
-		if err := built.SetOrigin(nil); err != nil {
-			return nil, err
-		}
-	}
-	return built.MarshalJSON()
-}
-
-// originals holds the files of a kustomization as they are written.
-type originals map[string][]Manifest
-
-// locator points into the object that a built one was made from: the one of its
-// kind whose name is the longest part of the built name.
-func (o originals) locator(file string, built Manifest) locator {
-	return func(path []string) evidence.Location {
-		if _, read := o[file]; !read {
-			o[file] = nil
-			// If kustomize can read the file and we cannot, only the line is lost.
-			_ = Input{Path: file, Found: true}.Read(context.Background(), func(m Manifest) error {
-				o[file] = append(o[file], m)
+// learnSecrets finds what a failed build could quote: the Secrets that it has read, and those that it was to generate.
+func (l *Loader) learnSecrets(ctx context.Context, files []string) {
+	for _, file := range files {
+		if !isKustomizationFile(filepath.Base(file)) {
+			// What cannot be parsed here, kustomize has not parsed either.
+			_ = readFile(ctx, Input{Path: file, Found: true}, func(m Manifest) error {
+				l.secrets().AddObject(m.Object)
 				return nil
 			})
+			continue
 		}
-		best, length := Manifest{File: file}, -1
-		for _, m := range o[file] {
-			fit := 2 * len(m.GetName())
-			if m.GetNamespace() == built.GetNamespace() {
-				fit++
+		for _, generator := range l.readKustomization(filepath.Dir(file)).SecretGenerator {
+			entries := generator.LiteralSources
+			for _, env := range generator.EnvSources {
+				entries = slices.AppendSeq(entries, strings.Lines(string(l.peek(filepath.Join(filepath.Dir(file), env)))))
 			}
-			if m.GetKind() == built.GetKind() && strings.Contains(built.GetName(), m.GetName()) && fit > length {
-				best, length = m, fit
+			for _, entry := range entries {
+				l.secrets().Add(entry[strings.Index(entry, "=")+1:])
+			}
+			for _, entry := range generator.FileSources {
+				l.secrets().Add(string(l.peek(filepath.Join(filepath.Dir(file), entry[strings.Index(entry, "=")+1:]))))
 			}
 		}
-		return best.Locate(path...)
 	}
+}
+
+// originals holds the files of a kustomization as they are written: by file, and then by kind and name.
+type originals map[string]map[[2]string][]Manifest
+
+// original is the object that a built one was made from: the one of its
+// kind whose name is the longest part of the built name.
+func (o originals) original(ctx context.Context, file string, built Manifest) Manifest {
+	if o[file] == nil {
+		o[file] = map[[2]string][]Manifest{}
+		// If kustomize can read the file and we cannot, only the line is lost.
+		_ = readFile(ctx, Input{Path: file, Found: true}, func(m Manifest) error {
+			key := [2]string{m.GetKind(), m.GetName()}
+			o[file][key] = append(o[file][key], m)
+			return nil
+		})
+	}
+	const longestName = 253
+	kind, name := built.GetKind(), built.GetName()
+	for length := len(name); length > 0 && len(name) <= longestName; length-- {
+		for start := 0; start+length <= len(name); start++ {
+			if same := o[file][[2]string{kind, name[start : start+length]}]; same != nil {
+				return same[max(0, slices.IndexFunc(same, func(m Manifest) bool { return m.GetNamespace() == built.GetNamespace() }))]
+			}
+		}
+	}
+	return Manifest{File: file}
+}
+
+func (m Manifest) finder() func([]string) evidence.Finder {
+	// The object itself is not kept.
+	place := Manifest{File: m.File, Line: m.Line, find: m.find}
+	return func(path []string) evidence.Finder { return place.Find(path...) }
 }

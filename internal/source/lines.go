@@ -21,7 +21,21 @@ func lineInYAML(node *yaml.Node, path []string) int {
 	return line
 }
 
-// child finds an entry of a map or an item of a list. The converter has
+func resolve(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.AliasNode {
+		return node.Alias
+	}
+	return node
+}
+
+func mergeSources(node *yaml.Node) []*yaml.Node {
+	if node.Kind == yaml.SequenceNode {
+		return node.Content
+	}
+	return []*yaml.Node{node}
+}
+
+// child finds an entry of a map or an item of a list. checkTree has
 // already refused a merge that has no end.
 func child(node *yaml.Node, step string) (key, value *yaml.Node) {
 	if node.Kind == yaml.SequenceNode {

@@ -21,12 +21,9 @@ type Manifest struct {
 	// Line is where the object begins, or 0 if it has no line in File.
 	Line int
 
-	// locate holds on to the parsed text, which is many times the object's size.
-	locate locator
+	// find holds on to the text. It finds a field, or else the nearest field above it that is written down.
+	find func(path []string) evidence.Finder
 }
-
-// locator finds a field, or else the nearest field above it that is written down.
-type locator func(path []string) evidence.Location
 
 // Where names the manifest for an error message.
 func (m Manifest) Where() string {
@@ -34,11 +31,29 @@ func (m Manifest) Where() string {
 }
 
 // Locate says where a field is written. A list item is named by its number.
-func (m Manifest) Locate(path ...string) evidence.Location {
-	if m.locate == nil {
-		return evidence.Location{File: m.File, Line: m.Line}
+func (m Manifest) Locate(path ...string) evidence.Location { return m.Find(path...)() }
+
+// Find is Locate for a field that no finding may ever name.
+func (m Manifest) Find(path ...string) evidence.Finder {
+	if m.find == nil {
+		return evidence.Found(evidence.Location{File: m.File, Line: m.Line})
 	}
-	return m.locate(path)
+	return m.find(path)
+}
+
+// finder does not hold on to the value.
+func (d document) finder(file string) func([]string) evidence.Finder {
+	first, line, canWait := d.first, d.line, d.canWait
+	return func(path []string) evidence.Finder {
+		switch {
+		case len(path) == 0:
+			return evidence.Found(evidence.Location{File: file, Line: first})
+		case canWait:
+			return func() evidence.Location { return evidence.Location{File: file, Line: line(path)} }
+		default:
+			return evidence.Found(evidence.Location{File: file, Line: line(path)})
+		}
+	}
 }
 
 func position(file string, line int) string {
@@ -70,8 +85,7 @@ func manifestsOf(file string, doc document, list listType) ([]Manifest, error) {
 		return itemsOf(file, doc, items, list)
 	}
 	content, _ := doc.value.(map[string]any)
-	m := Manifest{Unstructured: &unstructured.Unstructured{Object: content}, File: file, Line: doc.line(nil)}
-	m.locate = func(path []string) evidence.Location { return evidence.Location{File: file, Line: doc.line(path)} }
+	m := Manifest{Unstructured: &unstructured.Unstructured{Object: content}, File: file, Line: doc.first, find: doc.finder(file)}
 	// The API server leaves the type out of the items of a PodList.
 	if kind := strings.TrimSuffix(list.Kind, "List"); kind != "" && content != nil && m.GetKind() == "" {
 		m.SetKind(kind)

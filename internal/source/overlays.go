@@ -1,8 +1,10 @@
 package source
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,14 +15,19 @@ import (
 
 // partsOf lists the components among inputs, and the bases that they build on.
 // Neither is installed as it stands.
-func partsOf(inputs []Input) map[string]bool {
-	parts := map[string]bool{}
+func (l *Loader) partsOf(inputs []Input) map[string]bool {
+	parts, seen := map[string]bool{}, map[string]bool{}
 	var mark func(dir string)
 	mark = func(dir string) {
-		k := readKustomization(dir)
+		resolved := realPath(dir)
+		if seen[resolved] {
+			return
+		}
+		seen[resolved] = true
+		k := l.readKustomization(dir)
 		parts[dir] = parts[dir] || k.Kind == types.ComponentKind
 		for _, entry := range slices.Concat(k.Resources, k.Components) {
-			if path := filepath.Join(dir, entry); !parts[path] && path != dir {
+			if path := filepath.Join(dir, entry); path != dir {
 				parts[path] = true
 				mark(path)
 			}
@@ -34,8 +41,8 @@ func partsOf(inputs []Input) map[string]bool {
 	return parts
 }
 
-func withoutParts(inputs []Input) []Input {
-	parts := partsOf(inputs)
+func (l *Loader) withoutParts(inputs []Input) []Input {
+	parts := l.partsOf(inputs)
 	kept := slices.DeleteFunc(slices.Clone(inputs), func(in Input) bool { return in.Found && parts[in.Path] })
 	if len(kept) == 0 { // they include each other, which kustomize will explain
 		return inputs
@@ -43,37 +50,71 @@ func withoutParts(inputs []Input) []Input {
 	return kept
 }
 
-// Unused lists the charts and kustomizations inside the folders of kustomizations that do not use them.
-func Unused(inputs []Input) []string {
-	parts := partsOf(inputs)
-	var unused []string
+// Unread says what lies in the folders that were named, and was not read with any of the inputs. Call it once they are read.
+func (l *Loader) Unread(ctx context.Context, inputs []Input) (reasons []string) {
+	for _, link := range l.skipped {
+		reasons = append(reasons, fmt.Sprintf("%s is a link that %v", link, errOutside))
+	}
+	isInput, seen := map[Input]bool{}, map[string]bool{}
 	for _, in := range inputs {
-		if in.Kind != Kustomization {
-			continue
-		}
+		isInput[Input{Path: filepath.Clean(in.Path), Kind: in.Kind}] = true
+	}
+	parts := l.partsOf(inputs)
+	for _, root := range l.kustomizations {
 		// What cannot be walked was not asked for either.
-		_ = filepath.WalkDir(in.Path, func(path string, entry fs.DirEntry, err error) error {
-			dir := filepath.Dir(path)
-			switch {
-			case err != nil:
-			case entry.IsDir() && path != in.Path && strings.HasPrefix(entry.Name(), "."):
-				return fs.SkipDir
-			case slices.ContainsFunc(inputs, func(other Input) bool {
-				return filepath.Clean(other.Path) == dir && (other.Kind == Chart) == (entry.Name() == chartFile)
-			}):
-			case entry.Name() == chartFile, isKustomizationFile(entry.Name()) && !parts[dir] && readKustomization(dir).Kind != types.ComponentKind:
-				unused = append(unused, path)
+		_ = filepath.WalkDir(root+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+			if path = filepath.Clean(path); err != nil {
+				return nil
 			}
-			return nil
+			var unused string
+			var next error
+			switch {
+			case entry.IsDir() && (seen[path] || path != filepath.Clean(root) && strings.HasPrefix(entry.Name(), ".")):
+				return fs.SkipDir
+			case entry.IsDir():
+				seen[path] = true
+				unused, next = l.unusedFolder(path, isInput, parts)
+			case entry.Type().IsRegular() && !l.hasFailed && !isInput[Input{Path: path}] && !l.used[realPath(path)] && holdsManifests(ctx, path):
+				unused = path
+			}
+			if unused != "" {
+				reasons = append(reasons, unused+" lies in the folder of a kustomization that does not use it; name it to have it checked")
+			}
+			return next
 		})
 	}
-	return unused
+	return reasons
+}
+
+// unusedFolder names the chart or kustomization that a folder is, if nothing has read it. Its files then need no line each.
+func (l *Loader) unusedFolder(dir string, isInput map[Input]bool, parts map[string]bool) (file string, next error) {
+	if chart := filepath.Join(dir, chartFile); l.peek(chart) != nil {
+		if isInput[Input{Path: dir, Kind: Chart}] {
+			chart = ""
+		}
+		return chart, fs.SkipDir
+	}
+	for _, name := range konfig.RecognizedKustomizationFileNames() {
+		switch file := filepath.Join(dir, name); {
+		case l.peek(file) == nil || l.used[realPath(file)] || isInput[Input{Path: dir, Kind: Kustomization}]:
+		case parts[dir] || l.readKustomization(dir).Kind == types.ComponentKind:
+			return "", fs.SkipDir
+		default:
+			return file, fs.SkipDir
+		}
+	}
+	return "", nil
+}
+
+func holdsManifests(ctx context.Context, path string) bool {
+	return IsManifestFile(path) && !isKustomizationFile(filepath.Base(path)) && !strings.HasPrefix(filepath.Base(path), ".") &&
+		readFile(ctx, Input{Path: path, Found: true}, func(Manifest) error { return errors.New("there is one") }) != nil
 }
 
 // readKustomization leaves it to the build to report a fault.
-func readKustomization(dir string) (k types.Kustomization) {
+func (l *Loader) readKustomization(dir string) (k types.Kustomization) {
 	for _, name := range konfig.RecognizedKustomizationFileNames() {
-		if text, err := os.ReadFile(filepath.Join(dir, name)); err == nil && k.Unmarshal(text) == nil {
+		if text := l.peek(filepath.Join(dir, name)); text != nil && k.Unmarshal(text) == nil {
 			k.FixKustomization()
 			break
 		}

@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"slices"
-	"strings"
+	"time"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
 // Kind says how an input is read.
@@ -31,24 +31,68 @@ type Input struct {
 	Found bool
 }
 
-// Load reads every path into memory. A path that holds no object is an error.
+// Loader reads inputs that a stranger may have written. The zero value runs no program and uses
+// no network. The caller must call Close, which alone may be called from another goroutine.
+type Loader struct {
+	// Roots are folders that links and paths may lead to, beside those that Allow adds.
+	Roots []string
+	// Download lets kustomize fetch remote bases, for which it runs git.
+	Download bool
+	// RenderTime, if set, replaces the limits on the processor time of one rendering.
+	RenderTime time.Duration
+	// Secrets, if set, learns the values that an error could quote.
+	Secrets *evidence.Secrets
+
+	bounds   Bounds
+	renderer renderer
+	// kustomizations are the folders found, bases included, and used the files that builds have read.
+	kustomizations []string
+	used           map[string]bool
+	// skipped are the links in plain folders that lead out of the bounds.
+	skipped []string
+	// hasFailed says that a build has stopped before it had read all its files.
+	hasFailed bool
+}
+
+// Close stops the renderer and removes what it has downloaded.
+func (l *Loader) Close() { l.renderer.close() }
+
+func (l *Loader) secrets() *evidence.Secrets {
+	if l.Secrets == nil {
+		l.Secrets = &evidence.Secrets{}
+	}
+	return l.Secrets
+}
+
+// Load is [Loader.Load] with the defaults.
 func Load(paths ...string) ([]Manifest, error) {
+	var l Loader
+	defer l.Close()
+	return l.Load(context.Background(), paths...)
+}
+
+// Load reads every path into memory. A path that holds no object is an error.
+func (l *Loader) Load(ctx context.Context, paths ...string) ([]Manifest, error) {
 	var all []Manifest
 	keep := func(m Manifest) error {
 		if m.GetKind() == "CustomResourceDefinition" { // these are large, and no finding points into one
-			m.locate = nil
+			m.find = nil
 		}
 		all = append(all, m)
 		return nil
 	}
+	l.Allow(paths...)
 	for _, path := range paths {
-		inputs, err := find(path, false)
+		l.skipped = nil
+		inputs, err := l.find(path, false)
 		if err != nil {
 			return nil, err
+		} else if l.skipped != nil {
+			return nil, fmt.Errorf("%s: %w", l.skipped[0], errOutside)
 		}
 		before := len(all)
 		for _, input := range inputs {
-			if err := input.Read(context.Background(), keep); err != nil {
+			if err := l.Read(ctx, input, keep); err != nil {
 				return nil, err
 			}
 		}
@@ -60,91 +104,20 @@ func Load(paths ...string) ([]Manifest, error) {
 }
 
 // Read hands over the objects of a file or a kustomization, one by one and in order.
-func (in Input) Read(ctx context.Context, visit func(Manifest) error) error {
+func (l *Loader) Read(ctx context.Context, in Input, visit func(Manifest) error) error {
 	if in.Kind == Kustomization {
-		return kustomize(in.Path, visit)
+		return l.kustomize(ctx, in.Path, visit)
 	}
+	return readFile(ctx, in, visit)
+}
+
+func readFile(ctx context.Context, in Input, visit func(Manifest) error) error {
 	file, err := os.Open(in.Path)
 	if err != nil {
 		return pathError(in.Path, err)
 	}
 	defer func() { _ = file.Close() }()
 	return parser{file: in.Path, skipUnrelated: in.Found}.stream(ctx, file, visit)
-}
-
-// Find lists what a path holds. Of the kustomizations in a folder it leaves out
-// those that are only parts of others.
-func Find(path string) ([]Input, error) {
-	inputs, err := find(path, true)
-	return withoutParts(inputs), err
-}
-
-func find(path string, charts bool) ([]Input, error) {
-	info, err := os.Stat(path)
-	switch name := filepath.Base(path); {
-	case err != nil:
-		return nil, pathError(path, err)
-	case info.IsDir():
-		return (&walker{charts: charts}).folder(path, info, false)
-	case isKustomizationFile(name):
-		return []Input{{Path: filepath.Dir(path), Kind: Kustomization}}, nil
-	case charts && name == chartFile:
-		return []Input{{Path: filepath.Dir(path), Kind: Chart}}, nil
-	case charts && (strings.HasSuffix(name, ".tgz") || strings.HasSuffix(name, ".tar.gz")):
-		return []Input{{Path: path, Kind: Chart}}, nil
-	default:
-		return []Input{{Path: path}}, nil
-	}
-}
-
-type walker struct {
-	charts bool
-	// above are the folders on the way here, to which a link must not lead back.
-	above []fs.FileInfo
-}
-
-// folder takes a chart or a kustomization as one input, and any other folder
-// file by file, with its subfolders.
-func (w *walker) folder(dir string, self fs.FileInfo, found bool) ([]Input, error) {
-	if slices.ContainsFunc(w.above, func(info fs.FileInfo) bool { return os.SameFile(info, self) }) {
-		return nil, nil
-	}
-	w.above = append(w.above, self)
-	defer func() { w.above = w.above[:len(w.above)-1] }()
-
-	entries, err := os.ReadDir(dir)
-	switch {
-	case err != nil:
-		return nil, pathError(dir, err)
-	case slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return isKustomizationFile(e.Name()) }):
-		return []Input{{Path: dir, Kind: Kustomization, Found: found}}, nil
-	case w.charts && isChart(dir):
-		return []Input{{Path: dir, Kind: Chart, Found: found}}, nil
-	}
-	var all []Input
-	for _, entry := range entries {
-		path := filepath.Join(dir, entry.Name())
-		info, err := os.Stat(path)
-		switch {
-		case strings.HasPrefix(entry.Name(), "."):
-		case err == nil && info.IsDir():
-			inner, err := w.folder(path, info, true)
-			if err != nil {
-				return nil, err
-			}
-			all = append(all, inner...)
-		case err == nil && !info.Mode().IsRegular(): // a pipe would block for ever
-		case w.charts && strings.HasSuffix(path, ".tgz") && isChartArchive(path):
-			all = append(all, Input{Path: path, Kind: Chart, Found: true})
-		case isManifestFile(path):
-			all = append(all, Input{Path: path, Found: true})
-		}
-	}
-	return all, nil
-}
-
-func isManifestFile(path string) bool {
-	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
 }
 
 func pathError(path string, err error) error {

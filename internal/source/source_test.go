@@ -48,6 +48,8 @@ func TestEveryWayOfSavingGivesTheSameObject(t *testing.T) {
 		"clean":           clean,
 		"byte order mark": "\ufeff" + clean,
 		"CRLF":            strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR":              strings.ReplaceAll("# first\n---\n# nothing\n---\n"+clean, "\n", "\r"),
+		"indented":        "  " + strings.ReplaceAll(clean, "\n", "\n  "),
 		"UTF-16LE":        utf16(unicode.LittleEndian),
 		"UTF-16BE":        utf16(unicode.BigEndian),
 		"empty documents": "---\n# only a comment\n---\n" + clean + "---\n",
@@ -104,16 +106,19 @@ func TestBadInputNamesTheFileAndTheCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                       "in: holds no Kubernetes object",
 		configMap("a") + "data: [\n":             "in/bad.yaml: line 5: did not find expected",
-		configMap("a") + "kind: Secret\n":        `in/bad.yaml: line 5: mapping key "kind" already defined at line 2`,
+		configMap("a") + "kind: Secret\n":        `in/bad.yaml: line 5: key "kind" already set in map`,
 		`{"kind": "A", "kind": "B"}`:             `in/bad.yaml: line 1: duplicate field "kind"`,
-		configMap("{{ .Release.Name }}"):         "in/bad.yaml: line 4: a key must be text; is this a template that has not been rendered?",
+		configMap("{{ .Release.Name }}"):         "in/bad.yaml: line 4: invalid map key; is this a template that has not been rendered?",
 		configMap("a") + "  labels: {v: 1.10}\n": `in/bad.yaml:5: ConfigMap a: the value of "v" in metadata.labels is not a string`,
-		configMap("a") + "  labels:\n    {{- include \"labels\" . }}\n": "in/bad.yaml: line 6: did not find expected node content; is this a template",
-		"{\"kind\": \"A\",\n\"spec\": {\n\"a\": 1, \"a\": 2}}":          `in/bad.yaml: line 3: duplicate field "spec.a"`,
+		configMap("a") + "  labels:\n    {{- include \"labels\" . }}\n":                                      "in/bad.yaml: line 6: did not find expected node content; is this a template",
+		"{\"kind\": \"A\",\n\"spec\": {\n\"a\": 1, \"a\": 2}}":                                               `in/bad.yaml: line 3: duplicate field "spec.a"`,
+		"  apiVersion: v1\n  kind: Service\n\tspec: {}":                                                      "in/bad.yaml: line 3: found",
+		"  apiVersion: v1\n  kind: Pod\n  metadata: {name: a}\nspec: {}":                                     "in/bad.yaml: line 4: did not find expected <document start>",
+		"{apiVersion: v1, kind: Pod, metadata: {name: a}}\n{apiVersion: v1, kind: Pod, metadata: {name: b}}": "in/bad.yaml: line 2: did not find expected <document start>",
 		configMap("''"):                              "in/bad.yaml:1: ConfigMap needs a metadata.name",
 		"kind: Service\nmetadata: {name: a}":         "in/bad.yaml:1: not a Kubernetes object: it needs apiVersion and kind",
 		configMap("caf\xe9"):                         "in/bad.yaml:4: not UTF-8 text",
-		configMap("a") + aliases:                     "in/bad.yaml: line 5: aliases expand to more than the limit",
+		configMap("a") + aliases:                     "in/bad.yaml: line 1: aliases expand to more than the limit",
 		configMap("a") + "password: *hunter2\n":      "in/bad.yaml: line 5: unknown anchor referenced",
 		configMap("a") + "password: !!int hunter2\n": "in/bad.yaml: line 5: cannot decode !!str as a !!int",
 	} {
@@ -138,8 +143,12 @@ func TestKustomizeErrorsQuoteNoSecret(t *testing.T) {
 		"secretGenerator: [{name: s, literals: [password=hunter2, broken]}]",
 		"patches: [{patch: 'kind: Secret\n\n stringData: {password: hunter2'}]",
 		"resources: [nameless.yaml]",
+		"resources: [secret.yaml]\nreplacements: [{source: {kind: Secret, fieldPath: stringData.a, options: {delimiter: ':', index: 5}}, targets: [{select: {kind: Secret}}]}]",
+		"resources: [secret.yaml]\nreplacements: [{source: {kind: Secret, fieldPath: stringData.a.b}, targets: [{select: {kind: Secret}}]}]",
+		"resources: ['http://user:hunter2@127.0.0.1/o/r.git//b']",
 	} {
-		folder(t, map[string]string{"kustomization.yaml": kustomization, "nameless.yaml": "{apiVersion: v1, kind: Secret, stringData: {password: hunter2}}"})
+		folder(t, map[string]string{"kustomization.yaml": kustomization, "secret.yaml": "{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {a: hunter2}}",
+			"nameless.yaml": "{apiVersion: v1, kind: Secret, stringData: {password: hunter2}}"})
 		if _, err := Load("."); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v", kustomization, err)
 		}

@@ -3,17 +3,19 @@ package source
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 )
 
 var (
 	itemsKey = regexp.MustCompile(`^items:\s*(#.*)?\s*$`)
-	anchor   = regexp.MustCompile(`^[ -]*([\w./-]+: +)?&[\w-]+(\s|$)`)
+	anchor   = regexp.MustCompile(`(^[ -]*|: +|[\[{,] *)&[\w-]+(\s|$)`)
 )
 
 const usualDocument = 512
@@ -22,13 +24,21 @@ const usualDocument = 512
 // between its items. It goes by lines, and leaves all else to the parser.
 func splitYAML(r *bufio.Reader, emit func(piece) error) error {
 	doc := &draft{emit: emit, first: 1}
-	var line []byte
+	var line, rest []byte
 	for number := 1; ; number++ {
 		var err error
-		if line, err = readLine(r, line[:0]); errors.Is(err, io.EOF) {
+		if len(rest) > 0 {
+			line = rest
+		} else if line, err = readLine(r, line[:0]); errors.Is(err, io.EOF) {
 			return doc.finish()
 		} else if err != nil {
 			return fmt.Errorf("line %d: %w", number, err)
+		}
+		// A carriage return alone ends a line too.
+		rest = nil
+		if i := bytes.IndexByte(line, '\r'); i >= 0 && i+1 < len(line) && line[i+1] != '\n' {
+			line[i] = '\n'
+			line, rest = line[:i+1], line[i+1:]
 		}
 		// Files that were joined with cat bring their byte order marks along.
 		text := bytes.TrimPrefix(line, []byte("\ufeff"))
@@ -75,11 +85,15 @@ type draft struct {
 	anchored bool
 
 	inItems bool
-	// items is where the items that have not been sent begin in text, on line itemsLine.
-	items, itemsLine, indent int
-	sent                     bool
-	list                     listType
+	// items are those that have not been sent, and indent is that of their dashes.
+	items  []itemStart
+	indent int
+	sent   bool
+	list   listType
 }
+
+// itemStart is where an item begins, in the draft's text and in the file.
+type itemStart struct{ offset, line int }
 
 func (d *draft) add(line []byte, number int) error {
 	content := bytes.TrimLeft(line, " ")
@@ -98,36 +112,54 @@ func (d *draft) add(line []byte, number int) error {
 }
 
 // follow keeps track of a top-level "items", and sends them on as they pile up.
-func (d *draft) follow(content []byte, indent, number int) error {
+func (d *draft) follow(content []byte, indent, number int) (err error) {
 	switch isItem := isMarker(content, "-"); {
 	case !d.inItems:
-		d.inItems, d.itemsLine = indent == 0 && content[0] == 'i' && itemsKey.Match(content), 0
-	case d.itemsLine == 0:
-		d.inItems, d.items, d.itemsLine, d.indent = isItem, len(d.text), number, indent
-	case isItem && indent == d.indent && len(d.text)-d.items > pieceSize && !d.anchored:
-		return d.sendItems(number)
+		d.inItems, d.items = indent == 0 && content[0] == 'i' && itemsKey.Match(content), nil
+	case d.items == nil:
+		d.inItems, d.items, d.indent = isItem, []itemStart{{len(d.text), number}}, indent
+	case isItem && indent == d.indent:
+		if len(d.text)-d.items[0].offset > pieceSize && !d.anchored {
+			err = d.sendItems()
+		}
+		d.items = append(d.items, itemStart{len(d.text), number})
 	case indent == 0 && !isItem:
-		d.inItems = false
-		if d.sent {
-			return d.sendItems(number)
+		if d.inItems = false; d.sent {
+			err = d.sendItems()
 		}
 	}
-	return nil
+	return err
 }
 
-func (d *draft) sendItems(nextLine int) error {
+// sendItems sends the items one by one, or together if one may refer to another.
+func (d *draft) sendItems() error {
+	head := d.text[:d.items[0].offset]
 	if !d.sent {
-		_ = yaml.Unmarshal(d.text[:d.items], &d.list) // a fault shows when the rest is parsed
+		_ = yaml.Unmarshal(head, &d.list) // a fault shows when the rest is parsed
 	}
-	items := piece{text: bytes.Clone(d.text[d.items:]), line: d.itemsLine, form: yamlItems, list: d.list}
-	d.text, d.itemsLine, d.sent = d.text[:d.items], nextLine, true
-	return d.emit(items)
+	if d.anchored {
+		first := d.items[0]
+		text := slices.Concat([]byte("items:\n"), d.text[first.offset:], fmt.Appendf(nil, "\napiVersion: %q\nkind: %q\n", cmp.Or(d.list.APIVersion, "v1"), cmp.Or(d.list.Kind, "List")))
+		d.text, d.items = head, nil
+		return d.emit(piece{text: text, line: first.line - 1})
+	}
+	for i, item := range d.items {
+		end := len(d.text)
+		if i+1 < len(d.items) {
+			end = d.items[i+1].offset
+		}
+		if err := d.emit(piece{text: bytes.Clone(d.text[item.offset:end]), line: item.line, form: yamlItem, list: d.list}); err != nil {
+			return err
+		}
+	}
+	d.text, d.items, d.sent = head, nil, true
+	return nil
 }
 
 // finish sends what is left. Of a long List that is its shell, without the items.
 func (d *draft) finish() error {
-	if d.sent && d.inItems {
-		if err := d.sendItems(0); err != nil {
+	if d.sent && d.inItems && d.items != nil {
+		if err := d.sendItems(); err != nil {
 			return err
 		}
 	}

@@ -4,17 +4,16 @@ import (
 	"bufio"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"regexp"
 	"runtime"
 )
 
-// pieceSize is how much of a List is parsed at once. Parsed YAML takes some
+// pieceSize is the length from which a List is parsed item by item. Parsed YAML takes some
 // thirty times the room of its text, so a dump cannot be parsed whole.
 const pieceSize = 256 << 10
 
-// piece is text that can be parsed on its own: a document, or some items of a List.
+// piece is text that can be parsed on its own: a document, or an item of a List.
 type piece struct {
 	text []byte
 	line int
@@ -26,7 +25,7 @@ type form int
 
 const (
 	yamlDocument form = iota
-	yamlItems
+	yamlItem
 	jsonDocument
 	jsonItem
 )
@@ -123,7 +122,7 @@ func split(r io.Reader, emit func(piece) error) error {
 		err = splitYAML(buffered, emit)
 	}
 	if limited.N == 0 {
-		return fmt.Errorf("larger than the limit of %d GB", maxFile>>30)
+		return limitError("larger than the limit of %d GB", maxFile>>30)
 	}
 	return err
 }
@@ -140,28 +139,23 @@ func (p parser) parseAll(pieces []piece, last error) parsed {
 	return parsed{all, last}
 }
 
-// typeKey finds what even a broken manifest has. A NUL may be UTF-16 without its mark.
-var typeKey = regexp.MustCompile(`(?m)^["']?(apiVersion|kind)["']?\s*:|[{,]\s*["']?apiVersion["']?\s*:|\A\s*\{\s*"kind"|\x00`)
+var (
+	// typeKey finds what even a broken manifest has. A NUL may be UTF-16 without its mark.
+	typeKey = regexp.MustCompile(`(?m)^["']?(apiVersion|kind)["']?\s*:|[{,]\s*["']?apiVersion["']?\s*:|\A\s*\{\s*"kind"|\x00`)
+	// indentedType finds a manifest that is indented as a whole, as when it is pasted from a page.
+	indentedType = regexp.MustCompile(`\A[ \t-]+["']?(apiVersion|kind|metadata)["']?\s*:`)
+)
 
 func (p parser) parse(in piece) ([]Manifest, error) {
-	isItem := in.form == yamlItems || in.form == jsonItem
-	documents, err := p.decode(in)
-	if err != nil {
-		if p.skipUnrelated && !isItem && !typeKey.Match(in.text) {
-			return nil, nil
-		}
+	isItem := in.form == yamlItem || in.form == jsonItem
+	doc, err := p.decode(in)
+	switch {
+	case err != nil && p.skipUnrelated && !isItem && !typeKey.Match(in.text) && !indentedType.Match(in.text[len(firstContent.Find(in.text)):]):
+		return nil, nil
+	case err != nil:
 		return nil, err
+	case doc.value == nil || p.skipUnrelated && in.list == (listType{}) && !resemblesManifest(doc.value):
+		return nil, nil
 	}
-	var all []Manifest
-	for _, doc := range documents {
-		if doc.value == nil || p.skipUnrelated && in.list == (listType{}) && !resemblesManifest(doc.value) {
-			continue
-		}
-		manifests, err := manifestsOf(p.file, doc, in.list)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, manifests...)
-	}
-	return all, nil
+	return manifestsOf(p.file, doc, in.list)
 }

@@ -32,6 +32,7 @@ func TestLongLists(t *testing.T) {
 		"indented":         "---\nkind: List\n" + head + "items: # all\n\n  " + strings.ReplaceAll(body, "\n", "\n  "),
 		"a typed List":     "kind: PodList\n" + head + "items:\n" + untyped + "...\n",
 		"anchored":         strings.Replace(strings.ReplaceAll(string(asYAML), "kind: Pod", "kind: *pod"), "*pod", "&pod Pod", 1),
+		"anchored late":    strings.Replace(strings.Replace(string(asYAML), "name: pod-500\n", "name: pod-500\n    <<: &none {}\n", 1), "name: pod-599\n", "name: pod-599\n    <<: *none\n", 1),
 		"after a document": "# nothing\n---\n{apiVersion: v1, kind: List, items: []}\n---\n" + string(asYAML),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -73,8 +74,9 @@ func TestLimits(t *testing.T) {
 		"a string with no end":   {io.MultiReader(strings.NewReader(`{"a": "`), endless("a")), "in: line 1: larger than the limit of 64 MB"},
 		"deep YAML":              {strings.NewReader("\na: " + strings.Repeat("[", 501) + strings.Repeat("]", 501)), "in: line 2: nested deeper than the limit of 500"},
 		"deep JSON":              {strings.NewReader(strings.Repeat(`{"a":`, 502) + "1" + strings.Repeat("}", 502)), "in: line 1: nested deeper than the limit of 500"},
-		"an alias inside itself": {strings.NewReader("a: &a [*a]"), "in: line 1: nested deeper than the limit of 500"},
-		"a merge of itself":      {strings.NewReader("a: &a {<<: *a}"), "in: line 1: nested deeper than the limit of 500"},
+		"an alias inside itself": {strings.NewReader("a: &a [*a]"), "in: line 1: aliases expand"},
+		"a merge of itself":      {strings.NewReader("a: &a {<<: *a}"), "in: line 1: aliases expand"},
+		"a long string, often":   {strings.NewReader("a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a,", 90) + "]"), "in: line 1: aliases expand"},
 	} {
 		if err := ReadStream(t.Context(), "in", c.input, func(Manifest) error { return nil }); err == nil || !strings.HasPrefix(err.Error(), c.want) {
 			t.Errorf("%s: got %v", name, err)

@@ -11,20 +11,6 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// The limits on input. docs/configuration.md states them.
-const (
-	// maxDocument is twenty times what an API server takes. A List counts item by item.
-	maxDocument = 64 << 20
-	// maxFile is some five times a dump of the largest cluster that Kubernetes supports.
-	maxFile = 16 << 30
-	// maxDepth is several times that of the deepest schemas in CRDs.
-	maxDepth = 500
-	// maxExpansion is the number of values that a document's aliases may stand for.
-	maxExpansion = 500_000
-)
-
-var errTooLarge = fmt.Errorf("larger than the limit of %d MB for one document", maxDocument>>20)
-
 // ReadText reads a small file as UTF-8, from UTF-16 if it has that byte order mark.
 func ReadText(path string) ([]byte, error) {
 	file, err := os.Open(path)

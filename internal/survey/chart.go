@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -28,7 +27,7 @@ type rendering struct {
 // readChart renders a chart as asked. A current one is also rendered as a second
 // release and as its next version.
 func (g *gathering) readChart(ctx context.Context, path string, unit *selector.Unit, into *harvest, isCurrent bool) error {
-	chart, err := source.LoadChart(path, g.Values)
+	chart, err := g.Loader.LoadChart(ctx, path, g.Values)
 	if err != nil {
 		return err
 	}
@@ -38,19 +37,20 @@ func (g *gathering) readChart(ctx context.Context, path string, unit *selector.U
 	// Names are cut at the end, so the difference must come first.
 	other.Name, later.Next = "second-"+release.Name, true
 
-	var first, second, next rendering
-	var renderings sync.WaitGroup
-	renderings.Go(func() { first = g.render(ctx, chart, release, unit) })
-	if isCurrent {
-		renderings.Go(func() { second = g.render(ctx, chart, other, unit) })
-		renderings.Go(func() { next = g.render(ctx, chart, later, unit) })
-	}
-	renderings.Wait()
+	first := g.render(ctx, chart, release, unit)
 	*into = harvest{slices.Clone(first.entries), first.objects}
 	if first.err != nil || !isCurrent {
 		return first.err
 	}
 
+	second := g.render(ctx, chart, other, unit)
+	if isLimit(second.err) {
+		return second.err
+	}
+	next := g.render(ctx, chart, later, unit)
+	if isLimit(next.err) {
+		return next.err
+	}
 	result := selector.Chart{Unit: unit, Second: other.Name}
 	if second.err == nil {
 		result.Pair, result.Clash = pair(first, second)

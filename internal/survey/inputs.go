@@ -23,25 +23,30 @@ type input struct {
 
 func (g *gathering) find(paths []string) []input {
 	var all []input
-	var found []source.Input
 	seen := map[string]bool{}
 	for _, path := range paths {
 		inputs := []source.Input{{Path: StdinPath}}
 		if path != StdinPath {
 			var err error
-			inputs, err = source.Find(path)
+			inputs, err = g.Loader.Find(path)
 			g.note(err)
 		}
 		for _, in := range inputs {
 			if !seen[filepath.Clean(in.Path)] {
-				seen[filepath.Clean(in.Path)], all, found = true, append(all, input{in, path}), append(found, in)
+				seen[filepath.Clean(in.Path)], all = true, append(all, input{in, path})
 			}
 		}
 	}
-	for _, path := range source.Unused(found) {
-		g.survey.Gaps = append(g.survey.Gaps, path+" lies in the folder of a kustomization that does not use it; name it to have it checked")
-	}
 	return all
+}
+
+// noteUnread says what lies among the inputs and was read with none of them.
+func (g *gathering) noteUnread(ctx context.Context, inputs []input) {
+	read := make([]source.Input, len(inputs))
+	for i, in := range inputs {
+		read[i] = in.Input
+	}
+	g.survey.Gaps = append(g.survey.Gaps, g.Loader.Unread(ctx, read)...)
 }
 
 // harvest is what some inputs hold.
@@ -54,7 +59,7 @@ type harvest struct {
 func (h *harvest) collector(reader *selector.Reader, unit *selector.Unit) func(source.Manifest) error {
 	return func(m source.Manifest) error {
 		h.objects++
-		e, err := reader.Read(m.Object, m.Locate)
+		e, err := reader.Read(m.Object, m.Find)
 		if e != nil {
 			e.Unit, h.entries = unit, append(h.entries, e)
 		}
@@ -66,7 +71,7 @@ func (g *gathering) readAll(ctx context.Context, paths []string, inputs []input,
 	var all harvest
 	objects := map[string]int{}
 	for i, in := range inputs {
-		if ctx.Err() != nil {
+		if ctx.Err() != nil || g.isPastLimit {
 			break
 		}
 		name, _ := filepath.Rel(in.root, in.Path) // it only pairs two versions
@@ -85,12 +90,16 @@ func (g *gathering) readAll(ctx context.Context, paths []string, inputs []input,
 		case in.Path == StdinPath:
 			g.note(source.ReadStream(ctx, stdinName, g.Stdin, visit))
 		default:
-			g.note(in.Read(ctx, visit))
+			if err := g.Loader.Read(ctx, in.Input, visit); errors.Is(err, source.ErrNeedsDownload) {
+				g.survey.Gaps, g.survey.Unbuilt = append(g.survey.Gaps, err.Error()), append(g.survey.Unbuilt, in.Path)
+			} else {
+				g.note(err)
+			}
 		}
 		all.entries, all.objects = append(all.entries, lastOfEach(h.entries)...), all.objects+h.objects
 		objects[in.root] += h.objects
 	}
-	if g.problems != nil {
+	if g.problems != nil || g.survey.Unbuilt != nil {
 		return all
 	}
 	for _, path := range paths {
@@ -98,7 +107,7 @@ func (g *gathering) readAll(ctx context.Context, paths []string, inputs []input,
 		switch problem := cmp.Or(map[string]string{StdinPath: stdinName}[path], path) + ": holds no Kubernetes object"; {
 		case objects[path] > 0 || isRepeat(path, inputs):
 		case all.objects == 0 || path == StdinPath:
-			g.note(errors.New(problem))
+			g.note(errors.New(strings.Join(append([]string{problem}, g.Loader.Unread(ctx, nil)...), "\n")))
 		default:
 			g.survey.Gaps = append(g.survey.Gaps, problem)
 		}

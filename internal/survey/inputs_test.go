@@ -1,6 +1,7 @@
 package survey_test
 
 import (
+	"fmt"
 	"maps"
 	"strings"
 	"testing"
@@ -137,6 +138,24 @@ func TestOneStageDoesNotHideAnother(t *testing.T) {
 	wantSaid(t, inspect(t, survey.Options{Paths: []string{"root"}}), "root/more/kustomization.yaml lies in the folder of a kustomization that does not use it")
 }
 
+func TestWhatAKustomizationLeavesOutIsSaid(t *testing.T) {
+	plain := func(text string) string { return strings.TrimPrefix(text, "--- ") }
+	folder(t, map[string]string{
+		"base/kustomization.yaml": "resources: [web.yaml]", "base/web.yaml": plain(web), "base/extra/service.yaml": service("a", "app: wbe"),
+		"prod/kustomization.yaml": "resources: [../base]\npatches: [{path: patch.yaml}]", "prod/patch.yaml": plain(web),
+		"prod/forgotten.yaml": service("b", "app: wbe"), "prod/settings.yaml": "colour: green",
+	})
+	var unused []string
+	for _, n := range inspect(t, survey.Options{Paths: []string{"."}}).NotChecked {
+		if file, isUnused := strings.CutSuffix(n.Reason, " lies in the folder of a kustomization that does not use it; name it to have it checked"); isUnused {
+			unused = append(unused, file)
+		}
+	}
+	if got := strings.Join(unused, " "); got != "base/extra/service.yaml prod/forgotten.yaml" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestBadInputIsNamedAndNothingIsJudged(t *testing.T) {
 	for content, want := range map[string]string{
 		"# only a comment\n": "in: holds no Kubernetes object",
@@ -182,6 +201,17 @@ func TestBadChartsAreNamedWithoutTheirSecrets(t *testing.T) {
 		_, err := survey.Gather(t.Context(), survey.Options{Paths: []string{"wiki"}, Values: values(t, nil, "auth.password=hunter2")})
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+	for _, value := range []string{
+		`password: "hunter2 two  spaces"`, `token: "hunter2\tand a tab"`, "pwd: hunter2", "pin: 20242024", "dsn: postgres://u:hunter2@db", "apiKeys: [hunter2]", "anything: Hunter2!",
+	} {
+		files := maps.Clone(chartFiles)
+		files["wiki/templates/bad.yaml"], files["mine.yaml"] = `{{ fail (print "bad " (values .Values.db | first) " " (values .Values.db | first | toString | b64enc)) }}`, "db: {"+value+"}"
+		folder(t, files)
+		_, err := survey.Gather(t.Context(), survey.Options{Paths: []string{"wiki"}, Values: values(t, []string{"mine.yaml"})})
+		if _, said, _ := strings.Cut(fmt.Sprint(err), "): bad "); !strings.Contains(said, "[redacted]") || strings.Contains(said, "unter") || strings.Contains(said, "2024") || strings.Contains(said, "aHVudGVy") {
+			t.Errorf("%s: got %v", value, err)
 		}
 	}
 	folder(t, map[string]string{"a.yaml": "password: {{hunter2}}", "b.yaml": "null: hunter2"})

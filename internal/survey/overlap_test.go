@@ -1,5 +1,12 @@
 package survey_test
 
+import (
+	"fmt"
+	"testing"
+
+	"github.com/daytwo-k8s/daytwo/internal/survey"
+)
+
 const instance = "app.kubernetes.io/instance"
 
 func overlaps(severity string, objects ...string) (want []string) {
@@ -80,4 +87,30 @@ var overlapCases = []manifestCase{
 		now: deployment("web, uid: a", "app: web") + service("web, uid: b", "app: web") +
 			object("Pod", "web-abc-1, uid: c, labels: {app: web, pod-template-hash: abc}, ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: web-abc, controller: true}]", ""),
 	},
+}
+
+// Among hundreds of workloads with one label, a selector is judged against only some. The odd one must be among them.
+func TestOddWorkloadInACrowdIsFound(t *testing.T) {
+	crowd := func(labels string) (text string) {
+		for i := range 300 {
+			text += object("Deployment", fmt.Sprint("part-", i), "selector: "+matching(fmt.Sprint("part: p", i))+", "+template(fmt.Sprint("part: p", i, ", tier: web", labels), ""))
+		}
+		return text
+	}
+	const ours = ", app.kubernetes.io/instance: ours"
+	front := service("front, labels: {app.kubernetes.io/instance: ours}", "tier: web")
+	for _, c := range []struct{ text, said string }{
+		{crowd(ours) + front, ""},
+		{crowd(ours) + front + job("last", "tier: web"), "also selects the pods of Job last"},
+		{crowd(ours) + front + deployment("last", "tier: web, app.kubernetes.io/instance: theirs"), "matches Deployment last as well as Deployment part-0"},
+		{crowd(", app.kubernetes.io/instance: theirs") + front + deployment("last", "tier: web"+ours), "and many more as well as Deployment last"},
+	} {
+		folder(t, map[string]string{"all.yaml": c.text})
+		if v := inspect(t, survey.Options{Paths: []string{"all.yaml"}}); c.said == "" {
+			wantVerdict(t, v)
+		} else {
+			wantVerdict(t, v, "error selector-overlap Service front")
+			wantSaid(t, v, c.said)
+		}
+	}
 }

@@ -27,6 +27,8 @@ type Options struct {
 	// From is the earlier version of Paths.
 	From  []string
 	Stdin io.Reader
+	// Loader says what reading may reach. By default it runs no program and uses no network.
+	Loader *source.Loader
 	// Namespace is that of objects which name none, and of a chart's release. If
 	// it is "", it is guessed from the other objects.
 	Namespace string
@@ -53,12 +55,19 @@ type gathering struct {
 	sought sought
 	// problems are collected, so that one run names every bad file.
 	problems []error
+	// isPastLimit ends the reading, since each further input could take as long to refuse.
+	isPastLimit bool
 }
 
 // Gather reads everything. Any bad input is an error, since without it a
 // neighbour's selector could seem to dangle.
 func Gather(ctx context.Context, options Options) (*selector.Survey, error) {
 	g := &gathering{Options: options, survey: &selector.Survey{}}
+	if g.Loader == nil {
+		g.Loader = &source.Loader{}
+		defer g.Loader.Close()
+	}
+	g.Loader.Allow(slices.DeleteFunc(slices.Concat(g.Paths, g.From), func(path string) bool { return path == StdinPath })...)
 	now, before := g.find(g.Paths), g.find(g.From)
 	hasChart := slices.ContainsFunc(slices.Concat(now, before), func(in input) bool { return in.Kind == source.Chart })
 	if g.NeedsChart && !hasChart && g.problems == nil {
@@ -82,6 +91,7 @@ func Gather(ctx context.Context, options Options) (*selector.Survey, error) {
 	if err := cmp.Or(context.Cause(ctx), g.failure()); err != nil {
 		return nil, err
 	}
+	g.noteUnread(ctx, slices.Concat(now, before))
 	place(slices.Concat(current.entries, earlier.entries), g.Namespace)
 	g.survey.Objects = current.objects
 
@@ -99,8 +109,13 @@ func Gather(ctx context.Context, options Options) (*selector.Survey, error) {
 
 func (g *gathering) note(problem error) {
 	if problem != nil {
-		g.problems = append(g.problems, problem)
+		g.problems, g.isPastLimit = append(g.problems, problem), g.isPastLimit || isLimit(problem)
 	}
+}
+
+func isLimit(err error) bool {
+	_, is := errors.AsType[source.LimitError](err)
+	return is
 }
 
 func (g *gathering) failure() error {

@@ -1,0 +1,148 @@
+package exhibit
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	certutil "k8s.io/client-go/util/cert"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+)
+
+// standIns replaces secret values with made-up ones of the same shape, so that an operator
+// accepts them. Within one recipe a value always gets the same stand-in. None is derived from its value.
+type standIns struct {
+	secrets *evidence.Secrets
+	given   map[string]string
+}
+
+// inText replaces the known secrets in a name, a command or a field of a sample.
+func (s *standIns) inText(text string) string { return s.secrets.ReplaceNames(text, s.word) }
+
+// word is valid as a name, a label and a password. It keeps the length of a long value, which may be a key's.
+func (s *standIns) word(value string) string {
+	if s.given[value] == "" {
+		standIn, filler := fmt.Sprint("standin", len(s.given)+1), "x"
+		if strings.Trim(value, "0123456789") == "" {
+			standIn, filler = "1", "0"
+		}
+		s.given[value] = standIn + strings.Repeat(filler, max(0, min(len(value), 64)-len(standIn)))
+	}
+	return s.given[value]
+}
+
+var (
+	settingLine = regexp.MustCompile(`^(\s*(?:- )?[\w.-]+\s*[:=]\s*)(.*?)(\s*)$`)
+	sectionLine = regexp.MustCompile(`^\s*(\[[\w .-]+\])?\s*$`)
+
+	certificate = sync.OnceValues(func() (cert, key []byte) {
+		cert, key, _ = certutil.GenerateSelfSignedCertKey("standin.example", nil, nil) // it fails only with no source of randomness
+		return cert, key
+	})
+)
+
+// whole replaces all of a Secret's value, and keeps its structure.
+func (s *standIns) whole(value string) string {
+	var parsed any
+	address, err := url.Parse(strings.TrimSpace(value))
+	lines := strings.Split(strings.TrimSuffix(value, "\n"), "\n")
+	switch {
+	case value == "" || value == "true" || value == "false" || isToken(value):
+		return value
+	case strings.Contains(value, "PRIVATE KEY-----"):
+		_, key := certificate()
+		return string(key)
+	case strings.Contains(value, "BEGIN CERTIFICATE-----"):
+		cert, _ := certificate()
+		return string(cert)
+	case strings.ContainsAny(value, "{[") && json.Unmarshal([]byte(value), &parsed) == nil:
+		text, _ := json.Marshal(s.tree(parsed, true)) // it came from JSON
+		return string(text)
+	case err == nil && address.Scheme != "" && address.Host != "":
+		made := url.URL{Scheme: address.Scheme, Host: "standin.example"}
+		if password, has := address.User.Password(); has {
+			made.User = url.UserPassword(s.word(address.User.Username()), s.word(password))
+		}
+		if address.Port() != "" {
+			made.Host += ":" + s.word(address.Port())
+		}
+		if name := strings.Trim(address.Path, "/"); name != "" {
+			made.Path = "/" + s.word(name)
+		}
+		return made.String()
+	case len(lines) > 1 && !slices.ContainsFunc(lines, func(line string) bool { return !settingLine.MatchString(line) && !sectionLine.MatchString(line) }):
+		for i, line := range lines {
+			if parts := settingLine.FindStringSubmatch(line); parts != nil {
+				lines[i] = s.inText(parts[1]) + s.whole(parts[2])
+			}
+		}
+		return strings.Join(lines, "\n") + "\n"
+	}
+	return s.word(value)
+}
+
+// tree copies a value, with a stand-in for every leaf or else for the known secrets.
+func (s *standIns) tree(value any, isAllSecret bool) any {
+	switch value := value.(type) {
+	case string:
+		if isAllSecret {
+			return s.whole(value)
+		} else if known := s.inText(value); known != value && strings.Contains(value, "-----BEGIN ") {
+			return s.whole(value)
+		}
+		return s.inText(value)
+	case []any:
+		items := make([]any, len(value))
+		for i, item := range value {
+			items[i] = s.tree(item, isAllSecret)
+		}
+		return items
+	case map[string]any:
+		fields := make(map[string]any, len(value))
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			if value[key] != nil { // a create drops it, and an apply refuses it
+				fields[s.inText(key)] = s.tree(value[key], isAllSecret)
+			}
+		}
+		return fields
+	case int64, float64:
+		if text := fmt.Sprint(value); isAllSecret || s.inText(text) != text {
+			return json.Number("1" + strings.Repeat("0", len(text)-1))
+		}
+	}
+	return value
+}
+
+// object gives a Secret stand-ins for all its data, and for its annotations, where tools keep a packed copy of the data.
+func (s *standIns) object(o *evidence.Object) map[string]any {
+	content := o.DeepCopy().Object
+	data, annotations := map[string]any{}, o.Value("metadata", "annotations")
+	isSecret := o.Ref.GroupKind() == "Secret"
+	if isSecret {
+		encoded, _ := content["data"].(map[string]any)
+		for key, value := range encoded {
+			raw, _ := base64.StdEncoding.DecodeString(fmt.Sprint(value)) // the server has accepted it
+			data[key] = string(raw)
+		}
+		plain, _ := content["stringData"].(map[string]any)
+		maps.Copy(data, plain)
+		delete(content, "data")
+		delete(content, "stringData")
+	}
+	copied := s.tree(content, false).(map[string]any)
+	copied["apiVersion"], copied["kind"] = content["apiVersion"], content["kind"]
+	if len(data) > 0 {
+		copied["stringData"] = s.tree(data, true)
+	}
+	if isSecret && annotations != nil {
+		copied["metadata"].(map[string]any)["annotations"] = s.tree(annotations, true)
+	}
+	return copied
+}

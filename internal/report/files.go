@@ -1,0 +1,99 @@
+package report
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// How each format begins, and for text, which people also write, how it ends.
+var (
+	reportStart = regexp.MustCompile(`\A\x{feff}?\s*(?:\{\s*"schemaVersion":\s*\d+,\s*"findings"|<\?xml[^>]*>\s*<testsuites name="daytwo"|` +
+		`<!doctype html>(?s:.{0,1000})<title>daytwo report</title>|::(?:error|warning|notice) [^\n]*title=daytwo)`)
+	sarifDriver = regexp.MustCompile(`"driver":\s*\{\s*"name":\s*"daytwo"`)
+	textStart   = regexp.MustCompile(`\A(?:(?:error|warning|note) \[[a-z-]+\] |In the baseline|Propagation from |Fields of |Masked, |Accept(?:ed|ances without effect)\r?\n|Not checked\r?\n|No findings[.,;])`)
+	textEnd     = regexp.MustCompile(`(?:with\s+fresh\s+installs|\sobjects?)(?:,\s+as\s+shard\s+\d+\s+of\s+\d+)?\.\s+Checked:[\sa-z,-]+\.\s*\z`)
+)
+
+// CheckReplaceable refuses a file that holds anything but a report of daytwo's.
+func CheckReplaceable(path string) error {
+	if isStream(path) {
+		return nil
+	}
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	// SARIF names its tool after the results, and before the rules' texts.
+	const enough = 64 << 10
+	head, err := io.ReadAll(io.LimitReader(file, enough))
+	tail := head
+	if _, seekErr := file.Seek(-enough, io.SeekEnd); err == nil && seekErr == nil {
+		tail, err = io.ReadAll(file)
+	}
+	isSARIF := bytes.HasPrefix(head, []byte("{")) && bytes.Contains(head, []byte("sarif-schema")) && sarifDriver.Match(tail)
+	if err != nil || len(head) == 0 || isSARIF || reportStart.Match(head) || textStart.Match(head) && textEnd.Match(tail) {
+		return err
+	}
+	return fmt.Errorf("%s exists and is not a report of daytwo's, so it is left as it is; name another file", path)
+}
+
+// IsStandardStream is true of the names that lead to no file of the user's.
+func IsStandardStream(path string) bool {
+	return path == "/dev/stdout" || path == "/dev/stderr" || path == os.DevNull
+}
+
+func isStream(path string) bool {
+	info, err := os.Stat(path)
+	return IsStandardStream(path) || strings.HasPrefix(path, "/dev/fd/") || err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeCharDevice) != 0
+}
+
+// Save replaces an earlier report in one step, so that a failure or Ctrl-C leaves that as it was.
+func Save(path string, content []byte) error {
+	if isStream(path) {
+		stream, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+		if err != nil {
+			return err
+		}
+		_, err = stream.Write(content)
+		return errors.Join(err, stream.Close())
+	}
+	// The run may have taken long, and the file may be a new one.
+	if err := CheckReplaceable(path); err != nil {
+		return err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return replaceFile(path, content, 0o666)
+	}
+	if path, err = filepath.EvalSymlinks(path); err != nil {
+		return err
+	}
+	return replaceFile(path, content, info.Mode().Perm())
+}
+
+// draftPrefix begins the name of what is being written. Only a killed run leaves one behind.
+const draftPrefix = ".daytwo-draft-"
+
+func replaceFile(path string, content []byte, mode fs.FileMode) error {
+	draft := filepath.Join(filepath.Dir(path), draftPrefix+rand.Text())
+	err := os.WriteFile(draft, content, mode)
+	if err == nil {
+		err = os.Rename(draft, path)
+	}
+	if err != nil {
+		_ = os.Remove(draft)
+		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
+	}
+	return nil
+}

@@ -1,0 +1,112 @@
+package source
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Find lists what a path holds. Of the kustomizations in a folder it leaves out
+// those that are only parts of others. Call Allow first, with all the paths.
+func (l *Loader) Find(path string) ([]Input, error) {
+	inputs, err := l.find(path, true)
+	for _, in := range inputs {
+		if in.Kind == Kustomization {
+			l.kustomizations = append(l.kustomizations, in.Path)
+		}
+	}
+	return l.withoutParts(inputs), err
+}
+
+func (l *Loader) find(path string, charts bool) ([]Input, error) {
+	info, err := os.Stat(path)
+	switch name := filepath.Base(path); {
+	case err != nil:
+		return nil, pathError(path, err)
+	case info.IsDir():
+		return (&walker{Loader: l, charts: charts, visits: map[string]int{}}).folder(path, realPath(path), false)
+	case isKustomizationFile(name):
+		return []Input{{Path: filepath.Dir(path), Kind: Kustomization}}, nil
+	case charts && name == chartFile:
+		return []Input{{Path: filepath.Dir(path), Kind: Chart}}, nil
+	case charts && (strings.HasSuffix(name, ".tgz") || strings.HasSuffix(name, ".tar.gz")):
+		return []Input{{Path: path, Kind: Chart}}, nil
+	default:
+		return []Input{{Path: path}}, nil
+	}
+}
+
+type walker struct {
+	*Loader
+	charts bool
+	// above are the folders on the way here, to which a link must not lead back.
+	above  []string
+	visits map[string]int
+}
+
+// folder takes a chart or a kustomization as one input, and any other folder
+// file by file, with its subfolders. resolved is dir without its links.
+func (w *walker) folder(dir, resolved string, found bool) ([]Input, error) {
+	if w.visits[resolved]++; w.visits[resolved] > maxVisits {
+		return nil, fmt.Errorf("%s: %w", dir, errVisits)
+	}
+	w.above = append(w.above, resolved)
+	defer func() { w.above = w.above[:len(w.above)-1] }()
+
+	entries, err := os.ReadDir(dir)
+	switch {
+	case err != nil:
+		return nil, pathError(dir, err)
+	case slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return isKustomizationFile(e.Name()) }):
+		return []Input{{Path: dir, Kind: Kustomization, Found: found}}, nil
+	case w.charts && w.isChart(dir):
+		return []Input{{Path: dir, Kind: Chart, Found: found}}, nil
+	}
+	var all []Input
+	for _, entry := range entries {
+		path, target := filepath.Join(dir, entry.Name()), filepath.Join(resolved, entry.Name())
+		isLink := entry.Type() == fs.ModeSymlink
+		if isLink {
+			target = realPath(target)
+		}
+		info, err := os.Stat(path)
+		isFolder, isArchive := err == nil && info.IsDir(), w.charts && strings.HasSuffix(path, ".tgz")
+		switch {
+		case strings.HasPrefix(entry.Name(), "."), !isFolder && !isArchive && !IsManifestFile(path), isFolder && slices.Contains(w.above, target):
+		case isLink && !w.bounds.Contain(target):
+			w.skipped = append(w.skipped, path)
+		case isFolder:
+			inner, err := w.folder(path, target, true)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, inner...)
+		case err == nil && !info.Mode().IsRegular(): // a pipe would block for ever
+		case !isArchive:
+			all = append(all, Input{Path: path, Found: true})
+		case isChartArchive(path):
+			all = append(all, Input{Path: path, Kind: Chart, Found: true})
+		}
+	}
+	return all, nil
+}
+
+// IsManifestFile says whether a file in a folder is read.
+func IsManifestFile(path string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
+}
+
+// peek reads a small file that says what its folder is. It leaves it to the renderer to report a fault.
+func (l *Loader) peek(path string) []byte {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || !l.bounds.Contain(path) {
+		return nil
+	}
+	text, err := ReadText(path)
+	if err != nil || checkAliases(text) != nil {
+		return nil
+	}
+	return text
+}

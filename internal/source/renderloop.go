@@ -1,0 +1,104 @@
+package source
+
+import (
+	"encoding/gob"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"runtime/metrics"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// rendererName is the argv[0] that makes this program a renderer.
+const rendererName = "daytwo-renderer"
+
+// This is not left to main, so that no program or test that reads a chart can forget it.
+func init() {
+	if os.Args[0] == rendererName {
+		serveJobs()
+	}
+}
+
+// worker is the renderer, seen from inside.
+type worker struct {
+	// mu is held for good once a limit is passed.
+	mu       sync.Mutex
+	outcomes *gob.Encoder
+	chart    loadedChart
+}
+
+func serveJobs() {
+	w := &worker{outcomes: gob.NewEncoder(os.Stdout)}
+	os.Stdout = os.Stderr
+	log.SetOutput(io.Discard)
+	debug.SetMaxStack(maxStack)
+	debug.SetMemoryLimit(maxMemory * 9 / 10)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM) // the first process decides when this one ends
+
+	jobs := make(chan job)
+	go func() {
+		for decoder := gob.NewDecoder(os.Stdin); ; {
+			var next job
+			if decoder.Decode(&next) != nil {
+				os.Exit(0) // the first process is gone
+			}
+			jobs <- next
+		}
+	}()
+	for next := range jobs {
+		done := make(chan struct{})
+		go w.watch(next.Time, done)
+		o := w.do(next)
+		close(done)
+		w.mu.Lock()
+		_ = w.outcomes.Encode(o) // if nobody listens, the input ends too
+		w.mu.Unlock()
+	}
+}
+
+func (w *worker) do(j job) (o outcome) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			o.Failure = fmt.Sprint("panic: ", fault)
+		}
+	}()
+	if j.Chart > 0 {
+		return w.renderChart(j)
+	}
+	return w.buildKustomization(j)
+}
+
+// giveUp reports a limit and ends the process.
+func (w *worker) giveUp(limit error) {
+	w.mu.Lock()
+	_ = w.outcomes.Encode(outcome{Limit: limit.Error()})
+	os.Exit(1)
+}
+
+func (w *worker) watch(allowed time.Duration, done <-chan struct{}) {
+	began, heap := processorTime(), []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	for ticks := time.Tick(10 * time.Millisecond); ; {
+		select {
+		case <-done:
+			return
+		case <-ticks:
+		}
+		if metrics.Read(heap); heap[0].Value.Uint64() > maxMemory {
+			w.giveUp(errMemory)
+		}
+		if processorTime()-began > allowed {
+			w.giveUp(limitError("takes longer to render than the limit of %s of processor time; see --render-timeout", allowed))
+		}
+	}
+}
+
+func processorTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it fails only on bad arguments
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}

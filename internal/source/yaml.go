@@ -1,0 +1,157 @@
+package source
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"sort"
+	"strconv"
+	"strings"
+	"sync"
+
+	yamltree "go.yaml.in/yaml/v3"
+	kjson "sigs.k8s.io/json"
+	"sigs.k8s.io/yaml"
+)
+
+var firstContent = regexp.MustCompile(`\A(?:[ \t]*(?:#.*)?\r?\n|%.*\n|---[ \t]*(?:#.*)?\r?\n)*`)
+
+// decodeYAML reads a document as kubectl does. The library keeps no lines, so those come from a second parse, on demand.
+func (p parser) decodeYAML(in piece) (document, error) {
+	start := len(firstContent.Find(in.text))
+	tree := sync.OnceValue(func() *yamltree.Node {
+		var root yamltree.Node
+		if yamltree.Unmarshal(in.text, &root) != nil || len(root.Content) == 0 {
+			return &yamltree.Node{Line: 1}
+		}
+		return root.Content[0]
+	})
+	doc := document{first: in.line + bytes.Count(in.text[:start], []byte("\n"))}
+	doc.line = func(path []string) int { return in.line - 1 + lineInYAML(tree(), path) }
+	// A map that begins at the margin runs to the end of the text. After anything else, the library would drop what follows.
+	mayEndEarly := in.form == yamlDocument && start < len(in.text) && (in.text[start]|0x20 < 'a' || in.text[start]|0x20 > 'z')
+	parse := func(text []byte) error {
+		if mayEndEarly || mayHaveAliases(text) {
+			if err := checkTree(text, true); err != nil {
+				return err
+			}
+		}
+		convert := yaml.YAMLToJSONStrict
+		// The strict form also refuses a key that overrides a merged one.
+		if p.lastKeyWins || bytes.Contains(text, []byte("<<:")) {
+			convert = yaml.YAMLToJSON
+		}
+		converted, err := convert(text)
+		if err != nil {
+			return err
+		}
+		return kjson.UnmarshalCaseSensitivePreserveInts(converted, &doc.value)
+	}
+	if err := parse(in.text); isLimit(err) {
+		return doc, fmt.Errorf("line %d: %w", doc.first, err)
+	} else if err != nil {
+		return doc, syntaxError(err, in, parse)
+	}
+	if items, _ := doc.value.([]any); in.form == yamlItem && len(items) == 1 {
+		whole := doc.line
+		doc.value, doc.line = items[0], func(path []string) int { return whole(append([]string{"0"}, path...)) }
+	}
+	return doc, nil
+}
+
+var anchorMark = regexp.MustCompile(`(^|[\s\[{,:?])&[\w-]`)
+
+func mayHaveAliases(text []byte) bool {
+	return bytes.IndexByte(text, '*') >= 0 && bytes.IndexByte(text, '&') >= 0 && anchorMark.Match(text)
+}
+
+// checkAliases is for text that another library will parse. Any other fault is left for that library to name.
+func checkAliases(text []byte) error {
+	if !mayHaveAliases(text) {
+		return nil
+	}
+	if err := checkTree(text, false); isLimit(err) {
+		return err
+	}
+	return nil
+}
+
+// checkTree measures what the aliases stand for, without expanding them. The library
+// counts values only, and so would copy a long string any number of times.
+func checkTree(text []byte, isOneDocument bool) error {
+	allowed := min(maxExpansion*len(text), maxDocument+len(text))
+	sizes := map[*yamltree.Node]int{}
+	var size func(*yamltree.Node) int
+	size = func(node *yamltree.Node) int {
+		if node.Kind == yamltree.AliasNode {
+			return sizes[node.Alias]
+		}
+		if node.Anchor != "" {
+			sizes[node] = allowed + 1 // for an alias inside its own anchor
+		}
+		sum := 1 + len(node.Value)
+		for _, child := range node.Content {
+			sum = min(sum+size(child), allowed+1)
+		}
+		if node.Anchor != "" {
+			sizes[node] = sum
+		}
+		return sum
+	}
+	decoder := yamltree.NewDecoder(bytes.NewReader(text))
+	for total := 0; ; {
+		var root yamltree.Node
+		if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		} else if isOneDocument && total > 0 {
+			return fmt.Errorf("line %d: a second document needs a line with --- before it", root.Line)
+		}
+		if total += size(&root); total > allowed {
+			return errAliases
+		}
+	}
+}
+
+var linePrefix = regexp.MustCompile(`^line (\d+): `)
+
+const templateHint = "is this a template that has not been rendered?"
+
+// syntaxError gives a parser's error its line in the file.
+func syntaxError(err error, in piece, parse func([]byte) error) error {
+	message, line := YAMLError(err).Error(), 1
+	if match := linePrefix.FindStringSubmatch(message); match != nil {
+		line, _ = strconv.Atoi(match[1])
+		message = message[len(match[0]):]
+	}
+	lines := slices.Collect(bytes.Lines(in.text))
+	// The parser names the start of the block that has the fault, or no line at all.
+	if affordable := 1 << 20; len(in.text) <= affordable && line < len(lines) {
+		line += sort.Search(len(lines)-line, func(i int) bool {
+			again := parse(bytes.Join(lines[:line+i], nil))
+			return again != nil && again.Error() == err.Error()
+		})
+	}
+	if slices.ContainsFunc(lines[min(len(lines), max(0, line-2)):min(len(lines), line+1)], func(text []byte) bool {
+		return bytes.Contains(text, []byte("{{")) || bytes.Contains(text, []byte("{%"))
+	}) {
+		message += "; " + templateHint
+	}
+	return fmt.Errorf("line %d: %s", in.line-1+line, message)
+}
+
+var (
+	// The parser quotes a value in these ways, and the value may be a Secret's:
+	// an unquoted password that begins with * reads as an alias.
+	quotedValue = regexp.MustCompile("(unknown anchor) '.*'( referenced)|(!!\\w+) `.*`|(invalid map key|unsupported map key)(?s:.*)")
+	errorList   = strings.NewReplacer("unmarshal errors:\n  ", "", "\n  line ", "; line ")
+)
+
+// YAMLError restates a parser's error on one line, without any value.
+func YAMLError(err error) error {
+	return errors.New(quotedValue.ReplaceAllString(errorList.Replace(strings.TrimPrefix(err.Error(), "yaml: ")), "$1$2$3$4"))
+}
