@@ -4,14 +4,15 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	builtin "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -24,25 +25,29 @@ const (
 	claimsWouldGo
 )
 
-// pruningAnnotation marks a StatefulSet whose claims may still refer to it, although its policy now says Retain.
-const pruningAnnotation = ownPrefix + "pruning"
+// ownedClaimsAnnotation marks a StatefulSet whose claims may still refer to it, although its policy now says Retain.
+const ownedClaimsAnnotation = ownPrefix + "owned-claims"
 
 // spareClaims keeps the garbage collector from deleting claims after a pruned child.
 func (k *Keeper) spareClaims(ctx context.Context, kind schema.GroupKind, child client.Object) (claimsState, error) {
 	switch {
 	case kind.String() == "StatefulSet.apps":
 		return k.releaseClaims(ctx, child)
-	case builtin.Scheme.IsGroupRegistered(kind.Group):
+	// An operator that writes no claims has given none a built-in owner, and may not be allowed to look. A pod's claims are ephemeral.
+	case kind.String() == "Pod", isBuiltIn(kind) && !k.writesClaims():
 		return claimsStay, nil
 	}
-	// A custom resource's controller would put the references back, so a resource with claims is not pruned.
+	// Whoever has set the references would put them back, so a child with claims is not pruned.
 	owners := []types.UID{child.GetUID()}
 	claims, err := k.listClaims(ctx, child.GetNamespace())
 	if err != nil || !slices.ContainsFunc(claims, func(claim corev1.PersistentVolumeClaim) bool { return len(claim.OwnerReferences) > 0 }) {
 		return claimsStay, err
 	}
 	var sets appsv1.StatefulSetList
-	if err := k.uncached.List(ctx, &sets, client.InNamespace(child.GetNamespace())); err != nil {
+	if !isBuiltIn(kind) {
+		err = k.uncached.List(ctx, &sets, client.InNamespace(child.GetNamespace()))
+	}
+	if err != nil {
 		return claimsWouldGo, fmt.Errorf("finding out whether claims would go with it: %w", err)
 	}
 	for _, set := range sets.Items {
@@ -56,6 +61,27 @@ func (k *Keeper) spareClaims(ctx context.Context, kind schema.GroupKind, child c
 		}
 	}
 	return claimsStay, nil
+}
+
+// isBuiltIn does not ask client-go's scheme, since operators add their own kinds to that.
+func isBuiltIn(kind schema.GroupKind) bool {
+	return !strings.Contains(kind.Group, ".") || strings.HasSuffix(kind.Group, ".k8s.io")
+}
+
+func (k *Keeper) writesClaims() bool {
+	return slices.ContainsFunc(k.operator.Kinds, func(kind client.Object) bool { return kindOf(kind) == "PersistentVolumeClaim" })
+}
+
+// noteRetention marks a StatefulSet that is about to stop deleting its claims. The claims of the pods that it has scaled away keep their references.
+func (k *Keeper) noteRetention(ctx context.Context, p *plan) error {
+	policy := []string{"spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted"}
+	if !p.is("StatefulSet.apps") || valueAt(p.live, policy...) != "Delete" || valueAt(p.wanted, policy...) == "Delete" {
+		return nil
+	}
+	return k.change(ctx, p.live, func(live client.Object) error {
+		live.SetAnnotations(labels.Merge(live.GetAnnotations(), labels.Set{ownedClaimsAnnotation: "true"}))
+		return nil
+	})
 }
 
 func (k *Keeper) listClaims(ctx context.Context, namespace string) ([]corev1.PersistentVolumeClaim, error) {
@@ -81,9 +107,9 @@ func (k *Keeper) releaseClaims(ctx context.Context, child client.Object) (claims
 	case policy != nil && policy.WhenDeleted == appsv1.DeletePersistentVolumeClaimRetentionPolicyType:
 		before := set.DeepCopy()
 		policy.WhenDeleted = appsv1.RetainPersistentVolumeClaimRetentionPolicyType
-		metav1.SetMetaDataAnnotation(&set.ObjectMeta, pruningAnnotation, "true")
+		metav1.SetMetaDataAnnotation(&set.ObjectMeta, ownedClaimsAnnotation, "true")
 		return claimsAreBeingReleased, k.client.Patch(ctx, &set, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}), client.FieldOwner(k.operator.Name))
-	case set.Annotations[pruningAnnotation] == "":
+	case set.Annotations[ownedClaimsAnnotation] == "":
 		return claimsStay, nil
 	case set.Status.ObservedGeneration < set.Generation:
 		return claimsAreBeingReleased, nil

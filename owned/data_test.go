@@ -155,23 +155,29 @@ func TestRetainedChildIsNeverPruned(t *testing.T) {
 
 func TestPrunedStatefulSetLeavesItsClaims(t *testing.T) {
 	t.Parallel()
-	b := newBench(t)
-	db := deletingClaims(statefulSet("db", nil, nil))
-	for _, replicas := range []int32{3, 1} { // two claims have no pod at the end
-		db.Spec.Replicas = &replicas
-		b.settle(owned.Child{Object: db, Component: "db"})
-		b.eventually("the pods", func() bool {
-			return len(b.readyPods(b.operator.Selector(b.owner, "db"))) == int(replicas) && len(get[corev1.PersistentVolumeClaim](b, "data-db-0").OwnerReferences) > 0
+	for _, retainsFirst := range []bool{false, true} {
+		b := newBench(t)
+		db := deletingClaims(statefulSet("db", nil, nil))
+		for _, replicas := range []int32{3, 1} { // two claims have no pod at the end
+			db.Spec.Replicas = &replicas
+			b.settle(owned.Child{Object: db, Component: "db"})
+			b.eventually("the pods", func() bool {
+				return len(b.readyPods(b.operator.Selector(b.owner, "db"))) == int(replicas) && len(get[corev1.PersistentVolumeClaim](b, "data-db-0").OwnerReferences) > 0
+			})
+		}
+		if retainsFirst {
+			db.Spec.PersistentVolumeClaimRetentionPolicy = nil
+			b.settle(owned.Child{Object: db, Component: "db"})
+		}
+		claims := set{}
+		b.wantClaimsKept(claims)
+		b.settleDespiteConflicts()
+		b.eventually("the pruning", func() bool {
+			return !b.exists("db", &appsv1.StatefulSet{}) && len(b.readyPods(b.operator.Selector(b.owner, "db"))) == 0
 		})
+		b.wantNoOwner("data-db-0", "data-db-1", "data-db-2")
+		b.wantClaimsKept(claims)
 	}
-	claims := set{}
-	b.wantClaimsKept(claims)
-	b.settleDespiteConflicts()
-	b.eventually("the pruning", func() bool {
-		return !b.exists("db", &appsv1.StatefulSet{}) && len(b.readyPods(b.operator.Selector(b.owner, "db"))) == 0
-	})
-	b.wantNoOwner("data-db-0", "data-db-1", "data-db-2")
-	b.wantClaimsKept(claims)
 }
 
 func TestCustomResourceWithClaimsIsNotPruned(t *testing.T) {
@@ -195,6 +201,31 @@ func TestCustomResourceWithClaimsIsNotPruned(t *testing.T) {
 
 	must(keeper.Sync(t.Context(), b.owner))
 	wantEqual(t, "which exist", []bool{b.exists("full", full), b.exists("empty", database(""))}, []bool{true, false})
+}
+
+func TestBuiltInChildWithClaimsIsNotPruned(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	b.settle(owned.Child{Object: configMap("holder", nil)})
+	data := claim("data", "1Gi")
+	must(0, controllerutil.SetOwnerReference(get[corev1.ConfigMap](b, "holder"), data, admin.Scheme()))
+	b.byUser(data)
+	b.wantNoWrite()
+}
+
+func TestSecretIsNotRecreatedWithoutOthersKeys(t *testing.T) {
+	t.Parallel()
+	b := newBench(t)
+	login := secret("login", set{"user": "a", "dropped": "a"})
+	b.settle(owned.Child{Object: login})
+	b.meddle("generator", get[corev1.Secret](b, "login"), `{"stringData": {"password": "once"}}`)
+	login.Type, login.StringData = "example.com/login", set{"user": "a"}
+	_, err := b.pass(owned.Child{Object: login, Recreate: true})
+	_ = wantError[error](t, err, "losing its key password")
+
+	b.meddle("generator", get[corev1.Secret](b, "login"), `{"data": {"password": null}}`)
+	b.settle(owned.Child{Object: login, Recreate: true})
+	wantEqual(t, "the type", get[corev1.Secret](b, "login").Type, login.Type)
 }
 
 func TestLeavingReplicasOutKeepsTheCount(t *testing.T) {

@@ -59,8 +59,8 @@ type Child struct {
 	// RuntimeLabels are keys of the selector that something sets on the running pods, such as a role.
 	RuntimeLabels []string
 	// Recreate allows deleting the object and making it again, if an immutable field has to change.
-	// Its pods are kept. A kind that holds data is never recreated, nor is a workload whose
-	// replicas another writer has set, since the new one would begin with a single pod.
+	// Its pods are kept. A kind that holds data is never recreated, nor is a Secret with another writer's keys, or a
+	// workload whose replicas another writer has set, since the new one would begin with a single pod.
 	Recreate bool
 	// Adopt takes a live object of this name that somebody else has made, unless it has another controller.
 	// Without it, such an object gives a [*NotOwnedError].

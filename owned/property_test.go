@@ -158,7 +158,7 @@ func (b *bench) comparable() map[string]any {
 		labels, annotations := child.GetLabels(), child.GetAnnotations()
 		for _, entries := range []set{labels, annotations} {
 			maps.DeleteFunc(entries, func(key, _ string) bool {
-				return slices.Contains([]string{foreignKey, "owned.daytwo/applied", "owned.daytwo/owner", "owned.daytwo/pruning", "deployment.kubernetes.io/revision"}, key)
+				return slices.Contains([]string{foreignKey, "owned.daytwo/applied", "owned.daytwo/owner", "owned.daytwo/owned-claims", "deployment.kubernetes.io/revision"}, key)
 			})
 		}
 		if _, isClaim := child.(*corev1.PersistentVolumeClaim); isClaim {

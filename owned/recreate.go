@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,12 +14,18 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 )
 
 // recreate deletes an object and leaves its pods, once it is sure that the next pass can make it again, and that it will adopt them.
 func (k *Keeper) recreate(ctx context.Context, p *plan) error {
 	if replicas := valueAt(p.live, replicasField...); replicas != nil && replicas != int64(1) && valueAt(p.fresh, replicasField...) == nil {
 		return fmt.Errorf("it cannot be recreated with its %d replicas unless the child names them", replicas)
+	}
+	for _, key := range slices.Sorted(maps.Keys(stringsAt(p.live, "data"))) {
+		if p.is("Secret") && valueAt(p.fresh, "data", key) == nil && !k.manages(p.live, fieldpath.MakePathOrDie("data", key)) {
+			return fmt.Errorf("it cannot be recreated without losing its key %s, unless the child sets that", key)
+		}
 	}
 	// That the name is taken is the last thing that the server finds.
 	if err := k.client.Create(ctx, p.fresh.DeepCopy(), client.DryRunAll); !apierrors.IsAlreadyExists(err) && err != nil {

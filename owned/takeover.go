@@ -108,11 +108,7 @@ func (p *plan) spares(path fieldpath.Path) bool {
 
 // giveUpReplicas keeps the live count of a child that leaves replicas out. The server would otherwise set it to 1.
 func (k *Keeper) giveUpReplicas(ctx context.Context, p *plan) error {
-	manages := func(entry metav1.ManagedFieldsEntry) bool {
-		fields, err := fieldsOf(entry)
-		return k.isOwnEntry(entry) && err == nil && fields.Has(replicasPath)
-	}
-	if valueAt(p.wanted, replicasField...) != nil || !slices.ContainsFunc(p.live.GetManagedFields(), manages) {
+	if valueAt(p.wanted, replicasField...) != nil || !k.manages(p.live, replicasPath) {
 		return nil
 	}
 	return k.change(ctx, p.live, func(live client.Object) (err error) {
@@ -122,6 +118,13 @@ func (k *Keeper) giveUpReplicas(ctx context.Context, p *plan) error {
 		}
 		live.SetManagedFields(entries)
 		return err
+	})
+}
+
+func (k *Keeper) manages(live client.Object, path fieldpath.Path) bool {
+	return slices.ContainsFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+		fields, err := fieldsOf(entry)
+		return k.isOwnEntry(entry) && err == nil && fields.Has(path)
 	})
 }
 

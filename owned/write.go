@@ -78,6 +78,9 @@ func (k *Keeper) prepareLive(ctx context.Context, p *plan) error {
 			return fmt.Errorf("taking its fields over: %w", err)
 		}
 	}
+	if err := k.noteRetention(ctx, p); err != nil {
+		return fmt.Errorf("noting that its claims refer to it: %w", err)
+	}
 	if err := k.giveUpReplicas(ctx, p); err != nil {
 		return fmt.Errorf("giving its replicas up: %w", err)
 	}

@@ -85,3 +85,15 @@ func TestReadmeShowsWhatCheckPrints(t *testing.T) {
 	entry, _, _ := strings.Cut(r.want(exitFindings).stdout.String(), "  Fix ")
 	wantContains(t, string(must(os.ReadFile("../../README.md"))), entry)
 }
+
+func TestCheckShowsNoSecretAndEveryOrdinaryName(t *testing.T) {
+	t.Parallel()
+	const random = "Xk29fjQp81Lmz7"
+	secret := "{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {a: " + random + ", password: web}}\n---\n"
+	r := daytwo(t, "check", "a.yaml").write("a.yaml", secret+webPods+strings.Replace(lost, "team: a", "team: "+random, 1)).want(exitFindings)
+	wantContains(t, r.stdout.String(), "Service web selects no pod", "team=[redacted]")
+
+	r = daytwo(t, "check", "chart", "--set", "bypass=Service,auth.password=grafana").write("chart/Chart.yaml", "{apiVersion: v2, name: a, version: 1.0.0}")
+	r.write("chart/values.yaml", "adminPassword: keycloak").write("chart/templates/a.yaml", strings.ReplaceAll(webPods+lost, "web", "keycloak-grafana"))
+	wantContains(t, r.want(exitFindings).stdout.String(), "Service keycloak-grafana selects no pod")
+}

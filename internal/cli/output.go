@@ -225,7 +225,7 @@ func (o *output) deliver(ctx context.Context, stdout io.Writer, r *report.Report
 		errs = append(errs, report.Save(file.path, contents[i+1]))
 	}
 	if o.artifacts != "" {
-		errs = append(errs, o.artifacts.Save(r, o.logs != "" && source.BoundsOf(string(o.artifacts)).Contain(string(o.logs))))
+		errs = append(errs, o.artifacts.Save(r, o.logs != "" && slices.Equal(source.BoundsOf(string(o.artifacts)), source.BoundsOf(string(o.logs)))))
 	}
 	for _, reason := range r.Incomplete {
 		errs = append(errs, errors.New(reason))

@@ -26,6 +26,11 @@ func (s *settings) learnArguments() {
 func learnManifests(samples, installed []source.Manifest) {
 	for _, m := range samples {
 		redactor.Publish(m.GroupVersionKind().Group, strings.ToLower(m.GetKind()), m.GetName(), m.GetNamespace())
+		for _, leaf := range evidence.NewObject(m.Object).Leaves() {
+			if !evidence.LooksRandom(leaf.Field) {
+				redactor.Publish(evidence.SplitPath(leaf.Field)...)
+			}
+		}
 		for key, value := range m.GetLabels() {
 			if !evidence.LooksRandom(value) {
 				redactor.Publish(key, value)
@@ -33,6 +38,9 @@ func learnManifests(samples, installed []source.Manifest) {
 		}
 	}
 	for _, m := range slices.Concat(samples, installed) {
+		if !evidence.LooksRandom(m.GetName()) {
+			redactor.Publish(m.GetName())
+		}
 		// A CRD has passwords only as the names of fields.
 		if redactor.AddObject(m.Object); m.GetKind() != "Secret" && m.GetKind() != "CustomResourceDefinition" {
 			redactor.AddCredentials(m.Object)

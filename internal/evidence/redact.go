@@ -84,12 +84,11 @@ func (x *secretIndex) add(value string, level secrecy, public map[string]bool) {
 	plain, segments := isPlain(value, public), segmentsOf(value)
 	// Operators store the names of their own Services, which begin with the sample's name.
 	isOwnName := plain && level < credential && len(segments) > 1 && public[segments[0]]
-	if public[value] || slices.Contains(stockWords, value) || isOwnName || level == private && (plain || len(value) < longEnough) ||
-		level == stored && len(value) < 3 {
+	if public[value] || slices.Contains(stockWords, value) || isOwnName || level < credential && len(value) < 3 {
 		return
 	}
 	isSmall := len(value) < 3 || len(value) < longEnough && strings.Trim(value, "0123456789.") == ""
-	f := form{value: value, isWord: plain && level < credential || len(value) < longEnough}
+	f := form{value: value, isWord: plain || len(value) < longEnough}
 	f.inNames, f.inCompounds = level > private && !isSmall, plain && level == stored
 	insert := func(into map[string][]form, text string) {
 		f.text = text

@@ -41,18 +41,20 @@ const (
 // stockWords are in Secrets as types, users and sample passwords, and in the names and text of
 // nearly every report. To redact one would garble the report and give the value away.
 var stockWords = strings.Fields(`admin app cache client cluster config data database db default false kubernetes local localhost
-	main master metrics name none operator password primary replica root secret server service system test true user web
+	main master metrics name none operator password primary replica root secret selector server service system test true user web
 	amqp http https kafka mariadb mongodb mysql postgres postgresql rabbitmq redis valkey`)
 
 var (
-	credentialKey = regexp.MustCompile(`(?i)(pass(word|wd|phrase)?|pwd?|\bpin|secret|token|credential|dsn|salt|connection.?string|` +
-		`(api|access|private|secret|licen[cs]e|encryption|signing|master|client|ssh|auth).?key)s?$`)
+	credentialKey = regexp.MustCompile(`(?:(?i:pass(?:word|wd|phrase)|secret|token|credential|connection.?string|` +
+		`(?:api|access|private|secret|licen[cs]e|encryption|signing|master|client|ssh|auth).?key)[sS]?|` +
+		`(?:^|[^a-zA-Z])(?i:pass|pwd?|pin|salt|dsn|auth)|[a-z](?:Pass|Pwd?|Pin|Salt|Dsn|DSN)|PASS)$`)
 	// identifierKey names values that look random and are meant to be seen.
 	identifierKey = regexp.MustCompile(`(?i)(tag|image|version|digest|sha|commit|revision|hash|checksum|name|namespace|override)$`)
 	pairInText    = regexp.MustCompile(`([\w.-]+)["']?[ \t]*[:=][ \t]*("(?:[^"\\]|\\.)*"|'[^']*'|[^\s,;&"'{\[]+)`)
 	userInURL     = regexp.MustCompile(`(://[^\s/:@"']*:)([^\s/"']+)@|(://)([^\s/:@"']{8,})@`)
 	queryInURL    = regexp.MustCompile(`(?i)([?&][\w.-]*(?:pass|pwd|secret|token|key|sig|credential|auth)[\w.-]*=)([^\s&"']+)`)
 	alphanumeric  = regexp.MustCompile(`[A-Za-z0-9]+`)
+	consonants    = regexp.MustCompile(`[b-df-hj-np-tv-xz]{6}`)
 	plainSegment  = regexp.MustCompile(`^([a-z]{1,12}|\d{1,5})$`)
 )
 
@@ -77,6 +79,16 @@ func (s *Secrets) Add(value string) { s.add(value, credential) }
 // AddObject remembers the values of a Secret, also as they read after each of the
 // rewrites that a text may undergo before it is redacted.
 func (s *Secrets) AddObject(content map[string]any, rewrites ...func(string) string) {
+	eachEntry(content, func(key, value string) {
+		s.AddStored(key, value)
+		for _, rewrite := range rewrites {
+			s.AddStored(key, rewrite(value))
+		}
+	})
+}
+
+// eachEntry visits the decoded entries of an object, if it is a Secret.
+func eachEntry(content map[string]any, visit func(key, value string)) {
 	if content["kind"] != "Secret" {
 		return
 	}
@@ -87,10 +99,7 @@ func (s *Secrets) AddObject(content map[string]any, rewrites ...func(string) str
 			if raw, err := base64.StdEncoding.DecodeString(text); err == nil && field == "data" {
 				text = string(raw)
 			}
-			s.AddStored(key, text)
-			for _, rewrite := range rewrites {
-				s.AddStored(key, rewrite(text))
-			}
+			visit(key, text)
 		}
 	}
 }
@@ -104,18 +113,43 @@ func (s *Secrets) AddStored(key, value string) {
 	}
 }
 
-// AddValues remembers what a user has passed in, such as Helm values. Any of it may be secret.
-func (s *Secrets) AddValues(tree any) {
-	eachScalar(tree, "", func(key, value string) {
-		if isCredential(key, value) || LooksRandom(value) && !identifierKey.MatchString(key) {
-			s.add(value, credential)
-		} else {
-			s.add(value, private)
+// AddUnguessable is AddObject for the values that could be a name or a label, and could not be one by chance.
+func (s *Secrets) AddUnguessable(content map[string]any) {
+	const longestName = 253
+	eachEntry(content, func(key, value string) {
+		if len(value) <= longestName && (LooksRandom(value) || credentialKey.MatchString(key) && !isPlain(value, nil)) {
+			s.Add(value)
 		}
 	})
 }
 
-// AddCredentials remembers the passwords that are written into a manifest or a chart's own values.
+// AddValues remembers a user's Helm values. Any of them may be secret.
+func (s *Secrets) AddValues(tree any) {
+	eachScalar(tree, "", func(key, value string) { s.addGiven(key, value, !identifierKey.MatchString(key)) })
+}
+
+// AddDefaults remembers the passwords among a chart's own values.
+func (s *Secrets) AddDefaults(tree any) {
+	eachScalar(tree, "", func(key, value string) {
+		if isCredential(key, value) {
+			s.addGiven(key, value, true)
+		}
+	})
+}
+
+// addGiven never takes an ordinary word for a credential: people make the application's name its password.
+func (s *Secrets) addGiven(key, value string, wordsCount bool) {
+	switch isWord := isPlain(value, nil); {
+	case !isWord && (isCredential(key, value) || LooksRandom(value) && !identifierKey.MatchString(key)):
+		s.add(value, credential)
+	case isCredential(key, value), len(value) >= shortestPrivate && (wordsCount || !isWord):
+		s.add(value, private)
+	}
+}
+
+const shortestPrivate = 6
+
+// AddCredentials remembers the passwords that are written into a manifest.
 func (s *Secrets) AddCredentials(tree any) {
 	eachScalar(tree, "", func(key, value string) {
 		if isCredential(key, value) {
@@ -139,7 +173,7 @@ func (s *Secrets) AddArguments(arguments []string) {
 			}
 		}
 		if _, err := os.Stat(value); err != nil {
-			s.AddValues(map[string]any{key: value})
+			s.addGiven(key, value, false)
 		}
 	}
 }
@@ -187,7 +221,7 @@ func (s *Secrets) add(value string, level secrecy) {
 	s.addCredentialsIn(value)
 	// Logs are quoted by the line. Very short lines, such as "}", give nothing away.
 	for line := range strings.Lines(value) {
-		if len(line) < len(value) && len(strings.TrimSpace(line)) > 3 {
+		if line = strings.TrimSpace(line); line != strings.TrimSpace(value) && len(line) > 3 {
 			s.remember(line, map[bool]secrecy{true: level, false: private}[LooksRandom(line)])
 		}
 	}
@@ -242,7 +276,9 @@ func segmentsOf(name string) []string {
 
 // isPlain is true of what people choose as a name: lowercase words and small numbers.
 func isPlain(value string, public map[string]bool) bool {
-	return !slices.ContainsFunc(segmentsOf(value), func(segment string) bool { return !public[segment] && !plainSegment.MatchString(segment) })
+	return !slices.ContainsFunc(segmentsOf(value), func(segment string) bool {
+		return !public[segment] && (!plainSegment.MatchString(segment) || consonants.MatchString(segment))
+	})
 }
 
 // LooksRandom reports whether a text has a long run of letters and digits that no person would choose.

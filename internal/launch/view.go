@@ -42,7 +42,7 @@ var (
 	// runtimePaths are the inherited variables that name a runtime's files.
 	runtimePaths = []string{"LD_LIBRARY_PATH", "JAVA_HOME", "CLASSPATH", "PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV", "PYENV_ROOT", "NODE_PATH", "DOTNET_ROOT"}
 	// besideBin is what a runtime keeps next to its bin folder. Tools keep their tokens there too, so not all is shown.
-	besideBin     = []string{"lib", "lib64", "libexec", "conf", "release", "pyvenv.cfg"}
+	besideBin     = []string{"lib", "lib64", "libexec", "conf", "release", "pyvenv.cfg", "opt", "Cellar"}
 	scriptEndings = []string{".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".jar", ".dll"}
 	classPathFlag = []string{"-cp", "-classpath", "--class-path", "-p", "--module-path"}
 )
@@ -70,6 +70,12 @@ func viewOf(o Options, program string) []mount {
 	}
 	v.showRuntimes()
 	v.showProgram(program)
+	// A script may start the Python of a virtual environment, which is a link to a Python that lies elsewhere.
+	for _, environment := range []string{os.Getenv("VIRTUAL_ENV"), ".venv", "venv"} {
+		if environment != "" {
+			v.showProgram(filepath.Join(environment, "bin", "python"))
+		}
+	}
 	v.showArguments(o.Command[1:])
 	for _, path := range o.Shown {
 		v.add(shown, path)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/daytwo-k8s/daytwo/internal/exhibit"
@@ -17,26 +18,40 @@ type Artifacts string
 
 const findingsDir = "findings"
 
-var artifactName = regexp.MustCompile(`^(controller\.log|requests\.jsonl|report\.(json|html)|findings(/[0-9a-f]{12}(/README\.md|/\d{2,}-(create|update|patch)\.yaml)?)?)$`)
+var findingsName = regexp.MustCompile(`^findings(/[0-9a-f]{12}(/README\.md|/\d{2,}-(create|update|patch)\.yaml)?)?$`)
 
 func (a Artifacts) path(names ...string) string {
 	return filepath.Join(append([]string{string(a)}, names...)...)
 }
 
-// Check makes sure that the folder can be written, and has nothing but an earlier run's artifacts.
+// Check makes sure that the folder can be written, and has nothing but what runs of daytwo have saved.
 func (a Artifacts) Check() error {
-	if err := errors.Join(checkWritable(string(a), 0o777), CheckReplaceable(a.path("report.json")), CheckReplaceable(a.path("report.html")), Logs(a).checkOwn()); err != nil {
+	if err := checkWritable(string(a), 0o777); err != nil {
 		return err
 	}
+	return a.check(true)
+}
+
+// check looks at all the files, or else at those that Save replaces.
+func (a Artifacts) check(all bool) error {
 	_, noReport := os.Stat(a.path("report.json"))
 	return fs.WalkDir(os.DirFS(string(a)), ".", func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil || name == ".":
+		if err != nil {
 			return err
-		case strings.HasPrefix(name, draftPrefix) && entry.IsDir():
+		}
+		isOwn, isReplaced := true, slices.Contains([]string{"report.json", "report.html", logFile, requestsFile}, name)
+		switch top, _, _ := strings.Cut(name, "/"); {
+		case strings.HasPrefix(entry.Name(), draftPrefix) && entry.IsDir():
 			return fs.SkipDir
-		case strings.HasPrefix(name, draftPrefix):
-		case !artifactName.MatchString(name) || name == findingsDir && noReport != nil:
+		case top == findingsDir:
+			isOwn = noReport == nil && findingsName.MatchString(name)
+		case !all && !isReplaced || entry.IsDir() && !isReplaced || strings.HasPrefix(entry.Name(), draftPrefix):
+		case entry.Name() == logFile || entry.Name() == requestsFile:
+			isOwn = Logs(filepath.Dir(a.path(name))).checkOwn() == nil
+		default:
+			isOwn = entry.Type().IsRegular() && CheckReplaceable(a.path(name)) == nil
+		}
+		if !isOwn {
 			return fmt.Errorf("%s is not from an earlier run; name a new or empty folder", a.path(name))
 		}
 		return nil
@@ -57,7 +72,7 @@ func checkWritable(dir string, mode fs.FileMode) error {
 // Save writes all the files aside, and only then moves them into the place of an earlier run's.
 // That run's logs go too, unless this run has just saved its own there.
 func (a Artifacts) Save(r *Report, hasLogs bool) error {
-	if err := a.Check(); err != nil {
+	if err := a.check(false); err != nil {
 		return err
 	}
 	dir, err := os.MkdirTemp(string(a), draftPrefix)

@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"encoding/xml"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -202,7 +203,13 @@ func TestArtifactsReplaceOnlyTheirOwn(t *testing.T) {
 		t.Errorf("the last run's findings or logs are left: %v", must(os.ReadDir(string(folder))))
 	}
 
-	for _, name := range []string{"report.json", "report.html", logFile, requestsFile} {
+	// A run may put its other reports and its logs there too.
+	var junit bytes.Buffer
+	must(0, writeJUnit(&junit, New(nil, nil, nil, nil)))
+	must(0, errors.Join(Save(folder.path("junit.xml"), junit.Bytes()), Logs(folder.path("logs")).Check(), Logs(folder.path("logs")).Save(nil, nil, secrets)))
+	must(0, errors.Join(folder.Save(New(nil, nil, nil, nil), false), folder.Check()))
+
+	for _, name := range []string{"notes.txt", "report.json", "report.html", logFile, requestsFile} {
 		folder := Artifacts(t.TempDir())
 		must(0, os.WriteFile(folder.path(name), []byte(`{"mine": true}`), 0o600))
 		wantIn(t, fmt.Sprint(folder.Check()), name)

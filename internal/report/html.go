@@ -60,7 +60,7 @@ type diffRow struct {
 
 func writeHTML(w io.Writer, r *Report) error {
 	page, err := template.New("page").Funcs(template.FuncMap{
-		"text":    func(value any) string { return Printable(r.secrets.RedactNames(fmt.Sprint(value))) },
+		"text":    func(value any) string { return Printable(r.Secrets.RedactNames(fmt.Sprint(value))) },
 		"capital": capital, "parts": partsOf, "rows": diffRows,
 		"sides": exhibit.SidesOf, "links": exhibit.LinksOf, "timeline": exhibit.TimelineOf,
 		"seconds": func(d time.Duration) string { return fmt.Sprintf("%.2f s", d.Seconds()) }, "plural": finding.Count,

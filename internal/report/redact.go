@@ -7,13 +7,13 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
-// ownFields hold daytwo's own words or the user's paths, on which replay and baselines depend.
-var ownFields = []string{"ID", "Cause", "Rule", "Severity", "Remedy", "Scenario", "Relation", "Location", "APIVersion", "Kind", "Summary", "Run", "Version", "Plan"}
+// ownFields hold daytwo's own words, the owner's fields or the user's paths, on which replay and baselines depend.
+var ownFields = []string{"ID", "Cause", "Rule", "Severity", "Remedy", "Scenario", "Fields", "Source", "Sources", "Relation", "Location", "APIVersion", "Kind", "Summary", "Run", "Version", "Plan"}
 
 // Redact takes secret values out of every text of the report, since an operator can put one
 // into a name or a label. It goes by reflection, so that a new field cannot be forgotten.
 func (r *Report) Redact(secrets *evidence.Secrets) {
-	r.secrets = secrets
+	r.Secrets = secrets
 	var walk func(reflect.Value)
 	walk = func(value reflect.Value) {
 		switch value.Kind() {

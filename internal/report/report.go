@@ -40,8 +40,8 @@ type Report struct {
 	OfCheck bool `json:"-"`
 	// Rules describes those of the command.
 	Rules []Rule `json:"-"`
-	// secrets are taken out of what a format draws from the findings' states.
-	secrets *evidence.Secrets `json:"-"`
+	// Secrets are taken out of what a format draws from the findings' states.
+	Secrets *evidence.Secrets `json:"-"`
 }
 
 // Run has the flags that name the operator and its samples, as they were typed.

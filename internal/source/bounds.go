@@ -3,6 +3,7 @@ package source
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -27,34 +28,41 @@ func (b Bounds) Contain(path string) bool {
 	resolved := realPath(path)
 	return slices.ContainsFunc(b, func(folder string) bool {
 		below, err := filepath.Rel(folder, resolved)
-		return err == nil && filepath.IsLocal(below) && !slices.Contains(strings.Split(strings.ToLower(below), string(filepath.Separator)), ".git")
+		return resolved != "" && err == nil && filepath.IsLocal(below) && !slices.Contains(strings.Split(strings.ToLower(below), string(filepath.Separator)), ".git")
 	})
 }
 
-// realPath follows the links in as much of a path as exists, and a last link whose target does not.
+// realPath follows the links in as much of a path as exists, and the links whose targets do not.
+// It is "", which lies inside nothing, for a path whose links cannot be followed.
 func realPath(path string) string {
 	if !filepath.IsAbs(path) {
-		here, _ := os.Getwd() // without it, the path is inside nothing
-		path = here + string(filepath.Separator) + path
+		here, err := os.Getwd()
+		if err != nil {
+			return ""
+		}
+		path = here + string(filepath.Separator) + path // Join would take ".." out before the link above it is followed
 	}
-	for range 40 {
-		if resolved, err := filepath.EvalSymlinks(path); err == nil {
+	links := 0
+	var follow func(path string) string
+	follow = func(path string) string {
+		const mostLinks = 40
+		if resolved, err := filepath.EvalSymlinks(path); !errors.Is(err, fs.ErrNotExist) || links > mostLinks {
 			return resolved
 		}
 		above, name := filepath.Split(strings.TrimRight(path, string(filepath.Separator)))
-		path = filepath.Join(realPath(above), name)
-		target, err := os.Readlink(path)
+		if above = follow(above); above == "" {
+			return ""
+		}
+		target, err := os.Readlink(filepath.Join(above, name))
 		if err != nil {
-			break
-		} else if !filepath.IsAbs(target) {
-			target = filepath.Dir(path) + string(filepath.Separator) + target
+			return filepath.Join(above, name)
 		}
-		if strings.HasPrefix(target, path+string(filepath.Separator)) {
-			break // it leads through itself
+		if links++; !filepath.IsAbs(target) {
+			target = above + string(filepath.Separator) + target
 		}
-		path = target
+		return follow(target)
 	}
-	return path
+	return follow(path)
 }
 
 // Repository is the git work tree that a folder lies in, or "". It goes by the path as it is
@@ -75,8 +83,11 @@ var errOutside = errors.New("leads out of the repository and the folders that we
 // CheckNamed refuses a path that seems to lie in a repository, and that a link there leads out of it.
 func (l *Loader) CheckNamed(path string) error {
 	absolute, _ := filepath.Abs(path) // without it there is no repository
-	if repository := Repository(filepath.Dir(absolute)); repository != "" && !BoundsOf(append([]string{repository}, l.Roots...)...).Contain(path) {
-		return fmt.Errorf("%s: %w", path, errOutside)
+	// The link may lead into another repository, so the outer ones count too.
+	for repository := Repository(filepath.Dir(absolute)); repository != ""; repository = Repository(filepath.Dir(repository)) {
+		if !BoundsOf(append([]string{repository}, l.Roots...)...).Contain(path) {
+			return fmt.Errorf("%s: %w", path, errOutside)
+		}
 	}
 	return nil
 }

@@ -86,7 +86,8 @@ func (c *HelmChart) run(ctx context.Context, release *Release) (outcome, error) 
 	o, err := c.loader.render(ctx, c.job)
 	var own any
 	if json.Unmarshal(o.Chart.Values, &own) == nil {
-		c.loader.secrets().AddCredentials(own)
+		c.loader.secrets().Publish(o.Chart.Name)
+		c.loader.secrets().AddDefaults(own)
 	}
 	if err == nil && o.Failure != "" {
 		// Redacting comes first, since a value may have the spaces that are then taken out.
@@ -103,7 +104,7 @@ func (c *HelmChart) Render(ctx context.Context, release Release, visit func(Mani
 		return err
 	}
 	for _, file := range o.Rendered {
-		if err := (template{file: file.Path, text: file.Text}).read(file.Output, visit); err != nil {
+		if err := (template{file: file.Path, text: file.Text}).read(file.Output, c.loader.learning(visit)); err != nil {
 			return err
 		}
 	}

@@ -112,7 +112,11 @@ func ownValues(c *chart.Chart) []any {
 // linkOutOfChart names a link that Helm would follow out of the bounds, or is "". Helm has no way to refuse one.
 func (w *worker) linkOutOfChart(root string, bounds Bounds) string {
 	rules := ignore.Empty()
-	if file := filepath.Join(root, ignore.HelmIgnore); !bounds.Contain(file) {
+	if file := filepath.Join(root, ignore.HelmIgnore); !bounds.Contain(root) {
+		return root
+	} else if info, err := os.Stat(root); err != nil || !info.IsDir() {
+		return "" // an archive has no links
+	} else if !bounds.Contain(file) {
 		return file
 	} else if own, err := ignore.ParseFile(file); err == nil {
 		rules = own

@@ -52,6 +52,7 @@ func (l *Loader) kustomize(ctx context.Context, dir string, visit func(Manifest)
 		l.used[file] = true
 	}
 	written := originals{}
+	var all []Manifest
 	for _, built := range o.Objects {
 		doc, err := decodeJSON(piece{text: built.Text})
 		if err == nil && isDeeper(doc.value, maxDepth) {
@@ -68,9 +69,14 @@ func (l *Loader) kustomize(ctx context.Context, dir string, visit func(Manifest)
 			if file := filepath.Join(dir, built.Origin); built.Origin != "" && l.used[realPath(file)] {
 				m.find = written.original(ctx, file, m).finder()
 			}
-			if err := visit(m); err != nil {
-				return err
-			}
+			l.secrets().AddUnguessable(m.Object)
+			all = append(all, m)
+		}
+	}
+	// All Secrets are known by now, since a replacement can copy a value into an object that comes earlier.
+	for _, m := range all {
+		if err := visit(m); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"time"
@@ -108,7 +109,20 @@ func (l *Loader) Read(ctx context.Context, in Input, visit func(Manifest) error)
 	if in.Kind == Kustomization {
 		return l.kustomize(ctx, in.Path, visit)
 	}
-	return readFile(ctx, in, visit)
+	return readFile(ctx, in, l.learning(visit))
+}
+
+// ReadStream is Read for text that is not in a file.
+func (l *Loader) ReadStream(ctx context.Context, name string, r io.Reader, visit func(Manifest) error) error {
+	return parser{file: name}.stream(ctx, r, l.learning(visit))
+}
+
+// learning tells the redactor of each Secret on its way, in case one of its values is a name or a label too.
+func (l *Loader) learning(visit func(Manifest) error) func(Manifest) error {
+	return func(m Manifest) error {
+		l.secrets().AddUnguessable(m.Object)
+		return visit(m)
+	}
 }
 
 func readFile(ctx context.Context, in Input, visit func(Manifest) error) error {

@@ -115,6 +115,8 @@ func TestBadInputNamesTheFileAndTheCause(t *testing.T) {
 		"  apiVersion: v1\n  kind: Service\n\tspec: {}":                                                      "in/bad.yaml: line 3: found",
 		"  apiVersion: v1\n  kind: Pod\n  metadata: {name: a}\nspec: {}":                                     "in/bad.yaml: line 4: did not find expected <document start>",
 		"{apiVersion: v1, kind: Pod, metadata: {name: a}}\n{apiVersion: v1, kind: Pod, metadata: {name: b}}": "in/bad.yaml: line 2: did not find expected <document start>",
+		configMap("a") + "data: {a: 'x <<: y', <<: {b: c}, d: e, d: f}":                                      `in/bad.yaml: line 5: key "d" already set in map`,
+		configMap("a") + "p: !!int |\n  hunter2\n  hunter2\n":                                                "in/bad.yaml: line 7: cannot decode !!str as a !!int",
 		configMap("''"):                              "in/bad.yaml:1: ConfigMap needs a metadata.name",
 		"kind: Service\nmetadata: {name: a}":         "in/bad.yaml:1: not a Kubernetes object: it needs apiVersion and kind",
 		configMap("caf\xe9"):                         "in/bad.yaml:4: not UTF-8 text",
@@ -159,7 +161,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(configMap("a") + "data: {<<: &x {a: b}, c: *x}\n")
 	f.Add(`{"apiVersion": "v1", "kind": "List", "items": [{}]} {}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		err := ReadStream(t.Context(), "file", strings.NewReader(text), func(m Manifest) error {
+		err := new(Loader).ReadStream(t.Context(), "file", strings.NewReader(text), func(m Manifest) error {
 			// DeepCopy panics on any type that JSON does not have.
 			if m.DeepCopy().GetKind() == "" || m.Locate("data", "a").Line < 1 {
 				t.Errorf("an object with no kind or no line was accepted: %v", m.Object)

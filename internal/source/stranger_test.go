@@ -134,3 +134,21 @@ func TestNothingLeadsOutOfTheRepository(t *testing.T) {
 		t.Errorf("a chart at the top of its repository: got %v and %v", got, err)
 	}
 }
+
+func TestLinksThatLeadInCirclesAreHarmless(t *testing.T) {
+	folder(t, map[string]string{"in/a.yaml": configMap("a")})
+	for name, target := range map[string]string{"a": "b/x", "b": "a/y", "c": "absent/../d/x", "d": "absent/../c/y"} {
+		link(t, target, "in/"+name)
+	}
+	if got, err := install(t, &Loader{}, "in"); err != nil || len(got) != 1 || BoundsOf("in").Contain("in/c") {
+		t.Errorf("got %v and %v", got, err)
+	}
+}
+
+func TestNamedLinkDoesNotLeadIntoAnotherRepository(t *testing.T) {
+	folder(t, map[string]string{"ours/.git/config": "", "ours/module/.git": "", "ours/module/a.yaml": "", "theirs/.git/config": "", "theirs/deploy/a.yaml": ""})
+	link(t, "../theirs", "ours/link")
+	if out, in := new(Loader).CheckNamed("ours/link/deploy"), new(Loader).CheckNamed("ours/module/a.yaml"); !errors.Is(out, errOutside) || in != nil {
+		t.Errorf("got %v and %v", out, in)
+	}
+}

@@ -45,11 +45,6 @@ type parser struct {
 	lastKeyWins bool
 }
 
-// ReadStream is Read for text that is not in a file.
-func ReadStream(ctx context.Context, name string, r io.Reader, visit func(Manifest) error) error {
-	return parser{file: name}.stream(ctx, r, visit)
-}
-
 type parsed struct {
 	manifests []Manifest
 	err       error

@@ -38,7 +38,7 @@ func TestLongLists(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			lines := strings.Split(text, "\n")
 			var got []any
-			err := ReadStream(t.Context(), "dump", strings.NewReader(text), func(m Manifest) error {
+			err := new(Loader).ReadStream(t.Context(), "dump", strings.NewReader(text), func(m Manifest) error {
 				if line := lines[m.Locate("spec", "targets", "1").Line-1]; !strings.Contains(line, fmt.Sprint("mark-", len(got), "-")) {
 					t.Fatalf("item %d is located at %q", len(got), line)
 				}
@@ -51,7 +51,7 @@ func TestLongLists(t *testing.T) {
 		})
 	}
 	for name, text := range map[string][]byte{"YAML": asYAML[:len(asYAML)/2], "JSON": asJSON[:len(asJSON)/2]} {
-		if err := ReadStream(t.Context(), "dump", strings.NewReader(string(text)), func(Manifest) error { return nil }); err == nil {
+		if err := new(Loader).ReadStream(t.Context(), "dump", strings.NewReader(string(text)), func(Manifest) error { return nil }); err == nil {
 			t.Errorf("half a dump in %s was read as whole", name)
 		}
 	}
@@ -76,9 +76,10 @@ func TestLimits(t *testing.T) {
 		"deep JSON":              {strings.NewReader(strings.Repeat(`{"a":`, 502) + "1" + strings.Repeat("}", 502)), "in: line 1: nested deeper than the limit of 500"},
 		"an alias inside itself": {strings.NewReader("a: &a [*a]"), "in: line 1: aliases expand"},
 		"a merge of itself":      {strings.NewReader("a: &a {<<: *a}"), "in: line 1: aliases expand"},
+		"an anchor after U+0085": {strings.NewReader("a:\u0085 &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a,", 90) + "]"), "in: line 1: aliases expand"},
 		"a long string, often":   {strings.NewReader("a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a,", 90) + "]"), "in: line 1: aliases expand"},
 	} {
-		if err := ReadStream(t.Context(), "in", c.input, func(Manifest) error { return nil }); err == nil || !strings.HasPrefix(err.Error(), c.want) {
+		if err := new(Loader).ReadStream(t.Context(), "in", c.input, func(Manifest) error { return nil }); err == nil || !strings.HasPrefix(err.Error(), c.want) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

@@ -34,14 +34,15 @@ func (p parser) decodeYAML(in piece) (document, error) {
 	// A map that begins at the margin runs to the end of the text. After anything else, the library would drop what follows.
 	mayEndEarly := in.form == yamlDocument && start < len(in.text) && (in.text[start]|0x20 < 'a' || in.text[start]|0x20 > 'z')
 	parse := func(text []byte) error {
-		if mayEndEarly || mayHaveAliases(text) {
-			if err := checkTree(text, true); err != nil {
+		mayMerge := bytes.Contains(text, []byte("<<"))
+		if mayEndEarly || mayMerge || mayHaveAliases(text) {
+			if err := checkTree(text, true, !p.lastKeyWins); err != nil {
 				return err
 			}
 		}
 		convert := yaml.YAMLToJSONStrict
-		// The strict form also refuses a key that overrides a merged one.
-		if p.lastKeyWins || bytes.Contains(text, []byte("<<:")) {
+		// The strict form would also refuse a key that overrides a merged one.
+		if p.lastKeyWins || mayMerge {
 			convert = yaml.YAMLToJSON
 		}
 		converted, err := convert(text)
@@ -62,18 +63,16 @@ func (p parser) decodeYAML(in piece) (document, error) {
 	return doc, nil
 }
 
-var anchorMark = regexp.MustCompile(`(^|[\s\[{,:?])&[\w-]`)
+var anchorMark, aliasMark = regexp.MustCompile(`&[\w-]`), regexp.MustCompile(`\*[\w-]`)
 
-func mayHaveAliases(text []byte) bool {
-	return bytes.IndexByte(text, '*') >= 0 && bytes.IndexByte(text, '&') >= 0 && anchorMark.Match(text)
-}
+func mayHaveAliases(text []byte) bool { return anchorMark.Match(text) && aliasMark.Match(text) }
 
 // checkAliases is for text that another library will parse. Any other fault is left for that library to name.
 func checkAliases(text []byte) error {
 	if !mayHaveAliases(text) {
 		return nil
 	}
-	if err := checkTree(text, false); isLimit(err) {
+	if err := checkTree(text, false, false); isLimit(err) {
 		return err
 	}
 	return nil
@@ -81,7 +80,7 @@ func checkAliases(text []byte) error {
 
 // checkTree measures what the aliases stand for, without expanding them. The library
 // counts values only, and so would copy a long string any number of times.
-func checkTree(text []byte, isOneDocument bool) error {
+func checkTree(text []byte, isOneDocument, hasUniqueKeys bool) error {
 	allowed := min(maxExpansion*len(text), maxDocument+len(text))
 	sizes := map[*yamltree.Node]int{}
 	var size func(*yamltree.Node) int
@@ -113,8 +112,25 @@ func checkTree(text []byte, isOneDocument bool) error {
 		}
 		if total += size(&root); total > allowed {
 			return errAliases
+		} else if key := repeatedKey(&root); hasUniqueKeys && key != nil {
+			return fmt.Errorf("line %d: key %q already set in map", key.Line, key.Value)
 		}
 	}
+}
+
+func repeatedKey(node *yamltree.Node) *yamltree.Node {
+	seen := map[string]bool{}
+	for i, child := range node.Content {
+		if node.Kind == yamltree.MappingNode && i%2 == 0 && child.Kind == yamltree.ScalarNode && child.Tag != "!!merge" {
+			if seen[child.Value] {
+				return child
+			}
+			seen[child.Value] = true
+		} else if key := repeatedKey(child); key != nil {
+			return key
+		}
+	}
+	return nil
 }
 
 var linePrefix = regexp.MustCompile(`^line (\d+): `)
@@ -147,7 +163,7 @@ func syntaxError(err error, in piece, parse func([]byte) error) error {
 var (
 	// The parser quotes a value in these ways, and the value may be a Secret's:
 	// an unquoted password that begins with * reads as an alias.
-	quotedValue = regexp.MustCompile("(unknown anchor) '.*'( referenced)|(!!\\w+) `.*`|(invalid map key|unsupported map key)(?s:.*)")
+	quotedValue = regexp.MustCompile("(unknown anchor) '.*'( referenced)|(!!\\w+) `(?s:.*)`|(invalid map key|unsupported map key)(?s:.*)")
 	errorList   = strings.NewReplacer("unmarshal errors:\n  ", "", "\n  line ", "; line ")
 )
 

@@ -88,7 +88,7 @@ func (g *gathering) readAll(ctx context.Context, paths []string, inputs []input,
 		case in.Kind == source.Chart:
 			g.note(g.readChart(ctx, in.Path, unit, &h, isCurrent))
 		case in.Path == StdinPath:
-			g.note(source.ReadStream(ctx, stdinName, g.Stdin, visit))
+			g.note(g.Loader.ReadStream(ctx, stdinName, g.Stdin, visit))
 		default:
 			if err := g.Loader.Read(ctx, in.Input, visit); errors.Is(err, source.ErrNeedsDownload) {
 				g.survey.Gaps, g.survey.Unbuilt = append(g.survey.Gaps, err.Error()), append(g.survey.Unbuilt, in.Path)

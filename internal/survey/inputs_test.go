@@ -204,7 +204,7 @@ func TestBadChartsAreNamedWithoutTheirSecrets(t *testing.T) {
 		}
 	}
 	for _, value := range []string{
-		`password: "hunter2 two  spaces"`, `token: "hunter2\tand a tab"`, "pwd: hunter2", "pin: 20242024", "dsn: postgres://u:hunter2@db", "apiKeys: [hunter2]", "anything: Hunter2!",
+		`password: "hunter2 two  spaces"`, `token: "hunter2\tand a tab"`, "pwd: hunter2", "pin: 20242024", "dsn: postgres://u:hunter2@db", "apiKeys: [hunter2]", "anything: Hunter2!", "anything: hunter-gatherer",
 	} {
 		files := maps.Clone(chartFiles)
 		files["wiki/templates/bad.yaml"], files["mine.yaml"] = `{{ fail (print "bad " (values .Values.db | first) " " (values .Values.db | first | toString | b64enc)) }}`, "db: {"+value+"}"
