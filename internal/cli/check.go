@@ -89,7 +89,7 @@ Exit status: 0 checked and clean, 1 findings, 2 could not check.`,
 // the limit the collector works harder, which keeps the largest clusters within a gigabyte.
 func spareMemory() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetGCPercent(200)
+		debug.SetGCPercent(400)
 		debug.SetMemoryLimit(850 << 20)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	kjson "sigs.k8s.io/json"
 )
@@ -16,7 +15,7 @@ type document struct {
 	// first is the line on which it begins. line finds a field, or else the nearest one above it.
 	first int
 	line  func(path []string) int
-	// canWait says that the text may be kept until a finding asks for a line.
+	// canWait says that line holds on to little, and may be kept until a finding needs it.
 	canWait bool
 }
 
@@ -24,11 +23,6 @@ type document struct {
 func (d document) below(value any, path ...string) document {
 	return document{value: value, first: d.line(path), line: func(rest []string) int { return d.line(slices.Concat(path, rest)) }}
 }
-
-// keptText counts the text that waits for findings. Beyond maxKeptText, lines are found at once, which is slower and needs no memory.
-var keptText atomic.Int64
-
-const maxKeptText = 128 << 20
 
 func (p parser) decode(in piece) (document, error) {
 	if err := checkText(p.file, in.text, in.line); err != nil {
@@ -45,7 +39,7 @@ func (p parser) decode(in piece) (document, error) {
 	if err != nil {
 		return doc, fmt.Errorf("%s: %w", p.file, err)
 	}
-	doc.canWait = keptText.Add(int64(cap(in.text))) < maxKeptText
+	doc.line, doc.canWait = in.kept.lineOf, true
 	return doc, nil
 }
 

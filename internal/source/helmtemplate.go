@@ -24,7 +24,8 @@ func (t template) read(rendered string, visit func(Manifest) error) error {
 	p := parser{file: t.file + ", as rendered", lastKeyWins: true}
 	line := 1
 	for _, text := range helmSeparator.Split(strings.TrimSpace(rendered), -1) {
-		manifests, err := p.parse(piece{text: []byte(text), line: line})
+		parsed := p.parseAll([]piece{{text: []byte(text), line: line}}, nil)
+		manifests, err := parsed.manifests, parsed.err
 		if err != nil {
 			return err
 		}

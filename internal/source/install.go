@@ -37,7 +37,7 @@ func (l *Loader) installChart(ctx context.Context, path string, release Release,
 		return nil, err
 	}
 	var manifests []Manifest
-	keep := func(m Manifest) error {
+	collect := func(m Manifest) error {
 		if hook, isHook := m.GetAnnotations()["helm.sh/hook"]; !isHook || strings.Contains(hook, "install") && m.GetKind() != "Job" {
 			if m.find = nil; m.GetNamespace() == "" {
 				m.SetNamespace(release.Namespace) // it is dropped again from what is cluster-wide
@@ -47,7 +47,7 @@ func (l *Loader) installChart(ctx context.Context, path string, release Release,
 		return nil
 	}
 	for _, crd := range c.CRDs {
-		if err := (parser{file: crd.Path}).stream(ctx, bytes.NewReader(crd.Text), keep); err != nil {
+		if err := (parser{file: crd.Path}).stream(ctx, bytes.NewReader(crd.Text), collect); err != nil {
 			return nil, err
 		}
 	}
@@ -55,7 +55,7 @@ func (l *Loader) installChart(ctx context.Context, path string, release Release,
 		release.Name = c.Name
 	}
 	release.APIVersions = slices.Concat(served, servedBy(manifests))
-	if err := c.Render(ctx, release, keep); err != nil {
+	if err := c.Render(ctx, release, collect); err != nil {
 		return nil, err
 	}
 	if len(manifests) == 0 {

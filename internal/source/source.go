@@ -75,7 +75,7 @@ func Load(paths ...string) ([]Manifest, error) {
 // Load reads every path into memory. A path that holds no object is an error.
 func (l *Loader) Load(ctx context.Context, paths ...string) ([]Manifest, error) {
 	var all []Manifest
-	keep := func(m Manifest) error {
+	collect := func(m Manifest) error {
 		if m.GetKind() == "CustomResourceDefinition" { // these are large, and no finding points into one
 			m.find = nil
 		}
@@ -93,7 +93,7 @@ func (l *Loader) Load(ctx context.Context, paths ...string) ([]Manifest, error) 
 		}
 		before := len(all)
 		for _, input := range inputs {
-			if err := l.Read(ctx, input, keep); err != nil {
+			if err := l.Read(ctx, input, collect); err != nil {
 				return nil, err
 			}
 		}

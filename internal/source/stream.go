@@ -19,6 +19,7 @@ type piece struct {
 	line int
 	form form
 	list listType
+	kept *keptText
 }
 
 type form int
@@ -124,6 +125,7 @@ func split(r io.Reader, emit func(piece) error) error {
 
 func (p parser) parseAll(pieces []piece, last error) parsed {
 	var all []Manifest
+	keep(pieces)
 	for _, next := range pieces {
 		manifests, err := p.parse(next)
 		if err != nil {

@@ -10,7 +10,6 @@ import (
 	"sort"
 	"strconv"
 	"strings"
-	"sync"
 
 	yamltree "go.yaml.in/yaml/v3"
 	kjson "sigs.k8s.io/json"
@@ -19,18 +18,10 @@ import (
 
 var firstContent = regexp.MustCompile(`\A(?:[ \t]*(?:#.*)?\r?\n|%.*\n|---[ \t]*(?:#.*)?\r?\n)*`)
 
-// decodeYAML reads a document as kubectl does. The library keeps no lines, so those come from a second parse, on demand.
+// decodeYAML reads a document as kubectl does.
 func (p parser) decodeYAML(in piece) (document, error) {
 	start := len(firstContent.Find(in.text))
-	tree := sync.OnceValue(func() *yamltree.Node {
-		var root yamltree.Node
-		if yamltree.Unmarshal(in.text, &root) != nil || len(root.Content) == 0 {
-			return &yamltree.Node{Line: 1}
-		}
-		return root.Content[0]
-	})
 	doc := document{first: in.line + bytes.Count(in.text[:start], []byte("\n"))}
-	doc.line = func(path []string) int { return in.line - 1 + lineInYAML(tree(), path) }
 	// A map that begins at the margin runs to the end of the text. After anything else, the library would drop what follows.
 	mayEndEarly := in.form == yamlDocument && start < len(in.text) && (in.text[start]|0x20 < 'a' || in.text[start]|0x20 > 'z')
 	parse := func(text []byte) error {
@@ -57,8 +48,7 @@ func (p parser) decodeYAML(in piece) (document, error) {
 		return doc, syntaxError(err, in, parse)
 	}
 	if items, _ := doc.value.([]any); in.form == yamlItem && len(items) == 1 {
-		whole := doc.line
-		doc.value, doc.line = items[0], func(path []string) int { return whole(append([]string{"0"}, path...)) }
+		doc.value = items[0]
 	}
 	return doc, nil
 }

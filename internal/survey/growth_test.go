@@ -42,7 +42,7 @@ var shapes = map[string]string{
 
 // BenchmarkGrowth reports how many times as long 10,000 applications take as 1,000, up to the text report.
 func BenchmarkGrowth(b *testing.B) {
-	defer debug.SetGCPercent(debug.SetGCPercent(200)) // as the command has it
+	defer debug.SetGCPercent(debug.SetGCPercent(400)) // as the command has it
 	format, _ := report.FormatNamed("text")
 	for _, name := range slices.Sorted(maps.Keys(shapes)) {
 		timeOf := func(b *testing.B, apps int) time.Duration {
