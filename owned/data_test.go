@@ -20,8 +20,8 @@ import (
 	"github.com/daytwo-k8s/daytwo/owned"
 )
 
-func secret(name string, data set) *corev1.Secret {
-	return &corev1.Secret{ObjectMeta: named(name), StringData: data}
+func loginSecret(data set) *corev1.Secret {
+	return &corev1.Secret{ObjectMeta: named("login"), StringData: data}
 }
 
 func deletingClaims(set *appsv1.StatefulSet) *appsv1.StatefulSet {
@@ -67,9 +67,9 @@ func (b *bench) wantNoOwner(claims ...string) {
 func TestUsersObjectIsRefusedUnlessAdopted(t *testing.T) {
 	t.Parallel()
 	b := newBench(t)
-	users := secret("login", set{"password": "theirs"})
+	users := loginSecret(set{"password": "theirs"})
 	b.byUser(users)
-	child := owned.Child{Object: secret("login", set{"password": "ours"})}
+	child := owned.Child{Object: loginSecret(set{"password": "ours"})}
 	_, err := b.pass(owned.Child{Object: configMap("first", nil)}, child)
 	wantEqual(t, "the error", *wantError[*owned.NotOwnedError](t, err, "Secret login"), owned.NotOwnedError{Kind: "Secret", Namespace: b.owner.Namespace, Name: "login"})
 	wantEqual(t, "the Secret's version", get[corev1.Secret](b, "login").ResourceVersion, users.ResourceVersion)
@@ -117,7 +117,7 @@ func TestObjectMadeBetweenReadAndWriteIsLeftAlone(t *testing.T) {
 func TestClaimsAndRetainedChildrenOutliveTheirOwner(t *testing.T) {
 	t.Parallel()
 	b := newBench(t)
-	kept := []owned.Child{{Object: claim("data", "1Gi")}, {Object: secret("login", set{"password": "1"}), Retain: true}}
+	kept := []owned.Child{{Object: claim("data", "1Gi")}, {Object: loginSecret(set{"password": "1"}), Retain: true}}
 	b.settle(append(kept, owned.Child{Object: claim("scratch", "1Gi"), DeleteWithOwner: true}, owned.Child{Object: configMap("settings", nil)})...)
 	data := get[corev1.PersistentVolumeClaim](b, "data")
 	wantEqual(t, "whom the claim wakes", owned.OwnerOf(&corev1.ServiceAccount{})(t.Context(), data), []reconcile.Request{{NamespacedName: client.ObjectKeyFromObject(b.owner)}})
@@ -146,8 +146,8 @@ func TestClaimsAndRetainedChildrenOutliveTheirOwner(t *testing.T) {
 func TestRetainedChildIsNeverPruned(t *testing.T) {
 	t.Parallel()
 	b := newBench(t, func(o *owned.Operator) { o.PruneClaims = true })
-	b.legacy(secret("login", nil))
-	b.settle(owned.Child{Object: secret("login", nil), Retain: true}, owned.Child{Object: claim("data", "1Gi"), Retain: true})
+	b.legacy(loginSecret(nil))
+	b.settle(owned.Child{Object: loginSecret(nil), Retain: true}, owned.Child{Object: claim("data", "1Gi"), Retain: true})
 	b.wantNoWrite()
 	b.deleteOwner()
 	wantEqual(t, "what is left", len(b.children(admin)), 2)
@@ -208,6 +208,7 @@ func TestBuiltInChildWithClaimsIsNotPruned(t *testing.T) {
 	b := newBench(t)
 	b.settle(owned.Child{Object: configMap("holder", nil)})
 	data := claim("data", "1Gi")
+	data.Namespace = b.owner.Namespace
 	must(0, controllerutil.SetOwnerReference(get[corev1.ConfigMap](b, "holder"), data, admin.Scheme()))
 	b.byUser(data)
 	b.wantNoWrite()
@@ -216,7 +217,7 @@ func TestBuiltInChildWithClaimsIsNotPruned(t *testing.T) {
 func TestSecretIsNotRecreatedWithoutOthersKeys(t *testing.T) {
 	t.Parallel()
 	b := newBench(t)
-	login := secret("login", set{"user": "a", "dropped": "a"})
+	login := loginSecret(set{"user": "a", "dropped": "a"})
 	b.settle(owned.Child{Object: login})
 	b.meddle("generator", get[corev1.Secret](b, "login"), `{"stringData": {"password": "once"}}`)
 	login.Type, login.StringData = "example.com/login", set{"user": "a"}
@@ -259,7 +260,7 @@ func TestTakeOverSparesSecretDataAndFinalizers(t *testing.T) {
 		} else {
 			b.legacy(old)
 		}
-		b.settle(owned.Child{Object: secret("login", set{"user": "new"}), Adopt: applies})
+		b.settle(owned.Child{Object: loginSecret(set{"user": "new"}), Adopt: applies})
 		now := get[corev1.Secret](b, "login")
 		wantEqual(t, "the data", now.Data, map[string][]byte{"generated": []byte("once"), "user": []byte("new")})
 		wantEqual(t, "the finalizers", now.Finalizers, []string{"example.com/backup"})
@@ -269,7 +270,7 @@ func TestTakeOverSparesSecretDataAndFinalizers(t *testing.T) {
 		b.meddle("manager", now, `{"metadata": {"labels": {"later": "1"}}}`)
 		b.operator.TakeOver = []string{"another", "manager"}
 		b.restart()
-		b.settle(owned.Child{Object: secret("login", nil)})
+		b.settle(owned.Child{Object: loginSecret(nil)})
 		now = get[corev1.Secret](b, "login")
 		wantEqual(t, "the data once the child drops its key", now.Data, map[string][]byte{"generated": []byte("once")})
 		wantEqual(t, "the later label", now.Labels["later"], "1")

@@ -40,7 +40,7 @@ func TestCheckStatuses(t *testing.T) {
 		{status: exitUnchecked, stderr: "nothing to check"},
 		{args: "-", status: exitUnchecked, stderr: "standard input: holds no Kubernetes object"},
 		{args: "-", stdin: "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}", status: exitUnchecked, stderr: "this is not a pass"},
-		{args: "-", stdin: lost, status: exitUnchecked, stdout: "may be installed separately", stderr: "no selector could be matched against anything"},
+		{args: "-", stdin: lost, status: exitUnchecked, stdout: "Service web  spec.selector", stderr: "no selector could be matched against anything"},
 		{args: "faulty.yaml -", stdin: "kind: [", status: exitUnchecked, stderr: "standard input: line 1:"},
 		{args: "sound.yaml -", status: exitUnchecked, stderr: "standard input: holds no Kubernetes object"},
 		{args: "sound.yaml ./sound.yaml daytwo.yaml", status: exitClean, stdout: "Not checked\n  - daytwo.yaml: holds no Kubernetes object"},

@@ -45,7 +45,7 @@ func TestUpgradeFromTheFaultyExample(t *testing.T) {
 
 func TestUpgradeMendsABrokenServiceAndSparesAHealthyOne(t *testing.T) {
 	t.Parallel()
-	r := daytwo(t, "sandbox", "--kubeconfig", "config", "--install", example+"/config/default", "--", "./operator")
+	r := daytwo(t, "sandbox", "--writable", ".", "--kubeconfig", "config", "--install", example+"/config/default", "--", "./operator")
 	r.write("operator", fmt.Sprintf("#!/bin/sh\n%s &\nwhile [ ! -e upgrade ]; do sleep 0.1; done\nkill -9 $!\nexec %s\n", exampleBinary("faulty"), exampleBinary("sound")))
 	cluster := r.start().connect("config")
 	cluster.QPS = -1

@@ -146,7 +146,7 @@ func scrape() {
 
 func TestGuard(t *testing.T) {
 	t.Parallel()
-	r := daytwo(t, "sandbox", "--config", "daytwo.yaml", "--kubeconfig", "config").write("kubelet", kubelet).write("objects.yaml", guardedObjects)
+	r := daytwo(t, "sandbox", "--writable", ".", "--config", "daytwo.yaml", "--kubeconfig", "config").write("kubelet", kubelet).write("objects.yaml", guardedObjects)
 	r.write("daytwo.yaml", fmt.Sprintf("{install: [%s/config/default, %s], helm: {namespace: daytwo, set: [interval=300ms]}, workload: cache-operator, command: [%s], controllers: [{workload: daytwo-guard, command: [./kubelet]}], startTimeout: 2m}",
 		example, guardChart, exampleBinary("faulty")))
 	for _, name := range []string{programName, "scraper"} {

@@ -104,6 +104,14 @@ func TestNameThatEqualsASecretsWordStays(t *testing.T) {
 	}
 }
 
+func TestQuoteLosesOnlyWhatLooksEncoded(t *testing.T) {
+	const kept = "/apis/apps/v1/namespaces/default/deployments ValidatingWebhookConfiguration cache-operator-5d8f7c9b6d-x2k4j KUBERNETES_SERVICE_PORT_HTTPS 0xc000123456"
+	got := new(Secrets).RedactQuote(kept + " H4sIAAAAAAAA/wp0c3P2TcoJzi7RNQ/2C3VyTA9MLwcEAAD//3alQvoVAAAA md5/9e107d9d372bb6826bd81d3542a419d6")
+	if got != kept+" [redacted] md5/[redacted]" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestRedact(t *testing.T) {
 	var secrets Secrets
 	secrets.AddObject(object(t, `{kind: Secret, data: {a: `+encoded(`p&ss"word`)+`}, stringData: {pin: "42", pem: "first line\nsecond line\n", token: new00000a, word: act}}`).Object)

@@ -21,16 +21,29 @@ func (s *Secrets) Redact(text string) string {
 	return queryInURL.ReplaceAllString(userInURL.ReplaceAllString(text, "${1}${3}"+Redacted+"@"), "${1}"+Redacted)
 }
 
-var longRun = regexp.MustCompile(`[A-Za-z0-9+]{20,}=*`)
+var longRun = regexp.MustCompile(`[A-Za-z0-9+/_-]{20,}=*`)
 
 // RedactQuote is Redact for a controller's words in a report or an error. It also takes
 // out whatever looks encoded, which may be a secret in an encoding that nobody has foreseen.
 func (s *Secrets) RedactQuote(text string) string {
+	const shortestHash = 20
 	return longRun.ReplaceAllStringFunc(s.Redact(text), func(run string) string {
-		if LooksRandom(run) {
+		// Base64 has the marks of a path or a pod's name, but far more capitals.
+		capitals := 0
+		for i := range len(run) {
+			if classOf(run[i]) == 'A' {
+				capitals++
+			}
+		}
+		if capitals*5 >= len(run) && LooksRandom(strings.Join(alphanumeric.FindAllString(run, -1), "")) {
 			return Redacted
 		}
-		return run
+		return alphanumeric.ReplaceAllStringFunc(run, func(word string) string {
+			if len(word) >= shortestHash && LooksRandom(word) {
+				return Redacted
+			}
+			return word
+		})
 	})
 }
 
@@ -118,7 +131,7 @@ func encodings(value string) []string {
 	raw := []byte(value)
 	all := []string{hex.EncodeToString(raw), base32.StdEncoding.EncodeToString(raw)[:len(raw)*8/5]}
 	if len(raw) > 3 {
-		all = append(all, fmt.Sprint(raw))
+		all = append(all, fmt.Sprintf("%d", raw))
 	}
 	for shift := range 3 {
 		encoded := base64.RawStdEncoding.EncodeToString(append(make([]byte, shift), raw...))

@@ -69,7 +69,7 @@ func Start(ctx context.Context) (*Sandbox, error) {
 		return nil, fmt.Errorf("starting the sandbox: %w", err)
 	case <-ctx.Done():
 		go func() {
-			<-started
+			<-started //nolint:errcheck // nobody is left to tell
 			s.Stop()
 		}()
 		return nil, fmt.Errorf("starting the sandbox: %w", context.Cause(ctx))
