@@ -54,7 +54,12 @@ func (o *overlaps) workloadsOf(use *selector.Use) []*selector.Candidate {
 	var members []*selector.Candidate
 	seen, matched := map[definition]bool{}, 0
 	for c := range o.CapturesInAnyInput(use) {
-		matched++
+		if matched++; matched == crowdSize+1 && len(o.crowds) >= mostCrowds && !use.Selector.Empty() {
+			all := slices.Clone(o.workloadsOf(use.Only(nil)))
+			if some := slices.DeleteFunc(all, func(c *selector.Candidate) bool { return !c.Fits(use.Selector) }); len(some) > manyCaptured {
+				return some
+			}
+		}
 		workload := c.Object.Workload()
 		key, _ := workloadKey(c)
 		if d := (definition{key, c.Object.Unit}); !seen[d] && c.Object.Namespace == use.Holder.Namespace && !workload.Idle && !workload.Operated && !workload.Test {

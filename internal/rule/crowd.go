@@ -33,6 +33,8 @@ const (
 	// manyCaptured is the number from which a finding does not count the workloads, since it may have seen only some.
 	manyCaptured = 20
 	fewCaptured  = 3
+	// mostCrowds is how many selectors get a crowd of their own. The rest share that of their namespace.
+	mostCrowds = 50
 )
 
 func newCrowd(members []*selector.Candidate) *crowd {
@@ -95,11 +97,9 @@ func (c *crowd) sample(holder *selector.Entry) []*selector.Candidate {
 			picked[i] = true
 		}
 	}
-	traits, words := traitsOf(holder, holder.Labels), selector.Words(holder.Ref.Name)
-	for from := range words {
-		for to := from + 1; to <= len(words); to++ {
-			traits = append(traits, trait{of: "name", text: strings.Join(words[from:to], " ")})
-		}
+	traits := traitsOf(holder, holder.Labels)
+	for _, phrase := range selector.Phrases(holder.Ref.Name) {
+		traits = append(traits, trait{of: "name", text: phrase})
 	}
 	for _, t := range traits {
 		pick(c.byTrait[t])

@@ -131,7 +131,7 @@ func (l *lead) maker() *selector.Entry {
 	namespaces, _ := l.Namespaces()
 	var present *selector.Entry
 	for _, namespace := range namespaces {
-		for _, e := range l.survey.Now.Operated(namespace) {
+		for _, e := range l.survey.Now.Operated(namespace, l.Miss) {
 			switch {
 			case e == l.Holder || l.survey.Cluster != nil && e.Live && (hasRival || e != l.Holder.Owner):
 			case isPlain && l.hasChildInSight(e):

@@ -130,6 +130,9 @@ func (c *Candidate) fit(terms []labels.Requirement) fit {
 	return worst
 }
 
+// Fits reports whether a selector is sure to match the candidate's labels.
+func (c *Candidate) Fits(selector labels.Selector) bool { return c.fit(TermsOf(selector)) == fits }
+
 // Unmet lists the selector's requirements that the candidate fails.
 func (c *Candidate) Unmet(selector labels.Selector) []labels.Requirement {
 	return slices.DeleteFunc(slices.Clone(TermsOf(selector)), func(term labels.Requirement) bool { return c.meets(&term) != fails })

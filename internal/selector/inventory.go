@@ -1,7 +1,6 @@
 package selector
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -24,7 +23,7 @@ type Inventory struct {
 	byNamespace map[place]*index
 	everywhere  func() map[Target]*index
 	// operated are, by namespace, the resources from which an operator may make pods.
-	operated       map[string][]*Entry
+	operated       map[string]operated
 	running        map[*Entry][]*Candidate
 	namespaces     []*Entry
 	permissions    func() permissions
@@ -36,13 +35,9 @@ type Inventory struct {
 	// the inputs and the folders of each object that is defined more than once.
 	hasAlternatives bool
 	defined         map[definition]bool
-}
-
-// definition says that an input, or else some file below a folder, defines an object.
-type definition struct {
-	key    Key
-	unit   *Unit
-	folder string
+	groupings       groupings
+	// splits remembers the answers of SplitsVersions.
+	splits sync.Map
 }
 
 // origin is an input, and the place from which it has an object.
@@ -60,7 +55,7 @@ type place struct {
 func NewInventory(entries []*Entry) *Inventory {
 	inv := &Inventory{
 		Entries: entries, byKey: make(map[Key][]*Entry, len(entries)), byNamespace: map[place]*index{},
-		operated: map[string][]*Entry{}, running: map[*Entry][]*Candidate{}, builtFrom: map[origin]bool{}, defined: map[definition]bool{},
+		operated: map[string]operated{}, running: map[*Entry][]*Candidate{}, builtFrom: map[origin]bool{}, defined: map[definition]bool{},
 	}
 	for _, e := range entries {
 		inv.byKey[e.Key()] = append(inv.byKey[e.Key()], e)
@@ -76,7 +71,9 @@ func NewInventory(entries []*Entry) *Inventory {
 	speaksFor := map[Key]bool{}
 	for _, e := range entries {
 		if e.Operated {
-			inv.operated[e.Namespace] = append(inv.operated[e.Namespace], e)
+			here := inv.operated[e.Namespace]
+			here.add(e)
+			inv.operated[e.Namespace] = here
 		}
 		if e.Kind == "Namespace" {
 			inv.namespaces = append(inv.namespaces, e)
@@ -166,9 +163,6 @@ func (inv *Inventory) WorkloadNamed(namespace, name string) *Entry {
 // Running lists a workload's pods in the cluster.
 func (inv *Inventory) Running(workload *Entry) []*Candidate { return inv.running[workload] }
 
-// Operated lists the resources in a namespace from which an operator may make pods and Services.
-func (inv *Inventory) Operated(namespace string) []*Entry { return inv.operated[namespace] }
-
 // Earlier lists the definitions of an object that a later one may follow: that of
 // the input with the same name, as with overlays, or else any.
 func (inv *Inventory) Earlier(e *Entry) []*Entry {
@@ -177,37 +171,4 @@ func (inv *Inventory) Earlier(e *Entry) []*Entry {
 		return all[i : i+1]
 	}
 	return all
-}
-
-func (inv *Inventory) noteDefinition(e *Entry) {
-	isRepeated := len(inv.byKey[e.Key()]) > 1
-	if inv.hasAlternatives = inv.hasAlternatives || isRepeated || e.Unit.Alone; !isRepeated {
-		return
-	}
-	inv.defined[definition{key: e.Key(), unit: e.Unit}] = true
-	for i := range len(e.At.File) {
-		if e.At.File[i] == filepath.Separator {
-			inv.defined[definition{key: e.Key(), folder: e.At.File[:i+1]}] = true
-		}
-	}
-}
-
-// IsShadowed reports whether there is a definition of the same object that is
-// nearer to the holder, as in two overlays of one base, or a folder for each stage.
-func (inv *Inventory) IsShadowed(e, holder *Entry) bool {
-	if e.Unit == holder.Unit || !inv.hasAlternatives {
-		return false
-	}
-	return e.Unit.Alone && inv.builtFrom[origin{holder.Unit, e.At}] ||
-		inv.defined[definition{key: e.Key(), unit: holder.Unit}] || inv.defined[definition{key: e.Key(), folder: firstOwnFolder(holder.At.File, e.At.File)}]
-}
-
-// firstOwnFolder is the highest of a file's folders that the other file does not lie in, or "".
-func firstOwnFolder(file, other string) string {
-	for i := range len(file) {
-		if file[i] == filepath.Separator && !strings.HasPrefix(other, file[:i+1]) {
-			return file[:i+1]
-		}
-	}
-	return ""
 }

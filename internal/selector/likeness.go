@@ -105,6 +105,19 @@ func Words(name string) []string {
 	return strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }
 
+// Phrases lists every run of a name's words, joined with spaces. Those are the names that it holds.
+func Phrases(name string) (phrases []string) {
+	const most = 32 // no name has more, and the work grows with the cube
+	words := Words(name)
+	words = words[:min(len(words), most)]
+	for from := range words {
+		for to := from + 1; to <= len(words); to++ {
+			phrases = append(phrases, strings.Join(words[from:to], " "))
+		}
+	}
+	return phrases
+}
+
 // AreRelated reports whether the words of one name stand in the other.
 func AreRelated(a, b string) bool { return Holds(a, b) || Holds(b, a) }
 

@@ -32,7 +32,7 @@ func (inv *Inventory) matches(u *Use, labelFit, scopeFit fit, holder *Entry) ite
 		terms := TermsOf(u.Selector)
 		for _, x := range inv.indexesOf(u, scopeFit) {
 			for _, part := range x.shortlists(terms)[0] {
-				for _, c := range part {
+				for _, c := range inv.nearestOf(part, holder) {
 					if c.fit(terms) >= labelFit && inv.covers(u, c.Object.Namespace) >= scopeFit && (holder == nil || !inv.IsShadowed(c.Object, holder)) && !yield(c) {
 						return
 					}
@@ -107,8 +107,12 @@ func (inv *Inventory) IsSatisfied(u *Use) bool {
 // those of another workload, as with two versions that run side by side.
 func (inv *Inventory) SplitsVersions(u *Use, key string) bool {
 	rest := slices.DeleteFunc(slices.Clone(TermsOf(u.Selector)), func(term labels.Requirement) bool { return term.Key() == key })
+	question := [2]any{inv.ViewOf(u.Only(rest)), key}
+	if answer, isKnown := inv.splits.Load(question); isKnown {
+		return answer.(bool)
+	}
 	var first *Candidate
-	return inv.Match(u.Only(rest), func(c *Candidate) bool {
+	splits := inv.Match(u.Only(rest), func(c *Candidate) bool {
 		if c.Object.IsPod() || c.Object.Batch || !c.Labels.Has(key) {
 			return false
 		}
@@ -117,6 +121,8 @@ func (inv *Inventory) SplitsVersions(u *Use, key string) bool {
 		}
 		return c.Labels[key] != first.Labels[key] && AreTogether(c.Object, first.Object) && Kin(c.Object, first.Object) != OtherInstance
 	}) != nil
+	inv.splits.Store(question, splits)
+	return splits
 }
 
 // HasBudget reports whether a disruption budget covers any of a workload's pods.

@@ -37,12 +37,12 @@ func (inv *Inventory) Miss(u *Use) Miss {
 		}
 	}
 	for _, x := range inv.indexesOf(u, mayFit) {
+		var parts [][]*Candidate
 		for name := u.Holder.Ref.Name; name != ""; name = name[:max(0, strings.LastIndexByte(name, '-'))] {
-			for _, c := range x.byName[name][:min(len(x.byName[name]), nearestLimit)] {
-				consider(c)
-			}
+			parts = append(parts, x.byName[name])
 		}
-		for _, part := range slices.Concat(x.shortlists(TermsOf(u.Selector))...) {
+		for _, part := range append(parts, slices.Concat(x.shortlists(TermsOf(u.Selector))...)...) {
+			part = inv.nearestOf(part, u.Holder)
 			for _, c := range part[:min(len(part), nearestLimit)] {
 				consider(c)
 			}

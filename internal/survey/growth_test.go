@@ -36,6 +36,9 @@ var shapes = map[string]string{
 
 	"tenantsdangle": deployment("web, namespace: t#", "app: web") + service("web, namespace: t#", "app: wbe"),
 	"notin":         deployment("app#", "app: app#") + object("NetworkPolicy", "app#", "podSelector: {matchExpressions: [{key: k#, operator: Exists}]}"),
+	"allbutone":     deployment("app#", "app: app#") + object("NetworkPolicy", "app#", "podSelector: {matchExpressions: [{key: app, operator: NotIn, values: [app#]}]}"),
+	"versions":      deployment("app#", "app: app#, tier: web, version: v1.2.3") + service("app#", "tier: web, version: v1.2.3"),
+	"operated":      object("Database", "db#", "replicas: 1") + service("app#", "app: other#"),
 	"anti": workload("Deployment", "app#", "app: app#, tier: web",
 		"affinity: {podAntiAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 1, podAffinityTerm: {topologyKey: z, labelSelector: "+matching("tier: web")+"}}]}}"),
 }

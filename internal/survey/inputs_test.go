@@ -138,6 +138,19 @@ func TestOneStageDoesNotHideAnother(t *testing.T) {
 	wantSaid(t, inspect(t, survey.Options{Paths: []string{"root"}}), "root/more/kustomization.yaml lies in the folder of a kustomization that does not use it")
 }
 
+func TestManyStagesAndManyResourcesHideNothing(t *testing.T) {
+	files := map[string]string{"databases.yaml": service("orders, namespace: data", "cluster: db-150")}
+	for i := range 200 {
+		files[fmt.Sprintf("stage%03d/pods.yaml", i)], files[fmt.Sprintf("stage%03d/service.yaml", i)] = web, service("web", "app: web")
+		files["databases.yaml"] += object("Database", fmt.Sprint("db-", i, ", namespace: data"), "replicas: 1")
+	}
+	files["stage150/pods.yaml"] = deployment("web", "app: web-2")
+	folder(t, files)
+	v := inspect(t, survey.Options{Paths: []string{"."}, Namespace: "default"})
+	wantVerdict(t, v, "error dangling-selector Service web", "note dangling-selector Service orders")
+	wantSaid(t, v, "At stage150/service.yaml:1", "may come from Database db-150")
+}
+
 func TestWhatAKustomizationLeavesOutIsSaid(t *testing.T) {
 	plain := func(text string) string { return strings.TrimPrefix(text, "--- ") }
 	folder(t, map[string]string{
