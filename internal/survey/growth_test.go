@@ -44,6 +44,7 @@ var shapes = map[string]string{
 }
 
 // BenchmarkGrowth reports how many times as long 10,000 applications take as 1,000, up to the text report.
+// It compares the fastest runs, since a shared machine only ever adds time.
 func BenchmarkGrowth(b *testing.B) {
 	defer debug.SetGCPercent(debug.SetGCPercent(400)) // as the command has it
 	format, _ := report.FormatNamed("text")
@@ -66,11 +67,11 @@ func BenchmarkGrowth(b *testing.B) {
 			return time.Since(began)
 		}
 		b.Run(name, func(b *testing.B) {
-			var small, large time.Duration
+			var small, large []time.Duration
 			for b.Loop() {
-				small, large = small+timeOf(b, 1000), large+timeOf(b, 10000)
+				small, large = append(small, timeOf(b, 1000)), append(large, timeOf(b, 10000))
 			}
-			b.ReportMetric(large.Seconds()/small.Seconds(), "times")
+			b.ReportMetric(slices.Min(large).Seconds()/slices.Min(small).Seconds(), "times")
 		})
 	}
 }
