@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"strings"
 )
 
 // How each format begins, and for text, which people also write, how it ends.
@@ -53,9 +52,12 @@ func IsStandardStream(path string) bool {
 	return path == "/dev/stdout" || path == "/dev/stderr" || path == os.DevNull
 }
 
+// descriptorPath is exact, since a path that only begins so can go on to any file.
+var descriptorPath = regexp.MustCompile(`^/dev/fd/\d+$`)
+
 func isStream(path string) bool {
 	info, err := os.Stat(path)
-	return IsStandardStream(path) || strings.HasPrefix(path, "/dev/fd/") || err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeCharDevice) != 0
+	return IsStandardStream(path) || descriptorPath.MatchString(path) || err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeCharDevice) != 0
 }
 
 // Save replaces an earlier report in one step, so that a failure or Ctrl-C leaves that as it was.

@@ -215,3 +215,12 @@ func TestArtifactsReplaceOnlyTheirOwn(t *testing.T) {
 		wantIn(t, fmt.Sprint(folder.Check()), name)
 	}
 }
+
+func TestPathThroughDevFdIsNoStream(t *testing.T) {
+	notes := filepath.Join(t.TempDir(), "notes.txt")
+	must(0, os.WriteFile(notes, []byte("precious"), 0o600))
+	wantIn(t, fmt.Sprint(Save("/dev/fd/../../.."+notes, []byte("report"))), "is not a report")
+	if got := string(must(os.ReadFile(notes))); got != "precious" {
+		t.Errorf("the file has become %q", got)
+	}
+}
