@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
@@ -33,7 +32,7 @@ type claim struct {
 	fields  fieldSet
 }
 
-func lostFields(p *plan, manager string) []lostField {
+func (k *Keeper) lostFields(p *plan) []lostField {
 	var own fieldSet
 	var others []claim
 	for _, entry := range p.live.GetManagedFields() {
@@ -41,7 +40,7 @@ func lostFields(p *plan, manager string) []lostField {
 		if entry.FieldsV1 == nil || json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) != nil {
 			continue
 		}
-		if entry.Manager == manager && entry.Operation == metav1.ManagedFieldsOperationApply && entry.Subresource == "" {
+		if k.isOwnEntry(entry) {
 			own = fields
 		} else {
 			others = append(others, claim{entry.Manager, fields})

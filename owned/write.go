@@ -17,7 +17,7 @@ import (
 func (k *Keeper) areSettled(plans []*plan) bool {
 	return !slices.ContainsFunc(plans, func(p *plan) bool {
 		return p.waits || p.live == nil || p.live.GetDeletionTimestamp() != nil || p.needsNewSelector() || p.needsRelease() || k.hasPredecessor(p) ||
-			stampOf(p.live) != stampOf(p.wanted) || len(lostFields(p, k.operator.Name)) > 0
+			stampOf(p.live) != stampOf(p.wanted) || len(k.lostFields(p)) > 0
 	})
 }
 
@@ -43,7 +43,7 @@ func (k *Keeper) write(ctx context.Context, p *plan) error {
 
 	round := round{needsWrite: true} // a fake client keeps no managed fields, so there is nothing to go by
 	if len(p.live.GetManagedFields()) > 0 {
-		round = k.fights.begin(p, lostFields(p, k.operator.Name))
+		round = k.fights.begin(p, k.lostFields(p))
 	}
 	if round.needsWrite {
 		_, err := k.send(ctx, p)

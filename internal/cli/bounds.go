@@ -40,10 +40,10 @@ func (s *settings) installLoader(paths []string) *source.Loader {
 }
 
 // existingPaths makes paths absolute, since the controller runs in another folder.
-func (s *settings) existingPaths(flag string, paths []string) (absolute []string, err error) {
+func existingPaths(paths []string) (absolute []string, err error) {
 	for _, path := range paths {
 		if _, err := os.Stat(path); err != nil {
-			return nil, s.blame(flag, flag, fmt.Errorf("%s does not exist", path))
+			return nil, fmt.Errorf("%s does not exist", path)
 		}
 		if path, err = filepath.Abs(path); err != nil {
 			return nil, err

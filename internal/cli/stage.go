@@ -63,11 +63,11 @@ func planStage(ctx context.Context, s *settings, p *progress) (*stage, error) {
 	if err := s.checkInProject("writable", "writable", nil, s.Writable...); err != nil {
 		return nil, err
 	}
-	if st.writable, err = s.existingPaths("writable", s.Writable); err != nil {
-		return nil, err
+	if st.writable, err = existingPaths(s.Writable); err != nil {
+		return nil, s.blame("writable", "writable", err)
 	}
-	if st.shown, err = s.existingPaths("show", s.shown); err != nil {
-		return nil, fmt.Errorf("--show: %w", errors.Unwrap(err))
+	if st.shown, err = existingPaths(s.shown); err != nil {
+		return nil, fmt.Errorf("--show: %w", err)
 	}
 	if st.manifests, err = s.loadInstall(ctx, s.Install); err != nil {
 		return nil, err

@@ -204,7 +204,7 @@ func (n *namesakes) named(key selector.Key, twins []*selector.Entry) []*selector
 
 // tellsApart finds a lasting label that the meant pods have and none of the others.
 func tellsApart(meant *selector.Candidate, others []*selector.Candidate) string {
-	keys := append([]string{"app.kubernetes.io/instance", "app.kubernetes.io/component"}, slices.Sorted(maps.Keys(meant.Labels))...)
+	keys := append([]string{"app.kubernetes.io/instance", componentKey}, slices.Sorted(maps.Keys(meant.Labels))...)
 	for _, key := range keys {
 		value, has := meant.Labels[key]
 		if has && !isReleaseLabel(key, value) && !meant.Object.Workload().Offers[0].Gains(key) && !slices.ContainsFunc(others, func(c *selector.Candidate) bool { return c.Labels[key] == value }) {

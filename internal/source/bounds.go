@@ -99,8 +99,9 @@ func (l *Loader) Allow(paths ...string) {
 		if name := filepath.Base(path); isKustomizationFile(name) || name == chartFile {
 			path = filepath.Dir(path)
 		}
-		if l.bounds = append(l.bounds, realPath(path)); Repository(path) != "" {
-			l.bounds = append(l.bounds, realPath(Repository(path)))
+		l.bounds = append(l.bounds, realPath(path))
+		if repository := Repository(path); repository != "" {
+			l.bounds = append(l.bounds, realPath(repository))
 		}
 	}
 	slices.Sort(l.bounds)

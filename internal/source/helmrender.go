@@ -111,15 +111,19 @@ func ownValues(c *chart.Chart) []any {
 
 // linkOutOfChart names a link that Helm would follow out of the bounds, or is "". Helm has no way to refuse one.
 func (w *worker) linkOutOfChart(root string, bounds Bounds) string {
-	rules := ignore.Empty()
-	if file := filepath.Join(root, ignore.HelmIgnore); !bounds.Contain(root) {
+	if !bounds.Contain(root) {
 		return root
-	} else if info, err := os.Stat(root); err != nil || !info.IsDir() {
+	}
+	if info, err := os.Stat(root); err != nil || !info.IsDir() {
 		return "" // an archive has no links
-	} else if !bounds.Contain(file) {
-		return file
-	} else if own, err := ignore.ParseFile(file); err == nil {
-		rules = own
+	}
+	ignoreFile := filepath.Join(root, ignore.HelmIgnore)
+	if !bounds.Contain(ignoreFile) {
+		return ignoreFile
+	}
+	rules, err := ignore.ParseFile(ignoreFile)
+	if err != nil {
+		rules = ignore.Empty()
 	}
 	rules.AddDefaults()
 	visits := map[string]int{}

@@ -36,7 +36,8 @@ func (e LimitError) Error() string { return string(e) }
 
 func limitError(format string, args ...any) error { return LimitError(fmt.Sprintf(format, args...)) }
 
-func isLimit(err error) bool {
+// IsLimit reports whether a LimitError is in an error's chain.
+func IsLimit(err error) bool {
 	_, is := errors.AsType[LimitError](err)
 	return is
 }

@@ -65,7 +65,7 @@ func TestEveryWayInHasItsLimit(t *testing.T) {
 	}
 
 	folder(t, chartWith("{{ range 1000000000000 }}{{ end }}"))
-	if _, err := install(t, &Loader{RenderTime: 500 * time.Millisecond}, "in"); !isLimit(err) || !strings.Contains(err.Error(), "limit of 500ms of processor time") {
+	if _, err := install(t, &Loader{RenderTime: 500 * time.Millisecond}, "in"); !IsLimit(err) || !strings.Contains(err.Error(), "limit of 500ms of processor time") {
 		t.Errorf("a loop with no end: got %v", err)
 	}
 
@@ -85,7 +85,7 @@ func TestLinksThatFanOutHaveALimit(t *testing.T) {
 			link(t, fmt.Sprint("../d", i+1), fmt.Sprintf("in/d%d/x", i))
 			link(t, fmt.Sprint("../d", i+1), fmt.Sprintf("in/d%d/y", i))
 		}
-		if _, err := install(t, &Loader{}, "in"); !isLimit(err) || !strings.Contains(err.Error(), "limit of 1000 times") {
+		if _, err := install(t, &Loader{}, "in"); !IsLimit(err) || !strings.Contains(err.Error(), "limit of 1000 times") {
 			t.Errorf("got %v", err)
 		}
 	}

@@ -42,7 +42,7 @@ func (p parser) decodeYAML(in piece) (document, error) {
 		}
 		return kjson.UnmarshalCaseSensitivePreserveInts(converted, &doc.value)
 	}
-	if err := parse(in.text); isLimit(err) {
+	if err := parse(in.text); IsLimit(err) {
 		return doc, fmt.Errorf("line %d: %w", doc.first, err)
 	} else if err != nil {
 		return doc, syntaxError(err, in, parse)
@@ -62,7 +62,7 @@ func checkAliases(text []byte) error {
 	if !mayHaveAliases(text) {
 		return nil
 	}
-	if err := checkTree(text, false, false); isLimit(err) {
+	if err := checkTree(text, false, false); IsLimit(err) {
 		return err
 	}
 	return nil

@@ -44,11 +44,11 @@ func (g *gathering) readChart(ctx context.Context, path string, unit *selector.U
 	}
 
 	second := g.render(ctx, chart, other, unit)
-	if isLimit(second.err) {
+	if source.IsLimit(second.err) {
 		return second.err
 	}
 	next := g.render(ctx, chart, later, unit)
-	if isLimit(next.err) {
+	if source.IsLimit(next.err) {
 		return next.err
 	}
 	result := selector.Chart{Unit: unit, Second: other.Name}

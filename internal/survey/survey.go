@@ -109,13 +109,8 @@ func Gather(ctx context.Context, options Options) (*selector.Survey, error) {
 
 func (g *gathering) note(problem error) {
 	if problem != nil {
-		g.problems, g.isPastLimit = append(g.problems, problem), g.isPastLimit || isLimit(problem)
+		g.problems, g.isPastLimit = append(g.problems, problem), g.isPastLimit || source.IsLimit(problem)
 	}
-}
-
-func isLimit(err error) bool {
-	_, is := errors.AsType[source.LimitError](err)
-	return is
 }
 
 func (g *gathering) failure() error {
