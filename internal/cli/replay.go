@@ -166,7 +166,7 @@ func (r *replay) doubt(result *report.Report, experiments []*evidence.Experiment
 	}
 	isSettled := false
 	for _, e := range experiments {
-		for _, gap := range e.Gaps {
+		for _, gap := range e.NotChecked {
 			switch {
 			case wasSaid(gap.Source, gap.Reason) || !gap.Abandoned && !slices.Contains(f.Sources, gap.Source):
 			case gap.Settled:
@@ -206,12 +206,12 @@ func (t *test) keep(ctx context.Context, f finding.Finding, kubeconfig *kubeconf
 	if err := st.open(limited); err != nil {
 		return st.explain(limited, err)
 	}
-	if err := scenario.Enact(limited, st.wire(t.options), f.Replay.Owner, f.Sight); err != nil {
+	if err := scenario.Enact(limited, st.wire(t.options), f.Replay.Owner, f.Snapshots); err != nil {
 		return st.explain(limited, err)
 	}
 	progress.stop()
 	progress.notice(fmt.Sprintf("look at %s", strings.TrimPrefix(f.Field+" of ", " of ")+f.Object.Qualified()))
-	if f.Sight.Passing {
+	if f.Snapshots.Passing {
 		progress.notice("new pods are kept from starting, so that the moment lasts")
 	}
 	if exit := st.controller.Exited(); exit != "" {

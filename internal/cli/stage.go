@@ -34,7 +34,7 @@ type stage struct {
 
 	sandbox      *sandbox.Sandbox
 	installation *install.Installation
-	seat         *install.Seat
+	seat         *install.OperatorContainer
 	requests     *evidence.RequestLog
 	controller   *crew
 
@@ -112,11 +112,11 @@ func (s *settings) loadInstall(ctx context.Context, paths []string) ([]source.Ma
 }
 
 // gaps lists what had to be left out of the installation.
-func (st *stage) gaps() []evidence.Gap {
+func (st *stage) gaps() []evidence.NotChecked {
 	if st.installation == nil {
 		return nil
 	}
-	return st.installation.Gaps
+	return st.installation.NotChecked
 }
 
 // open starts the sandbox and installs the operator, or else its previous release. The caller must call close.
@@ -143,7 +143,7 @@ func (st *stage) open(ctx context.Context) error {
 
 // wire gives the scenarios the open stage.
 func (st *stage) wire(o scenario.Options) scenario.Options {
-	o.Cluster, o.Janitor, o.HoldPods = st.sandbox.Config(), st.sandbox.JanitorConfig(), st.sandbox.HoldPods
+	o.Cluster, o.Janitor, o.HoldPods = st.sandbox.Config(), st.sandbox.CleanupConfig(), st.sandbox.HoldPods
 	if st.isolation != launch.None { // with none, two controllers would want the same ports
 		asked := o
 		o.OpenAnnex = func(ctx context.Context) (*scenario.Annex, error) { return st.openAnnex(ctx, asked) }
@@ -212,10 +212,10 @@ func (st *stage) install(ctx context.Context, manifests []source.Manifest, comma
 		hints.Taken = append(hints.Taken, name)
 	}
 	users := map[string]string{}
-	var seats []*install.Seat
+	var seats []*install.OperatorContainer
 	for i, c := range commands {
 		hints.Workload, hints.Program = c.Workload, c.Command[0]
-		seat, err := st.installation.FindSeat(ctx, hints)
+		seat, err := st.installation.FindContainer(ctx, hints)
 		if err != nil {
 			return err
 		}
@@ -237,7 +237,7 @@ func (st *stage) install(ctx context.Context, manifests []source.Manifest, comma
 	return err
 }
 
-func (st *stage) enlist(c command, seat *install.Seat) error {
+func (st *stage) enlist(c command, seat *install.OperatorContainer) error {
 	st.progress.notice(fmt.Sprintf("%s runs as %s", c.Command[0], seat.Workload))
 	st.sandbox.Audit(seat.User(), st.requests)
 	if st.controller == nil {

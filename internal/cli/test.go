@@ -200,7 +200,7 @@ func (t *test) run(ctx context.Context) (*report.Report, []*evidence.Experiment,
 	} else if err != nil {
 		return nil, nil, errors.Join(st.explain(ctx, err), t.out.failure)
 	}
-	experiments[0].Gaps = append(experiments[0].Gaps, st.gaps()...)
+	experiments[0].NotChecked = append(experiments[0].NotChecked, st.gaps()...)
 	locateWorkload(experiments[0], st.manifests)
 	verdict := rule.Judge(experiments, t.out.acceptances...)
 	r := reportOf(verdict, experiments)

@@ -165,7 +165,7 @@ func (c operatorCase) runAlone(t *testing.T) {
 		sample = c.companions
 	}
 	experiments, err := scenario.Run(t.Context(), scenario.Options{
-		Cluster: box.Config(), Janitor: box.JanitorConfig(), Controller: running, Requests: l.requests, HoldPods: box.HoldPods, RealRBAC: l.seat.RealRBAC,
+		Cluster: box.Config(), Janitor: box.CleanupConfig(), Controller: running, Requests: l.requests, HoldPods: box.HoldPods, RealRBAC: l.seat.RealRBAC,
 		Samples: manifests(t, name, sample), Secrets: l.secrets, StartTimeout: cmp.Or(c.startTimeout, 15*time.Second), RetryPeriod: 3 * time.Second,
 		Workload: l.seat.Ref, Several: c.beside != nil, Upgrade: upgrade, Only: append([]evidence.Scenario{evidence.Updating}, c.only...),
 		Webhooks: must(installation.ConnectWebhooks(t.Context(), box.DialService, l.seat)), AllFields: c.allFields, Fields: c.fields, Budget: c.budget,
@@ -183,7 +183,7 @@ func (c operatorCase) runAlone(t *testing.T) {
 		t.Fatalf("%v\n%s", err, l.log())
 	}
 
-	experiments[0].Gaps = append(experiments[0].Gaps, installation.Gaps...)
+	experiments[0].NotChecked = append(experiments[0].NotChecked, installation.NotChecked...)
 	verdict := rule.Judge(experiments)
 	var text, inJSON bytes.Buffer
 	result := report.New(verdict.Findings, verdict.NotChecked, verdict.Checked, experiments)

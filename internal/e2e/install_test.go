@@ -19,11 +19,11 @@ func TestWhatCannotBeInstalledIsSaid(t *testing.T) {
 {apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: UNIQUE}, webhooks: [{name: far.example.com, clientConfig: {url: "https://far.example"}}]}
 `)
 	must(installation.ConnectWebhooks(t.Context(), box.DialService))
-	if len(installation.Gaps) != 2 {
-		t.Fatalf("got the gaps %+v, want two", installation.Gaps)
+	if len(installation.NotChecked) != 2 {
+		t.Fatalf("got the gaps %+v, want two", installation.NotChecked)
 	}
-	wantContains(t, "the first gap", installation.Gaps[0].Reason, "Monitor metrics", "no CRD", "--install")
-	wantContains(t, "the second gap", installation.Gaps[1].Reason, "MutatingWebhookConfiguration", "without its webhook far.example.com: no command runs behind it")
+	wantContains(t, "the first gap", installation.NotChecked[0].Reason, "Monitor metrics", "no CRD", "--install")
+	wantContains(t, "the second gap", installation.NotChecked[1].Reason, "MutatingWebhookConfiguration", "without its webhook far.example.com: no command runs behind it")
 }
 
 func TestRefusedManifestIsNamed(t *testing.T) {
@@ -58,7 +58,7 @@ func TestFindSeat(t *testing.T) {
 		{name: "missing account", hints: install.Hints{Workload: "homeless"}, err: `"absent" not found`},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			seat, err := installation.FindSeat(t.Context(), tc.hints)
+			seat, err := installation.FindContainer(t.Context(), tc.hints)
 			switch {
 			case err != nil && tc.err != "":
 				wantContains(t, "the error", err.Error(), tc.err)

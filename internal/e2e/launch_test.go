@@ -34,7 +34,7 @@ import (
 // launched is a command in the seat of an installation's workload.
 type launched struct {
 	*launch.Controller
-	seat     *install.Seat
+	seat     *install.OperatorContainer
 	requests *evidence.RequestLog
 	secrets  *evidence.Secrets
 }
@@ -46,7 +46,7 @@ func prepare(t *testing.T, installation *install.Installation, command ...string
 
 func prepareWith(t *testing.T, requests *evidence.RequestLog, installation *install.Installation, command ...string) *launched {
 	t.Helper()
-	seat, err := installation.FindSeat(t.Context(), install.Hints{})
+	seat, err := installation.FindContainer(t.Context(), install.Hints{})
 	check(t, err)
 	l := &launched{seat: seat, requests: requests, secrets: &evidence.Secrets{}}
 	box.Audit(seat.User(), l.requests)
@@ -137,9 +137,9 @@ func (l *launched) answers(t *testing.T) map[string]string {
 	return answers
 }
 
-func wantAnswers(t *testing.T, installation *install.Installation, want func(*install.Seat) map[string]string) *launched {
+func wantAnswers(t *testing.T, installation *install.Installation, want func(*install.OperatorContainer) map[string]string) *launched {
 	t.Helper()
-	seat := must(installation.FindSeat(t.Context(), install.Hints{}))
+	seat := must(installation.FindContainer(t.Context(), install.Hints{}))
 	command := []string{self(), "inspect"}
 	for question := range want(seat) {
 		command = append(command, question)
@@ -201,7 +201,7 @@ func TestCommandRunsAsItsPod(t *testing.T) {
 	t.Parallel()
 	name, onHost := uniqueName(), must(os.MkdirTemp("/tmp", "host-"))
 	t.Cleanup(func() { _ = os.Remove(onHost) })
-	l := wantAnswers(t, apply(t, name, furnishedPod), func(seat *install.Seat) map[string]string {
+	l := wantAnswers(t, apply(t, name, furnishedPod), func(seat *install.OperatorContainer) map[string]string {
 		user := "system:serviceaccount:" + name + ":default"
 		return map[string]string{
 			"user:": user, "user:by name": user, "user:$KUBECONFIG": user, "user:$HOME/.kube/config": user,
@@ -257,7 +257,7 @@ func TestCommandReachesNothingReal(t *testing.T) {
 	t.Cleanup(func() { _, _, _ = tcp.Close(), socket.Close(), taken.Close() })
 
 	name := uniqueName()
-	wantAnswers(t, apply(t, name, workload("Deployment", "operator", "")), func(*install.Seat) map[string]string {
+	wantAnswers(t, apply(t, name, workload("Deployment", "operator", "")), func(*install.OperatorContainer) map[string]string {
 		return map[string]string{
 			"interfaces:":                     "1lo",
 			"tcp:" + tcp.Addr().String():      "failed",
@@ -281,7 +281,7 @@ func TestCommandReachesNothingReal(t *testing.T) {
 func TestCommandSeesLittleOfHomeAndChangesNothing(t *testing.T) {
 	name := uniqueName()
 	installation := apply(t, name, workload("Deployment", "operator", ""))
-	seat := must(installation.FindSeat(t.Context(), install.Hints{}))
+	seat := must(installation.FindContainer(t.Context(), install.Hints{}))
 	for _, noOverlays := range []bool{false, true} {
 		top := t.TempDir()
 		files := []string{

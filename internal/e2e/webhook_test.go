@@ -168,8 +168,8 @@ func TestSecretIsLeftToTheControllerThatMakesIt(t *testing.T) {
 		name := uniqueName()
 		beside := strings.NewReplacer("operator", "beside", "image: none", "image: none, args: ["+argument+"]").Replace(operatorWorkload)
 		installation := apply(t, name, withWebhooks(admissionWebhook("")+beside)(widgetInstall(operatorCase{})))
-		seat := func(workload string) *install.Seat {
-			return must(installation.FindSeat(t.Context(), install.Hints{Workload: workload}))
+		seat := func(workload string) *install.OperatorContainer {
+			return must(installation.FindContainer(t.Context(), install.Hints{Workload: workload}))
 		}
 		must(installation.ConnectWebhooks(t.Context(), box.DialService, seat("operator"), seat("beside")))
 		if _, err := client.CoreV1().Secrets(name).Get(t.Context(), "hooks", get); (err == nil) != wantMade {

@@ -76,7 +76,7 @@ func (t *Trial) compareChild(mark Mark, fresh, updated *Object) []Difference {
 	before := t.Before.Child(fresh.Ref)
 	for _, field := range surplus(updated, fresh, mark.Leaving()) {
 		// An old value in a new place is a record of the past, kept on purpose.
-		stayed := before != nil && slices.Contains(mark.Reaches(before), field) && !isRecord(mark, updated, field)
+		stayed := before != nil && slices.Contains(mark.FieldsIn(before), field) && !isRecord(mark, updated, field)
 		if stayed && !slices.Contains(stale, field) {
 			found = append(found, Difference{Kind: Sticky, Child: fresh.Ref, Field: field, Mark: mark})
 		}
@@ -138,7 +138,7 @@ func (t *Trial) arrivedIn(o *Object) bool {
 
 // markIn picks the mark that reaches the object, or else the first.
 func (t *Trial) markIn(o *Object) Mark {
-	return t.Marks[max(0, slices.IndexFunc(t.Marks, func(m Mark) bool { return len(m.Reaches(o)) > 0 }))]
+	return t.Marks[max(0, slices.IndexFunc(t.Marks, func(m Mark) bool { return len(m.FieldsIn(o)) > 0 }))]
 }
 
 // Count is the number of children of like's kind.

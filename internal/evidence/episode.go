@@ -64,7 +64,7 @@ func (e Episode) Rolled() []*Object {
 	var rolled []*Object
 	for _, before := range e.Before.Children {
 		after := e.After.Child(before.Ref)
-		if after == nil || !before.IsLasting() {
+		if after == nil || !before.IsWorkload() {
 			continue
 		}
 		if before.GetUID() != after.GetUID() || !reflect.DeepEqual(before.Value("spec", "template"), after.Value("spec", "template")) || e.lostPodOf(before) {
@@ -84,10 +84,10 @@ func (e Episode) lostPodOf(workload *Object) bool {
 	})
 }
 
-// IsLasting reports whether the object is a workload whose pods are meant to stay.
-func (o *Object) IsLasting() bool { return o.Ref.IsLasting() }
+// IsWorkload reports whether the object is a workload whose pods are meant to stay.
+func (o *Object) IsWorkload() bool { return o.Ref.IsWorkload() }
 
-// IsLasting is the same for a reference.
-func (r Ref) IsLasting() bool {
+// IsWorkload is the same for a reference.
+func (r Ref) IsWorkload() bool {
 	return slices.Contains([]string{"Deployment.apps", "StatefulSet.apps", "DaemonSet.apps"}, r.GroupKind())
 }

@@ -41,7 +41,7 @@ func TestTokensAreFoundWhereverTheyHide(t *testing.T) {
 		"status: {seen: new00000a}":                                        "",
 		"data: {other: new00000b}":                                         "",
 	} {
-		if got := strings.Join(NewMark("source", Labels, "", "00000a", Add).Reaches(object(t, text)), " "); got != want {
+		if got := strings.Join(NewMark("source", Labels, "", "00000a", Add).FieldsIn(object(t, text)), " "); got != want {
 			t.Errorf("%s: got the fields %q, want %q", text, got, want)
 		}
 	}

@@ -18,9 +18,9 @@ type Experiment struct {
 	Baseline, LastBaseline *State
 	// BaselineRefusals are the requests that failed with no probe involved.
 	BaselineRefusals []Refusal
-	// CutShort says that the controller could not finish the baseline, so that
+	// InstallIncomplete says that the controller could not finish the baseline, so that
 	// objects or labels which a real cluster would have may be missing.
-	CutShort bool
+	InstallIncomplete bool
 	// Unreachable says that it tries to reach its application, which does not run.
 	Unreachable bool
 	// Noise lists the values that differ between two installs of the sample.
@@ -31,10 +31,10 @@ type Experiment struct {
 	// Trials are the updates that were seen to their end.
 	Trials []*Trial
 	// Unjudged are updates that were made only to learn from, as of another shard's fields.
-	Unjudged []*Trial
-	Crashes  []*Crash
-	Leaks    []Leak
-	Gaps     []Gap
+	Unjudged   []*Trial
+	Crashes    []*Crash
+	Leaks      []Leak
+	NotChecked []NotChecked
 	// Coverage is there if all fields were asked for.
 	Coverage []Coverage
 	// SkipsUpdates says that only other scenarios were asked for.
@@ -162,8 +162,8 @@ type Noise struct {
 	Field  string `json:"field"`
 }
 
-// Gap is something that could not be looked at.
-type Gap struct {
+// NotChecked is something that could not be looked at.
+type NotChecked struct {
 	Object Ref
 	// Source is the map of the owner that went unprobed, or "" for a limit that
 	// bears on every rule.

@@ -17,8 +17,8 @@ const (
 // Scenarios lists them.
 var Scenarios = []Scenario{Install, Updating, Restarting, Neighbours, Upgrading}
 
-// History is how an instance came to be in a state. It has the sample's names, and no scratch ones.
-type History struct {
+// Timeline is how an instance came to be in a state. It has the sample's names, and no scratch ones.
+type Timeline struct {
 	// Scenario is the one that made the instance, and Probed the owner's fields that it wrote to.
 	Scenario Scenario
 	Probed   []string
@@ -72,8 +72,8 @@ type Revision struct {
 	Before, After *Object
 }
 
-// Sight is the instance in which a finding was seen.
-type Sight struct {
+// Snapshots is the instance in which a finding was seen.
+type Snapshots struct {
 	// At shows the fault. Before is the same instance earlier, and Fresh its twin; both may be nil.
 	Before, At, Fresh *State
 	// Passing says that new pods had not started yet, and that the fault ends when they do.
@@ -86,17 +86,19 @@ type Sight struct {
 	Object Ref
 }
 
-// SightOf is that of a fault which one state shows.
-func SightOf(s *State) Sight { return Sight{At: s} }
+// SnapshotsOf is that of a fault which one state shows.
+func SnapshotsOf(s *State) Snapshots { return Snapshots{At: s} }
 
-// Sight is that of a fault which the update shows.
-func (t *Trial) Sight() Sight { return Sight{Before: t.Before, At: t.After, Fresh: t.Fresh} }
+// Snapshots is that of a fault which the update shows.
+func (t *Trial) Snapshots() Snapshots {
+	return Snapshots{Before: t.Before, At: t.After, Fresh: t.Fresh}
+}
 
-// Sight is that of a fault which the episode shows.
-func (e Episode) Sight() Sight { return Sight{Before: e.Before, At: e.After} }
+// Snapshots is that of a fault which the episode shows.
+func (e Episode) Snapshots() Snapshots { return Snapshots{Before: e.Before, At: e.After} }
 
 // Midway is the same, in a state on the way.
-func (s Sight) Midway(passing *State) Sight {
+func (s Snapshots) Midway(passing *State) Snapshots {
 	s.At, s.Passing = passing, true
 	return s
 }

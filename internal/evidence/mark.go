@@ -96,8 +96,8 @@ func (m Mark) In(text string) bool {
 	return slices.ContainsFunc(m.Tokens(), func(token string) bool { return slices.Contains(found, token) })
 }
 
-// Reaches lists, sorted, the fields of the object that hold any of the mark's tokens.
-func (m Mark) Reaches(o *Object) []string {
+// FieldsIn lists, sorted, the fields of the object that hold any of the mark's tokens.
+func (m Mark) FieldsIn(o *Object) []string {
 	tokens := m.Tokens()
 	var fields []string
 	for place := range o.Tokens() {

@@ -126,7 +126,7 @@ func (t *Trial) Routes() []Route {
 func (m Mark) Routes(s *State) []Route {
 	var routes []Route
 	for _, child := range s.Children {
-		for _, field := range m.Reaches(child) {
+		for _, field := range m.FieldsIn(child) {
 			routes = append(routes, Route{Source: m.Source, Child: child.Ref, Field: field})
 		}
 	}

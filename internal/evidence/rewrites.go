@@ -112,7 +112,7 @@ func digestFields(o *Object) map[string]uint64 {
 			digests[leaf.Field] += digest(leaf.Path + "\x00" + leaf.Value)
 		}
 	}
-	if template, err := json.Marshal(o.Value("spec", "template", "spec")); o.IsLasting() && err == nil {
+	if template, err := json.Marshal(o.Value("spec", "template", "spec")); o.IsWorkload() && err == nil {
 		digests[shuffledTemplate] = digest(string(template))
 	}
 	return digests

@@ -12,7 +12,7 @@ type State struct {
 	// Watches are those of the controllers that cover the namespace.
 	Watches  []Watch
 	Handling map[Ref]Handling
-	History  History
+	Timeline Timeline
 }
 
 // Child returns the child with that Ref, or nil.

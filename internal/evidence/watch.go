@@ -58,8 +58,8 @@ func (w Watch) SeesObject(o *Object) bool {
 
 // Handling is how the controllers have dealt with one object.
 type Handling struct {
-	// Maker is the controller that created it, and Writers are all that have written to it.
-	Maker   string
+	// Creator is the controller that created it, and Writers are all that have written to it.
+	Creator string
 	Writers []string
 	// Emptied says that it had replicas, and was scaled to none.
 	Emptied bool

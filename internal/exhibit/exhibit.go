@@ -15,7 +15,7 @@ import (
 
 // unredacted gives a finding back the name by which its object is found.
 func unredacted(f finding.Finding) finding.Finding {
-	f.Object = cmp.Or(f.Sight.Object, f.Object)
+	f.Object = cmp.Or(f.Snapshots.Object, f.Object)
 	return f
 }
 

@@ -43,7 +43,7 @@ const noMatch = "no match"
 func LinksOf(f finding.Finding) []*Target {
 	f = unredacted(f)
 	var targets []*Target
-	if f.Sight.At != nil {
+	if f.Snapshots.At != nil {
 		targets = linksIn(f)
 	}
 	for _, end := range f.Related {
@@ -90,8 +90,8 @@ func (g *group) unmet(s labels.Selector) (fewest []labels.Requirement) {
 }
 
 func linksIn(f finding.Finding) (targets []*Target) {
-	groups := groupsIn(f.Sight)
-	for _, use := range selector.Uses(f.Sight.At) {
+	groups := groupsIn(f.Snapshots)
+	for _, use := range selector.Uses(f.Snapshots.At) {
 		isAccused := use.Holder.Ref == f.Object && evidence.Within(f.Field, use.Field)
 		if use.Target != selector.Pods || len(groups) == 0 || use.Role == selector.Owns && !isAccused {
 			continue
@@ -100,8 +100,8 @@ func linksIn(f finding.Finding) (targets []*Target) {
 		for _, g := range groups {
 			unmet := g.unmet(use.Selector)
 			// A selector that never matched may be waiting for what no sandbox has.
-			if len(unmet) == 0 || g == nearest && (isAccused || hasMatched(use, f.Sight.Before)) {
-				g.Links = append(g.Links, linkOf(use, unmet, f.Sight.Secrets))
+			if len(unmet) == 0 || g == nearest && (isAccused || hasMatched(use, f.Snapshots.Before)) {
+				g.Links = append(g.Links, linkOf(use, unmet, f.Snapshots.Secrets))
 			}
 		}
 	}
@@ -127,7 +127,7 @@ func linkOf(use *selector.Use, unmet []labels.Requirement, secrets *evidence.Sec
 	return link
 }
 
-func groupsIn(sight evidence.Sight) (groups []*group) {
+func groupsIn(sight evidence.Snapshots) (groups []*group) {
 	candidates := selector.Candidates(sight.At, selector.Pods)
 	for _, c := range candidates {
 		if !c.Object.IsPod() {

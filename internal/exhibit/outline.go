@@ -34,7 +34,7 @@ func newOutliner(field string, state *evidence.State) *outliner {
 	if state == nil {
 		return o
 	}
-	for _, step := range state.History.Steps {
+	for _, step := range state.Timeline.Steps {
 		if len(step.Objects) > 0 && ownerIn(step).GroupKind() != "Secret" {
 			for _, leaf := range step.Objects[len(step.Objects)-1].Leaves() {
 				o.written[leaf.Value] = true

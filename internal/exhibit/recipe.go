@@ -24,13 +24,13 @@ type Instruction struct {
 
 // RecipeOf says how to bring a finding about without daytwo, and ends with how to see it.
 func RecipeOf(f finding.Finding) []Instruction {
-	if f.Sight.At == nil {
+	if f.Snapshots.At == nil {
 		return nil
 	}
 	f = unredacted(f)
-	steps := slices.DeleteFunc(slices.Clone(f.Sight.At.History.Steps), func(s evidence.Step) bool { return s.Confined && s.Target != f.Object })
+	steps := slices.DeleteFunc(slices.Clone(f.Snapshots.At.Timeline.Steps), func(s evidence.Step) bool { return s.Confined && s.Target != f.Object })
 	var recipe []Instruction
-	standIns := &standIns{secrets: f.Sight.Secrets, given: map[string]string{}}
+	standIns := &standIns{secrets: f.Snapshots.Secrets, given: map[string]string{}}
 	for i, step := range steps {
 		in := Instruction{Text: describe(steps, i)}
 		name := func(what string) string { return fmt.Sprintf("%02d-%s.yaml", i+1, what) }
@@ -48,7 +48,7 @@ func RecipeOf(f finding.Finding) []Instruction {
 		case evidence.Removes:
 			in.Commands = [][]string{kubectl("delete", step.Target)}
 		case evidence.Stops, evidence.Restarts:
-			in.Commands = switching(f.Sight.Controller, step.Act, i > 1 && steps[i-2].Act == evidence.Stops)
+			in.Commands = switching(f.Snapshots.Controller, step.Act, i > 1 && steps[i-2].Act == evidence.Stops)
 		}
 		recipe = append(recipe, in)
 	}
@@ -80,7 +80,7 @@ func switching(controller evidence.Ref, act evidence.Act, isDown bool) [][]strin
 
 func looking(f finding.Finding) Instruction {
 	in := Instruction{Text: "Look at " + strings.TrimPrefix(f.Field+" of ", " of ") + f.Object.String()}
-	if f.Sight.Passing {
+	if f.Snapshots.Passing {
 		in.Text += ", before any new pod is ready"
 	}
 	object := f.Object

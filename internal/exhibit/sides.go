@@ -43,7 +43,7 @@ func SidesOf(f finding.Finding) *Sides {
 }
 
 func compare(f finding.Finding, object evidence.Ref) *Sides {
-	sight, outliner := f.Sight, newOutliner(f.Field, f.Sight.At)
+	sight, outliner := f.Snapshots, newOutliner(f.Field, f.Snapshots.At)
 	sides, other := &Sides{Object: object, Left: "Fresh install", Right: "Updated"}, sight.Fresh
 	if other == nil {
 		sides.Left, sides.Right, other = "Before", "After", sight.Before

@@ -26,11 +26,11 @@ type Event struct {
 
 // TimelineOf lists what was done to the instance, up to the state that shows the finding.
 func TimelineOf(f finding.Finding) []Event {
-	if f.Sight.At == nil || len(f.Sight.At.History.Steps) == 0 || f.Sight.At.History.Steps[0].Time.IsZero() {
+	if f.Snapshots.At == nil || len(f.Snapshots.At.Timeline.Steps) == 0 || f.Snapshots.At.Timeline.Steps[0].Time.IsZero() {
 		return nil
 	}
 	f = unredacted(f)
-	history := f.Sight.At.History
+	history := f.Snapshots.At.Timeline
 	var events []Event
 	for i, step := range history.Steps {
 		events = append(events, Event{at: step.Time, Who: "daytwo", What: describe(history.Steps, i), IsStep: true, Times: 1})
@@ -56,7 +56,7 @@ func TimelineOf(f finding.Finding) []Event {
 }
 
 // changedFields gives each change to the write that is nearest in time. The audit stream has no bodies.
-func changedFields(history evidence.History) map[int][]string {
+func changedFields(history evidence.Timeline) map[int][]string {
 	fields := map[int][]string{}
 	for _, c := range history.Revisions {
 		nearest, distance := -1, time.Second

@@ -62,9 +62,9 @@ type Finding struct {
 	Manager string    `json:"manager,omitempty"`
 	Written time.Time `json:"written,omitzero"`
 
-	// Replay is set by `daytwo test`, and Sight too, which no stored report has.
-	Replay Replay         `json:"replay,omitzero"`
-	Sight  evidence.Sight `json:"-"`
+	// Replay is set by `daytwo test`, and Snapshots too, which no stored report has.
+	Replay    Replay             `json:"replay,omitzero"`
+	Snapshots evidence.Snapshots `json:"-"`
 	// Known says that the baseline has the finding, so that it does not fail the run.
 	Known bool `json:"known,omitempty"`
 

@@ -34,8 +34,8 @@ const (
 
 // Installation is a set of manifests that has been applied.
 type Installation struct {
-	// Gaps lists what had to be left out.
-	Gaps []evidence.Gap
+	// NotChecked lists what had to be left out.
+	NotChecked []evidence.NotChecked
 
 	client    kubernetes.Interface
 	dynamic   dynamic.Interface
@@ -177,8 +177,8 @@ func (in *Installation) adapt(m source.Manifest) bool {
 
 func (in *Installation) leaveOut(m source.Manifest, reason string) {
 	ref := evidence.NewObject(m.Object).Ref
-	if gap := (evidence.Gap{Object: ref, Reason: ref.String() + " " + reason}); !slices.Contains(in.Gaps, gap) {
-		in.Gaps = append(in.Gaps, gap)
+	if gap := (evidence.NotChecked{Object: ref, Reason: ref.String() + " " + reason}); !slices.Contains(in.NotChecked, gap) {
+		in.NotChecked = append(in.NotChecked, gap)
 	}
 }
 

@@ -38,7 +38,7 @@ type ServiceDialer func(service *corev1.Service, port int) (net.Conn, error)
 // Webhooks are those that lead to the controllers that run.
 type Webhooks struct {
 	in    *Installation
-	seats []*Seat
+	seats []*OperatorContainer
 	dial  ServiceDialer
 	// crds name those with a conversion webhook.
 	crds []string
@@ -48,7 +48,7 @@ type Webhooks struct {
 
 // ConnectWebhooks installs the webhooks that the seats' pods serve. It comes after the
 // rest, since until their commands start they would refuse it.
-func (in *Installation) ConnectWebhooks(ctx context.Context, dial ServiceDialer, seats ...*Seat) (*Webhooks, error) {
+func (in *Installation) ConnectWebhooks(ctx context.Context, dial ServiceDialer, seats ...*OperatorContainer) (*Webhooks, error) {
 	w := &Webhooks{in: in, seats: seats, dial: dial}
 	var names []string
 	for _, m := range in.deferred {
@@ -122,7 +122,7 @@ func (in *Installation) dropWebhooks(holder *unstructured.Unstructured, fault fu
 func (w *Webhooks) serviceOf(ctx context.Context, client map[string]any) (*corev1.Service, int) {
 	o := evidence.NewObject(client)
 	service, err := w.in.client.CoreV1().Services(o.Text("service", "namespace")).Get(ctx, o.Text("service", "name"), metav1.GetOptions{})
-	if err != nil || !slices.ContainsFunc(w.seats, func(s *Seat) bool {
+	if err != nil || !slices.ContainsFunc(w.seats, func(s *OperatorContainer) bool {
 		return s.Pod.Namespace == service.Namespace && len(service.Spec.Selector) > 0 && labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(s.Pod.Labels))
 	}) {
 		return nil, 0
@@ -143,7 +143,7 @@ func (w *Webhooks) fillMissingSecrets(ctx context.Context, names []string) error
 			if names == nil || volume.Secret == nil || volume.Secret.Optional != nil && *volume.Secret.Optional {
 				continue
 			}
-			if slices.ContainsFunc(w.seats, func(other *Seat) bool { return other.isToldToMake(volume.Secret.SecretName) }) {
+			if slices.ContainsFunc(w.seats, func(other *OperatorContainer) bool { return other.isToldToMake(volume.Secret.SecretName) }) {
 				continue
 			}
 			data, err := issue(&x509.Certificate{DNSNames: slices.Compact(names)}, "webhook")
@@ -163,7 +163,7 @@ func (w *Webhooks) fillMissingSecrets(ctx context.Context, names []string) error
 }
 
 // isToldToMake is true of a controller that has a Secret's name among its arguments or variables, and does not mount it.
-func (s *Seat) isToldToMake(secret string) bool {
+func (s *OperatorContainer) isToldToMake(secret string) bool {
 	words := slices.Concat(s.Container.Command, s.Container.Args)
 	for _, variable := range s.Container.Env {
 		words = append(words, variable.Value)

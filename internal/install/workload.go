@@ -22,8 +22,8 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/source"
 )
 
-// Seat is the container whose place the controller's command takes.
-type Seat struct {
+// OperatorContainer is the container whose place the controller's command takes.
+type OperatorContainer struct {
 	Pod       *corev1.Pod
 	Container *corev1.Container
 	// Workload describes where the pod came from.
@@ -48,7 +48,9 @@ type Hints struct {
 }
 
 // User is the name under which the pod's requests appear.
-func (s *Seat) User() string { return userOf(s.Pod.Namespace, s.Pod.Spec.ServiceAccountName) }
+func (s *OperatorContainer) User() string {
+	return userOf(s.Pod.Namespace, s.Pod.Spec.ServiceAccountName)
+}
 
 func userOf(namespace, account string) string {
 	return "system:serviceaccount:" + namespace + ":" + account
@@ -58,8 +60,8 @@ func isWorkload(m source.Manifest) bool {
 	return m.GroupVersionKind().Group == "apps" && slices.Contains([]string{"Deployment", "StatefulSet", "DaemonSet"}, m.GetKind())
 }
 
-// FindSeat picks the controller's workload and waits for one of its pods.
-func (in *Installation) FindSeat(ctx context.Context, hints Hints) (*Seat, error) {
+// FindContainer picks the controller's workload and waits for one of its pods.
+func (in *Installation) FindContainer(ctx context.Context, hints Hints) (*OperatorContainer, error) {
 	workloadName, containerName, _ := strings.Cut(hints.Workload, "/")
 	if len(in.workloads) == 0 && workloadName == "" {
 		return in.standIn(ctx)
@@ -76,7 +78,7 @@ func (in *Installation) FindSeat(ctx context.Context, hints Hints) (*Seat, error
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", workload.Where(), err)
 	}
-	return &Seat{Pod: pod, Container: container, Workload: workload.GetKind() + " " + workload.GetName(), Ref: evidence.NewObject(workload.Object).Ref, RealRBAC: true}, nil
+	return &OperatorContainer{Pod: pod, Container: container, Workload: workload.GetKind() + " " + workload.GetName(), Ref: evidence.NewObject(workload.Object).Ref, RealRBAC: true}, nil
 }
 
 // RemoveWorkloads deletes them and their webhooks, and waits for their pods to go, so that another release can take their place.
@@ -210,7 +212,7 @@ func (in *Installation) awaitPod(ctx context.Context, namespace, workload, selec
 }
 
 // standIn makes a pod whose service account may do anything.
-func (in *Installation) standIn(ctx context.Context) (*Seat, error) {
+func (in *Installation) standIn(ctx context.Context) (*OperatorContainer, error) {
 	const namespace = "daytwo-system"
 	if err := in.ensureNamespace(ctx, namespace); err != nil {
 		return nil, err
@@ -238,7 +240,7 @@ func (in *Installation) standIn(ctx context.Context) (*Seat, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Seat{Pod: pod, Container: &pod.Spec.Containers[0], Workload: "an administrator"}, nil
+	return &OperatorContainer{Pod: pod, Container: &pod.Spec.Containers[0], Workload: "an administrator"}, nil
 }
 
 func (in *Installation) ensureNamespace(ctx context.Context, name string) error {

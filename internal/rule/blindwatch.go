@@ -65,29 +65,29 @@ func checkBlindWatch(e *evidence.Experiment) []finding.Finding {
 		f := blindFinding(e, o.BlindSpot)
 		f.Message = fmt.Sprintf("the %s's own label %s hides %s from the controller's watch", e.Owner.Kind, o.Mark.Key, o.Child.Ref)
 		f.Action, f.Sources = fmt.Sprintf("Gave %s the label %s, with a value of its own.", e.Owner, o.Mark.Key), []string{o.Mark.Source}
-		f.Sight = evidence.Sight{At: o.State, Fresh: e.Baseline}
+		f.Snapshots = evidence.Snapshots{At: o.State, Fresh: e.Baseline}
 		f.Fresh, f.Updated = fmt.Sprintf("Without that label, the watch shows %s.", o.Child.Ref), sight(e, o.Watch, o.Child, 0)
 		findings = append(findings, f)
 	}
 	for _, t := range confirmed(e) {
 		for _, spot := range failedBlindSpots(e, t) {
 			f := blindFinding(e, spot)
-			f.Action, f.Sources, f.Sight = done(e, t), sourcesOf(t.Marks), t.Sight()
+			f.Action, f.Sources, f.Snapshots = done(e, t), sourcesOf(t.Marks), t.Snapshots()
 			if t.Final().Child(spot.Child.Ref) == spot.Child && t.Restarted != nil {
-				f.Sight.At = t.Restarted
+				f.Snapshots.At = t.Restarted
 			}
 			f.Fresh, f.Updated = fmt.Sprintf("%s is created with the new value.", spot.Child.Ref), sight(e, spot.Watch, spot.Child, spot.Conflicts)
 			findings = append(findings, f)
 		}
 		for _, capture := range t.Captures() {
 			f := captureFinding(e, capture)
-			f.Action, f.Sources, f.Sight = done(e, t), sourcesOf(t.Marks), t.Sight()
+			f.Action, f.Sources, f.Snapshots = done(e, t), sourcesOf(t.Marks), t.Snapshots()
 			findings = append(findings, f)
 		}
 	}
 	if c := e.OwnCapture; c != nil {
 		f := captureFinding(e, *c)
-		f.Sight = evidence.SightOf(e.OwnState)
+		f.Snapshots = evidence.SnapshotsOf(e.OwnState)
 		f.Action = fmt.Sprintf("Gave the controller's own %s the label %s=%s, started the controller, and changed the label to %s.", c.Object.Ref, c.Mark.Key, c.Mark.Old, c.Mark.New)
 		findings = append(findings, f)
 	}

@@ -39,7 +39,7 @@ func checkControllerCrash(e *evidence.Experiment) []finding.Finding {
 			outcome += `. Its log says "` + quote(e, crash.Log) + `"`
 		}
 		f := finding.Finding{
-			Object: e.Owner, Field: sources[0], Cause: crashCause(e, crash), Sources: sources, Sight: evidence.SightOf(crash.State),
+			Object: e.Owner, Field: sources[0], Cause: crashCause(e, crash), Sources: sources, Snapshots: evidence.SnapshotsOf(crash.State),
 			Message: fmt.Sprintf("an update of %s makes the controller %s", strings.Join(sources, " and "), does),
 			Action:  action(e, crash.Op, crash.Marks),
 			Fresh:   "The controller survives a fresh install.",

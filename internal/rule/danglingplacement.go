@@ -28,7 +28,7 @@ func inspectInstalledPlacement(e *evidence.Experiment) inspection {
 	in := inspectInstalls(e, inspectDanglingPlacement)
 	in.lacks = "the controller made no affinity, anti-affinity or spread rule"
 	in.findings = slices.DeleteFunc(in.findings, func(f finding.Finding) bool {
-		isUnsure := f.Severity != finding.Error && f.Severity != "" || e.CutShort && len(f.Related) > 0 && f.Related[0].Object != f.Object
+		isUnsure := f.Severity != finding.Error && f.Severity != "" || e.InstallIncomplete && len(f.Related) > 0 && f.Related[0].Object != f.Object
 		if isUnsure {
 			in.doubts = append(in.doubts, finding.NotChecked{Object: f.Object, Field: f.Field, Reason: "this rule matches no pod here, but may be meant for ones that the sandbox lacks"})
 		}

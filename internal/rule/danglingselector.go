@@ -57,7 +57,7 @@ func doubt(e *evidence.Experiment, miss selector.Miss, s *evidence.State) string
 			return fmt.Sprintf("no %s is created with the label %s, which the controller may set once a real application answers", miss.Target, requirement.Key())
 		}
 	}
-	if e.CutShort {
+	if e.InstallIncomplete {
 		return "the controller could not finish the install, and may not have come to what it selects"
 	}
 	for _, child := range s.Children {
@@ -118,7 +118,7 @@ func checkDanglingSelector(e *evidence.Experiment) []finding.Finding {
 			for _, miss := range selector.Broken(t, t.Fresh) {
 				f := danglesWhenFresh(e, miss, action(e, evidence.Create, t.Marks))
 				f.Message += " when " + strings.Join(sources, " and ") + " has an entry"
-				f.Cause, f.Sources, f.Sight = selectorCause(e, sources[0]), sources, evidence.SightOf(t.Fresh)
+				f.Cause, f.Sources, f.Snapshots = selectorCause(e, sources[0]), sources, evidence.SnapshotsOf(t.Fresh)
 				findings = append(findings, f)
 			}
 		}
@@ -142,7 +142,7 @@ func danglesWhenFresh(e *evidence.Experiment, miss selector.Miss, done string) f
 func danglesAfterUpdate(e *evidence.Experiment, t *evidence.Trial, miss selector.Miss) finding.Finding {
 	sources := sourcesOf(t.Marks)
 	f := finding.Finding{
-		Object: miss.Holder.Ref, Field: miss.Field, Sources: sources, Action: done(e, t), Sight: t.Sight(),
+		Object: miss.Holder.Ref, Field: miss.Field, Sources: sources, Action: done(e, t), Snapshots: t.Snapshots(),
 		Cause:   selectorCause(e, sources[0]),
 		Message: fmt.Sprintf("%s selects no %s after an update of %s", miss.Holder.Ref, miss.Target, strings.Join(sources, " and ")),
 		Fresh:   miss.Holder.Ref.String() + " has no such selector.",

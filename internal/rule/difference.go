@@ -44,7 +44,7 @@ func differenceFinding(e *evidence.Experiment, t *evidence.Trial, d evidence.Dif
 	fresh, updated := sides(e, t, d)
 	return finding.Finding{
 		Object: d.Child, Field: d.Field, Cause: differenceCause(e, t, d), Sources: []string{d.Mark.Source},
-		Action: done(e, t), Fresh: fresh, Updated: updated, Sight: t.Sight(),
+		Action: done(e, t), Fresh: fresh, Updated: updated, Snapshots: t.Snapshots(),
 	}
 }
 
@@ -52,7 +52,7 @@ func differenceFinding(e *evidence.Experiment, t *evidence.Trial, d evidence.Dif
 // the new value, or for a removal lacks the old one. It is nil if there is none.
 func successorOf(t *evidence.Trial, d evidence.Difference) *evidence.Object {
 	for _, child := range t.After.Children {
-		current := t.Expected != nil || child.Count(d.Mark.New) > 0 || d.Mark.New == "" && len(d.Mark.Reaches(child)) == 0
+		current := t.Expected != nil || child.Count(d.Mark.New) > 0 || d.Mark.New == "" && len(d.Mark.FieldsIn(child)) == 0
 		if d.Kind != evidence.Missing && current && child.Ref.GroupKind() == d.Child.GroupKind() && t.Before.Child(child.Ref) == nil {
 			return child
 		}

@@ -77,7 +77,7 @@ func checkForbiddenRequest(e *evidence.Experiment) []finding.Finding {
 				fresh, updated = sides(e, t, differences[max(0, slices.IndexFunc(differences, func(d evidence.Difference) bool { return d.Child == denied.Object }))])
 			}
 			findings = append(findings, finding.Finding{
-				Object: denied.Object, Cause: refusalCause(e, t), Sources: sourcesOf(t.Marks), Sight: t.Sight(),
+				Object: denied.Object, Cause: refusalCause(e, t), Sources: sourcesOf(t.Marks), Snapshots: t.Snapshots(),
 				Message: fmt.Sprintf("the controller may not %s %s, which an update of %s needs", denied.Verb, denied.Object, strings.Join(sourcesOf(t.Marks), " and ")),
 				Action:  done(e, t),
 				Fresh:   fresh,

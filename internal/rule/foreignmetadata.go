@@ -29,7 +29,7 @@ func checkForeignMetadataLost(e *evidence.Experiment) []finding.Finding {
 			continue
 		}
 		f := finding.Finding{
-			Object: m.Child, Field: m.Field, Cause: cause(e, "foreign"), Sight: m.Sight(),
+			Object: m.Child, Field: m.Field, Cause: cause(e, "foreign"), Snapshots: m.Snapshots(),
 			Message: fmt.Sprintf("the controller wipes what others put in %s of %s", m.Field, m.Child),
 			Action:  fmt.Sprintf("Created %s, added %s=%s to %s of %s, and then updated the %s.", e.Owner, m.Key, m.Value, m.Field, m.Child, e.Owner.Kind),
 			Fresh:   fmt.Sprintf("%s has %s.", m.Field, m.Key),

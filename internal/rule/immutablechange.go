@@ -48,7 +48,7 @@ func checkImmutableChange(e *evidence.Experiment) []finding.Finding {
 		for _, refusal := range immutableRefusals(t) {
 			for _, field := range immutableFields(refusal) {
 				findings = append(findings, finding.Finding{
-					Object: refusal.Object, Field: field, Cause: refusalCause(e, t), Sources: sources, Sight: t.Sight(),
+					Object: refusal.Object, Field: field, Cause: refusalCause(e, t), Sources: sources, Snapshots: t.Snapshots(),
 					Message: fmt.Sprintf("an update of %s changes %s of %s, which is immutable", strings.Join(sources, " and "), field, refusal.Object),
 					Action:  done(e, t),
 					Fresh:   fmt.Sprintf("%s is created with the new %s.", refusal.Object, field),

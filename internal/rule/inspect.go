@@ -57,7 +57,7 @@ func Inspect(s *selector.Survey, acceptances ...finding.Acceptance) Verdict {
 
 func inspectAll(s *selector.Survey) Verdict {
 	var v Verdict
-	for _, gap := range s.Gaps {
+	for _, gap := range s.NotChecked {
 		v.notChecked(finding.NotChecked{Rule: finding.AnyRule, Reason: gap})
 	}
 	inspections := make([]inspection, len(All))

@@ -41,7 +41,7 @@ func ofChildren(e *evidence.Experiment, state installed, findings []finding.Find
 	for i := range findings {
 		f := &findings[i]
 		f.Action, f.Fresh, f.Reason, f.Input = state.action, e.Secrets.RedactNames(f.Reason), "", 0
-		f.Sight = evidence.SightOf(state.State)
+		f.Snapshots = evidence.SnapshotsOf(state.State)
 		f.Keys = slices.DeleteFunc(f.Keys, func(k finding.Key) bool {
 			return e.Secrets.RedactNames(k.Wants) != k.Wants || k.Has != nil && e.Secrets.RedactNames(*k.Has) != *k.Has
 		})

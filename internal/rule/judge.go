@@ -13,7 +13,7 @@ import (
 func Judge(experiments []*evidence.Experiment, acceptances ...finding.Acceptance) Verdict {
 	var v Verdict
 	for _, e := range experiments {
-		for _, gap := range e.Gaps {
+		for _, gap := range e.NotChecked {
 			v.notChecked(gapOf(e, gap))
 		}
 		for _, r := range All {
@@ -47,7 +47,7 @@ func (v *Verdict) apply(r Rule, e *evidence.Experiment) {
 	findings := r.check(e)
 	for i := range findings {
 		f := &findings[i]
-		f.Sight.At, f.Sight.Controller, f.Sight.Secrets, f.Sight.Object = cmp.Or(f.Sight.At, e.LastBaseline), e.Controller, e.Secrets, f.Object
+		f.Snapshots.At, f.Snapshots.Controller, f.Snapshots.Secrets, f.Snapshots.Object = cmp.Or(f.Snapshots.At, e.LastBaseline), e.Controller, e.Secrets, f.Object
 		f.Replay = replayOf(e, *f)
 	}
 	v.found(r, findings)
@@ -60,7 +60,7 @@ func (v *Verdict) lacks(r Rule, e *evidence.Experiment, reason string) {
 }
 
 func replayOf(e *evidence.Experiment, f finding.Finding) finding.Replay {
-	history := f.Sight.At.History
+	history := f.Snapshots.At.Timeline
 	replay := finding.Replay{Owner: e.Owner, Scenario: cmp.Or(history.Scenario, evidence.Install), Fields: f.Sources}
 	switch {
 	case replay.Scenario == evidence.Install && len(f.Sources) > 0: // a probe of another instance has reached this one
@@ -79,7 +79,7 @@ func replayOf(e *evidence.Experiment, f finding.Finding) finding.Replay {
 }
 
 // gapOf files an unprobed map under stale-field, the first thing that a probe tests.
-func gapOf(e *evidence.Experiment, gap evidence.Gap) finding.NotChecked {
+func gapOf(e *evidence.Experiment, gap evidence.NotChecked) finding.NotChecked {
 	entry := finding.NotChecked{Rule: finding.AnyRule, Object: gap.Object, Field: gap.Source, Reason: gap.Reason}
 	if gap.Source != "" {
 		entry.Rule = staleField.ID

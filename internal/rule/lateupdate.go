@@ -22,7 +22,7 @@ var lateUpdate = Rule{
 	},
 	check: checkLateUpdate,
 	doubts: func(e *evidence.Experiment) []finding.NotChecked {
-		if !e.CutShort || e.SkipsUpdates {
+		if !e.InstallIncomplete || e.SkipsUpdates {
 			return nil
 		}
 		return []finding.NotChecked{{Object: e.Owner, Reason: "the controller does not finish a plain install, and its retries can hide that an update starts no pass"}}

@@ -16,9 +16,9 @@ var needlessRollout = Rule{
 	Remedy:   "Make the pod template a function of the owner alone: sort what comes from a map or a set, and keep times, random values and the controller's own version out of it.",
 	lacks: func(e *evidence.Experiment) string {
 		switch {
-		case !slices.ContainsFunc(e.Baseline.Children, (*evidence.Object).IsLasting):
+		case !slices.ContainsFunc(e.Baseline.Children, (*evidence.Object).IsWorkload):
 			return "the controller made no workload"
-		case !e.Restarted && e.Upgrade == nil && slices.ContainsFunc(e.Loops, func(l evidence.Loop) bool { return l.Object.IsLasting() }):
+		case !e.Restarted && e.Upgrade == nil && slices.ContainsFunc(e.Loops, func(l evidence.Loop) bool { return l.Object.IsWorkload() }):
 			return "the pods are replaced all the time, so what a restart does could not be told"
 		case !e.Restarted && e.Upgrade == nil:
 			return "the controller was not seen through a restart"
@@ -42,11 +42,11 @@ func rollouts(e *evidence.Experiment, episode evidence.Episode, event, action st
 	var findings []finding.Finding
 	for _, workload := range episode.Rolled() {
 		// A controller whose application does not answer may replace a pod for that reason.
-		if e.CutShort && workload.GetGeneration() == episode.Before.Child(workload.Ref).GetGeneration() && workload.GetUID() == episode.Before.Child(workload.Ref).GetUID() {
+		if e.InstallIncomplete && workload.GetGeneration() == episode.Before.Child(workload.Ref).GetGeneration() && workload.GetUID() == episode.Before.Child(workload.Ref).GetUID() {
 			continue
 		}
 		findings = append(findings, finding.Finding{
-			Object: workload.Ref, Field: "spec.template", Cause: cause(e, "rollout", event), Action: action, Sight: episode.Sight(),
+			Object: workload.Ref, Field: "spec.template", Cause: cause(e, "rollout", event), Action: action, Snapshots: episode.Snapshots(),
 			Message: fmt.Sprintf("%s of the controller alone replaces the pods of %s", event, workload.Ref),
 			Fresh:   "No user has changed the owner.",
 			Updated: templateChange(episode.Before.Child(workload.Ref), workload),

@@ -55,12 +55,12 @@ func checkSelectorOutage(e *evidence.Experiment) []finding.Finding {
 			}
 			findings = append(findings, finding.Finding{
 				Object: outage.Holder.Ref, Field: outage.Field, Cause: selectorCause(e, sources[0]), Sources: sources,
-				Message: fmt.Sprintf("%s misses the running pods after an update of %s, until they roll", outage.Holder.Ref, strings.Join(sources, " and ")),
-				Action:  done(e, t),
-				Sight:   t.Sight().Midway(outage.State),
-				Fresh:   fresh,
-				Updated: fmt.Sprintf("%s asks at once for %s, which the running pods do not have.", outage.Field, terms(e, outage.Unmet)),
-				Impact:  loss(outage.Old, t.Before, outage.Use, outage.State) + " " + until,
+				Message:   fmt.Sprintf("%s misses the running pods after an update of %s, until they roll", outage.Holder.Ref, strings.Join(sources, " and ")),
+				Action:    done(e, t),
+				Snapshots: t.Snapshots().Midway(outage.State),
+				Fresh:     fresh,
+				Updated:   fmt.Sprintf("%s asks at once for %s, which the running pods do not have.", outage.Field, terms(e, outage.Unmet)),
+				Impact:    loss(outage.Old, t.Before, outage.Use, outage.State) + " " + until,
 			})
 		}
 	}
@@ -74,7 +74,7 @@ func emptiedServices(e *evidence.Experiment) []finding.Finding {
 	var findings []finding.Finding
 	for _, state := range plainInstalls(e) {
 		for _, use := range selector.Uses(state.State) {
-			maker := state.Handling[use.Holder.Ref].Maker
+			maker := state.Handling[use.Holder.Ref].Creator
 			if use.Role != selector.Routes || use.Matching(state.State) > 0 {
 				continue
 			}
@@ -84,7 +84,7 @@ func emptiedServices(e *evidence.Experiment) []finding.Finding {
 					continue
 				}
 				findings = append(findings, finding.Finding{
-					Object: use.Holder.Ref, Field: use.Field, Cause: objectCause(e, "emptied", c.Object.Ref), Action: state.action, Sight: evidence.SightOf(state.State),
+					Object: use.Holder.Ref, Field: use.Field, Cause: objectCause(e, "emptied", c.Object.Ref), Action: state.action, Snapshots: evidence.SnapshotsOf(state.State),
 					Message: fmt.Sprintf("%s of %s has no endpoints, because %s scaled %s to zero", use.Holder.Ref, account(maker), account(h.Writers[0]), c.Object.Ref),
 					Fresh:   fmt.Sprintf("%s asks for %s, which only the pods of %s had.", use.Field, terms(e, selector.TermsOf(use.Selector)), c.Object.Ref),
 					Impact:  consequence(use.Role),

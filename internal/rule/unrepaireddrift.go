@@ -36,7 +36,7 @@ func mayBeOutOfReach(e *evidence.Experiment, m evidence.Meddling) bool {
 	isRemade := slices.ContainsFunc(e.Meddlings, func(other evidence.Meddling) bool {
 		return other.Child == m.Child && other.Meddle == evidence.Deletes && other.AsItShould
 	})
-	return e.CutShort && m.Blind == nil && !isRemade && isNeverUpdated(e, m.Child)
+	return e.InstallIncomplete && m.Blind == nil && !isRemade && isNeverUpdated(e, m.Child)
 }
 
 func checkUnrepairedDrift(e *evidence.Experiment) []finding.Finding {
@@ -46,7 +46,7 @@ func checkUnrepairedDrift(e *evidence.Experiment) []finding.Finding {
 			continue
 		}
 		f := finding.Finding{
-			Object: m.Child, Field: m.Field, Cause: objectCause(e, "drift", m.Child), Sight: m.Sight(),
+			Object: m.Child, Field: m.Field, Cause: objectCause(e, "drift", m.Child), Snapshots: m.Snapshots(),
 			Fresh:   fmt.Sprintf("%s has %s=%s.", m.Field, m.Key, e.Secrets.RedactNames(m.Value)),
 			Updated: fmt.Sprintf("It is not put back within %s.", m.Waited.Round(time.Second)),
 			Impact:  "One slip with kubectl stays in effect until someone notices and mends it by hand.",

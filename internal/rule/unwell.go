@@ -16,7 +16,7 @@ func awaitsHealth(e *evidence.Experiment, t *evidence.Trial, d evidence.Differen
 	if kind := d.Child.GroupKind(); kind == "Pod" || kind == "Job.batch" {
 		return e.Unreachable
 	}
-	if !e.CutShort || !d.Child.IsLasting() || d.Field == "" || slices.ContainsFunc(t.Refusals, func(r evidence.Refusal) bool { return r.Object == d.Child }) {
+	if !e.InstallIncomplete || !d.Child.IsWorkload() || d.Field == "" || slices.ContainsFunc(t.Refusals, func(r evidence.Refusal) bool { return r.Object == d.Child }) {
 		return false
 	}
 	updated := updatedFields(e, d.Child)

@@ -17,8 +17,8 @@ func upgraded(e *evidence.Experiment) string {
 	return fmt.Sprintf("Created %s under the previous release, and replaced the controller and its manifests.", e.Owner)
 }
 
-func upgradeSight(e *evidence.Experiment) evidence.Sight {
-	return evidence.Sight{Before: e.Upgrade.Before, At: e.Upgrade.After, Fresh: e.Baseline}
+func upgradeSnapshots(e *evidence.Experiment) evidence.Snapshots {
+	return evidence.Snapshots{Before: e.Upgrade.Before, At: e.Upgrade.After, Fresh: e.Baseline}
 }
 
 // orUpgrade lets an upgrade stand in for the updates that a rule asks for.
@@ -46,7 +46,7 @@ func immutableInUpgrade(e *evidence.Experiment) (findings []finding.Finding) {
 	for _, refusal := range refusedAsImmutable(e.Upgrade.Refusals, e.Upgrade.Differences) {
 		for _, field := range immutableFields(refusal) {
 			findings = append(findings, finding.Finding{
-				Object: refusal.Object, Field: field, Cause: upgradeCause(e, refusal.Object), Action: upgraded(e), Sight: upgradeSight(e),
+				Object: refusal.Object, Field: field, Cause: upgradeCause(e, refusal.Object), Action: upgraded(e), Snapshots: upgradeSnapshots(e),
 				Message: fmt.Sprintf("an upgrade of the controller changes %s of %s, which is immutable", field, refusal.Object),
 				Fresh:   fmt.Sprintf("%s is created with the new %s.", refusal.Object, field),
 				Updated: fmt.Sprintf("The API server answers the new controller's %s with 422, and the object still differs after %s.", refusal.Verb, e.Upgrade.Waited.Round(time.Second)),
@@ -67,7 +67,7 @@ func differencesInUpgrade(e *evidence.Experiment, kinds ...evidence.DifferenceKi
 			continue
 		}
 		f := finding.Finding{
-			Object: d.Child, Field: d.Field, Severity: finding.Warning, Cause: upgradeCause(e, d.Child), Action: upgraded(e), Sight: upgradeSight(e),
+			Object: d.Child, Field: d.Field, Severity: finding.Warning, Cause: upgradeCause(e, d.Child), Action: upgraded(e), Snapshots: upgradeSnapshots(e),
 			Impact: "Instances behave differently according to the release that made them.",
 			Remedy: "Have the new release bring the children of older instances in line, or say in its notes that it does not.",
 		}
@@ -103,7 +103,7 @@ func selectorsInUpgrade(e *evidence.Experiment, forGood bool) (findings []findin
 			continue
 		}
 		f := finding.Finding{
-			Object: old.Holder.Ref, Field: now.Field, Cause: upgradeCause(e, old.Holder.Ref), Action: upgraded(e), Sight: upgradeSight(e),
+			Object: old.Holder.Ref, Field: now.Field, Cause: upgradeCause(e, old.Holder.Ref), Action: upgraded(e), Snapshots: upgradeSnapshots(e),
 			Fresh: fmt.Sprintf("Before the upgrade %s matches %s.", old.Field, finding.Count(old.Matching(u.Before), string(old.Target))),
 		}
 		if miss, dangles := now.Misses(u.After); dangles && forGood && miss.Nearest != nil {
@@ -113,7 +113,7 @@ func selectorsInUpgrade(e *evidence.Experiment, forGood bool) (findings []findin
 		} else if outage, found := selector.OutageIn(old, u.Passing, u.After); found && !dangles && !forGood {
 			f.Message = fmt.Sprintf("%s misses the running pods after an upgrade of the controller, until they roll", f.Object)
 			f.Updated = fmt.Sprintf("%s asks at once for %s, which the running pods do not have.", now.Field, terms(e, outage.Unmet))
-			f.Impact, f.Sight = loss(old, u.Before, outage.Use, outage.State), f.Sight.Midway(outage.State)
+			f.Impact, f.Snapshots = loss(old, u.Before, outage.Use, outage.State), f.Snapshots.Midway(outage.State)
 			findings = append(findings, f)
 		}
 	}

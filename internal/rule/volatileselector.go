@@ -43,11 +43,11 @@ func checkVolatileSelector(e *evidence.Experiment) []finding.Finding {
 			}
 			findings = append(findings, finding.Finding{
 				Object: pin.Holder.Ref, Field: pin.Field, Cause: selectorCause(e, mark.Source), Sources: []string{mark.Source},
-				Message: fmt.Sprintf("%s of %s copies %s, which anyone may change", pin.Field, pin.Holder.Ref, mark.Source),
-				Action:  action(e, evidence.Create, []evidence.Mark{mark}),
-				Sight:   evidence.SightOf(t.Installed()),
-				Fresh:   fmt.Sprintf("%s has %s=%s.", pin.Field, mark.Key, mark.New),
-				Impact:  pinImpact(pin.Fixed),
+				Message:   fmt.Sprintf("%s of %s copies %s, which anyone may change", pin.Field, pin.Holder.Ref, mark.Source),
+				Action:    action(e, evidence.Create, []evidence.Mark{mark}),
+				Snapshots: evidence.SnapshotsOf(t.Installed()),
+				Fresh:     fmt.Sprintf("%s has %s=%s.", pin.Field, mark.Key, mark.New),
+				Impact:    pinImpact(pin.Fixed),
 			})
 		}
 	}

@@ -16,9 +16,9 @@ import (
 
 const janitorUser = "daytwo-janitor"
 
-// JanitorConfig is Config for cleaning up. No admission applies to it, since a
+// CleanupConfig is Config for cleaning up. No admission applies to it, since a
 // controller that has crashed takes its webhooks with it.
-func (s *Sandbox) JanitorConfig() *rest.Config {
+func (s *Sandbox) CleanupConfig() *rest.Config {
 	config := s.Config()
 	config.Impersonate = rest.ImpersonationConfig{UserName: janitorUser, Groups: []string{user.SystemPrivilegedGroup}}
 	return config

@@ -162,7 +162,7 @@ func (r *runner) recording(wave func() error) (*evidence.Experiment, error) {
 func (r *runner) takeOver(record *evidence.Experiment) {
 	e := r.experiment
 	e.Overwrites = append(e.Overwrites, record.Overwrites...)
-	for _, gap := range record.Gaps {
+	for _, gap := range record.NotChecked {
 		r.leave(gap.Source, gap)
 	}
 }

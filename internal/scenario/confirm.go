@@ -115,20 +115,20 @@ func (r *runner) recordConfirmed(l *lane, a *attempt) {
 	}
 	if l.crash != nil && a.trial.Expected != nil && l.op == evidence.Remove {
 		r.recordCrash(evidence.Create, []issuedMark{{Mark: a.probe.slots[0].variation.mark(r.subject.Object, evidence.Add)}}, l.crash, l.instance)
-		l.failure = &evidence.Gap{Reason: l.crash.Error() + " on a fresh install"}
+		l.failure = &evidence.NotChecked{Reason: l.crash.Error() + " on a fresh install"}
 	}
 	gap := l.failure
 	switch {
 	case a.crash != nil && gap != nil:
-		gap = &evidence.Gap{Reason: "after it " + a.crash.Error()}
+		gap = &evidence.NotChecked{Reason: "after it " + a.crash.Error()}
 	case a.rejection != nil:
 		// The operator has said that the field is fixed, which is its right.
-		gap = &evidence.Gap{Reason: "the API server refuses the update", Quote: a.rejection.Error(), Settled: !isUnanswered(a.rejection)}
+		gap = &evidence.NotChecked{Reason: "the API server refuses the update", Quote: a.rejection.Error(), Settled: !isUnanswered(a.rejection)}
 	case gap == nil:
 		r.experiment.Trials = append(r.experiment.Trials, a.trial)
 		return
 	}
 	for _, s := range a.probe.slots {
-		r.leaveSlot(s, evidence.Gap{Reason: fmt.Sprintf("%s was not tried: %s", l.op, gap.Reason), Quote: gap.Quote, Settled: gap.Settled})
+		r.leaveSlot(s, evidence.NotChecked{Reason: fmt.Sprintf("%s was not tried: %s", l.op, gap.Reason), Quote: gap.Quote, Settled: gap.Settled})
 	}
 }

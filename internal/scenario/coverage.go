@@ -60,7 +60,7 @@ func (r *runner) recordCoverage(c coverage) {
 		case refused:
 			count.Refused++
 		default:
-			if !unsaid[top] && !slices.ContainsFunc(r.experiment.Gaps, func(gap evidence.Gap) bool { return gap.Source != "" && evidence.Within(field, gap.Source) }) {
+			if !unsaid[top] && !slices.ContainsFunc(r.experiment.NotChecked, func(gap evidence.NotChecked) bool { return gap.Source != "" && evidence.Within(field, gap.Source) }) {
 				unsaid[top] = true
 				r.skip(top, "daytwo has no valid value for some of the fields in here", "")
 			}

@@ -21,7 +21,7 @@ import (
 
 // Enact takes the steps that showed a finding once more, in an empty cluster and under
 // the sample's own names, and leaves all standing. A crash of the controller ends it early.
-func Enact(ctx context.Context, options Options, owner evidence.Ref, sight evidence.Sight) error {
+func Enact(ctx context.Context, options Options, owner evidence.Ref, sight evidence.Snapshots) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	newRunner, cluster, err := prepare(ctx, &options)
@@ -46,7 +46,7 @@ func Enact(ctx context.Context, options Options, owner evidence.Ref, sight evide
 		return err
 	}
 	e.baseline.twins = []*instance{e.instance}
-	err = e.run(ctx, sight.At.History.Steps)
+	err = e.run(ctx, sight.At.Timeline.Steps)
 	if _, crashed := errors.AsType[*crashError](err); crashed {
 		return nil
 	}
@@ -55,7 +55,7 @@ func Enact(ctx context.Context, options Options, owner evidence.Ref, sight evide
 
 type enactment struct {
 	*runner
-	sight    evidence.Sight
+	sight    evidence.Snapshots
 	instance *instance
 	// applied has each object as it was last applied.
 	applied map[evidence.Ref][]byte
@@ -67,7 +67,7 @@ func (e *enactment) run(ctx context.Context, steps []evidence.Step) error {
 		e.Progress(fmt.Sprintf("taking step %d of %d again", i+1, len(steps)))
 		e.watcher.newRound()
 		e.watcher.expectChanges(e.instance.id)
-		if e.sight.Passing && i >= len(e.sight.Before.History.Steps) && e.instance.release == nil {
+		if e.sight.Passing && i >= len(e.sight.Before.Timeline.Steps) && e.instance.release == nil {
 			e.instance.release = e.holdPods(e.instance)
 		}
 		var err error

@@ -20,7 +20,7 @@ type fieldRun struct {
 
 type plainInstall struct {
 	state    *evidence.State
-	breakage *evidence.Gap
+	breakage *evidence.NotChecked
 }
 
 // excursion is one instance that is created with a value, taken back to the sample, and given the value again.
@@ -111,7 +111,7 @@ func (r *runner) dropRefusedChoices(ctx context.Context, run *fieldRun, v *varia
 		}
 		first = cmp.Or(first, err)
 	}
-	r.leaveField(run, v, refused, &evidence.Gap{Reason: "the API server refuses the values that were tried here", Quote: first.Error()})
+	r.leaveField(run, v, refused, &evidence.NotChecked{Reason: "the API server refuses the values that were tried here", Quote: first.Error()})
 	return false, nil
 }
 
@@ -161,7 +161,7 @@ func (r *runner) makeExcursions(ctx context.Context, wave []*excursion) error {
 
 // variedBreakage says what is wrong with a fresh install that has a made-up value. That may
 // rightly take a child away, but not a workload, and not most of them.
-func (r *runner) variedBreakage(l *lane, plain *evidence.State) *evidence.Gap {
+func (r *runner) variedBreakage(l *lane, plain *evidence.State) *evidence.NotChecked {
 	if l.failure != nil {
 		return l.failure
 	}
@@ -173,13 +173,13 @@ func (r *runner) variedBreakage(l *lane, plain *evidence.State) *evidence.Gap {
 	switch crash := r.panicIn(in); {
 	case crash != nil:
 		l.crash = crash
-		return &evidence.Gap{Reason: "with a value here, " + crash.Error() + " on a fresh install"}
+		return &evidence.NotChecked{Reason: "with a value here, " + crash.Error() + " on a fresh install"}
 	case len(refusals) > 0:
-		return &evidence.Gap{Reason: "with a value here, " + describeRefusal(refusals[0].Request), Quote: refusals[0].Message}
+		return &evidence.NotChecked{Reason: "with a value here, " + describeRefusal(refusals[0].Request), Quote: refusals[0].Message}
 	case in.complaint != "":
-		return &evidence.Gap{Reason: "with a value here, the controller logs an error on a fresh install", Quote: in.complaint}
-	case 2*len(lost) > len(plain.Children) || slices.ContainsFunc(lost, (*evidence.Object).IsLasting) || len(lost) > 0 && len(in.errorsSeen) > 0:
-		return &evidence.Gap{Reason: fmt.Sprintf("with a value here, a fresh install has no %s", lost[0].Ref)}
+		return &evidence.NotChecked{Reason: "with a value here, the controller logs an error on a fresh install", Quote: in.complaint}
+	case 2*len(lost) > len(plain.Children) || slices.ContainsFunc(lost, (*evidence.Object).IsWorkload) || len(lost) > 0 && len(in.errorsSeen) > 0:
+		return &evidence.NotChecked{Reason: fmt.Sprintf("with a value here, a fresh install has no %s", lost[0].Ref)}
 	default:
 		return nil
 	}
@@ -221,7 +221,7 @@ func (r *runner) judgeExcursion(run *fieldRun, x *excursion) (again bool) {
 	case x.varied == nil:
 		r.leaveField(run, x.variation, refused, x.failure)
 	case x.idle:
-		r.leaveField(run, x.variation, noEffect, &evidence.Gap{Reason: "another value here changes no child on a fresh install of this sample", Settled: true})
+		r.leaveField(run, x.variation, noEffect, &evidence.NotChecked{Reason: "another value here changes no child on a fresh install of this sample", Settled: true})
 	default:
 		run.variations[x.field.String()] = append(run.variations[x.field.String()], x.covers...)
 		// If the way back has failed, the way there began from the wrong place.
@@ -234,7 +234,7 @@ func (r *runner) judgeExcursion(run *fieldRun, x *excursion) (again bool) {
 	return false
 }
 
-func (r *runner) leaveField(run *fieldRun, v *variation, result outcome, gap *evidence.Gap) {
+func (r *runner) leaveField(run *fieldRun, v *variation, result outcome, gap *evidence.NotChecked) {
 	run.note(v.covers, result)
 	r.leave(v.field.String(), *gap)
 }

@@ -95,7 +95,7 @@ func (w *watcher) describe(id string, state *evidence.State) {
 	if s == nil {
 		return
 	}
-	state.History.Writes, state.History.Revisions = s.writes, s.revisions
+	state.Timeline.Writes, state.Timeline.Revisions = s.writes, s.revisions
 	var views []view
 	for _, v := range w.views {
 		if of := w.cluster.scratch.FindString(v.Namespace + v.Labels + v.Fields); of == "" || of == id {
@@ -115,9 +115,9 @@ func (w *watcher) describe(id string, state *evidence.State) {
 		if d == nil {
 			continue
 		}
-		h := evidence.Handling{Maker: w.made[key], Writers: slices.Sorted(slices.Values(d.writers)), Emptied: d.emptied, Conflicts: d.conflicts, Direct: slices.Contains(d.direct, w.made[key])}
+		h := evidence.Handling{Creator: w.made[key], Writers: slices.Sorted(slices.Values(d.writers)), Emptied: d.emptied, Conflicts: d.conflicts, Direct: slices.Contains(d.direct, w.made[key])}
 		for _, v := range views {
-			if v.user == h.Maker && v.Kind == o.Ref.GroupKind() && (v.Namespace == "" || v.Namespace == o.Ref.Namespace) {
+			if v.user == h.Creator && v.Kind == o.Ref.GroupKind() && (v.Namespace == "" || v.Namespace == o.Ref.Namespace) {
 				h.Watches = append(h.Watches, v.Watch)
 			}
 		}

@@ -66,7 +66,7 @@ func (r *runner) withSourceOf(token string, in *instance, state *evidence.State)
 	}
 	stranger := sources[first]
 	joined := *state
-	joined.History.Steps = slices.Clone(state.History.Steps)
+	joined.Timeline.Steps = slices.Clone(state.Timeline.Steps)
 	for _, step := range stranger.history.Steps {
 		if step.Act != evidence.Applies {
 			continue
@@ -81,9 +81,9 @@ func (r *runner) withSourceOf(token string, in *instance, state *evidence.State)
 			}
 			step.Objects[i] = evidence.NewObject(moved.Object)
 		}
-		joined.History.Steps = append(joined.History.Steps, step)
+		joined.Timeline.Steps = append(joined.Timeline.Steps, step)
 	}
-	slices.SortStableFunc(joined.History.Steps, func(a, b evidence.Step) int { return a.Time.Compare(b.Time) })
+	slices.SortStableFunc(joined.Timeline.Steps, func(a, b evidence.Step) int { return a.Time.Compare(b.Time) })
 	return &joined
 }
 

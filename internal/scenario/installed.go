@@ -205,7 +205,7 @@ func (r *runner) recordClusterLimits() {
 	}
 	r.limit("on a cluster, children outside the instance's namespace are not seen", "")
 	if r.podsFail {
-		e.CutShort, e.PodsFail = true, true
+		e.InstallIncomplete, e.PodsFail = true, true
 		r.limit(fmt.Sprintf("the pods of a plain install were not ready within %s, so what the controller does after that was not seen", rolloutLimit), "")
 	}
 	// Many a controller rightly takes no update while an instance is unwell.

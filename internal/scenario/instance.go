@@ -45,7 +45,7 @@ type instance struct {
 	release func()
 	// second names another owner in the same namespace.
 	second  string
-	history evidence.History
+	history evidence.Timeline
 }
 
 func oldValue(m issuedMark) string { return m.Old }

@@ -19,7 +19,7 @@ type lane struct {
 	attempts       []*attempt
 	instance, twin *instance
 	// failure is why the lane stopped, if it did.
-	failure *evidence.Gap
+	failure *evidence.NotChecked
 	// crash is one that a fresh install brought about.
 	crash *crashError
 }
@@ -209,7 +209,7 @@ func (r *runner) laneWrite(ctx context.Context, l *lane, w write) write {
 			}
 			err := w.do()
 			if isRejection(err) {
-				l.failure = &evidence.Gap{Reason: "the API server refuses an entry here", Quote: err.Error(), Settled: !isUnanswered(err)}
+				l.failure = &evidence.NotChecked{Reason: "the API server refuses an entry here", Quote: err.Error(), Settled: !isUnanswered(err)}
 				return nil
 			}
 			return err
@@ -222,7 +222,7 @@ func (r *runner) laneWrite(ctx context.Context, l *lane, w write) write {
 		},
 		proven: w.proven, resting: w.resting,
 		crashed: func(crash *crashError) error {
-			l.crash, l.failure = crash, &evidence.Gap{Reason: crash.Error() + " on a fresh install", Quote: crash.log}
+			l.crash, l.failure = crash, &evidence.NotChecked{Reason: crash.Error() + " on a fresh install", Quote: crash.log}
 			return r.discard(ctx, l.instance, l.twin)
 		},
 	}

@@ -58,7 +58,7 @@ func (r *runner) seemsStuck() bool {
 func (r *runner) dropResizings() {
 	r.experiment.Trials = slices.DeleteFunc(r.experiment.Trials, func(t *evidence.Trial) bool {
 		isStuck := t.Expected != nil && networkError.MatchString(r.health.plainError) && slices.ContainsFunc(t.Differences(t.After), func(d evidence.Difference) bool {
-			return d.Field == "spec.replicas" || d.Field == "" && (d.Child.IsLasting() || d.Child.Kind == "Pod")
+			return d.Field == "spec.replicas" || d.Field == "" && (d.Child.IsWorkload() || d.Child.Kind == "Pod")
 		})
 		if isStuck {
 			r.skip(t.Marks[0].Source, "an update did not change the number of pods, which may need the application to answer", "")
@@ -74,7 +74,7 @@ func (r *runner) recordRequestLimits() {
 		switch {
 		case request.Housekeeping():
 		case request.Refused() && (r.isOfBaseline(request) || elsewhere && request.Time.Before(r.baseline.learned)):
-			r.experiment.CutShort, said[describeRefusal(request)] = true, true
+			r.experiment.InstallIncomplete, said[describeRefusal(request)] = true, true
 			r.limit("on a plain install "+describeRefusal(request)+", so what depends on it was not seen", request.Message)
 		case request.Refused() && elsewhere && !said[describeRefusal(request)]:
 			r.limit(describeRefusal(request)+", and cannot be traced to one update", request.Message)
@@ -92,13 +92,13 @@ func (r *runner) recordLogLimits() {
 	e, h := r.experiment, &r.health
 	if e.Unreachable = networkError.MatchString(h.plainError); e.Unreachable {
 		r.limit("no container runs here, and the controller cannot reach its application"+onlyEarlierJudged, h.plainError)
-	} else if h.plainError != "" && !e.CutShort {
+	} else if h.plainError != "" && !e.InstallIncomplete {
 		r.limit("on a plain install the controller logs an error"+onlyEarlierJudged, h.plainError)
 	}
 	if h.plainPanic != "" {
 		r.limit("the controller panics on a plain install too, so this panic does not count as a crash", h.plainPanic)
 	}
-	e.CutShort = e.CutShort || h.plainError != "" || h.plainPanic != ""
+	e.InstallIncomplete = e.InstallIncomplete || h.plainError != "" || h.plainPanic != ""
 
 	excused := func(exit, log string) bool { return exit == "" && log != "" && h.tolerated[panicSignature(log)] }
 	e.Crashes = slices.DeleteFunc(e.Crashes, func(c *evidence.Crash) bool { return excused(c.Exit, c.Log) })

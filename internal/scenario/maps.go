@@ -72,7 +72,7 @@ func (r *runner) sweepUnjudged(ctx context.Context, probes []*probe) ([]suspect,
 // learnWhetherStuck tries the maps that were not asked for, if only they can show which updates a failing controller takes.
 func (r *runner) learnWhetherStuck(ctx context.Context) error {
 	missesWorkload := r.health.plainError != "" && slices.ContainsFunc(r.experiment.Trials, func(t *evidence.Trial) bool {
-		return slices.ContainsFunc(t.Lasting(), func(d evidence.Difference) bool { return d.Child.IsLasting() })
+		return slices.ContainsFunc(t.Lasting(), func(d evidence.Difference) bool { return d.Child.IsWorkload() })
 	})
 	rollsPods := slices.ContainsFunc(r.experiment.Trials, func(t *evidence.Trial) bool {
 		return len(evidence.Episode{Before: t.Before, After: t.After}.Rolled()) > 0

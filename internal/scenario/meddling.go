@@ -38,7 +38,7 @@ func (r *runner) planMeddling(meddle evidence.Meddle, s *evidence.State) []evide
 		case meddle == evidence.AddsMetadata:
 			add("metadata.labels", foreignKey, foreignValue)
 			add("metadata.annotations", foreignKey, foreignValue)
-			if child.IsLasting() {
+			if child.IsWorkload() {
 				add("spec.template.metadata.annotations", restartKey, "2000-01-01T00:00:00Z")
 			}
 		case meddle == evidence.Deletes && !slices.Contains(irreplaceable, kind):

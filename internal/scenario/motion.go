@@ -70,7 +70,7 @@ func (m *motion) counts(s *space, key objectKey, object, before, now *evidence.O
 	moved := object.Ref.Kind == "Pod" && before.IsReadyPod() != now.IsReadyPod()
 	changed := evidence.ChangedLeaves(before.Leaves(), now.Leaves())
 	// Leaves have no order, and a template that is merely shuffled still replaces the pods.
-	if len(changed) == 0 && object.IsLasting() && !reflect.DeepEqual(before.Value("spec", "template"), now.Value("spec", "template")) {
+	if len(changed) == 0 && object.IsWorkload() && !reflect.DeepEqual(before.Value("spec", "template"), now.Value("spec", "template")) {
 		changed = []evidence.Leaf{{Path: "spec.template.spec", Field: "spec.template.spec"}}
 	}
 	counted := map[string]bool{}

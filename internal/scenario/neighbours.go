@@ -19,7 +19,7 @@ type meddled struct {
 	acts     []evidence.Meddling
 	before   *evidence.State
 	// failure is why nothing can be concluded, if that is so.
-	failure *evidence.Gap
+	failure *evidence.NotChecked
 }
 
 // tryNeighbours does to the children what other tools and people do, and then updates the owner.
@@ -112,12 +112,12 @@ func (r *runner) meddledWrite(ctx context.Context, m *meddled, w write) write {
 	w.do = func() error {
 		err := do()
 		if isRejection(err) {
-			m.failure, err = &evidence.Gap{Reason: "the API server refuses the update", Quote: err.Error()}, nil
+			m.failure, err = &evidence.NotChecked{Reason: "the API server refuses the update", Quote: err.Error()}, nil
 		}
 		return err
 	}
 	w.crashed = func(crash *crashError) error {
-		m.failure = &evidence.Gap{Reason: crash.Error(), Quote: crash.log}
+		m.failure = &evidence.NotChecked{Reason: crash.Error(), Quote: crash.log}
 		return r.discard(ctx, m.instance)
 	}
 	return w.unless(func() bool { return m.failure != nil })

@@ -28,7 +28,7 @@ func (r *runner) hearObjection(ctx context.Context, l *lane) error {
 	fresh, err := r.viewOwner(ctx, l.twin)
 	// A twin that had its turn first could not be built from the stored spec.
 	if r.placement == byTurn && !reflect.DeepEqual(updated.spec, fresh.spec) {
-		l.failure = &evidence.Gap{Reason: "it leaves the spec with other defaults than a fresh install gets"}
+		l.failure = &evidence.NotChecked{Reason: "it leaves the spec with other defaults than a fresh install gets"}
 	}
 	t := l.attempts[0].trial
 	if i := slices.IndexFunc(updated.warnings, func(warning string) bool {

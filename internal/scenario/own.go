@@ -56,7 +56,7 @@ func (r *runner) probeOwnWorkload(ctx context.Context) error {
 			return evidence.Step{Act: evidence.Patches, Target: r.Workload, Patch: entryPatch(ownMark.Source, ownMark.Key, value)}
 		}
 		steps := []evidence.Step{label(ownMark.Old), {Act: evidence.Restarts}, label(ownMark.New)}
-		r.experiment.OwnState = &evidence.State{Others: []*evidence.Object{changed}, History: evidence.History{Scenario: evidence.Install, Steps: steps}}
+		r.experiment.OwnState = &evidence.State{Others: []*evidence.Object{changed}, Timeline: evidence.Timeline{Scenario: evidence.Install, Steps: steps}}
 	}
 	return err
 }

@@ -127,7 +127,7 @@ func (r *runner) holdPods(in *instance) (release func()) {
 	}
 	namespace := in.namespace
 	if children := r.snapshot(in).Children; namespace == "" {
-		if i := slices.IndexFunc(children, (*evidence.Object).IsLasting); i >= 0 {
+		if i := slices.IndexFunc(children, (*evidence.Object).IsWorkload); i >= 0 {
 			namespace = children[i].Ref.Namespace
 		}
 	}
@@ -176,7 +176,7 @@ func (r *runner) endTurn(ctx context.Context) error {
 func (r *runner) clash() error {
 	a, b := r.snapshot(r.baseline.twins[0]), r.snapshot(r.baseline.twins[1])
 	strays := r.strays()
-	needed := slices.IndexFunc(strays, func(ref evidence.Ref) bool { return ref.IsLasting() || ref.GroupKind() == "Service" })
+	needed := slices.IndexFunc(strays, func(ref evidence.Ref) bool { return ref.IsWorkload() || ref.GroupKind() == "Service" })
 	switch missing := cmp.Or(a.Lacks(b), b.Lacks(a)); {
 	case missing != nil && (missing.Ref.Namespace == r.subject.ref.Namespace || min(len(a.Children), len(b.Children)) == 0):
 		return fmt.Errorf("only one of two instances gets its %s", missing.Ref)

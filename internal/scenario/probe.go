@@ -93,7 +93,7 @@ func planProbes(s *subject, cacheKeys []string, switchesOn bool) (probes []*prob
 // templateProbes are for a built-in kind, which has no schema to read.
 func templateProbes(s *subject) (probes []*probe) {
 	for _, field := range []string{"annotations", "labels"} {
-		if kind, _ := mapKind(field); evidence.NewObject(s.Object).IsLasting() {
+		if kind, _ := mapKind(field); evidence.NewObject(s.Object).IsWorkload() {
 			probes = append(probes, &probe{slots: []*slot{{path: path{{name: "spec"}, {name: "template"}, {name: "metadata"}, {name: field}}, kind: kind}}})
 		}
 	}

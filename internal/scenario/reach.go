@@ -21,7 +21,7 @@ type batch struct {
 	state    *evidence.State
 	refusals []evidence.Refusal
 	crash    *crashError
-	breakage *evidence.Gap
+	breakage *evidence.NotChecked
 }
 
 // findReach installs the probes fresh, to learn where each one goes. It returns
@@ -76,7 +76,7 @@ func (r *runner) dropRejected(ctx context.Context, planned []*probe) ([]*probe, 
 			case err == nil:
 				kept.slots = append(kept.slots, m.slot)
 			case isRejection(err):
-				r.leaveSlot(m.slot, evidence.Gap{Reason: "the API server refuses an entry here", Quote: err.Error(), Settled: !isUnanswered(err)})
+				r.leaveSlot(m.slot, evidence.NotChecked{Reason: "the API server refuses an entry here", Quote: err.Error(), Settled: !isUnanswered(err)})
 			default:
 				return nil, err
 			}
@@ -99,7 +99,7 @@ func (r *runner) installBatches(ctx context.Context, batches []*batch) error {
 		writes = append(writes, write{
 			do: func() (err error) {
 				if b.instance, err = r.create(ctx, r.edit(r.subject.DeepCopy(), b.marks, newValue), twins); isRejection(err) {
-					b.breakage = &evidence.Gap{Reason: "the API server refuses an entry here", Quote: err.Error()}
+					b.breakage = &evidence.NotChecked{Reason: "the API server refuses an entry here", Quote: err.Error()}
 					return nil
 				}
 				return err
@@ -134,12 +134,12 @@ func (r *runner) installBatches(ctx context.Context, batches []*batch) error {
 }
 
 // breakage says what is wrong with a fresh install, or is nil.
-func (r *runner) breakage(in *instance) *evidence.Gap {
+func (r *runner) breakage(in *instance) *evidence.NotChecked {
 	missing := r.lackingIn(in, r.snapshot(in))
 	if missing == nil {
 		return nil
 	}
-	gap := &evidence.Gap{Reason: fmt.Sprintf("with an entry here, a fresh install has no %s", missing.Ref)}
+	gap := &evidence.NotChecked{Reason: fmt.Sprintf("with an entry here, a fresh install has no %s", missing.Ref)}
 	if refusals := r.newRefusals(in); len(refusals) > 0 {
 		gap.Reason += ", and " + describeRefusal(refusals[0].Request)
 		gap.Quote = refusals[0].Message
@@ -225,7 +225,7 @@ func (r *runner) sortOut(b *batch) (useful []*probe, again []*batch) {
 	for _, p := range b.probes {
 		for _, s := range p.slots {
 			if !reaches(s) && s.key == "" && (again == nil || !slices.Contains(idle, p)) {
-				r.leaveSlot(s, evidence.Gap{Reason: "an entry here reaches no child on a fresh install of this sample", Settled: true})
+				r.leaveSlot(s, evidence.NotChecked{Reason: "an entry here reaches no child on a fresh install of this sample", Settled: true})
 			}
 		}
 	}
@@ -233,10 +233,10 @@ func (r *runner) sortOut(b *batch) (useful []*probe, again []*batch) {
 }
 
 func (r *runner) skipSlot(s *slot, reason, quote string) {
-	r.leaveSlot(s, evidence.Gap{Reason: reason, Quote: quote})
+	r.leaveSlot(s, evidence.NotChecked{Reason: reason, Quote: quote})
 }
 
-func (r *runner) leaveSlot(s *slot, gap evidence.Gap) {
+func (r *runner) leaveSlot(s *slot, gap evidence.NotChecked) {
 	if s.key != "" {
 		gap.Reason = "for the key " + s.key + ": " + gap.Reason
 	}

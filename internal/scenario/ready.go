@@ -34,7 +34,7 @@ func (r *runner) isReady(in *instance) bool {
 // tryRelease rolls out a new version of the workloads in the sample. A controller
 // that manages releases acts on nothing else.
 func (r *runner) tryRelease(ctx context.Context) error {
-	workloads := slices.DeleteFunc(slices.Clone(r.subject.companions), func(s sample) bool { return !evidence.NewObject(s.Object).IsLasting() })
+	workloads := slices.DeleteFunc(slices.Clone(r.subject.companions), func(s sample) bool { return !evidence.NewObject(s.Object).IsWorkload() })
 	if len(workloads) == 0 {
 		return nil
 	}

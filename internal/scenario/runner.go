@@ -151,17 +151,17 @@ func (r *runner) limit(reason, quote string) { r.skip("", reason, quote) }
 
 // abandon records that a step could not be judged.
 func (r *runner) abandon(reason, quote string) {
-	r.leave("", evidence.Gap{Reason: reason, Quote: quote, Abandoned: true})
+	r.leave("", evidence.NotChecked{Reason: reason, Quote: quote, Abandoned: true})
 }
 
 // skip records that a field of the owner went unprobed.
 func (r *runner) skip(source, reason, quote string) {
-	r.leave(source, evidence.Gap{Reason: reason, Quote: quote})
+	r.leave(source, evidence.NotChecked{Reason: reason, Quote: quote})
 }
 
-func (r *runner) leave(source string, gap evidence.Gap) {
+func (r *runner) leave(source string, gap evidence.NotChecked) {
 	gap.Object, gap.Source, gap.Quote = r.subject.ref, source, r.unscratch(gap.Quote)
-	if !slices.ContainsFunc(r.experiment.Gaps, func(old evidence.Gap) bool { return old.Source == source && old.Reason == gap.Reason }) {
-		r.experiment.Gaps = append(r.experiment.Gaps, gap)
+	if !slices.ContainsFunc(r.experiment.NotChecked, func(old evidence.NotChecked) bool { return old.Source == source && old.Reason == gap.Reason }) {
+		r.experiment.NotChecked = append(r.experiment.NotChecked, gap)
 	}
 }

@@ -159,12 +159,12 @@ func installPresent(ctx context.Context, cluster *cluster, options *Options) (er
 func runEach(ctx context.Context, subjects []*subject, newRunner func(*subject) *runner, legacyOf func(*subject) *legacy) ([]*evidence.Experiment, error) {
 	var experiments []*evidence.Experiment
 	var idle []error
-	var gaps []evidence.Gap
+	var gaps []evidence.NotChecked
 	var slowest time.Duration
 	for _, subject := range subjects {
 		r := newRunner(subject)
 		if r.isOverBudget() && len(experiments) > 0 {
-			gaps = append(gaps, evidence.Gap{Object: subject.ref, Reason: subject.ref.String() + " was not probed: the budget was spent"})
+			gaps = append(gaps, evidence.NotChecked{Object: subject.ref, Reason: subject.ref.String() + " was not probed: the budget was spent"})
 			continue
 		}
 		if r.Tentative && slowest > 0 { // many a project has a dozen kinds that get no child
@@ -173,7 +173,7 @@ func runEach(ctx context.Context, subjects []*subject, newRunner func(*subject) 
 		err := r.run(ctx, legacyOf(subject))
 		slowest = max(slowest, r.baseline.firstChild)
 		if _, passive := errors.AsType[idleError](err); passive {
-			idle, gaps = append(idle, err), append(gaps, evidence.Gap{Object: subject.ref, Reason: subject.ref.String() + " was not probed", Quote: err.Error()})
+			idle, gaps = append(idle, err), append(gaps, evidence.NotChecked{Object: subject.ref, Reason: subject.ref.String() + " was not probed", Quote: err.Error()})
 			err = r.discard(ctx, r.baseline.twins...)
 		} else if experiments = append(experiments, r.experiment); err == nil && len(experiments) == 1 {
 			err = r.probeOwnWorkload(ctx)
@@ -185,7 +185,7 @@ func runEach(ctx context.Context, subjects []*subject, newRunner func(*subject) 
 	if len(experiments) == 0 {
 		return nil, errors.Join(idle...)
 	}
-	experiments[0].Gaps = append(experiments[0].Gaps, gaps...)
+	experiments[0].NotChecked = append(experiments[0].NotChecked, gaps...)
 	return experiments, nil
 }
 

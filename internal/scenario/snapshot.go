@@ -24,7 +24,7 @@ func (r *runner) snapshot(in *instance) *evidence.State {
 	byRef := func(a, b *evidence.Object) int { return a.Ref.Compare(b.Ref) }
 	slices.SortFunc(children, byRef)
 	slices.SortFunc(others, byRef)
-	state := &evidence.State{Children: children, Others: others, History: in.history}
+	state := &evidence.State{Children: children, Others: others, Timeline: in.history}
 	r.watcher.describe(in.id, state)
 	return state
 }

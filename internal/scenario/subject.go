@@ -124,7 +124,7 @@ func (s *subject) is(ref evidence.Ref) bool {
 }
 
 func (s *subject) hasWorkload() bool {
-	return slices.ContainsFunc(s.companions, func(c sample) bool { return evidence.NewObject(c.Object).IsLasting() })
+	return slices.ContainsFunc(s.companions, func(c sample) bool { return evidence.NewObject(c.Object).IsWorkload() })
 }
 
 // readSample also has the API server check the object, unless that takes a webhook.

@@ -20,8 +20,8 @@ type Survey struct {
 	Audit *evidence.Audit
 	// Objects counts all that was read for Now, of any kind.
 	Objects int
-	// Gaps are things that could not be looked at, in words.
-	Gaps []string
+	// NotChecked are things that could not be looked at, in words.
+	NotChecked []string
 	// Unbuilt are the kustomizations that would have to be downloaded.
 	Unbuilt []string
 }

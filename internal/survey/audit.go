@@ -33,7 +33,7 @@ func (g *gathering) readAuditLog(ctx context.Context) error {
 		return fmt.Errorf("%s: holds no answered request", g.AuditLog)
 	}
 	if cut {
-		g.survey.Gaps = append(g.survey.Gaps, g.AuditLog+": its last line is cut short, and was left out")
+		g.survey.NotChecked = append(g.survey.NotChecked, g.AuditLog+": its last line is cut short, and was left out")
 	}
 	g.survey.Audit, g.sought = audit, sought{}
 	for _, logged := range slices.Concat(audit.Conflicts, audit.Followed) {

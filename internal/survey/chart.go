@@ -55,12 +55,12 @@ func (g *gathering) readChart(ctx context.Context, path string, unit *selector.U
 	if second.err == nil {
 		result.Pair, result.Clash = pair(first, second)
 	} else {
-		g.survey.Gaps = append(g.survey.Gaps, fmt.Sprintf("the chart could not be rendered as a second release: %v", second.err))
+		g.survey.NotChecked = append(g.survey.NotChecked, fmt.Sprintf("the chart could not be rendered as a second release: %v", second.err))
 	}
 	if next.err == nil {
 		result.Next = selector.NewInventory(next.entries)
 	} else {
-		g.survey.Gaps = append(g.survey.Gaps, fmt.Sprintf("the chart could not be rendered with a later version: %v", next.err))
+		g.survey.NotChecked = append(g.survey.NotChecked, fmt.Sprintf("the chart could not be rendered with a later version: %v", next.err))
 	}
 	g.survey.Charts = append(g.survey.Charts, result)
 	return nil

@@ -24,7 +24,7 @@ func (g *gathering) addCluster(ctx context.Context, cluster *source.Cluster, app
 				before := len(live.entries)
 				// Nobody can be asked to mend the input, so one odd object must not end the run.
 				if err := collect(m); err != nil {
-					g.survey.Gaps = append(g.survey.Gaps, fmt.Sprintf("in the namespace %s, %v", m.GetNamespace(), err))
+					g.survey.NotChecked = append(g.survey.NotChecked, fmt.Sprintf("in the namespace %s, %v", m.GetNamespace(), err))
 					for _, e := range live.entries[before:] {
 						e.Uses = nil
 					}
@@ -42,7 +42,7 @@ func (g *gathering) addCluster(ctx context.Context, cluster *source.Cluster, app
 	kinds := g.Table.Kinds()
 	for _, kind := range g.Table.Declared() {
 		if !cluster.Serves(kind) {
-			g.survey.Gaps = append(g.survey.Gaps, fmt.Sprintf("the cluster does not have the declared kind %s", kind))
+			g.survey.NotChecked = append(g.survey.NotChecked, fmt.Sprintf("the cluster does not have the declared kind %s", kind))
 		}
 	}
 	if err := read(kinds); err != nil {
@@ -88,7 +88,7 @@ func (g *gathering) noteUnlisted(seen *selector.Cluster, kind, reason string) {
 			seen.Incomplete[target] = cmp.Or(seen.Incomplete[target], reason)
 		}
 	}
-	seen.Unlisted[kind], g.survey.Gaps = reason, append(g.survey.Gaps, reason)
+	seen.Unlisted[kind], g.survey.NotChecked = reason, append(g.survey.NotChecked, reason)
 }
 
 // ownerKinds lists the custom kinds that own something and have not been read.

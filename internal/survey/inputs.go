@@ -46,7 +46,7 @@ func (g *gathering) noteUnread(ctx context.Context, inputs []input) {
 	for i, in := range inputs {
 		read[i] = in.Input
 	}
-	g.survey.Gaps = append(g.survey.Gaps, g.Loader.Unread(ctx, read)...)
+	g.survey.NotChecked = append(g.survey.NotChecked, g.Loader.Unread(ctx, read)...)
 }
 
 // harvest is what some inputs hold.
@@ -91,7 +91,7 @@ func (g *gathering) readAll(ctx context.Context, paths []string, inputs []input,
 			g.note(g.Loader.ReadStream(ctx, stdinName, g.Stdin, visit))
 		default:
 			if err := g.Loader.Read(ctx, in.Input, visit); errors.Is(err, source.ErrNeedsDownload) {
-				g.survey.Gaps, g.survey.Unbuilt = append(g.survey.Gaps, err.Error()), append(g.survey.Unbuilt, in.Path)
+				g.survey.NotChecked, g.survey.Unbuilt = append(g.survey.NotChecked, err.Error()), append(g.survey.Unbuilt, in.Path)
 			} else {
 				g.note(err)
 			}
@@ -109,7 +109,7 @@ func (g *gathering) readAll(ctx context.Context, paths []string, inputs []input,
 		case all.objects == 0 || path == StdinPath:
 			g.note(errors.New(strings.Join(append([]string{problem}, g.Loader.Unread(ctx, nil)...), "\n")))
 		default:
-			g.survey.Gaps = append(g.survey.Gaps, problem)
+			g.survey.NotChecked = append(g.survey.NotChecked, problem)
 		}
 	}
 	return all
