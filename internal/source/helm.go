@@ -44,6 +44,8 @@ type Release struct {
 	APIVersions []string
 	// Next renders the upgrade to a later version of the chart and of its application.
 	Next bool
+	// Installed says that an operator will use the objects, so keys and password hashes must be real.
+	Installed bool
 }
 
 // HelmChart is a chart with its values.

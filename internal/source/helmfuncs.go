@@ -33,7 +33,7 @@ var cheapFuncs = sync.OnceValue(func() texttemplate.FuncMap {
 })
 
 // limitedFuncs count what one rendering asks for, so that a huge loop or string is refused before it is made.
-func (w *worker) limitedFuncs() texttemplate.FuncMap {
+func (w *worker) limitedFuncs(release Release) texttemplate.FuncMap {
 	steps, repeated := 0.0, 0.0
 	untilStep := func(start, stop, step int) []int {
 		if step != 0 {
@@ -44,7 +44,10 @@ func (w *worker) limitedFuncs() texttemplate.FuncMap {
 		}
 		return sprigUntilStep()(start, stop, step)
 	}
-	funcs := maps.Clone(cheapFuncs())
+	funcs := texttemplate.FuncMap{}
+	if !release.Installed {
+		maps.Copy(funcs, cheapFuncs())
+	}
 	funcs["untilStep"] = untilStep
 	funcs["until"] = func(count int) []int { return untilStep(0, count, max(-1, min(count, 1))) }
 	funcs["repeat"] = func(count int, text string) string {

@@ -172,7 +172,7 @@ func (w *worker) renderRelease(release Release) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return engine.Engine{CustomTemplateFuncs: w.limitedFuncs()}.RenderWithContext(context.Background(), subject, values)
+	return engine.Engine{CustomTemplateFuncs: w.limitedFuncs(release)}.RenderWithContext(context.Background(), subject, values)
 }
 
 // bumped copies a chart and its subcharts, each one patch release later.

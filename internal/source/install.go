@@ -36,6 +36,7 @@ func (l *Loader) installChart(ctx context.Context, path string, release Release,
 	if err != nil {
 		return nil, err
 	}
+	release.Installed, c.job.Time = true, installedChartTime
 	var manifests []Manifest
 	collect := func(m Manifest) error {
 		if hook, isHook := m.GetAnnotations()["helm.sh/hook"]; !isHook || strings.Contains(hook, "install") && m.GetKind() != "Job" {

@@ -27,6 +27,8 @@ const (
 	// These are processor time, so that a busy machine gives the same result as an idle one.
 	chartTime         = 10 * time.Second
 	kustomizationTime = 20 * time.Second
+	// installedChartTime allows for real RSA keys, each of which can take seconds.
+	installedChartTime = time.Minute
 )
 
 // LimitError says that an input is past a limit. Reading on would only cost more time.
