@@ -12,8 +12,9 @@ issues:
 
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, depguard, errorlint, gocritic, misspell, nolintlint, revive, unconvert, unparam]
+  enable: [bodyclose, copyloopvar, depguard, errorlint, gocritic, lll, misspell, nolintlint, revive, unconvert, unparam]
   settings:
+    lll: {line-length: 140, tab-width: 4}
     depguard:
       rules:
         control-plane:
@@ -27,7 +28,7 @@ linters:
             - {pkg: k8s.io/client-go/dynamic/fake, desc: test against the sandbox}
             - {pkg: sigs.k8s.io/controller-runtime/pkg/client/fake, desc: test against the sandbox}
         # The layers: each package may import these of ours and no others.
-        # internal/cli wires them together, and internal/e2e tests them together.
+        # internal/cli and internal/e2e may import any package.
         evidence:
           files: ["**/internal/evidence/**"]
           list-mode: lax
@@ -116,12 +117,70 @@ linters:
           deny: *ours
           allow:
             - github.com/daytwo-k8s/daytwo/internal/evidence
+        probe:
+          files: ["**/internal/probe/**"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/daytwo-k8s/daytwo/internal/evidence
         scenario:
           files: ["**/internal/scenario/**"]
           list-mode: lax
           deny: *ours
           allow:
             - github.com/daytwo-k8s/daytwo/internal/evidence
-            - github.com/daytwo-k8s/daytwo/internal/finding
+            - github.com/daytwo-k8s/daytwo/internal/probe
             - github.com/daytwo-k8s/daytwo/internal/selector
+        env:
+          files: ["**/internal/env/*.go"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/daytwo-k8s/daytwo/internal/evidence
+        local:
+          files: ["**/internal/env/local/**"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/daytwo-k8s/daytwo/internal/evidence
+            - github.com/daytwo-k8s/daytwo/internal/env$
+            - github.com/daytwo-k8s/daytwo/internal/install
+            - github.com/daytwo-k8s/daytwo/internal/launch
+            - github.com/daytwo-k8s/daytwo/internal/sandbox
+            - github.com/daytwo-k8s/daytwo/internal/source
+        existing:
+          files: ["**/internal/env/existing/**"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/daytwo-k8s/daytwo/internal/evidence
+            - github.com/daytwo-k8s/daytwo/internal/env$
+        observe:
+          files: ["**/internal/observe/**"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/daytwo-k8s/daytwo/internal/evidence
+            - github.com/daytwo-k8s/daytwo/internal/env$
+        engine:
+          files: ["**/internal/engine/**"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/daytwo-k8s/daytwo/internal/evidence
+            - github.com/daytwo-k8s/daytwo/internal/env$
+            - github.com/daytwo-k8s/daytwo/internal/observe
+            - github.com/daytwo-k8s/daytwo/internal/scenario
+            - github.com/daytwo-k8s/daytwo/internal/source
+        testrun:
+          files: ["**/internal/testrun/**"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/daytwo-k8s/daytwo/internal/evidence
+            - github.com/daytwo-k8s/daytwo/internal/engine
+            - github.com/daytwo-k8s/daytwo/internal/env
+            - github.com/daytwo-k8s/daytwo/internal/finding
+            - github.com/daytwo-k8s/daytwo/internal/rule
+            - github.com/daytwo-k8s/daytwo/internal/scenario
             - github.com/daytwo-k8s/daytwo/internal/source

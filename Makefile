@@ -6,7 +6,7 @@ MYPY_VERSION := 2.5.0
 LINT := $(CURDIR)/bin/golangci-lint-$(LINT_VERSION)
 MODULES := . owned examples
 # The race detector needs cgo, so it leaves out the packages that link the control plane.
-RACE_PACKAGES = $(shell go list ./internal/... | grep -Ev '/(sandbox|cli|e2e)$$')
+RACE_PACKAGES = $(shell go list ./internal/... | grep -Ev '/(sandbox|local|testrun|cli|e2e)$$')
 
 .PHONY: build test race lint vet format-check tidy-check other-languages browser docs dist dist-check check
 
@@ -50,7 +50,7 @@ browser:
 
 # The pages and schemas that come from the code. The tests fail when they have drifted.
 docs:
-	go test ./internal/cli ./internal/report -run 'TestGeneratedPages|TestPublishedSchema' -update
+	go test ./internal/cli ./internal/report -run 'TestGeneratedPages|TestPublishedSchema|TestStoredReports' -update
 
 # This machine's archive, and on Linux its Debian package, in bin/dist. This needs GoReleaser.
 dist:

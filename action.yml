@@ -3,13 +3,13 @@ description: Find the Kubernetes bugs that appear after the first install
 
 inputs:
   command:
-    description: test, to run an operator; check, to read manifests and charts; or merge, to join shards.
+    description: The daytwo command to run. test runs an operator, check examines manifests and charts, and merge combines the reports of shards.
     default: test
   args:
-    description: The command's arguments. Quotes group words, and nothing is expanded.
+    description: The command's arguments. Quotes group words. Variables and wildcards are not expanded.
     default: ""
   working-directory:
-    description: The folder to run in.
+    description: The folder that daytwo runs in.
     default: .
 
 runs:

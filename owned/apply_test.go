@@ -35,13 +35,17 @@ func wantEqual(t *testing.T, what string, got, want any) {
 
 func TestIdentityIsNotMetadata(t *testing.T) {
 	t.Parallel()
-	b := newBench(t)
+	b := newFixture(t)
 	b.owner.Labels = set{
-		"team": "shop", owned.InstanceLabel: "forged", owned.OperatorLabel: "another", "app.kubernetes.io/managed-by": "Helm", "app.kubernetes.io/instance": "app",
+		"team": "shop", owned.InstanceLabel: "forged", owned.OperatorLabel: "another",
+		"app.kubernetes.io/managed-by": "Helm", "app.kubernetes.io/instance": "app",
 		"helm.sh/chart": "a", "kustomize.toolkit.fluxcd.io/name": "a", "applyset.kubernetes.io/part-of": "a",
 		"objectset.rio.cattle.io/hash": "a", "kapp.k14s.io/app": "1", "configsync.gke.io/declared-version": "v1",
 	}
-	b.owner.Annotations = set{"note": "x", "meta.helm.sh/release-name": "a", "argocd.argoproj.io/tracking-id": "a", "kubectl.kubernetes.io/last-applied-configuration": "{}"}
+	b.owner.Annotations = set{
+		"note": "x", "meta.helm.sh/release-name": "a", "argocd.argoproj.io/tracking-id": "a",
+		"kubectl.kubernetes.io/last-applied-configuration": "{}",
+	}
 	b.settle(
 		owned.Child{Object: statefulSet("db", b.owner.Labels, nil), Component: "db", ToPods: true},
 		owned.Child{Object: deployment(nil, nil), Component: "web"},
@@ -51,13 +55,14 @@ func TestIdentityIsNotMetadata(t *testing.T) {
 	withTeam := set(labels.Merge(identity, set{"team": "shop"}))
 	db := get[appsv1.StatefulSet](b, "db")
 	wantEqual(t, "the selector", db.Spec.Selector.MatchLabels, identity)
-	wantEqual(t, "the Service's", get[corev1.Service](b, "db").Spec.Selector, identity)
+	wantEqual(t, "the Service's selector", get[corev1.Service](b, "db").Spec.Selector, identity)
 	wantEqual(t, "the labels", db.Labels, withTeam)
 	wantEqual(t, "the annotations", slices.Sorted(maps.Keys(db.Annotations)), []string{"note", "owned.daytwo/applied"})
 	wantEqual(t, "the pods' labels", db.Spec.Template.Labels, withTeam)
 	wantEqual(t, "the pods' annotations", db.Spec.Template.Annotations, set{"note": "x"})
-	wantEqual(t, "the claims' labels", db.Spec.VolumeClaimTemplates[0].Labels, set(nil))
-	wantEqual(t, "pods that did not ask", get[appsv1.Deployment](b, "web").Spec.Template.Labels, b.operator.Selector(b.owner, "web"))
+	wantEqual(t, "the PVC template's labels", db.Spec.VolumeClaimTemplates[0].Labels, set(nil))
+	wantEqual(t, "the labels of pods without ToPods",
+		get[appsv1.Deployment](b, "web").Spec.Template.Labels, b.operator.Selector(b.owner, "web"))
 }
 
 func TestSelectorsAreValidAndUnique(t *testing.T) {
@@ -79,21 +84,27 @@ func TestSelectorsAreValidAndUnique(t *testing.T) {
 	}
 }
 
-func TestEveryChangeLandsAndNoOtherIsSent(t *testing.T) {
+func TestEveryChangeIsAppliedAndNothingElseIsWritten(t *testing.T) {
 	t.Parallel()
-	b := newBench(t)
+	b := newFixture(t)
 	children := func(entries set) []owned.Child {
 		policy := &unstructured.Unstructured{Object: map[string]any{
-			"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": map[string]any{"name": "all"}, "spec": map[string]any{"podSelector": map[string]any{}, "ingress": []any{}},
+			"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": map[string]any{"name": "all"},
+			"spec": map[string]any{"podSelector": map[string]any{}, "ingress": []any{}},
 		}}
 		return []owned.Child{
-			{Object: coreapply.ConfigMap("settings", "").WithData(entries)}, {Object: &corev1.Secret{ObjectMeta: named("login"), StringData: entries}}, {Object: policy},
-			{Object: statefulSet("db", nil, entries), Component: "db"}, {Object: service("db", nil), Component: "db"}, {Object: budget("db", nil), Component: "db"},
-			{Object: deployment(nil, nil), Component: "web"}, {Object: claim("files", "1024Mi")},
+			{Object: coreapply.ConfigMap("settings", "").WithData(entries)},
+			{Object: &corev1.Secret{ObjectMeta: named("login"), StringData: entries}},
+			{Object: policy},
+			{Object: statefulSet("db", nil, entries), Component: "db"},
+			{Object: service("db", nil), Component: "db"},
+			{Object: pdb("db", nil), Component: "db"},
+			{Object: deployment(nil, nil), Component: "web"},
+			{Object: pvc("files", "1024Mi")},
 		}
 	}
 	b.settle(children(set{"kept": "1", "gone": "1"})...)
-	b.meddle("mesh", get[corev1.ConfigMap](b, "settings"), `{"metadata": {"labels": {"theirs": "1"}}, "data": {"theirs": "1"}}`)
+	b.patchAs("mesh", get[corev1.ConfigMap](b, "settings"), `{"metadata": {"labels": {"theirs": "1"}}, "data": {"theirs": "1"}}`)
 	b.wantNoWrite(children(set{"kept": "1", "gone": "1"})...)
 
 	changed := children(set{"kept": "2", "new": "1"})
@@ -106,7 +117,7 @@ func TestEveryChangeLandsAndNoOtherIsSent(t *testing.T) {
 
 func TestDriftIsRepaired(t *testing.T) {
 	t.Parallel()
-	b := newBench(t)
+	b := newFixture(t)
 	child := owned.Child{Object: deployment(nil, nil), Component: "web"}
 	b.settle(child)
 	want := get[appsv1.Deployment](b, "web")
@@ -117,13 +128,14 @@ func TestDriftIsRepaired(t *testing.T) {
 		`[{"op": "remove", "path": "/spec/template/spec/volumes"}]`,
 		`[{"op": "replace", "path": "/spec/replicas", "value": 0}]`,
 		`[{"op": "remove", "path": "/metadata/ownerReferences"}]`,
-		`[{"op": "remove", "path": "/metadata/labels"}]`, // and so it leaves the cache
+		`[{"op": "remove", "path": "/metadata/labels"}]`, // this also removes the Deployment from the cache
 	} {
 		must(0, admin.Patch(t.Context(), want.DeepCopy(), client.RawPatch("application/json-patch+json", []byte(patch))))
 		b.eventually("the repair of "+patch, func() bool {
 			b.settle(child)
 			got := get[appsv1.Deployment](b, "web")
-			return cmp.Equal(got.Spec, want.Spec) && cmp.Equal(got.Labels, want.Labels) && cmp.Equal(got.OwnerReferences, want.OwnerReferences)
+			return cmp.Equal(got.Spec, want.Spec) && cmp.Equal(got.Labels, want.Labels) &&
+				cmp.Equal(got.OwnerReferences, want.OwnerReferences)
 		})
 	}
 }
@@ -131,35 +143,36 @@ func TestDriftIsRepaired(t *testing.T) {
 func TestOnlyOwnChildrenArePruned(t *testing.T) {
 	t.Parallel()
 	for _, pruneClaims := range []bool{false, true} {
-		b := newBench(t, func(o *owned.Operator) { o.PruneClaims = pruneClaims })
+		b := newFixture(t, func(o *owned.Operator) { o.PruneClaims = pruneClaims })
 		labelled := configMap("not-yet-adopted", nil)
 		labelled.Labels = b.operator.Selector(b.owner, "")
-		b.legacy(labelled)
+		b.createAsPreviousRelease(labelled)
 		lookAlike := configMap("look-alike", nil)
 		lookAlike.Namespace, lookAlike.Labels = b.owner.Namespace, b.operator.Selector(b.owner, "")
 		must(0, admin.Create(t.Context(), lookAlike))
 		wanted := owned.Child{Object: configMap("wanted", nil)}
-		b.settle(wanted, owned.Child{Object: configMap("old", nil)}, owned.Child{Object: claim("data", "1Gi")})
+		b.settle(wanted, owned.Child{Object: configMap("old", nil)}, owned.Child{Object: pvc("data", "1Gi")})
 
 		b.catchUp()
-		if must(b.Apply(t.Context(), b.owner, wanted)); !b.exists("old", &corev1.ConfigMap{}) {
+		must(b.Apply(t.Context(), b.owner, wanted))
+		if !b.exists("old", &corev1.ConfigMap{}) {
 			t.Error("Apply has pruned")
 		}
 		b.eventually("the pruning", func() bool {
-			_, err := b.pass(wanted) // a claim may be bound just then, which is a conflict
+			_, err := b.reconcile(wanted) // the PVC may be bound at the same moment, which causes a conflict
 			return err == nil
 		})
 		for name, want := range map[string]bool{"wanted": true, "old": false, "not-yet-adopted": true, "look-alike": true} {
 			wantEqual(t, "that "+name+" exists", b.exists(name, &corev1.ConfigMap{}), want)
 		}
 		var data corev1.PersistentVolumeClaim
-		wantEqual(t, "that the claim is deleted", !b.exists("data", &data) || data.DeletionTimestamp != nil, pruneClaims)
+		wantEqual(t, "that the PVC is deleted", !b.exists("data", &data) || data.DeletionTimestamp != nil, pruneClaims)
 	}
 }
 
 func TestAnothersChildIsLeftAlone(t *testing.T) {
 	t.Parallel()
-	b := newBench(t)
+	b := newFixture(t)
 	b.settle(owned.Child{Object: configMap("shared", set{"of": "first"})})
 	second := &corev1.ServiceAccount{ObjectMeta: named("second")}
 	second.Namespace = b.owner.Namespace
@@ -169,16 +182,16 @@ func TestAnothersChildIsLeftAlone(t *testing.T) {
 	wantEqual(t, "its data", get[corev1.ConfigMap](b, "shared").Data, set{"of": "first"})
 }
 
-func TestKeysOfAnOlderReleaseGoOnceItIsNamed(t *testing.T) {
+func TestTakeOverRemovesKeysOfThePreviousRelease(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
 		takeOver []string
 		want     set
 	}{{nil, set{"old": "1", "kept": "2", "theirs": "1"}}, {[]string{"manager"}, set{"kept": "2", "theirs": "1"}}} {
-		b := newBench(t, func(o *owned.Operator) { o.TakeOver = c.takeOver })
+		b := newFixture(t, func(o *owned.Operator) { o.TakeOver = c.takeOver })
 		old := configMap("settings", set{"old": "1", "kept": "1"})
-		b.legacy(old)
-		b.meddle("mesh", old, `{"data": {"theirs": "1"}}`)
+		b.createAsPreviousRelease(old)
+		b.patchAs("mesh", old, `{"data": {"theirs": "1"}}`)
 		child := owned.Child{Object: configMap("settings", set{"kept": "2"})}
 		b.settle(child)
 		wantEqual(t, "the data", get[corev1.ConfigMap](b, "settings").Data, c.want)
@@ -193,24 +206,24 @@ func TestFightIsReportedAndNotFought(t *testing.T) {
 		`{"data": {"mode": null}}`:            "another writer keeps removing data.mode",
 		`{"metadata": {"annotations": null}}`: "another writer keeps removing metadata.annotations",
 	} {
-		b := newBench(t)
+		b := newFixture(t)
 		child := func(other string) owned.Child {
 			return owned.Child{Object: configMap("settings", set{"mode": "ours", "other": other})}
 		}
 		b.settle(child("1"))
 		for range 2 {
-			b.meddle("rival", get[corev1.ConfigMap](b, "settings"), patch)
+			b.patchAs("rival", get[corev1.ConfigMap](b, "settings"), patch)
 			b.settle(child("1"))
 			wantEqual(t, "the repaired value", get[corev1.ConfigMap](b, "settings").Data["mode"], "ours")
 			b.wantNoWrite(child("1"))
 		}
-		b.meddle("rival", get[corev1.ConfigMap](b, "settings"), patch)
+		b.patchAs("rival", get[corev1.ConfigMap](b, "settings"), patch)
 		left, before := get[corev1.ConfigMap](b, "settings").Data["mode"], b.writes.Load()
-		_, err := b.pass(child("1"))
+		_, err := b.reconcile(child("1"))
 		if fight := wantError[*owned.FightError](t, err, want); b.writes.Load() != before || time.Until(fight.Until) <= 0 {
 			t.Errorf("it has not backed off: %+v", fight)
 		}
-		_, err = b.pass(child("2"))
+		_, err = b.reconcile(child("2"))
 		_ = wantError[*owned.FightError](t, err, want)
 		now := get[corev1.ConfigMap](b, "settings").Data
 		wantEqual(t, "the other field, and the contested one", now["other"]+now["mode"], "2"+left)
@@ -219,11 +232,11 @@ func TestFightIsReportedAndNotFought(t *testing.T) {
 
 func TestRepairsThatHoldAreNoFight(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, func(o *owned.Operator) { o.BackOff = time.Nanosecond })
+	b := newFixture(t, func(o *owned.Operator) { o.BackOff = time.Nanosecond })
 	child := owned.Child{Object: configMap("settings", set{"mode": "ours"})}
 	b.settle(child)
 	for range 5 {
-		b.meddle("person", get[corev1.ConfigMap](b, "settings"), `{"data": {"mode": "theirs"}}`)
+		b.patchAs("person", get[corev1.ConfigMap](b, "settings"), `{"data": {"mode": "theirs"}}`)
 		b.settle(child)
 		wantEqual(t, "the value", get[corev1.ConfigMap](b, "settings").Data["mode"], "ours")
 	}
@@ -231,9 +244,9 @@ func TestRepairsThatHoldAreNoFight(t *testing.T) {
 
 func TestFollowOutlivesLabels(t *testing.T) {
 	t.Parallel()
-	b := newBench(t)
+	b := newFixture(t)
 	followed := configMap("followed", nil)
-	b.legacy(followed, configMap("other", nil))
+	b.createAsPreviousRelease(followed, configMap("other", nil))
 	view := must(cache.New(config, cache.Options{
 		DefaultLabelSelector: labels.SelectorFromSet(set{"not": "this"}),
 		ByObject:             map[client.Object]cache.ByObject{&corev1.ConfigMap{}: owned.Follow(client.ObjectKeyFromObject(followed))},
@@ -242,7 +255,7 @@ func TestFollowOutlivesLabels(t *testing.T) {
 	defer stop()
 	go func() { _ = view.Start(ctx) }() // it ends with the context
 	view.WaitForCacheSync(ctx)
-	b.meddle("person", followed, `{"metadata": {"labels": {"release": "2"}}}`)
+	b.patchAs("person", followed, `{"metadata": {"labels": {"release": "2"}}}`)
 	b.eventually("that object alone, with its new label", func() bool {
 		var list corev1.ConfigMapList
 		must(0, view.List(ctx, &list))
@@ -252,38 +265,41 @@ func TestFollowOutlivesLabels(t *testing.T) {
 
 func TestTakingOverHappensOnceAndSparesReplicas(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, func(o *owned.Operator) { o.TakeOver = []string{"manager"} })
-	b.legacy(deployment(oldSelector, oldSelector))
+	b := newFixture(t, func(o *owned.Operator) { o.TakeOver = []string{"manager"} })
+	b.createAsPreviousRelease(deployment(oldSelector, oldSelector))
 	scaledByOthers := deployment(nil, nil)
 	scaledByOthers.Spec.Replicas = nil
 	child := owned.Child{Object: scaledByOthers, Component: "web"}
 	b.settle(child)
 	wantEqual(t, "the replicas", *get[appsv1.Deployment](b, "web").Spec.Replicas, int32(2))
 
-	b.meddle("manager", get[appsv1.Deployment](b, "web"), `{"metadata": {"labels": {"later": "1"}}}`)
+	b.patchAs("manager", get[appsv1.Deployment](b, "web"), `{"metadata": {"labels": {"later": "1"}}}`)
 	b.wantNoWrite(child)
 
 	child.Recreate = true
-	if _, err := b.pass(child); err == nil || !strings.Contains(err.Error(), "its 2 replicas") {
+	if _, err := b.reconcile(child); err == nil || !strings.Contains(err.Error(), "its 2 replicas") {
 		t.Errorf("recreating: got %v", err)
 	}
 }
 
-func TestChangeLandsThatIsInvalidOnlyBesideWhatIsThere(t *testing.T) {
+func TestChangeIsAppliedDespiteClashWithLiveFields(t *testing.T) {
 	t.Parallel()
-	b := newBench(t)
+	b := newFixture(t)
 	web, front := deployment(nil, nil), service("web", nil)
 	deny := &unstructured.Unstructured{Object: map[string]any{
-		"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": map[string]any{"name": "deny"}, "spec": map[string]any{"podSelector": map[string]any{}, "ingress": []any{}},
+		"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": map[string]any{"name": "deny"},
+		"spec": map[string]any{"podSelector": map[string]any{}, "ingress": []any{}},
 	}}
 	children := []owned.Child{{Object: web, Component: "web"}, {Object: front, Component: "web"}, {Object: deny}}
 	b.settle(children...)
 	web.Spec.Strategy.Type = appsv1.RecreateDeploymentStrategyType
-	b.meddle("person", get[corev1.Service](b, "web"), `{"spec": {"ports": [{"port": 8080}]}}`)
-	b.meddle("person", get[networkingv1.NetworkPolicy](b, "deny"), `{"spec": {"ingress": [{}]}}`)
+	b.patchAs("person", get[corev1.Service](b, "web"), `{"spec": {"ports": [{"port": 8080}]}}`)
+	b.patchAs("person", get[networkingv1.NetworkPolicy](b, "deny"), `{"spec": {"ingress": [{}]}}`)
 	b.settle(children...)
 	ports := get[corev1.Service](b, "web").Spec.Ports
-	wantEqual(t, "the strategy, ports and rules", fmt.Sprint(get[appsv1.Deployment](b, "web").Spec.Strategy.Type, " ", len(ports), ports[0].Port, len(get[networkingv1.NetworkPolicy](b, "deny").Spec.Ingress)), "Recreate 1 80 0")
+	strategy := get[appsv1.Deployment](b, "web").Spec.Strategy.Type
+	rules := get[networkingv1.NetworkPolicy](b, "deny").Spec.Ingress
+	wantEqual(t, "the strategy, ports and rules", fmt.Sprint(strategy, " ", len(ports), ports[0].Port, len(rules)), "Recreate 1 80 0")
 
 	front.Spec.Ports[0].Port = 81
 	b.settle(children...)

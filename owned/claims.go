@@ -16,63 +16,67 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// claimsState says what deleting a child now would do to the claims below it.
-type claimsState int
+// pvcState says what deleting a child now would do to the PersistentVolumeClaims that it owns, directly or indirectly.
+type pvcState int
 
 const (
-	claimsStay claimsState = iota
-	claimsAreBeingReleased
-	claimsWouldGo
+	pvcsAreKept pvcState = iota
+	pvcsAreBeingReleased
+	pvcsWouldBeDeleted
 )
 
-// ownedClaimsAnnotation marks a StatefulSet whose claims may still refer to it, although its policy now says Retain.
+// ownedClaimsAnnotation marks a StatefulSet whose PVCs may still have an owner reference to it, although its retention
+// policy now says Retain.
 const ownedClaimsAnnotation = ownPrefix + "owned-claims"
 
-// spareClaims keeps the garbage collector from deleting claims after a pruned child.
-func (k *Keeper) spareClaims(ctx context.Context, kind schema.GroupKind, child client.Object) (claimsState, error) {
+// protectPVCs keeps the garbage collector from deleting PersistentVolumeClaims when a child is pruned.
+func (k *Keeper) protectPVCs(ctx context.Context, kind schema.GroupKind, child client.Object) (pvcState, error) {
 	switch {
 	case kind.String() == "StatefulSet.apps":
-		return k.releaseClaims(ctx, child)
-	// An operator that writes no claims has given none a built-in owner, and may not be allowed to look. A pod's claims are ephemeral.
-	case kind.String() == "Pod", isBuiltIn(kind) && !k.writesClaims():
-		return claimsStay, nil
+		return k.releasePVCs(ctx, child)
+	// A pod's PVCs are ephemeral. An operator that writes no PVCs has not given any PVC a built-in owner, and may not
+	// have permission to list PVCs.
+	case kind.String() == "Pod", isBuiltIn(kind) && !k.writesPVCs():
+		return pvcsAreKept, nil
 	}
-	// Whoever has set the references would put them back, so a child with claims is not pruned.
+	// A child that owns PVCs is not pruned, because whoever set the owner references would restore them if they were
+	// removed.
 	owners := []types.UID{child.GetUID()}
-	claims, err := k.listClaims(ctx, child.GetNamespace())
-	if err != nil || !slices.ContainsFunc(claims, func(claim corev1.PersistentVolumeClaim) bool { return len(claim.OwnerReferences) > 0 }) {
-		return claimsStay, err
+	pvcs, err := k.listPVCs(ctx, child.GetNamespace())
+	if err != nil || !slices.ContainsFunc(pvcs, func(pvc corev1.PersistentVolumeClaim) bool { return len(pvc.OwnerReferences) > 0 }) {
+		return pvcsAreKept, err
 	}
 	var sets appsv1.StatefulSetList
 	if !isBuiltIn(kind) {
 		err = k.uncached.List(ctx, &sets, client.InNamespace(child.GetNamespace()))
 	}
 	if err != nil {
-		return claimsWouldGo, fmt.Errorf("finding out whether claims would go with it: %w", err)
+		return pvcsWouldBeDeleted, fmt.Errorf("checking whether deleting it would also delete PersistentVolumeClaims: %w", err)
 	}
 	for _, set := range sets.Items {
 		if refersTo(&set, child.GetUID()) {
 			owners = append(owners, set.UID)
 		}
 	}
-	for _, claim := range claims {
-		if slices.ContainsFunc(owners, func(owner types.UID) bool { return refersTo(&claim, owner) }) {
-			return claimsWouldGo, nil
+	for _, pvc := range pvcs {
+		if slices.ContainsFunc(owners, func(owner types.UID) bool { return refersTo(&pvc, owner) }) {
+			return pvcsWouldBeDeleted, nil
 		}
 	}
-	return claimsStay, nil
+	return pvcsAreKept, nil
 }
 
-// isBuiltIn does not ask client-go's scheme, since operators add their own kinds to that.
+// isBuiltIn does not use client-go's scheme, because operators add their own kinds to that scheme.
 func isBuiltIn(kind schema.GroupKind) bool {
 	return !strings.Contains(kind.Group, ".") || strings.HasSuffix(kind.Group, ".k8s.io")
 }
 
-func (k *Keeper) writesClaims() bool {
+func (k *Keeper) writesPVCs() bool {
 	return slices.ContainsFunc(k.operator.Kinds, func(kind client.Object) bool { return kindOf(kind) == "PersistentVolumeClaim" })
 }
 
-// noteRetention marks a StatefulSet that is about to stop deleting its claims. The claims of the pods that it has scaled away keep their references.
+// noteRetention marks a StatefulSet whose retention policy is about to change from Delete. The PVCs of pods that were
+// scaled away keep their owner references after the change.
 func (k *Keeper) noteRetention(ctx context.Context, p *plan) error {
 	policy := []string{"spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted"}
 	if !p.is("StatefulSet.apps") || valueAt(p.live, policy...) != "Delete" || valueAt(p.wanted, policy...) == "Delete" {
@@ -84,17 +88,18 @@ func (k *Keeper) noteRetention(ctx context.Context, p *plan) error {
 	})
 }
 
-func (k *Keeper) listClaims(ctx context.Context, namespace string) ([]corev1.PersistentVolumeClaim, error) {
-	var claims corev1.PersistentVolumeClaimList
-	if err := k.uncached.List(ctx, &claims, client.InNamespace(namespace)); err != nil {
-		return nil, fmt.Errorf("finding out whether claims would go with it: %w", err)
+func (k *Keeper) listPVCs(ctx context.Context, namespace string) ([]corev1.PersistentVolumeClaim, error) {
+	var pvcs corev1.PersistentVolumeClaimList
+	if err := k.uncached.List(ctx, &pvcs, client.InNamespace(namespace)); err != nil {
+		return nil, fmt.Errorf("checking whether deleting it would also delete PersistentVolumeClaims: %w", err)
 	}
-	return claims.Items, nil
+	return pvcs.Items, nil
 }
 
-// releaseClaims undoes whenDeleted: Delete. The StatefulSet controller has to see the new policy
-// first, or it would put the references back. It removes them itself only where a pod is left.
-func (k *Keeper) releaseClaims(ctx context.Context, child client.Object) (claimsState, error) {
+// releasePVCs undoes whenDeleted: Delete. The StatefulSet controller has to see the new policy first, or it would
+// restore the owner references. That controller removes the references only from PVCs that still have a pod, so
+// releasePVCs removes the rest.
+func (k *Keeper) releasePVCs(ctx context.Context, child client.Object) (pvcState, error) {
 	var set appsv1.StatefulSet
 	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(child)
 	if err == nil {
@@ -103,22 +108,23 @@ func (k *Keeper) releaseClaims(ctx context.Context, child client.Object) (claims
 	policy := set.Spec.PersistentVolumeClaimRetentionPolicy
 	switch {
 	case err != nil:
-		return claimsWouldGo, err
+		return pvcsWouldBeDeleted, err
 	case policy != nil && policy.WhenDeleted == appsv1.DeletePersistentVolumeClaimRetentionPolicyType:
 		before := set.DeepCopy()
 		policy.WhenDeleted = appsv1.RetainPersistentVolumeClaimRetentionPolicyType
 		metav1.SetMetaDataAnnotation(&set.ObjectMeta, ownedClaimsAnnotation, "true")
-		return claimsAreBeingReleased, k.client.Patch(ctx, &set, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}), client.FieldOwner(k.operator.Name))
+		patch := client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})
+		return pvcsAreBeingReleased, k.client.Patch(ctx, &set, patch, client.FieldOwner(k.operator.Name))
 	case set.Annotations[ownedClaimsAnnotation] == "":
-		return claimsStay, nil
+		return pvcsAreKept, nil
 	case set.Status.ObservedGeneration < set.Generation:
-		return claimsAreBeingReleased, nil
+		return pvcsAreBeingReleased, nil
 	}
-	claims, err := k.listClaims(ctx, set.Namespace)
-	for i := range claims {
-		if err == nil && refersTo(&claims[i], set.UID) {
-			err = client.IgnoreNotFound(k.release(ctx, &claims[i], set.UID, nil))
+	pvcs, err := k.listPVCs(ctx, set.Namespace)
+	for i := range pvcs {
+		if err == nil && refersTo(&pvcs[i], set.UID) {
+			err = client.IgnoreNotFound(k.release(ctx, &pvcs[i], set.UID, nil))
 		}
 	}
-	return claimsStay, err
+	return pvcsAreKept, err
 }

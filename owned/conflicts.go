@@ -14,31 +14,33 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// clearTheWay deals with an apply that is invalid only together with what is there: the defaults of
-// another update strategy, or a list item that someone has edited into a rival of ours. It replaces
-// what the server has named, and applies again. If that is not the trouble, it returns the refusal.
-func (k *Keeper) clearTheWay(ctx context.Context, p *plan, refusal error) error {
-	status, _ := errors.AsType[*apierrors.StatusError](refusal)
+// replaceInvalidFields handles an apply that is invalid only when merged with the live object. The cause is either the
+// defaults of another update strategy, or a list item that another writer has edited so that it clashes with the
+// operator's item. It replaces the fields that the API server named, and applies again. If the cause is something else,
+// it returns the original error.
+func (k *Keeper) replaceInvalidFields(ctx context.Context, p *plan, rejection error) error {
+	status, _ := errors.AsType[*apierrors.StatusError](rejection)
 	if status == nil || status.ErrStatus.Details == nil {
-		return refusal
+		return rejection
 	}
 	change := &unstructured.Unstructured{Object: map[string]any{}}
 	for _, cause := range status.ErrStatus.Details.Causes {
 		list, _, isInList := strings.Cut(cause.Field, "[")
 		path := strings.Split(list, ".")
+		typePath := append(slices.Clone(path[:len(path)-1]), "type")
 		if items, isList := valueAt(p.wanted, path...).([]any); isInList && isList {
 			set(change, items, path...)
-		} else if kind := append(slices.Clone(path[:len(path)-1]), "type"); path[len(path)-1] == "rollingUpdate" && valueAt(p.wanted, path...) == nil && valueAt(p.wanted, kind...) != nil {
-			set(change, valueAt(p.wanted, kind...), kind...)
+		} else if path[len(path)-1] == "rollingUpdate" && valueAt(p.wanted, path...) == nil && valueAt(p.wanted, typePath...) != nil {
+			set(change, valueAt(p.wanted, typePath...), typePath...)
 			set(change, nil, path...)
 		}
 	}
 	if len(change.Object) == 0 {
-		return refusal
+		return rejection
 	}
 	patch, _ := json.Marshal(change.Object) // it came from JSON
 	if k.client.Patch(ctx, p.live.DeepCopy(), client.RawPatch(types.MergePatchType, patch), client.FieldOwner(k.operator.Name)) != nil {
-		return refusal
+		return rejection
 	}
 	err := k.takeOver(ctx, p, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == k.operator.Name })
 	if err == nil {

@@ -52,7 +52,7 @@ func ExampleOperator_Selector() {
 }
 
 func ExampleIsUsers() {
-	// An operator that also keeps its own notes from its children.
+	// An operator that also keeps one of its own keys from being copied to its children.
 	operator := owned.Operator{Copies: func(key string) bool { return owned.IsUsers(key) && key != "example.com/paused" }}
 	fmt.Println(operator.Copies("team"), operator.Copies("meta.helm.sh/release-name"), operator.Copies("example.com/paused"))
 	// Output: true false false

@@ -11,30 +11,31 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
-// Whoever changes or removes a field takes it from its manager. So a child's managedFields
-// show drift exactly, with no knowledge of defaults, units or the order of lists.
+// A writer that changes or removes a field takes the field from its field manager. So a child's managedFields show
+// drift exactly, with no need to know about defaults, units or the order of lists.
 
-// fieldSet is a manager's FieldsV1: "f:NAME" is a field, "k:KEYS" or "v:VALUE" an item, and no member the whole value.
+// fieldSet is a manager's FieldsV1. "f:NAME" is a field, and "k:KEYS" or "v:VALUE" is a list item. An empty set stands
+// for the whole value.
 type fieldSet map[string]fieldSet
 
-// lostField is one that is wanted, and that the operator does not manage.
+// lostField is a field that the operator wants but does not manage.
 type lostField struct {
 	path string
-	// manager is who does. It is "" if the field is gone.
+	// manager is the field's current manager. It is "" if the field has been removed.
 	manager string
-	// yield takes it out of what is wanted.
+	// yield removes the field from the wanted object.
 	yield func()
 }
 
-// claim is one manager's part below some field.
-type claim struct {
+// managerFields is the set of fields that one manager owns below some field.
+type managerFields struct {
 	manager string
 	fields  fieldSet
 }
 
 func (k *Keeper) lostFields(p *plan) []lostField {
 	var own fieldSet
-	var others []claim
+	var others []managerFields
 	for _, entry := range p.live.GetManagedFields() {
 		var fields fieldSet
 		if entry.FieldsV1 == nil || json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) != nil {
@@ -43,7 +44,7 @@ func (k *Keeper) lostFields(p *plan) []lostField {
 		if k.isOwnEntry(entry) {
 			own = fields
 		} else {
-			others = append(others, claim{entry.Manager, fields})
+			others = append(others, managerFields{entry.Manager, fields})
 		}
 	}
 	return slices.DeleteFunc(lostIn(p.wanted.Object, "", own, others), func(f lostField) bool {
@@ -51,13 +52,13 @@ func (k *Keeper) lostFields(p *plan) []lostField {
 	})
 }
 
-func lostIn(object map[string]any, path string, own fieldSet, others []claim) (lost []lostField) {
+func lostIn(object map[string]any, path string, own fieldSet, others []managerFields) (lost []lostField) {
 	for _, name := range slices.Sorted(maps.Keys(object)) {
 		at := strings.TrimPrefix(path+"."+name, ".")
 		mine, isMine := own["f:"+name]
 		theirs := below(others, func(key string) bool { return key == "f:"+name })
-		// What no manager splits up is one value.
-		isSplit := len(mine) > 0 || slices.ContainsFunc(theirs, func(c claim) bool { return len(c.fields) > 0 })
+		// If no manager owns individual parts of the value, the value is atomic.
+		isSplit := len(mine) > 0 || slices.ContainsFunc(theirs, func(c managerFields) bool { return len(c.fields) > 0 })
 		fields, _ := object[name].(map[string]any)
 		items, isList := object[name].([]any)
 		switch {
@@ -66,20 +67,21 @@ func lostIn(object map[string]any, path string, own fieldSet, others []claim) (l
 		case isSplit && isList:
 			lost = append(lost, lostItems(object, name, at, mine, theirs)...)
 		case !isMine && (!isList || len(items) > 0 || len(theirs) > 0):
-			lost = append(lost, lostField{at, firstOf(theirs), func() { delete(object, name) }})
+			lost = append(lost, lostField{at, firstManager(theirs), func() { delete(object, name) }})
 		}
 	}
 	return lost
 }
 
-func lostItems(object map[string]any, name, path string, own fieldSet, others []claim) (lost []lostField) {
+func lostItems(object map[string]any, name, path string, own fieldSet, others []managerFields) (lost []lostField) {
 	for i, item := range object[name].([]any) {
-		at, isIt := fmt.Sprintf("%s[%d]", path, i), func(key string) bool { return names(key, item) }
-		mine, theirs := below([]claim{{fields: own}}, isIt), below(others, isIt)
+		at := fmt.Sprintf("%s[%d]", path, i)
+		matchesKey := func(key string) bool { return identifiesItem(key, item) }
+		mine, theirs := below([]managerFields{{fields: own}}, matchesKey), below(others, matchesKey)
 		if fields, isObject := item.(map[string]any); isObject && len(mine) > 0 && len(mine[0].fields) > 0 {
 			lost = append(lost, lostIn(fields, at, mine[0].fields, theirs)...)
 		} else if len(mine) == 0 {
-			lost = append(lost, lostField{at, firstOf(theirs), func() {
+			lost = append(lost, lostField{at, firstManager(theirs), func() {
 				object[name] = slices.DeleteFunc(object[name].([]any), func(other any) bool { return reflect.DeepEqual(other, item) })
 			}})
 		}
@@ -87,8 +89,9 @@ func lostItems(object map[string]any, name, path string, own fieldSet, others []
 	return lost
 }
 
-// names reports whether a key stands for an item. It may have defaults, such as a port's protocol, that the item leaves out.
-func names(key string, item any) bool {
+// identifiesItem reports whether a managedFields key identifies a list item. The key may include defaults that the item
+// omits, such as a port's protocol.
+func identifiesItem(key string, item any) bool {
 	kind, text, _ := strings.Cut(key, ":")
 	var value any
 	if utiljson.Unmarshal([]byte(text), &value) != nil {
@@ -107,20 +110,20 @@ func names(key string, item any) bool {
 	return true
 }
 
-func below(claims []claim, isIt func(key string) bool) (found []claim) {
-	for _, c := range claims {
+func below(managers []managerFields, matchesKey func(key string) bool) (found []managerFields) {
+	for _, c := range managers {
 		for key, fields := range c.fields {
-			if isIt(key) {
-				found = append(found, claim{c.manager, fields})
+			if matchesKey(key) {
+				found = append(found, managerFields{c.manager, fields})
 			}
 		}
 	}
 	return found
 }
 
-func firstOf(claims []claim) string {
-	if len(claims) == 0 {
+func firstManager(managers []managerFields) string {
+	if len(managers) == 0 {
 		return ""
 	}
-	return claims[0].manager
+	return managers[0].manager
 }

@@ -9,10 +9,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// FightError says that another writer has taken a field three times running. The field is left
-// to that writer until the operator's BackOff has passed. The child's other fields are still kept.
+// FightError says that another writer has overwritten a field three times in a row. The Keeper leaves the field to that
+// writer until the operator's BackOff has passed, and still maintains the child's other fields.
 type FightError struct {
-	// Manager is the other's field manager. It is "" if it removes the field, which leaves no trace.
+	// Manager is the other writer's field manager. It is "" if the writer removes the field, because a removal leaves
+	// no entry in managedFields.
 	Manager string
 	Field   string
 	Until   time.Time
@@ -26,15 +27,15 @@ func (e *FightError) Error() string {
 	return fmt.Sprintf("%s; it is left alone until %s", who, e.Until.Format(time.RFC3339))
 }
 
-const takingsInAFight = 3
+const overwritesInAFight = 3
 
 // fights remembers the recent writes to each child.
 type fights struct {
 	backOff time.Duration
 
-	mu       sync.Mutex
-	children map[types.UID]*record
-	swept    time.Time
+	mu          sync.Mutex
+	children    map[types.UID]*record
+	lastCleanup time.Time
 }
 
 type record struct {
@@ -43,14 +44,14 @@ type record struct {
 	repairs map[string]repairs
 }
 
-// repairs counts those of one field in a row.
+// repairs counts the consecutive repairs of one field.
 type repairs struct {
 	times int
 	last  time.Time
 }
 
-// round is one pass over one child.
-type round struct {
+// attempt is the state of one child during one reconcile.
+type attempt struct {
 	needsWrite bool
 	fight      *FightError
 
@@ -59,31 +60,36 @@ type round struct {
 	repairing []string
 }
 
-// begin takes the fields that are fought over out of what is wanted.
-func (f *fights) begin(p *plan, lost []lostField) round {
+// begin removes the contested fields from the wanted object, and decides whether the child needs a write.
+func (f *fights) begin(p *plan, lost []lostField) attempt {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	r, past := round{child: p.live.GetUID(), stamp: stampOf(p.wanted)}, f.recordOf(p.live.GetUID())
-	// With a change of the operator's own, a field that it does not manage may simply be new.
+	r := attempt{child: p.live.GetUID(), stamp: stampOf(p.wanted)}
+	past := f.recordOf(p.live.GetUID())
+	// If the operator has changed the wanted object, a field that the operator does not manage may be new and not lost.
 	isSame := stampOf(p.live) == r.stamp || stampOf(p.live) == "" && past.stamp == r.stamp
 	r.needsWrite = !isSame
 	for _, field := range lost {
 		before := past.repairs[field.path]
-		if until := before.last.Add(f.backOff); before.times >= takingsInAFight-1 && time.Now().Before(until) {
+		if until := before.last.Add(f.backOff); before.times >= overwritesInAFight-1 && time.Now().Before(until) {
 			field.yield()
 			r.fight = &FightError{Manager: field.manager, Field: field.path, Until: until}
-		} else if r.needsWrite = true; isSame {
+			continue
+		}
+		r.needsWrite = true
+		if isSame {
 			r.repairing = append(r.repairing, field.path)
 		}
 	}
 	return r
 }
 
-// end counts the repairs, now that they are made.
-func (f *fights) end(r round) {
+// end records the repairs after the write has succeeded.
+func (f *fights) end(r attempt) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	now, past := time.Now(), f.recordOf(r.child)
+	now := time.Now()
+	past := f.recordOf(r.child)
 	past.stamp, past.written = r.stamp, now
 	maps.DeleteFunc(past.repairs, func(_ string, old repairs) bool { return now.Sub(old.last) > f.backOff })
 	for _, path := range r.repairing {
@@ -92,8 +98,8 @@ func (f *fights) end(r round) {
 }
 
 func (f *fights) recordOf(child types.UID) *record {
-	if time.Since(f.swept) > f.backOff {
-		f.swept = time.Now()
+	if time.Since(f.lastCleanup) > f.backOff {
+		f.lastCleanup = time.Now()
 		maps.DeleteFunc(f.children, func(_ types.UID, old *record) bool { return time.Since(old.written) > f.backOff })
 	}
 	if f.children == nil {

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// The keys are the library's own, so that no chart, GitOps tool or older selector has another use for them.
+// The keys have the library's own prefix, so that no chart, GitOps tool or older selector uses them for something else.
 const (
 	ownPrefix = "owned.daytwo/"
 
@@ -26,9 +26,9 @@ const (
 	appliedAnnotation = ownPrefix + "applied"
 )
 
-// Selector returns the labels that the pods of one component of an owner have, and no others
-// in their namespace. Use it in affinity and spread rules, policies and monitors. With
-// no component it selects all of the owner's components.
+// Selector returns labels that match the pods of one component of an owner, and no other pods in their namespace. Use
+// it in affinity and spread rules, policies and monitors. If component is empty, the labels select all of the owner's
+// components.
 func (o Operator) Selector(owner client.Object, component string) map[string]string {
 	selector := map[string]string{OperatorLabel: o.Name, InstanceLabel: labelValue(strings.ToLower(kindOf(owner)) + "." + owner.GetName())}
 	if component != "" {
@@ -46,7 +46,8 @@ func kindOf(object client.Object) string {
 
 var unfitForLabel = regexp.MustCompile(`[^A-Za-z0-9.-]+`)
 
-// labelValue cuts what is too long or not allowed, and keeps it unique with a digest.
+// labelValue turns text into a valid label value. If it has to shorten the text or replace characters, it appends a
+// digest to keep the value unique.
 func labelValue(text string) string {
 	const digestLength = 12
 	if validation.IsValidLabelValue(text) == nil {
@@ -63,15 +64,18 @@ func digest(text string) string {
 }
 
 var (
-	domainsCopiedByVersion1 = []string{"objectset.rio.cattle.io", "kapp.k14s.io", "configmanagement.gke.io", "configsync.gke.io", "config.k8s.io"}
-	bookkeepingDomains      = append([]string{
+	domainsCopiedByVersion1 = []string{
+		"objectset.rio.cattle.io", "kapp.k14s.io", "configmanagement.gke.io", "configsync.gke.io", "config.k8s.io",
+	}
+	bookkeepingDomains = append([]string{
 		"kubectl.kubernetes.io", "applyset.kubernetes.io", "deployment.kubernetes.io", "helm.sh", "fluxcd.io", "argocd.argoproj.io",
 	}, domainsCopiedByVersion1...)
 	bookkeepingKeys = []string{"app.kubernetes.io/managed-by", "app.kubernetes.io/instance", "kubernetes.io/change-cause"}
 )
 
-// IsUsers is false of the keys by which kubectl, Helm, Flux, Argo CD, Rancher, k3s, kapp and Config Sync
-// know what they have deployed. On a child, those make the tool take it for its own, and prune it.
+// IsUsers reports whether a label or annotation key belongs to the user. It is false for the keys that kubectl, Helm,
+// Flux, Argo CD, Rancher, k3s, kapp and Config Sync use to track what they have deployed. If a child had such a key,
+// the tool would treat the child as its own and prune it.
 func IsUsers(key string) bool {
 	return !slices.Contains(bookkeepingKeys, key) && !isInDomains(key, bookkeepingDomains)
 }
@@ -81,7 +85,7 @@ func isInDomains(key string, domains []string) bool {
 	return hasDomain && slices.ContainsFunc(domains, func(tool string) bool { return strings.HasSuffix("."+domain, "."+tool) })
 }
 
-// inherit adds to a child's own entries those of its owner that may be copied.
+// inherit merges a child's own labels or annotations with the owner's entries that may be copied.
 func (o Operator) inherit(own, owners map[string]string) map[string]string {
 	merged := map[string]string{}
 	for key, value := range owners {

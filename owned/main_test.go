@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"net/http"
 	"os"
@@ -44,6 +45,11 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	flag.Parse()
+	if testing.Short() {
+		m.Run() // no sandbox is built or started, and the tests that need an API server skip themselves
+		return
+	}
 	program := os.Getenv(programVariable)
 	if program == "" {
 		os.Exit(isolated())
@@ -54,7 +60,8 @@ func TestMain(m *testing.M) {
 
 	kubeconfig := filepath.Join(filepath.Dir(program), "kubeconfig")
 	sandbox := exec.Command(program, "sandbox", "--kubeconfig", kubeconfig)
-	sandbox.Stderr, sandbox.Env = os.Stderr, append(os.Environ(), "TMPDIR="+filepath.Dir(program))
+	sandbox.Stderr = os.Stderr
+	sandbox.Env = append(os.Environ(), "TMPDIR="+filepath.Dir(program))
 	ready := bufio.NewReader(must(sandbox.StdoutPipe()))
 	must(0, sandbox.Start())
 	must(ready.ReadString('\n'))
@@ -70,11 +77,14 @@ func isolated() int {
 	dir := must(os.MkdirTemp("", "owned-"))
 	defer func() { _ = os.RemoveAll(dir) }()
 	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", dir, "./cmd/daytwo")
-	build.Dir, build.Stderr, build.Env = "..", os.Stderr, append(os.Environ(), "CGO_ENABLED=0")
+	build.Dir = ".."
+	build.Stderr = os.Stderr
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	must(0, build.Run())
 
 	tests := exec.Command(must(os.Executable()), os.Args[1:]...)
-	tests.Stdout, tests.Stderr, tests.Env = os.Stdout, os.Stderr, append(os.Environ(), programVariable+"="+filepath.Join(dir, "daytwo"))
+	tests.Stdout, tests.Stderr = os.Stdout, os.Stderr
+	tests.Env = append(os.Environ(), programVariable+"="+filepath.Join(dir, "daytwo"))
 	tests.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNET | unix.CLONE_NEWPID,
 		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
@@ -94,10 +104,19 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+// needAPIServer skips the test under -short, where TestMain starts no sandbox.
+func needAPIServer(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("needs an API server, which -short does not start")
+	}
+}
+
 type set = map[string]string
 
-// bench is one owner in a namespace of its own, and an operator's process. Any kind can be an owner, so it is a ServiceAccount.
-type bench struct {
+// fixture is one owner in its own namespace, with a simulated operator process. Any kind can be an owner, so the tests
+// use a ServiceAccount.
+type fixture struct {
 	*testing.T
 	operator owned.Operator
 	owner    *corev1.ServiceAccount
@@ -107,9 +126,12 @@ type bench struct {
 	writes atomic.Int32
 }
 
-func newBench(t *testing.T, adjust ...func(*owned.Operator)) *bench {
-	b := &bench{T: t, operator: owned.Operator{Name: "tester", Kinds: []client.Object{
-		&appsv1.Deployment{}, &appsv1.StatefulSet{}, &corev1.Service{}, &corev1.ConfigMap{}, &corev1.Secret{}, &corev1.PersistentVolumeClaim{}, &policyv1.PodDisruptionBudget{},
+func newFixture(t *testing.T, adjust ...func(*owned.Operator)) *fixture {
+	t.Helper()
+	needAPIServer(t)
+	b := &fixture{T: t, operator: owned.Operator{Name: "tester", Kinds: []client.Object{
+		&appsv1.Deployment{}, &appsv1.StatefulSet{}, &corev1.Service{}, &corev1.ConfigMap{}, &corev1.Secret{},
+		&corev1.PersistentVolumeClaim{}, &policyv1.PodDisruptionBudget{},
 	}}}
 	for _, change := range adjust {
 		change(&b.operator)
@@ -127,8 +149,8 @@ type roundTripper func(*http.Request) (*http.Response, error)
 
 func (r roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return r(request) }
 
-// restart gives the operator a new cache and a new memory.
-func (b *bench) restart() {
+// restart simulates a restart of the operator, with a new cache and a new Keeper.
+func (b *fixture) restart() {
 	if b.stop != nil {
 		b.stop()
 	}
@@ -147,10 +169,12 @@ func (b *bench) restart() {
 	ctx, stop := context.WithCancel(b.Context())
 	go func() { _ = process.Start(ctx) }() // it ends with the context
 	process.GetCache().WaitForCacheSync(ctx)
-	b.Keeper, b.cache, b.stop = b.operator.Keeper(process), process.GetCache(), stop
+	b.Keeper = b.operator.Keeper(process)
+	b.cache = process.GetCache()
+	b.stop = stop
 }
 
-func (b *bench) eventually(what string, holds func() bool) {
+func (b *fixture) eventually(what string, holds func() bool) {
 	b.Helper()
 	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
@@ -159,15 +183,16 @@ func (b *bench) eventually(what string, holds func() bool) {
 	}
 }
 
-// catchUp waits until the cache has seen every write so far, as a controller has when an event wakes it.
-func (b *bench) catchUp() {
+// catchUp waits until the cache has seen every write so far, as a controller's cache has when an event triggers a
+// reconcile.
+func (b *fixture) catchUp() {
 	b.Helper()
 	b.eventually("the cache", func() bool {
 		return b.versions(b.cache) == b.versions(admin)
 	})
 }
 
-func (b *bench) versions(reader client.Reader) string {
+func (b *fixture) versions(reader client.Reader) string {
 	versions := set{}
 	for name, child := range b.children(reader) {
 		versions[name] = child.GetResourceVersion()
@@ -175,19 +200,19 @@ func (b *bench) versions(reader client.Reader) string {
 	return fmt.Sprint(versions)
 }
 
-// pass is one reconciliation. It reports whether the keeper wants another.
-func (b *bench) pass(children ...owned.Child) (waits bool, err error) {
+// reconcile calls Sync once. It reports whether the Keeper asks for a requeue.
+func (b *fixture) reconcile(children ...owned.Child) (waits bool, err error) {
 	b.Helper()
 	b.catchUp()
 	result, err := b.Sync(b.Context(), b.owner, children...)
 	return !result.IsZero(), err
 }
 
-// settle makes passes until the keeper is content.
-func (b *bench) settle(children ...owned.Child) {
+// settle reconciles until the Keeper no longer asks for a requeue.
+func (b *fixture) settle(children ...owned.Child) {
 	b.Helper()
 	b.eventually("the keeper", func() bool {
-		waits, err := b.pass(children...)
+		waits, err := b.reconcile(children...)
 		if err != nil {
 			b.Fatal(err)
 		}
@@ -195,11 +220,11 @@ func (b *bench) settle(children ...owned.Child) {
 	})
 }
 
-// settleDespiteConflicts is for a child that its controller writes just when it is pruned.
-func (b *bench) settleDespiteConflicts(children ...owned.Child) {
+// settleDespiteConflicts is like settle, for a child whose controller may write to it just as it is pruned.
+func (b *fixture) settleDespiteConflicts(children ...owned.Child) {
 	b.Helper()
 	b.eventually("the keeper", func() bool {
-		waits, err := b.pass(children...)
+		waits, err := b.reconcile(children...)
 		if err != nil && !apierrors.IsConflict(err) {
 			b.Fatal(err)
 		}
@@ -207,15 +232,16 @@ func (b *bench) settleDespiteConflicts(children ...owned.Child) {
 	})
 }
 
-func (b *bench) wantNoWrite(children ...owned.Child) {
+func (b *fixture) wantNoWrite(children ...owned.Child) {
 	b.Helper()
 	before := b.writes.Load()
-	if b.settle(children...); b.writes.Load() != before {
-		b.Errorf("a pass with nothing to do sent %d writes", b.writes.Load()-before)
+	b.settle(children...)
+	if b.writes.Load() != before {
+		b.Errorf("a reconcile with nothing to do sent %d writes", b.writes.Load()-before)
 	}
 }
 
-func (b *bench) exists(name string, into client.Object) bool {
+func (b *fixture) exists(name string, into client.Object) bool {
 	err := admin.Get(b.Context(), client.ObjectKey{Namespace: b.owner.Namespace, Name: name}, into)
 	must(0, client.IgnoreNotFound(err))
 	return err == nil
@@ -224,7 +250,7 @@ func (b *bench) exists(name string, into client.Object) bool {
 func get[T any, P interface {
 	*T
 	client.Object
-}](b *bench, name string) P {
+}](b *fixture, name string) P {
 	b.Helper()
 	object := P(new(T))
 	if !b.exists(name, object) {
@@ -233,12 +259,13 @@ func get[T any, P interface {
 	return object
 }
 
-// meddle sends a merge patch as another writer.
-func (b *bench) meddle(manager string, object client.Object, patch string) {
-	must(0, admin.Patch(b.Context(), object, client.RawPatch("application/merge-patch+json", []byte(patch)), client.FieldOwner(manager)))
+// patchAs sends a merge patch as another writer.
+func (b *fixture) patchAs(manager string, object client.Object, patch string) {
+	merge := client.RawPatch("application/merge-patch+json", []byte(patch))
+	must(0, admin.Patch(b.Context(), object, merge, client.FieldOwner(manager)))
 }
 
-func (b *bench) readyPods(selector set) (names []string) {
+func (b *fixture) readyPods(selector set) (names []string) {
 	var pods corev1.PodList
 	must(0, admin.List(b.Context(), &pods, client.InNamespace(b.owner.Namespace), client.MatchingLabels(selector)))
 	for _, pod := range pods.Items {

@@ -24,7 +24,8 @@ func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Name: name}
 func template(labels set) corev1.PodTemplateSpec {
 	return corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{
 		Containers: []corev1.Container{{
-			Name: "main", Image: "example.com/main:1", Ports: []corev1.ContainerPort{{ContainerPort: 80}, {ContainerPort: 80, Protocol: corev1.ProtocolUDP}},
+			Name: "main", Image: "example.com/main:1",
+			Ports:     []corev1.ContainerPort{{ContainerPort: 80}, {ContainerPort: 80, Protocol: corev1.ProtocolUDP}},
 			Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{"cpu": resource.MustParse("0.1")}},
 		}},
 		Volumes: []corev1.Volume{{Name: "scratch", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}},
@@ -39,10 +40,12 @@ func matching(labels set) *metav1.LabelSelector {
 }
 
 func deployment(selector, pods set) *appsv1.Deployment {
-	return &appsv1.Deployment{ObjectMeta: named("web"), Spec: appsv1.DeploymentSpec{Replicas: new(int32(2)), Selector: matching(selector), Template: template(pods)}}
+	return &appsv1.Deployment{ObjectMeta: named("web"), Spec: appsv1.DeploymentSpec{
+		Replicas: new(int32(2)), Selector: matching(selector), Template: template(pods),
+	}}
 }
 
-func claim(name, size string) *corev1.PersistentVolumeClaim {
+func pvc(name, size string) *corev1.PersistentVolumeClaim {
 	return &corev1.PersistentVolumeClaim{ObjectMeta: named(name), Spec: corev1.PersistentVolumeClaimSpec{
 		AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
 		Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{"storage": resource.MustParse(size)}},
@@ -51,7 +54,8 @@ func claim(name, size string) *corev1.PersistentVolumeClaim {
 
 func statefulSet(name string, selector, pods set) *appsv1.StatefulSet {
 	return &appsv1.StatefulSet{ObjectMeta: named(name), Spec: appsv1.StatefulSetSpec{
-		Replicas: new(int32(3)), Selector: matching(selector), Template: template(pods), VolumeClaimTemplates: []corev1.PersistentVolumeClaim{*claim("data", "1Gi")},
+		Replicas: new(int32(3)), Selector: matching(selector), Template: template(pods),
+		VolumeClaimTemplates: []corev1.PersistentVolumeClaim{*pvc("data", "1Gi")},
 	}}
 }
 
@@ -59,16 +63,18 @@ func service(name string, selector set) *corev1.Service {
 	return &corev1.Service{ObjectMeta: named(name), Spec: corev1.ServiceSpec{Selector: selector, Ports: []corev1.ServicePort{{Port: 80}}}}
 }
 
-func budget(name string, selector set) *policyv1.PodDisruptionBudget {
-	return &policyv1.PodDisruptionBudget{ObjectMeta: named(name), Spec: policyv1.PodDisruptionBudgetSpec{Selector: matching(selector), MaxUnavailable: new(intstr.FromInt32(1))}}
+func pdb(name string, selector set) *policyv1.PodDisruptionBudget {
+	return &policyv1.PodDisruptionBudget{ObjectMeta: named(name), Spec: policyv1.PodDisruptionBudgetSpec{
+		Selector: matching(selector), MaxUnavailable: new(intstr.FromInt32(1)),
+	}}
 }
 
 func configMap(name string, data set) *corev1.ConfigMap {
 	return &corev1.ConfigMap{ObjectMeta: named(name), Data: data}
 }
 
-// legacy creates objects as an older release of the operator did.
-func (b *bench) legacy(objects ...client.Object) {
+// createAsPreviousRelease creates objects as the previous release of the operator did.
+func (b *fixture) createAsPreviousRelease(objects ...client.Object) {
 	for _, object := range objects {
 		object.SetNamespace(b.owner.Namespace)
 		must(0, controllerutil.SetControllerReference(b.owner, object, admin.Scheme()))
@@ -76,13 +82,14 @@ func (b *bench) legacy(objects ...client.Object) {
 	}
 }
 
-// children has, by kind and name, what bears the operator's label.
-func (b *bench) children(reader client.Reader) map[string]client.Object {
+// children returns the objects that have the operator's label, by kind and name.
+func (b *fixture) children(reader client.Reader) map[string]client.Object {
 	children := map[string]client.Object{}
 	for _, blank := range b.operator.Kinds {
 		kind := must(admin.GroupVersionKindFor(blank))
 		list := must(admin.Scheme().New(kind.GroupVersion().WithKind(kind.Kind + "List"))).(client.ObjectList)
-		must(0, reader.List(b.Context(), list, client.InNamespace(b.owner.Namespace), client.MatchingLabels{owned.OperatorLabel: b.operator.Name}))
+		labelled := client.MatchingLabels{owned.OperatorLabel: b.operator.Name}
+		must(0, reader.List(b.Context(), list, client.InNamespace(b.owner.Namespace), labelled))
 		must(0, meta.EachListItem(list, func(item runtime.Object) error {
 			child := item.(client.Object)
 			children[reflect.TypeOf(blank).Elem().Name()+" "+child.GetName()] = child

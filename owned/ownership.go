@@ -19,25 +19,27 @@ import (
 const (
 	// ownerAnnotation names the owner of a child that has no owner reference: KIND/NAMESPACE/NAME/DIGEST.
 	ownerAnnotation = ownPrefix + "owner"
-	// lifetimeAnnotation keeps what a Child asked for, since pruning sees only the live object.
+	// lifetimeAnnotation records a Child's Retain or DeleteWithOwner, because pruning sees only the live object.
 	lifetimeAnnotation = ownPrefix + "lifetime"
 	retained           = "retain"
 	deletedWithOwner   = "delete-with-owner"
 )
 
-// NotOwnedError says that an object with a child's name exists, and that nothing marks it as the
-// owner's. Somebody else has made it, so it is left as it is. [Child.Adopt] takes it anyway.
+// NotOwnedError says that an object with a child's name exists, and that nothing marks the object as belonging to the
+// owner. Somebody else created the object, so it is left unchanged. Set [Child.Adopt] to take it over anyway.
 type NotOwnedError struct {
 	Kind, Namespace, Name string
 }
 
 func (e *NotOwnedError) Error() string {
-	return "it exists already, with neither a reference to this owner nor its labels; give the child another name, or set Adopt; nothing was written"
+	return "it exists already, with neither a reference to this owner nor its labels; " +
+		"give the child another name, or set Adopt; nothing was written"
 }
 
-// holdsData is true of the kinds whose deletion takes stored data with it.
+// holdsData reports whether deleting an object of this kind also deletes stored data.
 func holdsData(kind schema.GroupKind) bool {
-	return slices.Contains([]string{"PersistentVolumeClaim", "PersistentVolume", "Namespace", "CustomResourceDefinition.apiextensions.k8s.io"}, kind.String())
+	kinds := []string{"PersistentVolumeClaim", "PersistentVolume", "Namespace", "CustomResourceDefinition.apiextensions.k8s.io"}
+	return slices.Contains(kinds, kind.String())
 }
 
 func (p *plan) holdsData() bool { return holdsData(p.wanted.GroupVersionKind().GroupKind()) }
@@ -65,7 +67,8 @@ func (k *Keeper) markOwner(owner client.Object, p *plan) error {
 	return nil
 }
 
-// ownerMark ends in a digest, which tells the child from a user's copy of it, and this owner from an earlier owner of the same name.
+// ownerMark returns the value of ownerAnnotation. Its digest distinguishes the child from a user's copy of the child,
+// and this owner from an earlier owner of the same name.
 func ownerMark(owner client.Object, child metav1.Object) string {
 	return ownerPath(owner) + digest(string(owner.GetUID()) + child.GetName())[:16]
 }
@@ -74,7 +77,7 @@ func ownerPath(owner client.Object) string {
 	return kindOf(owner) + "/" + owner.GetNamespace() + "/" + owner.GetName() + "/"
 }
 
-// checkOwner refuses a live object that is somebody else's.
+// checkOwner returns an error if the live object belongs to somebody else.
 func (k *Keeper) checkOwner(owner client.Object, p *plan) error {
 	if other := metav1.GetControllerOfNoCopy(p.live); other != nil && other.UID != owner.GetUID() {
 		return &controllerutil.AlreadyOwnedError{Object: p.live, Owner: *other}
@@ -84,7 +87,8 @@ func (k *Keeper) checkOwner(owner client.Object, p *plan) error {
 		labels.SelectorFromSet(k.operator.Selector(owner, "")).Matches(labels.Set(p.live.GetLabels())) {
 		return nil
 	}
-	// The annotation stands for a controller reference, so two owners that both adopt do not take turns.
+	// The annotation counts as a controller reference, so that two owners that both set Adopt do not keep taking the
+	// child from each other.
 	if parts := strings.Split(mark, "/"); p.Adopt && len(parts) == 4 {
 		return &controllerutil.AlreadyOwnedError{Object: p.live, Owner: metav1.OwnerReference{Kind: parts[0], Name: parts[2]}}
 	} else if p.Adopt {
@@ -97,7 +101,8 @@ func refersTo(object metav1.Object, owner types.UID) bool {
 	return slices.ContainsFunc(object.GetOwnerReferences(), func(reference metav1.OwnerReference) bool { return reference.UID == owner })
 }
 
-// withoutReference is nil if no reference is left, which removes the field.
+// withoutReference returns the object's other owner references. It returns nil if none is left, which removes the
+// field.
 func withoutReference(object metav1.Object, owner types.UID) (others []metav1.OwnerReference) {
 	for _, reference := range object.GetOwnerReferences() {
 		if reference.UID != owner {
@@ -111,7 +116,8 @@ func (p *plan) needsRelease() bool {
 	return p.outlivesOwner() && p.live != nil && refersTo(p.live, p.owner)
 }
 
-// release removes an owner's reference from a built-in or custom object. An apply would not, if another field manager has set it.
+// release removes an owner reference from a built-in or custom object. An apply would not remove a reference that
+// another field manager has set.
 func (k *Keeper) release(ctx context.Context, object client.Object, owner types.UID, annotations map[string]string) error {
 	return k.change(ctx, object, func(live client.Object) error {
 		live.SetOwnerReferences(withoutReference(live, owner))
@@ -122,7 +128,8 @@ func (k *Keeper) release(ctx context.Context, object client.Object, owner types.
 	})
 }
 
-// releaseBeforeDeletion saves the children that are to outlive an owner whose finalizers still hold it.
+// releaseBeforeDeletion removes the owner reference from the children that should outlive the owner, while finalizers
+// still delay the owner's deletion.
 func (k *Keeper) releaseBeforeDeletion(ctx context.Context, owner client.Object, children []Child) error {
 	for i, child := range children {
 		wanted, err := k.convert(child.Object)
@@ -136,7 +143,8 @@ func (k *Keeper) releaseBeforeDeletion(ctx context.Context, owner client.Object,
 		if wanted.GetNamespace() == "" {
 			wanted.SetNamespace(owner.GetNamespace())
 		}
-		if p.live, err = k.read(ctx, k.uncached, wanted); p.needsRelease() {
+		p.live, err = k.read(ctx, k.uncached, wanted)
+		if p.needsRelease() {
 			err = k.release(ctx, p.live, p.owner, nil)
 		}
 		if client.IgnoreNotFound(err) != nil {
@@ -146,8 +154,8 @@ func (k *Keeper) releaseBeforeDeletion(ctx context.Context, owner client.Object,
 	return nil
 }
 
-// OwnerOf maps a child that has no owner reference, such as a claim, to its owner, if the owner
-// is of the given kind. A builder's Owns does not see such a child, so watch it like this:
+// OwnerOf maps a child that has no owner reference, such as a PersistentVolumeClaim, to its owner, if the owner is of
+// the given kind. A builder's Owns does not see such a child, so watch it like this:
 //
 //	Watches(&corev1.PersistentVolumeClaim{}, handler.EnqueueRequestsFromMapFunc(owned.OwnerOf(&Cache{})))
 func OwnerOf(kind client.Object) func(context.Context, client.Object) []reconcile.Request {

@@ -13,8 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// pace holds a Service's or a budget's selector back until the pods have caught up with it.
-func (k *Keeper) pace(ctx context.Context, p *plan, all []*plan) error {
+// delaySelector delays a change to the selector of a Service or PodDisruptionBudget until enough ready pods match the
+// new selector.
+func (k *Keeper) delaySelector(ctx context.Context, p *plan, all []*plan) error {
 	if p.live == nil || !p.selectsPods() {
 		return nil
 	}
@@ -23,19 +24,23 @@ func (k *Keeper) pace(ctx context.Context, p *plan, all []*plan) error {
 		return nil
 	}
 	old, err := k.pods(ctx, p, from)
-	if old = slices.DeleteFunc(old, isUnready); err != nil || len(old) == 0 { // there is nothing to lose
+	old = slices.DeleteFunc(old, isUnready)
+	if err != nil || len(old) == 0 { // the old selector has no ready pods to lose
 		return err
 	}
 	fresh, err := k.pods(ctx, p, to)
-	if fresh = slices.DeleteFunc(fresh, isUnready); err != nil || len(fresh) >= len(old) || len(fresh) > 0 && !isRollingOut(old, fresh, to) {
+	fresh = slices.DeleteFunc(fresh, isUnready)
+	if err != nil || len(fresh) >= len(old) || len(fresh) > 0 && !isRollingOut(old, fresh, to) {
 		return err
 	}
 
 	p.waits = true
 	set(p.wanted, valueAt(p.live, selectorField...), selectorField...)
-	// If the new pods will lack the old labels, no moment is safe to switch at. The workload's own selector has both.
+	// If the new pods will not have the old labels, there is no safe moment to switch. The workload's own selector
+	// matches both the old and the new pods, so it is used during the rollout.
 	for _, w := range all {
-		if !w.isWorkload() || w.live == nil || w.live.GetNamespace() != p.live.GetNamespace() || valueAt(w.live, "spec", "selector", "matchExpressions") != nil {
+		if !w.isWorkload() || w.live == nil || w.live.GetNamespace() != p.live.GetNamespace() ||
+			valueAt(w.live, "spec", "selector", "matchExpressions") != nil {
 			continue
 		}
 		before, after := stringsAt(w.live, podLabels...), stringsAt(w.wanted, podLabels...)
@@ -50,8 +55,9 @@ func (k *Keeper) pace(ctx context.Context, p *plan, all []*plan) error {
 
 func (k *Keeper) pods(ctx context.Context, p *plan, selector labels.Selector) ([]corev1.Pod, error) {
 	var list corev1.PodList
-	if err := k.uncached.List(ctx, &list, client.InNamespace(p.wanted.GetNamespace()), client.MatchingLabelsSelector{Selector: selector}); err != nil {
-		return nil, fmt.Errorf("finding out whether its selector may change: %w", err)
+	err := k.uncached.List(ctx, &list, client.InNamespace(p.wanted.GetNamespace()), client.MatchingLabelsSelector{Selector: selector})
+	if err != nil {
+		return nil, fmt.Errorf("listing pods to check whether its selector can change: %w", err)
 	}
 	return list.Items, nil
 }
@@ -62,7 +68,8 @@ func isUnready(pod corev1.Pod) bool {
 	})
 }
 
-// isRollingOut tells pods that a selector misses because they are yet to be replaced, from those that it leaves out on purpose.
+// isRollingOut reports whether the new selector misses some pods only because a rollout has yet to replace them, and
+// not because the selector excludes them on purpose.
 func isRollingOut(old, fresh []corev1.Pod, to labels.Selector) bool {
 	return slices.ContainsFunc(old, func(missed corev1.Pod) bool {
 		workload, revision := originOf(missed)

@@ -19,17 +19,19 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// plan is what one child should be now, which may be a step short of what it should become.
+// plan is what one child should look like after this reconcile, which may be an intermediate step towards its final
+// state.
 type plan struct {
 	Child
 	owner types.UID
 	// live is nil for a child that does not exist.
 	wanted, live *unstructured.Unstructured
-	// fresh is wanted as it would be created, with nothing kept from live.
+	// fresh is the wanted object as it would be created, with nothing kept from the live object.
 	fresh *unstructured.Unstructured
-	// waits says that a later pass has more to do.
+	// waits says that a later reconcile has more to do.
 	waits bool
-	// bridges is the workload whose selector this one borrows for a rollout. isWritten says that live is as wanted.
+	// bridges is the workload whose selector this child uses during a rollout. isWritten says that the live object now
+	// matches the wanted object.
 	bridges   *plan
 	isWritten bool
 }
@@ -46,9 +48,11 @@ func (p *plan) isWorkload() bool {
 
 func (p *plan) selectsPods() bool { return p.is("Service", "PodDisruptionBudget.policy") }
 
-// plan reads all that it needs, and writes nothing. Selectors come first in what it returns,
-// so that one which has to move out of a rollout's way has done so.
-func (k *Keeper) plan(ctx context.Context, reader client.Reader, owner client.Object, children []Child, areAll bool) ([]*plan, error) {
+// plan only reads. It returns the workloads last, so that a selector that has to change before a rollout is written
+// first.
+func (k *Keeper) plan(
+	ctx context.Context, reader client.Reader, owner client.Object, children []Child, hasAllChildren bool,
+) ([]*plan, error) {
 	var plans []*plan
 	for i, child := range children {
 		wanted, err := k.convert(child.Object)
@@ -64,15 +68,16 @@ func (k *Keeper) plan(ctx context.Context, reader client.Reader, owner client.Ob
 		}
 		plans = append(plans, p)
 	}
-	// The owner's labels may go at any time, so no selector may depend on them.
-	if err := checkSelectors(plans, areAll); err != nil {
+	// Selectors are checked before the owner's labels are copied. Those labels may be removed at any time, so no
+	// selector may depend on them.
+	if err := checkSelectors(plans, hasAllChildren); err != nil {
 		return nil, err
 	}
 	for _, p := range plans {
 		k.inherit(owner, p)
 	}
 	for _, p := range plans {
-		if err := k.pace(ctx, p, plans); err != nil {
+		if err := k.delaySelector(ctx, p, plans); err != nil {
 			return nil, fmt.Errorf("%s: %w", p, err)
 		}
 		p.stamp(owner, k.takeOverMark())
@@ -84,10 +89,11 @@ func (k *Keeper) plan(ctx context.Context, reader client.Reader, owner client.Ob
 }
 
 func (p *plan) isOf(kind schema.GroupKind, object metav1.Object) bool {
-	return p.wanted.GroupVersionKind().GroupKind() == kind && p.wanted.GetNamespace() == object.GetNamespace() && p.wanted.GetName() == object.GetName()
+	return p.wanted.GroupVersionKind().GroupKind() == kind &&
+		p.wanted.GetNamespace() == object.GetNamespace() && p.wanted.GetName() == object.GetName()
 }
 
-// convert copies an object, without what only the API server may say.
+// convert copies an object, without the fields that only the API server may set.
 func (k *Keeper) convert(object any) (*unstructured.Unstructured, error) {
 	text, err := json.Marshal(object)
 	if err != nil {
@@ -95,7 +101,7 @@ func (k *Keeper) convert(object any) (*unstructured.Unstructured, error) {
 	}
 	u := &unstructured.Unstructured{}
 	if err := utiljson.Unmarshal(text, &u.Object); err != nil || u.GetName() == "" {
-		return nil, fmt.Errorf("a %T is no object with a name", object)
+		return nil, fmt.Errorf("a %T is not an object with a name", object)
 	}
 	if typed, isTyped := object.(runtime.Object); isTyped {
 		kind, err := k.client.GroupVersionKindFor(typed)
@@ -111,7 +117,8 @@ func (k *Keeper) convert(object any) (*unstructured.Unstructured, error) {
 		unstructured.RemoveNestedField(u.Object, "metadata", field)
 	}
 	dropNulls(u.Object)
-	// The server moves stringData to data, where nobody would own a key, and so none could be removed.
+	// The API server moves stringData to data, where no field manager would own the keys, so an apply could never
+	// remove a key.
 	if u.GroupVersionKind().GroupKind().String() == "Secret" {
 		for key, value := range stringsAt(u, "stringData") {
 			set(u, base64.StdEncoding.EncodeToString([]byte(value)), "data", key)
@@ -129,7 +136,8 @@ func dropNulls(value any) {
 		}
 	case map[string]any:
 		for key, item := range value {
-			if dropNulls(item); item == nil {
+			dropNulls(item)
+			if item == nil {
 				delete(value, key)
 			}
 		}
@@ -142,7 +150,8 @@ func (k *Keeper) prepare(ctx context.Context, reader client.Reader, owner client
 		return err
 	}
 	if namespaced && p.wanted.GetNamespace() == "" {
-		if p.wanted.SetNamespace(owner.GetNamespace()); owner.GetNamespace() == "" {
+		p.wanted.SetNamespace(owner.GetNamespace())
+		if owner.GetNamespace() == "" {
 			return errors.New("it needs a namespace, since its owner has none")
 		}
 	}
@@ -166,7 +175,8 @@ func (k *Keeper) prepare(ctx context.Context, reader client.Reader, owner client
 	return nil
 }
 
-// blank is typed if it can be, so that the informer which the controller has anyway serves it.
+// blank returns an empty object, typed if the scheme knows the kind, so that the controller's existing informer serves
+// the read.
 func (k *Keeper) blank(kind schema.GroupVersionKind) client.Object {
 	typed, _ := k.client.Scheme().New(kind) // an unknown kind gives nil
 	object, known := typed.(client.Object)
@@ -209,18 +219,20 @@ func (k *Keeper) inherit(owner client.Object, p *plan) {
 	p.keepImmutable() // a selector can also forbid a label
 }
 
-// keepCopied leaves in a pod template the tools' keys that format version 1 copied there, until
-// their value changes. Removing them would replace the pods for no change of the user's.
+// keepCopied keeps the deployment tools' keys that format version 1 copied into a pod template, until their value
+// changes. Removing the keys would replace the pods although the user has changed nothing.
 func (p *plan) keepCopied(owners map[string]string, path []string) {
 	for key, value := range stringsAt(p.live, path...) {
-		if has, isSet := owners[key]; isSet && has == value && isInDomains(key, domainsCopiedByVersion1) && !stringsAt(p.wanted, path...).Has(key) {
+		has, isSet := owners[key]
+		if isSet && has == value && isInDomains(key, domainsCopiedByVersion1) && !stringsAt(p.wanted, path...).Has(key) {
 			set(p.wanted, value, append(slices.Clone(path), key)...)
 		}
 	}
 }
 
-// stamp notes a digest of what is applied. That tells a change from the server's defaults with no
-// request, and the owner's UID keeps it from being a Secret's fingerprint.
+// stamp annotates the wanted object with its own digest. Comparing digests distinguishes a real change from the API
+// server's defaults without a request. The digest includes the owner's UID, so that it is not a fingerprint of a
+// Secret's data.
 func (p *plan) stamp(owner client.Object, prefix string) {
 	unstructured.RemoveNestedField(p.wanted.Object, "metadata", "annotations", appliedAnnotation)
 	text, _ := json.Marshal(p.wanted.Object) // it came from JSON

@@ -34,19 +34,27 @@ type spec struct {
 
 func (s *spec) children() []owned.Child {
 	web, front := deployment(nil, set{"track": s.track}), service("web", set{"track": s.track})
-	web.Spec.Replicas, front.Annotations = &s.replicas, s.serviceAnnotations
+	web.Spec.Replicas = &s.replicas
+	front.Annotations = s.serviceAnnotations
+	container := &web.Spec.Template.Spec.Containers[0]
 	for _, name := range slices.Sorted(maps.Keys(s.env)) {
-		web.Spec.Template.Spec.Containers[0].Env = append(web.Spec.Template.Spec.Containers[0].Env, corev1.EnvVar{Name: name, Value: s.env[name]})
+		container.Env = append(container.Env, corev1.EnvVar{Name: name, Value: s.env[name]})
 	}
 	children := []owned.Child{
-		{Object: web, Component: "web", ToPods: s.toPods}, {Object: front, Component: "web"}, {Object: budget("web", nil), Component: "web"},
-		{Object: configMap("settings", s.data)}, {Object: &corev1.Secret{ObjectMeta: named("login"), StringData: s.data}},
+		{Object: web, Component: "web", ToPods: s.toPods},
+		{Object: front, Component: "web"},
+		{Object: pdb("web", nil), Component: "web"},
+		{Object: configMap("settings", s.data)},
+		{Object: &corev1.Secret{ObjectMeta: named("login"), StringData: s.data}},
 	}
 	if s.cache {
-		children = append(children, owned.Child{Object: deletingClaims(statefulSet("cache", nil, nil)), Component: "cache"}, owned.Child{Object: service("cache", nil), Component: "cache"})
+		children = append(children,
+			owned.Child{Object: deletingPVCs(statefulSet("cache", nil, nil)), Component: "cache"},
+			owned.Child{Object: service("cache", nil), Component: "cache"},
+		)
 	}
 	if s.files {
-		children = append(children, owned.Child{Object: claim("files", "1Gi")})
+		children = append(children, owned.Child{Object: pvc("files", "1Gi")})
 	}
 	if s.extra {
 		children = append(children, owned.Child{Object: configMap("extra", set{"of": "operator"})})
@@ -61,19 +69,20 @@ func TestAnyHistoryEndsLikeAFreshInstall(t *testing.T) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
-			// These neighbours meddle often, and mean no fight.
-			patient := func(o *owned.Operator) { o.BackOff = time.Nanosecond }
-			b, s := newBench(t, patient), &spec{env: set{}, data: set{}, serviceAnnotations: set{}, replicas: 1, track: "a"}
+			// The other writer changes fields often here, and these changes must not count as a fight.
+			noBackOff := func(o *owned.Operator) { o.BackOff = time.Nanosecond }
+			b := newFixture(t, noBackOff)
+			s := &spec{env: set{}, data: set{}, serviceAnnotations: set{}, replicas: 1, track: "a"}
 			b.owner.Labels, b.owner.Annotations = set{}, set{}
 			b.settle(s.children()...)
 			random := rand.New(rand.NewPCG(seed, 0))
 			users := configMap("extra", set{"of": "user"})
 			users.Namespace = b.owner.Namespace
 			must(0, admin.Create(t.Context(), users))
-			claims := set{}
+			pvcs := set{}
 			for range 40 {
-				b.disturb(random, s)
-				// A pass may come late, and on a cache that is behind.
+				b.makeRandomChange(random, s)
+				// A reconcile may come late, and may read a stale cache.
 				if random.IntN(3) > 0 {
 					_, err := b.Sync(t.Context(), b.owner, s.children()...)
 					if s.extra {
@@ -83,13 +92,13 @@ func TestAnyHistoryEndsLikeAFreshInstall(t *testing.T) {
 						t.Fatal(err)
 					}
 				}
-				b.wantClaimsKept(claims)
+				b.wantPVCsKept(pvcs)
 			}
 			s.extra = false
 			b.settleDespiteConflicts(s.children()...)
 			b.wantNoWrite(s.children()...)
 
-			fresh := newBench(t)
+			fresh := newFixture(t)
 			fresh.owner.Labels, fresh.owner.Annotations = b.owner.Labels, b.owner.Annotations
 			fresh.settle(s.children()...)
 			got := b.comparable()
@@ -98,17 +107,18 @@ func TestAnyHistoryEndsLikeAFreshInstall(t *testing.T) {
 			}
 			wantEqual(t, "the children", got, fresh.comparable())
 
-			// The claims of a StatefulSet that is still wanted have been told to go with it.
+			// Prune the StatefulSet first. While it is still wanted, its retention policy deletes its PVCs together
+			// with it.
 			s.cache = false
 			b.settleDespiteConflicts(s.children()...)
 			b.deleteOwner()
-			b.wantClaimsKept(claims)
+			b.wantPVCsKept(pvcs)
 			wantEqual(t, "the user's ConfigMap", get[corev1.ConfigMap](b, "extra").ResourceVersion, users.ResourceVersion)
 		})
 	}
 }
 
-func (b *bench) disturb(random *rand.Rand, s *spec) {
+func (b *fixture) makeRandomChange(random *rand.Rand, s *spec) {
 	pick := func(words ...string) string { return words[random.IntN(len(words))] }
 	edit := func(entries set, keys ...string) {
 		if key, value := pick(keys...), pick("", "one", "two"); value == "" {
@@ -119,11 +129,12 @@ func (b *bench) disturb(random *rand.Rand, s *spec) {
 	}
 	target := s.children()[random.IntN(5)].Object.(client.Object)
 	target.SetNamespace(b.owner.Namespace)
-	meddle := func(object client.Object, patch string) {
+	patchExternally := func(object client.Object, patch string) {
 		object.SetNamespace(b.owner.Namespace)
-		must(0, client.IgnoreNotFound(admin.Patch(b.Context(), object, client.RawPatch("application/merge-patch+json", []byte(patch)), client.FieldOwner("neighbour"))))
+		merge := client.RawPatch("application/merge-patch+json", []byte(patch))
+		must(0, client.IgnoreNotFound(admin.Patch(b.Context(), object, merge, client.FieldOwner("neighbour"))))
 	}
-	acts := []func(){
+	changes := []func(){
 		func() { edit(b.owner.Labels, "team", "tier", "app.kubernetes.io/managed-by", owned.OperatorLabel) },
 		func() { edit(b.owner.Annotations, "note", "meta.helm.sh/release-name") },
 		func() { edit(s.env, "A", "B", "C") },
@@ -136,33 +147,36 @@ func (b *bench) disturb(random *rand.Rand, s *spec) {
 		func() { s.toPods = !s.toPods },
 		func() { s.track = pick("a", "b") },
 		func() {
-			meddle(target, `{"metadata": {"labels": {"`+foreignKey+`": "x"}, "annotations": {"`+foreignKey+`": "x"}}}`)
+			patchExternally(target, `{"metadata": {"labels": {"`+foreignKey+`": "x"}, "annotations": {"`+foreignKey+`": "x"}}}`)
 		},
 		func() {
-			meddle(target, `{"metadata": {"labels": {"`+owned.OperatorLabel+`": `+pick("null", `"other"`)+`}}}`)
+			patchExternally(target, `{"metadata": {"labels": {"`+owned.OperatorLabel+`": `+pick("null", `"other"`)+`}}}`)
 		},
-		func() { meddle(target, `{"metadata": {"annotations": null}}`) },
-		func() { meddle(service("web", nil), `{"spec": {"selector": {"track": "wrong"}}}`) },
-		func() { meddle(deployment(nil, nil), `{"spec": {"replicas": 3}}`) },
+		func() { patchExternally(target, `{"metadata": {"annotations": null}}`) },
+		func() { patchExternally(service("web", nil), `{"spec": {"selector": {"track": "wrong"}}}`) },
+		func() { patchExternally(deployment(nil, nil), `{"spec": {"replicas": 3}}`) },
 		func() { must(0, client.IgnoreNotFound(admin.Delete(b.Context(), target))) },
 		b.restart,
 	}
-	acts[random.IntN(len(acts))]()
+	changes[random.IntN(len(changes))]()
 }
 
-// comparable leaves out what the server assigns, and what the neighbour has added.
-func (b *bench) comparable() map[string]any {
+// comparable leaves out what the server assigns, and what the other writer has added.
+func (b *fixture) comparable() map[string]any {
 	children := map[string]any{}
 	for name, child := range b.children(admin) {
 		content := must(runtime.DefaultUnstructuredConverter.ToUnstructured(child))
 		labels, annotations := child.GetLabels(), child.GetAnnotations()
 		for _, entries := range []set{labels, annotations} {
 			maps.DeleteFunc(entries, func(key, _ string) bool {
-				return slices.Contains([]string{foreignKey, "owned.daytwo/applied", "owned.daytwo/owner", "owned.daytwo/owned-claims", "deployment.kubernetes.io/revision"}, key)
+				return slices.Contains([]string{
+					foreignKey, "owned.daytwo/applied", "owned.daytwo/owner", "owned.daytwo/owned-claims",
+					"deployment.kubernetes.io/revision",
+				}, key)
 			})
 		}
-		if _, isClaim := child.(*corev1.PersistentVolumeClaim); isClaim {
-			if child.GetName() == "files" { // binding a claim changes it at a time of its own
+		if _, isPVC := child.(*corev1.PersistentVolumeClaim); isPVC {
+			if child.GetName() == "files" { // binding changes a PVC at an unpredictable time, so only its labels are compared
 				children[name] = labels
 			}
 			continue
@@ -170,7 +184,8 @@ func (b *bench) comparable() map[string]any {
 		for _, path := range []string{"status", "spec.clusterIP", "spec.clusterIPs"} {
 			unstructured.RemoveNestedField(content, strings.Split(path, ".")...)
 		}
-		content["metadata"], children[name] = fmt.Sprint(labels, annotations), content
+		content["metadata"] = fmt.Sprint(labels, annotations)
+		children[name] = content
 	}
 	if len(children) < 5 {
 		b.Fatal("children are missing; there are ", slices.Collect(maps.Keys(children)))

@@ -16,7 +16,9 @@ import (
 )
 
 // eachUnwanted visits the children that a Keeper has written for the owner and that are not wanted now.
-func (k *Keeper) eachUnwanted(ctx context.Context, owner client.Object, wanted []*plan, visit func(schema.GroupKind, client.Object) error) error {
+func (k *Keeper) eachUnwanted(
+	ctx context.Context, owner client.Object, wanted []*plan, visit func(schema.GroupKind, client.Object) error,
+) error {
 	var errs []error
 	for _, blank := range k.operator.Kinds {
 		kind, err := k.client.GroupVersionKindFor(blank)
@@ -24,12 +26,14 @@ func (k *Keeper) eachUnwanted(ctx context.Context, owner client.Object, wanted [
 			return err
 		}
 		list := k.blankList(kind)
-		if err := k.client.List(ctx, list, client.InNamespace(owner.GetNamespace()), client.MatchingLabels(k.operator.Selector(owner, ""))); err != nil {
+		err = k.client.List(ctx, list, client.InNamespace(owner.GetNamespace()), client.MatchingLabels(k.operator.Selector(owner, "")))
+		if err != nil {
 			return fmt.Errorf("looking for a %s to prune: %w", kind.Kind, err)
 		}
 		errs = append(errs, meta.EachListItem(list, func(item runtime.Object) error {
 			child := item.(client.Object)
-			if !isWrittenFor(owner, child) || child.GetDeletionTimestamp() != nil || slices.ContainsFunc(wanted, func(p *plan) bool { return p.isOf(kind.GroupKind(), child) }) {
+			if !isWrittenFor(owner, child) || child.GetDeletionTimestamp() != nil ||
+				slices.ContainsFunc(wanted, func(p *plan) bool { return p.isOf(kind.GroupKind(), child) }) {
 				return nil
 			}
 			if err := visit(kind.GroupKind(), child); client.IgnoreNotFound(err) != nil {
@@ -55,16 +59,17 @@ func (k *Keeper) prune(ctx context.Context, owner client.Object, wanted []*plan)
 		case holdsData(kind):
 			return nil
 		default:
-			switch state, err := k.spareClaims(ctx, kind, child); {
-			case err != nil || state == claimsWouldGo:
+			switch state, err := k.protectPVCs(ctx, kind, child); {
+			case err != nil || state == pvcsWouldBeDeleted:
 				return err
-			case state == claimsAreBeingReleased:
-				result.RequeueAfter = comeBack
+			case state == pvcsAreBeingReleased:
+				result.RequeueAfter = requeueDelay
 				return nil
 			}
 		}
-		// The cache may not know yet that it has changed hands.
-		return k.client.Delete(ctx, child, client.Preconditions{UID: new(child.GetUID()), ResourceVersion: new(child.GetResourceVersion())}, client.PropagationPolicy(metav1.DeletePropagationBackground))
+		// The preconditions are needed because the cache may not show yet that the child has a new owner.
+		unchanged := client.Preconditions{UID: new(child.GetUID()), ResourceVersion: new(child.GetResourceVersion())}
+		return k.client.Delete(ctx, child, unchanged, client.PropagationPolicy(metav1.DeletePropagationBackground))
 	})
 	if err != nil {
 		return reconcile.Result{}, err
@@ -72,11 +77,13 @@ func (k *Keeper) prune(ctx context.Context, owner client.Object, wanted []*plan)
 	return result, nil
 }
 
-// isWrittenFor is false of an object that other code has given the labels, so that the cache would hold it.
+// isWrittenFor reports whether a Keeper wrote the child for this owner. Labels are not proof, because other code may
+// add the labels to an object so that the cache holds it.
 func isWrittenFor(owner, child client.Object) bool {
 	annotations := child.GetAnnotations()
 	return annotations[appliedAnnotation] != "" &&
-		(metav1.IsControlledBy(child, owner) || metav1.GetControllerOfNoCopy(child) == nil && annotations[ownerAnnotation] == ownerMark(owner, child))
+		(metav1.IsControlledBy(child, owner) ||
+			metav1.GetControllerOfNoCopy(child) == nil && annotations[ownerAnnotation] == ownerMark(owner, child))
 }
 
 func (k *Keeper) blankList(kind schema.GroupVersionKind) client.ObjectList {

@@ -17,21 +17,23 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 )
 
-// recreate deletes an object and leaves its pods, once it is sure that the next pass can make it again, and that it will adopt them.
+// recreate deletes an object and orphans its pods. It first makes sure that the next reconcile can create the object
+// again, and that the new object will adopt the pods.
 func (k *Keeper) recreate(ctx context.Context, p *plan) error {
 	if replicas := valueAt(p.live, replicasField...); replicas != nil && replicas != int64(1) && valueAt(p.fresh, replicasField...) == nil {
-		return fmt.Errorf("it cannot be recreated with its %d replicas unless the child names them", replicas)
+		return fmt.Errorf("it cannot be recreated with its %d replicas unless the child sets spec.replicas", replicas)
 	}
 	for _, key := range slices.Sorted(maps.Keys(stringsAt(p.live, "data"))) {
 		if p.is("Secret") && valueAt(p.fresh, "data", key) == nil && !k.manages(p.live, fieldpath.MakePathOrDie("data", key)) {
-			return fmt.Errorf("it cannot be recreated without losing its key %s, unless the child sets that", key)
+			return fmt.Errorf("it cannot be recreated without losing its key %s, unless the child sets that key", key)
 		}
 	}
-	// That the name is taken is the last thing that the server finds.
+	// AlreadyExists counts as valid, because the API server checks the name only after validation and admission.
 	if err := k.client.Create(ctx, p.fresh.DeepCopy(), client.DryRunAll); !apierrors.IsAlreadyExists(err) && err != nil {
 		return err
 	}
-	if p.waits = true; p.needsNewSelector() {
+	p.waits = true
+	if p.needsNewSelector() {
 		pods, err := k.pods(ctx, p, selectorOf(p.live))
 		if err != nil {
 			return err
@@ -44,10 +46,11 @@ func (k *Keeper) recreate(ctx context.Context, p *plan) error {
 			return nil
 		}
 	}
-	return client.IgnoreNotFound(k.client.Delete(ctx, p.live, client.Preconditions{UID: new(p.live.GetUID())}, client.PropagationPolicy(metav1.DeletePropagationOrphan)))
+	sameObject := client.Preconditions{UID: new(p.live.GetUID())}
+	return client.IgnoreNotFound(k.client.Delete(ctx, p.live, sameObject, client.PropagationPolicy(metav1.DeletePropagationOrphan)))
 }
 
-// mayOwn leaves out the pods that have ended, and those that an old selector captures from others.
+// mayOwn is false for a pod that has finished, and for another workload's pod that the old selector happens to match.
 func (p *plan) mayOwn(pod corev1.Pod) bool {
 	if pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded {
 		return false
@@ -56,11 +59,13 @@ func (p *plan) mayOwn(pod corev1.Pod) bool {
 	return workload == p.String() || p.is("Deployment.apps") && workload == "ReplicaSet "+p.wanted.GetName()
 }
 
-// labelPods starts the rollout that gives the pods the new selector's labels, also where the rest of the change is refused.
+// labelPods starts the rollout that gives the pods the new selector's labels, even if the API server rejects the rest
+// of the change.
 func (k *Keeper) labelPods(ctx context.Context, p *plan) error {
 	template := labels.Merge(stringsAt(p.live, podLabels...), stringsAt(p.fresh, matchLabels...))
 	if !selectorOf(p.live).Matches(template) || !selectorOf(p.fresh).Matches(template) {
-		return fmt.Errorf("no pod can meet both its selector (%s) and the new one (%s), so it cannot be recreated with its pods", selectorOf(p.live), selectorOf(p.fresh))
+		return fmt.Errorf("no pod can match both its old selector (%s) and its new selector (%s), so it cannot be recreated with its pods",
+			selectorOf(p.live), selectorOf(p.fresh))
 	}
 	change := &unstructured.Unstructured{Object: map[string]any{}}
 	setStrings(change, template, podLabels...)

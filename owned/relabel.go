@@ -12,9 +12,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Relabel gives a copy of a Deployment, StatefulSet or DaemonSet other labels, in place. They go
-// into its selector and its pod template, and into each affinity, anti-affinity and spread term that
-// selected its own pods. Terms that point at other workloads stay as they are.
+// Relabel changes the labels of a Deployment, StatefulSet or DaemonSet in place. Use it on a copy of a workload. The
+// labels go into the selector, the pod template, and each affinity, anti-affinity and spread term that selected the
+// workload's own pods. Terms that select other workloads stay as they are.
 func Relabel(workload client.Object, changes map[string]string) error {
 	var selector **metav1.LabelSelector
 	var template *corev1.PodTemplateSpec
@@ -28,21 +28,25 @@ func Relabel(workload client.Object, changes map[string]string) error {
 	default:
 		return fmt.Errorf("owned: cannot relabel a %T, only a Deployment, StatefulSet or DaemonSet", workload)
 	}
-	// Selectors and labels often share one map, so all are replaced and none is written to.
+	// Selectors and labels often share one map, so every map is replaced instead of modified.
 	old := labels.Set(template.Labels)
 	follow := func(term **metav1.LabelSelector) {
 		if *term == nil || !meets(parsed(*term), old) || namesAnotherPod(*term, workload) {
 			return
 		}
 		*term = relabelled(*term, old, changes)
-		// A term for this workload alone would still select the original's pods too.
-		if isWhole := *selector != nil && parsed(*term).Matches(old) && meets(parsed(*selector), (*term).MatchLabels); isWhole {
+		// A term that selects only this workload needs all the new labels, or it would still select the original's pods
+		// too.
+		selectsOnlyWorkload := *selector != nil && parsed(*term).Matches(old) && meets(parsed(*selector), (*term).MatchLabels)
+		if selectsOnlyWorkload {
 			(*term).MatchLabels = labels.Merge((*term).MatchLabels, changes)
 		}
 	}
 	*template = *template.DeepCopy()
 	for _, term := range affinityTerms(template.Spec.Affinity) {
-		if len(term.Namespaces) == 0 && term.NamespaceSelector == nil || slices.Contains(term.Namespaces, workload.GetNamespace()) || mayBeHome(term.NamespaceSelector, workload.GetNamespace()) {
+		if len(term.Namespaces) == 0 && term.NamespaceSelector == nil ||
+			slices.Contains(term.Namespaces, workload.GetNamespace()) ||
+			maySelectNamespace(term.NamespaceSelector, workload.GetNamespace()) {
 			follow(&term.LabelSelector)
 		}
 	}
@@ -53,7 +57,8 @@ func Relabel(workload client.Object, changes map[string]string) error {
 		*selector = &metav1.LabelSelector{}
 	}
 	*selector = relabelled(*selector, old, changes)
-	(*selector).MatchLabels, template.Labels = labels.Merge((*selector).MatchLabels, changes), labels.Merge(old, changes)
+	(*selector).MatchLabels = labels.Merge((*selector).MatchLabels, changes)
+	template.Labels = labels.Merge(old, changes)
 	return nil
 }
 
@@ -63,11 +68,11 @@ func namesAnotherPod(term *metav1.LabelSelector, workload client.Object) bool {
 	return isNamed && (!isStateful || !strings.HasPrefix(pod, workload.GetName()+"-"))
 }
 
-// mayBeHome goes by the one label that every namespace is known to have.
-func mayBeHome(namespaces *metav1.LabelSelector, home string) bool {
+// maySelectNamespace judges only by the name label, which is the only label that every namespace is known to have.
+func maySelectNamespace(namespaces *metav1.LabelSelector, namespace string) bool {
 	terms, canMatch := parsed(namespaces).Requirements()
 	return canMatch && !slices.ContainsFunc(terms, func(term labels.Requirement) bool {
-		return term.Key() == corev1.LabelMetadataName && !term.Matches(labels.Set{corev1.LabelMetadataName: home})
+		return term.Key() == corev1.LabelMetadataName && !term.Matches(labels.Set{corev1.LabelMetadataName: namespace})
 	})
 }
 
@@ -91,8 +96,9 @@ func relabelled(selector *metav1.LabelSelector, old labels.Set, changes map[stri
 		case term.Operator == metav1.LabelSelectorOpIn && !slices.Contains(term.Values, value):
 			swap(old[term.Key], value)
 		case term.Operator == metav1.LabelSelectorOpNotIn && old.Has(term.Key):
-			swap(value, old[term.Key]) // the original kept the copy out, so the copy keeps the original out
-		case term.Operator == metav1.LabelSelectorOpDoesNotExist, term.Operator == metav1.LabelSelectorOpNotIn && slices.Contains(term.Values, value):
+			swap(value, old[term.Key]) // the original excluded the copy, so the copy excludes the original
+		case term.Operator == metav1.LabelSelectorOpDoesNotExist,
+			term.Operator == metav1.LabelSelectorOpNotIn && slices.Contains(term.Values, value):
 			term.Operator, term.Values = metav1.LabelSelectorOpIn, []string{value}
 		}
 	}
@@ -109,10 +115,12 @@ func affinityTerms(affinity *corev1.Affinity) (terms []*corev1.PodAffinityTerm) 
 		}
 	}
 	if affinity != nil && affinity.PodAffinity != nil {
-		add(affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution, affinity.PodAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
+		add(affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution,
+			affinity.PodAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
 	}
 	if affinity != nil && affinity.PodAntiAffinity != nil {
-		add(affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
+		add(affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution,
+			affinity.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
 	}
 	return terms
 }

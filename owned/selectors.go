@@ -19,14 +19,16 @@ var (
 	matchLabels    = []string{"spec", "selector", "matchLabels"}
 
 	// addedToPods are the labels that Kubernetes gives a workload's pods.
-	addedToPods = []string{appsv1.StatefulSetPodNameLabel, appsv1.PodIndexLabel, appsv1.ControllerRevisionHashLabelKey, appsv1.DefaultDeploymentUniqueLabelKey}
+	addedToPods = []string{
+		appsv1.StatefulSetPodNameLabel, appsv1.PodIndexLabel, appsv1.ControllerRevisionHashLabelKey, appsv1.DefaultDeploymentUniqueLabelKey,
+	}
 )
 
 // SelectorError says that a child's selector would not select the pods that it is meant for.
 type SelectorError struct {
 	// Child is a kind and a name.
 	Child, Field, Selector string
-	// Problem ends the sentence.
+	// Problem says what is wrong, as the end of a sentence whose subject is the selector.
 	Problem string
 }
 
@@ -52,7 +54,7 @@ func (p *plan) termsField() []string {
 	return matchLabels
 }
 
-// selectorOf is nil for an object that has none. One that cannot be read selects nothing.
+// selectorOf returns nil for an object that has no selector. A selector that cannot be parsed selects nothing.
 func selectorOf(u *unstructured.Unstructured) labels.Selector {
 	written, _ := valueAt(u, selectorField...).(map[string]any)
 	if u.GetKind() == "Service" && len(written) > 0 {
@@ -75,7 +77,8 @@ func parsed(written *metav1.LabelSelector) labels.Selector {
 	return selector
 }
 
-// meets passes over the terms on keys that a template cannot show.
+// meets reports whether a selector matches a pod template. It ignores the terms on labels that are set only on running
+// pods.
 func meets(selector labels.Selector, template labels.Set, runtimeKeys ...string) bool {
 	terms, canMatch := selector.Requirements()
 	return canMatch && !slices.ContainsFunc(terms, func(term labels.Requirement) bool {
@@ -83,7 +86,8 @@ func meets(selector labels.Selector, template labels.Set, runtimeKeys ...string)
 	})
 }
 
-// keepImmutable keeps a live workload's selector, the labels that it asks for, and its claim templates' metadata.
+// keepImmutable keeps a live workload's selector, the pod labels that the selector requires, and the metadata of the
+// workload's volumeClaimTemplates.
 func (p *plan) keepImmutable() {
 	if p.live == nil || !p.isWorkload() {
 		return
@@ -103,8 +107,8 @@ func (p *plan) keepImmutable() {
 	wanted, _ := valueAt(p.wanted, "spec", "volumeClaimTemplates").([]any)
 	live, _ := valueAt(p.live, "spec", "volumeClaimTemplates").([]any)
 	for i := range min(len(wanted), len(live)) {
-		claim, _ := wanted[i].(map[string]any)
-		now, was := &unstructured.Unstructured{Object: claim}, &unstructured.Unstructured{Object: live[i].(map[string]any)}
+		pvcTemplate, _ := wanted[i].(map[string]any)
+		now, was := &unstructured.Unstructured{Object: pvcTemplate}, &unstructured.Unstructured{Object: live[i].(map[string]any)}
 		if now.GetName() == was.GetName() {
 			now.SetLabels(was.GetLabels())
 			now.SetAnnotations(was.GetAnnotations())
@@ -112,22 +116,27 @@ func (p *plan) keepImmutable() {
 	}
 }
 
-// willMeet looks at the pods of a recreated workload too, which lack the labels that were kept for the old selector.
+// willMeet reports whether a selector will match the workload's pods. It also checks the pods of a recreated workload,
+// which will not have the labels that were kept for the old selector.
 func (p *plan) willMeet(selector labels.Selector, runtimeKeys []string) bool {
-	return meets(selector, stringsAt(p.wanted, podLabels...), runtimeKeys...) && (!p.Recreate || meets(selector, stringsAt(p.fresh, podLabels...), runtimeKeys...))
+	return meets(selector, stringsAt(p.wanted, podLabels...), runtimeKeys...) &&
+		(!p.Recreate || meets(selector, stringsAt(p.fresh, podLabels...), runtimeKeys...))
 }
 
-func checkSelectors(plans []*plan, areAll bool) error {
+func checkSelectors(plans []*plan, hasAllChildren bool) error {
 	workloads := slices.DeleteFunc(slices.Clone(plans), func(p *plan) bool { return !p.isWorkload() })
 	for _, p := range plans {
-		beside := slices.DeleteFunc(slices.Clone(workloads), func(w *plan) bool { return w == p || w.wanted.GetNamespace() != p.wanted.GetNamespace() })
+		sameNamespace := slices.DeleteFunc(slices.Clone(workloads), func(w *plan) bool {
+			return w == p || w.wanted.GetNamespace() != p.wanted.GetNamespace()
+		})
 		var err *SelectorError
 		if p.isWorkload() {
-			err = checkWorkload(p, beside)
+			err = checkWorkload(p, sameNamespace)
 		} else if p.selectsPods() {
-			err = checkDependant(p, beside)
-			if areAll && p.Component != "" && !slices.ContainsFunc(plans, func(other *plan) bool { return !other.selectsPods() && other.Component == p.Component }) && len(beside) > 0 {
-				err = &SelectorError{Field: "Component", Selector: p.Component, Problem: "is that of no workload"}
+			err = checkDependant(p, sameNamespace)
+			hasComponent := func(other *plan) bool { return !other.selectsPods() && other.Component == p.Component }
+			if hasAllChildren && p.Component != "" && !slices.ContainsFunc(plans, hasComponent) && len(sameNamespace) > 0 {
+				err = &SelectorError{Field: "Component", Selector: p.Component, Problem: "is not the Component of any workload"}
 			}
 		}
 		if err != nil {
@@ -156,16 +165,18 @@ func checkWorkload(p *plan, others []*plan) *SelectorError {
 	}
 	var pod corev1.PodSpec
 	spec, _ := valueAt(p.wanted, "spec", "template", "spec").(map[string]any)
-	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(spec, &pod) // the server says what is wrong with it
+	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(spec, &pod) // the API server reports an invalid pod spec
 	for i, rule := range pod.TopologySpreadConstraints {
 		if spread := parsed(rule.LabelSelector); rule.LabelSelector != nil && !p.willMeet(spread, p.RuntimeLabels) {
-			return &SelectorError{Field: fmt.Sprintf("topologySpreadConstraints[%d]", i), Selector: spread.String(), Problem: "misses its own pods"}
+			field := fmt.Sprintf("topologySpreadConstraints[%d]", i)
+			return &SelectorError{Field: field, Selector: spread.String(), Problem: "misses its own pods"}
 		}
 	}
 	return nil
 }
 
-// checkDependant has nothing to go by if the workload is written elsewhere.
+// checkDependant checks the selector of a Service or PodDisruptionBudget. It cannot check a selector whose workload is
+// not among the children.
 func checkDependant(p *plan, workloads []*plan) *SelectorError {
 	selector := selectorOf(p.wanted)
 	if p.Component != "" {

@@ -11,8 +11,9 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 )
 
-// An apply removes exactly the fields that its manager has and no longer sends. So to have a
-// field removed, the operator first becomes its manager, and to keep one, it first gives it up.
+// An apply removes exactly the fields that its manager owns and no longer sends. So to remove a field, the operator
+// first becomes the field's manager. To keep a field that it no longer sends, the operator first gives up ownership of
+// the field.
 
 var (
 	replicasField = []string{"spec", "replicas"}
@@ -23,7 +24,7 @@ func shortDigest(text string) string { return digest(text)[:4] }
 
 func (k *Keeper) listMark() string { return shortDigest(strings.Join(k.operator.TakeOver, "\n")) }
 
-// takeOverMark begins a child's stamp, and so says from which managers it has been taken over.
+// takeOverMark is the prefix of a child's stamp. It records the managers from which the child has been taken over.
 func (k *Keeper) takeOverMark() string {
 	mark := k.listMark()
 	for _, manager := range k.operator.TakeOver {
@@ -32,11 +33,13 @@ func (k *Keeper) takeOverMark() string {
 	return mark + "-"
 }
 
-// isPredecessor is true of a manager in TakeOver from which this child has not been taken over yet.
+// isPredecessor reports whether the entry belongs to a manager in TakeOver from which this child has not been taken
+// over yet.
 func (k *Keeper) isPredecessor(p *plan, entry metav1.ManagedFieldsEntry) bool {
 	mark, _, _ := strings.Cut(stampOf(p.live), "-")
-	// Format version 1 has the list's mark alone, and took only the fields of updates.
-	isTaken := strings.Contains(mark, "."+shortDigest(entry.Manager)) || mark == k.listMark() && entry.Operation == metav1.ManagedFieldsOperationUpdate
+	// Format version 1 wrote only listMark, and took over only the fields of Update operations.
+	isTaken := strings.Contains(mark, "."+shortDigest(entry.Manager)) ||
+		mark == k.listMark() && entry.Operation == metav1.ManagedFieldsOperationUpdate
 	return !isTaken && entry.Subresource == "" && !k.isOwnEntry(entry) && slices.Contains(k.operator.TakeOver, entry.Manager)
 }
 
@@ -48,7 +51,8 @@ func (k *Keeper) isOwnEntry(entry metav1.ManagedFieldsEntry) bool {
 	return entry.Manager == k.operator.Name && entry.Operation == metav1.ManagedFieldsOperationApply && entry.Subresource == ""
 }
 
-// takeOver makes the fields of some managers the operator's own, except those that it spares.
+// takeOver moves the fields of the chosen managers to the operator, except the fields that isExemptFromTakeOver
+// excludes.
 func (k *Keeper) takeOver(ctx context.Context, p *plan, from func(metav1.ManagedFieldsEntry) bool) error {
 	return k.change(ctx, p.live, func(live client.Object) error {
 		entries := live.GetManagedFields()
@@ -58,8 +62,11 @@ func (k *Keeper) takeOver(ctx context.Context, p *plan, from func(metav1.Managed
 				continue
 			}
 			if own < 0 {
-				own, entries = len(entries), append(entries, entries[i])
-				entries[own].Manager, entries[own].Operation, entries[own].FieldsV1 = k.operator.Name, metav1.ManagedFieldsOperationApply, nil
+				own = len(entries)
+				entries = append(entries, entries[i])
+				entries[own].Manager = k.operator.Name
+				entries[own].Operation = metav1.ManagedFieldsOperationApply
+				entries[own].FieldsV1 = nil
 			}
 			// A path means something only in its own API version.
 			if entries[i].APIVersion != entries[own].APIVersion {
@@ -68,7 +75,7 @@ func (k *Keeper) takeOver(ctx context.Context, p *plan, from func(metav1.Managed
 			taken := fieldpath.NewSet()
 			err := editFields(&entries[i], func(theirs *fieldpath.Set) *fieldpath.Set {
 				for path := range theirs.All() {
-					if !p.spares(path) {
+					if !p.isExemptFromTakeOver(path) {
 						taken.Insert(path.Copy())
 					}
 				}
@@ -86,8 +93,9 @@ func (k *Keeper) takeOver(ctx context.Context, p *plan, from func(metav1.Managed
 	})
 }
 
-// spares is true of the fields that were written once or by another program of the same name, and that nothing could bring back.
-func (p *plan) spares(path fieldpath.Path) bool {
+// isExemptFromTakeOver reports whether a field could not be restored after its removal, because it was written only
+// once or by another program with the same manager name.
+func (p *plan) isExemptFromTakeOver(path fieldpath.Path) bool {
 	var names []string
 	for _, element := range path {
 		if element.FieldName == nil {
@@ -106,7 +114,8 @@ func (p *plan) spares(path fieldpath.Path) bool {
 	return false
 }
 
-// giveUpReplicas keeps the live count of a child that leaves replicas out. The server would otherwise set it to 1.
+// giveUpReplicas keeps the live replica count when a child omits replicas. The API server would otherwise reset the
+// count to 1.
 func (k *Keeper) giveUpReplicas(ctx context.Context, p *plan) error {
 	if valueAt(p.wanted, replicasField...) != nil || !k.manages(p.live, replicasPath) {
 		return nil
@@ -114,7 +123,9 @@ func (k *Keeper) giveUpReplicas(ctx context.Context, p *plan) error {
 	return k.change(ctx, p.live, func(live client.Object) (err error) {
 		entries := live.GetManagedFields()
 		if own := slices.IndexFunc(entries, k.isOwnEntry); own >= 0 {
-			err = editFields(&entries[own], func(fields *fieldpath.Set) *fieldpath.Set { return fields.Difference(fieldpath.NewSet(replicasPath)) })
+			err = editFields(&entries[own], func(fields *fieldpath.Set) *fieldpath.Set {
+				return fields.Difference(fieldpath.NewSet(replicasPath))
+			})
 		}
 		live.SetManagedFields(entries)
 		return err

@@ -16,7 +16,8 @@ import (
 
 func (k *Keeper) areSettled(plans []*plan) bool {
 	return !slices.ContainsFunc(plans, func(p *plan) bool {
-		return p.waits || p.live == nil || p.live.GetDeletionTimestamp() != nil || p.needsNewSelector() || p.needsRelease() || k.hasPredecessor(p) ||
+		return p.waits || p.live == nil || p.live.GetDeletionTimestamp() != nil ||
+			p.needsNewSelector() || p.needsRelease() || k.hasPredecessor(p) ||
 			stampOf(p.live) != stampOf(p.wanted) || len(k.lostFields(p)) > 0
 	})
 }
@@ -28,9 +29,9 @@ func (p *plan) needsNewSelector() bool {
 func (k *Keeper) write(ctx context.Context, p *plan) error {
 	switch {
 	case p.live == nil:
-		made, err := k.send(ctx, p)
+		created, err := k.send(ctx, p)
 		if err == nil {
-			k.fights.end(round{child: made, stamp: stampOf(p.wanted)})
+			k.fights.end(attempt{child: created, stamp: stampOf(p.wanted)})
 		}
 		return err
 	case p.live.GetDeletionTimestamp() != nil:
@@ -41,24 +42,25 @@ func (k *Keeper) write(ctx context.Context, p *plan) error {
 		return err
 	}
 
-	round := round{needsWrite: true} // a fake client keeps no managed fields, so there is nothing to go by
+	current := attempt{needsWrite: true} // a fake client keeps no managed fields, so drift cannot be detected
 	if len(p.live.GetManagedFields()) > 0 {
-		round = k.fights.begin(p, k.lostFields(p))
+		current = k.fights.begin(p, k.lostFields(p))
 	}
-	if round.needsWrite {
+	if current.needsWrite {
 		_, err := k.send(ctx, p)
 		if apierrors.IsInvalid(err) {
-			err = k.clearTheWay(ctx, p, err)
+			err = k.replaceInvalidFields(ctx, p, err)
 		}
 		if apierrors.IsInvalid(err) && p.Recreate && !p.holdsData() {
 			return k.recreate(ctx, p)
 		} else if err != nil {
 			return err
 		}
-		k.fights.end(round)
+		k.fights.end(current)
 	}
-	if p.isWritten = true; round.fight != nil {
-		return round.fight
+	p.isWritten = true
+	if current.fight != nil {
+		return current.fight
 	}
 	if p.needsNewSelector() {
 		return k.recreate(ctx, p)
@@ -75,24 +77,24 @@ func (k *Keeper) prepareLive(ctx context.Context, p *plan) error {
 	}
 	if k.hasPredecessor(p) {
 		if err := k.takeOver(ctx, p, func(entry metav1.ManagedFieldsEntry) bool { return k.isPredecessor(p, entry) }); err != nil {
-			return fmt.Errorf("taking its fields over: %w", err)
+			return fmt.Errorf("taking over its fields: %w", err)
 		}
 	}
 	if err := k.noteRetention(ctx, p); err != nil {
-		return fmt.Errorf("noting that its claims refer to it: %w", err)
+		return fmt.Errorf("recording that it owns its PersistentVolumeClaims: %w", err)
 	}
 	if err := k.giveUpReplicas(ctx, p); err != nil {
-		return fmt.Errorf("giving its replicas up: %w", err)
+		return fmt.Errorf("giving up ownership of spec.replicas: %w", err)
 	}
 	return nil
 }
 
-// send applies the wanted object, but only to the object that the plan has seen. If somebody has
-// made an object of that name since, the server answers with a conflict.
+// send applies the wanted object, but only to the live object that the plan has seen. If somebody has created an object
+// of that name since then, the API server answers with a conflict.
 func (k *Keeper) send(ctx context.Context, p *plan) (types.UID, error) {
 	sent := p.wanted.DeepCopy()
 	if p.live == nil {
-		sent.SetResourceVersion("1") // no object has it, and the server ignores it when it creates one
+		sent.SetResourceVersion("1") // no object has this version, and the API server ignores it on creation
 	} else {
 		sent.SetUID(p.live.GetUID())
 	}
@@ -111,7 +113,8 @@ func (k *Keeper) change(ctx context.Context, object client.Object, edit func(liv
 		if err := k.uncached.Get(ctx, client.ObjectKeyFromObject(object), live); err != nil {
 			return err
 		} else if live.GetUID() != object.GetUID() {
-			return apierrors.NewConflict(schema.GroupResource{Group: kind.Group, Resource: kind.Kind}, object.GetName(), errors.New("another object has taken its name"))
+			return apierrors.NewConflict(schema.GroupResource{Group: kind.Group, Resource: kind.Kind}, object.GetName(),
+				errors.New("another object has taken its name"))
 		}
 		patch := client.MergeFromWithOptions(live.DeepCopyObject().(client.Object), client.MergeFromWithOptimisticLock{})
 		if err := edit(live); err != nil {

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# The last step of action.yml. It shows daytwo's report, then its GitHub annotations,
-# and exits with its status.
+# The last step of action.yml. It prints daytwo's report and then the GitHub annotations,
+# and exits with daytwo's exit status.
 #
 #   DAYTWO          the binary
 #   DAYTWO_COMMAND  test, check or merge
@@ -9,7 +9,7 @@
 # macOS runs this with bash 3.2.
 set -euo pipefail
 
-# Status 1 would mean findings.
+# Exit with status 2, because status 1 means that daytwo reported findings.
 fail() {
   echo "::error title=daytwo::$1"
   exit 2
@@ -24,8 +24,8 @@ esac
 scratch=$(mktemp -d) || fail "Could not make a temporary folder."
 trap 'rm -rf "$scratch"' EXIT
 
-# With the command in front the input is never empty, on which xargs's versions differ.
-# They would all keep the line break after a backslash.
+# Versions of xargs treat empty input differently, so the command goes in front to keep the input non-empty.
+# Every version would keep a line break that follows a backslash, so those are removed first.
 line="$DAYTWO_COMMAND ${DAYTWO_ARGS-}"
 line=${line//\\$'\n'/}
 xargs printf '%s\0' <<<"$line" >"$scratch/words" || fail "Could not split args. Close each quote on the line that opens it."
@@ -34,8 +34,8 @@ while IFS= read -r -d '' word; do
   words+=("$word")
 done <"$scratch/words"
 
-# The report quotes objects and logs, which the runner must not take for workflow commands.
-# It reads the two streams in no set order, so they are joined.
+# The report quotes objects and logs, which the runner must not interpret as workflow commands.
+# The runner reads stdout and stderr in no fixed order, so stderr is redirected to stdout.
 token=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
 echo "::stop-commands::$token"
 status=0
@@ -43,7 +43,7 @@ status=0
 "$DAYTWO" "${words[0]}" --report "github=$scratch/annotations" "${words[@]:1}" 2>&1 || status=$?
 printf '\n::%s::\n' "$token"
 
-# A run that could not check may leave no report.
+# If daytwo could not check, it may not have written the annotations.
 if [[ -f $scratch/annotations ]]; then
   cat "$scratch/annotations"
 fi

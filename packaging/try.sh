@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Unpacks the Linux archive and the Debian package in a folder of `make dist`, and uses them away from the sources.
+# Takes the output folder of `make dist`, unpacks the Linux archive and the Debian package,
+# and runs both binaries outside the source tree.
 set -euo pipefail
 dist=$(cd "$1" && pwd)
 scratch=$(mktemp -d)

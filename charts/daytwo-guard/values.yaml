@@ -1,4 +1,4 @@
-# Build it from daytwo's Containerfile, and push it where the cluster can pull it.
+# Build the image from daytwo's Containerfile, and push it to a registry that the cluster can pull from.
 image: daytwo:latest
 imagePullSecrets: []
 
@@ -10,15 +10,15 @@ nodeSelector: {}
 tolerations: []
 priorityClassName: ""
 
-# The webhook is never called for these, nor for kube-system or the guard's own namespace.
+# The webhook is never called for these namespaces, for kube-system, or for the guard's own namespace.
 excludeNamespaces: []
 
-# The time between two looks at all selectors.
+# How often the guard checks all selectors in the cluster.
 interval: 1m
-# Findings that the metrics leave out, as under accept in daytwo.yaml.
+# Findings to leave out of the metrics. Entries have the same format as accept in daytwo.yaml.
 accept: []
 
-# A PodMonitor and a PrometheusRule with example alerts. They need the Prometheus operator.
+# Adds a PodMonitor and a PrometheusRule with example alerts. Both need the Prometheus operator.
 monitoring:
   enabled: false
   labels: {}

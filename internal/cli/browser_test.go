@@ -71,7 +71,13 @@ func TestHTMLReportInChromium(t *testing.T) {
 	want(fmt.Sprintf(`%s.querySelector(".sides").textContent.includes(%q)`, annotated, markup), "true")
 	want(`document.querySelectorAll("img, #planted").length + " " + document.title`, "0 daytwo report")
 
-	do(chromedp.EmulateViewport(360, 700))
+	// An id stays in its own row, however the row's text wraps.
+	const idsAreInTheirRows = `[...document.querySelectorAll(".finding > summary")].every(row =>
+		row.querySelector(".id").getBoundingClientRect().bottom <= row.getBoundingClientRect().bottom)`
+	for _, width := range []int64{760, 700, 360} {
+		do(chromedp.EmulateViewport(width, 700))
+		want(idsAreInTheirRows, "true")
+	}
 	want(`document.querySelectorAll(".finding").forEach(f => f.open = true) ?? document.documentElement.scrollWidth <= innerWidth`, "true")
 
 	const background = `getComputedStyle(document.body).backgroundColor`

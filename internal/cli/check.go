@@ -61,21 +61,21 @@ Exit status: 0 checked and clean, 1 findings, 2 could not check.`,
 			options.Stdin, options.AuditLog = cmd.InOrStdin(), auditLog
 			defer options.Loader.Close()
 			spareMemory()
-			var vacuous error
+			var noPass string
 			r, err := interruptibly(cmd.Context(), func() (*report.Report, error) {
 				seen, err := survey.Gather(cmd.Context(), options)
 				if err != nil {
 					return nil, err
 				}
-				r := reportOf(rule.Inspect(seen, out.acceptances...), nil)
+				r := reportOf(rule.Inspect(seen, out.acceptances...))
 				r.OfCheck, r.Summary.Objects, r.Summary.Selectors = true, seen.Objects, seen.Selectors()
-				vacuous = vacuousCheck(seen, r)
+				noPass = whyNoPass(seen, r)
 				return r, nil
 			})
 			if err != nil {
 				return err
 			}
-			return out.deliver(cmd.Context(), cmd.OutOrStdout(), r, vacuous)
+			return out.deliver(cmd.Context(), cmd.OutOrStdout(), r, noPass)
 		},
 	}
 	flags.addCheckFlags(cmd.Flags())
@@ -174,19 +174,19 @@ func tableOf(c config.Check) selector.Table {
 	return table
 }
 
-// vacuousCheck does not count volatile-selector, which reads a selector's keys and does not say that it selects anything.
-func vacuousCheck(seen *selector.Survey, r *report.Report) error {
+// whyNoPass does not count volatile-selector, which reads a selector's keys and does not say that it selects anything.
+func whyNoPass(seen *selector.Survey, r *report.Report) string {
 	hasDoubt := slices.ContainsFunc(r.NotChecked, func(n finding.NotChecked) bool { return n.Field != "" })
 	switch checked := r.Summary.Checked; {
 	case len(seen.Unbuilt) > 0:
-		return fmt.Errorf("%s could not be built without --download, so this is not a pass", strings.Join(seen.Unbuilt, ", "))
+		return fmt.Sprintf("%s could not be built without --download, so this is not a pass", strings.Join(seen.Unbuilt, ", "))
 	case len(checked) > 1 || len(checked) == 1 && (checked[0] != "volatile-selector" || !hasDoubt):
-		return nil
+		return ""
 	case len(checked) == 1:
-		return errors.New("no selector could be matched against anything, so this is not a pass; the report says why")
+		return "no selector could be matched against anything, so this is not a pass; the report says why"
 	case seen.Cluster != nil && seen.Cluster.Namespaces != nil:
-		return fmt.Errorf("no selector could be checked in the namespace %s, so this is not a pass; see --namespace and --all-namespaces", strings.Join(seen.Cluster.Namespaces, " or "))
+		return fmt.Sprintf("no selector could be checked in the namespace %s, so this is not a pass; see --namespace and --all-namespaces", strings.Join(seen.Cluster.Namespaces, " or "))
 	default:
-		return errors.New("no selector could be checked, so this is not a pass. What a custom resource would install is not looked into")
+		return "no selector could be checked, so this is not a pass. What a custom resource would install is not looked into"
 	}
 }

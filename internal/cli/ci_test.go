@@ -3,15 +3,12 @@
 package cli
 
 import (
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"golang.org/x/sys/unix"
 )
 
 func shop() string { return string(must(os.ReadFile(examples + "/manifests/shop.yaml"))) }
@@ -35,9 +32,7 @@ func TestBaselineHoldsAfterLinesMove(t *testing.T) {
 func TestColourIsForTerminalsThatWantIt(t *testing.T) {
 	t.Parallel()
 	for noColour, want := range map[string]bool{"": true, "1": false} {
-		terminal := must(os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0))
-		must(0, unix.IoctlSetPointerInt(int(terminal.Fd()), unix.TIOCSPTLCK, 0))
-		screen := must(os.OpenFile(fmt.Sprint("/dev/pts/", must(unix.IoctlGetInt(int(terminal.Fd()), unix.TIOCGPTN))), os.O_WRONLY|unix.O_NOCTTY, 0))
+		terminal, screen := openTerminal(t)
 		r := daytwo(t, "check", "a.yaml").write("a.yaml", shop())
 		r.Stdout, r.Env = screen, append(r.Env, "TERM=xterm", "NO_COLOR="+noColour)
 		r.start()

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/daytwo-k8s/daytwo/internal/scenario"
+	"github.com/daytwo-k8s/daytwo/internal/env/existing"
 )
 
 func newCleanCommand() *cobra.Command {
@@ -24,7 +24,7 @@ cannot tell a killed run's from those of one that is under way: see --older-than
 			if err != nil {
 				return err
 			}
-			scratch, err := scenario.ScratchIn(config)
+			scratch, err := existing.ScratchIn(config)
 			if err != nil {
 				return err
 			}

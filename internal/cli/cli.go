@@ -18,6 +18,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/launch"
 	"github.com/daytwo-k8s/daytwo/internal/report"
 	"github.com/daytwo-k8s/daytwo/internal/sandbox"
+	"github.com/daytwo-k8s/daytwo/internal/testrun"
 )
 
 // The exit statuses.
@@ -30,7 +31,7 @@ const (
 var (
 	// errFindings has nothing to add to the report.
 	errFindings    = errors.New("there are findings")
-	errInterrupted = errors.New("interrupted")
+	errInterrupted = testrun.ErrInterrupted
 )
 
 // Main runs the program and returns its exit status.

@@ -3,9 +3,9 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/report"
 	"github.com/daytwo-k8s/daytwo/internal/rule"
+	"github.com/daytwo-k8s/daytwo/internal/scenario"
 )
 
 // completeFlags offers the values of the flags that have few.
@@ -14,8 +14,8 @@ func completeFlags(cmd *cobra.Command) {
 		"output": report.FormatNames(), "fail-on": {"error", "warning", "note", failNever}, "require": rule.IDs(),
 		"fields": {"metadata", "all"}, "isolation": {"namespaces", "none"},
 	}
-	for _, scenario := range evidence.Scenarios {
-		choices["only"] = append(choices["only"], string(scenario))
+	for _, name := range scenario.Names() {
+		choices["only"] = append(choices["only"], string(name))
 	}
 	for name, values := range choices {
 		// The only error is that the command has no such flag.

@@ -23,6 +23,8 @@ func TestBadInput(t *testing.T) {
 		args  []string
 		files map[string]string
 		says  []string
+		// hasReport is for a run that got as far as the controller's crash.
+		hasReport bool
 	}{
 		"nothing":              {args: []string{"test"}, says: []string{"nothing to test", "daytwo.yaml", "--install", "--sample", "after --"}},
 		"unknown command":      {args: []string{"tset"}, says: []string{`unknown command "tset"`}},
@@ -54,12 +56,12 @@ func TestBadInput(t *testing.T) {
 		"sample with an unknown field": {
 			args:  flags("--sample", "typo.yaml"),
 			files: map[string]string{"typo.yaml": "{apiVersion: example.com/v1, kind: Cache, metadata: {name: c, uid: x, lables: {}}, spec: {image: i, replica: 2}}"},
-			says:  []string{"typo.yaml:1: Cache c: the API server refuses it", `unknown field "spec.replica"`, `unknown field "metadata.lables"`},
+			says:  []string{"typo.yaml:1: Cache c: the API server rejects it", `unknown field "spec.replica"`, `unknown field "metadata.lables"`},
 		},
 		"controller that exits cleanly, and tells a secret": {
 			args:  exampleArgs([]string{"--install", "secret.yaml"}, "sh", "-c", `printf 'the key is tops3cret\033[2J'`),
 			files: map[string]string{"secret.yaml": "{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {key: tops3cret}}"},
-			says:  []string{"ended with exit status 0 before it watched caches.example.com", `| the key is [redacted]\x1b[2J`},
+			says:  []string{"ended with exit status 0 before it watched caches.example.com", `| the key is [redacted]\x1b[2J`}, hasReport: true,
 		},
 		"controller that does nothing": {
 			args: exampleArgs([]string{"--start-timeout", "1s"}, "sleep", "600"),
@@ -76,8 +78,8 @@ func TestBadInput(t *testing.T) {
 			for file, content := range tc.files {
 				r.write(file, content)
 			}
-			if r.want(exitUnchecked, tc.says...); r.stdout.String() != "" {
-				t.Errorf("a failed run wrote to standard output:\n%s", &r.stdout)
+			if r.want(exitUnchecked, tc.says...); r.stdout.String() != "" != tc.hasReport {
+				t.Errorf("standard output has:\n%s", &r.stdout)
 			}
 			for file, content := range tc.files {
 				if got := string(must(os.ReadFile(filepath.Join(r.Dir, file)))); got != content {
@@ -125,7 +127,7 @@ func TestNothingIsLeftBehind(t *testing.T) {
 	t.Run("time-out", func(t *testing.T) {
 		t.Parallel()
 		r, alive := stubborn(t, "--timeout", "8s")
-		if r.want(exitUnchecked, "no result after 8s"); alive() {
+		if r.want(exitUnchecked, "the time-out of 8s was reached"); alive() {
 			t.Error("a process is left")
 		}
 	})
@@ -133,7 +135,7 @@ func TestNothingIsLeftBehind(t *testing.T) {
 		t.Parallel()
 		r, _ := stubborn(t, "--timeout", "1s", "--install", "pipe")
 		must(0, syscall.Mkfifo(filepath.Join(r.Dir, "pipe"), 0o600))
-		r.want(exitUnchecked, "no result after 1s")
+		r.want(exitUnchecked, "the time-out of 1s was reached")
 	})
 	t.Run("interrupt during the start", func(t *testing.T) {
 		t.Parallel()

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -91,7 +92,12 @@ func exampleArgs(flags []string, command ...string) []string {
 	return append(append(append(args, flags...), "--"), command...)
 }
 
-func exampleBinary(name string) string { return must(filepath.Join(binaries, name), buildExamples()) }
+func exampleBinary(name string) string {
+	if testing.Short() { // the test is skipped before it could run the program
+		return name
+	}
+	return must(filepath.Join(binaries, name), buildExamples())
+}
 
 // run is daytwo as a process, with a temporary folder of its own.
 type run struct {
@@ -119,6 +125,9 @@ func (b *syncBuffer) String() string {
 }
 
 func daytwo(t testing.TB, args ...string) *run {
+	if testing.Short() && len(args) > 0 && slices.Contains([]string{"test", "replay", "sandbox", "guard"}, args[0]) {
+		t.Skip("this may start a control plane")
+	}
 	r := &run{Cmd: exec.CommandContext(t.Context(), must(os.Executable()), args...), t: t, temp: t.TempDir()}
 	r.Args[0], r.Dir = programName, t.TempDir()
 	r.Env = append(os.Environ(), "TMPDIR="+r.temp)

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -11,11 +10,10 @@ import (
 
 	"github.com/daytwo-k8s/daytwo/internal/config"
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
-	"github.com/daytwo-k8s/daytwo/internal/finding"
 	"github.com/daytwo-k8s/daytwo/internal/report"
 	"github.com/daytwo-k8s/daytwo/internal/rule"
 	"github.com/daytwo-k8s/daytwo/internal/scenario"
-	"github.com/daytwo-k8s/daytwo/internal/source"
+	"github.com/daytwo-k8s/daytwo/internal/testrun"
 )
 
 func newMergeCommand() *cobra.Command {
@@ -48,15 +46,11 @@ Exit status: that of one test, or 2 if a shard is missing.`,
 				}
 				parts[i].File = path
 			}
-			merged, err := report.Merge(parts, rule.InOrder)
+			merged, err := report.Merge(parts, rule.InOrder, scenario.Names())
 			if err != nil {
 				return err
 			}
-			var vacuous error
-			if merged.Incomplete != nil {
-				vacuous, merged.Incomplete = errors.New(merged.Incomplete[0]), nil
-			}
-			return out.deliver(cmd.Context(), cmd.OutOrStdout(), merged, vacuous)
+			return out.deliver(cmd.Context(), cmd.OutOrStdout(), merged, report.WhyNoPass(parts))
 		},
 	}
 	cmd.Flags().StringVar(&flags.File, "config", "", "read this `FILE` instead of ./"+config.FileName)
@@ -78,8 +72,8 @@ func parseShard(text string) (scenario.Shard, error) {
 }
 
 // asShard sets aside what one part of a run cannot decide.
-func (t *test) asShard(r *report.Report, v rule.Verdict, samples, manifests []source.Manifest) {
-	o := t.options
+func (t *test) asShard(r *report.Report, result *testrun.Result) {
+	o, samples, manifests := t.scope, t.loaded.Engine.Samples, t.loaded.Local.Release.Manifests
 	plan := []string{release(), fmt.Sprint(o.Only, o.Fields, o.AllFields, o.Seed, t.Ready, t.cluster != nil)}
 	for _, m := range samples {
 		if content, _ := json.Marshal(m.Object); m.GetKind() != "Secret" { // it came from JSON
@@ -90,6 +84,9 @@ func (t *test) asShard(r *report.Report, v rule.Verdict, samples, manifests []so
 		versions, _ := json.Marshal(evidence.NewObject(m.Object).Value("spec", "versions")) // a CRD's schemas
 		plan = append(plan, m.GetKind(), m.GetName(), string(versions))
 	}
-	r.Shard = &report.Shard{Index: o.Shard.Index, Of: o.Shard.Of, Plan: finding.Digest(plan...), Lacking: v.Lacking, Stale: r.Stale}
+	r.Shard = &report.Shard{
+		Index: o.Shard.Index, Of: o.Shard.Of, Plan: evidence.Digest(plan...),
+		Lacking: result.Lacking, Stale: r.Stale, Vacuous: result.NothingJudged, PodsFail: result.PodsFail, TriedFields: result.Extent.TriedFields,
+	}
 	r.Stale, t.out.require = nil, nil
 }

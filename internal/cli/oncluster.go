@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,17 +9,12 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/pflag"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 
 	"github.com/daytwo-k8s/daytwo/internal/config"
-	"github.com/daytwo-k8s/daytwo/internal/evidence"
-	"github.com/daytwo-k8s/daytwo/internal/scenario"
+	"github.com/daytwo-k8s/daytwo/internal/env/existing"
 )
 
 // target is a cluster that daytwo is to write to. It is never the current context by default.
@@ -102,75 +96,8 @@ func (c *onCluster) adjust(s *settings, hasCommand bool) error {
 	return err
 }
 
-// run is the scenarios, with the stage's samples and no sandbox.
-func (c *onCluster) run(ctx context.Context, st *stage, o scenario.Options) ([]*evidence.Experiment, error) {
+// options are for a command line that adjust has accepted.
+func (c *onCluster) options(s *settings) (*existing.Options, error) {
 	cluster, err := c.connect()
-	if err != nil {
-		return nil, err
-	}
-	controller := &installed{limit: max(st.settings.StartTimeout, 5*time.Minute)}
-	if controller.client, err = kubernetes.NewForConfig(cluster); err != nil {
-		return nil, err
-	}
-	if controller.namespace, controller.name, o.CanRestart = strings.Cut(c.restart, "/"); o.CanRestart {
-		if _, err := controller.pods(ctx); err != nil {
-			return nil, fmt.Errorf("--restart-controller: %w", err)
-		}
-	}
-	st.progress.notice(fmt.Sprintf("testing in the context %s, in namespaces named daytwo-*", c.context))
-	o.OnCluster, o.Cluster, o.Janitor, o.Controller = true, cluster, cluster, controller
-	o.HoldPods = func(string) func() { return func() {} } // real pods take their time anyway
-	return scenario.Run(ctx, st.describe(o))
-}
-
-// installed is a controller that runs in the cluster. Nothing of it is seen but its pods.
-type installed struct {
-	client          kubernetes.Interface
-	namespace, name string
-	limit           time.Duration
-}
-
-func (*installed) Stop(context.Context) error   { return nil }
-func (*installed) Exited() string               { return "" }
-func (*installed) LogSince(int) ([]string, int) { return nil, 0 }
-
-// pods leaves out any that the Deployment's selector merely captures.
-func (c *installed) pods(ctx context.Context) ([]corev1.Pod, error) {
-	deployment, err := c.client.AppsV1().Deployments(c.namespace).Get(ctx, c.name, metav1.GetOptions{})
-	if err != nil {
-		return nil, err
-	}
-	pods, err := c.client.CoreV1().Pods(c.namespace).List(ctx, metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(deployment.Spec.Selector)})
-	if err != nil {
-		return nil, err
-	}
-	return slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool {
-		owner := metav1.GetControllerOfNoCopy(&pod)
-		return owner == nil || owner.Name != c.name+"-"+pod.Labels["pod-template-hash"]
-	}), nil
-}
-
-// Restart deletes the pods, which leaves the Deployment as it is, and waits for their successors.
-func (c *installed) Restart(ctx context.Context) error {
-	old, err := c.pods(ctx)
-	if err == nil && len(old) == 0 {
-		err = errors.New("it has no pods")
-	}
-	for i := 0; err == nil && i < len(old); i++ {
-		err = c.client.CoreV1().Pods(c.namespace).Delete(ctx, old[i].Name, metav1.DeleteOptions{})
-	}
-	if err == nil {
-		err = wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, c.limit, true, func(ctx context.Context) (bool, error) {
-			now, err := c.pods(ctx)
-			return len(now) > 0 && !slices.ContainsFunc(now, func(pod corev1.Pod) bool {
-				return pod.DeletionTimestamp != nil || !slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-					return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-				})
-			}), err
-		})
-	}
-	if err != nil {
-		return fmt.Errorf("restarting the Deployment %s/%s: %w", c.namespace, c.name, err)
-	}
-	return nil
+	return &existing.Options{Config: cluster, Deployment: c.restart, RestartLimit: max(s.StartTimeout, 5*time.Minute)}, err
 }

@@ -83,7 +83,7 @@ func TestOnACluster(t *testing.T) {
 
 	interrupted := underWay()
 	must(0, interrupted.Process.Signal(syscall.SIGINT))
-	interrupted.want(exitUnchecked, "interrupted")
+	wantContains(t, interrupted.want(exitUnchecked, "interrupted").stdout.String(), "Incomplete: the run was cut off: interrupted")
 	wantAsFound("after Ctrl-C")
 
 	killed := underWay()

@@ -8,14 +8,15 @@ import (
 	"io"
 	"maps"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"golang.org/x/term"
 
 	"github.com/daytwo-k8s/daytwo/internal/config"
-	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/finding"
 	"github.com/daytwo-k8s/daytwo/internal/report"
 	"github.com/daytwo-k8s/daytwo/internal/rule"
@@ -34,8 +35,9 @@ type output struct {
 	baseline    *report.Report
 	artifacts   report.Artifacts
 	logs        report.Logs
-	// failure is what could not be saved during the run, and leftovers what could not be removed after it.
-	failure, leftovers error
+	verbose     bool
+	// cutOff is why the run did not reach its end, and failure is what could not be saved or removed.
+	cutOff, failure error
 }
 
 type reportFile struct {
@@ -47,7 +49,7 @@ const failNever = "never"
 
 // newOutput is told which rules the command applies.
 func newOutput(s *settings, reportFlags []string, applies func(rule.Rule) bool) (*output, error) {
-	o := &output{failOn: s.FailOn}
+	o := &output{failOn: s.FailOn, verbose: s.verbose}
 	var err error
 	if o.stdout, err = report.FormatNamed(s.Output); err != nil {
 		return nil, s.blame("output", "output", err)
@@ -131,8 +133,8 @@ func unknownRule(id string) error {
 	return fmt.Errorf("there is no rule %q; the rules are %s", id, strings.Join(rule.IDs(), ", "))
 }
 
-func reportOf(v rule.Verdict, experiments []*evidence.Experiment) *report.Report {
-	r := report.New(v.Findings, v.NotChecked, v.Checked, experiments)
+func reportOf(v rule.Verdict) *report.Report {
+	r := report.New(v.Findings, v.NotChecked, v.Checked)
 	r.Accepted, r.Stale = v.Accepted, v.Stale
 	return r
 }
@@ -191,25 +193,15 @@ func (o *output) checkFiles(inputs []string) error {
 	return nil
 }
 
-// deliver writes every report that it can, and returns the run's result. vacuous,
-// if not nil, says why a run with no failing finding is still not a pass.
-func (o *output) deliver(ctx context.Context, stdout io.Writer, r *report.Report, vacuous error) error {
-	if r.Version, r.Rules = release(), o.rules; o.failOn != failNever {
-		r.FailOn = finding.Severity(o.failOn)
+// deliver writes every report that it can, and returns the run's result.
+// noPass, if not "", says why a run with no failing finding is still not a pass.
+func (o *output) deliver(ctx context.Context, stdout io.Writer, r *report.Report, noPass string) error {
+	if errors.Is(o.cutOff, errInterrupted) { // the first signal has cut the run off, and only another stops the report
+		var stop context.CancelFunc
+		ctx, stop = signal.NotifyContext(context.WithoutCancel(ctx), syscall.SIGINT, syscall.SIGTERM)
+		defer stop()
 	}
-	if o.baseline != nil {
-		r.Compare(o.baseline)
-	}
-	fails := slices.ContainsFunc(r.Findings, r.Fails)
-	if !fails && vacuous != nil {
-		r.Incomplete = append(r.Incomplete, vacuous.Error())
-	}
-	for _, id := range o.require {
-		if !slices.Contains(r.Summary.Checked, id) {
-			r.Incomplete = append(r.Incomplete, id+" is required and was not checked; the report says why")
-		}
-	}
-
+	fails, problems := o.complete(r, noPass)
 	r.Redact(redactor)
 	// Nothing is saved before all is formatted, so that Ctrl-C leaves the earlier files.
 	contents, err := interruptibly(ctx, func() ([][]byte, error) { return o.format(r) })
@@ -217,23 +209,55 @@ func (o *output) deliver(ctx context.Context, stdout io.Writer, r *report.Report
 		return err
 	}
 	_, err = interruptibly(ctx, func() (int, error) { return stdout.Write(contents[0]) })
-	if errors.Is(err, errInterrupted) {
+	if ctx.Err() != nil && err != nil {
 		return err
 	}
-	errs := []error{err, o.failure, o.leftovers}
+	errs := []error{o.cutOff, err, o.failure}
 	for i, file := range o.files {
-		errs = append(errs, report.Save(file.path, contents[i+1]))
+		// A run that was cut off before it judged anything is not worth an earlier report.
+		if info, err := os.Stat(file.path); err != nil || !info.Mode().IsRegular() || !r.CutOff || len(r.Summary.Checked) > 0 {
+			errs = append(errs, report.Save(file.path, contents[i+1]))
+		}
 	}
 	if o.artifacts != "" {
-		errs = append(errs, o.artifacts.Save(r, o.logs != "" && slices.Equal(source.BoundsOf(string(o.artifacts)), source.BoundsOf(string(o.logs)))))
+		hasLogs := o.logs != "" && slices.Equal(source.BoundsOf(string(o.artifacts)), source.BoundsOf(string(o.logs)))
+		errs = append(errs, o.artifacts.Save(r, hasLogs))
 	}
-	for _, reason := range r.Incomplete {
-		errs = append(errs, errors.New(reason))
+	for _, problem := range problems {
+		errs = append(errs, errors.New(problem))
 	}
 	if err := errors.Join(errs...); err != nil || !fails {
 		return err
 	}
 	return errFindings
+}
+
+// complete adds to a report what the command line has asked for. It says whether a
+// finding fails the run, and returns the reasons for exit status 2 other than cutOff.
+func (o *output) complete(r *report.Report, noPass string) (fails bool, problems []string) {
+	r.Version, r.Rules, r.Verbose = release(), o.rules, o.verbose
+	if o.failOn != failNever {
+		r.FailOn = finding.Severity(o.failOn)
+	}
+	if o.baseline != nil {
+		r.Compare(o.baseline)
+	}
+	fails, problems = slices.ContainsFunc(r.Findings, r.Fails), r.Incomplete
+	if !fails && noPass != "" && o.cutOff == nil && !r.CutOff {
+		problems = append(problems, noPass)
+	}
+	for _, id := range o.require {
+		if !slices.Contains(r.Summary.Checked, id) {
+			problems = append(problems, id+" is required and was not checked; the report says why")
+		}
+	}
+	r.Incomplete = slices.Clone(problems)
+	if o.cutOff != nil {
+		// The later lines have the controller's log, which is for the user alone.
+		reason, _, _ := strings.Cut(o.cutOff.Error(), "\n")
+		r.CutOff, r.Incomplete = true, slices.Insert(r.Incomplete, 0, "the run was cut off: "+reason)
+	}
+	return fails, problems
 }
 
 // format gives the report for standard output, and then for each file.

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/daytwo-k8s/daytwo/internal/finding"
 	"github.com/daytwo-k8s/daytwo/internal/report"
 )
 
@@ -16,13 +17,14 @@ import (
 type progress struct {
 	out   *os.File
 	live  bool
-	muted bool
 	began time.Time
 	done  chan struct{}
 
 	mu      sync.Mutex
 	current string
-	frame   int
+	// cases counts the cases that are done, out of those planned so far.
+	cases string
+	frame int
 }
 
 const clearLine = "\r\x1b[K"
@@ -57,7 +59,7 @@ func (p *progress) draw() {
 		return
 	}
 	const spinner = `|/-\`
-	line := []rune(fmt.Sprintf("%c %3.0fs %s", spinner[p.frame%len(spinner)], time.Since(p.began).Seconds(), p.current))
+	line := []rune(fmt.Sprintf("%c %3.0fs %s%s", spinner[p.frame%len(spinner)], time.Since(p.began).Seconds(), p.cases, p.current))
 	// A line that wraps could not be taken back.
 	if width, _, err := term.GetSize(int(p.out.Fd())); err == nil && width > 0 && len(line) >= width {
 		line = line[:width-1]
@@ -76,11 +78,20 @@ func (p *progress) step(text string) {
 	p.draw()
 }
 
+func (p *progress) count(done, planned int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.cases = fmt.Sprintf("[%d of %d cases] ", done, planned)
+	p.draw()
+}
+
+// found shows a finding that has just been confirmed.
+func (p *progress) found(f finding.Finding) {
+	p.notice(redactor.RedactNames(fmt.Sprintf("found: %s [%s] %s", f.Severity, f.Rule, f.Message)))
+}
+
 // notice prints a line that stays.
 func (p *progress) notice(text string) {
-	if p.muted {
-		return
-	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.live {

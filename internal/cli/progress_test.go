@@ -3,9 +3,7 @@
 package cli
 
 import (
-	"fmt"
 	"io"
-	"os"
 	"strings"
 	"testing"
 
@@ -14,21 +12,19 @@ import (
 
 func TestProgressIsOneLiveLineOnATerminal(t *testing.T) {
 	t.Setenv("TERM", "xterm")
-	screen := must(os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0))
-	defer func() { _ = screen.Close() }()
-	must(0, unix.IoctlSetPointerInt(int(screen.Fd()), unix.TIOCSPTLCK, 0))
-	terminal := must(os.OpenFile(fmt.Sprint("/dev/pts/", must(unix.IoctlGetInt(int(screen.Fd()), unix.TIOCGPTN))), os.O_RDWR|unix.O_NOCTTY, 0))
-	must(0, unix.IoctlSetWinsize(int(terminal.Fd()), unix.TIOCSWINSZ, &unix.Winsize{Row: 24, Col: 30}))
+	terminal, screen := openTerminal(t)
+	must(0, unix.IoctlSetWinsize(int(screen.Fd()), unix.TIOCSWINSZ, &unix.Winsize{Row: 24, Col: 50}))
 
-	p := startProgress(terminal)
+	p := startProgress(screen)
 	p.step("first")
+	p.count(3, 12)
 	p.step("a second step, far too long for a narrow terminal")
 	p.stop()
-	must(0, terminal.Close())
+	must(0, screen.Close())
 
-	shown, _ := io.ReadAll(screen) // ends with an error once the terminal is closed
+	shown, _ := io.ReadAll(terminal) // it ends in an error, once the other side is closed
 	got := string(shown)
-	wantContains(t, got, "first"+clearLine, "a second step")
+	wantContains(t, got, "first"+clearLine, "[3 of 12 cases] a second step")
 	if strings.Contains(got, "\n") || strings.Contains(got, "narrow") || !strings.HasSuffix(got, clearLine) {
 		t.Errorf("the line does not stay one line, or is not taken away: %q", got)
 	}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/report"
-	"github.com/daytwo-k8s/daytwo/internal/source"
 )
 
 // What a report keeps of a test, so that a finding can be replayed.
@@ -90,11 +89,4 @@ func restoreFlags(run report.Run, flags *pflag.FlagSet) error {
 // isRedacted finds where format version 1 has left a secret out.
 func isRedacted(words []string) bool {
 	return strings.Contains(strings.Join(words, " "), evidence.Redacted)
-}
-
-// locateWorkload points the findings of a controller with no sample at its own manifest.
-func locateWorkload(e *evidence.Experiment, manifests []source.Manifest) {
-	if i := slices.IndexFunc(manifests, func(m source.Manifest) bool { return m.GetKind() == e.Owner.Kind && m.GetName() == e.Owner.Name }); e.Locate == nil && i >= 0 {
-		e.Locate = manifests[i].Locate
-	}
 }

@@ -11,12 +11,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/daytwo-k8s/daytwo/internal/config"
+	"github.com/daytwo-k8s/daytwo/internal/engine"
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/finding"
 	"github.com/daytwo-k8s/daytwo/internal/report"
 	"github.com/daytwo-k8s/daytwo/internal/rule"
 	"github.com/daytwo-k8s/daytwo/internal/scenario"
+	"github.com/daytwo-k8s/daytwo/internal/testrun"
 )
 
 // replay is one run of the command.
@@ -65,23 +66,24 @@ func (r *replay) run(cmd *cobra.Command, args []string) error {
 		}
 		defer kubeconfig.remove()
 	}
-	result, experiments, err := t.run(cmd.Context())
+	result, outcome, err := t.run(cmd.Context())
 	if err != nil {
 		return err
 	}
 	result.Redact(redactor) // as the stored report is, with which it is compared
 	seen, isThere := result.Find(r.finding.ID)
-	var doubt error
+	var doubt string
 	var kept []finding.Finding
 	if isThere {
 		kept = append(kept, seen)
 	} else {
-		doubt = r.doubt(result, experiments, len(t.Samples) > 0)
+		doubt = r.doubt(result, cmp.Or(outcome.PodsFail, outcome.NothingJudged))
 	}
 	others := len(result.Findings) + len(result.Accepted) - len(kept)
 	narrowed := report.New(kept, slices.DeleteFunc(result.NotChecked, func(n finding.NotChecked) bool {
 		return n.Rule != r.finding.Rule && n.Rule != finding.AnyRule && n.Field == ""
-	}), slices.DeleteFunc(result.Summary.Checked, func(id string) bool { return id != r.finding.Rule }), experiments)
+	}), slices.DeleteFunc(result.Summary.Checked, func(id string) bool { return id != r.finding.Rule }))
+	narrowed.SetExtent(outcome.Extent, scenario.Names())
 	narrowed.Run = result.Run
 	verdict := t.out.deliver(cmd.Context(), cmd.OutOrStdout(), narrowed, doubt)
 	switch {
@@ -133,7 +135,7 @@ func (r *replay) plan(cmd *cobra.Command, args []string) (*test, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w\nThe report has its paths as they were typed, so replay it in the folder where the test ran", err)
 	}
-	t.options.Owner = r.finding.Replay.Owner
+	t.resource, t.scope.Only, t.scope.Controls = r.finding.Replay.Resource, []evidence.Scenario{r.finding.Replay.Scenario}, r.controls()
 	t.chosen = append(t.chosen, fmt.Sprintf("replaying %s of %s: %s", r.finding.Rule, r.finding.Object, strings.Join(t.Only, ", ")))
 	return t, t.out.spare(words[:1])
 }
@@ -156,69 +158,81 @@ func (r *replay) read(path, id string) (err error) {
 	return nil
 }
 
-// doubt says why a finding that was not seen may still be there, or is nil. A field that no
-// longer reaches a child, or that the API server now refuses, is mended, though nothing could be compared.
-func (r *replay) doubt(result *report.Report, experiments []*evidence.Experiment, hasSamples bool) error {
-	f := r.finding
-	unsure := func(reason string) error { return fmt.Errorf("cannot tell whether %s is gone: %s", f.ID, reason) }
-	wasSaid := func(field, reason string) bool {
-		return slices.ContainsFunc(r.stored.NotChecked, func(n finding.NotChecked) bool { return n.Field == field && strings.HasPrefix(n.Reason, reason) })
+// controls picks a few maps whose updates the stored run saw applied. Rules need them to tell a controller that never updates a
+// child from a controller that waits for its application. Those that change the pod template of the finding's object tell the most.
+func (r *replay) controls() []string {
+	const most = 3
+	distance := func(f evidence.Flow) int {
+		return slices.Index([]bool{f.Object == r.finding.Object && evidence.Within(f.Field, "spec.template"), f.Object == r.finding.Object, true}, true)
 	}
-	isSettled := false
-	for _, e := range experiments {
-		for _, gap := range e.NotChecked {
-			switch {
-			case wasSaid(gap.Source, gap.Reason) || !gap.Abandoned && !slices.Contains(f.Sources, gap.Source):
-			case gap.Settled:
-				isSettled = true
-			default:
-				return unsure(strings.TrimPrefix(gap.Source+": ", ": ") + gap.Reason)
-			}
+	controls := []string{}
+	for _, f := range slices.SortedStableFunc(slices.Values(r.stored.Propagation), func(a, b evidence.Flow) int { return distance(a) - distance(b) }) {
+		isApplied := f.Change == evidence.Applied || f.Change == evidence.Late
+		if isApplied && f.Resource == r.finding.Replay.Resource && !slices.Contains(controls, f.Source) && len(controls) < most {
+			controls = append(controls, f.Source)
+		}
+	}
+	return controls
+}
+
+// doubt says why a finding that was not seen may still be there, or is "". A field that no longer
+// reaches a child, or that the API server now rejects, is fixed, although nothing could be compared.
+func (r *replay) doubt(result *report.Report, noPass string) string {
+	f := r.finding
+	unsure := func(n finding.NotChecked) string {
+		return fmt.Sprintf("cannot tell whether %s is gone: %s", f.ID, strings.TrimPrefix(n.Field+": ", ": ")+n.Reason)
+	}
+	isHarmless := false
+	for _, n := range result.NotChecked {
+		isOfSource := n.Object == f.Replay.Resource && slices.Contains(f.Sources, n.Field)
+		isOfScenario := n.OfCase && n.Field == "" && (n.Rule == finding.AnyRule || n.Rule == f.Rule)
+		wasSaid := slices.ContainsFunc(r.stored.NotChecked, func(old finding.NotChecked) bool { return old.Field == n.Field && old.Code == n.Code })
+		switch {
+		case wasSaid || !isOfSource && !isOfScenario:
+		case n.Code.IsHarmless():
+			isHarmless = isHarmless || isOfSource
+		default:
+			return unsure(n)
 		}
 	}
 	for _, n := range result.NotChecked {
-		isDoubted := n.Object == f.Object && n.Object != f.Replay.Owner && (n.Rule == f.Rule && (n.Field == "" || n.Field == f.Field) || slices.Contains(f.Sources, n.Field))
-		isOfWholeRule := n.Rule == f.Rule && n.Field == "" && (n.Object == f.Replay.Owner || !slices.Contains(result.Summary.Checked, n.Rule))
-		if isDoubted || isOfWholeRule && !isSettled {
-			return unsure(n.Reason)
+		isOfFinding := n.Rule == f.Rule && (n.Field == "" || n.Field == f.Field) || slices.Contains(f.Sources, n.Field)
+		isOfWholeRule := n.Rule == f.Rule && n.Field == "" && !n.OfCase && n.Code != evidence.Unsupported && n.Object == f.Replay.Resource ||
+			n.Rule == f.Rule && !slices.Contains(result.Summary.Checked, n.Rule)
+		if n.Object == f.Object && n.Object != f.Replay.Resource && isOfFinding || isOfWholeRule && !isHarmless {
+			return unsure(n)
 		}
 	}
-	if isSettled {
-		return nil
+	if isHarmless {
+		return ""
 	}
-	return vacuousTest(result, experiments, hasSamples, f.Replay.Scenario == evidence.Install)
+	return noPass
 }
 
-// keep brings a finding about once more, in a sandbox that has nothing else, and serves that.
+// keep brings a finding about once more, in a sandbox that has nothing else, and serves that sandbox.
 func (t *test) keep(ctx context.Context, f finding.Finding, kubeconfig *kubeconfigFile) error {
 	progress := startProgress(os.Stderr)
 	defer progress.stop()
-	if f.Replay.Scenario != evidence.Upgrading {
-		t.Previous = config.Previous{}
-	}
-	st, err := planStage(ctx, t.settings, progress)
-	if err != nil {
-		return err
-	}
-	defer st.close()
+	run := t.loaded
+	run.Local.Step, run.Local.Notice, run.Confirmed, run.Engine.Progress = progress.step, progress.notice, nil, engine.Progress{}
+	progress.step("taking the finding's steps again")
 	limited, cancel := t.limit(ctx)
 	defer cancel()
-	if err := st.open(limited); err != nil {
-		return st.explain(limited, err)
-	}
-	if err := scenario.Enact(limited, st.wire(t.options), f.Replay.Owner, f.Snapshots); err != nil {
-		return st.explain(limited, err)
+	place, err := testrun.Reproduce(limited, run, f)
+	defer place.Close()
+	if err != nil {
+		return err
 	}
 	progress.stop()
 	progress.notice(fmt.Sprintf("look at %s", strings.TrimPrefix(f.Field+" of ", " of ")+f.Object.Qualified()))
 	if f.Snapshots.Passing {
 		progress.notice("new pods are kept from starting, so that the moment lasts")
 	}
-	if exit := st.controller.Exited(); exit != "" {
+	if exit := place.Env.Process.Exited(); exit != "" {
 		progress.notice("the controller has ended with " + exit)
 	}
 	// Standard output has the report.
-	if err := st.announce(kubeconfig, os.Stderr); err != nil {
+	if err := announce(place, kubeconfig, progress, os.Stderr); err != nil {
 		return err
 	}
 	<-ctx.Done()

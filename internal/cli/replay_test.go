@@ -179,12 +179,12 @@ func TestFromFindingToFix(t *testing.T) {
 
 func TestReplayDoesNotCallGoneWhatItsRuleMayHaveMissed(t *testing.T) {
 	owner := evidence.Ref{Kind: "Cache", Name: "carts"}
-	r := replay{stored: &report.Report{}, finding: finding.Finding{Rule: "late-update", Object: evidence.Ref{Kind: "Service", Name: "carts"}, Replay: finding.Replay{Owner: owner}}}
+	r := replay{stored: &report.Report{}, finding: finding.Finding{Rule: "late-update", Object: evidence.Ref{Kind: "Service", Name: "carts"}, Replay: finding.Replay{Resource: owner}}}
 	for doubted, isUnsure := range map[string]bool{"late-update": true, "selector-outage": false} {
 		result := &report.Report{NotChecked: []finding.NotChecked{{Rule: doubted, Object: owner, Reason: "it may be hidden"}}}
 		result.Summary.Updates, result.Summary.Checked = 1, []string{"late-update", "selector-outage"}
-		if err := r.doubt(result, nil, true); (err != nil) != isUnsure {
-			t.Errorf("with a doubt about %s, the answer is %v", doubted, err)
+		if doubt := r.doubt(result, ""); (doubt != "") != isUnsure {
+			t.Errorf("with a doubt about %s, the answer is %v", doubted, doubt)
 		}
 	}
 }

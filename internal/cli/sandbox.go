@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,7 +14,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/daytwo-k8s/daytwo/internal/config"
+	"github.com/daytwo-k8s/daytwo/internal/env/local"
 	"github.com/daytwo-k8s/daytwo/internal/report"
+	"github.com/daytwo-k8s/daytwo/internal/testrun"
 )
 
 func newSandboxCommand() *cobra.Command {
@@ -68,14 +69,14 @@ func runSandbox(ctx context.Context, s *settings, path, auditLog string, stdout 
 	}
 	restarts := make(chan os.Signal, 1)
 	signal.Notify(restarts, syscall.SIGUSR1)
-	st, err := planStage(ctx, s, progress)
+	run, err := s.load(ctx, progress)
 	if err != nil {
 		return err
 	}
-	defer st.close()
-
-	if err := st.open(ctx); err != nil {
-		return st.explain(ctx, err)
+	place, err := testrun.Open(ctx, run)
+	defer place.Close()
+	if err != nil {
+		return err
 	}
 	if auditLog != "" {
 		file, err := os.OpenFile(auditLog, os.O_WRONLY|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o600)
@@ -83,56 +84,56 @@ func runSandbox(ctx context.Context, s *settings, path, auditLog string, stdout 
 			return fmt.Errorf("--audit-log: %w", err)
 		}
 		defer func() { _ = file.Close() }()
-		st.sandbox.WriteAuditLog(file)
+		place.Sandbox.WriteAuditLog(file)
 	}
-	if st.controller != nil {
-		if err := cmp.Or(st.controller.Restart(ctx), st.controller.awaitWebhooks(ctx, s.StartTimeout)); err != nil {
-			return st.explain(ctx, err)
+	if place.HasController() {
+		if err := place.Start(ctx, s.StartTimeout); err != nil {
+			return testrun.Explain(ctx, err, place.Explain)
 		}
 	}
 	progress.stop()
-	for _, gap := range st.gaps() {
-		progress.notice(gap.Reason)
+	for _, entry := range place.Env.LeftOut() {
+		progress.notice(entry.Reason)
 	}
-	if err := st.announce(kubeconfig, stdout); err != nil {
+	if err := announce(place, kubeconfig, progress, stdout); err != nil {
 		return err
 	}
-	return st.serve(ctx, restarts)
+	return serve(ctx, place, progress, restarts)
 }
 
 // announce hands the sandbox over to its user.
-func (st *stage) announce(kubeconfig *kubeconfigFile, w io.Writer) error {
-	content, err := st.sandbox.Kubeconfig()
+func announce(place *local.Local, kubeconfig *kubeconfigFile, progress *progress, w io.Writer) error {
+	content, err := place.Sandbox.Kubeconfig()
 	if err != nil {
 		return err
 	}
 	if err := kubeconfig.write(content); err != nil {
 		return err
 	}
-	st.progress.notice("the sandbox is ready; Ctrl-C stops it")
+	progress.notice("the sandbox is ready; Ctrl-C stops it")
 	_, err = fmt.Fprintf(w, "export KUBECONFIG=%s\n", report.ShellWords(kubeconfig.path))
 	return err
 }
 
 // serve passes the controller's log on, until the context or the controller ends.
-func (st *stage) serve(ctx context.Context, restarts <-chan os.Signal) error {
+func serve(ctx context.Context, place *local.Local, progress *progress, restarts <-chan os.Signal) error {
 	for next := 0; ; {
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-restarts:
-			if err := st.sandbox.RestartAPIServer(); err != nil {
+			if err := place.Sandbox.RestartAPIServer(); err != nil {
 				return fmt.Errorf("restarting the API server: %w", err)
 			}
-			st.progress.notice("the API server has been restarted")
+			progress.notice("the API server has been restarted")
 		case <-time.After(200 * time.Millisecond):
 		}
-		if st.controller == nil {
+		if !place.HasController() {
 			continue
 		}
-		exit := st.controller.Exited()
+		exit := place.Env.Process.Exited()
 		var lines []string
-		if lines, next = st.controller.LogSince(next); len(lines) > 0 {
+		if lines, next = place.Env.Process.LogSince(next); len(lines) > 0 {
 			for line := range strings.SplitSeq(redactor.Redact(strings.Join(lines, "\n")), "\n") {
 				_, _ = fmt.Fprintln(os.Stderr, report.Printable(line))
 			}

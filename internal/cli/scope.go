@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/daytwo-k8s/daytwo/internal/config"
@@ -15,24 +16,24 @@ import (
 // allFieldsTimeout is the default for a run that goes through a whole schema.
 const allFieldsTimeout = 2 * time.Hour
 
-const scenarioNames = "install, updates, restarts, neighbours, upgrade"
+var scenarioNames = strings.ReplaceAll(strings.Trim(fmt.Sprint(scenario.Names()), "[]"), " ", ", ")
 
 var fieldPath = regexp.MustCompile(`^(metadata|spec)([.[].+)?$`)
 
-// scope reads what a test is to try. It also stretches the default time-out to fit.
-func (s *settings) scope() (o scenario.Options, err error) {
+// readScope reads what a test is to try. It also stretches the default time-out to fit.
+func (s *settings) readScope() (o scenario.Scope, err error) {
 	if s.Fields != "" && s.Fields != "metadata" && s.Fields != "all" {
 		return o, s.blame("fields", "fields", fmt.Errorf("must be metadata or all, not %q", s.Fields))
 	}
 	if s.Budget < 0 {
 		return o, s.blame("budget", "budget", errors.New("must not be negative"))
 	}
-	o.AllFields, o.Seed, o.Budget = s.Fields == "all", s.Seed, s.Budget
+	o.AllFields, o.Seed = s.Fields == "all", s.Seed
 	for _, word := range s.Only {
 		switch {
 		case word == string(evidence.Upgrading) && len(s.Previous.Install) == 0:
 			return o, s.blame("only", "only", fmt.Errorf("%s needs the key previous in %s", word, config.FileName))
-		case slices.Contains(evidence.Scenarios, evidence.Scenario(word)):
+		case slices.Contains(scenario.Names(), evidence.Scenario(word)):
 			o.Only = append(o.Only, evidence.Scenario(word))
 		case fieldPath.MatchString(word):
 			o.Fields = append(o.Fields, word)
@@ -42,8 +43,9 @@ func (s *settings) scope() (o scenario.Options, err error) {
 	}
 	if o.Fields != nil {
 		// A field that is named is probed, whatever its type.
-		if o.AllFields = o.AllFields || s.Fields == ""; o.Only == nil {
-			o.Only = []evidence.Scenario{evidence.Updating}
+		o.AllFields = o.AllFields || s.Fields == ""
+		if !slices.Contains(o.Only, evidence.Updating) {
+			o.Only = append(o.Only, evidence.Updating)
 		}
 	}
 	if o.Only != nil && !slices.Contains(o.Only, evidence.Upgrading) {

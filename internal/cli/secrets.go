@@ -1,12 +1,6 @@
 package cli
 
-import (
-	"slices"
-	"strings"
-
-	"github.com/daytwo-k8s/daytwo/internal/evidence"
-	"github.com/daytwo-k8s/daytwo/internal/source"
-)
+import "github.com/daytwo-k8s/daytwo/internal/evidence"
 
 // redactor learns of every secret that this process meets, and all that the process prints or saves passes it.
 var redactor = &evidence.Secrets{}
@@ -19,31 +13,5 @@ func (s *settings) learnArguments() {
 	}
 	for _, command := range commands {
 		redactor.AddArguments(command[min(1, len(command)):])
-	}
-}
-
-// learnManifests tells the redactor which words are secret, and which every report has anyway.
-func learnManifests(samples, installed []source.Manifest) {
-	for _, m := range samples {
-		redactor.Publish(m.GroupVersionKind().Group, strings.ToLower(m.GetKind()), m.GetName(), m.GetNamespace())
-		for _, leaf := range evidence.NewObject(m.Object).Leaves() {
-			if !evidence.LooksRandom(leaf.Field) {
-				redactor.Publish(evidence.SplitPath(leaf.Field)...)
-			}
-		}
-		for key, value := range m.GetLabels() {
-			if !evidence.LooksRandom(value) {
-				redactor.Publish(key, value)
-			}
-		}
-	}
-	for _, m := range slices.Concat(samples, installed) {
-		if !evidence.LooksRandom(m.GetName()) {
-			redactor.Publish(m.GetName())
-		}
-		// A CRD has passwords only as the names of fields.
-		if redactor.AddObject(m.Object); m.GetKind() != "Secret" && m.GetKind() != "CustomResourceDefinition" {
-			redactor.AddCredentials(m.Object)
-		}
 	}
 }

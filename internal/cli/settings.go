@@ -33,6 +33,7 @@ type userOnly struct {
 	renderTime time.Duration
 	shown      []string
 	logs       string
+	verbose    bool
 }
 
 // flagValues holds the flags until it is known which file they override.
@@ -64,7 +65,7 @@ func (v *flagValues) addRunFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&v.Samples, "sample", nil, "a `FILE` with an object to probe, and the objects that it needs (repeatable)")
 	flags.StringVar(&v.Ready, "ready", "", "the `CONDITION` that a sample has when the controller is done with it")
 	flags.Uint64Var(&v.Seed, "seed", 0, "vary the order and the values of --fields all; the same `NUMBER` gives the same")
-	flags.DurationVar(&v.Timeout, "timeout", defaults.Timeout, "give up after this long, not counting the build; 2h with --fields all or --cluster")
+	flags.DurationVar(&v.Timeout, "timeout", defaults.Timeout, "stop and report after this long, not counting the build; 2h with --fields all or --cluster")
 	flags.DurationVar(&v.StartTimeout, "start-timeout", defaults.StartTimeout, "how long the controller may take to watch the sample, and then to make its first child")
 	flags.DurationVar(&v.RetryPeriod, "retry-period", defaults.RetryPeriod, "the longest that the controller waits before it tries again")
 	flags.StringVar(&v.Artifacts, "artifacts", "", "save the report, and what reproduces each finding, in this `DIR`")
@@ -80,6 +81,7 @@ func (v *flagValues) addScopeFlags(flags *pflag.FlagSet) {
 func (v *flagValues) addFormatFlags(flags *pflag.FlagSet) {
 	flags.StringVarP(&v.Output, "output", "o", config.Defaults().Output, "`FORMAT` of the report on standard output: "+strings.Join(report.FormatNames(), ", "))
 	flags.StringArrayVar(&v.reports, "report", nil, "also write a report, as `FORMAT=FILE` (repeatable)")
+	flags.BoolVar(&v.verbose, "verbose", false, "list every finding of each cause, and not only the first few")
 }
 
 func (v *flagValues) addReportFlags(flags *pflag.FlagSet) {

@@ -18,6 +18,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/rule"
 	"github.com/daytwo-k8s/daytwo/internal/scenario"
 	"github.com/daytwo-k8s/daytwo/internal/source"
+	"github.com/daytwo-k8s/daytwo/internal/testrun"
 )
 
 func newTestCommand() *cobra.Command {
@@ -35,7 +36,8 @@ same keys of DIR/daytwo.yaml. Arguments after COMMAND replace those in the workl
 
 With --cluster and --context it tests an operator that is already installed there.
 
-Exit status: 0 checked and clean, 1 findings, 2 could not check.`,
+Exit status: 0 checked and clean, 1 findings, 2 could not check. A run that is cut off
+by the time-out or by Ctrl-C reports what it has confirmed so far, and exits 2.`,
 		Example: "  daytwo test\n  daytwo test --fields all --budget 5m\n  daytwo test --install config/default --sample config/samples/cache.yaml -- ./bin/manager",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dirs, command, err := splitArgs(cmd, args, 1)
@@ -46,21 +48,21 @@ Exit status: 0 checked and clean, 1 findings, 2 could not check.`,
 			if err != nil {
 				return err
 			}
-			if t.options.Shard, err = parseShard(shard); err != nil {
+			if t.scope.Shard, err = parseShard(shard); err != nil {
 				return err
 			}
 			if cluster.wanted {
 				t.cluster = &cluster
 			}
-			r, experiments, err := t.run(cmd.Context())
+			r, result, err := t.run(cmd.Context())
 			if err != nil {
 				return err
 			}
-			vacuous := vacuousTest(r, experiments, len(t.Samples) > 0, slices.Contains(t.options.Only, evidence.Install))
-			if r.Shard != nil && vacuous != nil {
-				r.Shard.Vacuous, vacuous = vacuous.Error(), nil
+			noPass := result.NothingJudged
+			if r.Shard != nil { // another shard may have judged something
+				noPass = ""
 			}
-			return t.out.deliver(cmd.Context(), cmd.OutOrStdout(), r, vacuous)
+			return t.out.deliver(cmd.Context(), cmd.OutOrStdout(), r, cmp.Or(result.PodsFail, noPass))
 		},
 	}
 	flags.addOperatorFlags(cmd.Flags())
@@ -72,26 +74,12 @@ Exit status: 0 checked and clean, 1 findings, 2 could not check.`,
 	return cmd
 }
 
-// vacuousTest lets a controller with no sample pass on its own workload's probe.
-func vacuousTest(r *report.Report, experiments []*evidence.Experiment, hasSamples, installIsAsked bool) error {
-	if slices.ContainsFunc(experiments, func(e *evidence.Experiment) bool { return e.PodsFail }) {
-		return errors.New("the pods of a plain install did not become ready, so this is not a pass")
-	}
-	isEnough := slices.ContainsFunc(experiments, func(e *evidence.Experiment) bool {
-		return e.SkipsUpdates && (e.Upgrade != nil || e.Restarted || e.Meddlings != nil || e.Watched && installIsAsked || e.Pair != nil)
-	})
-	if r.Summary.Updates == 0 && !isEnough && (hasSamples || len(r.Summary.Checked) == 0) {
-		return errors.New("no update could be tried, so this is not a pass; the report says why")
-	}
-	return nil
-}
-
 // checkSamples keeps a forgotten --sample from passing for a controller that needs none.
-func (st *stage) checkSamples() error {
+func checkSamples(run testrun.Settings) error {
 	has := func(kinds ...string) bool {
-		return slices.ContainsFunc(st.manifests, func(m source.Manifest) bool { return slices.Contains(kinds, m.GetKind()) })
+		return slices.ContainsFunc(run.Local.Release.Manifests, func(m source.Manifest) bool { return slices.Contains(kinds, m.GetKind()) })
 	}
-	if len(st.samples) == 0 && (has("CustomResourceDefinition") || !has("Deployment", "StatefulSet", "DaemonSet") || st.previous != nil) {
+	if len(run.Engine.Samples) == 0 && (has("CustomResourceDefinition") || !has("Deployment", "StatefulSet", "DaemonSet") || run.Local.Previous != nil) {
 		return errors.New("nothing to test. Give a sample (--sample, or samples); only a controller with a workload, no CRD and no previous release can do without")
 	}
 	return nil
@@ -112,8 +100,12 @@ func checkDurations(s *settings) error {
 // test is a run that has been found to make sense.
 type test struct {
 	*settings
-	options scenario.Options
-	out     *output
+	scope scenario.Scope
+	// resource, if set, is the only sample to test.
+	resource evidence.Ref
+	// loaded is set once the test has run.
+	loaded testrun.Settings
+	out    *output
 	// cluster is nil for a test in the sandbox.
 	cluster *onCluster
 	// chosen says what was found and not named.
@@ -141,7 +133,7 @@ func planTest(cmd *cobra.Command, flags *flagValues, dir string, command []strin
 		t.chosen = t.discover()
 		incomplete = t.checkComplete()
 	}
-	t.options, err = t.scope()
+	t.scope, err = t.readScope()
 	if err := errors.Join(err, incomplete, checkDurations(t.settings), t.out.checkFiles(slices.Concat(t.Install, t.Samples, t.Helm.Values, []string{t.File}))); err != nil {
 		return nil, err
 	}
@@ -162,51 +154,57 @@ func planTest(cmd *cobra.Command, flags *flagValues, dir string, command []strin
 }
 
 func (t *test) limit(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, t.Timeout, fmt.Errorf("no result after %s; raise --timeout", t.Timeout))
+	return context.WithTimeoutCause(ctx, t.Timeout, fmt.Errorf("the time-out of %s was reached; raise --timeout", t.Timeout))
 }
 
-func (t *test) run(ctx context.Context) (*report.Report, []*evidence.Experiment, error) {
+// run returns an error if there is nothing to report. A run that was cut off later has a report, and t.out knows why.
+func (t *test) run(ctx context.Context) (*report.Report, *testrun.Result, error) {
 	progress := startProgress(os.Stderr)
 	defer progress.stop()
 	for _, choice := range t.chosen {
 		progress.notice(choice)
 	}
-
 	if err := t.build(ctx, progress); err != nil {
 		return nil, nil, err
 	}
 	ctx, cancel := t.limit(ctx)
 	defer cancel()
-	st, err := planStage(ctx, t.settings, progress)
-	if err != nil {
+	if err := t.prepare(ctx, progress); err != nil {
 		return nil, nil, err
 	}
-	defer st.close()
-	if err := st.checkSamples(); err != nil {
-		return nil, nil, err
+	result := testrun.Run(ctx, t.loaded)
+	t.out.cutOff, t.out.failure = result.CutOff, result.Leftovers
+	// The logs are of most use after a run that has failed. A run that the user has stopped leaves the earlier logs.
+	if result.Log != nil && !errors.Is(result.CutOff, errInterrupted) {
+		t.out.failure = errors.Join(t.out.failure, t.out.logs.Save(result.Log, result.Requests, redactor))
 	}
-
-	var experiments []*evidence.Experiment
-	if t.cluster != nil {
-		experiments, err = t.cluster.run(ctx, st, t.options)
-	} else if err = st.open(ctx); err == nil {
-		experiments, err = scenario.Run(ctx, st.wire(t.options))
+	if result.IsSetUpFailure {
+		return nil, nil, errors.Join(result.CutOff, t.out.failure)
 	}
-	t.out.failure = st.saveLogs(ctx, t.out.logs)
-	if leftovers, areLeft := errors.AsType[*scenario.LeftoversError](err); areLeft && experiments != nil {
-		t.out.leftovers = leftovers
-	} else if areLeft && ctx.Err() != nil {
-		return nil, nil, errors.Join(context.Cause(ctx), leftovers)
-	} else if err != nil {
-		return nil, nil, errors.Join(st.explain(ctx, err), t.out.failure)
-	}
-	experiments[0].NotChecked = append(experiments[0].NotChecked, st.gaps()...)
-	locateWorkload(experiments[0], st.manifests)
-	verdict := rule.Judge(experiments, t.out.acceptances...)
-	r := reportOf(verdict, experiments)
+	r := reportOf(result.Verdict)
+	r.SetExtent(result.Extent, scenario.Names())
 	r.Run = recordRun(t.typedDir, t.typedCommand, t.flags)
-	if r.Run.AllFields = t.options.AllFields; t.options.Shard.Of > 0 {
-		t.asShard(r, verdict, st.samples, st.manifests)
+	r.Run.AllFields = t.scope.AllFields
+	if t.scope.Shard.Of > 0 {
+		t.asShard(r, result)
 	}
-	return r, experiments, nil
+	return r, result, nil
+}
+
+func (t *test) prepare(ctx context.Context, progress *progress) (err error) {
+	if t.loaded, err = t.load(ctx, progress); err != nil {
+		return err
+	}
+	run := &t.loaded
+	run.Acceptances, run.Engine.Scope, run.Engine.Resource = t.out.acceptances, t.scope, t.resource
+	if progress.live {
+		run.Engine.Progress.Cases, run.Confirmed = progress.count, progress.found
+	}
+	if t.cluster != nil {
+		if run.Cluster, err = t.cluster.options(t.settings); err != nil {
+			return err
+		}
+		progress.notice(fmt.Sprintf("testing in the context %s, in namespaces named daytwo-*", t.cluster.context))
+	}
+	return checkSamples(*run)
 }

@@ -1,4 +1,4 @@
-// Package config reads daytwo.yaml, which says what the flags say, and which findings are accepted.
+// Package config reads daytwo.yaml, which holds the same settings as the flags, and the accepted findings.
 package config
 
 import (
@@ -22,45 +22,78 @@ const Version = 1
 type Config struct {
 	Version int `yaml:"version" doc:"The format of this file."`
 
-	Install  []string `yaml:"install" example:"[config/default]" doc:"The operator's CRDs, RBAC and workload: files, folders, kustomizations or Helm charts."`
-	Helm     Helm     `yaml:"helm" example:"{namespace: operators, values: [values.yaml], set: [webhook.enabled=true]}" doc:"How the charts under install are rendered."`
-	Samples  []string `yaml:"samples" example:"[config/samples/sample.yaml]" doc:"The resources to probe, each with the objects that it needs."`
-	Build    []string `yaml:"build" example:"[go, build, -o, bin/manager, ./cmd]" doc:"A command that runs once before all else, outside the sandbox."`
-	Command  []string `yaml:"command" example:"[./bin/manager]" doc:"The controller. With no arguments, it gets those of its workload."`
-	Workload string   `yaml:"workload" example:"controller-manager/manager" doc:"The controller's workload, as NAME or NAME/CONTAINER, if the manifests have several."`
-	Ready    string   `yaml:"ready" example:"Ready" doc:"A condition that a sample has when the controller is done with it."`
+	Install  []string `yaml:"install" doc:"The operator's CRDs, RBAC and workload: files, folders, kustomizations or Helm charts."`
+	Helm     Helm     `yaml:"helm" doc:"How the charts under install are rendered."`
+	Samples  []string `yaml:"samples" doc:"The custom resources to test, each with the objects that it needs."`
+	Build    []string `yaml:"build" doc:"A command that runs once before anything else, outside the sandbox."`
+	Command  []string `yaml:"command" doc:"The command that runs the controller. With no arguments, it gets its workload's arguments."`
+	Workload string   `yaml:"workload" doc:"The controller's workload, as NAME or NAME/CONTAINER, if the manifests have several."`
+	Ready    string   `yaml:"ready" doc:"The type of the condition that the controller sets when it has finished with a sample."`
 
-	Controllers []Controller `yaml:"controllers" example:"[{workload: injector, command: [./bin/injector]}]" doc:"Other controllers that run beside it."`
-	Previous    Previous     `yaml:"previous" example:"{install: [releases/v1.yaml], command: [./releases/manager-v1]}" doc:"The release to upgrade from."`
+	Controllers []Controller `yaml:"controllers" doc:"Other controllers to run together with the controller under test."`
+	Previous    Previous     `yaml:"previous" doc:"The release to upgrade from."`
 
-	Fields string        `yaml:"fields" example:"all" enum:"metadata all" doc:"What to probe: metadata, which is labels, annotations and selectors, or all."`
-	Only   []string      `yaml:"only" example:"[updates, spec.service]" doc:"Only these scenarios (install, updates, restarts, neighbours, upgrade) and fields."`
-	Seed   uint64        `yaml:"seed" example:"1" doc:"Varies the order and the values with which all fields are probed."`
-	Budget time.Duration `yaml:"budget" example:"5m" doc:"The time after which nothing new is begun."`
+	Fields string `yaml:"fields" enum:"metadata all" doc:"Which fields to probe: metadata (labels, annotations and selectors) or all."`
 
-	Isolation    string        `yaml:"isolation" example:"namespaces" enum:"namespaces none" doc:"How the controller is kept from the real world: namespaces or none."`
-	Writable     []string      `yaml:"writable" example:"[coverage]" doc:"Paths in the project where the controller's writes are kept."`
-	Timeout      time.Duration `yaml:"timeout" example:"10m" doc:"The limit for the run, not counting the build."`
-	StartTimeout time.Duration `yaml:"startTimeout" example:"15s" doc:"How long the controller may take to watch the sample, and then to make its first child."`
-	RetryPeriod  time.Duration `yaml:"retryPeriod" example:"10s" doc:"The longest that the controller waits before it tries again."`
+	Only []string `yaml:"only" doc:"Run only these scenarios (install, updates, restarts, neighbours, deletion, upgrade) and fields."`
 
-	Output    string            `yaml:"output" example:"text" doc:"The format of the report on standard output."`
-	Reports   map[string]string `yaml:"reports" example:"{json: report.json}" doc:"Reports in files, by their format."`
-	FailOn    string            `yaml:"failOn" example:"error" enum:"error warning note never" doc:"The lowest severity that gives exit status 1."`
-	Require   []string          `yaml:"require" example:"[stale-field]" doc:"Rules that give exit status 2 if they could not be checked."`
-	Baseline  string            `yaml:"baseline" example:"baseline.json" doc:"A JSON report whose findings do not fail the run."`
-	Artifacts string            `yaml:"artifacts" example:"daytwo-artifacts" doc:"A folder for the report, and for what reproduces each finding."`
+	Seed   uint64        `yaml:"seed" doc:"The seed for the order and the values of probes when fields is all."`
+	Budget time.Duration `yaml:"budget" doc:"The time after which daytwo starts no new work."`
 
-	Check  Check    `yaml:"check" example:"{paths: [deploy]}" doc:"What daytwo check reads."`
-	Accept []Accept `yaml:"accept" example:"[{rule: sticky-field, kind: Service, reason: Fixed in the next release.}]" doc:"Findings that do not count."`
+	Isolation string   `yaml:"isolation" enum:"namespaces none" doc:"How the controller is isolated from the host: namespaces or none."`
+	Writable  []string `yaml:"writable" doc:"Paths in the project where the controller's writes are kept."`
 
-	// File is where this was read from, or "" for the defaults alone.
+	Timeout      time.Duration `yaml:"timeout" doc:"The time limit for the run, not counting the build."`
+	StartTimeout time.Duration `yaml:"startTimeout" doc:"How long the controller may take to watch the sample, and then to create a child."`
+	RetryPeriod  time.Duration `yaml:"retryPeriod" doc:"The longest time that the controller waits before it retries."`
+
+	Output    string            `yaml:"output" doc:"The format of the report on standard output."`
+	Reports   map[string]string `yaml:"reports" doc:"The files to write reports to, by format."`
+	FailOn    string            `yaml:"failOn" enum:"error warning note never" doc:"The lowest severity that gives exit status 1."`
+	Require   []string          `yaml:"require" doc:"Rules that give exit status 2 if they could not be checked."`
+	Baseline  string            `yaml:"baseline" doc:"A JSON report whose findings do not fail the run."`
+	Artifacts string            `yaml:"artifacts" doc:"A folder for the report, and for the files that reproduce each finding."`
+
+	Check  Check    `yaml:"check" doc:"The settings of daytwo check."`
+	Accept []Accept `yaml:"accept" doc:"Accepted findings, which do not fail the run."`
+
+	// File is the file that the configuration was read from, or "" if there was no file.
 	File string `yaml:"-"`
 	// Dir is the folder that Build and Command run in.
 	Dir string `yaml:"-"`
 }
 
-// Defaults is the configuration when nothing is said.
+// examples holds the YAML value that Commented shows for each key of Config that is not set.
+var examples = map[string]string{
+	"install":      "[config/default]",
+	"helm":         "{namespace: operators, values: [values.yaml], set: [webhook.enabled=true]}",
+	"samples":      "[config/samples/sample.yaml]",
+	"build":        "[go, build, -o, bin/manager, ./cmd]",
+	"command":      "[./bin/manager]",
+	"workload":     "controller-manager/manager",
+	"ready":        "Ready",
+	"controllers":  "[{workload: injector, command: [./bin/injector]}]",
+	"previous":     "{install: [releases/v1.yaml], command: [./releases/manager-v1]}",
+	"fields":       "all",
+	"only":         "[updates, spec.service]",
+	"seed":         "1",
+	"budget":       "5m",
+	"isolation":    "namespaces",
+	"writable":     "[coverage]",
+	"timeout":      "10m",
+	"startTimeout": "15s",
+	"retryPeriod":  "10s",
+	"output":       "text",
+	"reports":      "{json: report.json}",
+	"failOn":       "error",
+	"require":      "[stale-field]",
+	"baseline":     "baseline.json",
+	"artifacts":    "daytwo-artifacts",
+	"check":        "{paths: [deploy]}",
+	"accept":       "[{rule: sticky-field, kind: Service, reason: Fixed in the next release.}]",
+}
+
+// Defaults returns the configuration that applies when no key is set.
 func Defaults() Config {
 	return Config{
 		Version: Version, Dir: ".", Output: "text", FailOn: "error",
@@ -82,7 +115,7 @@ func Find(dir, file string) (Config, error) {
 		config.Dir = dir
 		return config, nil
 	}
-	// Nobody has named this file, and a pull request can make it a link to any other.
+	// The user did not name this file, and a pull request can turn it into a symlink to any other file.
 	if !source.BoundsOf(dir, cmp.Or(source.Repository(dir), dir)).Contain(file) {
 		return Config{}, fmt.Errorf("%s is a link that leads out of the project; name the file with --config", file)
 	}
@@ -100,7 +133,10 @@ func Load(file string) (Config, error) {
 		return Config{}, fmt.Errorf("%s: %w", file, err)
 	}
 	config.File, config.Dir = file, filepath.Dir(file)
-	for _, paths := range [][]string{config.Install, config.Samples, config.Writable, config.Previous.Install, config.Helm.Values, config.Check.Paths, config.Check.From, config.Check.Values} {
+	for _, paths := range [][]string{
+		config.Install, config.Samples, config.Writable, config.Previous.Install,
+		config.Helm.Values, config.Check.Paths, config.Check.From, config.Check.Values,
+	} {
 		for i, path := range paths {
 			paths[i] = config.resolve(path)
 		}

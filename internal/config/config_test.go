@@ -32,21 +32,31 @@ func TestVersion1OfCheck(t *testing.T) {
 	want := Defaults()
 	want.File, want.Dir = "testdata/version1-check.yaml", "testdata"
 	want.Check = Check{
-		Paths: []string{"testdata/chart"}, From: []string{"testdata/old.tgz"}, Namespace: "shop", Release: "prod", Values: []string{"testdata/prod.yaml"},
-		Set: []string{"a=1"}, SetString: []string{"b=2"}, KubeVersion: "1.30", APIVersions: []string{"example.com/v1"},
-		Selectors: []Selector{{Kind: "Backup.example.com", Field: "spec.pods", Selects: "pods"}, {Kind: "Probe.example.com", Field: "spec.rules[*].to", Selects: "services", AnyNamespace: true}},
-		Workloads: []Workload{{Kind: "Herd.example.com", Template: "spec.template"}, {Kind: "Pool.example.com", Template: "spec.member", Selector: "spec.selector", RuntimeLabels: []string{"slot"}}},
+		Paths: []string{"testdata/chart"}, From: []string{"testdata/old.tgz"}, Namespace: "shop", Release: "prod",
+		Values: []string{"testdata/prod.yaml"},
+		Set:    []string{"a=1"}, SetString: []string{"b=2"}, KubeVersion: "1.30", APIVersions: []string{"example.com/v1"},
+		Selectors: []Selector{
+			{Kind: "Backup.example.com", Field: "spec.pods", Selects: "pods"},
+			{Kind: "Probe.example.com", Field: "spec.rules[*].to", Selects: "services", AnyNamespace: true},
+		},
+		Workloads: []Workload{
+			{Kind: "Herd.example.com", Template: "spec.template"},
+			{Kind: "Pool.example.com", Template: "spec.member", Selector: "spec.selector", RuntimeLabels: []string{"slot"}},
+		},
 	}
 	want.Accept = []Accept{
 		{ID: "123456e78901", Reason: "Until May.", Line: 19},
-		{Rule: "dangling-selector", Kind: "Service", Namespace: "shop", Name: "web-*", Field: "spec.selector", Reason: "Made later.", Line: 20},
+		{
+			Rule: "dangling-selector", Kind: "Service", Namespace: "shop", Name: "web-*",
+			Field: "spec.selector", Reason: "Made later.", Line: 20,
+		},
 	}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Errorf("error %v; config (-want +got):\n%s", err, diff)
 	}
 }
 
-func TestVersion1OfCompany(t *testing.T) {
+func TestVersion1OfControllersAndPrevious(t *testing.T) {
 	got, err := Load("testdata/version1-company.yaml")
 	want := Defaults()
 	want.File, want.Dir, want.Ready = "testdata/version1-company.yaml", "testdata", "Promoted"
@@ -60,7 +70,8 @@ func TestVersion1OfCompany(t *testing.T) {
 func TestVersion1OfCI(t *testing.T) {
 	got, err := Load("testdata/version1-ci.yaml")
 	want := Defaults()
-	want.File, want.Dir, want.Baseline, want.Artifacts = "testdata/version1-ci.yaml", "testdata", "testdata/reports/baseline.json", "/var/artifacts"
+	want.File, want.Dir = "testdata/version1-ci.yaml", "testdata"
+	want.Baseline, want.Artifacts = "testdata/reports/baseline.json", "/var/artifacts"
 	want.Only, want.Reports = []string{"install"}, map[string]string{"sarif": "testdata/a.sarif"}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Errorf("error %v; config (-want +got):\n%s", err, diff)
@@ -86,7 +97,7 @@ func find(t *testing.T, text string) (Config, error) {
 	return Find(".", "")
 }
 
-func TestWhatIsNotSaidHasItsDefault(t *testing.T) {
+func TestUnsetKeysHaveTheirDefaults(t *testing.T) {
 	got, err := find(t, "\ufeff---\r\n# comment\r\nfailOn: note\r\ntimeout:\r\n---\r\n")
 	want := Defaults()
 	want.File, want.FailOn = FileName, "note"
@@ -96,31 +107,34 @@ func TestWhatIsNotSaidHasItsDefault(t *testing.T) {
 }
 
 func TestErrors(t *testing.T) {
-	for text, want := range map[string]string{
-		"install: [a]\nsample: [b]":                                         `daytwo.yaml: line 2: unknown key "sample"; the keys are accept, artifacts, baseline, budget, build,`,
-		"command: ./manager --flag":                                         "daytwo.yaml: line 1: command must be a list of strings",
-		"timeout: 30":                                                       "daytwo.yaml: line 1: timeout must be a duration with its unit",
-		"future: true\nversion: 2":                                          `daytwo.yaml: line 2: this daytwo reads version 1, not "2"`,
-		"install: [a]\ninstall: [b]":                                        `daytwo.yaml: line 2: mapping key "install" already defined`,
-		"install: [a]\n---\nsamples: [":                                     "daytwo.yaml: line 3:",
-		"failOn: a\n---\noutput: b":                                         "daytwo.yaml: holds more than one YAML document",
-		"controllers:\n- {command: [a]}":                                    "daytwo.yaml: line 2: an entry of controllers needs a workload and a command",
-		"previous: {install: [a]}":                                          "daytwo.yaml: line 1: previous needs install and command",
-		"check: [a]":                                                        "daytwo.yaml: line 1: check must be a map of keys",
-		"check:\n  path: [a]":                                               `daytwo.yaml: line 2: unknown key "path"; the keys are apiVersions,`,
-		"check:\n  set: [a]\n  set: [b]":                                    `daytwo.yaml: line 3: mapping key "set" already defined`,
-		"check:\n  selectors:\n  - {kind: Backup, field: spec.a}":           "daytwo.yaml: line 3: kind must be a kind with its API group",
-		"check:\n  selectors:\n  - {kind: A.b.c, field: 'spec.a[0]'}":       "daytwo.yaml: line 3: field must be a path",
-		"check:\n  selectors:\n  - {kind: A.b.c, field: a, selects: nodes}": "daytwo.yaml: line 3: selects must be pods or services",
-		"check:\n  workloads:\n  - {kind: A.b.c, template: ''}":             "daytwo.yaml: line 3: template must be a path",
-		"accept: [dangling-selector]":                                       "daytwo.yaml: line 1: accept must be a list of maps",
-		"accept:\n- {id: abc, reason: ' '}":                                 "daytwo.yaml: line 2: an entry of accept needs a reason",
-		"accept:\n- {name: web, reason: why}":                               "daytwo.yaml: line 2: an entry of accept needs an id or a rule",
-		"accept:\n- {id: abc, name: '[', reason: why}":                      "daytwo.yaml: line 2: name and namespace must be",
-		"- install": "daytwo.yaml: line 1: must be a map of keys",
+	for _, c := range []struct{ text, want string }{
+		{
+			"install: [a]\nsample: [b]",
+			`daytwo.yaml: line 2: unknown key "sample"; the keys are accept, artifacts, baseline, budget, build,`,
+		},
+		{"command: ./manager --flag", "daytwo.yaml: line 1: command must be a list of strings"},
+		{"timeout: 30", "daytwo.yaml: line 1: timeout must be a duration with its unit"},
+		{"future: true\nversion: 2", `daytwo.yaml: line 2: this daytwo reads version 1, not "2"`},
+		{"install: [a]\ninstall: [b]", `daytwo.yaml: line 2: mapping key "install" already defined`},
+		{"install: [a]\n---\nsamples: [", "daytwo.yaml: line 3:"},
+		{"failOn: a\n---\noutput: b", "daytwo.yaml: holds more than one YAML document"},
+		{"controllers:\n- {command: [a]}", "daytwo.yaml: line 2: an entry of controllers needs a workload and a command"},
+		{"previous: {install: [a]}", "daytwo.yaml: line 1: previous needs install and command"},
+		{"check: [a]", "daytwo.yaml: line 1: check must be a map of keys"},
+		{"check:\n  path: [a]", `daytwo.yaml: line 2: unknown key "path"; the keys are apiVersions,`},
+		{"check:\n  set: [a]\n  set: [b]", `daytwo.yaml: line 3: mapping key "set" already defined`},
+		{"check:\n  selectors:\n  - {kind: Backup, field: spec.a}", "daytwo.yaml: line 3: kind must be a kind with its API group"},
+		{"check:\n  selectors:\n  - {kind: A.b.c, field: 'spec.a[0]'}", "daytwo.yaml: line 3: field must be a path"},
+		{"check:\n  selectors:\n  - {kind: A.b.c, field: a, selects: nodes}", "daytwo.yaml: line 3: selects must be pods or services"},
+		{"check:\n  workloads:\n  - {kind: A.b.c, template: ''}", "daytwo.yaml: line 3: template must be a path"},
+		{"accept: [dangling-selector]", "daytwo.yaml: line 1: accept must be a list of maps"},
+		{"accept:\n- {id: abc, reason: ' '}", "daytwo.yaml: line 2: an entry of accept needs a reason"},
+		{"accept:\n- {name: web, reason: why}", "daytwo.yaml: line 2: an entry of accept needs an id or a rule"},
+		{"accept:\n- {id: abc, name: '[', reason: why}", "daytwo.yaml: line 2: name and namespace must be"},
+		{"- install", "daytwo.yaml: line 1: must be a map of keys"},
 	} {
-		t.Run(want, func(t *testing.T) {
-			if _, err := find(t, text); err == nil || !strings.HasPrefix(err.Error(), want) {
+		t.Run(c.want, func(t *testing.T) {
+			if _, err := find(t, c.text); err == nil || !strings.HasPrefix(err.Error(), c.want) {
 				t.Errorf("got %v", err)
 			}
 		})

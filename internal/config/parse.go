@@ -22,7 +22,7 @@ func (c *Config) parse(text []byte) error {
 	if err != nil {
 		return err
 	}
-	// The version comes first: a newer file's new keys are not typing errors.
+	// Check the version first, so that a newer file's new keys are not reported as typos.
 	if version, ok := entries["version"]; ok && version.Value != fmt.Sprint(Version) {
 		return fmt.Errorf("line %d: this daytwo reads version %d, not %q", version.Line, Version, version.Value)
 	}
@@ -62,10 +62,11 @@ func decodeKeys(entries map[string]yaml.Node, target any) error {
 		node := entries[key]
 		field, known := fields[key]
 		if !known {
-			return sectionError{fmt.Errorf("line %d: unknown key %q; the keys are %s", node.Line, key, strings.Join(slices.Sorted(maps.Keys(fields)), ", "))}
+			keys := strings.Join(slices.Sorted(maps.Keys(fields)), ", ")
+			return sectionError{fmt.Errorf("line %d: unknown key %q; the keys are %s", node.Line, key, keys)}
 		}
 		err := node.Decode(field)
-		if _, isSaid := errors.AsType[sectionError](err); isSaid {
+		if _, hasLine := errors.AsType[sectionError](err); hasLine {
 			return err
 		} else if err != nil {
 			return sectionError{fmt.Errorf("line %d: %s must be %s", node.Line, key, describe(field))}
@@ -77,7 +78,7 @@ func decodeKeys(entries map[string]yaml.Node, target any) error {
 // sectionError already names its line and its key.
 type sectionError struct{ error }
 
-// decodeSection is decodeKeys for a map below the top. problem then says what is wrong with the whole, or "".
+// decodeSection is decodeKeys for a nested map. After decoding, problem returns what is wrong with the section, or "".
 func decodeSection(node *yaml.Node, target any, problem func() string) error {
 	var entries map[string]yaml.Node
 	if err := node.Decode(&entries); err != nil {

@@ -16,7 +16,8 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/source"
 )
 
-// What a Kubebuilder or Operator SDK project shows without a daytwo.yaml. All paths are relative to its folder.
+// This file detects the settings of a Kubebuilder or Operator SDK project that has no daytwo.yaml. All paths are
+// relative to the project's folder.
 
 // builtProgram is not bin/manager, which may have been built for another system.
 const builtProgram = "bin/daytwo-manager"
@@ -41,7 +42,7 @@ func FindInstall(dir string) []string {
 }
 
 // FindSamples returns one file for each kind among the project's samples, and counts the files that it leaves out.
-// It takes the one that Kubebuilder made, or else the shortest.
+// It prefers the file that Kubebuilder scaffolded, or else the shortest file.
 func FindSamples(dir string) (samples []string, left int) {
 	type candidate struct {
 		file string
@@ -57,7 +58,7 @@ func FindSamples(dir string) (samples []string, left int) {
 			continue
 		}
 		left++
-		// A file is for its last custom resource: what that needs stands before it.
+		// A file is a sample of its last custom resource. The objects before that resource are its dependencies.
 		for _, m := range slices.Backward(manifests) {
 			kind := m.GroupVersionKind().GroupKind()
 			if !strings.Contains(kind.Group, ".") || strings.HasSuffix(kind.Group, ".k8s.io") {
@@ -68,7 +69,8 @@ func FindSamples(dir string) (samples []string, left int) {
 				c.rank = 0
 			}
 			if first, seen := best[kind]; !seen {
-				kinds, best[kind] = append(kinds, kind), c
+				kinds = append(kinds, kind)
+				best[kind] = c
 			} else if c.rank < first.rank {
 				best[kind] = c
 			}

@@ -29,11 +29,14 @@ func project(t *testing.T, files map[string]string) string {
 func TestFindProgram(t *testing.T) {
 	const program, library = "package main\nfunc main() {}", "package operator"
 	for want, files := range map[string]map[string]string{
-		"./cmd":         {"cmd/main.go": program, "doc.go": library, "cmd/tool/main.go": program},
-		".":             {"main.go": program, "cmd/tool/main.go": program},
-		"./cmd/only":    {"cmd/only/main.go": program, "tools.go": "package main"},
-		"./cmd/shipped": {"cmd/shipped/run.go": program, "main.go": program, "Dockerfile": "RUN go build -a \\\n  -o manager cmd/shipped/run.go\nUSER 1\n"},
-		"":              {"cmd/one/main.go": program, "cmd/two/main.go": program},
+		"./cmd":      {"cmd/main.go": program, "doc.go": library, "cmd/tool/main.go": program},
+		".":          {"main.go": program, "cmd/tool/main.go": program},
+		"./cmd/only": {"cmd/only/main.go": program, "tools.go": "package main"},
+		"./cmd/shipped": {
+			"cmd/shipped/run.go": program, "main.go": program,
+			"Dockerfile": "RUN go build -a \\\n  -o manager cmd/shipped/run.go\nUSER 1\n",
+		},
+		"": {"cmd/one/main.go": program, "cmd/two/main.go": program},
 	} {
 		files["go.mod"] = "module example.com/operator"
 		got := ""
@@ -57,7 +60,8 @@ func TestFindSamplesTakesOneOfEachKind(t *testing.T) {
 		"charts/operator/Chart.yaml": "",
 	})
 	got, left := FindSamples(dir)
-	if diff := cmp.Diff([]string{"config/samples/db_v1_cache.yaml", "config/samples/c.yml", "charts/operator"}, append(got, FindInstall(dir)...)); diff != "" || left != 2 {
+	want := []string{"config/samples/db_v1_cache.yaml", "config/samples/c.yml", "charts/operator"}
+	if diff := cmp.Diff(want, append(got, FindInstall(dir)...)); diff != "" || left != 2 {
 		t.Errorf("%d are left out; found (-want +got):\n%s", left, diff)
 	}
 }
@@ -81,7 +85,7 @@ func TestSchemaAgreesWithTheParser(t *testing.T) {
 	}
 	uncommented := regexp.MustCompile(`(?m)^#(\w)`).ReplaceAll(written, []byte("$1"))
 	if _, err := find(t, string(uncommented)); err != nil || validate(t, uncommented) != nil {
-		t.Errorf("the examples are refused: %v, %v", err, validate(t, uncommented))
+		t.Errorf("the examples are rejected: %v, %v", err, validate(t, uncommented))
 	}
 	for _, bad := range []string{"sample: [a]", "timeout: 30", "fields: some", "previous: {install: [a]}", "helm: {value: [a]}"} {
 		if validate(t, []byte(bad)) == nil {
@@ -97,7 +101,8 @@ func TestStoredFilesFitTheSchema(t *testing.T) {
 			t.Errorf("%s: %v", file, validate(t, text))
 		}
 	}
-	if published, _ := os.ReadFile("../../docs/daytwo.schema.json"); len(files) == 0 || !bytes.Equal(published, Schema()) || strings.Contains(string(published), `"description": ""`) {
+	published, _ := os.ReadFile("../../docs/daytwo.schema.json")
+	if len(files) == 0 || !bytes.Equal(published, Schema()) || strings.Contains(string(published), `"description": ""`) {
 		t.Error("docs/daytwo.schema.json is out of date, or a key has no doc tag; write it with daytwo init --schema")
 	}
 }

@@ -10,8 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// The keys describe themselves in their tags: doc is a sentence, enum lists the values,
-// example is YAML for a key that is not set, and need marks one that a section must have.
+// Struct tags describe the keys: doc is a sentence, enum lists the allowed values, and need marks a required key.
 
 // Schema returns the JSON Schema of daytwo.yaml.
 func Schema() []byte {
@@ -47,7 +46,9 @@ func schemaOf(t reflect.Type) map[string]any {
 			continue
 		}
 		property := schemaOf(field.Type)
-		if properties[key], property["description"] = property, field.Tag.Get("doc"); field.Tag.Get("enum") != "" {
+		properties[key] = property
+		property["description"] = field.Tag.Get("doc")
+		if field.Tag.Get("enum") != "" {
 			property["enum"] = strings.Fields(field.Tag.Get("enum"))
 		}
 		if field.Tag.Get("need") != "" {
@@ -57,7 +58,7 @@ func schemaOf(t reflect.Type) map[string]any {
 	return map[string]any{"type": "object", "properties": properties, "required": required, "additionalProperties": false}
 }
 
-// Commented writes the keys that say how to run the operator, and every other one as a comment.
+// Commented writes a daytwo.yaml with the keys that say how to run the operator, and with every other key as a comment.
 func Commented(c Config) []byte {
 	var text strings.Builder
 	text.WriteString("# Settings for daytwo. Paths are relative to this file. `daytwo init --schema` prints its JSON Schema.\n")
@@ -72,7 +73,7 @@ func Commented(c Config) []byte {
 		} else if key == "version" {
 			fmt.Fprintf(&text, "%s: %d\n", key, c.Version)
 		} else {
-			fmt.Fprintf(&text, "#%s: %s\n", key, field.Tag.Get("example"))
+			fmt.Fprintf(&text, "#%s: %s\n", key, examples[key])
 		}
 	}
 	return []byte(text.String())

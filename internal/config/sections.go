@@ -8,13 +8,13 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Controller is one that runs beside the controller under test.
+// Controller is another controller that runs together with the controller under test.
 type Controller struct {
-	Workload string   `yaml:"workload" need:"yes" doc:"Its workload, as NAME or NAME/CONTAINER."`
+	Workload string   `yaml:"workload" need:"yes" doc:"The controller's workload, as NAME or NAME/CONTAINER."`
 	Command  []string `yaml:"command" need:"yes" doc:"The program and its arguments."`
 }
 
-// UnmarshalYAML refuses an entry that lacks either key.
+// UnmarshalYAML rejects an entry without a workload or a command.
 func (c *Controller) UnmarshalYAML(node *yaml.Node) error {
 	return decodeSection(node, c, func() string {
 		if c.Workload == "" || len(c.Command) == 0 {
@@ -26,12 +26,12 @@ func (c *Controller) UnmarshalYAML(node *yaml.Node) error {
 
 // Previous is the release to upgrade from.
 type Previous struct {
-	Install  []string `yaml:"install" need:"yes" doc:"Its manifests."`
-	Command  []string `yaml:"command" need:"yes" doc:"Its controller."`
-	Workload string   `yaml:"workload" doc:"Its workload, if that has another name."`
+	Install  []string `yaml:"install" need:"yes" doc:"The previous release's manifests."`
+	Command  []string `yaml:"command" need:"yes" doc:"The command that runs the previous release's controller."`
+	Workload string   `yaml:"workload" doc:"The previous release's workload, if its name differs."`
 }
 
-// UnmarshalYAML refuses a release that could not be run.
+// UnmarshalYAML rejects a release that could not be run.
 func (p *Previous) UnmarshalYAML(node *yaml.Node) error {
 	return decodeSection(node, p, func() string {
 		if len(p.Install) == 0 || len(p.Command) == 0 {
@@ -44,34 +44,34 @@ func (p *Previous) UnmarshalYAML(node *yaml.Node) error {
 // Helm is how the charts among an operator's manifests are rendered.
 type Helm struct {
 	Release   string   `yaml:"release" doc:"The name of the release, by default the chart's."`
-	Namespace string   `yaml:"namespace" doc:"Its namespace."`
+	Namespace string   `yaml:"namespace" doc:"The namespace of the release."`
 	Values    []string `yaml:"values" doc:"Files of values."`
 	Set       []string `yaml:"set" doc:"Values, as KEY=VALUE."`
 }
 
-// UnmarshalYAML refuses unknown keys.
+// UnmarshalYAML rejects unknown keys.
 func (h *Helm) UnmarshalYAML(node *yaml.Node) error {
 	return decodeSection(node, h, func() string { return "" })
 }
 
-// Check is what only `daytwo check` reads.
+// Check holds the settings that only `daytwo check` reads.
 type Check struct {
-	Paths     []string `yaml:"paths" doc:"What to check."`
-	From      []string `yaml:"from" doc:"The earlier version."`
-	Namespace string   `yaml:"namespace" doc:"The namespace of a release, of objects that name none, and to read from a cluster."`
+	Paths     []string `yaml:"paths" doc:"The files, folders, kustomizations or charts to check."`
+	From      []string `yaml:"from" doc:"The previous version of paths."`
+	Namespace string   `yaml:"namespace" doc:"The namespace for a release, for objects that have none, and for reading a cluster."`
 
 	Release     string   `yaml:"release" doc:"The name of a chart's release."`
 	Values      []string `yaml:"values" doc:"Files of values for a chart."`
 	Set         []string `yaml:"set" doc:"Values for a chart, as KEY=VALUE."`
-	SetString   []string `yaml:"setString" doc:"The same for values that must stay strings."`
+	SetString   []string `yaml:"setString" doc:"Values for a chart that must stay strings, as KEY=VALUE."`
 	KubeVersion string   `yaml:"kubeVersion" doc:"The Kubernetes version that a chart sees."`
 	APIVersions []string `yaml:"apiVersions" doc:"Further APIs that a chart sees."`
 
 	Selectors []Selector `yaml:"selectors" doc:"Selector fields of kinds that daytwo does not know."`
-	Workloads []Workload `yaml:"workloads" doc:"Kinds that make pods from a template."`
+	Workloads []Workload `yaml:"workloads" doc:"Kinds that create pods from a template."`
 }
 
-// UnmarshalYAML refuses unknown keys.
+// UnmarshalYAML rejects unknown keys.
 func (c *Check) UnmarshalYAML(node *yaml.Node) error {
 	return decodeSection(node, c, func() string { return "" })
 }
@@ -80,8 +80,8 @@ func (c *Check) UnmarshalYAML(node *yaml.Node) error {
 type Selector struct {
 	Kind         string `yaml:"kind" need:"yes" doc:"The kind, a dot, and its API group."`
 	Field        string `yaml:"field" need:"yes" doc:"The path to the selector."`
-	Selects      string `yaml:"selects" enum:"pods services" doc:"What it selects."`
-	AnyNamespace bool   `yaml:"anyNamespace" doc:"Whether it looks beyond its own namespace."`
+	Selects      string `yaml:"selects" enum:"pods services" doc:"What the selector selects."`
+	AnyNamespace bool   `yaml:"anyNamespace" doc:"Whether the selector also matches objects in other namespaces."`
 }
 
 var (
@@ -94,7 +94,7 @@ const (
 	needsPath = " must be a path, such as spec.target or spec.rules[*].target"
 )
 
-// UnmarshalYAML refuses a declaration that could never apply.
+// UnmarshalYAML rejects a declaration that could never apply.
 func (s *Selector) UnmarshalYAML(node *yaml.Node) error {
 	s.Selects = "pods"
 	return decodeSection(node, s, func() string {
@@ -111,15 +111,15 @@ func (s *Selector) UnmarshalYAML(node *yaml.Node) error {
 	})
 }
 
-// Workload declares a kind that makes pods from a template.
+// Workload declares a kind that creates pods from a template.
 type Workload struct {
 	Kind          string   `yaml:"kind" need:"yes" doc:"The kind, a dot, and its API group."`
 	Template      string   `yaml:"template" doc:"The path to the pod template."`
-	Selector      string   `yaml:"selector" doc:"The path to its own selector."`
-	RuntimeLabels []string `yaml:"runtimeLabels" doc:"Keys that its controller adds to the pods."`
+	Selector      string   `yaml:"selector" doc:"The path to the workload's own selector."`
+	RuntimeLabels []string `yaml:"runtimeLabels" doc:"Label keys that the workload's controller adds to the pods."`
 }
 
-// UnmarshalYAML refuses a declaration that could never apply.
+// UnmarshalYAML rejects a declaration that could never apply.
 func (w *Workload) UnmarshalYAML(node *yaml.Node) error {
 	w.Template = "spec.template"
 	return decodeSection(node, w, func() string {
@@ -136,27 +136,28 @@ func (w *Workload) UnmarshalYAML(node *yaml.Node) error {
 	})
 }
 
-// Accept names findings that do not count.
+// Accept names findings that do not fail the run.
 type Accept struct {
 	ID        string `yaml:"id" doc:"The finding's id."`
-	Rule      string `yaml:"rule" doc:"Its rule."`
-	Kind      string `yaml:"kind" doc:"Its object's kind."`
-	Namespace string `yaml:"namespace" doc:"Its object's namespace, which may hold *."`
-	Name      string `yaml:"name" doc:"Its object's name, which may hold *."`
-	Field     string `yaml:"field" doc:"Its field, or one above that."`
-	Reason    string `yaml:"reason" need:"yes" doc:"Why it does not count."`
+	Rule      string `yaml:"rule" doc:"The finding's rule."`
+	Kind      string `yaml:"kind" doc:"The kind of the finding's object."`
+	Namespace string `yaml:"namespace" doc:"The namespace of the finding's object. It may contain *."`
+	Name      string `yaml:"name" doc:"The name of the finding's object. It may contain *."`
+	Field     string `yaml:"field" doc:"The finding's field, or a parent of that field."`
+	Reason    string `yaml:"reason" need:"yes" doc:"Why the finding is accepted."`
 
 	// Line is where the entry begins.
 	Line int `yaml:"-"`
 }
 
-// UnmarshalYAML refuses an entry that would accept everything, or gives no reason.
+// UnmarshalYAML rejects an entry that would accept everything, or gives no reason.
 func (a *Accept) UnmarshalYAML(node *yaml.Node) error {
 	a.Line = node.Line
 	return decodeSection(node, a, func() string {
 		_, badName := path.Match(a.Name, "")
 		_, badNamespace := path.Match(a.Namespace, "")
-		switch a.Reason = strings.TrimSpace(a.Reason); {
+		a.Reason = strings.TrimSpace(a.Reason)
+		switch {
 		case a.ID == "" && a.Rule == "":
 			return "an entry of accept needs an id or a rule"
 		case a.Reason == "":

@@ -110,7 +110,7 @@ var fieldCases = []operatorCase{
 		says:      []string{"the API server refuses the update", "0 of 1 were probed", "Compared 0 updates"},
 	},
 	{
-		name: "has no time for its fields", schema: "debug: {type: boolean}", budget: 1,
+		name: "has no time for its fields", schema: "debug: {type: boolean}", timeLimit: 1,
 		reconcile: func(p *pass) { p.apply(with(p.values("config", []string{"debug"}), "metadata.labels", p.labels())) },
 		says:      []string{"0 of 1 were probed", "the budget was spent before this field's turn spec.debug"},
 	},

@@ -42,7 +42,7 @@ var hardCases = []operatorCase{
 			p.createOnly(p.child("v1", "Secret", "key", fields{"stringData": set{"password": rand.Text(), "address": "web." + p.GetNamespace()}}))
 			p.apply(config, with(p.service(identity), "spec.ports", ports), p.deployment(p.labels()))
 		},
-		only:   []evidence.Scenario{evidence.Restarting, evidence.Neighbours},
+		only:   []evidence.Scenario{"restarts", "neighbours", "deletion", evidence.Install},
 		silent: slices.DeleteFunc(rule.IDsOf(rule.Rule.InTest), func(id string) bool { return id == "controller-fight" || id == "dangling-placement" }),
 		says: []string{
 			`same sample ConfigMap config-* metadata.name ConfigMap config-* data["settings.json"] Secret key data.password Not checked`,

@@ -41,14 +41,9 @@ type launched struct {
 
 func prepare(t *testing.T, installation *install.Installation, command ...string) *launched {
 	t.Helper()
-	return prepareWith(t, &evidence.RequestLog{}, installation, command...)
-}
-
-func prepareWith(t *testing.T, requests *evidence.RequestLog, installation *install.Installation, command ...string) *launched {
-	t.Helper()
 	seat, err := installation.FindContainer(t.Context(), install.Hints{})
 	check(t, err)
-	l := &launched{seat: seat, requests: requests, secrets: &evidence.Secrets{}}
+	l := &launched{seat: seat, requests: &evidence.RequestLog{}, secrets: &evidence.Secrets{}}
 	box.Audit(seat.User(), l.requests)
 	l.Controller, err = launch.New(launch.Options{
 		Command: command, Dir: ".", Isolation: launch.Namespaces,

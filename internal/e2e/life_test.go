@@ -19,8 +19,8 @@ import (
 )
 
 var (
-	restarts   = []evidence.Scenario{evidence.Restarting}
-	neighbours = []evidence.Scenario{evidence.Neighbours}
+	restarts   = []evidence.Scenario{"restarts"}
+	neighbours = []evidence.Scenario{"neighbours"}
 	managed    = set{"managed-by": "widgets"}
 	// started differs from one process of an operator to the next.
 	started = time.Now().String()
@@ -107,7 +107,7 @@ var lifeCases = []operatorCase{
 		silent: []string{"blind-watch"},
 	},
 	{
-		name: "watches its own workload by its labels",
+		name: "watches its own workload by its labels", only: []evidence.Scenario{evidence.Install},
 		start: func(p *pass) {
 			own := must(p.objects(p.deployment(nil)).Get(context.Background(), "operator", get))
 			must(p.objects(own).Watch(context.Background(), metav1.ListOptions{LabelSelector: labels.Set(own.GetLabels()).String()}))
@@ -155,7 +155,7 @@ var lifeCases = []operatorCase{
 		hides: []string{started[:len("2006-01-02")]},
 	},
 	{
-		name: "shuffles its arguments for a while after each start", only: []evidence.Scenario{evidence.Restarting, evidence.Install}, fields: []string{"spec.none"}, period: 100 * time.Millisecond,
+		name: "shuffles its arguments for a while after each start", only: []evidence.Scenario{"restarts", evidence.Install}, fields: []string{"spec.none"}, period: 100 * time.Millisecond,
 		reconcile: func(p *pass) {
 			// An odd number of turns, so that each start leaves the other order.
 			if passesSinceStart[p.GetNamespace()]++; passesSinceStart[p.GetNamespace()] <= 7 {

@@ -43,6 +43,9 @@ func TestMain(m *testing.M) {
 	}
 	// The tests mostly wait, so more can run at once than there are cores.
 	_ = flag.Set("test.parallel", "4")
+	if flag.Parse(); testing.Short() { // every test here needs the control plane
+		return
+	}
 	var err error
 	if box, err = sandbox.Start(context.Background()); err != nil {
 		panic(err)
@@ -50,6 +53,7 @@ func TestMain(m *testing.M) {
 	defer box.Stop()
 	client = kubernetes.NewForConfigOrDie(box.Config())
 	m.Run()
+	saveNotChecked()
 }
 
 func must[T any](value T, err error) T {

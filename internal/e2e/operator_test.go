@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -98,7 +99,8 @@ func (p *pass) run(reconcile func(*pass)) (succeeded bool) {
 		case passError:
 			fmt.Printf("ERROR\tReconciler error\t{\"namespace\": %q, \"error\": %q}\n", p.GetNamespace(), problem.Error())
 		default:
-			fmt.Printf("ERROR\tObserved a panic\t{\"namespace\": %q, \"panic\": %q}\n", p.GetNamespace(), fmt.Sprint(problem))
+			const line = "ERROR\tObserved a panic\t{\"namespace\": %q, \"panic\": %q, \"stacktrace\": %q}\n"
+			fmt.Printf(line, p.GetNamespace(), fmt.Sprint(problem), debug.Stack())
 		}
 	}()
 	reconcile(p)

@@ -30,7 +30,7 @@ var createdOnce = []string{"error stale-field ConfigMap one metadata.labels", "w
 // placementCases are operators whose instances are not simply one to a namespace.
 var placementCases = []operatorCase{
 	{
-		name: "has a cluster-scoped kind", clusterScoped: true, only: []evidence.Scenario{evidence.Restarting, evidence.Neighbours},
+		name: "has a cluster-scoped kind", clusterScoped: true, only: []evidence.Scenario{"restarts", "neighbours"},
 		reconcile: func(p *pass) {
 			p.createOnly(p.inOwnNamespace(p.GetName(), p.settings(p.GetLabels())))
 			p.apply(p.inOwnNamespace(p.GetName(), p.workload("Deployment", p.instance(), p.instance())), p.inOwnNamespace(p.GetName(), p.service(p.instance())))
@@ -76,14 +76,14 @@ var loneCases = []operatorCase{
 		want: createdOnce, says: []string{"instance-leak: no two instances were there at one time"}, startTimeout: 3 * time.Second,
 	},
 	{
-		name: "takes a fixed node port", schema: "extraLabels: MAP", fields: []string{"spec.extraLabels"}, only: []evidence.Scenario{evidence.Restarting, evidence.Neighbours},
+		name: "takes a fixed node port", schema: "extraLabels: MAP", fields: []string{"spec.extraLabels"}, only: []evidence.Scenario{"restarts", "neighbours"},
 		reconcile: func(p *pass) {
 			p.apply(p.settings(nil), p.onNodePort())
 		},
 		silent: []string{"stale-field", "sticky-field", "unrepaired-drift", "hot-loop"},
 	},
 	{
-		name: "keeps to what it read at its start", fields: []string{"metadata.labels"}, only: []evidence.Scenario{evidence.Restarting},
+		name: "keeps to what it read at its start", fields: []string{"metadata.labels"}, only: []evidence.Scenario{"restarts"},
 		start: func(p *pass) {
 			widgets := schema.GroupVersionResource{Group: p.GetNamespace() + ".example.com", Version: "v1", Resource: "widgets"}
 			for _, widget := range must(p.client.Resource(widgets).List(context.Background(), metav1.ListOptions{})).Items {
@@ -113,10 +113,11 @@ func TestPlacement(t *testing.T) {
 	}
 }
 
-// An instance that has the sandbox to itself takes all that is made meanwhile, so nothing may run beside these.
-func TestInstancesThatTakeTurns(t *testing.T) {
+func TestInstancesThatRunOneAtATime(t *testing.T) {
+	t.Parallel()
 	for _, c := range loneCases {
-		t.Run(c.name, c.runAlone)
+		c.ownSandbox = true
+		t.Run(c.name, c.run)
 	}
 }
 

@@ -129,7 +129,7 @@ func needsItsWebhook(name string, start func(*pass), more string, only ...eviden
 }
 
 var webhookCases = []operatorCase{
-	needsItsWebhook("has its certificate from cert-manager", serveWebhooks, admissionWebhook(injected)+certificate, evidence.Restarting),
+	needsItsWebhook("has its certificate from cert-manager", serveWebhooks, admissionWebhook(injected)+certificate, "restarts"),
 	needsItsWebhook("makes its own certificate", makeOwnCertificate, admissionWebhook("")+emptySecret),
 	needsItsWebhook("has its certificate from a Job", serveWebhooks, admissionWebhook("")),
 	{

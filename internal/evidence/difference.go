@@ -36,7 +36,7 @@ func (t *Trial) Differences(updated *State) []Difference {
 			continue
 		}
 		if t.Expected != nil {
-			found = append(found, t.compareFootprint(child)...)
+			found = append(found, t.compareValue(child)...)
 		}
 		for _, mark := range t.Marks {
 			found = append(found, t.compareChild(mark, fresh, child)...)
@@ -109,14 +109,8 @@ func surplus(a, b *Object, tokens []string) []string {
 	return slices.Compact(fields)
 }
 
-// Jobs run once and revisions are history, so twins need not have the same ones.
-func isHistory(o *Object) bool {
-	kind := o.Ref.GroupKind()
-	return kind == "Job.batch" || kind == "ControllerRevision.apps"
-}
-
 func (t *Trial) isMissing(fresh *Object, updated *State) bool {
-	if isHistory(fresh) {
+	if fresh.isPast() {
 		return false
 	}
 	holders := func(s *State) int {
@@ -128,7 +122,7 @@ func (t *Trial) isMissing(fresh *Object, updated *State) bool {
 // A child that only an update makes, such as a backup, is not left over, and a
 // claim is kept on purpose, for its data.
 func (t *Trial) isLeftOver(child *Object, updated *State) bool {
-	return !isHistory(child) && child.Ref.Kind != "PersistentVolumeClaim" && t.Fresh.Child(child.Ref) == nil && t.Before.Child(child.Ref) != nil &&
+	return !child.isPast() && child.Ref.Kind != "PersistentVolumeClaim" && t.Fresh.Child(child.Ref) == nil && t.Before.Child(child.Ref) != nil &&
 		updated.count(child.Ref, nil) > t.Fresh.count(child.Ref, nil)
 }
 
@@ -159,9 +153,14 @@ func (s *State) count(like Ref, test func(*Object) bool) int {
 // counted because a child's name may depend on the owner's spec.
 func (s *State) Lacks(model *State) *Object {
 	for _, o := range model.Children {
-		if !isHistory(o) && s.Child(o.Ref) == nil && s.count(o.Ref, nil) < model.count(o.Ref, nil) {
+		if !o.isPast() && s.Child(o.Ref) == nil && s.count(o.Ref, nil) < model.count(o.Ref, nil) {
 			return o
 		}
 	}
 	return nil
+}
+
+// isPast is true of one-shot tasks and of revisions, which two installs need not have alike.
+func (o *Object) isPast() bool {
+	return o.IsOneShot() || o.Ref.GroupKind() == "ControllerRevision.apps"
 }

@@ -41,7 +41,7 @@ func TestTokensAreFoundWhereverTheyHide(t *testing.T) {
 		"status: {seen: new00000a}":                                        "",
 		"data: {other: new00000b}":                                         "",
 	} {
-		if got := strings.Join(NewMark("source", Labels, "", "00000a", Add).FieldsIn(object(t, text)), " "); got != want {
+		if got := strings.Join(Mark{Key: "example.com/probe00000a", New: "new00000a"}.FieldsIn(object(t, text)), " "); got != want {
 			t.Errorf("%s: got the fields %q, want %q", text, got, want)
 		}
 	}
@@ -74,7 +74,7 @@ func TestDifferences(t *testing.T) {
 		},
 	} {
 		state := func(text string) *State { return &State{Children: []*Object{object(t, text)}} }
-		trial := &Trial{Marks: []Mark{NewMark("source", Labels, "key", "00000a", Change)}, Before: state(tc.before), Fresh: state(tc.fresh)}
+		trial := &Trial{Update: &Update{Marks: []Mark{{Key: "key", Old: "old00000a", New: "new00000a"}}}, Before: state(tc.before), Fresh: state(tc.fresh)}
 		var got []DifferenceKind
 		for _, d := range trial.Differences(state(tc.after)) {
 			got = append(got, d.Kind)

@@ -1,104 +1,167 @@
 package evidence
 
-import "time"
+import "slices"
 
-// Scenario is a group of things that a test tries.
-type Scenario string
+// Purpose says how much weight rules may give to a case.
+type Purpose int
 
-// The scenarios. Every run begins with Install.
+// The purposes.
 const (
-	Install    Scenario = "install"
-	Updating   Scenario = "updates"
-	Restarting Scenario = "restarts"
-	Neighbours Scenario = "neighbours"
-	Upgrading  Scenario = "upgrade"
+	// Screens is a quick look at several changes. What looks wrong is tried again by a case that Confirms.
+	Screens Purpose = iota
+	// Confirms is one change with the full wait. Only such a case can show that something never happens.
+	Confirms
+	// Learns only shows how the controller behaves. It is neither judged nor listed as not checked.
+	Learns
 )
 
-// Scenarios lists them.
-var Scenarios = []Scenario{Install, Updating, Restarting, Neighbours, Upgrading}
-
-// Timeline is how an instance came to be in a state. It has the sample's names, and no scratch ones.
-type Timeline struct {
-	// Scenario is the one that made the instance, and Probed the owner's fields that it wrote to.
-	Scenario Scenario
-	Probed   []string
-	Steps    []Step
-	// Writes and Revisions leave out what only repeats itself between two steps.
-	Writes    []Write
-	Revisions []Revision
+// Plan is what a scenario says of a case, apart from its steps.
+type Plan struct {
+	// ID is the same from run to run.
+	ID      string
+	Purpose Purpose
+	// Title names the case in a sentence, such as "adding an entry".
+	Title string
+	// Rule is the id of the rule that the case is for, if there is only one.
+	Rule string
+	// Op and Marks are the changes to the custom resource that the case is about. They may be empty.
+	Op    Op
+	Marks []Mark
+	// Covers are the scalar fields that the marks set, if a mark sets a whole block.
+	Covers []string
+	// IsAboutChildren says that the marks only serve to wake the controller, so the case does not test their fields.
+	IsAboutChildren bool
+	// IsIdle says that the case only watches an instance.
+	IsIdle bool
+	// Replaces has the ids of the earlier cases, or of their trials, that this case tries again.
+	Replaces []string
 }
 
-// Act is a kind of step.
-type Act int
-
-// The acts. The first three are done to objects, and the rest to the controller.
-const (
-	Applies Act = iota
-	Patches
-	Removes
-	Stops
-	Restarts
-	Upgrades
-	// Kills ends the controller just after it has written the step before to Target, and starts it again.
-	Kills
-)
-
-// Step is one thing that daytwo did.
-type Step struct {
-	Time time.Time
-	Act  Act
-	// Objects are what is applied, as a user would write them. They may be Secrets.
-	Objects []*Object
-	// Target is what is patched or removed, and Patch a JSON merge patch.
-	Target Ref
-	Patch  []byte
-	// Confined says that the step bears on no object but Target.
-	Confined bool
-	// Awaited are the values by which Kills knows the write.
-	Awaited []string
+// Fields lists, sorted, the fields of the custom resource that the case is about.
+func (p Plan) Fields() []string {
+	if p.IsAboutChildren {
+		return nil
+	}
+	return SourcesOf(p.Marks)
 }
 
-// Write is a controller's request to change an object.
-type Write struct {
-	Time       time.Time
-	User, Verb string
-	Object     Ref
-	Code       int
+// History is what came of one planned case. Nothing changes it once the engine has returned it.
+type History struct {
+	Plan
+	Scenario     Scenario
+	Pace         Pace
+	Observations []Observation
+	// Crash is set if the controller ended or stopped working during the last observation, with no other case running.
+	Crash *Crash
+	// NotChecked is nil for a case that rules can judge.
+	NotChecked *NotChecked
 }
 
-// Revision is two versions of an object, as a watch showed them.
-type Revision struct {
-	Time          time.Time
-	Before, After *Object
+// Observation is some steps, and what had happened when the wait after them ended.
+type Observation struct {
+	Steps []Step
+	// Before and After are the case's instance. Fresh is the fresh install to compare with, once that exists.
+	Before, After, Fresh *State
+	// Passing are the states in which the controller had settled while new pods were kept pending.
+	Passing []*State
 }
 
-// Snapshots is the instance in which a finding was seen.
-type Snapshots struct {
-	// At shows the fault. Before is the same instance earlier, and Fresh its twin; both may be nil.
-	Before, At, Fresh *State
-	// Passing says that new pods had not started yet, and that the fault ends when they do.
-	Passing bool
+// Has reports whether one of the steps is of that kind.
+func (o Observation) Has(act Act) bool {
+	return slices.ContainsFunc(o.Steps, func(s Step) bool { return s.Act == act })
+}
 
-	// Controller is the workload that the steps stop and start. It is zero if there is none.
-	Controller Ref
-	Secrets    *Secrets
-	// Object is the finding's, with the name that it had before the report was redacted.
+// Update returns the change to the custom resource that is among the steps, or nil.
+func (o Observation) Update() *Update {
+	for _, step := range o.Steps {
+		if step.Update != nil {
+			return step.Update
+		}
+	}
+	return nil
+}
+
+// Last returns the latest observation. The history must have one.
+func (h *History) Last() Observation { return h.Observations[len(h.Observations)-1] }
+
+// IsJudged reports whether rules can judge the case.
+func (h *History) IsJudged() bool { return h.NotChecked == nil }
+
+// IsUntried reports whether the run ended, or ran out of time, before the case did.
+func (h *History) IsUntried() bool { return h.NotChecked != nil && h.NotChecked.Code.IsUntried() }
+
+// Installed returns the case's instance after its first steps, or nil.
+func (h *History) Installed() *State {
+	for _, o := range h.Observations {
+		if len(o.Steps) > 0 {
+			return o.After
+		}
+	}
+	return nil
+}
+
+// FirstCrash returns the first exit or panic of the case, and the observation that it came in.
+// ofFresh says that the fresh install caused it.
+func (h *History) FirstCrash() (crash *Crash, in Observation, ofFresh bool) {
+	for _, o := range h.Observations {
+		if o.After.Panic != nil {
+			return o.After.Panic, o, false
+		}
+	}
+	if h.Crash != nil && !h.Crash.Hang {
+		return h.Crash, h.Last(), len(h.Last().Steps) == 0 && h.Installed() == nil
+	}
+	for _, o := range h.Observations {
+		if o.Fresh != nil && o.Fresh.Panic != nil {
+			return o.Fresh.Panic, o, true
+		}
+	}
+	return nil, Observation{}, false
+}
+
+// Replaced has the ids of the cases and trials that later cases have tried again.
+func Replaced(cases []*History) map[string]bool {
+	ids := map[string]bool{}
+	for _, h := range cases {
+		for _, id := range h.Replaces {
+			ids[id] = true
+		}
+	}
+	return ids
+}
+
+// Symptom is something in a history that a rule finds suspect. It is never a verdict.
+type Symptom struct {
+	// Trial is the id of the trial that shows the symptom, and Object is the object concerned. Both may be zero.
+	Trial  string
 	Object Ref
+	// Text is the same for two cases that show the same symptom.
+	Text string
+	// Pending says that more time could still change the verdict.
+	Pending bool
 }
 
-// SnapshotsOf is that of a fault which one state shows.
-func SnapshotsOf(s *State) Snapshots { return Snapshots{At: s} }
-
-// Snapshots is that of a fault which the update shows.
-func (t *Trial) Snapshots() Snapshots {
-	return Snapshots{Before: t.Before, At: t.After, Fresh: t.Fresh}
+// Crash is an exit of the controller, a panic that it survived, or a controller that serves no instance any more.
+type Crash struct {
+	// Exit describes how the process ended. It is "" for a panic and for a hang.
+	Exit string
+	Hang bool
+	// Log is the line of the log that best explains the crash. It may quote secrets.
+	Log string
+	// Signature is the same for two reports of one panic.
+	Signature string
+	// Line is the file and line of the operator's own code that the stack trace has first. It may be "".
+	Line string
 }
 
-// Snapshots is that of a fault which the episode shows.
-func (e Episode) Snapshots() Snapshots { return Snapshots{Before: e.Before, At: e.After} }
-
-// Midway is the same, in a state on the way.
-func (s Snapshots) Midway(passing *State) Snapshots {
-	s.At, s.Passing = passing, true
-	return s
+// Error says what the controller did.
+func (c *Crash) Error() string {
+	switch {
+	case c.Hang:
+		return "the controller stopped working"
+	case c.Exit == "":
+		return "the controller panicked"
+	default:
+		return "the controller ended with " + c.Exit
+	}
 }

@@ -39,15 +39,18 @@ type Mark struct {
 	Key    string // for a Value, what else the owner was given, if anything
 	Old    string // "" when the entry is added
 	New    string // "" when the entry is removed
+	// Block is the outermost field on the path that the sample lacks, and daytwo has made up. It may be "".
+	Block string
 }
 
 // Tokens are letters and digits only and are found in any case, so that they
 // survive being turned into a flag, a file name or an environment variable.
 var tokenPattern = regexp.MustCompile(`(?:probe|old|new)[0-9a-f]{6}`)
 
-// NewMark makes the mark for an operation from an id of six hex digits. With an
-// empty key, the key is a token too.
-func NewMark(source string, kind MapKind, key, id string, op Op) Mark {
+// NewMark makes the mark for an operation. Its tokens depend only on the arguments, so a
+// report reads the same from run to run. With an empty key, the key is a token too.
+func NewMark(source string, kind MapKind, key string, op Op, purpose string) Mark {
+	id := Digest(source, key, string(op), purpose, "0")[:6]
 	m := Mark{Source: source, Kind: kind, Key: key}
 	if key == "" {
 		m.Key = "example.com/probe" + id
@@ -59,6 +62,19 @@ func NewMark(source string, kind MapKind, key, id string, op Op) Mark {
 		m.New = "new" + id
 	}
 	return m
+}
+
+// HasOwnKey is false of a mark that uses a key of another tool, such as Helm.
+func (m Mark) HasOwnKey() bool { return len(FindTokens(m.Key)) > 0 }
+
+// SourcesOf lists, sorted, the fields that marks are written to.
+func SourcesOf(marks []Mark) []string {
+	var sources []string
+	for _, m := range marks {
+		sources = append(sources, m.Source)
+	}
+	slices.Sort(sources)
+	return slices.Compact(sources)
 }
 
 // FindTokens lists everything in text that has the form of a token.

@@ -12,12 +12,12 @@ type Outcome string
 // The outcomes, from the least to the most telling.
 const (
 	Unchecked Outcome = "unchecked"
-	Lands     Outcome = "yes"
+	Applied   Outcome = "yes"
 	Late      Outcome = "late"
 	Never     Outcome = "no"
 )
 
-var outcomeOrder = []Outcome{Unchecked, Lands, Late, Never}
+var outcomeOrder = []Outcome{Unchecked, Applied, Late, Never}
 
 func (o Outcome) or(other Outcome) Outcome {
 	if slices.Index(outcomeOrder, other) > slices.Index(outcomeOrder, o) {
@@ -29,29 +29,29 @@ func (o Outcome) or(other Outcome) Outcome {
 // Flow is one row of the propagation map: what each operation on a map of the
 // owner does to a field of a child.
 type Flow struct {
-	Owner  Ref     `json:"owner"`
-	Source string  `json:"source"`
-	Object Ref     `json:"object"`
-	Field  string  `json:"field"`
-	Create Outcome `json:"create"`
-	Add    Outcome `json:"add"`
-	Change Outcome `json:"change"`
-	Remove Outcome `json:"remove"`
+	Resource Ref     `json:"owner"`
+	Source   string  `json:"source"`
+	Object   Ref     `json:"object"`
+	Field    string  `json:"field"`
+	Create   Outcome `json:"create"`
+	Add      Outcome `json:"add"`
+	Change   Outcome `json:"change"`
+	Remove   Outcome `json:"remove"`
 }
 
 // Propagation builds the map, sorted by source, child and field.
-func (e *Experiment) Propagation() []Flow {
+func Propagation(resource Ref, atCreation []Route, trials []*Trial) []Flow {
 	cells := map[Route]map[Op]Outcome{}
 	record := func(route Route, op Op, outcome Outcome) {
 		if cells[route] == nil {
-			cells[route] = map[Op]Outcome{Create: Lands, Add: Unchecked, Change: Unchecked, Remove: Unchecked}
+			cells[route] = map[Op]Outcome{Create: Applied, Add: Unchecked, Change: Unchecked, Remove: Unchecked}
 		}
 		cells[route][op] = cells[route][op].or(outcome)
 	}
-	for _, route := range e.Reach {
-		record(route, Create, Lands)
+	for _, route := range atCreation {
+		record(route, Create, Applied)
 	}
-	for _, t := range e.Trials {
+	for _, t := range trials {
 		if t.Circumstance != "" || t.Expected != nil {
 			continue
 		}
@@ -63,7 +63,7 @@ func (e *Experiment) Propagation() []Flow {
 			case route.isAmong(mended):
 				record(route, t.Op, Late)
 			default:
-				record(route, t.Op, Lands)
+				record(route, t.Op, Applied)
 			}
 		}
 	}
@@ -72,23 +72,23 @@ func (e *Experiment) Propagation() []Flow {
 	for _, route := range slices.SortedFunc(maps.Keys(cells), Route.compare) {
 		cell := cells[route]
 		flows = append(flows, Flow{
-			Owner: e.Owner, Source: route.Source, Object: route.Child, Field: route.Field,
+			Resource: resource, Source: route.Source, Object: route.Child, Field: route.Field,
 			Create: cell[Create], Add: cell[Add], Change: cell[Change], Remove: cell[Remove],
 		})
 	}
 	return flows
 }
 
-// MergeFlows makes one map of several that have the same owners, in the same order.
+// MergeFlows makes one map of several that have the same resources, in the same order.
 func MergeFlows(flows []Flow) []Flow {
-	var owners []Ref
+	var resources []Ref
 	for _, f := range flows {
-		if !slices.Contains(owners, f.Owner) {
-			owners = append(owners, f.Owner)
+		if !slices.Contains(resources, f.Resource) {
+			resources = append(resources, f.Resource)
 		}
 	}
 	compare := func(a, b Flow) int {
-		return cmp.Or(slices.Index(owners, a.Owner)-slices.Index(owners, b.Owner), Route{a.Source, a.Object, a.Field}.compare(Route{b.Source, b.Object, b.Field}))
+		return cmp.Or(slices.Index(resources, a.Resource)-slices.Index(resources, b.Resource), Route{a.Source, a.Object, a.Field}.compare(Route{b.Source, b.Object, b.Field}))
 	}
 	merged := []Flow{}
 	for _, f := range slices.SortedFunc(slices.Values(flows), compare) {
@@ -113,7 +113,7 @@ func (t *Trial) Installed() *State {
 // Routes lists where the trial's marks arrive on a fresh install.
 func (t *Trial) Routes() []Route {
 	if t.Expected != nil {
-		return t.footprintRoutes()
+		return t.valueRoutes()
 	}
 	var routes []Route
 	for _, mark := range t.Marks {

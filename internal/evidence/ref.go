@@ -4,6 +4,8 @@ package evidence
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"strings"
 )
 
@@ -44,4 +46,10 @@ func (r Ref) Compare(other Ref) int {
 		cmp.Compare(r.Name, other.Name),
 		cmp.Compare(r.APIVersion, other.APIVersion),
 	)
+}
+
+// Digest makes a short, stable name from its parts.
+func Digest(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:6])
 }

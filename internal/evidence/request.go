@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
@@ -14,13 +15,14 @@ import (
 
 // Request is one API request of the controller, as the audit stream shows it.
 type Request struct {
-	Time        time.Time
-	User        string
-	Verb        string
-	Resource    schema.GroupVersionResource
-	Subresource string
-	Namespace   string
-	Name        string
+	// Received is when the request arrived, and Time when it was answered.
+	Received, Time time.Time
+	User           string
+	Verb           string
+	Resource       schema.GroupVersionResource
+	Subresource    string
+	Namespace      string
+	Name           string
 	// LabelSelector and FieldSelector are those of a list or a watch.
 	LabelSelector, FieldSelector string
 
@@ -29,6 +31,8 @@ type Request struct {
 	Message string
 	// Causes are the fields that failed validation, and why.
 	Causes []metav1.StatusCause
+	// DryRun says that nothing was stored.
+	DryRun bool
 	// DeniedByRBAC tells an authorizer's 403 from an admission plugin's.
 	DeniedByRBAC bool
 	// Result is the object that the server answered with, if the log has it. It may be a Secret.
@@ -37,7 +41,7 @@ type Request struct {
 
 // RequestOf reads an event of an audit stream.
 func RequestOf(event *auditv1.Event) Request {
-	request := Request{Time: event.StageTimestamp.Time, User: event.User.Username, Verb: event.Verb}
+	request := Request{Received: event.RequestReceivedTimestamp.Time, Time: event.StageTimestamp.Time, User: event.User.Username, Verb: event.Verb}
 	if event.ImpersonatedUser != nil {
 		request.User = event.ImpersonatedUser.Username
 	}
@@ -45,10 +49,12 @@ func RequestOf(event *auditv1.Event) Request {
 		request.Resource = schema.GroupVersionResource{Group: ref.APIGroup, Version: ref.APIVersion, Resource: ref.Resource}
 		request.Subresource, request.Namespace, request.Name = ref.Subresource, ref.Namespace, ref.Name
 	}
-	if uri, err := url.ParseRequestURI(event.RequestURI); err == nil && !request.Writes() {
+	if uri, err := url.ParseRequestURI(event.RequestURI); err == nil && request.Writes() {
+		request.DryRun = uri.Query().Has("dryRun")
+	} else if err == nil {
 		request.LabelSelector, request.FieldSelector = uri.Query().Get("labelSelector"), uri.Query().Get("fieldSelector")
 	}
-	if event.ResponseObject != nil && request.Writes() && !strings.Contains(event.RequestURI, "dryRun=") {
+	if event.ResponseObject != nil && request.Writes() && !request.DryRun {
 		request.Result = event.ResponseObject.Raw
 	}
 	if status := event.ResponseStatus; status != nil {
@@ -73,7 +79,15 @@ func (r Request) Writes() bool {
 
 // Created reports whether the request made an object. An apply can, too.
 func (r Request) Created() bool {
-	return r.Code == http.StatusCreated && r.Subresource == "" && r.Writes()
+	return r.Code == http.StatusCreated && r.Subresource == "" && r.Stored()
+}
+
+// Stored reports whether the request is a write that succeeded, and no dry run.
+func (r Request) Stored() bool { return r.Writes() && r.Code < http.StatusMultipleChoices && !r.DryRun }
+
+// Outcome says what the controller asked for, and how the API server answered.
+func (r Request) Outcome() string {
+	return fmt.Sprintf("the controller's request to %s %s (%s) got %d", r.Verb, r.RBACResource(), r.Resource.GroupVersion(), r.Code)
 }
 
 // Housekeeping reports whether the request is of a kind that no child depends on.
@@ -82,9 +96,9 @@ func (r Request) Housekeeping() bool {
 		r.Resource.Group == "authentication.k8s.io" || r.Resource.Group == "authorization.k8s.io"
 }
 
-// Refused reports whether the request failed in a way that trying again does not
+// Rejected reports whether the request failed in a way that trying again does not
 // mend. Conflicts and reads of what is not there yet are a controller's daily life.
-func (r Request) Refused() bool {
+func (r Request) Rejected() bool {
 	switch r.Code {
 	case http.StatusConflict, http.StatusGone, http.StatusTooManyRequests, http.StatusGatewayTimeout:
 		return false

@@ -106,13 +106,6 @@ func (s *State) BlindSpots() []BlindSpot {
 	return spots
 }
 
-// Overwrite is a label of the owner that took the place of one which a watch selects on.
-type Overwrite struct {
-	BlindSpot
-	Mark  Mark
-	State *State
-}
-
 // Capture is a watch whose selector still holds a label's first value after it has changed.
 type Capture struct {
 	Watch Watch
@@ -139,4 +132,32 @@ func (t *Trial) Captures() []Capture {
 		}
 	}
 	return captures
+}
+
+// CacheKeys lists the labels by which the controller's watches find a child.
+func (s *State) CacheKeys(child *Object) []string {
+	var keys []string
+	for _, watch := range s.Handling[child.Ref].Watches {
+		if watch.Polled || !watch.SeesObject(child) {
+			continue
+		}
+		terms := watch.Unmet(nil)
+		if len(terms) == 0 {
+			return nil // this watch shows the child, whatever its labels
+		}
+		for _, term := range terms {
+			keys = append(keys, term.Key())
+		}
+	}
+	return keys
+}
+
+// WatchSelecting returns a watch on a kind that selects on a label, or nil.
+func (s *State) WatchSelecting(groupKind, key, value string) *Watch {
+	for _, watch := range s.Watches {
+		if watch.Kind == groupKind && strings.Contains(watch.Labels, key+"="+value) {
+			return &watch
+		}
+	}
+	return nil
 }

@@ -28,7 +28,10 @@ func RecipeOf(f finding.Finding) []Instruction {
 		return nil
 	}
 	f = unredacted(f)
-	steps := slices.DeleteFunc(slices.Clone(f.Snapshots.At.Timeline.Steps), func(s evidence.Step) bool { return s.Confined && s.Target != f.Object })
+	steps := slices.DeleteFunc(slices.Clone(f.Snapshots.At.Timeline.Steps), func(s evidence.Step) bool {
+		// Metadata on one child has no bearing on another child.
+		return s.ExternalChange != nil && s.ExternalChange.Kind == evidence.AddsMetadata && s.Target != f.Object
+	})
 	var recipe []Instruction
 	standIns := &standIns{secrets: f.Snapshots.Secrets, given: map[string]string{}}
 	for i, step := range steps {
@@ -134,13 +137,16 @@ func describe(steps []evidence.Step, i int) string {
 	case evidence.Patches:
 		return "Patch " + step.Target.Qualified()
 	case evidence.Removes:
+		if step.AfterWrite.Name != "" {
+			return "As soon as the controller has created " + step.AfterWrite.Qualified() + ", delete " + step.Target.Qualified()
+		}
 		return "Delete " + step.Target.Qualified()
 	case evidence.Stops:
 		return "Stop the controller"
 	case evidence.Upgrades:
 		return "Replace the previous release of the controller, and its manifests, with the new one"
 	case evidence.Kills:
-		return "Kill the controller just after it has written that update to " + step.Target.Qualified() + ", and start it again"
+		return "Kill the controller just after it has written that update to " + step.AfterWrite.Qualified() + ", and start it again"
 	default:
 		return "Start the controller anew"
 	}

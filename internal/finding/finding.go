@@ -3,10 +3,7 @@
 package finding
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
@@ -74,7 +71,7 @@ type Finding struct {
 
 // Replay is the smallest run that shows a finding.
 type Replay struct {
-	Owner    evidence.Ref      `json:"owner"`
+	Resource evidence.Ref      `json:"owner"`
 	Scenario evidence.Scenario `json:"scenario"`
 	Fields   []string          `json:"fields,omitempty"`
 	// Location is where the sample has the first of the fields, or the nearest above it.
@@ -106,19 +103,17 @@ type NotChecked struct {
 	Rule   string       `json:"rule"`
 	Object evidence.Ref `json:"object"`
 	// Field is the map of the owner that went unprobed, or the selector that went unjudged.
-	Field  string `json:"field,omitempty"`
-	Reason string `json:"reason"`
+	Field string `json:"field,omitempty"`
+	// Code is for programs, and Reason for people. Reports of format version 1 have no code.
+	Code   evidence.Reason `json:"code,omitempty"`
+	Reason string          `json:"reason"`
+	// OfCase says that a planned case was not judged.
+	OfCase bool `json:"-"`
 }
 
 // ID identifies a finding from run to run, and across versions of its object's API.
 func ID(rule string, object evidence.Ref, field string) string {
-	return Digest(rule, object.GroupKind(), object.Namespace, object.Name, field)
-}
-
-// Digest makes a short, stable name from its parts.
-func Digest(parts ...string) string {
-	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
-	return hex.EncodeToString(sum[:6])
+	return evidence.Digest(rule, object.GroupKind(), object.Namespace, object.Name, field)
 }
 
 // Merge leaves one finding for each id: the gravest, and of those the first. It

@@ -14,14 +14,14 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/selector"
 )
 
-// auditor applies the rules of `daytwo check --cluster` to the cache, again and again.
+// auditor periodically applies the rules of `daytwo check --cluster` to the cache.
 type auditor struct {
 	store       *store
 	metrics     *instruments
 	log         logr.Logger
 	interval    time.Duration
 	acceptances []finding.Acceptance
-	// open has the findings of the last look, which have been logged.
+	// open has the findings of the last audit, which have already been logged.
 	open map[string]bool
 }
 
@@ -32,41 +32,48 @@ func (a *auditor) Start(ctx context.Context) error {
 			return nil
 		case <-time.After(pause):
 		}
-		if pause = min(a.interval, 200*time.Millisecond); a.store.isWarm() {
-			a.look()
+		pause = min(a.interval, 200*time.Millisecond)
+		if a.store.isWarm() {
+			a.audit()
 			pause = a.interval
 		}
 	}
 }
 
-func (a *auditor) look() {
+func (a *auditor) audit() {
 	inventory := a.store.inventory()
-	// What a custom owner or a role would excuse is then not checked, and no finding.
+	// A selector that a custom resource or a role might exempt is reported as not checked instead of as a finding.
 	const unread = "the guard reads neither roles nor custom resources"
 	seen := &selector.Cluster{Unlisted: map[string]string{"Role.rbac.authorization.k8s.io": unread}}
 	operated, hasWorkload := map[evidence.Ref]selector.Key{}, map[selector.Key]bool{}
 	for _, e := range inventory.Entries {
 		if owner, owned := e.Controller(); owned && strings.Count(owner.Kind, ".") > 1 {
-			seen.Unlisted[owner.Kind], operated[e.Ref] = unread, owner
+			seen.Unlisted[owner.Kind] = unread
+			operated[e.Ref] = owner
 			hasWorkload[owner] = hasWorkload[owner] || len(e.Offers) > 0 && e.Offers[0].Target == selector.Pods
 		}
 	}
 	verdict := rule.Inspect(&selector.Survey{Now: inventory, Cluster: seen}, a.acceptances...)
-	// An operator that has no pods for an instance at present, as for one that sleeps, may make them later.
+	// If a custom resource has no workload at present, for example because it is suspended, its operator may create the
+	// pods later.
 	verdict.Findings = slices.DeleteFunc(verdict.Findings, func(f finding.Finding) bool {
 		owner, isOperated := operated[f.Object]
-		isAsleep := isOperated && !hasWorkload[owner] && f.Rule == "dangling-selector"
-		if isAsleep {
-			verdict.NotChecked = append(verdict.NotChecked, finding.NotChecked{Rule: f.Rule, Object: f.Object, Field: f.Field, Reason: unread})
+		mayGetPodsLater := isOperated && !hasWorkload[owner] && f.Rule == "dangling-selector"
+		if mayGetPodsLater {
+			verdict.NotChecked = append(verdict.NotChecked, finding.NotChecked{
+				Rule: f.Rule, Object: f.Object, Field: f.Field, Reason: unread,
+			})
 		}
-		return isAsleep
+		return mayGetPodsLater
 	})
 	a.metrics.audited(verdict)
 
 	open := map[string]bool{}
 	for _, f := range verdict.Findings {
-		if open[f.ID] = true; !a.open[f.ID] {
-			a.log.Info(f.Message, "id", f.ID, "rule", f.Rule, "severity", f.Severity, "namespace", f.Object.Namespace, "field", f.Field, "reason", f.Reason)
+		open[f.ID] = true
+		if !a.open[f.ID] {
+			a.log.Info(f.Message,
+				"id", f.ID, "rule", f.Rule, "severity", f.Severity, "namespace", f.Object.Namespace, "field", f.Field, "reason", f.Reason)
 		}
 	}
 	a.open = open

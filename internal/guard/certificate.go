@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 )
 
-// serveWithCertificate starts the webhook once its Secret has been filled and mounted. The
-// server's certificate is renewed 90 days before its year is over, and read again with no restart.
+// serveWithCertificate starts the webhook once its Secret has been filled and mounted. The server's certificate is
+// valid for a year, is renewed 90 days before it expires, and is reloaded without a restart.
 func serveWithCertificate(mgr manager.Manager, o Options, handler http.Handler) (webhook.Server, error) {
 	const day = 24 * time.Hour
 	mounted := make(chan struct{})
@@ -39,8 +39,8 @@ func serveWithCertificate(mgr manager.Manager, o Options, handler http.Handler) 
 	}))
 }
 
-// confined makes the rotator ask for its two objects by name. Left alone it lists every
-// Secret of its namespace, which the guard's role does not allow.
+// confined makes the rotator request its Secret and webhook configuration by name. By default the rotator lists every
+// Secret in its namespace, which the guard's role does not allow.
 type confined struct {
 	manager.Manager
 	name string

@@ -21,13 +21,14 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/selector"
 )
 
-// follow keeps the store up to date until the context ends. An informer would hold each object whole, if only while it lists.
+// follow keeps the store up to date until the context ends. It uses reflectors, because an informer would hold every
+// full object in memory, at least while it lists.
 func (s *store) follow(ctx context.Context, config *rest.Config, log logr.Logger) error {
 	client, err := dynamic.NewForConfig(config)
 	if err != nil {
 		return err
 	}
-	typed, err := kubernetes.NewForConfig(config) // pods are many, and this way they come as protobuf
+	typed, err := kubernetes.NewForConfig(config) // there are many pods, and a typed client receives them as protobuf
 	if err != nil {
 		return err
 	}
@@ -36,10 +37,13 @@ func (s *store) follow(ctx context.Context, config *rest.Config, log logr.Logger
 		objects := client.Resource(resource)
 		list := func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return objects.List(ctx, o) }
 		watching := objects.Watch
-		if pods := typed.CoreV1().Pods(metav1.NamespaceAll); resource == podsResource {
-			list, watching = func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return pods.List(ctx, o) }, pods.Watch
+		if resource == podsResource {
+			pods := typed.CoreV1().Pods(metav1.NamespaceAll)
+			list = func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return pods.List(ctx, o) }
+			watching = pods.Watch
 		}
-		reflector := cache.NewReflectorWithOptions((&digester{log: log}).around(list, watching), nil, shelf{s, resource}, cache.ReflectorOptions{Name: resource.Resource})
+		source := (&digester{log: log}).listWatch(list, watching)
+		reflector := cache.NewReflectorWithOptions(source, nil, resourceStore{s, resource}, cache.ReflectorOptions{Name: resource.Resource})
 		running.Go(func() { reflector.RunWithContext(ctx) })
 	}
 	running.Wait()
@@ -55,7 +59,7 @@ type digester struct {
 	read   int
 }
 
-func (d *digester) around(list pager.ListPageFunc, watching cache.WatchFuncWithContext) *cache.ListWatch {
+func (d *digester) listWatch(list pager.ListPageFunc, watching cache.WatchFuncWithContext) *cache.ListWatch {
 	return &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 			all := &internalversion.List{}
@@ -71,7 +75,9 @@ func (d *digester) around(list pager.ListPageFunc, watching cache.WatchFuncWithC
 					return nil, err
 				}
 				position := page.(metav1.ListInterface)
-				if all.ResourceVersion, options.Continue = position.GetResourceVersion(), position.GetContinue(); options.Continue == "" {
+				all.ResourceVersion = position.GetResourceVersion()
+				options.Continue = position.GetContinue()
+				if options.Continue == "" {
 					return all, nil
 				}
 			}
@@ -86,7 +92,8 @@ func (d *digester) around(list pager.ListPageFunc, watching cache.WatchFuncWithC
 	}
 }
 
-// relay is watch.Filter, which would leave a goroutine behind when it is stopped with an event on its way.
+// relay works like watch.Filter, which is not used because it leaks a goroutine if it is stopped while delivering an
+// event.
 func (d *digester) relay(events watch.Interface) watch.Interface {
 	digests := make(chan watch.Event)
 	relayed := watch.NewProxyWatcher(digests)
@@ -116,7 +123,9 @@ func (d *digester) relay(events watch.Interface) watch.Interface {
 
 func (d *digester) digest(object runtime.Object) *digest {
 	whole := object.(metav1.Object)
-	digested := &digest{ObjectMeta: metav1.ObjectMeta{Namespace: whole.GetNamespace(), Name: whole.GetName(), ResourceVersion: whole.GetResourceVersion()}}
+	digested := &digest{
+		ObjectMeta: metav1.ObjectMeta{Namespace: whole.GetNamespace(), Name: whole.GetName(), ResourceVersion: whole.GetResourceVersion()},
+	}
 	if pod, isPod := object.(*corev1.Pod); isPod {
 		if facts, counts := factsOf(pod); counts {
 			digested.pod = &facts
@@ -125,17 +134,20 @@ func (d *digester) digest(object runtime.Object) *digest {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	// A reader shares the strings that it has seen, and so never lets one go.
+	// A reader interns every string that it sees and never frees any, so the reader is replaced regularly.
 	const readsPerReader = 20000
-	if d.read++; d.read%readsPerReader == 1 {
+	d.read++
+	if d.read%readsPerReader == 1 {
 		d.reader = &selector.Reader{}
 	}
 	entry, err := d.reader.Read(object.(*unstructured.Unstructured).Object, nil)
 	if err != nil {
-		d.log.Error(err, "its selectors are left out", "namespace", whole.GetNamespace())
+		d.log.Error(err, "an object's selectors could not be read, so they are not checked", "namespace", whole.GetNamespace())
 	}
-	if digested.entry = entry; entry != nil {
-		if entry.Unit = clusterUnit; err != nil {
+	digested.entry = entry
+	if entry != nil {
+		entry.Unit = clusterUnit
+		if err != nil {
 			entry.Uses = nil
 		}
 	}

@@ -21,16 +21,16 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/finding"
 )
 
-// Options say where a guard listens, and what its chart has made for it.
+// Options say where the guard listens, and name the objects that its Helm chart has created.
 type Options struct {
 	Cluster *rest.Config
-	// Name is that of its Service, Secret and webhook configuration.
+	// Name is the name of the guard's Service, Secret and webhook configuration.
 	Namespace, Name string
 	// CertDir is where the Secret is mounted.
 	CertDir                       string
 	WebhookPort                   int
 	MetricsAddress, HealthAddress string
-	// Interval is the time between two looks at all selectors.
+	// Interval is the time between two audits of all selectors.
 	Interval    time.Duration
 	Acceptances []finding.Acceptance
 	Log         logr.Logger
@@ -49,16 +49,18 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 	known, gauges := newStore(), newMetrics(metrics.Registry)
-	webhook := &judge{store: known, metrics: gauges, log: o.Log, events: mgr.GetEventRecorder("daytwo-guard"), confirm: runningPodsIn(client)}
+	webhook := &validator{
+		store: known, metrics: gauges, log: o.Log, events: mgr.GetEventRecorder("daytwo-guard"), confirm: runningPodsIn(client),
+	}
 	server, err := serveWithCertificate(mgr, o, &admission.Webhook{Handler: webhook})
 	if err != nil {
-		return fmt.Errorf("setting up its certificate: %w", err)
+		return fmt.Errorf("setting up the guard's certificate: %w", err)
 	}
 	err = errors.Join(
 		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error { return known.follow(ctx, o.Cluster, o.Log) })),
 		mgr.Add(&auditor{store: known, metrics: gauges, log: o.Log, interval: o.Interval, acceptances: o.Acceptances}),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
-		// With no ready replica the API server does not even wait for the time-out.
+		// While no replica is ready, the API server skips the webhook without waiting for the timeout.
 		mgr.AddReadyzCheck("webhook", server.StartedChecker()),
 		mgr.AddReadyzCheck("cache", func(*http.Request) error {
 			if !known.isWarm() {

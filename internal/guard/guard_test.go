@@ -29,10 +29,13 @@ func TestIndexAgreesWithLookingAtEveryPod(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
 	pick := func(words ...string) string { return words[random.IntN(len(words))] }
 	term := func() string {
-		key := pick("a", "b", ownKeys[1])
+		key := pick("a", "b", perReplicaKeys[1])
 		return pick(key+"="+pick("0", "1", "2"), key+" in (0,2)", key+"!=1", key, "!"+key)
 	}
-	s, d, pods, losses := shelf{newStore(), podsResource}, &digester{}, map[string]*corev1.Pod{}, 0
+	s := resourceStore{newStore(), podsResource}
+	d := &digester{}
+	pods := map[string]*corev1.Pod{}
+	losses := 0
 	running := func(selector labels.Selector) (n int) {
 		for _, pod := range pods {
 			if pod.Status.Phase == corev1.PodRunning && selector.Matches(labels.Set(pod.Labels)) {
@@ -42,12 +45,15 @@ func TestIndexAgreesWithLookingAtEveryPod(t *testing.T) {
 		return n
 	}
 	for range 3000 {
-		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "n", Name: fmt.Sprint("p", random.IntN(8)), Labels: map[string]string{}}}
+		pod := &corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "n", Name: fmt.Sprint("p", random.IntN(8)), Labels: map[string]string{}},
+		}
 		pod.Status.Phase = corev1.PodPhase(pick("Running", "Running", "Pending", "Failed"))
 		for range random.IntN(4) {
-			pod.Labels[pick("a", "b", ownKeys[1])] = pick("0", "1", "2")
+			pod.Labels[pick("a", "b", perReplicaKeys[1])] = pick("0", "1", "2")
 		}
-		if pods[pod.Name] = pod; random.IntN(4) == 0 {
+		pods[pod.Name] = pod
+		if random.IntN(4) == 0 {
 			delete(pods, pod.Name)
 			must(0, s.Delete(d.digest(pod)))
 		} else {
@@ -74,13 +80,17 @@ func TestIndexAgreesWithLookingAtEveryPod(t *testing.T) {
 func TestSeriesAreBounded(t *testing.T) {
 	var verdict rule.Verdict
 	for i := range 5000 {
-		verdict.Findings = append(verdict.Findings, finding.Finding{Rule: "dangling-selector", Severity: finding.Error, Object: evidence.Ref{Namespace: fmt.Sprint("n", i)}})
+		verdict.Findings = append(verdict.Findings, finding.Finding{
+			Rule: "dangling-selector", Severity: finding.Error, Object: evidence.Ref{Namespace: fmt.Sprint("n", i)},
+		})
 	}
 	m := newMetrics(prometheus.NewRegistry())
-	if m.audited(verdict); testutil.CollectAndCount(m, "daytwo_findings") != mostNamespaces+1 {
+	m.audited(verdict)
+	if testutil.CollectAndCount(m, "daytwo_findings") != maxNamespaces+1 {
 		t.Errorf("got %d series", testutil.CollectAndCount(m, "daytwo_findings"))
 	}
-	if m.audited(rule.Verdict{}); testutil.CollectAndCount(m, "daytwo_findings") != 0 {
+	m.audited(rule.Verdict{})
+	if testutil.CollectAndCount(m, "daytwo_findings") != 0 {
 		t.Error("findings that are gone keep their series")
 	}
 }

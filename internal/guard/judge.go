@@ -22,10 +22,10 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/selector"
 )
 
-// A namespace opts in to refusals with this label.
+// With this label, a namespace opts in to having unsafe changes rejected.
 const modeLabel, refuseMode = "daytwo/guard", "refuse"
 
-// decision is a value of the metrics' label.
+// decision is a value of the "decision" label in the metrics.
 type decision string
 
 const (
@@ -33,12 +33,12 @@ const (
 	excepted decision = "excepted"
 	warned   decision = "warned"
 	refused  decision = "refused"
-	// unchecked is a change that passed because the cache was cold, or the object could not be read.
+	// unchecked is a change that was allowed because the cache was cold, or because the object could not be read.
 	unchecked decision = "unchecked"
 )
 
-// judge is the webhook.
-type judge struct {
+// validator is the admission webhook's handler.
+type validator struct {
 	store   *store
 	metrics *instruments
 	log     logr.Logger
@@ -52,7 +52,8 @@ func runningPodsIn(client kubernetes.Interface) func(context.Context, string, la
 		if _, canMatch := s.Requirements(); !canMatch {
 			return false, nil
 		}
-		pods, err := client.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: s.String(), FieldSelector: "status.phase=Running"})
+		running := metav1.ListOptions{LabelSelector: s.String(), FieldSelector: "status.phase=Running"}
+		pods, err := client.CoreV1().Pods(namespace).List(ctx, running)
 		if err != nil {
 			return false, err
 		}
@@ -65,38 +66,45 @@ func runningPodsIn(client kubernetes.Interface) func(context.Context, string, la
 	}
 }
 
-// Handle never answers with an error, which the API server would take for a refusal.
-func (j *judge) Handle(ctx context.Context, request admission.Request) (response admission.Response) {
-	began, result, isDryRun := time.Now(), unchecked, request.DryRun != nil && *request.DryRun
+// Handle never answers with an error, because the API server would then reject the request.
+func (v *validator) Handle(ctx context.Context, request admission.Request) (response admission.Response) {
+	began := time.Now()
+	result := unchecked
+	isDryRun := request.DryRun != nil && *request.DryRun
 	response = admission.Allowed("")
 	defer func() {
 		if failure := recover(); failure != nil {
-			j.log.Error(fmt.Errorf("%v", failure), "a change passes unchecked")
+			v.log.Error(fmt.Errorf("%v", failure), "a change was allowed without being checked")
 			result, response = unchecked, admission.Allowed("")
 		}
 		if !isDryRun {
-			j.metrics.decided(request.Kind.Kind, result, time.Since(began))
+			v.metrics.decided(request.Kind.Kind, result, time.Since(began))
 		}
 	}()
-	o, err := j.foresee(request)
+	o, err := v.predictOutage(request)
 	if err != nil {
-		j.log.Info("a change passes unchecked", "reason", err.Error(), "kind", request.Kind.Kind, "namespace", request.Namespace, "name", request.Name)
+		v.log.Info("a change was allowed without being checked",
+			"reason", err.Error(), "kind", request.Kind.Kind, "namespace", request.Namespace, "name", request.Name)
 		return response
 	}
-	if result = j.decide(ctx, o); result != warned && result != refused {
+	result = v.decide(ctx, o)
+	if result != warned && result != refused {
 		return response
 	}
-	if response.Warnings = o.sentences; result == refused {
-		response = admission.Denied(fmt.Sprintf("%s To make this change all the same, annotate the %s with %s%s=REASON.", strings.Join(o.sentences, " "), request.Kind.Kind, selector.AcceptPrefix, o.rule))
+	response.Warnings = o.sentences
+	if result == refused {
+		response = admission.Denied(fmt.Sprintf("%s To make this change anyway, annotate the %s with %s%s=REASON.",
+			strings.Join(o.sentences, " "), request.Kind.Kind, selector.AcceptPrefix, o.rule))
 	}
 	if !isDryRun {
-		note := fmt.Sprintf("The change by %s was %s. %s", request.UserInfo.Username, map[decision]string{warned: "let through", refused: "refused"}[result], strings.Join(o.sentences, " "))
-		j.events.Eventf(o.object, nil, corev1.EventTypeWarning, "SelectorOutage", "ChangeSelector", "%s", cut(note, longestNote))
+		outcome := map[decision]string{warned: "let through", refused: "refused"}[result]
+		note := fmt.Sprintf("The change by %s was %s. %s", request.UserInfo.Username, outcome, strings.Join(o.sentences, " "))
+		v.events.Eventf(o.object, nil, corev1.EventTypeWarning, "SelectorOutage", "ChangeSelector", "%s", cut(note, longestNote))
 	}
 	return response
 }
 
-// The API server refuses a longer note, and may cut a longer warning.
+// The API server rejects an Event with a longer note, and may truncate a longer warning.
 const longestNote, longestWarning = 1024, 1000
 
 func cut(text string, limit int) string {
@@ -114,24 +122,25 @@ type outage struct {
 	sentences []string
 }
 
-func (j *judge) decide(ctx context.Context, o *outage) decision {
+func (v *validator) decide(ctx context.Context, o *outage) decision {
 	if o == nil {
 		return allowed
 	}
 	if reasons := selector.Accepts(o.object.GetAnnotations()); reasons[o.rule] != "" || reasons["dangling-selector"] != "" {
 		return excepted
 	}
-	if j.store.namespaceLabels(o.object.GetNamespace())[modeLabel] != refuseMode {
+	if v.store.namespaceLabels(o.object.GetNamespace())[modeLabel] != refuseMode {
 		return warned
 	}
-	// A cache may be behind, and a switch often follows the first new pod, or the last old one, at once.
-	ctx, cancel := context.WithTimeout(ctx, time.Second) // half of the webhook's time
+	// Confirm with the API server, because the cache may be stale: a selector is often switched immediately after the
+	// first new pod starts or the last old pod stops.
+	ctx, cancel := context.WithTimeout(ctx, time.Second) // half of the webhook's timeout
 	defer cancel()
-	had, err := j.confirm(ctx, o.object.GetNamespace(), o.from)
-	has, errAfter := j.confirm(ctx, o.object.GetNamespace(), o.to)
+	had, err := v.confirm(ctx, o.object.GetNamespace(), o.from)
+	has, errAfter := v.confirm(ctx, o.object.GetNamespace(), o.to)
 	switch err := errors.Join(err, errAfter); {
 	case err != nil:
-		j.log.Error(err, "a refusal could not be confirmed, so it is a warning")
+		v.log.Error(err, "the outage could not be confirmed with the API server, so the change gets a warning and is not rejected")
 		return warned
 	case has || !had:
 		return allowed
@@ -140,43 +149,45 @@ func (j *judge) decide(ctx context.Context, o *outage) decision {
 	}
 }
 
-// foresee returns nil for a change that is safe.
-func (j *judge) foresee(request admission.Request) (*outage, error) {
+// predictOutage returns nil for a change that is safe.
+func (v *validator) predictOutage(request admission.Request) (*outage, error) {
 	if request.Operation != admissionv1.Update {
 		return nil, nil
 	}
-	if !j.store.isWarm() {
+	if !v.store.isWarm() {
 		return nil, errors.New("the cache is cold")
 	}
 	before, after := &unstructured.Unstructured{}, &unstructured.Unstructured{}
 	if err := errors.Join(before.UnmarshalJSON(request.OldObject.Raw), after.UnmarshalJSON(request.Object.Raw)); err != nil {
-		return nil, errors.New("it is no object")
+		return nil, errors.New("the request does not contain a valid object")
 	}
 	from, _, err := podSelector(before)
 	to, field, errAfter := podSelector(after)
 	if err != nil || errAfter != nil || from == nil || to == nil || after.GetDeletionTimestamp() != nil {
 		return nil, errors.Join(err, errAfter)
 	}
-	had, nearest := j.store.loss(after.GetNamespace(), from, to)
+	had, nearest := v.store.loss(after.GetNamespace(), from, to)
 	if had == 0 {
 		return nil, nil
 	}
 	reader := &selector.Reader{}
-	holder, err := reader.Read(after.Object, nil)
+	entry, err := reader.Read(after.Object, nil)
 	pod, errPod := reader.Read(nearest, nil)
-	if err := errors.Join(err, errPod); err != nil || holder.Use(field) == nil {
+	if err := errors.Join(err, errPod); err != nil || entry.Use(field) == nil {
 		return nil, errors.Join(err, errors.New("its selector could not be read"))
 	}
-	holder.Unit = clusterUnit
-	f := rule.Foresee(holder.Use(field), pod.Offers[0], had)
-	return &outage{object: after, from: from, to: to, rule: f.Rule, sentences: []string{f.Message + ".", cut(f.Reason, longestWarning), f.Impact}}, nil
+	entry.Unit = clusterUnit
+	f := rule.Foresee(entry.Use(field), pod.Offers[0], had)
+	sentences := []string{f.Message + ".", cut(f.Reason, longestWarning), f.Impact}
+	return &outage{object: after, from: from, to: to, rule: f.Rule, sentences: sentences}, nil
 }
 
-// podSelector is nil for a Service that leaves its endpoints to someone else.
+// podSelector returns nil for a Service whose endpoints are not chosen by a selector.
 func podSelector(o *unstructured.Unstructured) (s labels.Selector, field string, err error) {
 	if o.GetKind() == "Service" {
 		terms, _, err := unstructured.NestedStringMap(o.Object, "spec", "selector")
-		if kind, _, _ := unstructured.NestedString(o.Object, "spec", "type"); len(terms) == 0 || kind == string(corev1.ServiceTypeExternalName) {
+		kind, _, _ := unstructured.NestedString(o.Object, "spec", "type")
+		if len(terms) == 0 || kind == string(corev1.ServiceTypeExternalName) {
 			return nil, "", err
 		}
 		return labels.SelectorFromValidatedSet(terms), "spec.selector", nil

@@ -13,29 +13,36 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/rule"
 )
 
-// mostNamespaces bounds the series. The findings of any further ones count under otherNamespaces, which is no valid name.
-const mostNamespaces, otherNamespaces = 100, "_other"
+// maxNamespaces limits the number of series. Findings in any further namespaces are counted under otherNamespaces,
+// which is not a valid namespace name.
+const maxNamespaces, otherNamespaces = 100, "_other"
 
 var (
 	guardedKinds = []string{"Service", "PodDisruptionBudget", "NetworkPolicy"}
 
-	findingsGauge   = prometheus.NewDesc("daytwo_findings", "Open findings at the last look.", []string{"rule", "severity", "object_namespace"}, nil)
-	notCheckedGauge = prometheus.NewDesc("daytwo_not_checked", "Selectors that a rule could not judge at the last look.", []string{"rule"}, nil)
-	lookGauge       = prometheus.NewDesc("daytwo_last_look_timestamp_seconds", "When all selectors were last looked at.", nil, nil)
+	findingsGauge = prometheus.NewDesc("daytwo_findings",
+		"Open findings at the last audit.", []string{"rule", "severity", "object_namespace"}, nil)
+	notCheckedGauge = prometheus.NewDesc("daytwo_not_checked",
+		"Selectors that a rule could not check at the last audit.", []string{"rule"}, nil)
+	lastAuditGauge = prometheus.NewDesc("daytwo_last_look_timestamp_seconds",
+		"When all selectors were last audited.", nil, nil)
 )
 
 type instruments struct {
 	decisions *prometheus.CounterVec
 	duration  prometheus.Histogram
-	// last is replaced whole, so that no scrape sees half a look.
+	// last is replaced atomically, so that no scrape sees a partial audit.
 	last atomic.Pointer[[]prometheus.Metric]
 }
 
 func newMetrics(registry prometheus.Registerer) *instruments {
 	m := &instruments{
-		decisions: prometheus.NewCounterVec(prometheus.CounterOpts{Name: "daytwo_guard_decisions_total", Help: "Changes of a selector, by what became of them."}, []string{"kind", "decision"}),
+		decisions: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "daytwo_guard_decisions_total", Help: "Changes of a selector, by the guard's decision.",
+		}, []string{"kind", "decision"}),
 		duration: prometheus.NewHistogram(prometheus.HistogramOpts{
-			Name: "daytwo_guard_decision_seconds", Help: "The time that a decision took.", Buckets: []float64{0.0005, 0.001, 0.005, 0.025, 0.1, 0.5, 2},
+			Name: "daytwo_guard_decision_seconds", Help: "The time that a decision took.",
+			Buckets: []float64{0.0005, 0.001, 0.005, 0.025, 0.1, 0.5, 2},
 		}),
 	}
 	// increase() misses the first count of a series that begins at 1.
@@ -56,13 +63,14 @@ func (m *instruments) decided(kind string, d decision, took time.Duration) {
 }
 
 func (m *instruments) audited(v rule.Verdict) {
+	severityWeights := map[finding.Severity]int{finding.Error: 1 << 20, finding.Warning: 1 << 10, finding.Note: 1}
 	weights := map[string]int{}
 	for _, f := range v.Findings {
-		weights[f.Object.Namespace] += map[finding.Severity]int{finding.Error: 1 << 20, finding.Warning: 1 << 10, finding.Note: 1}[f.Severity]
+		weights[f.Object.Namespace] += severityWeights[f.Severity]
 	}
 	named := slices.SortedFunc(maps.Keys(weights), func(a, b string) int { return cmp.Or(weights[b]-weights[a], cmp.Compare(a, b)) })
-	named = named[:min(len(named), mostNamespaces)]
-	findings, doubts := map[[3]string]float64{}, map[string]float64{}
+	named = named[:min(len(named), maxNamespaces)]
+	findings, notChecked := map[[3]string]float64{}, map[string]float64{}
 	for _, f := range v.Findings {
 		namespace := f.Object.Namespace
 		if !slices.Contains(named, namespace) {
@@ -72,14 +80,14 @@ func (m *instruments) audited(v rule.Verdict) {
 	}
 	for _, n := range v.NotChecked {
 		if n.Field != "" {
-			doubts[n.Rule]++
+			notChecked[n.Rule]++
 		}
 	}
-	all := []prometheus.Metric{prometheus.MustNewConstMetric(lookGauge, prometheus.GaugeValue, float64(time.Now().Unix()))}
+	all := []prometheus.Metric{prometheus.MustNewConstMetric(lastAuditGauge, prometheus.GaugeValue, float64(time.Now().Unix()))}
 	for values, n := range findings {
 		all = append(all, prometheus.MustNewConstMetric(findingsGauge, prometheus.GaugeValue, n, values[:]...))
 	}
-	for id, n := range doubts {
+	for id, n := range notChecked {
 		all = append(all, prometheus.MustNewConstMetric(notCheckedGauge, prometheus.GaugeValue, n, id))
 	}
 	m.last.Store(&all)
@@ -88,7 +96,7 @@ func (m *instruments) audited(v rule.Verdict) {
 func (m *instruments) Describe(descriptions chan<- *prometheus.Desc) {
 	descriptions <- findingsGauge
 	descriptions <- notCheckedGauge
-	descriptions <- lookGauge
+	descriptions <- lastAuditGauge
 }
 
 func (m *instruments) Collect(metrics chan<- prometheus.Metric) {

@@ -16,38 +16,41 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/selector"
 )
 
-// The replicas of a workload are alike in all that the rules look at, so that is kept once for them all.
+// The replicas of a workload are identical in nearly everything that the rules read, so the shared data is stored only
+// once.
 
-// ownKeys are the labels in which replicas differ.
-var ownKeys = []string{appsv1.StatefulSetPodNameLabel, appsv1.PodIndexLabel, batchv1.JobCompletionIndexAnnotation}
+// perReplicaKeys are the labels in which replicas differ.
+var perReplicaKeys = []string{appsv1.StatefulSetPodNameLabel, appsv1.PodIndexLabel, batchv1.JobCompletionIndexAnnotation}
 
 // shape is what replicas share.
 type shape struct {
-	// labels are keys and values in turn, joined by spaces, which neither can hold.
+	// labels holds alternating keys and values, joined by spaces. A key or value cannot contain a space.
 	labels                             string
 	ownerVersion, ownerKind, ownerName string
 	running, ready                     bool
 }
 
-// podFacts is a pod, but for its name. own has the values of ownKeys.
+// podFacts is what the guard stores about a pod, apart from its name. own has the values of perReplicaKeys.
 type podFacts struct {
 	shape unique.Handle[shape]
 	own   [3]string
 }
 
-// factsOf reports false for a pod that no selector need match any more.
+// factsOf returns false for a pod that is terminating or has finished, because no selector needs to match such a pod.
 func factsOf(pod *corev1.Pod) (podFacts, bool) {
 	var facts podFacts
 	var words []string
 	for _, key := range slices.Sorted(maps.Keys(pod.Labels)) {
-		if i := slices.Index(ownKeys, key); i >= 0 {
+		if i := slices.Index(perReplicaKeys, key); i >= 0 {
 			facts.own[i] = pod.Labels[key]
 		} else {
 			words = append(words, key, pod.Labels[key])
 		}
 	}
 	s := shape{labels: strings.Join(words, " "), running: pod.Status.Phase == corev1.PodRunning}
-	s.ready = slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue })
+	s.ready = slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
 		s.ownerVersion, s.ownerKind, s.ownerName = owner.APIVersion, owner.Kind, owner.Name
 	}
@@ -66,7 +69,7 @@ func (g *group) labelsOf(name string) labels.Set {
 	set := maps.Clone(g.shared)
 	for i, value := range g.members[name] {
 		if value != "" {
-			set[ownKeys[i]] = value
+			set[perReplicaKeys[i]] = value
 		}
 	}
 	return set
@@ -89,7 +92,9 @@ func (g *group) matching(s labels.Selector) (n int) {
 }
 
 func tellsReplicasApart(s labels.Selector) bool {
-	return slices.ContainsFunc(selector.TermsOf(s), func(term labels.Requirement) bool { return slices.Contains(ownKeys, term.Key()) })
+	return slices.ContainsFunc(selector.TermsOf(s), func(term labels.Requirement) bool {
+		return slices.Contains(perReplicaKeys, term.Key())
+	})
 }
 
 func (g *group) first() (first string) {
@@ -101,7 +106,7 @@ func (g *group) first() (first string) {
 	return first
 }
 
-// manifest is one member, as the rules read pods.
+// manifest returns one member as a Pod manifest that the rules can read.
 func (g *group) manifest(namespace, name string) map[string]any {
 	set := map[string]any{}
 	for key, value := range g.labelsOf(name) {
@@ -109,7 +114,9 @@ func (g *group) manifest(namespace, name string) map[string]any {
 	}
 	metadata := map[string]any{"namespace": namespace, "name": name, "uid": name, "labels": set}
 	if g.ownerName != "" {
-		metadata["ownerReferences"] = []any{map[string]any{"apiVersion": g.ownerVersion, "kind": g.ownerKind, "name": g.ownerName, "controller": true}}
+		metadata["ownerReferences"] = []any{
+			map[string]any{"apiVersion": g.ownerVersion, "kind": g.ownerKind, "name": g.ownerName, "controller": true},
+		}
 	}
 	ready := map[string]any{"type": "Ready", "status": map[bool]string{true: "True", false: "False"}[g.ready]}
 	return map[string]any{"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "status": map[string]any{"conditions": []any{ready}}}
@@ -123,7 +130,11 @@ type podIndex struct {
 }
 
 func newPodIndex() *podIndex {
-	return &podIndex{byName: map[string]unique.Handle[shape]{}, groups: map[unique.Handle[shape]]*group{}, byLabel: map[[2]string]map[*group]struct{}{}}
+	return &podIndex{
+		byName:  map[string]unique.Handle[shape]{},
+		groups:  map[unique.Handle[shape]]*group{},
+		byLabel: map[[2]string]map[*group]struct{}{},
+	}
 }
 
 func (x *podIndex) put(name string, facts podFacts) {
@@ -131,11 +142,12 @@ func (x *podIndex) put(name string, facts podFacts) {
 	if g == nil {
 		g = &group{shape: facts.shape.Value(), shared: labels.Set{}, members: map[string][3]string{}}
 		for pair := range slices.Chunk(strings.Split(g.labels, " "), 2) {
-			if len(pair) < 2 { // it has no labels
+			if len(pair) < 2 { // the pod has no labels
 				break
 			}
 			label := [2]string(pair)
-			if g.shared[pair[0]] = pair[1]; x.byLabel[label] == nil {
+			g.shared[pair[0]] = pair[1]
+			if x.byLabel[label] == nil {
 				x.byLabel[label] = map[*group]struct{}{}
 			}
 			x.byLabel[label][g] = struct{}{}
@@ -145,7 +157,8 @@ func (x *podIndex) put(name string, facts podFacts) {
 	if old, known := x.byName[name]; known && old != facts.shape {
 		x.remove(name)
 	}
-	x.byName[name], g.members[name] = facts.shape, facts.own
+	x.byName[name] = facts.shape
+	g.members[name] = facts.own
 }
 
 func (x *podIndex) remove(name string) {
@@ -155,32 +168,36 @@ func (x *podIndex) remove(name string) {
 	}
 	g := x.groups[handle]
 	delete(x.byName, name)
-	if delete(g.members, name); len(g.members) > 0 {
+	delete(g.members, name)
+	if len(g.members) > 0 {
 		return
 	}
 	delete(x.groups, handle)
 	for key, value := range g.shared {
 		label := [2]string{key, value}
-		if delete(x.byLabel[label], g); len(x.byLabel[label]) == 0 {
+		delete(x.byLabel[label], g)
+		if len(x.byLabel[label]) == 0 {
 			delete(x.byLabel, label)
 		}
 	}
 }
 
-// candidates yields the groups that meet the selector's rarest term, or all if it asks for no value.
+// candidates yields the groups that match the selector's most selective term, or all groups if no term requires a
+// value.
 func (x *podIndex) candidates(s labels.Selector) iter.Seq[*group] {
 	var rarest []map[*group]struct{}
 	fewest := len(x.groups) + 1
 	for _, term := range selector.TermsOf(s) {
 		values := selector.Wanted(&term)
-		if values == nil || slices.Contains(ownKeys, term.Key()) {
+		if values == nil || slices.Contains(perReplicaKeys, term.Key()) {
 			continue
 		}
 		var sets []map[*group]struct{}
 		n := 0
 		for _, value := range slices.Compact(slices.Sorted(slices.Values(values))) {
 			set := x.byLabel[[2]string{term.Key(), value}]
-			sets, n = append(sets, set), n+len(set)
+			sets = append(sets, set)
+			n += len(set)
 		}
 		if n < fewest {
 			rarest, fewest = sets, n

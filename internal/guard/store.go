@@ -31,16 +31,16 @@ var (
 	}
 )
 
-// digest is the little that is kept of an object, in a form that a reflector can pass on.
+// digest is the small part of an object that the guard stores, in a form that a reflector accepts.
 type digest struct {
 	metav1.TypeMeta
 	metav1.ObjectMeta
-	// One of these is set, unless the object bears on no selector.
+	// Either pod or entry is set, unless the object is irrelevant to every selector.
 	pod   *podFacts
 	entry *selector.Entry
 }
 
-// DeepCopyObject shares what nothing changes.
+// DeepCopyObject makes a shallow copy, which is safe because a digest is never modified.
 func (d *digest) DeepCopyObject() runtime.Object { return new(*d) }
 
 func (d *digest) key() types.NamespacedName {
@@ -52,7 +52,7 @@ type store struct {
 	mu      sync.RWMutex
 	pods    map[string]*podIndex
 	entries map[schema.GroupVersionResource]map[types.NamespacedName]*selector.Entry
-	// listed has the resources that have been read whole once.
+	// listed has the resources that have been listed completely at least once.
 	listed map[schema.GroupVersionResource]bool
 }
 
@@ -69,42 +69,44 @@ func (s *store) isWarm() bool {
 	return len(s.listed) == len(resources)
 }
 
-// shelf is one resource's part of a store, as a reflector fills it.
-type shelf struct {
+// resourceStore is the part of a store that one resource's reflector fills.
+type resourceStore struct {
 	*store
 	resource schema.GroupVersionResource
 }
 
-func (s shelf) Add(object any) error { return s.Update(object) }
+func (s resourceStore) Add(object any) error { return s.Update(object) }
 
-func (s shelf) Resync() error { return nil }
+func (s resourceStore) Resync() error { return nil }
 
-func (s shelf) Update(object any) error {
+func (s resourceStore) Update(object any) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.put(object.(*digest))
 	return nil
 }
 
-func (s shelf) Delete(object any) error {
+func (s resourceStore) Delete(object any) error {
 	return s.Update(&digest{ObjectMeta: object.(*digest).ObjectMeta})
 }
 
-// Replace indexes aside, so that no decision waits for it.
-func (s shelf) Replace(objects []any, _ string) error {
-	fresh := shelf{newStore(), s.resource}
+// Replace builds the new index before it takes the lock, so that admission decisions do not wait for the indexing.
+func (s resourceStore) Replace(objects []any, _ string) error {
+	fresh := resourceStore{newStore(), s.resource}
 	for _, object := range objects {
 		fresh.put(object.(*digest))
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.entries[s.resource], s.listed[s.resource] = fresh.entries[s.resource], true; s.resource == podsResource {
+	s.entries[s.resource] = fresh.entries[s.resource]
+	s.listed[s.resource] = true
+	if s.resource == podsResource {
 		s.pods = fresh.pods
 	}
 	return nil
 }
 
-func (s shelf) put(d *digest) {
+func (s resourceStore) put(d *digest) {
 	switch pods := s.pods[d.Namespace]; {
 	case d.pod != nil:
 		if pods == nil {
@@ -119,7 +121,8 @@ func (s shelf) put(d *digest) {
 	case s.resource != podsResource:
 		delete(s.entries[s.resource], d.key())
 	case pods != nil:
-		if pods.remove(d.Name); len(pods.byName) == 0 {
+		pods.remove(d.Name)
+		if len(pods.byName) == 0 {
 			delete(s.pods, d.Namespace)
 		}
 	}
@@ -134,7 +137,8 @@ func (s *store) namespaceLabels(name string) labels.Set {
 	return nil
 }
 
-// loss counts the running pods that one selector has, if another has none. With them comes the one that it misses most narrowly.
+// loss counts the running pods that the selector `from` matches, or returns 0 if the selector `to` matches any running
+// pod. nearest is the counted pod that comes closest to matching `to`.
 func (s *store) loss(namespace string, from, to labels.Selector) (had int, nearest map[string]any) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -172,8 +176,9 @@ func (s *store) loss(namespace string, from, to labels.Selector) (had int, neare
 	return had, best.manifest(namespace, best.first())
 }
 
-// inventory has one pod of each shape, and all where a selector tells replicas apart. It
-// links the entries to their owners, so only one caller may have it, and nothing else may read those links.
+// inventory includes one pod of each shape, or every replica in a namespace where a selector tells replicas apart. It
+// links the stored entries to their owners, so only one caller may use it at a time, and no other code may read those
+// links.
 func (s *store) inventory() *selector.Inventory {
 	var entries []*selector.Entry
 	s.mu.RLock()
@@ -194,7 +199,8 @@ func (s *store) inventory() *selector.Inventory {
 	for _, namespace := range namespaces {
 		s.eachPod(namespace, byReplica[namespace], func(manifest map[string]any) {
 			if e, err := reader.Read(manifest, nil); err == nil {
-				e.Unit, entries = clusterUnit, append(entries, e)
+				e.Unit = clusterUnit
+				entries = append(entries, e)
 			}
 		})
 	}
@@ -204,7 +210,8 @@ func (s *store) inventory() *selector.Inventory {
 
 var clusterUnit = &selector.Unit{Cluster: true}
 
-// eachPod holds the lock for one group at a time: a writer that waits for it keeps every decision waiting too.
+// eachPod holds the lock for only one group at a time, because a writer that waits for the lock also blocks every
+// admission decision.
 func (s *store) eachPod(namespace string, allReplicas bool, visit func(manifest map[string]any)) {
 	var groups []*group
 	s.mu.RLock()

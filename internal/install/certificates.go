@@ -22,7 +22,7 @@ type authority struct {
 	key  *ecdsa.PrivateKey
 }
 
-// rootAuthority signs every certificate that the process issues, whatever its issuer.
+// rootAuthority signs every certificate that this process issues, whichever Issuer the Certificate names.
 var rootAuthority = sync.OnceValues(func() (authority, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
@@ -42,9 +42,12 @@ func issue(template *x509.Certificate, commonName string) (map[string][]byte, er
 	if err != nil {
 		return nil, err
 	}
-	template.Subject, template.NotBefore, template.NotAfter = pkix.Name{CommonName: commonName}, root.cert.NotBefore, time.Now().AddDate(1, 0, 0)
-	template.ExtKeyUsage, template.BasicConstraintsValid = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth}, true
-	if template.KeyUsage = x509.KeyUsageDigitalSignature; template.IsCA {
+	template.Subject = pkix.Name{CommonName: commonName}
+	template.NotBefore, template.NotAfter = root.cert.NotBefore, time.Now().AddDate(1, 0, 0)
+	template.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth}
+	template.BasicConstraintsValid = true
+	template.KeyUsage = x509.KeyUsageDigitalSignature
+	if template.IsCA {
 		template.KeyUsage |= x509.KeyUsageCertSign
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, root.cert, key.Public(), root.key)

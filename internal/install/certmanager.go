@@ -22,7 +22,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/source"
 )
 
-// daytwo stands in for cert-manager, where the manifests need it.
+// daytwo simulates cert-manager when the manifests need it.
 
 const certManager = "cert-manager.io"
 
@@ -32,14 +32,16 @@ func certManagerResource(kind string) schema.GroupVersionResource {
 	return schema.GroupVersionResource{Group: certManager, Version: "v1", Resource: strings.ToLower(kind) + "s"}
 }
 
-// needsCertManager is true of manifests that have its objects, or a role that may use them.
+// needsCertManager reports whether the manifests have cert-manager objects, or a role that grants access to such
+// objects.
 func needsCertManager(manifests []source.Manifest) bool {
 	return slices.ContainsFunc(manifests, func(m source.Manifest) bool {
-		return m.GroupVersionKind().Group == certManager || strings.HasSuffix(m.GetKind(), "Role") && strings.Contains(fmt.Sprint(m.Object["rules"]), certManager)
+		return m.GroupVersionKind().Group == certManager ||
+			strings.HasSuffix(m.GetKind(), "Role") && strings.Contains(fmt.Sprint(m.Object["rules"]), certManager)
 	})
 }
 
-// certManagerCRDs are those that the manifests lack. They have no schema.
+// certManagerCRDs returns the cert-manager CRDs that are missing from the manifests. The CRDs have no schema.
 func certManagerCRDs(manifests []source.Manifest) (crds []source.Manifest) {
 	for _, kind := range certManagerKinds {
 		resource := certManagerResource(kind)
@@ -49,30 +51,41 @@ func certManagerCRDs(manifests []source.Manifest) (crds []source.Manifest) {
 		var versions []any
 		for _, name := range []string{"v1", "v1beta1", "v1alpha3", "v1alpha2"} {
 			versions = append(versions, map[string]any{
-				"name": name, "served": true, "storage": name == resource.Version, "subresources": map[string]any{"status": map[string]any{}},
-				"schema": map[string]any{"openAPIV3Schema": map[string]any{"type": "object", "x-kubernetes-preserve-unknown-fields": true}},
+				"name": name, "served": true, "storage": name == resource.Version,
+				"subresources": map[string]any{"status": map[string]any{}},
+				"schema": map[string]any{
+					"openAPIV3Schema": map[string]any{"type": "object", "x-kubernetes-preserve-unknown-fields": true},
+				},
 			})
 		}
 		scope := map[bool]string{false: "Namespaced", true: "Cluster"}[kind == "ClusterIssuer"]
-		crds = append(crds, source.Manifest{File: "the stand-in for cert-manager", Unstructured: &unstructured.Unstructured{Object: map[string]any{
+		crd := map[string]any{
 			"apiVersion": "apiextensions.k8s.io/v1", "kind": crdKind, "metadata": map[string]any{"name": resource.GroupResource().String()},
-			"spec": map[string]any{"group": certManager, "scope": scope, "names": map[string]any{"kind": kind, "plural": resource.Resource}, "versions": versions},
-		}}})
+			"spec": map[string]any{
+				"group": certManager, "scope": scope, "versions": versions,
+				"names": map[string]any{"kind": kind, "plural": resource.Resource},
+			},
+		}
+		crds = append(crds, source.Manifest{File: "the stand-in for cert-manager", Unstructured: &unstructured.Unstructured{Object: crd}})
 	}
 	return crds
 }
 
-// playCertManager makes every issuer and certificate ready, until the context ends.
-// It returns once those that exist have been seen to.
-func (in *Installation) playCertManager(ctx context.Context) error {
+// simulateCertManager marks every issuer and certificate ready, until the context ends. It returns once the objects
+// that already exist have been handled.
+func (in *Installation) simulateCertManager(ctx context.Context) error {
 	var synced []cache.DoneChecker
 	for _, kind := range certManagerKinds {
-		// What fails is tried again at the next resync.
+		// A failure is retried at the next resync.
 		handle := func(object any) {
 			_ = in.makeReady(ctx, evidence.NewObject(object.(*unstructured.Unstructured).Object))
 		}
-		informer := dynamicinformer.NewFilteredDynamicInformer(in.dynamic, certManagerResource(kind), metav1.NamespaceAll, 2*time.Second, nil, nil).Informer()
-		handler, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: handle, UpdateFunc: func(_, now any) { handle(now) }})
+		informer := dynamicinformer.NewFilteredDynamicInformer(
+			in.dynamic, certManagerResource(kind), metav1.NamespaceAll, 2*time.Second, nil, nil,
+		).Informer()
+		handler, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+			AddFunc: handle, UpdateFunc: func(_, now any) { handle(now) },
+		})
 		if err != nil {
 			return err
 		}
@@ -93,8 +106,10 @@ func (in *Installation) makeReady(ctx context.Context, o *evidence.Object) error
 			return err
 		}
 	}
-	ready := fmt.Sprintf(`{"status":{"conditions":[{"type":"Ready","status":"True","reason":"Simulated","observedGeneration":%d}]}}`, o.GetGeneration())
-	_, err := in.dynamic.Resource(certManagerResource(o.Ref.Kind)).Namespace(o.GetNamespace()).Patch(ctx, o.GetName(), types.MergePatchType, []byte(ready), metav1.PatchOptions{}, "status")
+	const readyStatus = `{"status":{"conditions":[{"type":"Ready","status":"True","reason":"Simulated","observedGeneration":%d}]}}`
+	ready := fmt.Sprintf(readyStatus, o.GetGeneration())
+	objects := in.dynamic.Resource(certManagerResource(o.Ref.Kind)).Namespace(o.GetNamespace())
+	_, err := objects.Patch(ctx, o.GetName(), types.MergePatchType, []byte(ready), metav1.PatchOptions{}, "status")
 	return err
 }
 
@@ -111,15 +126,17 @@ func (in *Installation) writeCertificate(ctx context.Context, o *evidence.Object
 	}
 	labels, _, _ := unstructured.NestedStringMap(o.Object, "spec", "secretTemplate", "labels")
 	annotations, _, _ := unstructured.NestedStringMap(o.Object, "spec", "secretTemplate", "annotations")
-	secret := coreapply.Secret(o.Text("spec", "secretName"), o.GetNamespace()).WithType(corev1.SecretTypeTLS).WithData(data).WithLabels(labels).WithAnnotations(annotations)
+	secret := coreapply.Secret(o.Text("spec", "secretName"), o.GetNamespace()).
+		WithType(corev1.SecretTypeTLS).WithData(data).WithLabels(labels).WithAnnotations(annotations)
 	_, err = in.client.CoreV1().Secrets(o.GetNamespace()).Apply(ctx, secret, metav1.ApplyOptions{FieldManager: "cert-manager", Force: true})
 	return err
 }
 
-// injectedCA returns the authority that an object's annotations ask for, if it is to be had.
+// injectedCA returns the CA certificate that an object's cert-manager annotations ask for, or nil if it is not
+// available.
 func (in *Installation) injectedCA(ctx context.Context, annotations map[string]string) []byte {
 	if annotations[certManager+"/inject-ca-from"] != "" {
-		data, _ := issue(&x509.Certificate{}, "") // without it the webhook is reported as silent
+		data, _ := issue(&x509.Certificate{}, "") // on an error the webhook gets no CA, and is reported as unreachable
 		return data[caKey]
 	}
 	if namespace, name, named := strings.Cut(annotations[certManager+"/inject-ca-from-secret"], "/"); named {

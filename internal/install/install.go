@@ -34,19 +34,19 @@ const (
 
 // Installation is a set of manifests that has been applied.
 type Installation struct {
-	// NotChecked lists what had to be left out.
+	// NotChecked lists the objects and webhooks that could not be installed.
 	NotChecked []evidence.NotChecked
 
 	client    kubernetes.Interface
 	dynamic   dynamic.Interface
 	mapper    *restmapper.DeferredDiscoveryRESTMapper
 	workloads []source.Manifest
-	// deferred have webhooks, and wait for ConnectWebhooks.
+	// deferred are the manifests with webhooks, which ConnectWebhooks installs later.
 	deferred []source.Manifest
 }
 
-// Apply creates the objects, in the order that they depend on each other. Where they
-// need cert-manager, it stands in for that until the context ends.
+// Apply creates the objects in dependency order. If the manifests need cert-manager, Apply simulates cert-manager until
+// the context ends.
 func Apply(ctx context.Context, config *rest.Config, manifests []source.Manifest) (*Installation, error) {
 	client, err := kubernetes.NewForConfig(config)
 	if err != nil {
@@ -67,7 +67,7 @@ func Apply(ctx context.Context, config *rest.Config, manifests []source.Manifest
 	for stage := range stages {
 		err := in.applyStage(ctx, manifests, stage)
 		if err == nil && stage == 1 && needsCertificates {
-			err = in.playCertManager(ctx)
+			err = in.simulateCertManager(ctx)
 		}
 		if err != nil {
 			return nil, err
@@ -78,7 +78,7 @@ func Apply(ctx context.Context, config *rest.Config, manifests []source.Manifest
 
 const stages = 3
 
-// stageOf puts workloads last, so that their pods find all that they mount.
+// stageOf puts workloads last, so that everything their pods mount already exists.
 func stageOf(m source.Manifest) int {
 	switch {
 	case m.GetKind() == crdKind || m.GetKind() == "Namespace":
@@ -101,7 +101,10 @@ func (in *Installation) applyStage(ctx context.Context, manifests []source.Manif
 		if m.GetKind() != crdKind {
 			continue
 		}
-		if err := cmp.Or(in.awaitServed(ctx, m), in.backdate(ctx, m)); err != nil {
+		if err := in.awaitServed(ctx, m); err != nil {
+			return fmt.Errorf("%s: %w", m.Where(), err)
+		}
+		if err := in.backdate(ctx, m); err != nil {
 			return fmt.Errorf("%s: %w", m.Where(), err)
 		}
 	}
@@ -150,7 +153,7 @@ func (in *Installation) store(ctx context.Context, m source.Manifest) error {
 	return err
 }
 
-// adapt holds back what would make the API server call the controller, and reports
+// adapt defers or removes the parts of a manifest that would make the API server call the controller. It reports
 // whether anything is left to install now.
 func (in *Installation) adapt(m source.Manifest) bool {
 	switch m.GetKind() {
@@ -169,7 +172,7 @@ func (in *Installation) adapt(m source.Manifest) bool {
 		}
 	case "Deployment", "StatefulSet":
 		if replicas, found, _ := unstructured.NestedInt64(m.Object, "spec", "replicas"); found && replicas == 0 {
-			unstructured.RemoveNestedField(m.Object, "spec", "replicas") // the command needs a pod to be
+			unstructured.RemoveNestedField(m.Object, "spec", "replicas") // the command needs a pod whose place it can take
 		}
 	}
 	return true
@@ -177,13 +180,14 @@ func (in *Installation) adapt(m source.Manifest) bool {
 
 func (in *Installation) leaveOut(m source.Manifest, reason string) {
 	ref := evidence.NewObject(m.Object).Ref
-	if gap := (evidence.NotChecked{Object: ref, Reason: ref.String() + " " + reason}); !slices.Contains(in.NotChecked, gap) {
-		in.NotChecked = append(in.NotChecked, gap)
+	entry := evidence.NotChecked{Code: evidence.LeftOut, Object: ref, Reason: ref.String() + " " + reason}
+	if !slices.ContainsFunc(in.NotChecked, func(old evidence.NotChecked) bool { return old.Reason == entry.Reason }) {
+		in.NotChecked = append(in.NotChecked, entry)
 	}
 }
 
-// backdate spares the first samples a delay: the API server holds each create for
-// 2 s while a CRD is new, for the sake of other API servers, and here are none.
+// backdate makes a CRD look older, so that creating the first samples is not delayed. While a CRD is new, the API
+// server delays each create by 2 s to let other API servers catch up, and the sandbox has no other API servers.
 func (in *Installation) backdate(ctx context.Context, crd source.Manifest) error {
 	crds := in.dynamic.Resource(crd.GroupVersionKind().GroupVersion().WithResource("customresourcedefinitions"))
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
@@ -200,7 +204,7 @@ func (in *Installation) backdate(ctx context.Context, crd source.Manifest) error
 	})
 }
 
-// awaitServed waits until discovery lists the CRD, as the controller will need.
+// awaitServed waits until discovery lists the CRD, because the controller depends on discovery.
 func (in *Installation) awaitServed(ctx context.Context, crd source.Manifest) error {
 	object := evidence.NewObject(crd.Object)
 	kind := schema.GroupKind{Group: object.Text("spec", "group"), Kind: object.Text("spec", "names", "kind")}
@@ -212,7 +216,7 @@ func (in *Installation) awaitServed(ctx context.Context, crd source.Manifest) er
 		return last == nil, nil
 	})
 	if err != nil {
-		return fmt.Errorf("the API server does not serve it: %w", cmp.Or(context.Cause(ctx), last))
+		return fmt.Errorf("the API server does not serve this CRD: %w", cmp.Or(context.Cause(ctx), last))
 	}
 	return nil
 }

@@ -26,7 +26,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/source"
 )
 
-var webhookHolders = map[string]schema.GroupVersionResource{
+var webhookResources = map[string]schema.GroupVersionResource{
 	"MutatingWebhookConfiguration":   {Group: "admissionregistration.k8s.io", Version: "v1", Resource: "mutatingwebhookconfigurations"},
 	"ValidatingWebhookConfiguration": {Group: "admissionregistration.k8s.io", Version: "v1", Resource: "validatingwebhookconfigurations"},
 	crdKind:                          {Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"},
@@ -35,21 +35,21 @@ var webhookHolders = map[string]schema.GroupVersionResource{
 // ServiceDialer connects to a Service as the API server would.
 type ServiceDialer func(service *corev1.Service, port int) (net.Conn, error)
 
-// Webhooks are those that lead to the controllers that run.
+// Webhooks are the webhooks that the running controllers serve.
 type Webhooks struct {
-	in    *Installation
-	seats []*OperatorContainer
-	dial  ServiceDialer
-	// crds name those with a conversion webhook.
+	in         *Installation
+	containers []*OperatorContainer
+	dial       ServiceDialer
+	// crds names the CRDs that have a conversion webhook.
 	crds []string
-	// standIn is the authority of a certificate that nothing else would have made.
-	standIn []byte
+	// generatedCA is the CA of the certificates that fillMissingSecrets generated.
+	generatedCA []byte
 }
 
-// ConnectWebhooks installs the webhooks that the seats' pods serve. It comes after the
-// rest, since until their commands start they would refuse it.
-func (in *Installation) ConnectWebhooks(ctx context.Context, dial ServiceDialer, seats ...*OperatorContainer) (*Webhooks, error) {
-	w := &Webhooks{in: in, seats: seats, dial: dial}
+// ConnectWebhooks installs the webhooks that the operator containers serve. Webhooks are installed last, because until
+// the controllers start, the webhooks would make the API server reject the other manifests.
+func (in *Installation) ConnectWebhooks(ctx context.Context, dial ServiceDialer, containers ...*OperatorContainer) (*Webhooks, error) {
+	w := &Webhooks{in: in, containers: containers, dial: dial}
 	var names []string
 	for _, m := range in.deferred {
 		in.dropWebhooks(m.Unstructured, func(_ string, client map[string]any) error {
@@ -68,7 +68,8 @@ func (in *Installation) ConnectWebhooks(ctx context.Context, dial ServiceDialer,
 		if len(clientsOf(m.Unstructured)) == 0 && m.GetKind() == crdKind {
 			continue
 		}
-		if w.inject(ctx, m.Unstructured); m.GetKind() == crdKind {
+		w.inject(ctx, m.Unstructured)
+		if m.GetKind() == crdKind {
 			w.crds = append(w.crds, m.GetName())
 		}
 		if err := in.store(ctx, m); err != nil {
@@ -78,9 +79,9 @@ func (in *Installation) ConnectWebhooks(ctx context.Context, dial ServiceDialer,
 	return w, nil
 }
 
-// clientsOf lists where an object's webhooks are called. Changing one changes the object.
-func clientsOf(holder *unstructured.Unstructured) (clients []map[string]any) {
-	o := evidence.NewObject(holder.Object)
+// clientsOf returns the clientConfig of each webhook in an object. Changing a returned map changes the object.
+func clientsOf(object *unstructured.Unstructured) (clients []map[string]any) {
+	o := evidence.NewObject(object.Object)
 	hooks, _ := o.Value("webhooks").([]any)
 	for _, hook := range append(slices.Clone(hooks), o.Value("spec", "conversion", "webhook")) {
 		hook, _ := hook.(map[string]any)
@@ -91,39 +92,44 @@ func clientsOf(holder *unstructured.Unstructured) (clients []map[string]any) {
 	return clients
 }
 
-// dropWebhooks takes those out of an object that have a fault, and says so.
-func (in *Installation) dropWebhooks(holder *unstructured.Unstructured, fault func(name string, client map[string]any) error) (dropped bool) {
-	m := source.Manifest{Unstructured: holder}
-	if holder.GetKind() == crdKind {
-		for _, client := range clientsOf(holder) {
+// dropWebhooks removes from an object each webhook for which fault returns an error, and records the webhook as not
+// checked.
+func (in *Installation) dropWebhooks(
+	object *unstructured.Unstructured, fault func(name string, client map[string]any) error,
+) (dropped bool) {
+	m := source.Manifest{Unstructured: object}
+	if object.GetKind() == crdKind {
+		for _, client := range clientsOf(object) {
 			if why := fault("", client); why != nil {
-				unstructured.RemoveNestedField(holder.Object, "spec", "conversion")
+				unstructured.RemoveNestedField(object.Object, "spec", "conversion")
 				in.leaveOut(m, "is without its conversion webhook: "+why.Error())
 				return true
 			}
 		}
 		return false
 	}
-	hooks, _ := holder.Object["webhooks"].([]any)
-	holder.Object["webhooks"] = slices.DeleteFunc(hooks, func(hook any) bool {
+	hooks, _ := object.Object["webhooks"].([]any)
+	object.Object["webhooks"] = slices.DeleteFunc(hooks, func(hook any) bool {
 		fields, _ := hook.(map[string]any)
 		client, _ := fields["clientConfig"].(map[string]any)
 		why := fault(fmt.Sprint(fields["name"]), client)
 		if why != nil {
 			dropped = true
-			in.leaveOut(m, fmt.Sprintf("is without its webhook %v: %v, so an update that it would refuse or change is tried as it is", fields["name"], why))
+			const format = "is without its webhook %v: %v, so daytwo also tries updates that the webhook would reject or change"
+			in.leaveOut(m, fmt.Sprintf(format, fields["name"], why))
 		}
 		return why != nil
 	})
 	return dropped
 }
 
-// serviceOf returns the Service and port of a webhook, if that leads to a seat.
+// serviceOf returns the Service and port of a webhook, if the Service selects the pod of an operator container.
 func (w *Webhooks) serviceOf(ctx context.Context, client map[string]any) (*corev1.Service, int) {
 	o := evidence.NewObject(client)
 	service, err := w.in.client.CoreV1().Services(o.Text("service", "namespace")).Get(ctx, o.Text("service", "name"), metav1.GetOptions{})
-	if err != nil || !slices.ContainsFunc(w.seats, func(s *OperatorContainer) bool {
-		return s.Pod.Namespace == service.Namespace && len(service.Spec.Selector) > 0 && labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(s.Pod.Labels))
+	if err != nil || !slices.ContainsFunc(w.containers, func(s *OperatorContainer) bool {
+		return s.Pod.Namespace == service.Namespace && len(service.Spec.Selector) > 0 &&
+			labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(s.Pod.Labels))
 	}) {
 		return nil, 0
 	}
@@ -135,25 +141,28 @@ func (w *Webhooks) serviceOf(ctx context.Context, client map[string]any) (*corev
 
 func hostOf(service *corev1.Service) string { return service.Name + "." + service.Namespace + ".svc" }
 
-// fillMissingSecrets does what a chart's Job, or OpenShift, would: a pod that mounts
-// a Secret which is not there cannot start, so it cannot be the one to make it. Another that runs may be.
+// fillMissingSecrets creates the certificate Secrets that a chart's Job, or OpenShift, would create. A pod cannot start
+// while a Secret that it mounts is missing, so its own controller cannot be the Secret's creator. A Secret is skipped
+// if another running controller is configured to create it.
 func (w *Webhooks) fillMissingSecrets(ctx context.Context, names []string) error {
-	for _, seat := range w.seats {
-		for _, volume := range seat.Pod.Spec.Volumes {
+	for _, container := range w.containers {
+		for _, volume := range container.Pod.Spec.Volumes {
 			if names == nil || volume.Secret == nil || volume.Secret.Optional != nil && *volume.Secret.Optional {
 				continue
 			}
-			if slices.ContainsFunc(w.seats, func(other *OperatorContainer) bool { return other.isToldToMake(volume.Secret.SecretName) }) {
+			createsSecret := func(other *OperatorContainer) bool { return other.isConfiguredToCreate(volume.Secret.SecretName) }
+			if slices.ContainsFunc(w.containers, createsSecret) {
 				continue
 			}
 			data, err := issue(&x509.Certificate{DNSNames: slices.Compact(names)}, "webhook")
 			if err != nil {
 				return err
 			}
-			data["cert"], data["key"], data["ca"] = data[corev1.TLSCertKey], data[corev1.TLSPrivateKeyKey], data[caKey] // the other usual names
+			// Some controllers expect these key names instead.
+			data["cert"], data["key"], data["ca"] = data[corev1.TLSCertKey], data[corev1.TLSPrivateKeyKey], data[caKey]
 			secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: volume.Secret.SecretName}, Data: data}
-			if _, err := w.in.client.CoreV1().Secrets(seat.Pod.Namespace).Create(ctx, secret, metav1.CreateOptions{}); err == nil {
-				w.standIn = data[caKey]
+			if _, err := w.in.client.CoreV1().Secrets(container.Pod.Namespace).Create(ctx, secret, metav1.CreateOptions{}); err == nil {
+				w.generatedCA = data[caKey]
 			} else if !apierrors.IsAlreadyExists(err) {
 				return err
 			}
@@ -162,8 +171,9 @@ func (w *Webhooks) fillMissingSecrets(ctx context.Context, names []string) error
 	return nil
 }
 
-// isToldToMake is true of a controller that has a Secret's name among its arguments or variables, and does not mount it.
-func (s *OperatorContainer) isToldToMake(secret string) bool {
+// isConfiguredToCreate reports whether the container names the Secret in its arguments or variables, and its pod does
+// not mount the Secret.
+func (s *OperatorContainer) isConfiguredToCreate(secret string) bool {
 	words := slices.Concat(s.Container.Command, s.Container.Args)
 	for _, variable := range s.Container.Env {
 		words = append(words, variable.Value)
@@ -178,26 +188,28 @@ func rootsOf(client map[string]any) (roots *x509.CertPool, found bool) {
 	return roots, roots.AppendCertsFromPEM(bundle)
 }
 
-// inject gives an authority to the webhooks that have none, or a placeholder.
-func (w *Webhooks) inject(ctx context.Context, holder *unstructured.Unstructured) (changed bool) {
-	for _, client := range clientsOf(holder) {
+// inject sets a caBundle on each webhook whose caBundle is missing or only a placeholder.
+func (w *Webhooks) inject(ctx context.Context, object *unstructured.Unstructured) (changed bool) {
+	for _, client := range clientsOf(object) {
 		if _, has := rootsOf(client); has {
 			continue
 		}
 		delete(client, "caBundle")
-		bundle := w.in.injectedCA(ctx, holder.GetAnnotations())
+		bundle := w.in.injectedCA(ctx, object.GetAnnotations())
 		if bundle == nil {
-			bundle = w.standIn
+			bundle = w.generatedCA
 		}
 		if bundle != nil {
-			client["caBundle"], changed = base64.StdEncoding.EncodeToString(bundle), true
+			client["caBundle"] = base64.StdEncoding.EncodeToString(bundle)
+			changed = true
 		}
 	}
 	return changed
 }
 
-// silence says why a webhook that leads to a seat cannot be called, or is nil.
-func (w *Webhooks) silence(ctx context.Context, client map[string]any) error {
+// probe returns the reason why an operator container's webhook cannot be called. It returns nil if the webhook can be
+// called, or if no operator container serves it.
+func (w *Webhooks) probe(ctx context.Context, client map[string]any) error {
 	service, port := w.serviceOf(ctx, client)
 	if service == nil {
 		return nil
@@ -209,19 +221,20 @@ func (w *Webhooks) silence(ctx context.Context, client map[string]any) error {
 	defer func() { _ = conn.Close() }()
 	roots, has := rootsOf(client)
 	if !has {
-		return errors.New("nothing has given it a caBundle")
+		return errors.New("its caBundle was never set")
 	}
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	return tls.Client(conn, &tls.Config{RootCAs: roots, ServerName: hostOf(service)}).HandshakeContext(ctx)
 }
 
-// edit hands over the holders as they are now, those that a controller has made included.
+// edit calls change on each live object that has webhooks, including the configurations that a controller has created.
+// It updates the object if change returns true.
 func (w *Webhooks) edit(ctx context.Context, change func(*unstructured.Unstructured) bool) error {
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		for kind, resource := range webhookHolders {
+		for kind, resource := range webhookResources {
 			selectors := []string{""}
-			if kind == crdKind { // there may be many megabytes of others
+			if kind == crdKind { // the other CRDs may add up to many megabytes
 				selectors = nil
 				for _, name := range w.crds {
 					selectors = append(selectors, "metadata.name="+name)
@@ -243,34 +256,37 @@ func (w *Webhooks) edit(ctx context.Context, change func(*unstructured.Unstructu
 	})
 }
 
-// Answer reports whether every webhook can be called, with the authority that it names.
+// Answer reports whether every webhook can be called, and presents a certificate that its caBundle trusts.
 func (w *Webhooks) Answer(ctx context.Context) (bool, error) {
 	answers := map[string]bool{}
 	all := true
-	err := w.edit(ctx, func(holder *unstructured.Unstructured) bool {
-		isSilent := false
-		for _, client := range clientsOf(holder) {
+	err := w.edit(ctx, func(object *unstructured.Unstructured) bool {
+		isUnreachable := false
+		for _, client := range clientsOf(object) {
 			target := evidence.NewObject(client)
-			key := fmt.Sprint(target.Text("service", "namespace"), "/", target.Text("service", "name"), target.Int("service", "port"), client["caBundle"])
+			service := target.Text("service", "namespace") + "/" + target.Text("service", "name")
+			key := fmt.Sprint(service, target.Int("service", "port"), client["caBundle"])
 			if _, asked := answers[key]; !asked {
-				answers[key] = w.silence(ctx, client) == nil
+				answers[key] = w.probe(ctx, client) == nil
 			}
-			all, isSilent = all && answers[key], isSilent || !answers[key]
+			all = all && answers[key]
+			isUnreachable = isUnreachable || !answers[key]
 		}
-		return isSilent && w.inject(ctx, holder)
+		return isUnreachable && w.inject(ctx, object)
 	})
 	return all, err
 }
 
-// LeaveOutSilent removes the webhooks that do not answer, and any that a refusal names, since
-// a controller may register one that leads elsewhere. The Installation's Gaps say so.
-func (w *Webhooks) LeaveOutSilent(ctx context.Context, refusal error) error {
-	return w.edit(ctx, func(holder *unstructured.Unstructured) bool {
-		return w.in.dropWebhooks(holder, func(name string, client map[string]any) error {
-			if strings.Contains(fmt.Sprint(refusal), "failed calling webhook "+strconv.Quote(name)) {
-				return cmp.Or(w.silence(ctx, client), errors.New("it does not answer"))
+// LeaveOutSilent removes the webhooks that do not answer. It also removes any webhook that the rejected request's error
+// names, because a controller may register a webhook that is served elsewhere. Installation.NotChecked lists the
+// removed webhooks.
+func (w *Webhooks) LeaveOutSilent(ctx context.Context, rejection error) error {
+	return w.edit(ctx, func(object *unstructured.Unstructured) bool {
+		return w.in.dropWebhooks(object, func(name string, client map[string]any) error {
+			if strings.Contains(fmt.Sprint(rejection), "failed calling webhook "+strconv.Quote(name)) {
+				return cmp.Or(w.probe(ctx, client), errors.New("it does not answer"))
 			}
-			return w.silence(ctx, client)
+			return w.probe(ctx, client)
 		})
 	})
 }
@@ -281,7 +297,8 @@ func (in *Installation) removeWebhooks(ctx context.Context) error {
 		if m.GetKind() == crdKind {
 			continue
 		}
-		if err := in.dynamic.Resource(webhookHolders[m.GetKind()]).Delete(ctx, m.GetName(), metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
+		err := in.dynamic.Resource(webhookResources[m.GetKind()]).Delete(ctx, m.GetName(), metav1.DeleteOptions{})
+		if err != nil && !apierrors.IsNotFound(err) {
 			return fmt.Errorf("%s: removing it: %w", m.Where(), err)
 		}
 	}

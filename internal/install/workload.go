@@ -28,10 +28,10 @@ type OperatorContainer struct {
 	Container *corev1.Container
 	// Workload describes where the pod came from.
 	Workload string
-	// Ref is the workload, and zero for a stand-in.
+	// Ref identifies the workload. It is zero if the manifests have no workload.
 	Ref evidence.Ref
-	// RealRBAC is false when the manifests have no workload, and the pod is a
-	// stand-in with an administrator's identity.
+	// RealRBAC is false when the manifests have no workload. daytwo then creates a pod with an administrator's
+	// identity.
 	RealRBAC bool
 }
 
@@ -41,7 +41,7 @@ type Hints struct {
 	Workload string
 	// Program is the path of the local command.
 	Program string
-	// Kinds are those of the samples: the controller must be allowed to watch them.
+	// Kinds are the kinds of the samples. The controller must be allowed to watch them.
 	Kinds []schema.GroupKind
 	// Taken are the workloads of other controllers.
 	Taken []string
@@ -64,7 +64,7 @@ func isWorkload(m source.Manifest) bool {
 func (in *Installation) FindContainer(ctx context.Context, hints Hints) (*OperatorContainer, error) {
 	workloadName, containerName, _ := strings.Cut(hints.Workload, "/")
 	if len(in.workloads) == 0 && workloadName == "" {
-		return in.standIn(ctx)
+		return in.createAdminPod(ctx)
 	}
 	workload, err := in.pickWorkload(ctx, workloadName, hints)
 	if err != nil {
@@ -78,10 +78,14 @@ func (in *Installation) FindContainer(ctx context.Context, hints Hints) (*Operat
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", workload.Where(), err)
 	}
-	return &OperatorContainer{Pod: pod, Container: container, Workload: workload.GetKind() + " " + workload.GetName(), Ref: evidence.NewObject(workload.Object).Ref, RealRBAC: true}, nil
+	return &OperatorContainer{
+		Pod: pod, Container: container, RealRBAC: true,
+		Workload: workload.GetKind() + " " + workload.GetName(), Ref: evidence.NewObject(workload.Object).Ref,
+	}, nil
 }
 
-// RemoveWorkloads deletes them and their webhooks, and waits for their pods to go, so that another release can take their place.
+// RemoveWorkloads deletes the workloads and their webhooks, and waits until their pods are gone, so that another
+// release can be installed.
 func (in *Installation) RemoveWorkloads(ctx context.Context) error {
 	if err := in.removeWebhooks(ctx); err != nil {
 		return err
@@ -111,7 +115,8 @@ func (in *Installation) pickWorkload(ctx context.Context, name string, hints Hin
 	var fitting []source.Manifest
 	for _, w := range in.workloads {
 		names = append(names, w.GetName())
-		if w.GetName() == name || name == "" && !slices.Contains(hints.Taken, w.GetName()) && (len(in.workloads) == 1+len(hints.Taken) || in.mayWatch(ctx, w, hints.Kinds)) {
+		isCandidate := name == "" && !slices.Contains(hints.Taken, w.GetName())
+		if w.GetName() == name || isCandidate && (len(in.workloads) == 1+len(hints.Taken) || in.mayWatch(ctx, w, hints.Kinds)) {
 			fitting = append(fitting, w)
 		}
 	}
@@ -120,9 +125,11 @@ func (in *Installation) pickWorkload(ctx context.Context, name string, hints Hin
 	case len(fitting) == 1:
 		return fitting[0], nil
 	case name != "":
-		return source.Manifest{}, fmt.Errorf("--workload %s does not name one workload of the install manifests, which have: %s", name, listed)
+		return source.Manifest{}, fmt.Errorf(
+			"--workload %s must name exactly one workload of the install manifests, which have: %s", name, listed)
 	default:
-		return source.Manifest{}, fmt.Errorf("the install manifests have several workloads (%s); name the controller's with --workload", listed)
+		return source.Manifest{}, fmt.Errorf(
+			"the install manifests have several workloads (%s); name the controller's workload with --workload", listed)
 	}
 }
 
@@ -135,8 +142,10 @@ func (in *Installation) mayWatch(ctx context.Context, workload source.Manifest, 
 		}
 		review, err := in.client.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{
 			Spec: authorizationv1.SubjectAccessReviewSpec{
-				User:               userOf(workload.GetNamespace(), cmp.Or(account, "default")),
-				ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "watch", Namespace: workload.GetNamespace(), Group: kind.Group, Resource: mapping.Resource.Resource},
+				User: userOf(workload.GetNamespace(), cmp.Or(account, "default")),
+				ResourceAttributes: &authorizationv1.ResourceAttributes{
+					Verb: "watch", Namespace: workload.GetNamespace(), Group: kind.Group, Resource: mapping.Resource.Resource,
+				},
 			},
 		}, metav1.CreateOptions{})
 		return err == nil && review.Status.Allowed
@@ -168,7 +177,8 @@ func pickContainer(pod *corev1.Pod, name, program string) (*corev1.Container, er
 	for _, c := range containers {
 		names = append(names, c.Name)
 	}
-	return nil, fmt.Errorf("its containers are %s; name the controller's with --workload NAME/CONTAINER", strings.Join(names, ", "))
+	return nil, fmt.Errorf("its containers are %s; name the controller's container with --workload NAME/CONTAINER",
+		strings.Join(names, ", "))
 }
 
 func (in *Installation) awaitPodOf(ctx context.Context, workload source.Manifest) (*corev1.Pod, error) {
@@ -178,7 +188,7 @@ func (in *Installation) awaitPodOf(ctx context.Context, workload source.Manifest
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(content, &selector); err != nil {
 		return nil, err
 	}
-	// Without this, a missing account would only show as a pod that never comes.
+	// Without this check, the only sign of a missing ServiceAccount would be that the pod never appears.
 	if account := object.Text("spec", "template", "spec", "serviceAccountName"); account != "" && account != "default" {
 		if _, err := in.client.CoreV1().ServiceAccounts(workload.GetNamespace()).Get(ctx, account, metav1.GetOptions{}); err != nil {
 			return nil, fmt.Errorf("its pod cannot start: %w; add it with --install", err)
@@ -192,7 +202,8 @@ func (in *Installation) awaitPod(ctx context.Context, namespace, workload, selec
 	prefix := workload[:min(len(workload), 58)]
 	var pod *corev1.Pod
 	err := wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, waitLimit, true, func(ctx context.Context) (bool, error) {
-		pods, err := in.client.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector, FieldSelector: "status.phase=Running"})
+		running := metav1.ListOptions{LabelSelector: selector, FieldSelector: "status.phase=Running"}
+		pods, err := in.client.CoreV1().Pods(namespace).List(ctx, running)
 		if err != nil {
 			return false, err
 		}
@@ -206,19 +217,20 @@ func (in *Installation) awaitPod(ctx context.Context, namespace, workload, selec
 	}
 	events, listErr := in.client.CoreV1().Events(namespace).List(ctx, metav1.ListOptions{FieldSelector: "type=Warning"})
 	if listErr == nil && len(events.Items) > 0 {
-		return nil, fmt.Errorf("it gets no pod: %s", events.Items[len(events.Items)-1].Message)
+		return nil, fmt.Errorf("none of its pods started: %s", events.Items[len(events.Items)-1].Message)
 	}
-	return nil, fmt.Errorf("it gets no pod: %w", err)
+	return nil, fmt.Errorf("none of its pods started: %w", err)
 }
 
-// standIn makes a pod whose service account may do anything.
-func (in *Installation) standIn(ctx context.Context) (*OperatorContainer, error) {
+// createAdminPod creates a pod whose service account may do anything.
+func (in *Installation) createAdminPod(ctx context.Context) (*OperatorContainer, error) {
 	const namespace = "daytwo-system"
 	if err := in.ensureNamespace(ctx, namespace); err != nil {
 		return nil, err
 	}
 	core := in.client.CoreV1()
-	account, err := core.ServiceAccounts(namespace).Create(ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{GenerateName: "controller-"}}, metav1.CreateOptions{})
+	generated := metav1.ObjectMeta{GenerateName: "controller-"}
+	account, err := core.ServiceAccounts(namespace).Create(ctx, &corev1.ServiceAccount{ObjectMeta: generated}, metav1.CreateOptions{})
 	if err != nil {
 		return nil, err
 	}
@@ -244,7 +256,8 @@ func (in *Installation) standIn(ctx context.Context) (*OperatorContainer, error)
 }
 
 func (in *Installation) ensureNamespace(ctx context.Context, name string) error {
-	_, err := in.client.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	_, err := in.client.CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{})
 	if apierrors.IsAlreadyExists(err) {
 		return nil
 	}

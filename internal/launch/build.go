@@ -7,9 +7,8 @@ import (
 	"strings"
 )
 
-// Build runs a command to its end, outside the sandbox, with the user's own
-// environment. Like a controller, it does not outlive daytwo or leave files in
-// the temporary folder.
+// Build runs a command to completion, outside the sandbox, with the user's own environment. Like a controller, the
+// command does not outlive daytwo or leave files in the temporary folder.
 func Build(ctx context.Context, command []string, dir string) error {
 	program, err := FindProgram(command[0], dir)
 	if err != nil {
@@ -22,7 +21,8 @@ func Build(ctx context.Context, command []string, dir string) error {
 	defer removeScratch(scratch)
 
 	log := &Log{}
-	p, err := startProcess(&processSpec{Command: append([]string{program}, command[1:]...), Env: append(os.Environ(), "TMPDIR="+scratch), Dir: dir}, "", log)
+	spec := &processSpec{Command: append([]string{program}, command[1:]...), Env: append(os.Environ(), "TMPDIR="+scratch), Dir: dir}
+	p, err := startProcess(spec, "", log)
 	if err != nil {
 		return err
 	}

@@ -24,33 +24,34 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
-// Options say what to run and in whose place.
+// Options say which command to run, and which pod's container the command replaces.
 type Options struct {
 	// Command is the program and its arguments. With no arguments, the container's are used.
 	Command []string
 	// Dir is the folder that the command runs in.
 	Dir       string
 	Isolation Isolation
-	// Projects are shown to the command even in a home folder, as Dir is, but without their .git.
-	// Shown are further paths that it may see, and Writable those in which its writes reach the host. All are absolute.
+	// Projects are folders that the command can see even inside a home folder, like Dir. Their .git stays hidden.
+	// Shown are further paths that the command can see. Writable are the paths where its writes reach the host.
+	// All paths are absolute.
 	Projects, Shown, Writable []string
-	// NoOverlays mounts the host's files read-only, as on a kernel that has no overlays for us.
+	// NoOverlays mounts the host's files read-only, as happens on a kernel that does not allow unprivileged overlays.
 	NoOverlays bool
 
 	// Cluster is an administrator's access, which the command never gets.
 	Cluster   *rest.Config
 	Pod       *corev1.Pod
 	Container *corev1.Container
-	// Requests show which locks the pod holds, under the name User.
+	// Requests is searched for the leader locks that the pod has written. User is the pod's user name in that log.
 	User     string
 	Requests *evidence.RequestLog
-	// Secrets learns the token and every Secret that the command is given.
+	// Secrets records, for redaction, the token and every Secret that the command is given.
 	Secrets *evidence.Secrets
-	// Log, if set, takes the command's output. Several commands may share one.
+	// Log, if set, receives the command's output. Several commands may share a Log.
 	Log *Log
 }
 
-// Controller is a command in the place of a pod. It is not safe for concurrent use.
+// Controller is a local command that runs in place of a pod. It is not safe for concurrent use.
 type Controller struct {
 	options Options
 	client  kubernetes.Interface
@@ -58,10 +59,10 @@ type Controller struct {
 	server  string
 	scratch string
 
-	log     *Log
-	process *process
-	starts  int
-	porter  atomic.Pointer[porter]
+	log        *Log
+	process    *process
+	starts     int
+	portClient atomic.Pointer[portClient]
 	// stopRefresh, if set, ends the updates of the volumes.
 	stopRefresh func()
 }
@@ -88,7 +89,9 @@ func New(options Options) (*Controller, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Controller{options: options, client: client, program: program, server: server.Host, scratch: scratch, log: cmp.Or(options.Log, &Log{})}, nil
+	return &Controller{
+		options: options, client: client, program: program, server: server.Host, scratch: scratch, log: cmp.Or(options.Log, &Log{}),
+	}, nil
 }
 
 // FindProgram resolves a command's first word as a shell in dir would.
@@ -108,7 +111,7 @@ func FindProgram(name, dir string) (string, error) {
 	return found, nil
 }
 
-// Restart starts the command, in a new pod's clean surroundings. It stops it first.
+// Restart stops the command if it is running, and starts it with fresh files, as in a new pod.
 func (c *Controller) Restart(ctx context.Context) error {
 	if err := c.Stop(ctx); err != nil {
 		return err
@@ -119,7 +122,7 @@ func (c *Controller) Restart(ctx context.Context) error {
 		return fmt.Errorf("preparing pod %s: %w", c.options.Pod.Name, err)
 	}
 	if c.process, err = startProcess(spec, c.server, c.log); err == nil {
-		c.porter.Store(c.process.porter)
+		c.portClient.Store(c.process.portClient)
 	}
 	return err
 }
@@ -133,9 +136,10 @@ func (c *Controller) kill() {
 	}
 }
 
-// Stop kills the command, if it has been started, and gives its leader locks up for it.
+// Stop kills the command, if it has been started, and releases the leader locks that the command held.
 func (c *Controller) Stop(ctx context.Context) error {
-	if c.kill(); c.process == nil {
+	c.kill()
+	if c.process == nil {
 		return nil
 	}
 	if err := c.releaseLocks(ctx); err != nil {
@@ -157,11 +161,11 @@ func (c *Controller) Exited() string {
 	}
 }
 
-// LogSince returns the command's output from line n on, over all its starts, and
-// the number of the next line. The oldest lines of a long log are gone.
+// LogSince returns the command's output from line n on, across restarts, and the number of the next line. The oldest
+// lines of a long log are dropped.
 func (c *Controller) LogSince(n int) (lines []string, next int) { return c.log.Since(n) }
 
-// Close kills the command and all that it started, and removes its files.
+// Close kills the command and every process that it started, and removes its files.
 func (c *Controller) Close() {
 	c.kill()
 	removeScratch(c.scratch)

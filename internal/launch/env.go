@@ -11,16 +11,17 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// inherited is all that the command gets of the user's environment: what finds
-// the runtimes and libraries that its image would have held.
+// inherited lists the only variables that the command gets from the user's environment. They locate the runtimes and
+// libraries that the container image would have provided.
 var inherited = []string{
 	"PATH", "LANG", "LC_ALL", "TZ", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "GOCOVERDIR",
-	"JAVA_HOME", "CLASSPATH", "PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "VIRTUAL_ENV", "PYENV_ROOT", "PYENV_VERSION", "NODE_PATH", "DOTNET_ROOT",
+	"JAVA_HOME", "CLASSPATH", "PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "VIRTUAL_ENV",
+	"PYENV_ROOT", "PYENV_VERSION", "NODE_PATH", "DOTNET_ROOT",
 }
 
 func inheritedEnv() map[string]string {
 	env := map[string]string{}
-	// Python looks for what `pip install --user` put there by way of HOME.
+	// Python finds the packages of `pip install --user` through HOME, and the command gets a different HOME.
 	if home := os.Getenv("HOME"); home != "" && runtime.GOOS == "linux" {
 		env["PYTHONUSERBASE"] = filepath.Join(home, ".local")
 	}
@@ -65,7 +66,9 @@ func (v *podValues) addEnv(ctx context.Context, env map[string]string) error {
 }
 
 func (v *podValues) lookUp(ctx context.Context, from *corev1.EnvVarSource) (value string, found bool, err error) {
-	read, name, key, optional := v.configMap, "", "", (*bool)(nil)
+	read := v.configMap
+	var name, key string
+	var optional *bool
 	switch {
 	case from.FieldRef != nil:
 		return v.field(from.FieldRef.FieldPath), true, nil
@@ -74,9 +77,10 @@ func (v *podValues) lookUp(ctx context.Context, from *corev1.EnvVarSource) (valu
 	case from.ConfigMapKeyRef != nil:
 		name, key, optional = from.ConfigMapKeyRef.Name, from.ConfigMapKeyRef.Key, from.ConfigMapKeyRef.Optional
 	case from.SecretKeyRef != nil:
-		read, name, key, optional = v.secret, from.SecretKeyRef.Name, from.SecretKeyRef.Key, from.SecretKeyRef.Optional
+		read = v.secret
+		name, key, optional = from.SecretKeyRef.Name, from.SecretKeyRef.Key, from.SecretKeyRef.Optional
 	default:
-		return "", false, nil // a file that an init container writes, and none runs
+		return "", false, nil // the value comes from a file that an init container writes, and init containers do not run
 	}
 	data, err := read(ctx, name, optional)
 	content, found := data[key]

@@ -8,7 +8,7 @@ import (
 	"runtime"
 )
 
-// Isolation says how the command is kept from the real world.
+// Isolation says how the command is isolated from the host and its network.
 type Isolation string
 
 const (
@@ -21,7 +21,7 @@ const (
 
 const accountDir = "/var/run/secrets/kubernetes.io/serviceaccount"
 
-// ParseIsolation reads the user's choice; "" is the best that the system offers.
+// ParseIsolation parses the user's choice. An empty name selects the strongest isolation that the system offers.
 func ParseIsolation(name string) (Isolation, error) {
 	switch isolation := Isolation(name); {
 	case isolation == Namespaces || isolation == None:
@@ -35,11 +35,12 @@ func ParseIsolation(name string) (Isolation, error) {
 	}
 }
 
-// Check finds out, by trying, whether commands can be run in this way here.
+// Check tests whether this machine can run commands with this isolation.
 func (i Isolation) Check() error {
 	if i == None {
 		if _, err := os.Stat(filepath.Join(accountDir, "token")); !errors.Is(err, os.ErrNotExist) {
-			return fmt.Errorf("--isolation=none is refused here: a real service-account token is mounted in %s, and the controller would use it", accountDir)
+			return fmt.Errorf("--isolation=none is refused here: a real service-account token is mounted in %s, "+
+				"and the controller would use it", accountDir)
 		}
 		return nil
 	}
@@ -50,23 +51,25 @@ func (i Isolation) Check() error {
 	defer removeScratch(scratch)
 	trial, err := startProcess(&processSpec{Dir: "/", Jail: &jailSpec{Root: scratch, Hostname: "trial", Port: httpsPort}}, "", &Log{})
 	if err != nil {
-		return fmt.Errorf("cannot isolate the controller: %w\n%s\nOr use --isolation=none, which gives the controller only a KUBECONFIG and leaves it your network", err, namespaceCure())
+		return fmt.Errorf("cannot isolate the controller: %w\n%s\n"+
+			"Or use --isolation=none, which gives the controller only a KUBECONFIG and does not block its access to your network",
+			err, namespaceAdvice())
 	}
 	trial.stop()
 	return nil
 }
 
-func namespaceCure() string {
+func namespaceAdvice() string {
 	if runtime.GOOS != "linux" {
 		return "Namespaces need Linux."
 	}
-	for _, setting := range []struct{ file, forbids, cure string }{
+	for _, setting := range []struct{ file, forbids, fix string }{
 		{"kernel/apparmor_restrict_unprivileged_userns", "1\n", "kernel.apparmor_restrict_unprivileged_userns=0"},
 		{"kernel/unprivileged_userns_clone", "0\n", "kernel.unprivileged_userns_clone=1"},
 		{"user/max_user_namespaces", "0\n", "user.max_user_namespaces=10000"},
 	} {
 		if value, err := os.ReadFile("/proc/sys/" + setting.file); err == nil && string(value) == setting.forbids {
-			return "Allow user namespaces with: sudo sysctl -w " + setting.cure
+			return "Allow user namespaces with: sudo sysctl -w " + setting.fix
 		}
 	}
 	return "Allow user namespaces. In a container: --security-opt seccomp=unconfined --security-opt apparmor=unconfined"

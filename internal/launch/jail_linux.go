@@ -10,20 +10,20 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// ownProgram works even if the file has been replaced since we started.
+// ownProgram returns a path to this program that works even if the file has been replaced since the program started.
 func ownProgram() (string, error) { return "/proc/self/exe", nil }
 
-// askForNamespaces makes the supervisor process 1 of a world of its own, as root
-// there and as the same user as before outside.
+// askForNamespaces makes the supervisor process 1 in new namespaces. The supervisor is root inside the namespaces, and
+// remains the current user outside them.
 func askForNamespaces(attributes *syscall.SysProcAttr) error {
-	attributes.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWNET | unix.CLONE_NEWPID | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC
+	attributes.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWNET |
+		unix.CLONE_NEWPID | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC
 	attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: 0, HostID: os.Geteuid(), Size: 1}}
 	attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: 0, HostID: os.Getegid(), Size: 1}}
 	return nil
 }
 
-// enterJail furnishes the namespaces and returns the socket on which the command
-// will look for the API server.
+// enterJail sets up the namespaces, and returns the listening socket at which the command expects the API server.
 func enterJail(jail *jailSpec) (*os.File, error) {
 	if err := enterNewRoot(jail); err != nil {
 		return nil, err

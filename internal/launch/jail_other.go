@@ -14,7 +14,7 @@ func ownProgram() (string, error)                 { return os.Executable() }
 func askForNamespaces(*syscall.SysProcAttr) error { return errNoNamespaces }
 func enterJail(*jailSpec) (*os.File, error)       { return nil, errNoNamespaces }
 
-// Only Linux hands orphans to a process of our choosing. Elsewhere, one that has
-// left the command's process group gets away.
+// Only Linux can reparent orphans to a chosen process. On other systems, a process that has left the command's process
+// group is not killed.
 func tieToSupervisor(*syscall.SysProcAttr) {}
 func killOrphans()                         {}

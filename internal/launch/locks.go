@@ -12,8 +12,8 @@ import (
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 )
 
-// A lock that has no holder and ran out long ago is free at once for every
-// client library. Deleting it would need the controller to be allowed to create it.
+// Every client library immediately acquires a lock that has no holder and expired long ago. The lock is not deleted,
+// because the controller may not have permission to create it again.
 const (
 	freeLease  = `{"spec":{"holderIdentity":"","leaseDurationSeconds":1,"renewTime":"2000-01-01T00:00:00.000000Z"}}`
 	freeRecord = `{"holderIdentity":"","leaseDurationSeconds":1,"renewTime":"2000-01-01T00:00:00Z","acquireTime":"2000-01-01T00:00:00Z"}`
@@ -32,7 +32,9 @@ func (c *Controller) releaseLocks(ctx context.Context) error {
 	}
 	written := map[lock]bool{}
 	for _, r := range c.options.Requests.Since(0) {
-		if kind := r.Resource.Resource; r.User == c.options.User && r.Writes() && r.Name != "" && (kind == "leases" || kind == "configmaps" || kind == "endpoints") {
+		kind := r.Resource.Resource
+		canBeLock := kind == "leases" || kind == "configmaps" || kind == "endpoints"
+		if canBeLock && r.User == c.options.User && r.Writes() && r.Name != "" {
 			written[lock{r.Resource, r.Namespace, r.Name}] = true
 		}
 	}
@@ -51,7 +53,8 @@ func (c *Controller) releaseLocks(ctx context.Context) error {
 			}
 			patch = fmt.Sprintf(`{"metadata":{"annotations":{%q:%q}}}`, resourcelock.LeaderElectionRecordAnnotationKey, freeRecord)
 		}
-		if _, err := objects.Patch(ctx, l.name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}); err != nil && !apierrors.IsNotFound(err) {
+		_, err = objects.Patch(ctx, l.name, types.MergePatchType, []byte(patch), metav1.PatchOptions{})
+		if err != nil && !apierrors.IsNotFound(err) {
 			return err
 		}
 	}

@@ -21,7 +21,7 @@ type Log struct {
 	more    int
 }
 
-// KeepMore is for a log that is going to be saved. Call it before the first write.
+// KeepMore raises the limit on lines, for a log that will be saved. Call it before the first write.
 func (l *Log) KeepMore() { l.more = 50 * keptLines }
 
 // Write never fails.
@@ -55,7 +55,7 @@ func (l *Log) endLine() {
 	}
 }
 
-// Since returns what is left of the lines from number n on, and the next number.
+// Since returns the lines from number n on that are still kept, and the number of the next line.
 func (l *Log) Since(n int) (lines []string, next int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -10,15 +10,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// tieToSupervisor makes the command die with the supervisor, and the supervisor
-// the parent of any process that the command abandons, even in another session.
+// tieToSupervisor makes the command die with the supervisor. It also makes the supervisor the parent of any process
+// that the command orphans, even a process in another session.
 func tieToSupervisor(command *syscall.SysProcAttr) {
 	runtime.LockOSThread() // the signal comes when the thread ends, not the process
 	command.Pdeathsig = syscall.SIGKILL
-	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) // the process group still covers most
+	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) // if this fails, killing the process group still ends most processes
 }
 
-// killOrphans goes generation by generation: each death brings new orphans.
+// killOrphans repeats until no child is left, because killing a process makes orphans of its children.
 func killOrphans() {
 	for {
 		killed := false

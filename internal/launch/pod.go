@@ -20,7 +20,7 @@ import (
 
 const (
 	httpsPort = 443
-	// The API server moves here for a controller that serves on 443 itself.
+	// sparePort is the API server's port when the controller itself serves on 443.
 	sparePort     = 6443
 	tokenLifetime = 7 * 24 * time.Hour
 )
@@ -28,9 +28,11 @@ const (
 // podSpec writes the pod's files into dir and says how to run the command.
 func (c *Controller) podSpec(ctx context.Context, dir string) (*processSpec, error) {
 	pod, container := c.options.Pod, c.options.Container
-	token, err := c.client.CoreV1().ServiceAccounts(pod.Namespace).CreateToken(ctx, pod.Spec.ServiceAccountName, &authenticationv1.TokenRequest{
+	request := &authenticationv1.TokenRequest{
 		Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(tokenLifetime.Seconds()))},
-	}, metav1.CreateOptions{})
+	}
+	accounts := c.client.CoreV1().ServiceAccounts(pod.Namespace)
+	token, err := accounts.CreateToken(ctx, pod.Spec.ServiceAccountName, request, metav1.CreateOptions{})
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +62,9 @@ func (c *Controller) podSpec(ctx context.Context, dir string) (*processSpec, err
 		spec.Dir = resolve(spec.Dir)
 		port := strconv.Itoa(spec.Jail.Port)
 		server = "127.0.0.1:" + port
-		env["KUBERNETES_SERVICE_HOST"], env["KUBERNETES_SERVICE_PORT"], env["KUBERNETES_SERVICE_PORT_HTTPS"] = "127.0.0.1", port, port
+		env["KUBERNETES_SERVICE_HOST"] = "127.0.0.1"
+		env["KUBERNETES_SERVICE_PORT"] = port
+		env["KUBERNETES_SERVICE_PORT_HTTPS"] = port
 	} else {
 		env["TMPDIR"] = temp
 		if err := linkTemporaryVolumes(mounts, temp); err != nil {
@@ -84,8 +88,8 @@ func (c *Controller) podSpec(ctx context.Context, dir string) (*processSpec, err
 	return spec, errors.Join(c.writeKubeconfig(kubeconfig, server, token.Status.Token), os.MkdirAll(temp, 0o700))
 }
 
-// linkTemporaryVolumes shows, with no isolation, the volumes that a pod has under /tmp.
-// That is where controller-runtime looks for a webhook's certificate.
+// linkTemporaryVolumes gives a command that has no isolation the volumes that its pod mounts under /tmp.
+// controller-runtime looks for a webhook's certificate there.
 func linkTemporaryVolumes(mounts []mount, temp string) error {
 	slices.SortFunc(mounts, func(a, b mount) int { return len(a.Target) - len(b.Target) })
 	for _, m := range mounts {
@@ -99,12 +103,16 @@ func linkTemporaryVolumes(mounts []mount, temp string) error {
 
 func (c *Controller) jailSpec(mounts []mount, dir, home string) (*jailSpec, error) {
 	pod := c.options.Pod
-	jail := &jailSpec{Root: filepath.Join(dir, "root"), Hostname: pod.Name, PodIP: pod.Status.PodIP, Port: httpsPort, Mounts: mounts, NoOverlays: c.options.NoOverlays}
+	jail := &jailSpec{
+		Root: filepath.Join(dir, "root"), Hostname: pod.Name, PodIP: pod.Status.PodIP, Port: httpsPort,
+		Mounts: mounts, NoOverlays: c.options.NoOverlays,
+	}
 	if slices.ContainsFunc(c.options.Container.Ports, func(p corev1.ContainerPort) bool { return p.ContainerPort == httpsPort }) {
 		jail.Port = sparePort
 	}
 
-	hosts := fmt.Sprintf("127.0.0.1 localhost kubernetes kubernetes.default kubernetes.default.svc kubernetes.default.svc.cluster.local\n%s %s\n", pod.Status.PodIP, pod.Name)
+	hosts := "127.0.0.1 localhost kubernetes kubernetes.default kubernetes.default.svc kubernetes.default.svc.cluster.local\n" +
+		fmt.Sprintf("%s %s\n", pod.Status.PodIP, pod.Name)
 	for name, content := range map[string]string{"hosts": hosts, "resolv.conf": "nameserver 127.0.0.1\noptions attempts:1\n"} {
 		if err := writeFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
 			return nil, err
@@ -112,7 +120,7 @@ func (c *Controller) jailSpec(mounts []mount, dir, home string) (*jailSpec, erro
 		jail.Mounts = append(jail.Mounts, mount{Source: filepath.Join(dir, name), Target: "/etc/" + name})
 	}
 
-	// Java and others ask the user database for the home folder, and not HOME.
+	// Java and some other runtimes read the home folder from the user database instead of HOME.
 	for _, realHome := range realHomes() {
 		if _, err := os.Stat(filepath.Join(realHome, ".kube")); err == nil {
 			jail.Mounts = append(jail.Mounts, mount{Source: filepath.Join(home, ".kube"), Target: filepath.Join(realHome, ".kube")})
@@ -128,7 +136,9 @@ func (c *Controller) jailSpec(mounts []mount, dir, home string) (*jailSpec, erro
 func (c *Controller) writeKubeconfig(path, server, token string) error {
 	const name = "daytwo"
 	content, err := clientcmd.Write(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: "https://" + server, CertificateAuthorityData: c.options.Cluster.CAData}},
+		Clusters: map[string]*clientcmdapi.Cluster{
+			name: {Server: "https://" + server, CertificateAuthorityData: c.options.Cluster.CAData},
+		},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name, Namespace: c.options.Pod.Namespace}},
 		CurrentContext: name,

@@ -12,15 +12,15 @@ import (
 	"syscall"
 )
 
-// The way into the jail: the supervisor connects to a port there, and hands the connection out.
+// To reach a port inside the jail, daytwo asks the supervisor, which connects to the port and passes the socket back.
 
-// porter is our end of that.
-type porter struct {
+// portClient is daytwo's end of the connection that carries these requests.
+type portClient struct {
 	mu   sync.Mutex
 	conn *net.UnixConn
 }
 
-func (p *porter) dial(port int) (net.Conn, error) {
+func (p *portClient) dial(port int) (net.Conn, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if err := binary.Write(p.conn, binary.BigEndian, uint16(port)); err != nil {
@@ -34,7 +34,7 @@ func (p *porter) dial(port int) (net.Conn, error) {
 	return net.FileConn(file)
 }
 
-// servePorts is the supervisor's end.
+// servePorts answers the requests of a portClient. It runs in the supervisor.
 func servePorts(requests *net.UnixConn, host string) {
 	for {
 		var port uint16
@@ -52,7 +52,7 @@ func servePorts(requests *net.UnixConn, host string) {
 	}
 }
 
-// receive reads one byte, and the file that comes with it, if one does.
+// receive reads one byte, and the file descriptor that was sent with the byte, if any.
 func receive(conn *net.UnixConn) (byte, *os.File, error) {
 	status, rights := make([]byte, 1), make([]byte, syscall.CmsgSpace(4))
 	n, size, _, _, err := conn.ReadMsgUnix(status, rights)
@@ -76,7 +76,7 @@ func receive(conn *net.UnixConn) (byte, *os.File, error) {
 // Dial connects to a port of the command, at its pod's address. Unlike the other
 // methods, it may be called from any goroutine.
 func (c *Controller) Dial(port int) (net.Conn, error) {
-	if p := c.porter.Load(); p != nil {
+	if p := c.portClient.Load(); p != nil {
 		return p.dial(port)
 	}
 	return nil, errors.New("the controller is not running")

@@ -9,12 +9,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// keptCapabilities are those of a container's root that cannot undo a mount.
+// keptCapabilities are the capabilities of root in a container, without any that could undo a mount.
 var keptCapabilities = []int{
-	unix.CAP_CHOWN, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_FSETID, unix.CAP_KILL, unix.CAP_SETGID, unix.CAP_SETUID, unix.CAP_NET_BIND_SERVICE, unix.CAP_NET_RAW,
+	unix.CAP_CHOWN, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_FSETID, unix.CAP_KILL,
+	unix.CAP_SETGID, unix.CAP_SETUID, unix.CAP_NET_BIND_SERVICE, unix.CAP_NET_RAW,
 }
 
-// dropPrivileges bears on what the calling goroutine starts from now on, and keeps that out of the supervisor's memory.
+// dropPrivileges restricts the processes that the calling goroutine starts from now on, and prevents them from reading
+// the supervisor's memory.
 func dropPrivileges() error {
 	runtime.LockOSThread() // capabilities belong to a thread
 	for capability := 0; ; capability++ {
@@ -22,12 +24,13 @@ func dropPrivileges() error {
 			continue
 		}
 		if err := unix.Prctl(unix.PR_CAPBSET_DROP, uintptr(capability), 0, 0, 0); errors.Is(err, unix.EINVAL) {
-			break // the kernel has no more
+			break // the kernel has no more capabilities
 		} else if err != nil {
 			return fmt.Errorf("dropping capabilities: %w", err)
 		}
 	}
-	// The user's keyring may hold tickets. Where this is forbidden, the command cannot read a keyring either.
+	// Leave the user's keyring, which may hold Kerberos tickets. If keyctl is forbidden, the command cannot read a
+	// keyring either.
 	_, _ = unix.KeyctlInt(unix.KEYCTL_JOIN_SESSION_KEYRING, 0, 0, 0, 0)
 	return unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
 }

@@ -12,7 +12,8 @@ import (
 	"time"
 )
 
-// processSpec is the supervisor's order. With no Command it only tries the jail.
+// processSpec tells the supervisor what to run. If Command is empty, the supervisor only tests that it can enter the
+// jail.
 type processSpec struct {
 	Command []string
 	Env     []string
@@ -20,7 +21,7 @@ type processSpec struct {
 	Jail    *jailSpec
 }
 
-// jailSpec describes the world inside the namespaces.
+// jailSpec describes the jail: the files and network that the command sees inside its namespaces.
 type jailSpec struct {
 	// Root is an empty folder to build the new root on.
 	Root       string
@@ -33,17 +34,16 @@ type jailSpec struct {
 	Port int
 }
 
-// process is a supervisor seen from outside. The two share a socket: the
-// supervisor kills everything once it closes, which a kill -9 of daytwo does too.
+// process is daytwo's handle on a supervisor. They share a control socket. The supervisor kills all its processes when
+// the socket closes, which also happens if daytwo gets a kill -9.
 type process struct {
-	lifeline *net.UnixConn
-	porter   *porter
-	done     chan struct{}
-	exit     string // may be read once done is closed
+	control    *net.UnixConn
+	portClient *portClient
+	done       chan struct{}
+	exit       string // may be read once done is closed
 }
 
-// The supervisor sends one of these bytes, and then as text why the command did
-// not start, or how it ended.
+// The supervisor sends one of these bytes, followed by text that says why the command did not start or how it ended.
 const (
 	started = 's' // with the jail's listener, if there is a jail
 	failed  = 'f'
@@ -51,27 +51,28 @@ const (
 
 // startProcess returns once the command runs. Connections to the jail's port go to server.
 func startProcess(spec *processSpec, server string, log *Log) (*process, error) {
-	lifeline, theirs, err := socketPair()
+	control, theirs, err := socketPair()
 	if err != nil {
 		return nil, err
 	}
 	ports, theirPorts, err := socketPair()
 	if err != nil {
-		return nil, errors.Join(err, lifeline.Close(), theirs.Close())
+		return nil, errors.Join(err, control.Close(), theirs.Close())
 	}
 	supervisor, err := supervisorCommand(spec.Jail != nil)
 	if err == nil {
-		supervisor.ExtraFiles, supervisor.Stdout, supervisor.Stderr = []*os.File{theirs, theirPorts}, log, log
-		supervisor.WaitDelay = time.Second // a process that got away may keep the log open
+		supervisor.ExtraFiles = []*os.File{theirs, theirPorts}
+		supervisor.Stdout, supervisor.Stderr = log, log
+		supervisor.WaitDelay = time.Second // a process that escaped being killed may keep the log open
 		err = supervisor.Start()
 	}
 	_, _ = theirs.Close(), theirPorts.Close()
 	if err != nil {
-		_, _ = lifeline.Close(), ports.Close()
+		_, _ = control.Close(), ports.Close()
 		return nil, rootCause(err)
 	}
 
-	p := &process{lifeline: lifeline, porter: &porter{conn: ports}, done: make(chan struct{})}
+	p := &process{control: control, portClient: &portClient{conn: ports}, done: make(chan struct{})}
 	listener, err := p.handshake(spec)
 	if listener != nil {
 		go forward(listener, server)
@@ -85,19 +86,19 @@ func startProcess(spec *processSpec, server string, log *Log) (*process, error) 
 }
 
 func (p *process) handshake(spec *processSpec) (net.Listener, error) {
-	order, err := json.Marshal(spec)
+	encoded, err := json.Marshal(spec)
 	if err == nil {
-		_, err = p.lifeline.Write(order)
+		_, err = p.control.Write(encoded)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("instructing the supervisor: %w", err)
 	}
-	status, file, err := receive(p.lifeline)
+	status, file, err := receive(p.control)
 	if err != nil {
 		return nil, fmt.Errorf("the supervisor did not answer: %w", err)
 	}
 	if status != started {
-		reason, _ := io.ReadAll(p.lifeline)
+		reason, _ := io.ReadAll(p.control)
 		return nil, errors.New(string(reason))
 	}
 	if file == nil {
@@ -109,26 +110,27 @@ func (p *process) handshake(spec *processSpec) (net.Listener, error) {
 
 func (p *process) wait(supervisor *exec.Cmd, listener net.Listener, log *Log) {
 	defer close(p.done)
-	exit, _ := io.ReadAll(p.lifeline)
-	_ = supervisor.Wait() // how the command ended has come over the lifeline
-	_, _ = p.lifeline.Close(), p.porter.conn.Close()
+	exit, _ := io.ReadAll(p.control)
+	_ = supervisor.Wait() // the command's exit status has already arrived on the control socket
+	_, _ = p.control.Close(), p.portClient.conn.Close()
 	if listener != nil {
 		_ = listener.Close()
 	}
 	log.Flush()
-	if p.exit = string(exit); p.exit == "" {
+	p.exit = string(exit)
+	if p.exit == "" {
 		p.exit = "killed"
 	}
 }
 
-// stop returns when the command and all that it started are gone.
+// stop returns when the command and every process that it started have ended.
 func (p *process) stop() {
-	_ = p.lifeline.CloseWrite() // fails only if the supervisor has ended
+	_ = p.control.CloseWrite() // fails only if the supervisor has ended
 	<-p.done
 }
 
 func socketPair() (ours *net.UnixConn, theirs *os.File, err error) {
-	// No other child may inherit the lifeline, or it would outlive us.
+	// No other child process may inherit the socket, or the socket would stay open after daytwo exits.
 	syscall.ForkLock.RLock()
 	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
 	if err == nil {
@@ -140,12 +142,12 @@ func socketPair() (ours *net.UnixConn, theirs *os.File, err error) {
 		return nil, nil, err
 	}
 	ours, err = unixConn(pair[0])
-	return ours, os.NewFile(uintptr(pair[1]), "lifeline"), err
+	return ours, os.NewFile(uintptr(pair[1]), "control"), err
 }
 
 // unixConn takes over a descriptor.
 func unixConn(descriptor int) (*net.UnixConn, error) {
-	file := os.NewFile(uintptr(descriptor), "lifeline")
+	file := os.NewFile(uintptr(descriptor), "control")
 	defer func() { _ = file.Close() }()
 	conn, err := net.FileConn(file)
 	if err != nil {
@@ -154,7 +156,7 @@ func unixConn(descriptor int) (*net.UnixConn, error) {
 	return conn.(*net.UnixConn), nil
 }
 
-// forward is the jail's only way out.
+// forward proxies connections from the jail to the API server. The jail has no other network access.
 func forward(listener net.Listener, server string) {
 	for {
 		inside, err := listener.Accept()
@@ -176,7 +178,7 @@ func forward(listener net.Listener, server string) {
 	}
 }
 
-// rootCause drops the layers that only repeat the path.
+// rootCause removes the wrapping errors, which only repeat the path.
 func rootCause(err error) error {
 	for errors.Unwrap(err) != nil {
 		err = errors.Unwrap(err)

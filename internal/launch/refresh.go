@@ -8,21 +8,23 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-// refreshVolumes follows the Secrets and ConfigMaps that are mounted, as a kubelet does: a
-// controller that makes its own certificate waits for it to appear there. It returns once stopped.
+// refreshVolumes updates the mounted Secrets and ConfigMaps when they change, as a kubelet does. A controller that
+// creates its own certificate waits for the certificate to appear in its volume. stop returns once the updates have
+// ended.
 func (v *podValues) refreshVolumes(dir string) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	changed, done := make(chan struct{}, 1), make(chan struct{})
-	note := func(any) {
+	notify := func(any) {
 		select {
 		case changed <- struct{}{}:
 		default:
 		}
 	}
 	shared := informers.NewSharedInformerFactoryWithOptions(v.client, 0, informers.WithNamespace(v.options.Pod.Namespace))
-	for _, informer := range []cache.SharedIndexInformer{shared.Core().V1().Secrets().Informer(), shared.Core().V1().ConfigMaps().Informer()} {
+	core := shared.Core().V1()
+	for _, informer := range []cache.SharedIndexInformer{core.Secrets().Informer(), core.ConfigMaps().Informer()} {
 		// This fails only on an informer that has stopped.
-		_, _ = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: note, UpdateFunc: func(_, now any) { note(now) }})
+		_, _ = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: notify, UpdateFunc: func(_, now any) { notify(now) }})
 	}
 	shared.Start(ctx.Done())
 	go func() {
@@ -31,7 +33,7 @@ func (v *podValues) refreshVolumes(dir string) (stop func()) {
 			select {
 			case <-ctx.Done():
 			case <-changed:
-				_, _ = v.writeVolumes(ctx, dir) // a kubelet too keeps the old files if it cannot have new ones
+				_, _ = v.writeVolumes(ctx, dir) // on an error the old files stay, as they do with a kubelet
 				time.Sleep(50 * time.Millisecond)
 			}
 		}

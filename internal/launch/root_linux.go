@@ -13,17 +13,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// newRoot is the command's view of the host's files, which nothing written there reaches.
+// newRoot is the command's view of the host's files. Writes to the view do not reach the host.
 type newRoot struct {
-	// dir becomes the root, and layers holds what is written. Both are in memory.
+	// dir becomes the root, and layers holds the files that the command writes. Both are in memory.
 	dir, layers string
-	made        int
+	layerCount  int
 
 	jail       *jailSpec
 	hostMounts []string
 }
 
-// enterNewRoot shows the host's files, so that the command finds its libraries, and then lays the mounts over them.
+// enterNewRoot makes the host's files visible, so that the command finds its libraries, and then applies the jail's
+// mounts on top.
 func enterNewRoot(jail *jailSpec) error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return fmt.Errorf("mounting in a user namespace: %w", err)
@@ -33,8 +34,9 @@ func enterNewRoot(jail *jailSpec) error {
 	if r.hostMounts, err = mountPoints(); err != nil {
 		return err
 	}
-	// Unbindable, or each bind of a folder above it would copy all the mounts made so far.
-	if err := errors.Join(mountEmpty(jail.Root), unix.Mount("", jail.Root, "", unix.MS_UNBINDABLE, ""), mountEmpty(r.layers), mountEmpty(r.dir)); err != nil {
+	// The root is made unbindable. Otherwise each bind mount of a parent folder would copy all the mounts made so far.
+	err = errors.Join(mountEmpty(jail.Root), unix.Mount("", jail.Root, "", unix.MS_UNBINDABLE, ""), mountEmpty(r.layers), mountEmpty(r.dir))
+	if err != nil {
 		return fmt.Errorf("mounting a tmpfs: %w", err)
 	}
 	if err := errors.Join(r.rebuild("/"), r.mountKernelFolders()); err != nil {
@@ -46,7 +48,7 @@ func enterNewRoot(jail *jailSpec) error {
 			return fmt.Errorf("mounting %s: %w", m.Target, err)
 		}
 	}
-	// After a mere chroot, the host's tree would still be there to return to.
+	// With chroot instead of pivot_root, the command could escape back to the host's tree.
 	if err := errors.Join(os.Chdir(r.dir), unix.PivotRoot(".", "."), unix.Unmount(".", unix.MNT_DETACH), os.Chdir("/")); err != nil {
 		return fmt.Errorf("entering the new root: %w", err)
 	}
@@ -62,7 +64,7 @@ func mountPoints() ([]string, error) {
 	return points, err
 }
 
-// isCovered reports whether the deepest of the earlier mounts above a path keeps the host's file from showing.
+// isCovered reports whether the host's file at path is hidden by the deepest earlier mount that contains the path.
 func isCovered(path string, earlier []mount) bool {
 	for _, m := range slices.Backward(earlier) {
 		if m.Kind != link && (m.Target == path || isBelow(path, m.Target)) {
@@ -76,7 +78,7 @@ func (r *newRoot) apply(m mount, isCovered bool) error {
 	point := filepath.Join(r.dir, m.Target)
 	switch m.Kind {
 	case hidden:
-		// What cannot be found here, the command cannot find either.
+		// A path that cannot be found here needs no hiding, because the command cannot find it either.
 		if info, err := os.Lstat(point); err != nil || info.Mode().Type() == fs.ModeSymlink {
 			return nil
 		} else if info.IsDir() {
@@ -93,7 +95,8 @@ func (r *newRoot) apply(m mount, isCovered bool) error {
 	}
 }
 
-// show passes over what vanishes or is closed to us. The command will say if it needed that.
+// show makes a host path visible. It skips a path that has vanished or is not accessible; the command reports its own
+// error if it needs the path.
 func (r *newRoot) show(path string) error {
 	info, err := os.Lstat(path)
 	switch {
@@ -107,30 +110,33 @@ func (r *newRoot) show(path string) error {
 		return errors.Join(os.MkdirAll(filepath.Join(r.dir, filepath.Dir(path)), 0o755), os.Symlink(target, filepath.Join(r.dir, path)))
 	case info.Mode().IsRegular():
 		return r.bindReadOnly(path, path)
-	case !info.IsDir(): // a socket, a pipe or a device leads out
+	case !info.IsDir(): // a socket, pipe or device would give access to the host
 		return nil
 	}
 	// An overlay does not show the mounts below its folder.
 	hasMounts := slices.ContainsFunc(r.hostMounts, func(point string) bool { return isBelow(point, path) })
+	hasVolumes := slices.ContainsFunc(r.jail.Mounts, func(m mount) bool { return m.Kind == volume && isBelow(m.Target, path) })
 	switch {
 	case !hasMounts && !r.jail.NoOverlays && r.overlay(path, info.Mode()) == nil:
 		return nil
-	case hasMounts || slices.ContainsFunc(r.jail.Mounts, func(m mount) bool { return m.Kind == volume && isBelow(m.Target, path) }) || path == "/tmp":
+	case hasMounts || hasVolumes || path == "/tmp":
 		return r.rebuild(path)
 	default:
 		return r.bindReadOnly(path, path)
 	}
 }
 
-// rebuild makes a folder of our own with the host's entries, in which new entries can be made.
+// rebuild creates a folder in the new root and shows the host's entries in it, so that new entries can be added.
 func (r *newRoot) rebuild(dir string) error {
 	if err := os.MkdirAll(filepath.Join(r.dir, dir), 0o755); err != nil {
 		return err
 	}
-	entries, _ := os.ReadDir(dir) // what we may not list, the command may not either
+	entries, _ := os.ReadDir(dir) // if the supervisor may not list the folder, neither may the command
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
-		isReplaced := slices.ContainsFunc(r.jail.Mounts, func(m mount) bool { return m.Target == path && (m.Kind == hidden || m.Kind == volume) })
+		isReplaced := slices.ContainsFunc(r.jail.Mounts, func(m mount) bool {
+			return m.Target == path && (m.Kind == hidden || m.Kind == volume)
+		})
 		var err error
 		switch {
 		case path == "/dev" || path == "/proc" || path == "/sys":
@@ -146,19 +152,21 @@ func (r *newRoot) rebuild(dir string) error {
 	return nil
 }
 
-// overlay shows a folder under a layer that takes what is written. Without privileges it needs Linux 5.11.
+// overlay shows a host folder through an overlay whose upper layer receives all writes. Unprivileged overlays need
+// Linux 5.11.
 func (r *newRoot) overlay(dir string, mode fs.FileMode) error {
-	r.made++
-	layer := filepath.Join(r.layers, strconv.Itoa(r.made))
+	r.layerCount++
+	layer := filepath.Join(r.layers, strconv.Itoa(r.layerCount))
 	point, upper, work := filepath.Join(r.dir, dir), filepath.Join(layer, "upper"), filepath.Join(layer, "work")
 	errs := []error{os.MkdirAll(point, 0o755), os.MkdirAll(upper, 0o755), os.Mkdir(work, 0o700), os.Chmod(upper, mode|0o700)}
-	// The kernel cannot copy another user's folder into the layer, so the way to each mount is made there first.
+	// The kernel cannot copy another user's folder into the upper layer, so each mount's parent folders are created
+	// there first.
 	for _, m := range r.jail.Mounts {
 		if below, _ := filepath.Rel(dir, filepath.Dir(m.Target)); m.Kind != hidden && isBelow(m.Target, dir) {
 			errs = append(errs, os.MkdirAll(filepath.Join(upper, below), 0o755))
 		}
 	}
-	// By descriptor, since a comma or a colon in a path would end the option.
+	// The paths are passed as descriptors, because a comma or a colon in a path would end the mount option.
 	var paths []any
 	for _, path := range []string{dir, upper, work} {
 		descriptor, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
@@ -185,7 +193,7 @@ func (r *newRoot) bind(source, target string) error {
 	}
 	point := filepath.Join(r.dir, target)
 	if existing, missing := os.Lstat(point); missing == nil && existing.Mode().Type() == fs.ModeSymlink {
-		err = os.Remove(point) // as /etc/resolv.conf often is
+		err = os.Remove(point) // /etc/resolv.conf, for example, is often a symlink
 	}
 	if _, missing := os.Lstat(point); err == nil && info.IsDir() {
 		err = os.MkdirAll(point, 0o755)
@@ -198,7 +206,7 @@ func (r *newRoot) bind(source, target string) error {
 	return unix.Mount(source, point, "", unix.MS_BIND|unix.MS_REC, "")
 }
 
-// bindReadOnly shows nothing if it cannot bind, and fails if what it has bound stays writable.
+// bindReadOnly skips a source that it cannot bind. It fails if it binds the source but cannot make the mount read-only.
 func (r *newRoot) bindReadOnly(source, target string) error {
 	if r.bind(source, target) != nil {
 		return nil
@@ -211,22 +219,29 @@ func (r *newRoot) bindReadOnly(source, target string) error {
 	}
 	for _, point := range points {
 		var info unix.Statfs_t
-		if point = filepath.Join(r.dir, point); unix.Statfs(point, &info) != nil {
+		point = filepath.Join(r.dir, point)
+		if unix.Statfs(point, &info) != nil {
 			continue // the command cannot reach it either
 		}
 		// The kernel refuses a remount that would drop one of these flags.
 		kept := uintptr(info.Flags) & (unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC)
-		if err := unix.Mount("", point, "", unix.MS_BIND|unix.MS_REMOUNT|unix.MS_RDONLY|kept, ""); err != nil && info.Flags&unix.ST_RDONLY == 0 {
+		err := unix.Mount("", point, "", unix.MS_BIND|unix.MS_REMOUNT|unix.MS_RDONLY|kept, "")
+		if err != nil && info.Flags&unix.ST_RDONLY == 0 {
 			return fmt.Errorf("making %s read-only: %w", target, err)
 		}
 	}
 	return nil
 }
 
-// mountKernelFolders gives /proc and /sys to read only, and of /dev what a container has.
+// mountKernelFolders mounts /proc and /sys read-only, and fills /dev with the devices that a container has.
 func (r *newRoot) mountKernelFolders() error {
-	errs := []error{r.bindReadOnly("/sys", "/sys"), os.MkdirAll(filepath.Join(r.dir, "dev/shm"), 0o777), os.Mkdir(filepath.Join(r.dir, "proc"), 0o555)}
-	// Where part of /proc is masked, as in a container, the host's has to do.
+	errs := []error{
+		r.bindReadOnly("/sys", "/sys"),
+		os.MkdirAll(filepath.Join(r.dir, "dev/shm"), 0o777),
+		os.Mkdir(filepath.Join(r.dir, "proc"), 0o555),
+	}
+	// The kernel refuses a new /proc if part of the host's /proc is masked, as in a container. The host's /proc is used
+	// instead.
 	if unix.Mount("proc", filepath.Join(r.dir, "proc"), "proc", unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, "") != nil {
 		errs = append(errs, r.bindReadOnly("/proc", "/proc"))
 	}

@@ -6,7 +6,8 @@ import (
 	"path/filepath"
 )
 
-// makeScratch returns a real path, which the supervisor can mount over.
+// makeScratch creates a temporary folder, and returns its path with symlinks resolved so that the supervisor can mount
+// over it.
 func makeScratch() (string, error) {
 	dir, err := os.MkdirTemp("", "daytwo-pod-")
 	if err != nil {

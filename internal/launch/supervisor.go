@@ -21,7 +21,7 @@ func RunSupervisorIfAsked() {
 		return
 	}
 	const firstExtraFile = 3
-	lifeline, err := unixConn(firstExtraFile)
+	control, err := unixConn(firstExtraFile)
 	if err != nil {
 		os.Exit(1)
 	}
@@ -29,8 +29,8 @@ func RunSupervisorIfAsked() {
 	if err != nil {
 		os.Exit(1)
 	}
-	if err := supervise(lifeline, ports); err != nil {
-		_, _ = fmt.Fprintf(lifeline, "%c%v", failed, err)
+	if err := supervise(control, ports); err != nil {
+		_, _ = fmt.Fprintf(control, "%c%v", failed, err)
 		os.Exit(1)
 	}
 	os.Exit(0)
@@ -41,7 +41,7 @@ func supervisorCommand(jailed bool) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A session of its own keeps a terminal's Ctrl-C for daytwo, which cleans up.
+	// The supervisor gets its own session, so that a terminal's Ctrl-C reaches only daytwo, which then cleans up.
 	attributes := &syscall.SysProcAttr{Setsid: true}
 	if jailed {
 		err = askForNamespaces(attributes)
@@ -49,9 +49,9 @@ func supervisorCommand(jailed bool) (*exec.Cmd, error) {
 	return &exec.Cmd{Path: self, Args: []string{supervisorName}, Env: []string{}, SysProcAttr: attributes}, err
 }
 
-func supervise(lifeline, ports *net.UnixConn) error {
+func supervise(control, ports *net.UnixConn) error {
 	var spec processSpec
-	if err := json.NewDecoder(lifeline).Decode(&spec); err != nil {
+	if err := json.NewDecoder(control).Decode(&spec); err != nil {
 		return err
 	}
 	var rights []byte
@@ -62,11 +62,12 @@ func supervise(lifeline, ports *net.UnixConn) error {
 			return err
 		}
 		defer func() { _ = listener.Close() }()
-		rights, host = syscall.UnixRights(int(listener.Fd())), spec.Jail.PodIP
+		rights = syscall.UnixRights(int(listener.Fd()))
+		host = spec.Jail.PodIP
 	}
 	go servePorts(ports, host)
 	if len(spec.Command) == 0 {
-		_, _, err := lifeline.WriteMsgUnix([]byte{started}, rights, nil)
+		_, _, err := control.WriteMsgUnix([]byte{started}, rights, nil)
 		return err
 	}
 
@@ -82,21 +83,21 @@ func supervise(lifeline, ports *net.UnixConn) error {
 	}
 	killGroup := func() { _ = syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
 	// If daytwo is gone already, this write fails and the read ends at once.
-	_, _, _ = lifeline.WriteMsgUnix([]byte{started}, rights, nil)
+	_, _, _ = control.WriteMsgUnix([]byte{started}, rights, nil)
 	go func() {
-		_, _ = io.Copy(io.Discard, lifeline)
+		_, _ = io.Copy(io.Discard, control)
 		stop <- syscall.SIGHUP
 	}()
 	go func() {
 		<-stop
 		killGroup()
-		_ = command.Process.Kill() // it may have left the group
+		_ = command.Process.Kill() // the command may have left its process group
 	}()
-	_ = command.Wait() // the state says it all
+	_ = command.Wait() // ProcessState has the result
 	killGroup()
 	if spec.Jail == nil {
 		killOrphans() // in a jail, the kernel does this as the supervisor ends
 	}
-	_, _ = io.WriteString(lifeline, command.ProcessState.String())
+	_, _ = io.WriteString(control, command.ProcessState.String())
 	return nil
 }

@@ -21,7 +21,7 @@ type podValues struct {
 	options Options
 	client  kubernetes.Interface
 	token   string
-	// written has the files of the volumes.
+	// written has the content last written to each volume file, by path.
 	written map[string][]byte
 }
 
@@ -97,7 +97,8 @@ func (v *podValues) resource(ref *corev1.ResourceFieldSelector) string {
 	kind, name, _ := strings.Cut(ref.Resource, ".")
 	amount := container.Resources.Requests[corev1.ResourceName(name)]
 	if kind == "limits" {
-		if amount = container.Resources.Limits[corev1.ResourceName(name)]; amount.IsZero() {
+		amount = container.Resources.Limits[corev1.ResourceName(name)]
+		if amount.IsZero() {
 			// With no limit a kubelet gives the node's size.
 			amount = resource.MustParse("16Gi")
 			if name == string(corev1.ResourceCPU) {

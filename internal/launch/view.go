@@ -11,10 +11,11 @@ import (
 	"strings"
 )
 
-// What the command sees of the host. Outside the home folders it sees all but a few secrets of the
-// system. Of the home folders it sees nothing but what is listed here.
+// This file decides which of the host's files the command sees. Outside the home folders, the command sees everything
+// except a few system secrets. Inside the home folders, it sees only the paths that are listed here.
 
-// mount is one exception to "the host's files, under a layer that is thrown away". The deepest decides.
+// mount is an exception to the default, which is that the command sees the host's files and its writes are discarded.
+// Where mounts are nested, the deepest mount applies.
 type mount struct {
 	Kind           mountKind
 	Source, Target string
@@ -23,25 +24,30 @@ type mount struct {
 type mountKind int
 
 const (
-	// A volume is a folder or a file of daytwo's, which the command may write.
+	// A volume is a folder or file that daytwo created, and that the command may write to.
 	volume mountKind = iota
 	hidden
 	shown
-	// A link is one that is shown because it leads to something that is shown.
+	// A link is a symlink that is shown because it leads to a shown path.
 	link
 	writable
 )
 
-// hiddenPaths hold homes, the sockets of Docker and D-Bus, a pod's real token, and what only root may read.
+// hiddenPaths hold home folders, the sockets of Docker and D-Bus, a real pod's token, and files that only root may
+// read.
 var hiddenPaths = []string{
-	"/home", "/root", "/Users", "/mnt/c/Users", "/run", "/var/tmp", "/var/lib/kubelet", "/var/lib/rancher", "/var/lib/docker", "/var/lib/cloud",
+	"/home", "/root", "/Users", "/mnt/c/Users", "/run", "/var/tmp",
+	"/var/lib/kubelet", "/var/lib/rancher", "/var/lib/docker", "/var/lib/cloud",
 	"/etc/kubernetes", "/etc/rancher", "/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/ssh", "/etc/ssl/private",
 }
 
 var (
 	// runtimePaths are the inherited variables that name a runtime's files.
-	runtimePaths = []string{"LD_LIBRARY_PATH", "JAVA_HOME", "CLASSPATH", "PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV", "PYENV_ROOT", "NODE_PATH", "DOTNET_ROOT"}
-	// besideBin is what a runtime keeps next to its bin folder. Tools keep their tokens there too, so not all is shown.
+	runtimePaths = []string{
+		"LD_LIBRARY_PATH", "JAVA_HOME", "CLASSPATH", "PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV", "PYENV_ROOT", "NODE_PATH", "DOTNET_ROOT",
+	}
+	// besideBin lists what a runtime keeps next to its bin folder. The whole parent folder is not shown, because tools
+	// keep their tokens there too.
 	besideBin     = []string{"lib", "lib64", "libexec", "conf", "release", "pyvenv.cfg", "opt", "Cellar"}
 	scriptEndings = []string{".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".jar", ".dll"}
 	classPathFlag = []string{"-cp", "-classpath", "--class-path", "-p", "--module-path"}
@@ -70,7 +76,7 @@ func viewOf(o Options, program string) []mount {
 	}
 	v.showRuntimes()
 	v.showProgram(program)
-	// A script may start the Python of a virtual environment, which is a link to a Python that lies elsewhere.
+	// A script may start a virtual environment's Python, which is a symlink to a Python installed elsewhere.
 	for _, environment := range []string{os.Getenv("VIRTUAL_ENV"), ".venv", "venv"} {
 		if environment != "" {
 			v.showProgram(filepath.Join(environment, "bin", "python"))
@@ -92,7 +98,8 @@ func (v *view) hide(path string) {
 	}
 }
 
-// show never shows a hidden folder as a whole, as a script in the home folder would have it.
+// show skips a path that is itself hidden. Otherwise a script directly in the home folder would expose the whole home
+// folder.
 func (v *view) show(path string) {
 	if path != "" && !slices.Contains(v.mounts, mount{Kind: hidden, Target: resolve(v.absolute(path))}) {
 		v.add(shown, path)
@@ -106,7 +113,7 @@ func (v *view) absolute(path string) string {
 	return filepath.Join(v.dir, path)
 }
 
-// add passes over a path that does not exist.
+// add skips a path that does not exist.
 func (v *view) add(kind mountKind, path string) {
 	if _, err := os.Stat(v.absolute(path)); path == "" || err != nil {
 		return
@@ -119,12 +126,14 @@ func (v *view) add(kind mountKind, path string) {
 	}
 }
 
-// linksTo lists the links on the way to a path that exists.
+// linksTo lists the symlinks that are followed to reach an existing path.
 func linksTo(path string) []mount {
-	if path = filepath.Clean(path); path == "/" {
+	path = filepath.Clean(path)
+	if path == "/" {
 		return nil
 	}
-	links, here := linksTo(filepath.Dir(path)), filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))
+	links := linksTo(filepath.Dir(path))
+	here := filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))
 	target, err := os.Readlink(here)
 	if err != nil {
 		return links
@@ -159,7 +168,7 @@ func (v *view) showList(paths string) {
 func (v *view) showPrograms(dir string) {
 	v.show(dir)
 	switch filepath.Base(dir) {
-	case "shims": // of pyenv, asdf, mise and their like
+	case "shims": // used by pyenv, asdf, mise and similar tools
 		v.show(filepath.Dir(dir))
 	case "bin":
 		for _, name := range besideBin {
@@ -178,7 +187,8 @@ func (v *view) showProgram(program string) {
 		v.show(program)
 		v.showPrograms(filepath.Dir(program))
 		v.showPrograms(filepath.Dir(resolve(program)))
-		if program = interpreterOf(program); program == "" {
+		program = interpreterOf(program)
+		if program == "" {
 			return
 		}
 	}
@@ -213,8 +223,9 @@ func (v *view) showArguments(arguments []string) {
 		case slices.Contains(scriptEndings, filepath.Ext(argument)):
 			v.show(argument)
 			v.show(filepath.Dir(argument))
-		case isBelow(argument, os.TempDir()) && !slices.ContainsFunc(v.homes, func(home string) bool { return isBelow(resolve(argument), home) }):
-			v.show(argument) // a volume at /tmp would cover it
+		case isBelow(argument, os.TempDir()) &&
+			!slices.ContainsFunc(v.homes, func(home string) bool { return isBelow(resolve(argument), home) }):
+			v.show(argument) // a volume mounted at /tmp would otherwise hide the file
 		}
 	}
 }
@@ -231,7 +242,7 @@ func isBelow(path, dir string) bool {
 	return strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/") && path != dir
 }
 
-// realHomes includes root's, since that is who the command believes itself to be.
+// realHomes includes root's home folder, because the command runs as root inside the jail.
 func realHomes() []string {
 	homes := []string{os.Getenv("HOME")}
 	for _, id := range []int{os.Getuid(), 0} {
@@ -243,8 +254,8 @@ func realHomes() []string {
 	return slices.DeleteFunc(slices.Compact(homes), func(home string) bool { return !filepath.IsAbs(home) })
 }
 
-// hostSockets lists the files through which the host's services can be reached.
-// A network namespace does not cut those off.
+// hostSockets lists the Unix sockets of the host's services. A network namespace does not block access to these
+// sockets.
 func hostSockets() []string {
 	table, _ := os.ReadFile("/proc/net/unix")
 	var paths []string

@@ -28,7 +28,7 @@ func (v *podValues) writeVolumes(ctx context.Context, dir string) ([]mount, erro
 	var mounts []mount
 	for _, m := range v.options.Container.VolumeMounts {
 		if v.options.Isolation == None && !strings.HasPrefix(m.MountPath, "/tmp/") {
-			continue // there is no way to show it
+			continue // without a mount namespace, the volume cannot appear at its path
 		}
 		volumes := v.options.Pod.Spec.Volumes
 		volume := volumes[slices.IndexFunc(volumes, func(v corev1.Volume) bool { return v.Name == m.Name })]
@@ -60,17 +60,21 @@ func (v *podValues) writeVolume(ctx context.Context, root string, volume corev1.
 	return inVolume(root, func(volume *os.Root) error {
 		var errs []error
 		for name, content := range files {
-			// What the command has written to a file stays, until the file's source changes.
+			// If the command has changed a file, the change stays until the file's source changes.
 			if old, written := v.written[filepath.Join(root, name)]; !written || !bytes.Equal(old, content) {
 				v.written[filepath.Join(root, name)] = content
-				errs = append(errs, volume.MkdirAll(filepath.Dir(name), 0o700), volume.WriteFile(name+".new", content, 0o700), volume.Rename(name+".new", name))
+				errs = append(errs,
+					volume.MkdirAll(filepath.Dir(name), 0o700),
+					volume.WriteFile(name+".new", content, 0o700),
+					volume.Rename(name+".new", name),
+				)
 			}
 		}
 		return errors.Join(errs...)
 	})
 }
 
-// inVolume keeps a write inside a volume, where the command may have left a link to a file of the host.
+// inVolume confines writes to a volume, because the command may have left a symlink to a host file in the volume.
 func inVolume(dir string, write func(*os.Root) error) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
@@ -88,10 +92,14 @@ func projectionsOf(volume corev1.Volume) []corev1.VolumeProjection {
 		return volume.Projected.Sources
 	case volume.ConfigMap != nil:
 		from := volume.ConfigMap
-		return []corev1.VolumeProjection{{ConfigMap: &corev1.ConfigMapProjection{LocalObjectReference: from.LocalObjectReference, Items: from.Items, Optional: from.Optional}}}
+		return []corev1.VolumeProjection{{ConfigMap: &corev1.ConfigMapProjection{
+			LocalObjectReference: from.LocalObjectReference, Items: from.Items, Optional: from.Optional,
+		}}}
 	case volume.Secret != nil:
 		from, name := volume.Secret, corev1.LocalObjectReference{Name: volume.Secret.SecretName}
-		return []corev1.VolumeProjection{{Secret: &corev1.SecretProjection{LocalObjectReference: name, Items: from.Items, Optional: from.Optional}}}
+		return []corev1.VolumeProjection{{Secret: &corev1.SecretProjection{
+			LocalObjectReference: name, Items: from.Items, Optional: from.Optional,
+		}}}
 	case volume.DownwardAPI != nil:
 		return []corev1.VolumeProjection{{DownwardAPI: &corev1.DownwardAPIProjection{Items: volume.DownwardAPI.Items}}}
 	default:
@@ -105,7 +113,7 @@ func (v *podValues) project(ctx context.Context, from corev1.VolumeProjection) (
 	case from.ServiceAccountToken != nil:
 		files[from.ServiceAccountToken.Path] = []byte(v.token)
 	case from.ConfigMap != nil && from.ConfigMap.Name == "kube-root-ca.crt":
-		// Its publisher may not have reached the namespace yet.
+		// The root CA publisher may not have created this ConfigMap in the namespace yet.
 		return pickItems(map[string][]byte{"ca.crt": v.options.Cluster.CAData}, from.ConfigMap.Items), nil
 	case from.ConfigMap != nil:
 		data, err := v.configMap(ctx, from.ConfigMap.Name, from.ConfigMap.Optional)
@@ -113,7 +121,7 @@ func (v *podValues) project(ctx context.Context, from corev1.VolumeProjection) (
 	case from.Secret != nil:
 		data, err := v.secret(ctx, from.Secret.Name, new(true))
 		if data == nil && err == nil && !isOptional(from.Secret.Optional) {
-			data, err = standInCertificate()
+			data, err = placeholderCertificate()
 		}
 		return pickItems(data, from.Secret.Items), err
 	case from.DownwardAPI != nil:
@@ -128,9 +136,9 @@ func (v *podValues) project(ctx context.Context, from corev1.VolumeProjection) (
 	return files, nil
 }
 
-// standInCertificate fills a Secret volume that nothing here fills. Nearly always
-// that is a certificate, without which the controller would not start.
-var standInCertificate = sync.OnceValues(func() (map[string][]byte, error) {
+// placeholderCertificate fills a Secret volume whose Secret does not exist. Such a Secret is nearly always a
+// certificate, and the controller would not start without it.
+var placeholderCertificate = sync.OnceValues(func() (map[string][]byte, error) {
 	cert, key, err := certutil.GenerateSelfSignedCertKey("localhost", nil, nil)
 	return map[string][]byte{corev1.TLSCertKey: cert, corev1.TLSPrivateKeyKey: key, "ca.crt": cert}, err
 })

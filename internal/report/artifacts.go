@@ -71,7 +71,11 @@ func checkWritable(dir string, mode fs.FileMode) error {
 
 // Save writes all the files aside, and only then moves them into the place of an earlier run's.
 // That run's logs go too, unless this run has just saved its own there.
+// A run that was cut off does not replace the results of a run that was not.
 func (a Artifacts) Save(r *Report, hasLogs bool) error {
+	if r.CutOff && a.isComplete() {
+		return fmt.Errorf("%s keeps the results of an earlier run, since this run was cut off", a)
+	}
 	if err := a.check(false); err != nil {
 		return err
 	}
@@ -97,6 +101,12 @@ func (a Artifacts) Save(r *Report, hasLogs bool) error {
 		}
 	}
 	return nil
+}
+
+func (a Artifacts) isComplete() bool {
+	text, _ := os.ReadFile(a.path("report.json")) // nothing does not parse either
+	earlier, err := Parse(text)
+	return err == nil && !earlier.CutOff
 }
 
 func (a Artifacts) writeAll(r *Report) error {

@@ -17,8 +17,8 @@ var (
 	reportStart = regexp.MustCompile(`\A\x{feff}?\s*(?:\{\s*"schemaVersion":\s*\d+,\s*"findings"|<\?xml[^>]*>\s*<testsuites name="daytwo"|` +
 		`<!doctype html>(?s:.{0,1000})<title>daytwo report</title>|::(?:error|warning|notice) [^\n]*title=daytwo)`)
 	sarifDriver = regexp.MustCompile(`"driver":\s*\{\s*"name":\s*"daytwo"`)
-	textStart   = regexp.MustCompile(`\A(?:(?:error|warning|note) \[[a-z-]+\] |In the baseline|Propagation from |Fields of |Masked, |Accept(?:ed|ances without effect)\r?\n|Not checked\r?\n|No findings[.,;])`)
-	textEnd     = regexp.MustCompile(`(?:with\s+fresh\s+installs|\sobjects?)(?:,\s+as\s+shard\s+\d+\s+of\s+\d+)?\.\s+Checked:[\sa-z,-]+\.\s*\z`)
+	textStart   = regexp.MustCompile(`\A(?:(?:error|warning|note) \[[a-z-]+\] |In the baseline|Propagation from |Fields of |Masked, |Accept(?:ed|ances without effect)\r?\n|Not checked\r?\n|Incomplete: |Tried \d|No findings[.,;])`)
+	textEnd     = regexp.MustCompile(`(?:with\s+fresh\s+installs|\sobjects?)(?:,\s+as\s+shard\s+\d+\s+of\s+\d+)?\.(?:\s+Checked(?:\s+in\s+part)?:[\sa-z,-]+\.)+\s*\z`)
 )
 
 // CheckReplaceable refuses a file that holds anything but a report of daytwo's.

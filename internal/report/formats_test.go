@@ -38,7 +38,7 @@ func mixed(t *testing.T) *Report {
 		{ID: "1", Cause: "1", Rule: "a", Severity: finding.Error, Message: markup, Object: object, Field: "spec.selector", Location: at, Related: []finding.Related{{Relation: "nearest", Location: at}}},
 		{ID: "2", Cause: "2", Rule: "a", Severity: finding.Note, Message: "small", Object: object, Replay: finding.Replay{Location: at}},
 		{ID: "3", Cause: "3", Rule: "a", Severity: finding.Error, Message: "old", Object: object, Location: evidence.Location{File: "standard input", Line: 1}},
-	}, []finding.NotChecked{{Rule: "c", Reason: markup}}, []string{"a", "b"}, nil)
+	}, []finding.NotChecked{{Rule: "c", Reason: markup}}, []string{"a", "b"})
 	r.Accepted = []finding.Accepted{{Finding: finding.Finding{ID: "4", Rule: "a", Severity: finding.Error}, By: finding.Acceptance{Reason: markup}}}
 	r.FailOn, r.Version, r.Rules = finding.Error, "1.0.0", []Rule{{ID: "a", Severity: finding.Error, Meaning: "m", Remedy: "r"}}
 	r.Compare(&Report{Findings: r.Findings[2:]})
@@ -59,7 +59,7 @@ func officialSchema(t *testing.T) string {
 
 func TestSARIF(t *testing.T) {
 	schema := officialSchema(t)
-	reports := []*Report{New(nil, nil, nil, nil)}
+	reports := []*Report{New(nil, nil, nil)}
 	for _, stored := range must(filepath.Glob("testdata/version1*.json")) {
 		reports = append(reports, must(Parse(must(os.ReadFile(stored)))))
 	}
@@ -191,23 +191,23 @@ func TestArtifactsReplaceOnlyTheirOwn(t *testing.T) {
 	secrets.Add("hunter2")
 	must(0, folder.Check())
 	must(0, Logs(folder).Save([]string{"it is hunter2"}, []evidence.Request{{Verb: "get", Message: "hunter2 is invalid"}}, secrets))
-	must(0, folder.Save(New([]finding.Finding{{ID: "0123456789ab", Severity: finding.Note}}, nil, nil, nil), true))
+	must(0, folder.Save(New([]finding.Finding{{ID: "0123456789ab", Severity: finding.Note}}, nil, nil), true))
 	wantIn(t, string(must(os.ReadFile(folder.path(logFile)))), "it is [redacted]")
 	wantIn(t, string(must(os.ReadFile(folder.path(requestsFile)))), "[redacted] is invalid")
 
 	mine := folder.path("findings/0123456789ab/notes.txt")
 	must(0, os.WriteFile(mine, nil, 0o600))
-	wantIn(t, fmt.Sprint(folder.Save(New(nil, nil, nil, nil), false)), "notes.txt is not from an earlier run")
+	wantIn(t, fmt.Sprint(folder.Save(New(nil, nil, nil), false)), "notes.txt is not from an earlier run")
 	must(0, os.Remove(mine))
-	if must(0, folder.Save(New(nil, nil, nil, nil), false)); len(must(os.ReadDir(string(folder)))) != 2 {
+	if must(0, folder.Save(New(nil, nil, nil), false)); len(must(os.ReadDir(string(folder)))) != 2 {
 		t.Errorf("the last run's findings or logs are left: %v", must(os.ReadDir(string(folder))))
 	}
 
 	// A run may put its other reports and its logs there too.
 	var junit bytes.Buffer
-	must(0, writeJUnit(&junit, New(nil, nil, nil, nil)))
+	must(0, writeJUnit(&junit, New(nil, nil, nil)))
 	must(0, errors.Join(Save(folder.path("junit.xml"), junit.Bytes()), Logs(folder.path("logs")).Check(), Logs(folder.path("logs")).Save(nil, nil, secrets)))
-	must(0, errors.Join(folder.Save(New(nil, nil, nil, nil), false), folder.Check()))
+	must(0, errors.Join(folder.Save(New(nil, nil, nil), false), folder.Check()))
 
 	for _, name := range []string{"notes.txt", "report.json", "report.html", logFile, requestsFile} {
 		folder := Artifacts(t.TempDir())

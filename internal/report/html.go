@@ -26,9 +26,10 @@ var (
 
 type htmlPage struct {
 	*Report
-	Verdict string
-	Style   template.CSS
-	Script  template.JS
+	Verdict, Tried         string
+	Checked, CheckedInPart []string
+	Style                  template.CSS
+	Script                 template.JS
 	// Policy lets nothing load, and nothing run but the page's own style and script.
 	Policy string
 
@@ -41,7 +42,7 @@ type htmlPage struct {
 
 // grid is one owner's propagation map: its fields down, and its children across.
 type grid struct {
-	Owner    evidence.Ref
+	Resource evidence.Ref
 	Children []evidence.Ref
 	Rows     []gridRow
 }
@@ -61,7 +62,7 @@ type diffRow struct {
 func writeHTML(w io.Writer, r *Report) error {
 	page, err := template.New("page").Funcs(template.FuncMap{
 		"text":    func(value any) string { return Printable(r.Secrets.RedactNames(fmt.Sprint(value))) },
-		"capital": capital, "parts": partsOf, "rows": diffRows,
+		"capital": capital, "more": countRest, "parts": partsOf, "rows": diffRows,
 		"sides": exhibit.SidesOf, "links": exhibit.LinksOf, "timeline": exhibit.TimelineOf,
 		"seconds": func(d time.Duration) string { return fmt.Sprintf("%.2f s", d.Seconds()) }, "plural": finding.Count,
 		"pods": func(n int) []struct{} { return make([]struct{}, min(max(n, 0), 12)) },
@@ -70,10 +71,11 @@ func writeHTML(w io.Writer, r *Report) error {
 		return err
 	}
 	view := htmlPage{
-		Report: r, Verdict: r.verdict(), Style: template.CSS(pageStyle), Script: template.JS(pageScript),
+		Report: r, Verdict: r.verdict(), Tried: r.tried(), Style: template.CSS(pageStyle), Script: template.JS(pageScript),
 		Policy: fmt.Sprintf("default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src '%s'; script-src '%s'", digest(pageStyle), digest(pageScript)),
-		Causes: finding.ByCause(r.Findings), Grids: gridsOf(r.Propagation), Gaps: groupGaps(r.NotChecked, r.isOfCheck()), Fields: coverageSentences(r.Coverage),
+		Causes: finding.ByCause(r.Findings), Grids: gridsOf(r.Propagation), Gaps: r.groupNotChecked(), Fields: coverageSentences(r.Coverage),
 	}
+	view.Checked, view.CheckedInPart = r.checked()
 	for _, f := range r.Findings {
 		view.RulesSeen = append(view.RulesSeen, f.Rule)
 	}
@@ -88,14 +90,14 @@ func digest(text string) string {
 }
 
 func gridsOf(flows []evidence.Flow) (grids []grid) {
-	for _, ofOwner := range runsOf(flows, func(f evidence.Flow) evidence.Ref { return f.Owner }) {
-		g := grid{Owner: ofOwner[0].Owner}
-		for _, f := range ofOwner {
+	for _, ofResource := range runsOf(flows, func(f evidence.Flow) evidence.Ref { return f.Resource }) {
+		g := grid{Resource: ofResource[0].Resource}
+		for _, f := range ofResource {
 			g.Children = append(g.Children, f.Object)
 		}
 		slices.SortFunc(g.Children, evidence.Ref.Compare)
 		g.Children = slices.Compact(g.Children)
-		for _, ofSource := range bySource(ofOwner) {
+		for _, ofSource := range bySource(ofResource) {
 			row := gridRow{Source: ofSource[0].Source, Cells: make([][]evidence.Flow, len(g.Children))}
 			for _, f := range ofSource {
 				i := slices.Index(g.Children, f.Object)

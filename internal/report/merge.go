@@ -23,6 +23,10 @@ type Shard struct {
 	Stale   []finding.Stale      `json:"staleAcceptances,omitempty"`
 	// Vacuous is set if this part alone would be no pass.
 	Vacuous string `json:"vacuous,omitempty"`
+	// PodsFail is set if the whole run is no pass, because this part's pods did not run.
+	PodsFail string `json:"podsFail,omitempty"`
+	// TriedFields are the fields that this part has set.
+	TriedFields []string `json:"triedFields,omitempty"`
 }
 
 // Part is a shard's report, and the file that it came from.
@@ -62,8 +66,8 @@ func checkWhole(parts []Part) error {
 	return nil
 }
 
-// Merge joins the shards of one run. inOrder is how a run merges and sorts its findings.
-func Merge(parts []Part, inOrder func([]finding.Finding) []finding.Finding) (*Report, error) {
+// Merge joins the shards of one run. inOrder is how a run merges and sorts its findings, and scenarios are in their order.
+func Merge(parts []Part, inOrder func([]finding.Finding) []finding.Finding, scenarios []evidence.Scenario) (*Report, error) {
 	if err := checkWhole(parts); err != nil {
 		return nil, err
 	}
@@ -74,12 +78,15 @@ func Merge(parts []Part, inOrder func([]finding.Finding) []finding.Finding) (*Re
 	}
 	// A finding is told from its first trial, and one run tries the updates first.
 	slices.SortStableFunc(findings, func(a, b finding.Finding) int {
-		return slices.Index(evidence.Scenarios, a.Replay.Scenario) - slices.Index(evidence.Scenarios, b.Replay.Scenario)
+		return slices.Index(scenarios, a.Replay.Scenario) - slices.Index(scenarios, b.Replay.Scenario)
 	})
 	for i := range findings {
 		findings[i].Known = false
 	}
-	r := New(inOrder(findings), mergeNotChecked(parts), slices.Compact(slices.Sorted(slices.Values(checked))), nil)
+	r := New(inOrder(findings), mergeNotChecked(parts), slices.Compact(slices.Sorted(slices.Values(checked))))
+	if parts[0].Summary.Tried != nil {
+		r.SetExtent(mergeExtents(parts), scenarios)
+	}
 	r.Run = parts[0].Run
 	for _, p := range parts {
 		r.Summary.Updates += p.Summary.Updates
@@ -88,15 +95,40 @@ func Merge(parts []Part, inOrder func([]finding.Finding) []finding.Finding) (*Re
 		r.Accepted = appendNew(r.Accepted, p.Accepted, func(a finding.Accepted) string { return a.ID })
 		r.Stale = appendNew(r.Stale, p.Shard.Stale, func(s finding.Stale) finding.Stale { return s })
 		r.addCoverage(p.Coverage)
+		if p.CutOff {
+			r.CutOff, r.Incomplete = true, append(r.Incomplete, fmt.Sprintf("shard %d was cut off, so this is not the whole run", p.Shard.Index))
+		}
 	}
 	r.Propagation = evidence.MergeFlows(r.Propagation)
 	r.Stale = slices.DeleteFunc(r.Stale, func(s finding.Stale) bool {
 		return slices.ContainsFunc(r.Accepted, func(a finding.Accepted) bool { return s.Reason != "" && s.Matches(a.Finding) })
 	})
-	if !slices.ContainsFunc(parts, func(p Part) bool { return p.Shard.Vacuous == "" }) {
-		r.Incomplete = []string{parts[0].Shard.Vacuous}
-	}
 	return r, nil
+}
+
+// WhyNoPass says why the shards of a run are no pass even with no finding, or is "".
+func WhyNoPass(parts []Part) string {
+	for _, p := range parts {
+		if p.Shard.PodsFail != "" {
+			return p.Shard.PodsFail
+		}
+	}
+	if slices.ContainsFunc(parts, func(p Part) bool { return p.Shard.Vacuous == "" }) {
+		return ""
+	}
+	return parts[0].Shard.Vacuous
+}
+
+func mergeExtents(parts []Part) (x finding.Extent) {
+	for _, p := range parts {
+		if tried := p.Summary.Tried; tried != nil {
+			x.Fields, x.Scenarios = max(x.Fields, tried.OfFields), append(x.Scenarios, tried.Scenarios...)
+		}
+		x.TriedFields = append(x.TriedFields, p.Shard.TriedFields...)
+	}
+	slices.Sort(x.TriedFields)
+	x.TriedFields = slices.Compact(x.TriedFields)
+	return x
 }
 
 func appendNew[T any, K comparable](list, more []T, key func(T) K) []T {
@@ -135,17 +167,17 @@ func mergeNotChecked(parts []Part) (merged []finding.NotChecked) {
 
 func (r *Report) addCoverage(counts []evidence.Coverage) {
 	for _, c := range counts {
-		i := slices.IndexFunc(r.Coverage, func(old evidence.Coverage) bool { return old.Owner == c.Owner && old.Field == c.Field })
+		i := slices.IndexFunc(r.Coverage, func(old evidence.Coverage) bool { return old.Resource == c.Resource && old.Field == c.Field })
 		if i >= 0 {
 			sum := &r.Coverage[i]
 			sum.Offered, sum.Probed, sum.NoEffect, sum.Refused = sum.Offered+c.Offered, sum.Probed+c.Probed, sum.NoEffect+c.NoEffect, sum.Refused+c.Refused
 			continue
 		}
-		at := slices.IndexFunc(r.Coverage, func(old evidence.Coverage) bool { return old.Owner == c.Owner })
+		at := slices.IndexFunc(r.Coverage, func(old evidence.Coverage) bool { return old.Resource == c.Resource })
 		if at < 0 {
 			at = len(r.Coverage)
 		}
-		for at < len(r.Coverage) && r.Coverage[at].Owner == c.Owner && r.Coverage[at].Field < c.Field {
+		for at < len(r.Coverage) && r.Coverage[at].Resource == c.Resource && r.Coverage[at].Field < c.Field {
 			at++
 		}
 		r.Coverage = slices.Insert(r.Coverage, at, c)

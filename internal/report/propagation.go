@@ -11,10 +11,10 @@ import (
 const flowRow = "    %-7s%-5s%-7s%-7s%s"
 
 func (p *page) propagation(flows []evidence.Flow) {
-	for _, ofOwner := range runsOf(flows, func(f evidence.Flow) evidence.Ref { return f.Owner }) {
-		p.line("Propagation from " + ofOwner[0].Owner.String())
+	for _, ofResource := range runsOf(flows, func(f evidence.Flow) evidence.Ref { return f.Resource }) {
+		p.line("Propagation from " + ofResource[0].Resource.String())
 		p.line(fmt.Sprintf(flowRow, "create", "add", "change", "remove", ""))
-		for _, ofSource := range bySource(ofOwner) {
+		for _, ofSource := range bySource(ofResource) {
 			p.line("  " + ofSource[0].Source)
 			for _, f := range ofSource {
 				p.line(fmt.Sprintf(flowRow, cell(f.Create), cell(f.Add), cell(f.Change), cell(f.Remove), f.Object.String()+"  "+f.Field))
@@ -36,7 +36,7 @@ func cell(outcome evidence.Outcome) string {
 	switch outcome {
 	case evidence.Unchecked:
 		return "?"
-	case evidence.Lands:
+	case evidence.Applied:
 		return string(outcome)
 	default:
 		return strings.ToUpper(string(outcome))

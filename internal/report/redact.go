@@ -8,7 +8,7 @@ import (
 )
 
 // ownFields hold daytwo's own words, the owner's fields or the user's paths, on which replay and baselines depend.
-var ownFields = []string{"ID", "Cause", "Rule", "Severity", "Remedy", "Scenario", "Fields", "Source", "Sources", "Relation", "Location", "APIVersion", "Kind", "Summary", "Run", "Version", "Plan"}
+var ownFields = []string{"ID", "Cause", "Rule", "Severity", "Remedy", "Scenario", "Fields", "Source", "Sources", "Relation", "Location", "APIVersion", "Kind", "Summary", "Run", "Version", "Plan", "Code", "TriedFields"}
 
 // Redact takes secret values out of every text of the report, since an operator can put one
 // into a name or a label. It goes by reflection, so that a new field cannot be forgotten.

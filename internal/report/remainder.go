@@ -13,13 +13,13 @@ import (
 // What a text report says besides its findings.
 
 func coverageSentences(counts []evidence.Coverage) (sentences []string) {
-	for _, ofOwner := range runsOf(counts, func(c evidence.Coverage) evidence.Ref { return c.Owner }) {
+	for _, ofResource := range runsOf(counts, func(c evidence.Coverage) evidence.Ref { return c.Resource }) {
 		var all evidence.Coverage
-		for _, c := range ofOwner {
+		for _, c := range ofResource {
 			all.Offered, all.Probed, all.NoEffect, all.Refused = all.Offered+c.Offered, all.Probed+c.Probed, all.NoEffect+c.NoEffect, all.Refused+c.Refused
 		}
 		sentences = append(sentences, fmt.Sprintf("Fields of %s: %d of %d were probed. Of the others, %d did nothing on a fresh install, %d were refused or broke it, and %d were not tried.",
-			ofOwner[0].Owner, all.Probed, all.Offered, all.NoEffect, all.Refused, all.Offered-all.Probed-all.NoEffect-all.Refused))
+			ofResource[0].Resource, all.Probed, all.Offered, all.NoEffect, all.Refused, all.Offered-all.Probed-all.NoEffect-all.Refused))
 	}
 	return sentences
 }
@@ -48,12 +48,12 @@ func (p *page) stale(entries []finding.Stale) {
 	p.blank()
 }
 
-func (p *page) notChecked(entries []finding.NotChecked, ofCheck bool) {
-	if len(entries) == 0 {
+func (p *page) notChecked(r *Report) {
+	if len(r.NotChecked) == 0 {
 		return
 	}
 	p.line("Not checked")
-	for _, group := range groupGaps(entries, ofCheck) {
+	for _, group := range r.groupNotChecked() {
 		p.wrap("  - ", "    ", group.Reason)
 		for _, field := range group.Fields {
 			p.line("      " + field)
@@ -67,8 +67,9 @@ type gapGroup struct {
 	Fields []string
 }
 
-// groupGaps gives each reason once, with the maps, selectors or rules that it holds for.
-func groupGaps(entries []finding.NotChecked, ofCheck bool) (grouped []gapGroup) {
+// groupNotChecked gives each reason once, with the maps, selectors or rules that it holds for.
+func (r *Report) groupNotChecked() (grouped []gapGroup) {
+	entries, ofCheck := r.NotChecked, r.isOfCheck()
 	type heading struct {
 		reason   string
 		object   evidence.Ref
@@ -89,6 +90,9 @@ func groupGaps(entries []finding.NotChecked, ofCheck bool) (grouped []gapGroup) 
 	for _, h := range order {
 		var rules, fields, selectors []string
 		for _, e := range groups[h] {
+			if !h.hasField && slices.Contains(r.Summary.Checked, e.Rule) {
+				e.Rule += " (in part)"
+			}
 			rules, fields, selectors = append(rules, e.Rule), append(fields, e.Field), append(selectors, columns(e.Object.Qualified(), e.Field))
 		}
 		if ofCheck {

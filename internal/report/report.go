@@ -29,6 +29,8 @@ type Report struct {
 	Summary       Summary              `json:"summary"`
 	// Incomplete says why the run is no pass, whatever it has found.
 	Incomplete []string `json:"incomplete,omitempty"`
+	// CutOff says that a time-out, a signal or a failure ended the run early. The findings so far hold.
+	CutOff bool `json:"cutOff,omitempty"`
 	// Run is what `daytwo test` was told, and Version the release that wrote the report.
 	Run     Run    `json:"run,omitzero"`
 	Version string `json:"daytwoVersion,omitempty"`
@@ -36,6 +38,8 @@ type Report struct {
 
 	// FailOn is the lowest severity that fails the run. None does if it is "".
 	FailOn finding.Severity `json:"-"`
+	// Verbose lists every finding of a cause.
+	Verbose bool `json:"-"`
 	// OfCheck marks a report of `daytwo check` even if that has read no object.
 	OfCheck bool `json:"-"`
 	// Rules describes those of the command.
@@ -77,8 +81,9 @@ type Summary struct {
 	Notes    int `json:"notes"`
 	// Checked lists the rules that had their evidence.
 	Checked []string `json:"checked"`
-	// Updates is the number of updates that were compared with a fresh install.
-	Updates int `json:"updates"`
+	// Updates is the number of updates that affect a child and were compared with a fresh install.
+	Updates int    `json:"updates"`
+	Tried   *Tried `json:"tried,omitempty"`
 	// Objects and Selectors are the numbers that `daytwo check` read.
 	Objects   int         `json:"objects,omitempty"`
 	Selectors int         `json:"selectors,omitempty"`
@@ -86,7 +91,7 @@ type Summary struct {
 }
 
 // New puts a report together. No list in it is nil, so none is null in JSON.
-func New(findings []finding.Finding, notChecked []finding.NotChecked, checked []string, experiments []*evidence.Experiment) *Report {
+func New(findings []finding.Finding, notChecked []finding.NotChecked, checked []string) *Report {
 	r := &Report{
 		SchemaVersion: SchemaVersion,
 		Findings:      append([]finding.Finding{}, findings...),
@@ -99,13 +104,32 @@ func New(findings []finding.Finding, notChecked []finding.NotChecked, checked []
 	for _, f := range findings {
 		*counts[f.Severity]++
 	}
-	for _, e := range experiments {
-		r.Propagation = append(r.Propagation, e.Propagation()...)
-		r.Masked = append(r.Masked, e.Noise...)
-		r.Coverage = append(r.Coverage, e.Coverage...)
-		r.Summary.Updates += len(e.Trials)
-	}
 	return r
+}
+
+// SetExtent adds what a test has tried. scenarios are all that there are, in their order.
+func (r *Report) SetExtent(x finding.Extent, scenarios []evidence.Scenario) {
+	r.Propagation, r.Masked = append(r.Propagation, x.Propagation...), append(r.Masked, x.Masked...)
+	r.Coverage, r.Summary.Updates = x.Coverage, x.Updates
+	tried := &Tried{Fields: len(x.TriedFields), OfFields: x.Fields, Scenarios: []evidence.Scenario{}, OtherScenarios: []evidence.Scenario{}}
+	for _, name := range scenarios {
+		if slices.Contains(x.Scenarios, name) {
+			tried.Scenarios = append(tried.Scenarios, name)
+		} else {
+			tried.OtherScenarios = append(tried.OtherScenarios, name)
+		}
+	}
+	r.Summary.Tried = tried
+}
+
+// Tried is the share of the fields and of the scenarios that a test has tried.
+type Tried struct {
+	// Fields is the number of fields that a case has set, out of OfFields.
+	Fields   int `json:"fields"`
+	OfFields int `json:"ofFields"`
+	// Scenarios are those in which a case was judged, and OtherScenarios the rest.
+	Scenarios      []evidence.Scenario `json:"scenarios"`
+	OtherScenarios []evidence.Scenario `json:"otherScenarios"`
 }
 
 func (r *Report) isOfCheck() bool { return r.OfCheck || r.Summary.Objects > 0 }

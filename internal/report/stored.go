@@ -35,6 +35,7 @@ func Parse(text []byte) (*Report, error) {
 			return nil, fmt.Errorf("findings[%d] needs an id, and a severity of error, warning or note", i)
 		}
 	}
+	migrate(r)
 	return r, nil
 }
 

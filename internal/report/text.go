@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -19,7 +18,7 @@ func ColouredText(w io.Writer, r *Report) error { return (&page{coloured: true})
 
 func (p *page) report(w io.Writer, r *Report) error {
 	for _, findings := range finding.ByCause(r.news()) {
-		p.entry(findings, r.isOfCheck())
+		p.entry(r, findings)
 	}
 	p.known(r)
 	p.propagation(r.Propagation)
@@ -30,14 +29,14 @@ func (p *page) report(w io.Writer, r *Report) error {
 	p.masked(r.Masked)
 	p.accepted(r.Accepted)
 	p.stale(r.Stale)
-	p.notChecked(r.NotChecked, r.isOfCheck())
-	p.wrap("", "", fmt.Sprintf("%s Checked: %s.", r.verdict(), cmp.Or(strings.Join(r.Summary.Checked, ", "), "nothing")))
+	p.notChecked(r)
+	p.summary(r)
 	_, err := io.WriteString(w, p.String())
 	return err
 }
 
 // entry tells one cause through its first finding, and lists the others.
-func (p *page) entry(findings []finding.Finding, qualified bool) {
+func (p *page) entry(r *Report, findings []finding.Finding) {
 	lead := findings[0]
 	p.paint(map[finding.Severity]string{finding.Error: red, finding.Warning: yellow, finding.Note: blue}[lead.Severity], func() {
 		p.wrap(fmt.Sprintf("%s [%s] ", lead.Severity, lead.Rule), "    ", lead.Message)
@@ -49,7 +48,10 @@ func (p *page) entry(findings []finding.Finding, qualified bool) {
 			p.wrap(title, strings.Repeat(" ", len(title)), part.Text)
 		}
 	}
-	p.table("  Findings ", rowsOf(findings, qualified))
+	p.table("  Findings ", rowsOf(r.Leading(findings), r.isOfCheck()))
+	if rest := r.Rest(findings); rest != nil {
+		p.wrap("           ", "           ", countRest(rest)+"; --verbose lists them")
+	}
 	p.blank()
 }
 
@@ -86,8 +88,14 @@ func partsOf(f finding.Finding) (parts []part) {
 	for _, end := range f.Related {
 		parts = append(parts, part{capital(end.Relation), columns(end.Location.String(), end.Object.Qualified(), end.Field), true})
 	}
+	// A fault of a fresh install has nothing to compare with.
+	expected, observed := f.Fresh, f.Updated
+	if observed == "" {
+		expected, observed = "", f.Fresh
+	}
 	for _, told := range [][2]string{
-		{"Done", f.Action}, {"Fresh", f.Fresh}, {"Updated", f.Updated}, {"Why", f.Reason}, {"Writer", writer(f)}, {"Effect", f.Impact}, {"Fix", f.Remedy},
+		{"Steps", f.Action}, {"Expected", expected}, {"Observed", observed},
+		{"Why", f.Reason}, {"Writer", writer(f)}, {"Effect", f.Impact}, {"Fix", f.Remedy},
 	} {
 		if told[1] != "" {
 			parts = append(parts, part{Title: told[0], Text: told[1]})
@@ -150,26 +158,4 @@ func (p *page) masked(noise []evidence.Noise) {
 		p.line("  " + n.Object.String() + "  " + n.Field)
 	}
 	p.blank()
-}
-
-// verdict sums a report up in two sentences.
-func (r *Report) verdict() string {
-	s, found := r.Summary, "No findings"
-	if causes := len(finding.ByCause(r.Findings)); causes > 0 {
-		found = fmt.Sprintf("%s: %s, %s, %s", finding.Count(causes, "cause"), finding.Count(s.Errors, "error"), finding.Count(s.Warnings, "warning"), finding.Count(s.Notes, "note"))
-	}
-	if len(r.Accepted) > 0 {
-		found += fmt.Sprintf(", %d accepted", len(r.Accepted))
-	}
-	if b := s.Baseline; b != nil {
-		found += fmt.Sprintf("; %d new, %d in the baseline, which has %d more that this run did not see", len(r.Findings)-b.Known, b.Known, b.Unseen)
-	}
-	basis := fmt.Sprintf("Compared %s with fresh installs", finding.Count(s.Updates, "update"))
-	if r.isOfCheck() {
-		basis = fmt.Sprintf("Read %s in %s", finding.Count(s.Selectors, "selector"), finding.Count(s.Objects, "object"))
-	}
-	if r.Shard != nil {
-		basis += fmt.Sprintf(", as shard %d of %d", r.Shard.Index, r.Shard.Of)
-	}
-	return found + ". " + basis + "."
 }

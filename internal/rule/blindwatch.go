@@ -20,9 +20,9 @@ var blindWatch = Rule{
 
 	unseenOnCluster: needsAuditStream,
 
-	lacks: func(e *evidence.Experiment) string {
-		if len(e.LastBaseline.Watches) == 0 && !e.OwnProbed {
-			return "the controller watches nothing"
+	lacks: func(e *facts) string {
+		if len(e.casesFor("blind-watch")) == 0 && (len(e.last().Watches) == 0 || len(e.trials) == 0) {
+			return "no update was tried under a watch of the controller"
 		}
 		return ""
 	},
@@ -39,19 +39,19 @@ const (
 
 // failedBlindSpots lists the children that their maker cannot see, and that an update
 // did not reach. Without that, a child that is created blindly and then left alone is no fault.
-func failedBlindSpots(e *evidence.Experiment, t *evidence.Trial) []evidence.BlindSpot {
+func failedBlindSpots(e *facts, t *evidence.Trial) []evidence.BlindSpot {
 	differences := t.Differences(t.After)
 	if len(differences) == 0 {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Concat(t.Final().BlindSpots(), t.After.BlindSpots()), func(spot evidence.BlindSpot) bool {
 		isBehind := slices.ContainsFunc(differences, func(d evidence.Difference) bool { return d.Child == spot.Child.Ref })
-		plain := e.Baseline.Child(spot.Child.Ref)
+		plain := e.first().Child(spot.Child.Ref)
 		return !isBehind || spot.Conflicts == 0 && (plain == nil || !spot.Watch.SeesObject(plain))
 	})
 }
 
-func blindCause(e *evidence.Experiment, watch evidence.Watch) string {
+func blindCause(e *facts, watch evidence.Watch) string {
 	var keys []string
 	for _, term := range watch.Unmet(nil) {
 		keys = append(keys, term.Key())
@@ -59,20 +59,12 @@ func blindCause(e *evidence.Experiment, watch evidence.Watch) string {
 	return cause(e, "blind", strings.Join(keys, ","))
 }
 
-func checkBlindWatch(e *evidence.Experiment) []finding.Finding {
-	var findings []finding.Finding
-	for _, o := range e.Overwrites {
-		f := blindFinding(e, o.BlindSpot)
-		f.Message = fmt.Sprintf("the %s's own label %s hides %s from the controller's watch", e.Owner.Kind, o.Mark.Key, o.Child.Ref)
-		f.Action, f.Sources = fmt.Sprintf("Gave %s the label %s, with a value of its own.", e.Owner, o.Mark.Key), []string{o.Mark.Source}
-		f.Snapshots = evidence.Snapshots{At: o.State, Fresh: e.Baseline}
-		f.Fresh, f.Updated = fmt.Sprintf("Without that label, the watch shows %s.", o.Child.Ref), sight(e, o.Watch, o.Child, 0)
-		findings = append(findings, f)
-	}
+func checkBlindWatch(e *facts) []finding.Finding {
+	findings := hiddenByOwnLabel(e)
 	for _, t := range confirmed(e) {
 		for _, spot := range failedBlindSpots(e, t) {
 			f := blindFinding(e, spot)
-			f.Action, f.Sources, f.Snapshots = done(e, t), sourcesOf(t.Marks), t.Snapshots()
+			f.Action, f.Sources, f.Snapshots = done(e, t), evidence.SourcesOf(t.Marks), t.Snapshots()
 			if t.Final().Child(spot.Child.Ref) == spot.Child && t.Restarted != nil {
 				f.Snapshots.At = t.Restarted
 			}
@@ -81,27 +73,68 @@ func checkBlindWatch(e *evidence.Experiment) []finding.Finding {
 		}
 		for _, capture := range t.Captures() {
 			f := captureFinding(e, capture)
-			f.Action, f.Sources, f.Snapshots = done(e, t), sourcesOf(t.Marks), t.Snapshots()
+			f.Action, f.Sources, f.Snapshots = done(e, t), evidence.SourcesOf(t.Marks), t.Snapshots()
 			findings = append(findings, f)
 		}
 	}
-	if c := e.OwnCapture; c != nil {
-		f := captureFinding(e, *c)
-		f.Snapshots = evidence.SnapshotsOf(e.OwnState)
-		f.Action = fmt.Sprintf("Gave the controller's own %s the label %s=%s, started the controller, and changed the label to %s.", c.Object.Ref, c.Mark.Key, c.Mark.Old, c.Mark.New)
-		findings = append(findings, f)
+	return append(findings, ownWorkloadLost(e)...)
+}
+
+// hiddenByOwnLabel finds a label of the custom resource that has taken the place of a label which a watch selects on.
+func hiddenByOwnLabel(e *facts) (findings []finding.Finding) {
+	for _, seen := range e.finalStates() {
+		for _, spot := range seen.BlindSpots() {
+			usual := e.first().Child(spot.Child.Ref)
+			for _, term := range spot.Watch.Unmet(spot.Child.GetLabels()) {
+				token := spot.Child.GetLabels()[term.Key()]
+				mark, known := e.tokens[token]
+				if !known || mark.Key != term.Key() || usual == nil || !spot.Watch.SeesObject(usual) {
+					continue
+				}
+				f := blindFinding(e, spot)
+				f.Message = fmt.Sprintf("the %s's own label %s hides %s from the controller's watch", e.Resource.Kind, mark.Key, spot.Child.Ref)
+				f.Action, f.Sources = fmt.Sprintf("Gave %s the label %s, with a value of its own.", e.Resource, mark.Key), []string{mark.Source}
+				f.Snapshots = evidence.Snapshots{At: e.withSourceOf(token, seen.State), Fresh: e.first()}
+				f.Fresh, f.Updated = fmt.Sprintf("The watch shows %s, as it does without that label.", spot.Child.Ref), sight(e, spot.Watch, spot.Child, 0)
+				findings = append(findings, f)
+			}
+		}
 	}
 	return findings
 }
 
-func blindFinding(e *evidence.Experiment, spot evidence.BlindSpot) finding.Finding {
+// ownWorkloadLost finds a watch that took up a label of the controller's own workload, and did not follow when the label changed.
+func ownWorkloadLost(e *facts) (findings []finding.Finding) {
+	for _, h := range e.casesFor("blind-watch") {
+		if len(h.Observations) < 2 {
+			continue
+		}
+		last := h.Last()
+		before, now := last.Before.Others[0], last.After.Others[0]
+		for key, value := range now.GetLabels() {
+			old := before.GetLabels()[key]
+			watch := last.After.WatchSelecting(now.Ref.GroupKind(), key, old)
+			if old == value || watch == nil || last.After.WatchSelecting(now.Ref.GroupKind(), key, value) != nil {
+				continue
+			}
+			f := captureFinding(e, evidence.Capture{Watch: *watch, Object: now, Mark: evidence.Mark{Key: key, Old: old, New: value}})
+			f.Snapshots = evidence.SnapshotsOf(last.After)
+			f.Action = fmt.Sprintf("Gave the controller's own %s the label %s=%s, restarted the controller, and changed the label to %s.",
+				now.Ref, key, old, value)
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}
+
+func blindFinding(e *facts, spot evidence.BlindSpot) finding.Finding {
 	return finding.Finding{
 		Object: spot.Child.Ref, Field: labelsField, Cause: blindCause(e, spot.Watch), Impact: unmanaged,
 		Message: fmt.Sprintf("the controller makes %s, and no watch of its own shows it", spot.Child.Ref),
 	}
 }
 
-func captureFinding(e *evidence.Experiment, c evidence.Capture) finding.Finding {
+func captureFinding(e *facts, c evidence.Capture) finding.Finding {
 	return finding.Finding{
 		Object: c.Object.Ref, Field: labelsField, Cause: cause(e, "captured", c.Watch.Kind), Remedy: followByName,
 		Message: fmt.Sprintf("the controller watches %s by the labels that it first had, and loses it when one changes", c.Object.Ref),
@@ -111,7 +144,7 @@ func captureFinding(e *evidence.Experiment, c evidence.Capture) finding.Finding 
 	}
 }
 
-func sight(e *evidence.Experiment, watch evidence.Watch, o *evidence.Object, conflicts int) string {
+func sight(e *facts, watch evidence.Watch, o *evidence.Object, conflicts int) string {
 	return e.Secrets.RedactNames(describeSight(watch, o.Ref, o.GetLabels(), conflicts))
 }
 
@@ -171,7 +204,7 @@ func inspectBlindWatch(s *selector.Survey) inspection {
 
 func loggedBlindness(c *evidence.Logged, watch evidence.Watch, conflicts int, message string) finding.Finding {
 	return finding.Finding{
-		Object: c.Ref, Field: labelsField, Location: c.At, Cause: finding.Digest("blind", c.User, watch.Kind, watch.Labels),
+		Object: c.Ref, Field: labelsField, Location: c.At, Cause: evidence.Digest("blind", c.User, watch.Kind, watch.Labels),
 		Message: message, Reason: describeSight(watch, c.Ref, c.Labels, conflicts), Impact: unmanaged,
 	}
 }

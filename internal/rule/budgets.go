@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/finding"
 	"github.com/daytwo-k8s/daytwo/internal/selector"
 )
@@ -21,7 +22,7 @@ func sharedBudgets(inv *selector.Inventory) []finding.Finding {
 		}
 		reported[use] = true
 		f := about(use, " covers pods that %s covers too", other.Holder.Ref)
-		f.Cause = finding.Digest("budgets", c.Object.Ref.Namespace, c.Object.Workload().Kind, c.Object.Workload().Ref.Name)
+		f.Cause = evidence.Digest("budgets", c.Object.Ref.Namespace, c.Object.Workload().Kind, c.Object.Workload().Ref.Name)
 		f.Reason = fmt.Sprintf("Both match %s.", whose(c))
 		f.Related = []finding.Related{{Relation: "other", Object: other.Holder.Ref, Field: other.Field, Location: other.At()}, related("captured", c)}
 		f.Impact, f.Remedy = "Kubernetes refuses to evict a pod that has two budgets, so a node drain never ends.", "Remove one budget, or narrow the selectors until each pod has one."

@@ -1,36 +1,37 @@
 package rule
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
-	"github.com/daytwo-k8s/daytwo/internal/finding"
 	"github.com/daytwo-k8s/daytwo/internal/selector"
 )
 
 // A cause stands for one thing to mend in the controller.
 
-func cause(e *evidence.Experiment, parts ...string) string {
-	return finding.Digest(append([]string{e.Owner.GroupKind(), e.Owner.Namespace, e.Owner.Name}, parts...)...)
+func cause(e *facts, parts ...string) string {
+	return evidence.Digest(append([]string{e.Resource.GroupKind(), e.Resource.Namespace, e.Resource.Name}, parts...)...)
 }
 
-func objectCause(e *evidence.Experiment, what string, ref evidence.Ref) string {
+func objectCause(e *facts, what string, ref evidence.Ref) string {
 	return cause(e, what, ref.GroupKind(), ref.Name)
 }
 
 // selectorCause is "this map is mixed up with selectors".
-func selectorCause(e *evidence.Experiment, source string) string {
+func selectorCause(e *facts, source string) string {
 	return cause(e, "selector", source)
 }
 
-func crashCause(e *evidence.Experiment, crash *evidence.Crash) string {
-	return cause(e, "crash", sourcesOf(crash.Marks)[0])
+// crashCause is the line that panics, where the log has that, or else the field.
+func crashCause(e *facts, crash *evidence.Crash, field string) string {
+	return cause(e, "crash", cmp.Or(crash.Line, field))
 }
 
 // refusalCause is the cause of all that went wrong in a trial whose update was
 // refused, or "" if it was not: a controller stops at its first error.
-func refusalCause(e *evidence.Experiment, t *evidence.Trial) string {
+func refusalCause(e *facts, t *evidence.Trial) string {
 	if spots := failedBlindSpots(e, t); len(spots) > 0 {
 		return blindCause(e, spots[0].Watch)
 	}
@@ -47,7 +48,7 @@ func refusalCause(e *evidence.Experiment, t *evidence.Trial) string {
 	return objectCause(e, "immutable", refused[0].Object)
 }
 
-func differenceCause(e *evidence.Experiment, t *evidence.Trial, d evidence.Difference) string {
+func differenceCause(e *facts, t *evidence.Trial, d evidence.Difference) string {
 	switch refusal := refusalCause(e, t); {
 	case refusal != "":
 		return refusal
@@ -55,9 +56,9 @@ func differenceCause(e *evidence.Experiment, t *evidence.Trial, d evidence.Diffe
 		return cause(e, "interrupted")
 	case followsFromSelector(t, d):
 		return selectorCause(e, d.Mark.Source)
-	case slices.Contains(e.Crashes, t.Crash):
-		return crashCause(e, t.Crash)
-	case d.Field != "" && isNeverUpdated(e, d.Child) && (t.Expected == nil || !slices.ContainsFunc(e.Trials, func(other *evidence.Trial) bool { return other.Reached(d.Child) })):
+	case t.After.Panic != nil:
+		return crashCause(e, t.After.Panic, t.Marks[0].Source)
+	case d.Field != "" && isNeverUpdated(e, d.Child) && (t.Expected == nil || !slices.ContainsFunc(e.trials, func(other *evidence.Trial) bool { return other.Changed(d.Child) })):
 		return objectCause(e, "never updated", d.Child)
 	default:
 		return cause(e, "source", d.Mark.Source)
@@ -75,6 +76,6 @@ func followsFromSelector(t *evidence.Trial, d evidence.Difference) bool {
 }
 
 // isNeverUpdated goes by the maps alone, which every run and every shard tries.
-func isNeverUpdated(e *evidence.Experiment, child evidence.Ref) bool {
-	return !slices.ContainsFunc(slices.Concat(e.Trials, e.Unjudged), func(t *evidence.Trial) bool { return t.Expected == nil && t.Reached(child) })
+func isNeverUpdated(e *facts, child evidence.Ref) bool {
+	return !slices.ContainsFunc(slices.Concat(e.trials, e.controls), func(t *evidence.Trial) bool { return t.Expected == nil && t.Changed(child) })
 }

@@ -1,7 +1,9 @@
 package rule
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
@@ -16,42 +18,124 @@ var controllerCrash = Rule{
 
 	unseenOnCluster: "the controller's log and exit are not seen",
 
-	lacks: func(e *evidence.Experiment) string {
-		if len(e.Crashes) > 0 {
-			return ""
+	lacks: func(e *facts) string {
+		if len(e.trials) == 0 {
+			return noUpdate
 		}
-		return needsUpdate(e)
+		return ""
 	},
-	check: checkControllerCrash,
+	check:  checkControllerCrash,
+	doubts: unexplainedCrashes,
 }
 
-func checkControllerCrash(e *evidence.Experiment) []finding.Finding {
-	var findings []finding.Finding
-	for _, crash := range e.Crashes {
-		sources := sourcesOf(crash.Marks)
-		does, outcome := "panic", "The controller panics"
-		impact := "The pass ends at the panic, so whatever comes after it is not done for this instance."
-		if crash.Exit != "" {
-			does, outcome = "exit", "The controller ends with "+crash.Exit
-			impact = "One user's valid change stops the controller for every instance."
+func checkControllerCrash(e *facts) (findings []finding.Finding) {
+	for _, h := range e.Cases {
+		if f, crash := crashIn(e, h); crash != nil {
+			findings = append(findings, f)
 		}
-		if crash.Log != "" {
-			outcome += `. Its log says "` + quote(e, crash.Log) + `"`
-		}
-		f := finding.Finding{
-			Object: e.Owner, Field: sources[0], Cause: crashCause(e, crash), Sources: sources, Snapshots: evidence.SnapshotsOf(crash.State),
-			Message: fmt.Sprintf("an update of %s makes the controller %s", strings.Join(sources, " and "), does),
-			Action:  action(e, crash.Op, crash.Marks),
-			Fresh:   "The controller survives a fresh install.",
-			Updated: outcome + ".",
-			Impact:  impact,
-		}
-		if crash.Op == evidence.Create {
-			what := map[bool]string{false: "an entry", true: "a value"}[crash.Marks[0].Kind == evidence.Value]
-			f.Message = fmt.Sprintf("%s in %s makes the controller %s", what, strings.Join(sources, " and "), does)
-			f.Fresh, f.Updated = f.Updated, ""
-		}
-		findings = append(findings, f)
 	}
-	return findings
+	return append(findings, crashInUpgrade(e)...)
+}
+
+// crashIn returns the finding on a case that confirms a crash, and the crash. The crash is nil for any other case.
+func crashIn(e *facts, h *evidence.History) (finding.Finding, *evidence.Crash) {
+	crash, in, ofFresh := h.FirstCrash()
+	if crash == nil || h.Purpose != evidence.Confirms || h.Op == "" || e.isUsual(crash) {
+		return finding.Finding{}, nil
+	}
+	fields, state := h.Fields(), in.After
+	if ofFresh {
+		state = in.Fresh
+	}
+	isInstall := ofFresh || in.After == h.Installed()
+	hasValue := ofFresh && h.Op != evidence.Remove || !ofFresh && h.Op != evidence.Add
+	field, subject, done := fields[0], "an update of "+strings.Join(fields, " and "), action(e, h.Op, h.Marks)
+	switch mark := h.Marks[0]; {
+	case isInstall && hasValue:
+		subject = map[bool]string{false: "an entry in ", true: "a value in "}[mark.Kind == evidence.Value] + strings.Join(fields, " and ")
+		done = action(e, evidence.Create, installedMarks(h, ofFresh))
+	case isInstall && mark.Kind == evidence.Value && mark.Key != "":
+		field = cmp.Or(mark.Block, field)
+		subject, done = field+" with no other field set", e.Secrets.RedactNames(fmt.Sprintf("Created %s, merged with %s.", e.Resource, mark.Key))
+	case isInstall && mark.Block != "":
+		field = mark.Block
+		subject, done = field+" with only its required fields", fmt.Sprintf("Created %s with %s added, holding only what its schema requires.", e.Resource, field)
+	case isInstall: // this is the sample as it is, which the controller has survived before
+		return finding.Finding{}, nil
+	}
+	f := crashFinding(e, crash, subject, state)
+	f.Field, f.Sources, f.Action, f.Cause = field, fields, done, crashCause(e, crash, field)
+	return f, crash
+}
+
+// installedMarks has as new values those that an install had: the old values for the case's own instance.
+func installedMarks(h *evidence.History, ofFresh bool) []evidence.Mark {
+	marks := slices.Clone(h.Marks)
+	for i := range marks {
+		if !ofFresh && h.Op != evidence.Create {
+			marks[i].New = marks[i].Old
+		}
+	}
+	return marks
+}
+
+func crashFinding(e *facts, crash *evidence.Crash, subject string, state *evidence.State) finding.Finding {
+	f := finding.Finding{
+		Object: e.Resource, Snapshots: evidence.SnapshotsOf(state), Fresh: "The controller keeps running.",
+		Message: subject + " makes the controller panic", Updated: "The controller panics",
+		Impact: "The reconcile ends at the panic, so the controller skips the rest of its work for this instance.",
+	}
+	if crash.Exit != "" {
+		f.Message, f.Updated = subject+" makes the controller exit", "The controller ends with "+crash.Exit
+		f.Impact = "One user's valid change stops the controller for every instance."
+	}
+	if crash.Line != "" {
+		f.Updated += " at " + crash.Line
+	}
+	if crash.Log != "" {
+		f.Updated += `. Its log says "` + quote(e, crash.Log) + `"`
+	}
+	f.Updated += "."
+	return f
+}
+
+// crashInUpgrade finds a new release that crashes on both instances of the previous release.
+func crashInUpgrade(e *facts) []finding.Finding {
+	crashed := slices.DeleteFunc(slices.Clone(e.Cases), func(h *evidence.History) bool {
+		crash, in, _ := h.FirstCrash()
+		return crash == nil || !in.Has(evidence.Upgrades) || e.isUsual(crash)
+	})
+	if len(crashed) < 2 {
+		return nil
+	}
+	crash, in, _ := crashed[0].FirstCrash()
+	f := crashFinding(e, crash, "an instance of the previous release", in.After)
+	f.Action, f.Cause = upgraded(e), crashCause(e, crash, "")
+	return []finding.Finding{f}
+}
+
+// isUsual is true of a panic that comes with no change to the sample too.
+func (e *facts) isUsual(crash *evidence.Crash) bool {
+	return crash.Exit == "" && slices.Contains(e.Baseline.Panics, crash.Signature)
+}
+
+// unexplainedCrashes lists the crashes that no finding and no other entry accounts for.
+func unexplainedCrashes(e *facts) (entries []finding.NotChecked) {
+	type kind struct{ exit, signature string }
+	explained := map[kind]bool{}
+	for _, h := range e.Cases {
+		if _, crash := crashIn(e, h); crash != nil {
+			explained[kind{crash.Exit, crash.Signature}] = true
+		}
+	}
+	for _, crash := range e.Crashes {
+		isListed := slices.ContainsFunc(e.NotChecked, func(n evidence.NotChecked) bool { return n.Code == evidence.Crashed && n.Quote == crash.Log })
+		if explained[kind{crash.Exit, crash.Signature}] || isListed || e.isUsual(crash) {
+			continue
+		}
+		explained[kind{crash.Exit, crash.Signature}] = true
+		reason := crash.Error() + ", and no single change made that happen again"
+		entries = append(entries, finding.NotChecked{Object: e.Resource, Code: evidence.Crashed, Reason: withQuote(e, reason, crash.Log)})
+	}
+	return entries
 }

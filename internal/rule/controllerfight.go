@@ -16,15 +16,15 @@ var controllerFight = Rule{
 
 	unseenOnCluster: needsAuditStream,
 
-	lacks: func(e *evidence.Experiment) string {
-		if !e.Several {
+	lacks: func(e *facts) string {
+		if !e.Setup.Several {
 			return "only one controller ran; name others under controllers in daytwo.yaml"
 		}
 		return needsWatching(e)
 	},
-	check: func(e *evidence.Experiment) []finding.Finding {
+	check: func(e *facts) []finding.Finding {
 		var findings []finding.Finding
-		for _, loop := range e.Loops {
+		for _, loop := range e.loops {
 			if len(loop.Writers) > 1 {
 				f := loopFinding(e, loop, "They take turns at")
 				f.Message, f.Cause = fightMessage(loop), objectCause(e, "fight", loop.Object)

@@ -3,7 +3,6 @@ package rule
 import (
 	"slices"
 
-	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/finding"
 	"github.com/daytwo-k8s/daytwo/internal/selector"
 )
@@ -13,9 +12,9 @@ var danglingPlacement = Rule{
 	Severity: finding.Error,
 	Meaning:  "An affinity, anti-affinity or spread selector matches no pod.",
 	Remedy:   "Build the rule's selector from the same labels as the selector of the workload that it is about.",
-	lacks:    func(e *evidence.Experiment) string { return inspectInstalledPlacement(e).unjudged() },
-	check:    func(e *evidence.Experiment) []finding.Finding { return inspectInstalledPlacement(e).findings },
-	doubts:   func(e *evidence.Experiment) []finding.NotChecked { return inspectInstalledPlacement(e).doubts },
+	lacks:    func(e *facts) string { return inspectInstalledPlacement(e).unjudged() },
+	check:    func(e *facts) []finding.Finding { return inspectInstalledPlacement(e).findings },
+	doubts:   func(e *facts) []finding.NotChecked { return inspectInstalledPlacement(e).doubts },
 	inspect:  inspectDanglingPlacement,
 }
 
@@ -24,11 +23,13 @@ func inspectDanglingPlacement(s *selector.Survey) inspection {
 }
 
 // inspectInstalledPlacement allows for the workloads that a controller which was cut short has yet to make.
-func inspectInstalledPlacement(e *evidence.Experiment) inspection {
+func inspectInstalledPlacement(e *facts) inspection {
 	in := inspectInstalls(e, inspectDanglingPlacement)
-	in.lacks = "the controller made no affinity, anti-affinity or spread rule"
+	if e.Baseline.Aged {
+		in.lacks = "the controller made no affinity, anti-affinity or spread rule"
+	}
 	in.findings = slices.DeleteFunc(in.findings, func(f finding.Finding) bool {
-		isUnsure := f.Severity != finding.Error && f.Severity != "" || e.InstallIncomplete && len(f.Related) > 0 && f.Related[0].Object != f.Object
+		isUnsure := f.Severity != finding.Error && f.Severity != "" || e.Baseline.InstallIncomplete && len(f.Related) > 0 && f.Related[0].Object != f.Object
 		if isUnsure {
 			in.doubts = append(in.doubts, finding.NotChecked{Object: f.Object, Field: f.Field, Reason: "this rule matches no pod here, but may be meant for ones that the sandbox lacks"})
 		}

@@ -22,8 +22,11 @@ var danglingSelector = Rule{
 }
 
 // needsSelector asks for a selector on which a verdict is possible.
-func needsSelector(e *evidence.Experiment) string {
-	states := []*evidence.State{e.LastBaseline}
+func needsSelector(e *facts) string {
+	var states []*evidence.State
+	if e.Baseline.Aged {
+		states = append(states, e.last())
+	}
 	for _, t := range confirmed(e) {
 		if len(selector.Broken(t, t.Installed()))+len(selector.Broken(t, t.Final())) > 0 {
 			return ""
@@ -46,7 +49,7 @@ func needsSelector(e *evidence.Experiment) string {
 }
 
 // doubt says why a miss on a plain install may be the sandbox's doing, or "".
-func doubt(e *evidence.Experiment, miss selector.Miss, s *evidence.State) string {
+func doubt(e *facts, miss selector.Miss, s *evidence.State) string {
 	if miss.Nearest == nil {
 		return fmt.Sprintf("nothing that makes a %s was created", miss.Target)
 	}
@@ -57,7 +60,7 @@ func doubt(e *evidence.Experiment, miss selector.Miss, s *evidence.State) string
 			return fmt.Sprintf("no %s is created with the label %s, which the controller may set once a real application answers", miss.Target, requirement.Key())
 		}
 	}
-	if e.InstallIncomplete {
+	if e.Baseline.InstallIncomplete {
 		return "the controller could not finish the install, and may not have come to what it selects"
 	}
 	for _, child := range s.Children {
@@ -69,21 +72,24 @@ func doubt(e *evidence.Experiment, miss selector.Miss, s *evidence.State) string
 }
 
 // baselineMisses lists the selectors that missed from the first moment to the last.
-func baselineMisses(e *evidence.Experiment) []selector.Miss {
-	return slices.DeleteFunc(selector.Misses(e.LastBaseline), func(miss selector.Miss) bool {
-		first, existed := selector.Of(e.Baseline.Child(miss.Holder.Ref))
+func baselineMisses(e *facts) []selector.Miss {
+	if !e.Baseline.Aged {
+		return nil
+	}
+	return slices.DeleteFunc(selector.Misses(e.last()), func(miss selector.Miss) bool {
+		first, existed := selector.Of(e.first().Child(miss.Holder.Ref))
 		if !existed {
 			return true
 		}
-		_, missed := first.Misses(e.Baseline)
+		_, missed := first.Misses(e.first())
 		return !missed
 	})
 }
 
-func doubtfulMisses(e *evidence.Experiment) []finding.NotChecked {
+func doubtfulMisses(e *facts) []finding.NotChecked {
 	var doubts []finding.NotChecked
 	for _, miss := range baselineMisses(e) {
-		if reason := doubt(e, miss, e.LastBaseline); reason != "" {
+		if reason := doubt(e, miss, e.last()); reason != "" {
 			doubts = append(doubts, finding.NotChecked{Object: miss.Holder.Ref, Reason: fmt.Sprintf("%s selects nothing on a plain install, but %s", miss.Holder.Ref, reason)})
 		}
 	}
@@ -103,17 +109,17 @@ func inspectDanglingSelector(s *selector.Survey) inspection {
 	return in
 }
 
-func checkDanglingSelector(e *evidence.Experiment) []finding.Finding {
+func checkDanglingSelector(e *facts) []finding.Finding {
 	var findings []finding.Finding
 	for _, miss := range baselineMisses(e) {
-		if doubt(e, miss, e.LastBaseline) == "" {
-			f := danglesWhenFresh(e, miss, fmt.Sprintf("Created %s as the sample has it.", e.Owner))
+		if doubt(e, miss, e.last()) == "" {
+			f := danglesWhenFresh(e, miss, fmt.Sprintf("Created %s as the sample has it.", e.Resource))
 			f.Cause = objectCause(e, "dangling", miss.Holder.Ref)
 			findings = append(findings, f)
 		}
 	}
 	for _, t := range confirmed(e) {
-		sources := sourcesOf(t.Marks)
+		sources := evidence.SourcesOf(t.Marks)
 		if t.Op != evidence.Remove {
 			for _, miss := range selector.Broken(t, t.Fresh) {
 				f := danglesWhenFresh(e, miss, action(e, evidence.Create, t.Marks))
@@ -130,7 +136,7 @@ func checkDanglingSelector(e *evidence.Experiment) []finding.Finding {
 	return slices.DeleteFunc(findings, func(f finding.Finding) bool { return isLooping(e, f.Object) })
 }
 
-func danglesWhenFresh(e *evidence.Experiment, miss selector.Miss, done string) finding.Finding {
+func danglesWhenFresh(e *facts, miss selector.Miss, done string) finding.Finding {
 	return finding.Finding{
 		Object: miss.Holder.Ref, Field: miss.Field, Action: done,
 		Message: fmt.Sprintf("%s selects no %s, even on a fresh install", miss.Holder.Ref, miss.Target),
@@ -139,8 +145,8 @@ func danglesWhenFresh(e *evidence.Experiment, miss selector.Miss, done string) f
 	}
 }
 
-func danglesAfterUpdate(e *evidence.Experiment, t *evidence.Trial, miss selector.Miss) finding.Finding {
-	sources := sourcesOf(t.Marks)
+func danglesAfterUpdate(e *facts, t *evidence.Trial, miss selector.Miss) finding.Finding {
+	sources := evidence.SourcesOf(t.Marks)
 	f := finding.Finding{
 		Object: miss.Holder.Ref, Field: miss.Field, Sources: sources, Action: done(e, t), Snapshots: t.Snapshots(),
 		Cause:   selectorCause(e, sources[0]),

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/finding"
 	"github.com/daytwo-k8s/daytwo/internal/selector"
 )
@@ -21,7 +22,7 @@ func about(use *selector.Use, message string, args ...any) finding.Finding {
 	return writtenBy(finding.Finding{
 		Object: use.Holder.Ref, Field: use.Field, Location: use.At(), Input: use.Holder.Unit.Number,
 		Message: use.Holder.Ref.Qualified() + fmt.Sprintf(message, args...),
-		Cause:   finding.Digest("selector", use.Holder.Kind, use.Holder.Ref.Namespace, use.Holder.Ref.Name, use.Field),
+		Cause:   evidence.Digest("selector", use.Holder.Kind, use.Holder.Ref.Namespace, use.Holder.Ref.Name, use.Field),
 	}, use)
 }
 
@@ -126,5 +127,5 @@ func and(items []string) string {
 
 // releaseCause is "this release's selectors hold labels that change".
 func releaseCause(e *selector.Entry) string {
-	return finding.Digest("release label", e.Ref.Namespace, cmp.Or(e.Instance(), e.Ref.Name))
+	return evidence.Digest("release label", e.Ref.Namespace, cmp.Or(e.Instance(), e.Ref.Name))
 }

@@ -1,6 +1,7 @@
 package rule
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -11,7 +12,7 @@ import (
 
 // lasting makes a finding of each confirmed difference of the given kinds, and
 // lets the rule put it into words.
-func lasting(e *evidence.Experiment, word func(*finding.Finding, evidence.Difference), kinds ...evidence.DifferenceKind) []finding.Finding {
+func lasting(e *facts, word func(*finding.Finding, evidence.Difference), kinds ...evidence.DifferenceKind) []finding.Finding {
 	var findings []finding.Finding
 	for _, t := range confirmed(e) {
 		for _, d := range t.Lasting() {
@@ -27,8 +28,8 @@ func lasting(e *evidence.Experiment, word func(*finding.Finding, evidence.Differ
 			if successor := successorOf(t, d); successor != nil {
 				f.Severity, f.Impact = finding.Note, successor.Ref.String()+" has taken its place, so it may be an old revision, kept on purpose."
 				f.Remedy = "If it is not, update or delete it."
-			} else if t.Objection != "" {
-				f.Severity, f.Impact = finding.Note, `The update is accepted, and the controller tells its user: "`+quote(e, t.Objection)+`"`
+			} else if warning := warningAbout(e, t); warning != "" {
+				f.Severity, f.Impact = finding.Note, `The update is accepted, and the controller tells its user: "`+quote(e, warning)+`"`
 				f.Remedy = "If it declines this update on purpose, refuse it with a validation rule or a webhook, so that the spec keeps telling the truth."
 			} else if reason := excuse(t, d); reason != "" {
 				f.Severity, f.Impact = finding.Note, reason+" Only a new object gets the new value."
@@ -40,7 +41,7 @@ func lasting(e *evidence.Experiment, word func(*finding.Finding, evidence.Differ
 	return findings
 }
 
-func differenceFinding(e *evidence.Experiment, t *evidence.Trial, d evidence.Difference) finding.Finding {
+func differenceFinding(e *facts, t *evidence.Trial, d evidence.Difference) finding.Finding {
 	fresh, updated := sides(e, t, d)
 	return finding.Finding{
 		Object: d.Child, Field: d.Field, Cause: differenceCause(e, t, d), Sources: []string{d.Mark.Source},
@@ -91,9 +92,25 @@ func excuse(t *evidence.Trial, d evidence.Difference) string {
 		return "The selector holds the old value and cannot be updated, so the template has to keep it."
 	case d.Child.GroupKind() == "Job.batch" && child.Condition("Complete"):
 		return "The Job has finished."
+	case d.Child.GroupKind() != "Job.batch" && child.IsOneShot():
+		return fmt.Sprintf("A %s stands for a task that runs once.", d.Child.Kind)
 	case selects && within(use.Field) && d.Mark.Kind == evidence.Labels:
 		if _, misses := use.Misses(t.Final()); !misses {
 			return "No harm is done while the selector still matches."
+		}
+	}
+	return ""
+}
+
+// warningAbout returns what the controller tells the user about the update of a value, and does not tell the
+// user of the fresh install, or "". A controller may decline an update on purpose, as when it cannot shrink a cluster.
+func warningAbout(e *facts, t *evidence.Trial) string {
+	if t.Expected == nil || len(e.Baseline.Unusual(t.After.Rejections)) > 0 {
+		return ""
+	}
+	for _, warning := range t.After.Warnings {
+		if !slices.Contains(t.Fresh.Warnings, warning) {
+			return warning
 		}
 	}
 	return ""

@@ -18,8 +18,8 @@ var forbiddenRequest = Rule{
 
 	unseenOnCluster: needsAuditStream,
 
-	lacks: func(e *evidence.Experiment) string {
-		if !e.RealRBAC {
+	lacks: func(e *facts) string {
+		if !e.Setup.RealRBAC {
 			return "RBAC was not checked: the install manifests have no workload, so the command ran as an administrator"
 		}
 		return needsUpdate(e)
@@ -36,7 +36,7 @@ func inspectForbiddenRequest(s *selector.Survey) inspection {
 	for _, denied := range s.Audit.Denied {
 		if denied.Count >= leastRepeats {
 			in.report(finding.Finding{
-				Object: denied.Ref, Cause: finding.Digest("rbac", denied.User, denied.RBACResource()), Remedy: grant(denied.Request),
+				Object: denied.Ref, Cause: evidence.Digest("rbac", denied.User, denied.RBACResource()), Remedy: grant(denied.Request),
 				Message: fmt.Sprintf("%s may not %s %s", account(denied.User), denied.Verb, denied.Ref.Qualified()),
 				Reason:  fmt.Sprintf("RBAC refused the request of %s %d times, and it never succeeded afterwards.", denied.User, denied.Count),
 				Impact:  "Whatever needs that write is never carried out.",
@@ -52,15 +52,15 @@ func grant(r evidence.Request) string {
 
 // deniedRequests lists the 403s that an update which did not land can be blamed
 // on: a write to an object that stayed behind, or one that no plain install meets.
-func deniedRequests(e *evidence.Experiment, t *evidence.Trial) []evidence.Refusal {
+func deniedRequests(e *facts, t *evidence.Trial) []evidence.Rejection {
 	differences := t.Lasting()
-	return slices.DeleteFunc(slices.Clone(t.Refusals), func(r evidence.Refusal) bool {
+	return slices.DeleteFunc(slices.Clone(t.After.Rejections), func(r evidence.Rejection) bool {
 		// Where a child may not be made at all, the twin lacks it too, and nothing differs.
 		unmade := (r.Verb == "create" || r.Verb == "patch") && t.After.Child(r.Object) == nil && t.Op != evidence.Remove && len(t.Routes()) == 0
 		if !r.DeniedByRBAC || len(differences) == 0 && !unmade {
 			return true
 		}
-		usual := slices.ContainsFunc(e.BaselineRefusals, func(b evidence.Refusal) bool {
+		usual := slices.ContainsFunc(e.last().Rejections, func(b evidence.Rejection) bool {
 			return b.Verb == r.Verb && b.Resource == r.Resource && b.Subresource == r.Subresource
 		})
 		needed := r.Writes() && r.Subresource == "" && slices.ContainsFunc(differences, func(d evidence.Difference) bool { return d.Child == r.Object })
@@ -68,17 +68,17 @@ func deniedRequests(e *evidence.Experiment, t *evidence.Trial) []evidence.Refusa
 	})
 }
 
-func checkForbiddenRequest(e *evidence.Experiment) []finding.Finding {
+func checkForbiddenRequest(e *facts) []finding.Finding {
 	var findings []finding.Finding
 	for _, t := range confirmed(e) {
 		for _, denied := range deniedRequests(e, t) {
-			fresh, updated := "The request is refused too.", "nothing is made"
+			fresh, updated := "The controller may make the request.", "nothing is created"
 			if differences := t.Lasting(); len(differences) > 0 {
 				fresh, updated = sides(e, t, differences[max(0, slices.IndexFunc(differences, func(d evidence.Difference) bool { return d.Child == denied.Object }))])
 			}
 			findings = append(findings, finding.Finding{
-				Object: denied.Object, Cause: refusalCause(e, t), Sources: sourcesOf(t.Marks), Snapshots: t.Snapshots(),
-				Message: fmt.Sprintf("the controller may not %s %s, which an update of %s needs", denied.Verb, denied.Object, strings.Join(sourcesOf(t.Marks), " and ")),
+				Object: denied.Object, Cause: refusalCause(e, t), Sources: evidence.SourcesOf(t.Marks), Snapshots: t.Snapshots(),
+				Message: fmt.Sprintf("the controller may not %s %s, which an update of %s needs", denied.Verb, denied.Object, strings.Join(evidence.SourcesOf(t.Marks), " and ")),
 				Action:  done(e, t),
 				Fresh:   fresh,
 				Updated: fmt.Sprintf("The API server answers the controller's %s with 403, and %s%s", denied.Verb, updated, despite(t)),

@@ -13,8 +13,8 @@ var foreignMetadataLost = Rule{
 	Severity: finding.Warning,
 	Meaning:  "The controller wipes a label or annotation that someone else set.",
 	Remedy:   "Write the child with server-side apply, or merge your own keys into the maps that it has, and do not replace them.",
-	lacks: func(e *evidence.Experiment) string {
-		if !slices.ContainsFunc(e.Meddlings, func(m evidence.Meddling) bool { return m.Meddle == evidence.AddsMetadata }) {
+	lacks: func(e *facts) string {
+		if !slices.ContainsFunc(e.changes, func(m changeOutcome) bool { return m.Kind == evidence.AddsMetadata }) {
 			return "no child was given another's label"
 		}
 		return ""
@@ -22,16 +22,16 @@ var foreignMetadataLost = Rule{
 	check: checkForeignMetadataLost,
 }
 
-func checkForeignMetadataLost(e *evidence.Experiment) []finding.Finding {
+func checkForeignMetadataLost(e *facts) []finding.Finding {
 	var findings []finding.Finding
-	for _, m := range e.Meddlings {
-		if m.Meddle != evidence.AddsMetadata || m.AsItShould {
+	for _, m := range e.changes {
+		if m.Kind != evidence.AddsMetadata || m.isAsItShould {
 			continue
 		}
 		f := finding.Finding{
-			Object: m.Child, Field: m.Field, Cause: cause(e, "foreign"), Snapshots: m.Snapshots(),
-			Message: fmt.Sprintf("the controller wipes what others put in %s of %s", m.Field, m.Child),
-			Action:  fmt.Sprintf("Created %s, added %s=%s to %s of %s, and then updated the %s.", e.Owner, m.Key, m.Value, m.Field, m.Child, e.Owner.Kind),
+			Object: m.child, Field: m.Field, Cause: cause(e, "foreign"), Snapshots: m.Snapshots(),
+			Message: fmt.Sprintf("the controller wipes what others put in %s of %s", m.Field, m.child),
+			Action:  fmt.Sprintf("Created %s, added %s=%s to %s of %s, and then updated the %s.", e.Resource, m.Key, m.Value, m.Field, m.child, e.Resource.Kind),
 			Fresh:   fmt.Sprintf("%s has %s.", m.Field, m.Key),
 			Updated: fmt.Sprintf("%s no longer has it.", m.Field),
 			Impact:  "What a mesh, a load balancer or a backup tool notes there is lost, or is fought over.",

@@ -17,15 +17,16 @@ var hotLoop = Rule{
 
 	unseenOnCluster: needsAuditStream,
 
-	lacks:   needsWatching,
-	inspect: func(s *selector.Survey) inspection { return inspectLoops(s, 1) },
-	check: func(e *evidence.Experiment) []finding.Finding {
+	lacks:    needsWatching,
+	symptoms: openLoops,
+	inspect:  func(s *selector.Survey) inspection { return inspectLoops(s, 1) },
+	check: func(e *facts) []finding.Finding {
 		var findings []finding.Finding
-		for _, loop := range e.Loops {
+		for _, loop := range e.loops {
 			if len(loop.Writers) == 1 {
 				f := loopFinding(e, loop, "The controller keeps")
 				f.Message, f.Cause = "the controller keeps "+changing(loop), objectCause(e, "loop", loop.Object)
-				if e.Several {
+				if e.Setup.Several {
 					f.Message = fmt.Sprintf("%s keeps %s", account(loop.Writers[0]), changing(loop))
 				}
 				findings = append(findings, f)
@@ -35,8 +36,8 @@ var hotLoop = Rule{
 	},
 }
 
-func needsWatching(e *evidence.Experiment) string {
-	if !e.Watched {
+func needsWatching(e *facts) string {
+	if !e.isWatched {
 		return "no instance was watched at rest"
 	}
 	return ""
@@ -49,9 +50,9 @@ func changing(loop evidence.Loop) string {
 	return fmt.Sprintf("changing %s of %s", loop.Field, loop.Object)
 }
 
-func loopFinding(e *evidence.Experiment, loop evidence.Loop, who string) finding.Finding {
+func loopFinding(e *facts, loop evidence.Loop, who string) finding.Finding {
 	return finding.Finding{
-		Object: loop.Object, Field: loop.Field, Action: fmt.Sprintf("Created %s, and left it alone.", e.Owner),
+		Object: loop.Object, Field: loop.Field, Action: fmt.Sprintf("Created %s, and left it alone.", e.Resource),
 		Fresh: fmt.Sprintf("%s %s, for as long as it is watched.", who, changing(loop)), Impact: loopImpact(loop),
 	}
 }
@@ -74,7 +75,7 @@ func inspectLoops(s *selector.Survey, writers int) inspection {
 			continue
 		}
 		f := finding.Finding{
-			Object: loop.Object, Field: loop.Field, Location: s.Audit.At, Cause: finding.Digest("loop", loop.Object.Qualified()), Impact: loopImpact(loop),
+			Object: loop.Object, Field: loop.Field, Location: s.Audit.At, Cause: evidence.Digest("loop", loop.Object.Qualified()), Impact: loopImpact(loop),
 			Message: fmt.Sprintf("%s keeps %s", account(loop.Writers[0]), changing(loop)),
 			Reason:  "The log has write after write that changes the field, and none to the object's owner in between.",
 		}
@@ -86,7 +87,12 @@ func inspectLoops(s *selector.Survey, writers int) inspection {
 	return in
 }
 
-// isLooping reports whether any state of an object is only a matter of the moment.
-func isLooping(e *evidence.Experiment, object evidence.Ref) bool {
-	return slices.ContainsFunc(e.Loops, func(loop evidence.Loop) bool { return loop.Object == object })
+// isLooping reports whether a controller keeps rewriting the object, so that no snapshot of it can be trusted.
+// A run that was cut off before it watched the baseline has to assume so of every object that may be in a loop.
+func isLooping(e *facts, object evidence.Ref) bool {
+	if e.CutOff && !e.isWatched {
+		flapping, shared := e.last().Contested()
+		return slices.ContainsFunc(slices.Concat(flapping, shared), func(field evidence.Noise) bool { return field.Object == object })
+	}
+	return slices.ContainsFunc(e.loops, func(loop evidence.Loop) bool { return loop.Object == object })
 }

@@ -30,21 +30,21 @@ var saysImmutable = regexp.MustCompile(`immutable|may not (be )?change|updates t
 
 // immutableRefusals lists the refused updates of objects that stayed behind. A
 // controller that gets round a refusal, as by replacing the object, is fine.
-func immutableRefusals(t *evidence.Trial) []evidence.Refusal {
-	return refusedAsImmutable(t.Refusals, t.Lasting())
+func immutableRefusals(t *evidence.Trial) []evidence.Rejection {
+	return refusedAsImmutable(t.After.Rejections, t.Lasting())
 }
 
-func refusedAsImmutable(refusals []evidence.Refusal, differences []evidence.Difference) []evidence.Refusal {
-	return slices.DeleteFunc(slices.Clone(refusals), func(r evidence.Refusal) bool {
+func refusedAsImmutable(refusals []evidence.Rejection, differences []evidence.Difference) []evidence.Rejection {
+	return slices.DeleteFunc(slices.Clone(refusals), func(r evidence.Rejection) bool {
 		return r.Code != http.StatusUnprocessableEntity || r.Verb == "create" || !saysImmutable.MatchString(r.Message) ||
 			!slices.ContainsFunc(differences, func(d evidence.Difference) bool { return d.Child == r.Object })
 	})
 }
 
-func checkImmutableChange(e *evidence.Experiment) []finding.Finding {
+func checkImmutableChange(e *facts) []finding.Finding {
 	var findings []finding.Finding
 	for _, t := range confirmed(e) {
-		sources := sourcesOf(t.Marks)
+		sources := evidence.SourcesOf(t.Marks)
 		for _, refusal := range immutableRefusals(t) {
 			for _, field := range immutableFields(refusal) {
 				findings = append(findings, finding.Finding{
@@ -63,7 +63,7 @@ func checkImmutableChange(e *evidence.Experiment) []finding.Finding {
 }
 
 // immutableFields leaves out what else was wrong with the same request.
-func immutableFields(r evidence.Refusal) []string {
+func immutableFields(r evidence.Rejection) []string {
 	var fields []string
 	for _, cause := range r.Causes {
 		if saysImmutable.MatchString(cause.Message) {
@@ -103,7 +103,7 @@ func inspectImmutableChange(s *selector.Survey) inspection {
 
 func refusedChange(e, old *selector.Entry, fixed selector.Fixed) finding.Finding {
 	f := finding.Finding{
-		Object: e.Ref, Field: fixed.Field, Location: fixed.At(), Input: e.Unit.Number, Cause: finding.Digest("immutable", e.Kind, e.Ref.Namespace, e.Ref.Name),
+		Object: e.Ref, Field: fixed.Field, Location: fixed.At(), Input: e.Unit.Number, Cause: evidence.Digest("immutable", e.Kind, e.Ref.Namespace, e.Ref.Name),
 		Message: fmt.Sprintf("%s changes %s, which is immutable", e.Ref.Qualified(), fixed.Field),
 		Impact:  "The API server refuses the update, so the upgrade fails until the object is deleted.",
 		Remedy:  "Keep this field as it is, and put new labels in the metadata only. If it has to change, give the object a new name, or delete it first: with --cascade=orphan its pods keep running.",

@@ -58,7 +58,7 @@ func Inspect(s *selector.Survey, acceptances ...finding.Acceptance) Verdict {
 func inspectAll(s *selector.Survey) Verdict {
 	var v Verdict
 	for _, gap := range s.NotChecked {
-		v.notChecked(finding.NotChecked{Rule: finding.AnyRule, Reason: gap})
+		v.notChecked(finding.NotChecked{Rule: finding.AnyRule, Code: evidence.LeftOut, Reason: gap})
 	}
 	inspections := make([]inspection, len(All))
 	var running sync.WaitGroup
@@ -76,10 +76,10 @@ func inspectAll(s *selector.Survey) Verdict {
 		if in.judged > 0 || len(in.findings) > 0 {
 			v.found(r, in.findings)
 		} else if len(in.doubts) == 0 {
-			v.notChecked(finding.NotChecked{Rule: r.ID, Reason: in.lacks})
+			v.notChecked(finding.NotChecked{Rule: r.ID, Code: evidence.NothingToJudge, Reason: in.lacks})
 		}
 		for _, doubt := range in.doubts {
-			doubt.Rule = r.ID
+			doubt.Rule, doubt.Code = r.ID, evidence.Inconclusive
 			v.notChecked(doubt)
 		}
 	}

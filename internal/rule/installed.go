@@ -17,18 +17,22 @@ type installed struct {
 	action string
 }
 
-func plainInstalls(e *evidence.Experiment) []installed {
-	all := []installed{{e.LastBaseline, fmt.Sprintf("Created %s as the sample has it.", e.Owner)}}
-	if e.Release != nil {
-		all = append(all, installed{e.Release.After, fmt.Sprintf("Created %s, and rolled out a new version of the sample's workload.", e.Owner)})
+func plainInstalls(e *facts) []installed {
+	var all []installed
+	if e.Baseline.Aged {
+		all = append(all, installed{e.last(), fmt.Sprintf("Created %s as the sample has it.", e.Resource)})
+	}
+	for _, h := range e.casesWith(func(s evidence.Step) bool { return isRelease(e, s) }) {
+		all = append(all, installed{h.Last().After, fmt.Sprintf("Created %s, and rolled out a new version of the sample's workload.", e.Resource)})
 	}
 	return all
 }
 
 // inspectInstalls keeps what an inspection says of the controller's children.
-func inspectInstalls(e *evidence.Experiment, inspect func(*selector.Survey) inspection) (all inspection) {
+func inspectInstalls(e *facts, inspect func(*selector.Survey) inspection) (all inspection) {
+	all.lacks = "the run was cut off before the fresh install had settled"
 	for _, state := range plainInstalls(e) {
-		in := inspect(&selector.Survey{Now: selector.InventoryOf(state.State, func(*evidence.Object) string { return e.Owner.Name })})
+		in := inspect(&selector.Survey{Now: selector.InventoryOf(state.State, func(*evidence.Object) string { return e.Resource.Name })})
 		all.judged, all.lacks = all.judged+in.judged, in.lacks
 		all.findings = append(all.findings, ofChildren(e, state, in.findings)...)
 		all.doubts = append(all.doubts, slices.DeleteFunc(in.doubts, func(n finding.NotChecked) bool { return state.Child(n.Object) == nil })...)
@@ -36,7 +40,7 @@ func inspectInstalls(e *evidence.Experiment, inspect func(*selector.Survey) insp
 	return all
 }
 
-func ofChildren(e *evidence.Experiment, state installed, findings []finding.Finding) []finding.Finding {
+func ofChildren(e *facts, state installed, findings []finding.Finding) []finding.Finding {
 	findings = slices.DeleteFunc(findings, func(f finding.Finding) bool { return state.Child(f.Object) == nil || isLooping(e, f.Object) })
 	for i := range findings {
 		f := &findings[i]
@@ -54,4 +58,9 @@ func (in inspection) unjudged() string {
 		return ""
 	}
 	return in.lacks
+}
+
+// isRelease is true of a step that gives a workload of the sample a new version.
+func isRelease(e *facts, step evidence.Step) bool {
+	return step.Act == evidence.Patches && step.ExternalChange == nil && step.Target != e.Setup.Controller
 }

@@ -9,64 +9,90 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/selector"
 )
 
-// Judge applies the rules of `daytwo test` to every experiment.
-func Judge(experiments []*evidence.Experiment, acceptances ...finding.Acceptance) Verdict {
+// Judge applies the rules of `daytwo test` to every record.
+func Judge(records []*evidence.Record, acceptances ...finding.Acceptance) Verdict {
 	var v Verdict
-	for _, e := range experiments {
-		for _, gap := range e.NotChecked {
-			v.notChecked(gapOf(e, gap))
+	var extent extentCounter
+	for _, record := range records {
+		if record.Baseline == nil {
+			v.judgeNothing(record)
+			continue
+		}
+		e := factsOf(record)
+		for _, entry := range slices.Concat(e.NotChecked, e.withdrawn, extent.add(e)) {
+			v.notChecked(entryOf(e, entry))
 		}
 		for _, r := range All {
 			if r.InTest() {
 				v.apply(r, e)
 			}
 		}
-		for _, child := range e.LastBaseline.Children {
+		for _, child := range e.last().Children {
 			acceptances = slices.Concat(acceptances, annotated(child.Ref, evidence.Location{}, 0, selector.Accepts(child.GetAnnotations())))
 		}
 	}
+	v.Extent = extent.total()
 	v.conclude(acceptances)
+	if slices.ContainsFunc(records, func(record *evidence.Record) bool { return record.CutOff }) {
+		v.Stale = nil // their findings may have been still to come
+	}
 	return v
 }
 
-func (v *Verdict) apply(r Rule, e *evidence.Experiment) {
-	if e.OnCluster && r.unseenOnCluster != "" {
-		v.lacks(r, e, "on a cluster "+r.unseenOnCluster)
+// judgeNothing is for a run that ended before it had a baseline.
+func (v *Verdict) judgeNothing(record *evidence.Record) {
+	for _, entry := range record.NotChecked {
+		v.notChecked(entryOf(&facts{Record: record}, entry))
+	}
+	for _, id := range IDsOf(Rule.InTest) {
+		v.notChecked(finding.NotChecked{Rule: id, Code: evidence.CutOff, Reason: "the run ended before a sample was installed"})
+	}
+}
+
+// apply counts a rule as checked only if the rule had something to judge.
+func (v *Verdict) apply(r Rule, e *facts) {
+	if !e.Setup.SeesRequests && r.unseenOnCluster != "" {
+		v.lacks(r, e, evidence.Unsupported, "on a cluster "+r.unseenOnCluster)
 		return
 	}
 	if r.doubts != nil {
 		for _, doubt := range r.doubts(e) {
-			doubt.Rule = r.ID
+			doubt.Rule, doubt.Code = r.ID, cmp.Or(doubt.Code, evidence.Inconclusive)
 			v.notChecked(doubt)
 		}
 	}
-	if reason := r.lacks(e); reason != "" {
-		v.lacks(r, e, reason)
+	findings := r.check(e)
+	if reason := r.lacks(e); reason != "" && len(findings) == 0 {
+		if e.CutOff {
+			v.lacks(r, e, evidence.CutOff, "the run was cut off before these rules had anything to judge")
+		} else {
+			v.lacks(r, e, evidence.NothingToJudge, reason)
+		}
 		return
 	}
-	findings := r.check(e)
 	for i := range findings {
 		f := &findings[i]
-		f.Snapshots.At, f.Snapshots.Controller, f.Snapshots.Secrets, f.Snapshots.Object = cmp.Or(f.Snapshots.At, e.LastBaseline), e.Controller, e.Secrets, f.Object
+		f.Snapshots.At, f.Snapshots.Controller = cmp.Or(f.Snapshots.At, e.last()), e.Setup.Controller
+		f.Snapshots.Secrets, f.Snapshots.Object = e.Secrets, f.Object
 		f.Replay = replayOf(e, *f)
 	}
 	v.found(r, findings)
 }
 
-func (v *Verdict) lacks(r Rule, e *evidence.Experiment, reason string) {
-	entry := finding.NotChecked{Rule: r.ID, Object: e.Owner, Reason: reason}
+func (v *Verdict) lacks(r Rule, e *facts, code evidence.Reason, reason string) {
+	entry := finding.NotChecked{Rule: r.ID, Object: e.Resource, Code: code, Reason: reason}
 	v.notChecked(entry)
 	v.Lacking = append(v.Lacking, entry)
 }
 
-func replayOf(e *evidence.Experiment, f finding.Finding) finding.Replay {
-	history := f.Snapshots.At.Timeline
-	replay := finding.Replay{Owner: e.Owner, Scenario: cmp.Or(history.Scenario, evidence.Install), Fields: f.Sources}
+func replayOf(e *facts, f finding.Finding) finding.Replay {
+	timeline := f.Snapshots.At.Timeline
+	replay := finding.Replay{Resource: e.Resource, Scenario: cmp.Or(timeline.Scenario, evidence.Install), Fields: f.Sources}
 	switch {
-	case replay.Scenario == evidence.Install && len(f.Sources) > 0: // a probe of another instance has reached this one
+	case replay.Scenario == evidence.Install && len(f.Sources) > 0: // another instance's value has reached this instance
 		replay.Scenario = evidence.Updating
 	case replay.Scenario != evidence.Updating:
-		replay.Fields = slices.Compact(slices.Sorted(slices.Values(slices.Concat(f.Sources, history.Probed))))
+		replay.Fields = slices.Compact(slices.Sorted(slices.Values(slices.Concat(f.Sources, timeline.Updated()))))
 	}
 	if e.Locate != nil {
 		var path []string
@@ -78,36 +104,14 @@ func replayOf(e *evidence.Experiment, f finding.Finding) finding.Replay {
 	return replay
 }
 
-// gapOf files an unprobed map under stale-field, the first thing that a probe tests.
-func gapOf(e *evidence.Experiment, gap evidence.NotChecked) finding.NotChecked {
-	entry := finding.NotChecked{Rule: finding.AnyRule, Object: gap.Object, Field: gap.Source, Reason: gap.Reason}
-	if gap.Source != "" {
-		entry.Rule = staleField.ID
+// entryOf files a field that was not tried under stale-field, which is the first thing that an update tests.
+func entryOf(e *facts, entry evidence.NotChecked) finding.NotChecked {
+	id := cmp.Or(entry.Rule, finding.AnyRule)
+	if entry.Field != "" {
+		id = staleField.ID
 	}
-	if gap.Quote != "" {
-		entry.Reason += ": " + quote(e, gap.Quote)
-	}
-	return entry
-}
-
-// confirmed lists the trials that may give a finding.
-func confirmed(e *evidence.Experiment) []*evidence.Trial {
-	return slices.DeleteFunc(slices.Clone(e.Trials), func(t *evidence.Trial) bool { return !t.Alone })
-}
-
-func needsUpdate(e *evidence.Experiment) string {
-	if len(e.Trials) == 0 {
-		return "no update could be tried"
-	}
-	return ""
-}
-
-// needsArrival asks for a trial of one of the operations whose value reaches a child.
-func needsArrival(ops ...evidence.Op) func(*evidence.Experiment) string {
-	return func(e *evidence.Experiment) string {
-		if slices.ContainsFunc(e.Trials, func(t *evidence.Trial) bool { return slices.Contains(ops, t.Op) && len(t.Routes()) > 0 }) {
-			return ""
-		}
-		return cmp.Or(needsUpdate(e), "nothing that could be updated reaches a child")
+	return finding.NotChecked{
+		Rule: id, Object: cmp.Or(entry.Object, e.Resource), Field: entry.Field, Code: entry.Code, OfCase: entry.OfCase,
+		Reason: withQuote(e, entry.Reason, entry.Quote),
 	}
 }

@@ -14,22 +14,24 @@ var lateUpdate = Rule{
 	Severity: finding.Warning,
 	Meaning:  "An update lands only after a restart or an unrelated event.",
 	Remedy:   "Let this change start a pass. A filter on metadata.generation drops changes to labels and annotations, so combine it with filters for those; and do not skip work on what is remembered from an earlier pass.",
-	lacks: func(e *evidence.Experiment) string {
-		if e.NoRestarts {
+	lacks: func(e *facts) string {
+		if !e.Setup.CanRestart {
 			return "the controller may not be restarted, so a late update reads as one that never lands; see --restart-controller"
 		}
 		return needsArrival(evidence.Updates...)(e)
 	},
 	check: checkLateUpdate,
-	doubts: func(e *evidence.Experiment) []finding.NotChecked {
-		if !e.InstallIncomplete || e.SkipsUpdates {
+	doubts: func(e *facts) []finding.NotChecked {
+		if !e.Baseline.InstallIncomplete || len(e.trials) == 0 {
 			return nil
 		}
-		return []finding.NotChecked{{Object: e.Owner, Reason: "the controller does not finish a plain install, and its retries can hide that an update starts no pass"}}
+		const reason = "daytwo checked that no update needs a restart. It could not check that an update starts a reconcile by itself, " +
+			"because the controller keeps retrying after an error"
+		return []finding.NotChecked{{Object: e.Resource, Reason: reason}}
 	},
 }
 
-func checkLateUpdate(e *evidence.Experiment) []finding.Finding {
+func checkLateUpdate(e *facts) []finding.Finding {
 	var findings []finding.Finding
 	for _, t := range confirmed(e) {
 		for _, d := range t.Mended() {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/finding"
 	"github.com/daytwo-k8s/daytwo/internal/selector"
 )
@@ -84,7 +85,7 @@ func judgeMiss(s *selector.Survey, use *selector.Use) (*finding.Finding, string)
 		if maker != nil {
 			f.Reason, f.Keys = fmt.Sprintf("It asks for %s.", use.Selector), nil
 			f.Related = []finding.Related{{Relation: "maker", Object: maker.Ref, Location: maker.At}}
-			f.Cause = finding.Digest("maker", maker.Kind, maker.Ref.Namespace, maker.Ref.Name)
+			f.Cause = evidence.Digest("maker", maker.Kind, maker.Ref.Namespace, maker.Ref.Name)
 		}
 		f.Severity, f.Reason = finding.Note, f.Reason+" "+excuse
 		f.Message = strings.Replace(f.Message, " selects no "+string(use.Target), " selects no "+string(use.Target)+" that can be seen", 1)
@@ -154,7 +155,7 @@ func (l *lead) explain(f *finding.Finding) {
 	default:
 		explainUnmet(f, l.Use, l.Nearest, l.Unmet)
 		f.Related = []finding.Related{related("nearest", l.Nearest)}
-		f.Cause = finding.Digest("unmet", l.Holder.Ref.Namespace, l.Nearest.Object.Workload().Kind, l.Nearest.Object.Workload().Ref.Name, selector.Terms(l.Unmet))
+		f.Cause = evidence.Digest("unmet", l.Holder.Ref.Namespace, l.Nearest.Object.Workload().Kind, l.Nearest.Object.Workload().Ref.Name, selector.Terms(l.Unmet))
 		if l.Target == selector.Services && l.survey.Now.AmongPods(l.Use) != nil {
 			f.Remedy = "Select on the labels in the Service's own metadata, not on those of its pods."
 		}

@@ -14,41 +14,42 @@ var needlessRollout = Rule{
 	Severity: finding.Warning,
 	Meaning:  "A restart or upgrade of the controller alone replaces pods.",
 	Remedy:   "Make the pod template a function of the owner alone: sort what comes from a map or a set, and keep times, random values and the controller's own version out of it.",
-	lacks: func(e *evidence.Experiment) string {
+	lacks: func(e *facts) string {
 		switch {
-		case !slices.ContainsFunc(e.Baseline.Children, (*evidence.Object).IsWorkload):
+		case !slices.ContainsFunc(e.first().Children, (*evidence.Object).IsWorkload):
 			return "the controller made no workload"
-		case !e.Restarted && e.Upgrade == nil && slices.ContainsFunc(e.Loops, func(l evidence.Loop) bool { return l.Object.IsWorkload() }):
-			return "the pods are replaced all the time, so what a restart does could not be told"
-		case !e.Restarted && e.Upgrade == nil:
+		case e.upgrade == nil && len(e.casesFor("needless-rollout")) == 0:
 			return "the controller was not seen through a restart"
 		default:
 			return ""
 		}
 	},
-	check: func(e *evidence.Experiment) []finding.Finding {
+	check: func(e *facts) []finding.Finding {
 		var findings []finding.Finding
-		if e.Rollout != nil {
-			findings = rollouts(e, *e.Rollout, "a restart", fmt.Sprintf("Created %s, left it alone, and restarted the controller.", e.Owner))
+		for _, h := range e.casesFor("needless-rollout") {
+			if last := h.Last(); h.Purpose == evidence.Confirms && last.Has(evidence.Restarts) {
+				action := fmt.Sprintf("Created %s, left it alone, and restarted the controller.", e.Resource)
+				findings = append(findings, rollouts(e, evidence.Episode{Before: last.Before, After: last.After}, "a restart", action)...)
+			}
 		}
-		if e.Upgrade != nil {
-			findings = append(findings, rollouts(e, e.Upgrade.Episode, "an upgrade", upgraded(e))...)
+		if e.upgrade != nil {
+			findings = append(findings, rollouts(e, e.upgrade.Episode, "an upgrade", upgraded(e))...)
 		}
 		return findings
 	},
 }
 
-func rollouts(e *evidence.Experiment, episode evidence.Episode, event, action string) []finding.Finding {
+func rollouts(e *facts, episode evidence.Episode, event, action string) []finding.Finding {
 	var findings []finding.Finding
 	for _, workload := range episode.Rolled() {
 		// A controller whose application does not answer may replace a pod for that reason.
-		if e.InstallIncomplete && workload.GetGeneration() == episode.Before.Child(workload.Ref).GetGeneration() && workload.GetUID() == episode.Before.Child(workload.Ref).GetUID() {
+		if e.Baseline.InstallIncomplete && workload.GetGeneration() == episode.Before.Child(workload.Ref).GetGeneration() && workload.GetUID() == episode.Before.Child(workload.Ref).GetUID() {
 			continue
 		}
 		findings = append(findings, finding.Finding{
 			Object: workload.Ref, Field: "spec.template", Cause: cause(e, "rollout", event), Action: action, Snapshots: episode.Snapshots(),
 			Message: fmt.Sprintf("%s of the controller alone replaces the pods of %s", event, workload.Ref),
-			Fresh:   "No user has changed the owner.",
+			Fresh:   "The pods keep running, since nobody has changed the custom resource.",
 			Updated: templateChange(episode.Before.Child(workload.Ref), workload),
 			Impact:  "Every instance in the cluster restarts at once, at a moment that none of their users chose.",
 		})

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/finding"
 	"github.com/daytwo-k8s/daytwo/internal/selector"
 )
@@ -119,7 +120,7 @@ func outage(use *selector.Use, pod *selector.Candidate, message string) finding.
 	unmet := pod.Unmet(use.Selector)
 	explainUnmet(&f, use, pod, unmet)
 	f.Related, f.Impact = []finding.Related{related("nearest", pod)}, consequence(use.Role)+" That lasts until a new pod is ready, and for good if the workload does not roll."
-	f.Cause = finding.Digest("outage", use.Holder.Ref.Namespace, pod.Object.Workload().Ref.Name, selector.Terms(unmet))
+	f.Cause = evidence.Digest("outage", use.Holder.Ref.Namespace, pod.Object.Workload().Ref.Name, selector.Terms(unmet))
 	if slices.ContainsFunc(unmet, func(t labels.Requirement) bool { return isReleaseLabel(t.Key(), pod.Labels[t.Key()]) }) {
 		f.Cause = releaseCause(use.Holder)
 	}

@@ -18,12 +18,14 @@ type Rule struct {
 	Meaning  string
 	Remedy   string
 
-	// The next three judge an experiment of `daytwo test`. They are nil for a rule that it does not have.
+	// The next three judge a record of `daytwo test`. They are nil for a rule that it does not have.
 	// lacks says what evidence is missing, or "" if the rule can be checked.
-	lacks func(*evidence.Experiment) string
-	check func(*evidence.Experiment) []finding.Finding
+	lacks func(*facts) string
+	check func(*facts) []finding.Finding
 	// doubts, if set, lists single objects that the rule could not judge.
-	doubts func(*evidence.Experiment) []finding.NotChecked
+	doubts func(*facts) []finding.NotChecked
+	// symptoms, if set, says what is suspect in a case that is still running, or has yet to be confirmed.
+	symptoms func(*evidence.Baseline, *evidence.History) []evidence.Symptom
 	// unseenOnCluster, if set, says what `test --cluster` lacks for it.
 	unseenOnCluster string
 
@@ -60,4 +62,11 @@ func IDsOf(wanted func(Rule) bool) []string {
 	}
 	slices.Sort(ids)
 	return ids
+}
+
+// byHarm orders causes of one severity. Lost traffic comes first, and then what stays broken or
+// spreads. A crash comes after those, since it is mostly a panic on a value that daytwo has made up.
+var byHarm = []string{
+	"dangling-selector", "selector-outage", "selector-overlap", "template-mismatch", "instance-leak", "blind-watch",
+	"controller-fight", "hot-loop", "immutable-change", "forbidden-request", "dangling-placement", "controller-crash",
 }

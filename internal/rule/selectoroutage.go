@@ -17,20 +17,20 @@ var selectorOutage = Rule{
 	Remedy:   "Build the selector from a few labels that never change. If it has to change, put the new labels on the pods first, and change it once they have all rolled.",
 	lacks:    orUpgrade(needsSelectedPods),
 	check:    checkSelectorOutage,
-	doubts: func(e *evidence.Experiment) []finding.NotChecked {
-		if !e.OnCluster {
+	doubts: func(e *facts) []finding.NotChecked {
+		if !e.Setup.RealPods {
 			return nil
 		}
-		return []finding.NotChecked{{Object: e.Owner, Reason: "on a cluster new pods cannot be held back, so an outage that ends when they are ready may have gone unseen"}}
+		return []finding.NotChecked{{Object: e.Resource, Reason: "on a cluster new pods cannot be held back, so an outage that ends when they are ready may have gone unseen"}}
 	},
 	inspect: inspectSelectorOutage,
 }
 
-func needsSelectedPods(e *evidence.Experiment) string {
+func needsSelectedPods(e *facts) string {
 	if len(emptiedServices(e)) > 0 {
 		return ""
 	}
-	for _, t := range e.Trials {
+	for _, t := range e.trials {
 		if slices.ContainsFunc(selector.Uses(t.Before), func(u *selector.Use) bool {
 			return u.Role != selector.Owns && u.Target == selector.Pods && u.Matching(t.Before) > 0
 		}) {
@@ -40,10 +40,10 @@ func needsSelectedPods(e *evidence.Experiment) string {
 	return "no Service, budget, policy or monitor selected a running pod before an update"
 }
 
-func checkSelectorOutage(e *evidence.Experiment) []finding.Finding {
+func checkSelectorOutage(e *facts) []finding.Finding {
 	var findings []finding.Finding
 	for _, t := range confirmed(e) {
-		sources := sourcesOf(t.Marks)
+		sources := evidence.SourcesOf(t.Marks)
 		for _, outage := range selector.Outages(t) {
 			until := "That lasts until the first new pod is ready."
 			if final, _ := selector.Of(t.Final().Child(outage.Holder.Ref)); final.Matching(t.Final()) == 0 {
@@ -70,7 +70,7 @@ func checkSelectorOutage(e *evidence.Experiment) []finding.Finding {
 
 // emptiedServices lists the Services whose pods another controller has taken away.
 // A controller that scales the workload behind its own Service to zero means it.
-func emptiedServices(e *evidence.Experiment) []finding.Finding {
+func emptiedServices(e *facts) []finding.Finding {
 	var findings []finding.Finding
 	for _, state := range plainInstalls(e) {
 		for _, use := range selector.Uses(state.State) {

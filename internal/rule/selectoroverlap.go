@@ -15,20 +15,21 @@ var selectorOverlap = Rule{
 	Severity: finding.Error,
 	Meaning:  "A selector also captures another instance's or a Job's pods, or two budgets cover one pod.",
 	Remedy:   "Select on a label that only the intended pods have, such as app.kubernetes.io/instance or app.kubernetes.io/component. A workload's own selector cannot change, so there, change the other pods' labels or replace the workload.",
-	lacks:    func(e *evidence.Experiment) string { return inspectInstalls(e, inspectSelectorOverlap).unjudged() },
-	check: func(e *evidence.Experiment) []finding.Finding {
+	lacks:    func(e *facts) string { return inspectInstalls(e, inspectSelectorOverlap).unjudged() },
+	check: func(e *facts) []finding.Finding {
 		return append(inspectInstalls(e, inspectSelectorOverlap).findings, betweenInstances(e)...)
 	},
 	inspect: inspectSelectorOverlap,
 }
 
 // betweenInstances lists what an instance captures of a second one in its namespace.
-func betweenInstances(e *evidence.Experiment) []finding.Finding {
-	if e.Pair == nil {
+func betweenInstances(e *facts) []finding.Finding {
+	pairs := e.casesFor("selector-overlap")
+	if len(pairs) == 0 {
 		return nil
 	}
 	const first, second = "first", "second"
-	before, after := e.Pair.Before, e.Pair.After
+	before, after := pairs[0].Last().Before, pairs[0].Last().After
 	pair := selector.InventoryOf(after, func(o *evidence.Object) string {
 		return map[bool]string{true: first, false: second}[slices.ContainsFunc(before.All(), func(old *evidence.Object) bool { return old.Ref == o.Ref })]
 	})
@@ -38,10 +39,10 @@ func betweenInstances(e *evidence.Experiment) []finding.Finding {
 	})
 	for i := range findings {
 		f := &findings[i]
-		f.Message, f.Cause = fmt.Sprintf("%s also selects the pods of a second %s in its namespace", f.Object, e.Owner.Kind), cause(e, "instances")
+		f.Message, f.Cause = fmt.Sprintf("%s also selects the pods of a second %s in its namespace", f.Object, e.Resource.Kind), cause(e, "instances")
 		f.Remedy = "Put the owner's name in every selector and pod template, as in app.kubernetes.io/instance."
 	}
-	return ofChildren(e, installed{after, fmt.Sprintf("Created %s, and a second one under another name in the same namespace.", e.Owner)}, findings)
+	return ofChildren(e, installed{after, fmt.Sprintf("Created %s, and a second one under another name in the same namespace.", e.Resource)}, findings)
 }
 
 func inspectSelectorOverlap(s *selector.Survey) inspection {
@@ -173,7 +174,7 @@ const muddledWorkload = "An autoscaler counts the other pods too, and kubectl lo
 func ofOtherInstance(use *selector.Use, own *selector.Candidate, foreign []*selector.Candidate) finding.Finding {
 	f := capturing(use, own, foreign, fmt.Sprintf(" also selects the %ss of another instance", use.Target))
 	pair := []string{cmp.Or(own.Object.Workload().Instance(), own.Object.Workload().Ref.Name), cmp.Or(foreign[0].Object.Workload().Instance(), foreign[0].Object.Workload().Ref.Name)}
-	f.Cause = finding.Digest("instances", use.Holder.Ref.Namespace, slices.Min(pair), slices.Max(pair))
+	f.Cause = evidence.Digest("instances", use.Holder.Ref.Namespace, slices.Min(pair), slices.Max(pair))
 	f.Impact = map[selector.Role]string{
 		selector.Routes:   "A share of the connections goes to the other instance.",
 		selector.Protects: "The other instance's pods count towards the budget, so a drain may take all of this one's.",
@@ -187,7 +188,7 @@ func ofOtherInstance(use *selector.Use, own *selector.Candidate, foreign []*sele
 func ofJobs(use *selector.Use, meant *selector.Candidate, jobs []*selector.Candidate) finding.Finding {
 	job := jobs[0].Object.Workload()
 	f := capturing(use, meant, jobs, " also selects the pods of "+job.Ref.String())
-	f.Cause = finding.Digest("job", job.Ref.Namespace, job.Kind, job.Ref.Name)
+	f.Cause = evidence.Digest("job", job.Ref.Namespace, job.Kind, job.Ref.Name)
 	hasPort := func(c *selector.Candidate) bool {
 		return slices.ContainsFunc(use.Holder.TargetPorts, func(name string) bool { return slices.Contains(c.PortNames, name) })
 	}

@@ -13,7 +13,8 @@ var staleChild = Rule{
 	Meaning:  "After an update a child is missing, or left over.",
 	Remedy:   "On every pass work out the whole set of children from the owner: create those that are missing, and delete those that you own and no longer want.",
 	lacks:    orUpgrade(needsUpdate),
-	check: func(e *evidence.Experiment) []finding.Finding {
+	symptoms: upgradeSymptoms,
+	check: func(e *facts) []finding.Finding {
 		return append(lasting(e, func(f *finding.Finding, d evidence.Difference) {
 			f.Message = fmt.Sprintf("%s is missing after an update of %s", d.Child, d.Mark.Source)
 			f.Impact = "An install that was updated lacks an object that a new one has."

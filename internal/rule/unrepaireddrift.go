@@ -14,17 +14,22 @@ var unrepairedDrift = Rule{
 	Severity: finding.Warning,
 	Meaning:  "A deleted child, or an edited selector, is not put back even after the owner is touched.",
 	Remedy:   "On every pass compare each child with what it should be, whatever the owner's status says, and watch the children so that a change to one starts a pass.",
-	lacks: func(e *evidence.Experiment) string {
-		if !slices.ContainsFunc(e.Meddlings, func(m evidence.Meddling) bool { return m.Meddle != evidence.AddsMetadata }) {
+	lacks: func(e *facts) string {
+		if !slices.ContainsFunc(e.changes, func(m changeOutcome) bool { return m.Kind != evidence.AddsMetadata }) {
 			return "no child was deleted or edited"
 		}
 		return ""
 	},
-	check: checkUnrepairedDrift,
-	doubts: func(e *evidence.Experiment) (doubts []finding.NotChecked) {
-		for _, m := range e.Meddlings {
-			if m.Meddle != evidence.AddsMetadata && !m.AsItShould && mayBeOutOfReach(e, m) {
-				doubts = append(doubts, finding.NotChecked{Object: m.Child, Reason: fmt.Sprintf("a change to %s was not undone, but the controller's pass may end at an error before it", m.Child)})
+	check:    checkUnrepairedDrift,
+	symptoms: unrepairedChanges,
+	doubts: func(e *facts) (doubts []finding.NotChecked) {
+		for _, m := range e.changes {
+			if m.Kind != evidence.AddsMetadata && !m.isAsItShould && mayBeOutOfReach(e, m) {
+				reason := fmt.Sprintf("a change to %s was not undone, but the controller's reconcile may end at an error before that child", m.child)
+				if denied := deniedDuring(e, m); denied != nil {
+					reason += ". " + describeDenied(denied)
+				}
+				doubts = append(doubts, finding.NotChecked{Object: m.child, Reason: reason})
 			}
 		}
 		return doubts
@@ -32,42 +37,65 @@ var unrepairedDrift = Rule{
 }
 
 // mayBeOutOfReach is true of a child that a controller which meets an error was never seen to come back to.
-func mayBeOutOfReach(e *evidence.Experiment, m evidence.Meddling) bool {
-	isRemade := slices.ContainsFunc(e.Meddlings, func(other evidence.Meddling) bool {
-		return other.Child == m.Child && other.Meddle == evidence.Deletes && other.AsItShould
+func mayBeOutOfReach(e *facts, m changeOutcome) bool {
+	isRemade := slices.ContainsFunc(e.changes, func(other changeOutcome) bool {
+		return other.child == m.child && other.Kind == evidence.Deletes && other.isAsItShould
 	})
-	return e.InstallIncomplete && m.Blind == nil && !isRemade && isNeverUpdated(e, m.Child)
+	return e.Baseline.InstallIncomplete && m.blind == nil && !isRemade && isNeverUpdated(e, m.child)
 }
 
-func checkUnrepairedDrift(e *evidence.Experiment) []finding.Finding {
+func checkUnrepairedDrift(e *facts) []finding.Finding {
 	var findings []finding.Finding
-	for _, m := range e.Meddlings {
-		if m.Meddle == evidence.AddsMetadata || m.AsItShould || isLooping(e, m.Child) || mayBeOutOfReach(e, m) {
+	for _, m := range e.changes {
+		if m.Kind == evidence.AddsMetadata || m.isAsItShould || isLooping(e, m.child) || mayBeOutOfReach(e, m) {
 			continue
 		}
 		f := finding.Finding{
-			Object: m.Child, Field: m.Field, Cause: objectCause(e, "drift", m.Child), Snapshots: m.Snapshots(),
-			Fresh:   fmt.Sprintf("%s has %s=%s.", m.Field, m.Key, e.Secrets.RedactNames(m.Value)),
-			Updated: fmt.Sprintf("It is not put back within %s.", m.Waited.Round(time.Second)),
+			Object: m.child, Field: m.Field, Cause: cause(e, "drift"), Snapshots: m.Snapshots(),
+			Fresh:   fmt.Sprintf("%s has %s=%s.", m.Field, m.Key, e.Secrets.RedactNames(m.valueIn(m.Before))),
+			Updated: fmt.Sprintf("It is not put back within %s.", m.waited.Round(time.Second)),
 			Impact:  "One slip with kubectl stays in effect until someone notices and mends it by hand.",
 		}
 		var act string
-		switch m.Meddle {
+		switch m.Kind {
 		case evidence.Deletes:
-			f.Message, f.Fresh, f.Cause = fmt.Sprintf("%s is not made again once it is deleted", m.Child), m.Child.String()+" exists.", cause(e, "deleted")
-			act = "deleted " + m.Child.String()
+			f.Message, f.Fresh, f.Cause = fmt.Sprintf("%s is not made again once it is deleted", m.child), m.child.String()+" exists.", cause(e, "deleted")
+			act = "deleted " + m.child.String()
 		case evidence.EditsSelector:
-			f.Message, act = fmt.Sprintf("an edit of the selector of %s is not undone", m.Child), fmt.Sprintf("changed %s in the selector of %s", m.Key, m.Child)
+			f.Message, act = fmt.Sprintf("an edit of the selector of %s is not undone", m.child), fmt.Sprintf("changed %s in the selector of %s", m.Key, m.child)
 		default:
-			f.Message, act = fmt.Sprintf("%s is lost to the controller once it lacks the label %s", m.Child, m.Key), fmt.Sprintf("took the label %s off %s", m.Key, m.Child)
+			f.Message, act = fmt.Sprintf("%s is lost to the controller once it lacks the label %s", m.child, m.Key), fmt.Sprintf("took the label %s off %s", m.Key, m.child)
 			f.Cause, f.Impact = cause(e, "stripped", m.Key), unmanaged
 			f.Remedy = "Write children with server-side apply, or when a create gets 409, read the object without the cache and label it again."
 		}
-		if m.Blind != nil {
-			f.Updated += " " + sight(e, m.Blind.Watch, m.Blind.Child, m.Blind.Conflicts)
+		if m.blind != nil {
+			f.Updated += " " + sight(e, m.blind.Watch, m.blind.Child, m.blind.Conflicts)
 		}
-		f.Action = fmt.Sprintf("Created %s, %s, and then updated the %s.", e.Owner, act, e.Owner.Kind)
+		if denied := deniedDuring(e, m); denied != nil {
+			f.Updated += " " + describeDenied(denied) + "."
+			f.Cause = cause(e, "rbac", denied[0].Resource.GroupResource().String())
+			f.Remedy = "The repair may need a request that RBAC denies. " + grant(denied[0].Request)
+		}
+		f.Action = fmt.Sprintf("Created %s, %s, and then updated the %s.", e.Resource, act, e.Resource.Kind)
 		findings = append(findings, f)
 	}
 	return findings
+}
+
+// deniedDuring lists the requests that RBAC denied while a change was waiting to be undone, each kind once.
+func deniedDuring(e *facts, m changeOutcome) (denied []evidence.Rejection) {
+	for _, r := range slices.Concat(evidence.Denied(m.After.Rejections), e.Baseline.Denied) {
+		if !slices.ContainsFunc(denied, func(old evidence.Rejection) bool { return old.Outcome() == r.Outcome() }) {
+			denied = append(denied, r)
+		}
+	}
+	return denied
+}
+
+func describeDenied(denied []evidence.Rejection) string {
+	var requests []string
+	for _, r := range denied {
+		requests = append(requests, r.Verb+" "+r.RBACResource())
+	}
+	return "RBAC denies the controller's requests to " + and(requests)
 }

@@ -13,18 +13,18 @@ import (
 
 // What several rules make of an upgrade of the controller.
 
-func upgraded(e *evidence.Experiment) string {
-	return fmt.Sprintf("Created %s under the previous release, and replaced the controller and its manifests.", e.Owner)
+func upgraded(e *facts) string {
+	return fmt.Sprintf("Created %s under the previous release, and replaced the controller and its manifests.", e.Resource)
 }
 
-func upgradeSnapshots(e *evidence.Experiment) evidence.Snapshots {
-	return evidence.Snapshots{Before: e.Upgrade.Before, At: e.Upgrade.After, Fresh: e.Baseline}
+func upgradeSnapshots(e *facts) evidence.Snapshots {
+	return evidence.Snapshots{Before: e.upgrade.Before, At: e.upgrade.After, Fresh: e.first()}
 }
 
 // orUpgrade lets an upgrade stand in for the updates that a rule asks for.
-func orUpgrade(lacks func(*evidence.Experiment) string) func(*evidence.Experiment) string {
-	return func(e *evidence.Experiment) string {
-		if e.Upgrade != nil {
+func orUpgrade(lacks func(*facts) string) func(*facts) string {
+	return func(e *facts) string {
+		if e.upgrade != nil {
 			return ""
 		}
 		return lacks(e)
@@ -32,24 +32,24 @@ func orUpgrade(lacks func(*evidence.Experiment) string) func(*evidence.Experimen
 }
 
 // upgradeCause is one for all if a write was refused, since a controller stops at its first error.
-func upgradeCause(e *evidence.Experiment, child evidence.Ref) string {
-	if refused := refusedAsImmutable(e.Upgrade.Refusals, e.Upgrade.Differences); len(refused) > 0 {
+func upgradeCause(e *facts, child evidence.Ref) string {
+	if refused := refusedAsImmutable(e.upgrade.Rejections, e.upgrade.Differences); len(refused) > 0 {
 		child = refused[0].Object
 	}
 	return objectCause(e, "upgrade", child)
 }
 
-func immutableInUpgrade(e *evidence.Experiment) (findings []finding.Finding) {
-	if e.Upgrade == nil {
+func immutableInUpgrade(e *facts) (findings []finding.Finding) {
+	if e.upgrade == nil {
 		return nil
 	}
-	for _, refusal := range refusedAsImmutable(e.Upgrade.Refusals, e.Upgrade.Differences) {
+	for _, refusal := range refusedAsImmutable(e.upgrade.Rejections, e.upgrade.Differences) {
 		for _, field := range immutableFields(refusal) {
 			findings = append(findings, finding.Finding{
 				Object: refusal.Object, Field: field, Cause: upgradeCause(e, refusal.Object), Action: upgraded(e), Snapshots: upgradeSnapshots(e),
 				Message: fmt.Sprintf("an upgrade of the controller changes %s of %s, which is immutable", field, refusal.Object),
 				Fresh:   fmt.Sprintf("%s is created with the new %s.", refusal.Object, field),
-				Updated: fmt.Sprintf("The API server answers the new controller's %s with 422, and the object still differs after %s.", refusal.Verb, e.Upgrade.Waited.Round(time.Second)),
+				Updated: fmt.Sprintf("The API server answers the new controller's %s with 422, and the object still differs after %s.", refusal.Verb, e.upgrade.Waited.Round(time.Second)),
 				Impact:  fmt.Sprintf("No change reaches %s of any older instance until it is deleted.", refusal.Object),
 			})
 		}
@@ -58,11 +58,11 @@ func immutableInUpgrade(e *evidence.Experiment) (findings []finding.Finding) {
 }
 
 // differencesInUpgrade are warnings at most: a release may leave old instances alone on purpose.
-func differencesInUpgrade(e *evidence.Experiment, kinds ...evidence.DifferenceKind) (findings []finding.Finding) {
-	if e.Upgrade == nil {
+func differencesInUpgrade(e *facts, kinds ...evidence.DifferenceKind) (findings []finding.Finding) {
+	if e.upgrade == nil {
 		return nil
 	}
-	for _, d := range e.Upgrade.Differences {
+	for _, d := range e.upgrade.Differences {
 		if !slices.Contains(kinds, d.Kind) || isLooping(e, d.Child) {
 			continue
 		}
@@ -82,7 +82,7 @@ func differencesInUpgrade(e *evidence.Experiment, kinds ...evidence.DifferenceKi
 		case evidence.LeftOver:
 			f.Message, f.Fresh, f.Updated = what+" is left over after an upgrade", what+" does not exist.", what+" still exists"
 		}
-		f.Updated += fmt.Sprintf(", even after %s.", e.Upgrade.Waited.Round(time.Second))
+		f.Updated += fmt.Sprintf(", even after %s.", e.upgrade.Waited.Round(time.Second))
 		if slices.ContainsFunc(fixedFields[d.Child.GroupKind()], func(field string) bool { return evidence.Within(d.Field, field) }) {
 			f.Severity, f.Impact = finding.Note, "Kubernetes does not let this field be updated. Only a new object gets the new value."
 		}
@@ -92,8 +92,8 @@ func differencesInUpgrade(e *evidence.Experiment, kinds ...evidence.DifferenceKi
 }
 
 // selectorsInUpgrade lists the selectors that lose their pods, for good or until they roll.
-func selectorsInUpgrade(e *evidence.Experiment, forGood bool) (findings []finding.Finding) {
-	u := e.Upgrade
+func selectorsInUpgrade(e *facts, forGood bool) (findings []finding.Finding) {
+	u := e.upgrade
 	if u == nil {
 		return nil
 	}

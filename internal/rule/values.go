@@ -10,8 +10,8 @@ import (
 
 // The words for a trial of a value that holds no token.
 
-func valueAction(e *evidence.Experiment, op evidence.Op, m evidence.Mark) string {
-	created := "Created " + e.Owner.String()
+func valueAction(e *facts, op evidence.Op, m evidence.Mark) string {
+	created := "Created " + e.Resource.String()
 	if m.Key != "" {
 		created += ", merged with " + m.Key
 	}
@@ -21,6 +21,8 @@ func valueAction(e *evidence.Experiment, op evidence.Op, m evidence.Mark) string
 		text = fmt.Sprintf("%s, with %s set to %s.", created, m.Source, m.New)
 	case m.Old == "" || m.Old == evidence.AsInSample:
 		text = fmt.Sprintf("%s, then set %s to %s.", created, m.Source, m.New)
+	case op == evidence.Add:
+		text = fmt.Sprintf("%s, then changed %s from %s to %s.", created, m.Source, m.Old, m.New)
 	case m.New == "":
 		text = fmt.Sprintf("%s, with %s set to %s, then removed that.", created, m.Source, m.Old)
 	default:
@@ -32,12 +34,12 @@ func valueAction(e *evidence.Experiment, op evidence.Op, m evidence.Mark) string
 var harmlessValue = regexp.MustCompile(`^(true|false|[\d.]+[a-zA-Z%]{0,2})$`)
 
 // valueSides shows numbers, and what the probe itself wrote. Any other text of a child may be a secret.
-func valueSides(e *evidence.Experiment, t *evidence.Trial, d evidence.Difference) (fresh, updated string) {
+func valueSides(e *facts, t *evidence.Trial, d evidence.Difference) (fresh, updated string) {
 	has := func(values []string, written, otherwise string) string {
 		switch {
 		case len(values) == 0:
 			return e.Secrets.RedactNames(d.Path) + " does not have it"
-		case d.Child.Kind != "Secret" && (harmlessValue.MatchString(values[0]) || strings.Contains(written, `"`+values[0]+`"`)):
+		case d.Child.Kind != "Secret" && isShowable(values[0], written, d.Path):
 			return e.Secrets.RedactNames(d.Path + " has " + values[0])
 		default:
 			return e.Secrets.RedactNames(d.Path) + " has " + otherwise
@@ -45,4 +47,11 @@ func valueSides(e *evidence.Experiment, t *evidence.Trial, d evidence.Difference
 	}
 	inFresh, inUpdated := t.Sides(d)
 	return has(inFresh, d.Mark.New, "the new value") + ".", has(inUpdated, d.Mark.Old, "the old value")
+}
+
+// isShowable is true of a number, of what daytwo wrote, and of a plain text around what daytwo wrote, such as an image with that tag.
+func isShowable(value, written, path string) bool {
+	scalar := strings.Trim(written, `"`)
+	return harmlessValue.MatchString(value) || strings.Contains(written, `"`+value+`"`) ||
+		len(scalar) > 2 && strings.Contains(value, scalar) && evidence.IsPrintable(path, value)
 }

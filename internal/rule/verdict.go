@@ -23,6 +23,9 @@ type Verdict struct {
 	// Lacking are those of NotChecked that say that a rule had no evidence at all on an owner.
 	Lacking []finding.NotChecked
 
+	// Extent is what a test has tried.
+	Extent finding.Extent
+
 	said map[finding.NotChecked]bool
 }
 
@@ -53,7 +56,7 @@ func (v *Verdict) conclude(acceptances []finding.Acceptance) {
 	v.Findings = InOrder(v.Findings)
 }
 
-// InOrder leaves one finding for each id, with the gravest cause first, and those of one cause together.
+// InOrder leaves one finding for each id. The most harmful cause comes first, and the findings of one cause stay together.
 func InOrder(findings []finding.Finding) []finding.Finding {
 	findings = finding.Merge(findings)
 	rank := map[string]int{}
@@ -64,7 +67,19 @@ func InOrder(findings []finding.Finding) []finding.Finding {
 		return cmp.Or(a.Severity.Compare(b.Severity), rank[a.Rule]-rank[b.Rule], prominence(a.Object)-prominence(b.Object),
 			a.Object.Compare(b.Object), cmp.Compare(a.Field, b.Field))
 	})
-	return slices.Concat(finding.ByCause(findings)...)
+	causes, harm := finding.ByCause(findings), map[string]int{}
+	for _, cause := range causes {
+		harm[cause[0].Cause] = len(byHarm)
+		for _, f := range cause {
+			if i := slices.Index(byHarm, f.Rule); i >= 0 && f.Severity == cause[0].Severity {
+				harm[f.Cause] = min(harm[f.Cause], i)
+			}
+		}
+	}
+	slices.SortStableFunc(causes, func(a, b []finding.Finding) int {
+		return cmp.Or(a[0].Severity.Compare(b[0].Severity), harm[a[0].Cause]-harm[b[0].Cause])
+	})
+	return slices.Concat(causes...)
 }
 
 // prominence puts first the objects whose faults users feel soonest.

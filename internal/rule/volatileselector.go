@@ -20,8 +20,8 @@ var volatileSelector = Rule{
 	Severity: finding.Warning,
 	Meaning:  "A label that changes (a version, a chart, a label copied from the owner) sits in a selector or claim template.",
 	Remedy:   "Keep two sets of labels: a few that never change, for selectors and claim templates, and the full set for metadata.",
-	lacks: func(e *evidence.Experiment) string {
-		if len(selector.Uses(e.LastBaseline)) == 0 && !slices.ContainsFunc(e.Trials, func(t *evidence.Trial) bool { return len(selector.Uses(t.Installed())) > 0 }) {
+	lacks: func(e *facts) string {
+		if len(selector.Uses(e.last())) == 0 && !slices.ContainsFunc(e.trials, func(t *evidence.Trial) bool { return len(selector.Uses(t.Installed())) > 0 }) {
 			return "the controller made nothing with a selector"
 		}
 		return ""
@@ -33,7 +33,7 @@ var volatileSelector = Rule{
 // releaseKeys are the standard labels whose value changes with every release.
 var releaseKeys = []string{"app.kubernetes.io/version", "helm.sh/chart"}
 
-func checkVolatileSelector(e *evidence.Experiment) []finding.Finding {
+func checkVolatileSelector(e *facts) []finding.Finding {
 	var findings []finding.Finding
 	for _, t := range confirmed(e) {
 		for _, pin := range selector.Pins(t) {
@@ -51,13 +51,13 @@ func checkVolatileSelector(e *evidence.Experiment) []finding.Finding {
 			})
 		}
 	}
-	for _, child := range e.Baseline.Children {
+	for _, child := range e.first().Children {
 		for _, leaf := range child.Leaves() {
 			if field, fixed := selector.Pinning(child, leaf.Field); field != "" && slices.Contains(releaseKeys, leaf.Key) {
 				findings = append(findings, finding.Finding{
 					Object: child.Ref, Field: field, Cause: cause(e, "release label", leaf.Key),
 					Message: fmt.Sprintf("%s of %s holds %s, which changes with every release", field, child.Ref, leaf.Key),
-					Action:  fmt.Sprintf("Created %s as the sample has it.", e.Owner),
+					Action:  fmt.Sprintf("Created %s as the sample has it.", e.Resource),
 					Fresh:   fmt.Sprintf("%s has %s.", field, leaf.Key),
 					Impact:  pinImpact(fixed),
 				})

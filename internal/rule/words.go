@@ -15,7 +15,7 @@ import (
 
 // quote makes someone else's text fit to print. It redacts before it cuts, or
 // half a secret could stay.
-func quote(e *evidence.Experiment, text string) string {
+func quote(e *facts, text string) string {
 	const head, tail = 200, 120
 	runes := []rune(strings.Join(strings.Fields(e.Secrets.RedactQuote(text)), " "))
 	if len(runes) <= head+tail {
@@ -25,12 +25,12 @@ func quote(e *evidence.Experiment, text string) string {
 }
 
 // terms writes selector requirements, with the probe's tokens left readable.
-func terms(e *evidence.Experiment, requirements []labels.Requirement) string {
+func terms(e *facts, requirements []labels.Requirement) string {
 	return e.Secrets.RedactNames(selector.Terms(requirements))
 }
 
 // action says what was done to the owner, completely enough to do it again.
-func action(e *evidence.Experiment, op evidence.Op, marks []evidence.Mark) string {
+func action(e *facts, op evidence.Op, marks []evidence.Mark) string {
 	if marks[0].Kind == evidence.Value {
 		return valueAction(e, op, marks[0])
 	}
@@ -55,11 +55,11 @@ func action(e *evidence.Experiment, op evidence.Op, marks []evidence.Mark) strin
 		evidence.Add:    "Created %s, then added %s.",
 		evidence.Change: "Created %s, then changed %s.",
 		evidence.Remove: "Created %s, then removed %s.",
-	}[op], e.Owner, strings.Join(parts, ", "))
+	}[op], e.Resource, strings.Join(parts, ", "))
 }
 
 // done is action for a trial, with what else befell the controller.
-func done(e *evidence.Experiment, t *evidence.Trial) string {
+func done(e *facts, t *evidence.Trial) string {
 	return strings.TrimSuffix(action(e, t.Op, t.Marks), ".") + circumstance(t) + "."
 }
 
@@ -91,7 +91,7 @@ func holding(o *evidence.Object, field string, mark evidence.Mark) string {
 }
 
 // sides describes a difference in the twin and in the updated instance.
-func sides(e *evidence.Experiment, t *evidence.Trial, d evidence.Difference) (fresh, updated string) {
+func sides(e *facts, t *evidence.Trial, d evidence.Difference) (fresh, updated string) {
 	switch {
 	case d.Kind == evidence.Missing:
 		return d.Child.String() + " exists.", d.Child.String() + " does not exist"
@@ -110,15 +110,6 @@ func despite(t *evidence.Trial) string {
 		return "."
 	}
 	return fmt.Sprintf(", even after %s and a restart of the controller.", t.Waited.Round(time.Second))
-}
-
-func sourcesOf(marks []evidence.Mark) []string {
-	var sources []string
-	for _, m := range marks {
-		sources = append(sources, m.Source)
-	}
-	slices.Sort(sources)
-	return slices.Compact(sources)
 }
 
 // loss says what it means that a selector which matched in one state does not in another.
@@ -149,10 +140,18 @@ func consequence(role selector.Role) string {
 }
 
 // nearMiss says why the nearest candidate does not match.
-func nearMiss(e *evidence.Experiment, miss selector.Miss) string {
+func nearMiss(e *facts, miss selector.Miss) string {
 	whose := miss.Nearest.Object.Ref.String()
 	if miss.Target == selector.Pods && miss.Nearest.Object.Ref.Kind != "Pod" {
 		whose = "the pod template of " + whose
 	}
 	return fmt.Sprintf("%s asks for %s, which %s does not have", miss.Field, terms(e, miss.Unmet), whose)
+}
+
+// withQuote adds someone else's text, if there is any, to a reason.
+func withQuote(e *facts, reason, text string) string {
+	if text == "" {
+		return reason
+	}
+	return reason + ": " + quote(e, text)
 }

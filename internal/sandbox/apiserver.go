@@ -47,7 +47,7 @@ func (s *Sandbox) startAPIServer(starting, running context.Context, etcdURL stri
 
 func (s *Sandbox) serveAPI(starting, running context.Context, listener net.Listener, etcdURL string, creds *credentials) error {
 	running, s.stopAPIServer = context.WithCancel(running)
-	opts, err := serverOptions(running, &severable{Listener: listener}, etcdURL, creds)
+	opts, err := serverOptions(running, &closingListener{Listener: listener}, etcdURL, creds)
 	if err != nil {
 		return err
 	}
@@ -96,7 +96,7 @@ func serverOptions(ctx context.Context, listener net.Listener, etcdURL string, c
 		"anonymous-auth":                   "false",
 		"allow-privileged":                 "true",
 		"profiling":                        "false",
-		// With so few clients there is nothing to be fair about, and a 429 costs a second.
+		// So few clients do not need fairness, and each 429 response delays a client by a second.
 		"enable-priority-and-fairness":   "false",
 		"max-requests-inflight":          "0",
 		"max-mutating-requests-inflight": "0",
@@ -116,8 +116,8 @@ func serverOptions(ctx context.Context, listener net.Listener, etcdURL string, c
 	return completed, errors.Join(completed.Validate()...)
 }
 
-// serverConfig stands in for app.NewConfig, which leaves no moment to set the
-// dialers before the three servers of the chain take their copies.
+// serverConfig replaces app.NewConfig, which offers no way to set the dialers before the three chained servers copy the
+// configuration.
 func (s *Sandbox) serverConfig(opts options.CompletedOptions) (*app.Config, error) {
 	schemes := []*runtime.Scheme{legacyscheme.Scheme, extensionsserver.Scheme, aggregatorscheme.Scheme}
 	generic, informers, storage, err := planeserver.BuildGenericConfig(
@@ -136,14 +136,17 @@ func (s *Sandbox) serverConfig(opts options.CompletedOptions) (*app.Config, erro
 		return nil, err
 	}
 	config.KubeAPIs = kube
-	generic.AdmissionControl = shortCuts{generic.AdmissionControl.(admissionChain), s}
+	generic.AdmissionControl = admissionShortcuts{generic.AdmissionControl.(admissionChain), s}
 	transport := kube.ControlPlane.ProxyTransport
-	webhookAuth := webhook.NewDefaultAuthenticationInfoResolverWrapper(transport, generic.EgressSelector, generic.LoopbackClientConfig, generic.TracerProvider)
-	config.ApiExtensions, err = planeserver.CreateAPIExtensionsConfig(*generic, informers, initializers, opts.CompletedOptions, opts.MasterCount, resolver, webhookAuth)
+	webhookAuth := webhook.NewDefaultAuthenticationInfoResolverWrapper(
+		transport, generic.EgressSelector, generic.LoopbackClientConfig, generic.TracerProvider)
+	config.ApiExtensions, err = planeserver.CreateAPIExtensionsConfig(
+		*generic, informers, initializers, opts.CompletedOptions, opts.MasterCount, resolver, webhookAuth)
 	if err != nil {
 		return nil, err
 	}
-	config.Aggregator, err = planeserver.CreateAggregatorConfig(*generic, opts.CompletedOptions, informers, resolver, transport, kube.ControlPlane.PeerProxy, initializers)
+	config.Aggregator, err = planeserver.CreateAggregatorConfig(
+		*generic, opts.CompletedOptions, informers, resolver, transport, kube.ControlPlane.PeerProxy, initializers)
 	return config, err
 }
 

@@ -12,17 +12,17 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
-// auditStream is both the API server's audit policy and its backend. It audits
-// the users that someone follows, and no request or response bodies.
+// auditStream is both the API server's audit policy and its backend. It audits only the users that were passed to
+// Sandbox.Audit, and records no request or response bodies.
 type auditStream struct {
 	logs sync.Map // user name to *evidence.RequestLog
-	// copy, if set, gets every event of those users.
+	// copy, if set, receives every event of the audited users.
 	copy atomic.Pointer[func(*auditv1.Event)]
 }
 
 func (a *auditStream) EvaluatePolicyRule(request authorizer.Attributes) audit.RequestAuditConfig {
 	if user := request.GetUser(); user != nil {
-		if _, followed := a.logs.Load(user.GetName()); followed {
+		if _, audited := a.logs.Load(user.GetName()); audited {
 			return audit.RequestAuditConfig{Level: auditapi.LevelMetadata, OmitStages: []auditapi.Stage{auditapi.StageRequestReceived}}
 		}
 	}
@@ -31,10 +31,11 @@ func (a *auditStream) EvaluatePolicyRule(request authorizer.Attributes) audit.Re
 
 func (a *auditStream) ProcessEvents(events ...*auditapi.Event) bool {
 	for _, event := range events {
-		// A watch counts when it begins, and anything else when it is answered.
+		// A watch is recorded when it begins, and any other request when it is answered.
 		var versioned auditv1.Event
-		log, followed := a.logs.Load(event.User.Username)
-		if followed && (event.Verb == "watch") == (event.Stage == auditapi.StageResponseStarted) && auditv1.Convert_audit_Event_To_v1_Event(event, &versioned, nil) == nil {
+		log, audited := a.logs.Load(event.User.Username)
+		isRecordedStage := (event.Verb == "watch") == (event.Stage == auditapi.StageResponseStarted)
+		if audited && isRecordedStage && auditv1.Convert_audit_Event_To_v1_Event(event, &versioned, nil) == nil {
 			if write := a.copy.Load(); write != nil {
 				versioned.SetGroupVersionKind(auditv1.SchemeGroupVersion.WithKind("Event"))
 				(*write)(&versioned)

@@ -14,58 +14,65 @@ import (
 
 const (
 	provisioner = "sandbox.daytwo.invalid"
-	// Finds the volumes of a claim that is gone.
-	claimNamespaceLabel = provisioner + "/claim-namespace"
+	// pvcNamespaceLabel is used to find the volumes of a deleted PersistentVolumeClaim.
+	pvcNamespaceLabel = provisioner + "/claim-namespace"
 )
 
 func (n *nodes) createStorageClass(ctx context.Context) error {
 	_, err := n.client.StorageV1().StorageClasses().Create(ctx, &storagev1.StorageClass{
-		ObjectMeta:           metav1.ObjectMeta{Name: "standard", Annotations: map[string]string{"storageclass.kubernetes.io/is-default-class": "true"}},
+		ObjectMeta: metav1.ObjectMeta{
+			Name: "standard", Annotations: map[string]string{"storageclass.kubernetes.io/is-default-class": "true"},
+		},
 		Provisioner:          provisioner,
 		AllowVolumeExpansion: new(true),
 	}, metav1.CreateOptions{})
 	return err
 }
 
-// syncClaim binds every claim, whatever its class, and grows it on request.
-func (n *nodes) syncClaim(ctx context.Context, name cache.ObjectName) error {
-	claim, err := n.core.PersistentVolumeClaims().Lister().PersistentVolumeClaims(name.Namespace).Get(name.Name)
+// syncPVC binds every PersistentVolumeClaim, whatever its storage class, and expands it on request.
+func (n *nodes) syncPVC(ctx context.Context, name cache.ObjectName) error {
+	pvc, err := n.core.PersistentVolumeClaims().Lister().PersistentVolumeClaims(name.Namespace).Get(name.Name)
 	if apierrors.IsNotFound(err) {
 		return n.deleteVolumes(ctx, name)
 	}
-	if err != nil || claim.DeletionTimestamp != nil {
+	if err != nil || pvc.DeletionTimestamp != nil {
 		return err
 	}
-	claims := n.client.CoreV1().PersistentVolumeClaims(claim.Namespace)
-	size := *claim.Spec.Resources.Requests.Storage()
-	claim = claim.DeepCopy()
+	pvcs := n.client.CoreV1().PersistentVolumeClaims(pvc.Namespace)
+	size := *pvc.Spec.Resources.Requests.Storage()
+	pvc = pvc.DeepCopy()
 	switch {
-	case claim.Spec.VolumeName == "":
-		claim.Spec.VolumeName = "pvc-" + string(claim.UID)
-		if err := n.createVolume(ctx, claim); err != nil && !apierrors.IsAlreadyExists(err) {
+	case pvc.Spec.VolumeName == "":
+		pvc.Spec.VolumeName = "pvc-" + string(pvc.UID)
+		if err := n.createVolume(ctx, pvc); err != nil && !apierrors.IsAlreadyExists(err) {
 			return err
 		}
-		_, err = claims.Update(ctx, claim, metav1.UpdateOptions{})
-	case claim.Status.Phase != corev1.ClaimBound || !size.Equal(*claim.Status.Capacity.Storage()):
-		claim.Status.Phase, claim.Status.AccessModes = corev1.ClaimBound, claim.Spec.AccessModes
-		claim.Status.Capacity = corev1.ResourceList{corev1.ResourceStorage: size}
-		_, err = claims.UpdateStatus(ctx, claim, metav1.UpdateOptions{})
+		_, err = pvcs.Update(ctx, pvc, metav1.UpdateOptions{})
+	case pvc.Status.Phase != corev1.ClaimBound || !size.Equal(*pvc.Status.Capacity.Storage()):
+		pvc.Status.Phase = corev1.ClaimBound
+		pvc.Status.AccessModes = pvc.Spec.AccessModes
+		pvc.Status.Capacity = corev1.ResourceList{corev1.ResourceStorage: size}
+		_, err = pvcs.UpdateStatus(ctx, pvc, metav1.UpdateOptions{})
 	}
 	return err
 }
 
-func (n *nodes) createVolume(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
+func (n *nodes) createVolume(ctx context.Context, pvc *corev1.PersistentVolumeClaim) error {
 	volumes := n.client.CoreV1().PersistentVolumes()
 	volume, err := volumes.Create(ctx, &corev1.PersistentVolume{
-		ObjectMeta: metav1.ObjectMeta{Name: claim.Spec.VolumeName, Labels: map[string]string{claimNamespaceLabel: claim.Namespace}},
+		ObjectMeta: metav1.ObjectMeta{Name: pvc.Spec.VolumeName, Labels: map[string]string{pvcNamespaceLabel: pvc.Namespace}},
 		Spec: corev1.PersistentVolumeSpec{
-			Capacity:                      corev1.ResourceList{corev1.ResourceStorage: *claim.Spec.Resources.Requests.Storage()},
-			AccessModes:                   claim.Spec.AccessModes,
-			VolumeMode:                    claim.Spec.VolumeMode,
-			StorageClassName:              ptr.Deref(claim.Spec.StorageClassName, ""),
+			Capacity:                      corev1.ResourceList{corev1.ResourceStorage: *pvc.Spec.Resources.Requests.Storage()},
+			AccessModes:                   pvc.Spec.AccessModes,
+			VolumeMode:                    pvc.Spec.VolumeMode,
+			StorageClassName:              ptr.Deref(pvc.Spec.StorageClassName, ""),
 			PersistentVolumeReclaimPolicy: corev1.PersistentVolumeReclaimDelete,
-			ClaimRef:                      &corev1.ObjectReference{APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID},
-			PersistentVolumeSource:        corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: provisioner, VolumeHandle: string(claim.UID)}},
+			ClaimRef: &corev1.ObjectReference{
+				APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: pvc.Namespace, Name: pvc.Name, UID: pvc.UID,
+			},
+			PersistentVolumeSource: corev1.PersistentVolumeSource{
+				CSI: &corev1.CSIPersistentVolumeSource{Driver: provisioner, VolumeHandle: string(pvc.UID)},
+			},
 		},
 	}, metav1.CreateOptions{})
 	if err != nil {
@@ -76,18 +83,20 @@ func (n *nodes) createVolume(ctx context.Context, claim *corev1.PersistentVolume
 	return err
 }
 
-func (n *nodes) deleteVolumes(ctx context.Context, claim cache.ObjectName) error {
+func (n *nodes) deleteVolumes(ctx context.Context, pvc cache.ObjectName) error {
 	volumes := n.client.CoreV1().PersistentVolumes()
-	list, err := volumes.List(ctx, metav1.ListOptions{LabelSelector: claimNamespaceLabel + "=" + claim.Namespace})
+	list, err := volumes.List(ctx, metav1.ListOptions{LabelSelector: pvcNamespaceLabel + "=" + pvc.Namespace})
 	if err != nil {
 		return err
 	}
 	for _, volume := range list.Items {
-		if ref := volume.Spec.ClaimRef; ref == nil || ref.Name != claim.Name || volume.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimDelete {
+		if ref := volume.Spec.ClaimRef; ref == nil || ref.Name != pvc.Name ||
+			volume.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimDelete {
 			continue
 		}
 		// Admission adds a finalizer whose controller the sandbox does not run.
-		if _, err := volumes.Patch(ctx, volume.Name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{}); err != nil {
+		removeFinalizers := []byte(`{"metadata":{"finalizers":null}}`)
+		if _, err := volumes.Patch(ctx, volume.Name, types.MergePatchType, removeFinalizers, metav1.PatchOptions{}); err != nil {
 			return err
 		}
 		if err := ignoreNotFound(volumes.Delete(ctx, volume.Name, metav1.DeleteOptions{})); err != nil {

@@ -60,7 +60,8 @@ type controller interface {
 }
 
 func (c *controllerSet) add(built controller, err error) {
-	c.loops, c.errs = append(c.loops, built.Run), append(c.errs, err)
+	c.loops = append(c.loops, built.Run)
+	c.errs = append(c.errs, err)
 }
 
 func (s *Sandbox) startControllers(starting, running context.Context) error {
@@ -89,8 +90,8 @@ func (s *Sandbox) startControllers(starting, running context.Context) error {
 	set.add(s.nodes, nil)
 	s.network.services.Store(new(set.shared.Core().V1().Services().Lister()))
 	set.addWorkloads(running)
-	set.addPodFollowers(running)
-	set.addHousekeepers(running)
+	set.addPodWatchers(running)
+	set.addNamespaceAndRBACControllers(running)
 	started := make(chan struct{})
 	set.addGarbageCollector(running, started)
 	if err := errors.Join(set.errs...); err != nil {
@@ -113,35 +114,46 @@ func (c *controllerSet) addWorkloads(ctx context.Context) {
 	core, apps := c.shared.Core().V1(), c.shared.Apps().V1()
 	c.add(deployment.NewDeploymentController(ctx, apps.Deployments(), apps.ReplicaSets(), core.Pods(), c.client))
 	c.add(replicaset.NewReplicaSetController(ctx, apps.ReplicaSets(), core.Pods(), c.client, replicaset.BurstReplicas), nil)
-	c.add(statefulset.NewStatefulSetController(ctx, core.Pods(), apps.StatefulSets(), core.PersistentVolumeClaims(), apps.ControllerRevisions(), c.client), nil)
-	c.add(daemon.NewDaemonSetsController(ctx, apps.DaemonSets(), apps.ControllerRevisions(), core.Pods(), core.Nodes(), c.client, flowcontrol.NewBackOff(time.Second, time.Minute)))
+	c.add(statefulset.NewStatefulSetController(
+		ctx, core.Pods(), apps.StatefulSets(), core.PersistentVolumeClaims(), apps.ControllerRevisions(), c.client), nil)
+	c.add(daemon.NewDaemonSetsController(
+		ctx, apps.DaemonSets(), apps.ControllerRevisions(), core.Pods(), core.Nodes(), c.client,
+		flowcontrol.NewBackOff(time.Second, time.Minute)))
 	c.add(job.NewController(ctx, c.client, core.Pods(), c.shared.Batch().V1().Jobs(), nil, nil))
 }
 
-func (c *controllerSet) addPodFollowers(ctx context.Context) {
+func (c *controllerSet) addPodWatchers(ctx context.Context) {
 	const endpointsPerSlice = 100
 	core, apps := c.shared.Core().V1(), c.shared.Apps().V1()
 	c.add(endpoint.NewEndpointController(ctx, core.Pods(), core.Services(), core.Endpoints(), c.client, 0), nil)
-	c.add(endpointslice.NewController(ctx, core.Pods(), core.Services(), core.Nodes(), c.shared.Discovery().V1().EndpointSlices(), endpointsPerSlice, c.client, 0), nil)
+	c.add(endpointslice.NewController(
+		ctx, core.Pods(), core.Services(), core.Nodes(), c.shared.Discovery().V1().EndpointSlices(), endpointsPerSlice, c.client, 0), nil)
 	c.add(pvcprotection.NewPVCProtectionController(klog.FromContext(ctx), core.PersistentVolumeClaims(), core.Pods(), c.client))
 
-	scales, err := scale.NewForConfig(rest.CopyConfig(c.config), c.mapper, dynamic.LegacyAPIPathResolverFunc, scale.NewDiscoveryScaleKindResolver(c.client.Discovery()))
-	budgets := disruption.NewDisruptionController(ctx, core.Pods(), c.shared.Policy().V1().PodDisruptionBudgets(), core.ReplicationControllers(),
+	scales, err := scale.NewForConfig(
+		rest.CopyConfig(c.config), c.mapper, dynamic.LegacyAPIPathResolverFunc, scale.NewDiscoveryScaleKindResolver(c.client.Discovery()))
+	pdbController := disruption.NewDisruptionController(
+		ctx, core.Pods(), c.shared.Policy().V1().PodDisruptionBudgets(), core.ReplicationControllers(),
 		apps.ReplicaSets(), apps.Deployments(), apps.StatefulSets(), c.client, c.mapper, scales, c.client.Discovery())
-	c.add(budgets, err)
+	c.add(pdbController, err)
 }
 
-func (c *controllerSet) addHousekeepers(ctx context.Context) {
+func (c *controllerSet) addNamespaceAndRBACControllers(ctx context.Context) {
 	core := c.shared.Core().V1()
-	c.add(namespace.NewNamespaceController(ctx, c.client, c.metadata, c.client.Discovery().ServerPreferredNamespacedResources, core.Namespaces(), 5*time.Minute, corev1.FinalizerKubernetes), nil)
-	c.add(serviceaccount.NewServiceAccountsController(klog.FromContext(ctx), core.ServiceAccounts(), core.Namespaces(), c.client, serviceaccount.DefaultServiceAccountsControllerOptions()))
+	c.add(namespace.NewNamespaceController(
+		ctx, c.client, c.metadata, c.client.Discovery().ServerPreferredNamespacedResources, core.Namespaces(),
+		5*time.Minute, corev1.FinalizerKubernetes), nil)
+	c.add(serviceaccount.NewServiceAccountsController(
+		klog.FromContext(ctx), core.ServiceAccounts(), core.Namespaces(), c.client,
+		serviceaccount.DefaultServiceAccountsControllerOptions()))
 	c.add(rootcacertpublisher.NewPublisher(core.ConfigMaps(), core.Namespaces(), c.client, c.config.CAData))
 	c.add(clusterroleaggregation.NewClusterRoleAggregation(c.shared.Rbac().V1().ClusterRoles(), c.client.RbacV1()), nil)
 }
 
 func (c *controllerSet) addGarbageCollector(ctx context.Context, informersStarted <-chan struct{}) {
 	all := informerfactory.NewInformerFactory(c.shared, metadatainformer.NewSharedInformerFactory(c.metadata, 0))
-	collector, err := garbagecollector.NewGarbageCollector(ctx, c.client, c.metadata, c.mapper, garbagecollector.DefaultIgnoredResources(), all, informersStarted)
+	collector, err := garbagecollector.NewGarbageCollector(
+		ctx, c.client, c.metadata, c.mapper, garbagecollector.DefaultIgnoredResources(), all, informersStarted)
 	c.errs = append(c.errs, err)
 	c.loops = append(c.loops, func(ctx context.Context, workers int) {
 		go collector.Sync(ctx, c.client.Discovery(), discoveryPeriod)

@@ -19,7 +19,7 @@ import (
 
 const adminUser = "daytwo-admin"
 
-// credentials are made anew for each sandbox. The administrator's stay in memory.
+// credentials are generated for each sandbox. The administrator's key pair is kept only in memory.
 type credentials struct {
 	ca, admin                                keyPair
 	caFile, certFile, keyFile, tokenSignFile string
@@ -42,7 +42,9 @@ func writeCredentials(dir string) (*credentials, error) {
 		Subject:     pkix.Name{CommonName: "kube-apiserver"},
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
-		DNSNames:    []string{"localhost", "kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"},
+		DNSNames: []string{
+			"localhost", "kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local",
+		},
 	}, &ca)
 	if err != nil {
 		return nil, err
@@ -72,7 +74,7 @@ func writeCredentials(dir string) (*credentials, error) {
 	)
 }
 
-// issue signs a certificate for a new key; with no signer, it signs itself.
+// issue signs a certificate for a new key. If signer is nil, the certificate is self-signed.
 func issue(template *x509.Certificate, signer *keyPair) (keyPair, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {

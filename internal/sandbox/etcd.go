@@ -30,7 +30,7 @@ func (s *Sandbox) startEtcd(ctx context.Context) (string, error) {
 	config.UnsafeNoFsync = true
 	config.SnapshotCount, config.SnapshotCatchUpEntries = 1000, 100 // the log since the last snapshot is kept in memory
 	config.EnableGRPCGateway = false
-	config.TickMs, config.ElectionMs = 10, 50 // a lone member waits out one election
+	config.TickMs, config.ElectionMs = 10, 50 // even a single member waits for one election timeout
 	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.NewNop())
 
 	etcd, err := embed.StartEtcd(config)

@@ -8,12 +8,12 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 )
 
-// warningsOnly is the client of Kubernetes' own controllers. Their routine events,
-// one for each pod made or deleted, are many writes that nobody reads.
+// warningsOnly is the client of Kubernetes' own controllers. It drops their Normal events, which would cost a write for
+// each pod that is created or deleted, and which nobody reads.
 type warningsOnly struct{ kubernetes.Interface }
 
 func (c warningsOnly) CoreV1() corev1client.CoreV1Interface {
-	// The namespace controller asks reflect whether this is nil, so it must be a pointer.
+	// The namespace controller checks this value for nil with reflect, so it must be a pointer.
 	return &warningsOnlyCore{c.Interface.CoreV1()}
 }
 

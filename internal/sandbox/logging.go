@@ -13,12 +13,12 @@ import (
 )
 
 // The API server builds this logger on standard error before main runs, and offers
-// no way to change it. It warns whenever a client hangs up in mid-request.
+// no way to change it. The logger warns whenever a client disconnects during a request.
 //
 //go:linkname etcdClientLogger k8s.io/apiserver/pkg/storage/storagebackend/factory.etcd3ClientLogger
 var etcdClientLogger *zap.Logger
 
-// silenceLogs keeps the control plane's logs, which are large, from the user.
+// silenceLogs discards the control plane's verbose logs.
 var silenceLogs = sync.OnceFunc(func() {
 	klog.SetLogger(logr.Discard())
 	grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, io.Discard, io.Discard))

@@ -27,13 +27,14 @@ const (
 // PortDialer connects to a port of a command that runs in the place of a pod.
 type PortDialer func(port int) (net.Conn, error)
 
-// network plays kube-proxy for the few pods behind which a command runs. All else leads nowhere.
+// network simulates kube-proxy for the few pods that a local command replaces. Every other address is unreachable.
 type network struct {
 	services atomic.Pointer[corelisters.ServiceLister]
 	pods     sync.Map // *corev1.Pod to PortDialer
 }
 
-// dialers is every way out of the API server: to webhooks, aggregated servers, nodes, pods and Services.
+// dialers handles every outgoing connection of the API server: to webhooks, aggregated servers, nodes, pods and
+// Services.
 func (n *network) dialers() map[egressselector.EgressType]utilnet.DialFunc {
 	return map[egressselector.EgressType]utilnet.DialFunc{egressselector.Cluster: n.dialAddress, egressselector.ControlPlane: refuseDial}
 }
@@ -58,7 +59,8 @@ func (n *network) dialAddress(ctx context.Context, protocol, address string) (ne
 func (n *network) dialService(service *corev1.Service, port int) (net.Conn, error) {
 	for key, dial := range n.pods.Range {
 		pod := key.(*corev1.Pod)
-		if pod.Namespace != service.Namespace || len(service.Spec.Selector) == 0 || !labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(pod.Labels)) {
+		if pod.Namespace != service.Namespace || len(service.Spec.Selector) == 0 ||
+			!labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(pod.Labels)) {
 			continue
 		}
 		for _, offered := range service.Spec.Ports {
@@ -76,7 +78,7 @@ func (s *Sandbox) Connect(pod *corev1.Pod, dial PortDialer) (disconnect func()) 
 	return func() { s.network.pods.Delete(pod) }
 }
 
-// DialService goes the way that the API server goes to a webhook.
+// DialService connects to a Service in the same way that the API server connects to a webhook.
 func (s *Sandbox) DialService(service *corev1.Service, port int) (net.Conn, error) {
 	return s.network.dialService(service, port)
 }

@@ -27,15 +27,14 @@ func topology(zone string) map[string]string {
 	return map[string]string{corev1.LabelTopologyRegion: "sandbox", corev1.LabelTopologyZone: "zone-" + zone}
 }
 
-// nodes plays the scheduler, the kubelets, a volume provisioner and a cloud's
-// load balancers. No container runs.
+// nodes simulates the scheduler, the kubelets, a volume provisioner and a cloud's load balancers. No container runs.
 type nodes struct {
 	client kubernetes.Interface
 	core   coreinformers.Interface
 	queue  workqueue.TypedRateLimitingInterface[task]
 
 	podAddresses, balancerAddresses addressPool
-	held                            sync.Map // texts in the names of pods that may not start
+	held                            sync.Map // a pod may not start while its name contains one of these keys
 }
 
 type task struct {
@@ -53,7 +52,7 @@ func newNodes(ctx context.Context, client kubernetes.Interface, shared informers
 	}
 	errs := []error{
 		n.follow("pods", n.core.Pods().Informer()),
-		n.follow("claims", n.core.PersistentVolumeClaims().Informer()),
+		n.follow("pvcs", n.core.PersistentVolumeClaims().Informer()),
 		n.follow("services", n.core.Services().Informer()),
 		n.createStorageClass(ctx),
 	}
@@ -79,7 +78,9 @@ func (n *nodes) follow(resource string, informer cache.SharedIndexInformer) erro
 func (n *nodes) register(ctx context.Context, zone string) error {
 	name := nodeName(zone)
 	capacity := corev1.ResourceList{
-		corev1.ResourceCPU: resource.MustParse("256"), corev1.ResourceMemory: resource.MustParse("1Ti"), corev1.ResourcePods: resource.MustParse("10000"),
+		corev1.ResourceCPU:    resource.MustParse("256"),
+		corev1.ResourceMemory: resource.MustParse("1Ti"),
+		corev1.ResourcePods:   resource.MustParse("10000"),
 	}
 	node, err := n.client.CoreV1().Nodes().Create(ctx, &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels.Merge(topology(zone), map[string]string{
@@ -87,7 +88,9 @@ func (n *nodes) register(ctx context.Context, zone string) error {
 		})},
 		Status: corev1.NodeStatus{
 			Capacity: capacity, Allocatable: capacity,
-			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "Simulated", LastTransitionTime: metav1.Now()}},
+			Conditions: []corev1.NodeCondition{
+				{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "Simulated", LastTransitionTime: metav1.Now()},
+			},
 		},
 	}, metav1.CreateOptions{})
 	if err != nil {
@@ -112,7 +115,7 @@ func (n *nodes) Run(ctx context.Context, workers int) {
 
 func (n *nodes) work(ctx context.Context) {
 	handlers := map[string]func(context.Context, cache.ObjectName) error{
-		"pods": n.syncPod, "claims": n.syncClaim, "services": n.syncLoadBalancer,
+		"pods": n.syncPod, "pvcs": n.syncPVC, "services": n.syncLoadBalancer,
 	}
 	for {
 		next, shutDown := n.queue.Get()
@@ -160,7 +163,8 @@ type addressPool struct {
 func (p *addressPool) next() string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.last = p.last.Next(); !p.within.Contains(p.last) {
+	p.last = p.last.Next()
+	if !p.within.Contains(p.last) {
 		p.last = p.within.Addr().Next()
 	}
 	return p.last.String()

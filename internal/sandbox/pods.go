@@ -52,8 +52,8 @@ func (n *nodes) syncPod(ctx context.Context, name cache.ObjectName) error {
 	return err
 }
 
-// pickNode honours node selectors and affinity where a node fits, and otherwise
-// takes any node: a sample written for someone's cluster should run here too.
+// pickNode honours node selectors and affinity if a node fits. Otherwise it picks any node, so that a sample written
+// for another cluster runs here too.
 func (n *nodes) pickNode(pod *corev1.Pod) (string, error) {
 	all, err := n.core.Nodes().Lister().List(labels.Everything())
 	if err != nil || len(all) == 0 {
@@ -74,7 +74,8 @@ func (n *nodes) pickNode(pod *corev1.Pod) (string, error) {
 	return names[spread(pod.Name)%len(names)], nil
 }
 
-// spread sends a StatefulSet's pods round the zones, and others anywhere.
+// spread returns a number that assigns a StatefulSet's pods to the zones in turn, and other pods by a hash of their
+// name.
 func spread(podName string) int {
 	if ordinal, err := strconv.Atoi(podName[strings.LastIndex(podName, "-")+1:]); err == nil {
 		return ordinal
@@ -84,14 +85,17 @@ func spread(podName string) int {
 	return int(hash.Sum32() >> 1)
 }
 
-// start makes a pod ready, or finished if it is a Job's.
+// start marks a pod as ready, or as succeeded if a Job owns it.
 func (n *nodes) start(pod *corev1.Pod) {
 	owner := metav1.GetControllerOf(pod)
 	finishes := owner != nil && owner.Kind == "Job"
-	now, address := metav1.Now(), n.podAddresses.next()
+	now := metav1.Now()
+	address := n.podAddresses.next()
 
 	status := &pod.Status
-	status.Phase, status.StartTime, status.ObservedGeneration = corev1.PodRunning, &now, pod.Generation
+	status.Phase = corev1.PodRunning
+	status.StartTime = &now
+	status.ObservedGeneration = pod.Generation
 	if finishes {
 		status.Phase = corev1.PodSucceeded
 	}
@@ -127,7 +131,8 @@ func containerStatus(pod *corev1.Pod, c corev1.Container, running bool) corev1.C
 
 func gatesOpen(pod *corev1.Pod) bool {
 	for _, gate := range pod.Spec.ReadinessGates {
-		if _, condition := podutil.GetPodCondition(&pod.Status, gate.ConditionType); condition == nil || condition.Status != corev1.ConditionTrue {
+		_, condition := podutil.GetPodCondition(&pod.Status, gate.ConditionType)
+		if condition == nil || condition.Status != corev1.ConditionTrue {
 			return false
 		}
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 // RestartAPIServer cuts every connection, as a crash would, and returns once a new API server,
-// with empty caches, is ready at the same address. etcd and the controllers go on.
+// with empty caches, is ready at the same address. etcd and the controllers keep running.
 func (s *Sandbox) RestartAPIServer() error {
 	starting, cancel := context.WithTimeout(context.Background(), startLimit)
 	defer cancel()
@@ -19,7 +19,7 @@ func (s *Sandbox) RestartAPIServer() error {
 	return s.restartAPIServer(starting)
 }
 
-// relisten waits for the old server to let its address go.
+// relisten waits until the old server has released the address, and then listens on it.
 func relisten(ctx context.Context, address string) (listener net.Listener, err error) {
 	timeout := wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 		listener, err = (&net.ListenConfig{}).Listen(ctx, "tcp4", address)
@@ -28,35 +28,36 @@ func relisten(ctx context.Context, address string) (listener net.Listener, err e
 	return listener, cmp.Or(err, timeout)
 }
 
-// severable is a listener whose connections end with it. A server that is told to stop would serve its watches for another minute.
-type severable struct {
+// closingListener closes its accepted connections when it is closed. Otherwise a stopped API server would keep serving
+// its watches for another minute.
+type closingListener struct {
 	net.Listener
 	open sync.Map
 }
 
-type severableConn struct {
+type trackedConn struct {
 	net.Conn
-	of *severable
+	listener *closingListener
 }
 
-func (l *severable) Accept() (net.Conn, error) {
+func (l *closingListener) Accept() (net.Conn, error) {
 	conn, err := l.Listener.Accept()
 	if err != nil {
 		return nil, err
 	}
 	l.open.Store(conn, nil)
-	return severableConn{conn, l}, nil
+	return trackedConn{conn, l}, nil
 }
 
-func (c severableConn) Close() error {
-	c.of.open.Delete(c.Conn)
+func (c trackedConn) Close() error {
+	c.listener.open.Delete(c.Conn)
 	return c.Conn.Close()
 }
 
-func (l *severable) Close() error {
+func (l *closingListener) Close() error {
 	err := l.Listener.Close()
 	for conn := range l.open.Range {
-		_ = conn.(net.Conn).Close() // its other end learns of it
+		_ = conn.(net.Conn).Close() // the client sees the connection close
 	}
 	return err
 }

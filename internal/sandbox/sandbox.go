@@ -76,13 +76,14 @@ func Start(ctx context.Context) (*Sandbox, error) {
 	}
 }
 
-// folders are those of all sandboxes so far. The lock is held while a folder is being filled.
+// folders lists the folders of all sandboxes started so far. The lock is held while a folder is being filled.
 var folders struct {
 	sync.Mutex
 	paths []string
 }
 
-// RemoveFiles cleans up after the starts that nobody has waited for. No sandbox can start after it.
+// RemoveFiles removes the files of all sandboxes, including those whose start was abandoned. No sandbox can start
+// afterwards.
 func RemoveFiles() {
 	folders.Lock()
 	for _, dir := range folders.paths {
@@ -112,7 +113,7 @@ func (s *Sandbox) makeFiles(starting context.Context) (_ *credentials, etcdURL s
 func (s *Sandbox) start() error {
 	starting, cancel := context.WithTimeout(context.Background(), startLimit)
 	defer cancel()
-	// Nearly all that a start allocates is kept, so collecting meanwhile is wasted.
+	// Nearly all the memory that a start allocates stays in use, so garbage collection during the start is wasted work.
 	defer debug.SetGCPercent(debug.SetGCPercent(400))
 
 	silenceLogs()
@@ -159,8 +160,8 @@ func (s *Sandbox) Kubeconfig() ([]byte, error) {
 // Audit starts to record the requests of one user. Several may share a log.
 func (s *Sandbox) Audit(user string, log *evidence.RequestLog) { s.audit.logs.Store(user, log) }
 
-// WriteAuditLog writes the requests of those users as an API server's log has them.
-// A write that fails is lost, as it is there.
+// WriteAuditLog writes the requests of the audited users in the format of an API server's audit log. Like an API
+// server, it drops an event that it cannot write.
 func (s *Sandbox) WriteAuditLog(w io.Writer) {
 	s.audit.copy.Store(new(func(event *auditv1.Event) {
 		if line, err := json.Marshal(event); err == nil {
@@ -169,7 +170,7 @@ func (s *Sandbox) WriteAuditLog(w io.Writer) {
 	}))
 }
 
-// HoldPods keeps new pods from starting until release is called, if their "namespace/name" has the text in it.
-// Real pods take seconds to start and simulated ones no time at all; a hold makes
-// what happens in between visible, whatever the speed of the machine.
+// HoldPods keeps new pods from starting until release is called, if their "namespace/name" contains text. Real pods
+// take seconds to start, but simulated pods start at once. Holding them makes the state in between observable on a
+// machine of any speed.
 func (s *Sandbox) HoldPods(text string) (release func()) { return s.nodes.hold(text) }

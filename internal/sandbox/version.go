@@ -7,9 +7,9 @@ import (
 	"k8s.io/component-base/compatibility"
 )
 
-// releasedVersion makes /version tell the truth. Kubernetes sets its version with
-// linker flags, which `go install` does not pass, and the placeholder that is left
-// is no semantic version: kubectl and some operators fail on it.
+// releasedVersion makes /version report the real Kubernetes version. Kubernetes sets its version with linker flags,
+// which `go install` does not pass. The remaining placeholder is not a semantic version, so kubectl and some operators
+// fail on it.
 type releasedVersion struct {
 	compatibility.EffectiveVersion
 }

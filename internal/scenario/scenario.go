@@ -1,194 +1,132 @@
-// Package scenario gathers the evidence for `daytwo test`. It installs samples,
-// updates them, builds fresh twins, waits, and confirms what looks wrong.
+// Package scenario plans what `daytwo test` tries. A scenario turns a sample, and the histories of the
+// cases that it has run so far, into more cases. The engine runs the cases, and only rules judge them.
 //
-// docs/method.md explains the steps and why each wait is as long as it is.
+// docs/method.md explains the scenarios, and docs/development.md shows how to add one.
 package scenario
 
 import (
-	"context"
-	"errors"
-	"fmt"
 	"slices"
-	"time"
 
-	utilrand "k8s.io/apimachinery/pkg/util/rand"
-	"k8s.io/client-go/rest"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
-	"github.com/daytwo-k8s/daytwo/internal/source"
+	"github.com/daytwo-k8s/daytwo/internal/probe"
 )
 
-// Controller is the program under test.
-type Controller interface {
-	// Restart starts the program, after stopping it if it runs.
-	Restart(ctx context.Context) error
-	// Stop kills it.
-	Stop(ctx context.Context) error
-	// Exited says how the program ended, or is "" while it runs.
-	Exited() string
-	// LogSince returns its output from line n on, and the next line's number.
-	LogSince(n int) (lines []string, next int)
+// Scenario is one kind of thing that a test tries.
+type Scenario struct {
+	// Name is what --only, shards and replay call the scenario. Related scenarios share a name.
+	Name evidence.Scenario
+	// Title names the scenario in a sentence, such as "updating during a restart".
+	Title string
+	// Requires are the scenarios whose results this scenario, or its rules, need. They run even if they were not asked for.
+	Requires []*Scenario
+	// Needs are what the Env must be able to do. Otherwise the engine lists the scenario as not checked.
+	Needs []Capability
+	// InEveryShard says that the scenario shares its cases out itself, or is too small to be shared.
+	InEveryShard bool
+	// Essential says that the scenario runs even after the time limit.
+	Essential bool
+	Plan      func(*Planner)
 }
 
-// Options are what a run needs.
-type Options struct {
-	// Janitor is Cluster for cleaning up. No webhook is called for it.
-	Cluster, Janitor *rest.Config
-	Controller       Controller
-	// OnCluster says that the cluster is someone's, and has the controller installed. Then Requests
-	// stays empty, and Controller is never stopped, and restarted only if CanRestart.
-	OnCluster, CanRestart bool
-	// Webhooks may be nil.
-	Webhooks Webhooks
-	// Requests are the controller's, as they happen.
-	Requests *evidence.RequestLog
-	// HoldPods keeps new pods with a text in their "namespace/name" from starting, until it is released.
-	HoldPods func(text string) (release func())
-	// RealRBAC says that the controller has the permissions that it ships with.
-	RealRBAC bool
-	// Workload is the controller's own, if it has one. Several says that Controller stands for more than one.
-	Workload evidence.Ref
-	Several  bool
-	// Upgrade, if set, says that Controller is the previous release until this has been
-	// called. It installs the present one, and returns its Workload and RealRBAC.
-	Upgrade func(ctx context.Context) (evidence.Ref, bool, error)
-	// OpenAnnex, if set, gives more sandboxes to instances that cannot share one. Several goroutines call it.
-	OpenAnnex func(ctx context.Context) (*Annex, error)
+// All lists the scenarios in the order in which they run.
+var All = []*Scenario{
+	MapUpdates, InterruptedUpdates, RestartRollouts, ExternalChanges, Release, SecondInstance, Loops, OwnWorkload,
+	FieldUpdates, Upgrade,
+}
 
-	Samples []source.Manifest
-	// Ready is the type of a condition that the owner has when the controller is done with it.
+// Names lists what --only accepts, in the order of a run.
+func Names() []evidence.Scenario {
+	names := []evidence.Scenario{evidence.Install}
+	for _, s := range All {
+		if !slices.Contains(names, s.Name) {
+			names = append(names, s.Name)
+		}
+	}
+	return names
+}
+
+// Capability is something that not every Env can do. Its text says what is missing.
+type Capability string
+
+// The capabilities.
+const (
+	CanRestart  Capability = "daytwo may not restart the controller; see --restart-controller"
+	CanStop     Capability = "daytwo cannot stop a controller that runs on a cluster"
+	HasRequests Capability = "daytwo cannot see the requests of a controller that runs on a cluster"
+	HasPrevious Capability = "it needs a sandbox, and the key previous in daytwo.yaml"
+)
+
+// Engine is what a scenario may ask of the engine.
+type Engine interface {
+	// Run returns one history for each case. A case that could not be run has a history that says why.
+	// activity tells the user what the cases are for.
+	Run(activity string, cases []Case) []*evidence.History
+	// DryRun returns the API server's reason for rejecting a version of the custom resource, or nil.
+	DryRun(resource map[string]any) *evidence.NotChecked
+	// Baseline returns the baseline as it is now. AgeBaseline first gives it the long wait.
+	Baseline() *evidence.Baseline
+	AgeBaseline() *evidence.Baseline
+	// Leave lists something for which no case can be planned.
+	Leave(evidence.NotChecked)
+	// Offer names the fields whose coverage the report is to count.
+	Offer(fields []string)
+}
+
+// Planner is what a scenario plans with. One Planner serves all the scenarios of a sample.
+type Planner struct {
+	Engine
+	Sample *Sample
+	Scope  Scope
+	Setup  evidence.Setup
+	// CanStop says that the controller can be stopped, and its requests held.
+	CanStop bool
+	// Ready is the type of the condition that the custom resource has when the controller is done with it. It may be "".
 	Ready string
-	// Tentative says that the samples were found and not named, so that some may be of no use.
-	Tentative bool
-	// Only, if set, picks among the scenarios, and Fields among the owner's fields.
-	Only   []evidence.Scenario
-	Fields []string
-	// Owner, if set, is the only sample to probe.
-	Owner evidence.Ref
-	Shard Shard
-	// AllFields adds the rest of the schema to the maps. A Seed other than 0 varies its order and values.
-	AllFields bool
-	Seed      uint64
-	// Budget, if set, is the time after which nothing new is begun.
-	Budget time.Duration
-	// StartTimeout bounds the wait for the controller's watch, and for its first child.
-	StartTimeout time.Duration
-	// RetryPeriod is the least time to wait before saying that something never happens.
-	RetryPeriod time.Duration
+	// Symptoms is the rules' own test for what is suspect.
+	Symptoms func(*evidence.Baseline, *evidence.History) []evidence.Symptom
+	// IsAsked says that the user asked for the present scenario, and IsRequired that another scenario needs it.
+	IsAsked, IsRequired bool
 
-	// Secrets learns the value of every Secret in the cluster.
-	Secrets *evidence.Secrets
-	// Progress is told of each step.
-	Progress func(step string)
+	// workingChange is a change that the controller was seen to apply. It may be nil. MapUpdates sets it.
+	workingChange *probe.Probe
+	// ownMaps says of each map whether it is this shard's. MapUpdates sets it.
+	ownMaps map[string]bool
 }
 
-// Run makes one experiment for each subject among the samples, or with no samples one
-// on the controller's own workload. An error means that nothing may be concluded; it can quote secrets.
-// Only a *LeftoversError can come together with experiments.
-func Run(ctx context.Context, options Options) (experiments []*evidence.Experiment, err error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-
-	newRunner, cluster, err := prepare(ctx, &options)
-	if err != nil {
-		return nil, err
-	}
-	if options.OnCluster {
-		defer func() { err = errors.Join(err, cluster.cleanUp(ctx, options.Progress)) }()
-	}
-	legacyOf := func(*subject) *legacy { return nil }
-	if options.Upgrade != nil {
-		if legacyOf, err = installPrevious(ctx, newRunner, cluster, options); err != nil {
-			return nil, err
-		}
-	}
-	if err := installPresent(ctx, cluster, &options); err != nil {
-		return nil, err
-	}
-	if len(options.Samples) == 0 {
-		r := newRunner(&subject{ref: options.Workload})
-		return []*evidence.Experiment{r.experiment}, r.runAlone(ctx)
-	}
-	subjects, err := findSubjects(ctx, cluster, options.Samples)
-	if err != nil {
-		return nil, err
-	}
-	if options.Owner.Name != "" {
-		if subjects = slices.DeleteFunc(subjects, func(s *subject) bool { return !s.is(options.Owner) }); len(subjects) == 0 {
-			return nil, fmt.Errorf("%s is not among the samples", options.Owner)
-		}
-	}
-	return runEach(ctx, subjects, newRunner, legacyOf)
+// Sample is the object to test, under the names that reports show.
+type Sample struct {
+	// Resource is nil for a controller that has no sample.
+	Resource *evidence.Object
+	// Schema is nil for a kind that is built in.
+	Schema *apiextensionsv1.JSONSchemaProps
+	// Shared are the cluster-wide objects that all instances need. Companions are created with each instance.
+	Shared, Companions []*evidence.Object
+	// Alternatives are the later samples of the same kind.
+	Alternatives []*Sample
+	File         string
+	// IsFirst is true of the first sample of a run.
+	IsFirst bool
 }
 
-// prepare connects to the cluster and watches it, until the context ends.
-func prepare(ctx context.Context, options *Options) (func(*subject) *runner, *cluster, error) {
-	cluster, err := connect(options.Cluster, options.Janitor, "daytwo-"+utilrand.String(4)+"-")
-	if err != nil {
-		return nil, nil, err
-	}
-	cluster.isShared = options.OnCluster
-	watcher, err := startWatcher(ctx, cluster, options.Requests, options.Secrets)
-	began := time.Now()
-	return func(subject *subject) *runner {
-		watcher.newSubject(subject.ref, subject.ref.Namespace)
-		return &runner{
-			Options: *options, cluster: cluster, watcher: watcher, subject: subject, began: began, firstChildLimit: options.StartTimeout,
-			experiment: &evidence.Experiment{Owner: subject.ref, Controller: options.Workload, RealRBAC: options.RealRBAC, Secrets: options.Secrets},
-			marks:      map[string]issuedMark{}, scenario: evidence.Install,
-		}
-	}, cluster, err
+// workloads lists the workloads among the companions.
+func (s *Sample) workloads() []*evidence.Object {
+	return slices.DeleteFunc(slices.Clone(s.Companions), func(o *evidence.Object) bool { return !o.IsWorkload() })
 }
 
-// installPresent gets the release under test ready to start.
-func installPresent(ctx context.Context, cluster *cluster, options *Options) (err error) {
-	if options.Upgrade != nil {
-		if options.Workload, options.RealRBAC, err = options.Upgrade(ctx); err != nil {
-			return err
-		}
-		cluster.mapper.Reset()
+// Fields lists, sorted, the fields that a test could change.
+func (s *Sample) Fields() []string {
+	if s.Resource == nil {
+		return nil
 	}
-	if options.Workload.Name != "" {
-		if _, err := labelOwnWorkload(ctx, cluster, options.Workload, ownMark.Old); err != nil {
-			return fmt.Errorf("labelling %s: %w", options.Workload, err)
+	fields := probe.FieldNames(s.Schema)
+	maps, _ := probe.Maps(s.Resource.Object, s.Schema, probe.MapOptions{})
+	for _, each := range maps {
+		for _, slot := range each.Slots {
+			fields = append(fields, slot.Source())
 		}
 	}
-	return nil
+	slices.Sort(fields)
+	return slices.Compact(fields)
 }
-
-func runEach(ctx context.Context, subjects []*subject, newRunner func(*subject) *runner, legacyOf func(*subject) *legacy) ([]*evidence.Experiment, error) {
-	var experiments []*evidence.Experiment
-	var idle []error
-	var gaps []evidence.NotChecked
-	var slowest time.Duration
-	for _, subject := range subjects {
-		r := newRunner(subject)
-		if r.isOverBudget() && len(experiments) > 0 {
-			gaps = append(gaps, evidence.NotChecked{Object: subject.ref, Reason: subject.ref.String() + " was not probed: the budget was spent"})
-			continue
-		}
-		if r.Tentative && slowest > 0 { // many a project has a dozen kinds that get no child
-			r.firstChildLimit = min(r.StartTimeout, 2*(slowest+leastShortWait))
-		}
-		err := r.run(ctx, legacyOf(subject))
-		slowest = max(slowest, r.baseline.firstChild)
-		if _, passive := errors.AsType[idleError](err); passive {
-			idle, gaps = append(idle, err), append(gaps, evidence.NotChecked{Object: subject.ref, Reason: subject.ref.String() + " was not probed", Quote: err.Error()})
-			err = r.discard(ctx, r.baseline.twins...)
-		} else if experiments = append(experiments, r.experiment); err == nil && len(experiments) == 1 {
-			err = r.probeOwnWorkload(ctx)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	if len(experiments) == 0 {
-		return nil, errors.Join(idle...)
-	}
-	experiments[0].NotChecked = append(experiments[0].NotChecked, gaps...)
-	return experiments, nil
-}
-
-// idleError says that the controller does nothing with a subject, which may be
-// there only because another sample refers to it.
-type idleError struct{ error }

@@ -6,9 +6,10 @@ import (
 	"sync"
 )
 
-// Inputs may define one object many times, as overlays or a folder for each stage do. A selector sees only the nearest definitions.
+// Inputs may define one object many times, as overlays or one folder per environment do. A selector sees only the
+// definitions that are nearest to its own file.
 
-// definition says that an input, or else some file below a folder, defines an object.
+// definition records that an object is defined in an input (unit), or in some file below a folder.
 type definition struct {
 	key    Key
 	unit   *Unit
@@ -28,7 +29,8 @@ func definitionsOf(key Key, at *Entry) []definition {
 
 func (inv *Inventory) noteDefinition(e *Entry) {
 	isRepeated := len(inv.byKey[e.Key()]) > 1
-	if inv.hasAlternatives = inv.hasAlternatives || isRepeated || e.Unit.Alone; isRepeated {
+	inv.hasAlternatives = inv.hasAlternatives || isRepeated || e.Unit.Alone
+	if isRepeated {
 		for _, d := range definitionsOf(e.Key(), e) {
 			inv.defined[d] = true
 		}
@@ -41,10 +43,11 @@ func (inv *Inventory) IsShadowed(e, holder *Entry) bool {
 		return false
 	}
 	return e.Unit.Alone && inv.builtFrom[origin{holder.Unit, e.At}] ||
-		inv.defined[definition{key: e.Key(), unit: holder.Unit}] || inv.defined[definition{key: e.Key(), folder: firstOwnFolder(holder.At.File, e.At.File)}]
+		inv.defined[definition{key: e.Key(), unit: holder.Unit}] ||
+		inv.defined[definition{key: e.Key(), folder: firstOwnFolder(holder.At.File, e.At.File)}]
 }
 
-// firstOwnFolder is the highest of a file's folders that the other file does not lie in, or "".
+// firstOwnFolder returns the highest folder that contains file and does not contain other, or "".
 func firstOwnFolder(file, other string) string {
 	for i := range len(file) {
 		if file[i] == filepath.Separator && !strings.HasPrefix(other, file[:i+1]) {
@@ -54,13 +57,13 @@ func firstOwnFolder(file, other string) string {
 	return ""
 }
 
-// grouping is a list of candidates, by the object that they define and by where they define it.
+// grouping indexes a list of candidates by the object that they define and by where they define it.
 type grouping struct {
 	keys         []Key
 	byDefinition map[definition][]*Candidate
 }
 
-// groupings holds one for each long list of an index, under the list's first element.
+// groupings caches a grouping for each long list of an index. The key is the address of the list's first element.
 type groupings struct{ sync.Map }
 
 func (g *groupings) of(part []*Candidate) *grouping {
@@ -81,7 +84,7 @@ func (g *groupings) of(part []*Candidate) *grouping {
 	return made
 }
 
-// nearestOf leaves out of a long list most of what is shadowed for a holder, without looking at it.
+// nearestOf drops from a long list most of the candidates that are shadowed for the holder, without visiting each candidate.
 func (inv *Inventory) nearestOf(part []*Candidate, holder *Entry) []*Candidate {
 	const long, often = 64, 4
 	if holder == nil || len(inv.defined) == 0 || len(part) < long {

@@ -2,8 +2,8 @@ package selector
 
 import "maps"
 
-// Applied lists what a cluster would hold once entries are applied to it and
-// their pods have rolled. An applied object replaces the live one whole.
+// Applied lists what a cluster would hold once the entries are applied and their pods have rolled out. An applied
+// object replaces the whole live object.
 func Applied(cluster *Inventory, applied []*Entry) []*Entry {
 	replacements := map[Key]*Entry{}
 	for _, e := range applied {
@@ -17,15 +17,15 @@ func Applied(cluster *Inventory, applied []*Entry) []*Entry {
 		}
 		e, workload := live.clone(), live.Workload()
 		if next := replacements[workload.Key()]; next != nil && e.IsPod() && e.makesPods() && workload.makesPods() && next.makesPods() {
-			e.Offers[0].Labels = rolled(e.Labels, workload.Offers[0].Labels, next.Offers[0].Labels)
+			e.Offers[0].Labels = labelsAfterRollout(e.Labels, workload.Offers[0].Labels, next.Offers[0].Labels)
 		}
 		all = append(all, e)
 	}
 	return append(all, applied...)
 }
 
-// rolled keeps the labels that a pod has from elsewhere than its template.
-func rolled(pod, oldTemplate, newTemplate map[string]string) map[string]string {
+// labelsAfterRollout returns the new template's labels, plus the pod's labels that did not come from the old template.
+func labelsAfterRollout(pod, oldTemplate, newTemplate map[string]string) map[string]string {
 	next := map[string]string{}
 	for key, value := range pod {
 		if _, templated := oldTemplate[key]; !templated {
@@ -42,7 +42,8 @@ func (e *Entry) clone() *Entry {
 	copies := map[*Candidate]*Candidate{}
 	for _, offer := range e.Offers {
 		c := *offer
-		c.Object, copies[offer] = &clone, &c
+		c.Object = &clone
+		copies[offer] = &c
 		clone.Offers = append(clone.Offers, &c)
 	}
 	for _, use := range e.Uses {

@@ -25,10 +25,10 @@ type Candidate struct {
 	runtime runtimeLabels
 }
 
-// IsRunning reports whether the candidate is a pod in a cluster, and not a plan for one.
+// IsRunning reports whether the candidate is a pod in a cluster, as opposed to a template or a manifest.
 func (c *Candidate) IsRunning() bool { return c.Object.Live && c.Object.IsPod() }
 
-// fit says whether labels meet a term. Of a template that is not always known.
+// fit says whether labels meet a term. For a pod template, the answer may be unknown until the pods exist.
 type fit int
 
 const (
@@ -44,7 +44,7 @@ func fitIf(condition bool) fit {
 	return fails
 }
 
-// runtimeLabels are the keys that a workload's pods gain, each with a test of a value.
+// runtimeLabels maps each label key that Kubernetes adds to a workload's pods to a test of whether a value is possible.
 type runtimeLabels map[string]func(workload *Entry, value string) fit
 
 func anyValue(keys ...string) runtimeLabels {
@@ -81,11 +81,13 @@ func isJobName(workload *Entry, value string) fit {
 var (
 	deploymentLabels  = anyValue("pod-template-hash")
 	daemonSetLabels   = anyValue("controller-revision-hash", "pod-template-generation")
+	cloneSetLabels    = anyValue("controller-revision-hash", "pod-template-hash", "apps.kruise.io/cloneset-instance-id")
 	statefulSetLabels = runtimeLabels{
 		"statefulset.kubernetes.io/pod-name": isNumbered, "apps.kubernetes.io/pod-index": isNumber, "controller-revision-hash": unknowable,
 	}
 	jobLabels = runtimeLabels{
-		"job-name": isJobName, "batch.kubernetes.io/job-name": isJobName, "controller-uid": unknowable, "batch.kubernetes.io/controller-uid": unknowable,
+		"job-name": isJobName, "batch.kubernetes.io/job-name": isJobName,
+		"controller-uid": unknowable, "batch.kubernetes.io/controller-uid": unknowable,
 	}
 	// ambientKeys may be on any pod: they come from its node, or from Istio's injector.
 	ambientKeys = []string{
@@ -94,10 +96,10 @@ var (
 	}
 )
 
-// IsAmbient reports whether a pod gets the key from where it runs.
+// IsAmbient reports whether a pod gets the label from its node or from Istio's injector.
 func IsAmbient(key string) bool { return slices.Contains(ambientKeys, key) }
 
-// meets is apimachinery's matcher, but for the keys that the pods do not have yet.
+// meets is apimachinery's matcher, extended to the labels that pods get only when they are created.
 func (c *Candidate) meets(term *labels.Requirement) fit {
 	test := c.runtime[term.Key()]
 	if test == nil && c.Target == Pods && !c.IsRunning() && IsAmbient(term.Key()) {
@@ -138,5 +140,5 @@ func (c *Candidate) Unmet(selector labels.Selector) []labels.Requirement {
 	return slices.DeleteFunc(slices.Clone(TermsOf(selector)), func(term labels.Requirement) bool { return c.meets(&term) != fails })
 }
 
-// Gains reports whether the candidate's pods get the key only when they are made.
+// Gains reports whether the candidate's pods get the label only when they are created.
 func (c *Candidate) Gains(key string) bool { return c.runtime[key] != nil }

@@ -15,7 +15,9 @@ const (
 	ciliumAccount        = "io.cilium.k8s.policy.serviceaccount"
 )
 
-var ciliumPeers = []string{"ingress[*].fromEndpoints[*]", "ingressDeny[*].fromEndpoints[*]", "egress[*].toEndpoints[*]", "egressDeny[*].toEndpoints[*]"}
+var ciliumPeers = []string{
+	"ingress[*].fromEndpoints[*]", "ingressDeny[*].fromEndpoints[*]", "egress[*].toEndpoints[*]", "egressDeny[*].toEndpoints[*]",
+}
 
 func ciliumPolicy(scope Scope) row {
 	return func(r *reading, root node) {
@@ -23,7 +25,7 @@ func ciliumPolicy(scope Scope) row {
 			at := rule.key("endpointSelector")
 			r.ciliumSelector(at, Governs, scope)
 			if rule.exists() && !at.exists() && !rule.key("nodeSelector").exists() {
-				r.use(at, Governs, r.labelSelector(at)).Void = "Cilium refuses a rule with neither an endpointSelector nor a nodeSelector"
+				r.use(at, Governs, r.labelSelector(at)).Void = "Cilium rejects a rule with neither an endpointSelector nor a nodeSelector"
 			}
 			for _, path := range ciliumPeers {
 				for _, peer := range rule.all(path) {
@@ -34,12 +36,14 @@ func ciliumPolicy(scope Scope) row {
 	}
 }
 
-// ciliumSelector parts the terms on pods' labels from those on their namespace.
+// ciliumSelector separates the terms about pod labels from the terms about the pods' namespace.
 func (r *reading) ciliumSelector(at node, role Role, scope Scope) {
 	raw := r.rawSelector(at)
 	terms := raw.MatchExpressions
 	for _, key := range slices.Sorted(maps.Keys(raw.MatchLabels)) {
-		terms = append(terms, metav1.LabelSelectorRequirement{Key: key, Operator: metav1.LabelSelectorOpIn, Values: []string{raw.MatchLabels[key]}})
+		terms = append(terms, metav1.LabelSelectorRequirement{
+			Key: key, Operator: metav1.LabelSelectorOpIn, Values: []string{raw.MatchLabels[key]},
+		})
 	}
 	var pods, namespaces metav1.LabelSelector
 	for _, term := range terms {
@@ -54,12 +58,12 @@ func (r *reading) ciliumSelector(at node, role Role, scope Scope) {
 			term.Key = label
 			addTerm(&namespaces, term)
 		case strings.Contains(term.Key, ":") || strings.HasPrefix(term.Key, "io.cilium."):
-			return // a host, the world, or a cluster that may be another
+			return // the term selects a host, the outside world, or possibly another cluster
 		default:
 			addTerm(&pods, term)
 		}
 	}
-	// A namespaced policy's own endpoints are in its namespace, whatever it says.
+	// A namespaced policy applies only to endpoints in its own namespace, whatever its endpointSelector says.
 	if selector := r.selectorOf(at, namespaces); !selector.Empty() && (role == Admits || scope.All) {
 		scope = Scope{Selector: selector}
 	}

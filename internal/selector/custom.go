@@ -7,15 +7,18 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// podless are the API groups and kinds that describe no pods, though they come
-// with many applications. Of any other custom resource that cannot be known.
+// podless lists common API groups and kinds that never result in pods. Any other custom resource may result in pods.
 var podless = []string{
-	"cert-manager.io", "external-secrets.io", "bitnami.com", "traefik.io", "traefik.containo.us", "route.openshift.io", "security.openshift.io",
-	"projectcalico.org", "projectcontour.io", "configuration.konghq.com", "cilium.io", "kyverno.io", "gatekeeper.sh", "linkerd.io", "metallb.io",
+	"cert-manager.io", "external-secrets.io", "bitnami.com", "traefik.io", "traefik.containo.us",
+	"route.openshift.io", "security.openshift.io", "projectcalico.org", "projectcontour.io", "configuration.konghq.com",
+	"cilium.io", "kyverno.io", "gatekeeper.sh", "linkerd.io", "metallb.io",
 	"source.toolkit.fluxcd.io", "notification.toolkit.fluxcd.io", "image.toolkit.fluxcd.io", "secrets-store.csi.x-k8s.io",
-	"cloud.google.com", "networking.gke.io", "monitoring.googleapis.com", "telemetry.istio.io", "extensions.istio.io", "kustomize.config.k8s.io",
-	"PrometheusRule.monitoring.coreos.com", "Probe.monitoring.coreos.com", "AlertmanagerConfig.monitoring.coreos.com", "ScrapeConfig.monitoring.coreos.com",
-	"ServiceEntry.networking.istio.io", "ScaledObject.keda.sh", "TriggerAuthentication.keda.sh", "AnalysisTemplate.argoproj.io", "AppProject.argoproj.io",
+	"cloud.google.com", "networking.gke.io", "monitoring.googleapis.com",
+	"telemetry.istio.io", "extensions.istio.io", "kustomize.config.k8s.io",
+	"PrometheusRule.monitoring.coreos.com", "Probe.monitoring.coreos.com",
+	"AlertmanagerConfig.monitoring.coreos.com", "ScrapeConfig.monitoring.coreos.com",
+	"ServiceEntry.networking.istio.io", "ScaledObject.keda.sh", "TriggerAuthentication.keda.sh",
+	"AnalysisTemplate.argoproj.io", "AppProject.argoproj.io",
 }
 
 func mayMakePods(kind string) bool {
@@ -27,7 +30,7 @@ func mayMakePods(kind string) bool {
 		!slices.ContainsFunc(podless, func(name string) bool { return kind == name || strings.HasSuffix("."+group, "."+name) })
 }
 
-// readCustom reads a kind that is in no table. Its schema is unknown, so nothing in it is an error.
+// readCustom reads a kind that is neither built in nor declared. Its schema is unknown, so nothing in it is an error.
 func readCustom(r *reading, root node) {
 	defer func(before error) { r.err = before }(r.err)
 	spec := root.key("spec")
@@ -36,9 +39,10 @@ func readCustom(r *reading, root node) {
 		r.template(spec.key("template"), anyValue("pod-template-hash", "controller-revision-hash"))
 		return
 	}
-	r.detail().Operated, r.detail().Targets = true, spec.peekText("targetRef", "name")
+	r.detail().Operated = true
+	r.detail().Targets = spec.peekText("targetRef", "name")
 	r.searchSpec(spec, 0)
-	// The operator adds labels of its own, on which these rules may count.
+	// Drop the templates' placement rules: they may rely on labels that the operator adds.
 	r.entry.Uses = nil
 }
 

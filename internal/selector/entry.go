@@ -10,8 +10,8 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
-// Entry is the little that matters of one object. The object itself is not
-// kept, so a whole cluster fits in memory, and no secret can reach a report.
+// Entry holds the few parts of an object that selector checks need. The object itself is not kept, so a whole
+// cluster fits in memory, and no secret can reach a report.
 type Entry struct {
 	// Ref has the namespace "default" if the object needs one and names none.
 	Ref evidence.Ref
@@ -19,27 +19,28 @@ type Entry struct {
 	Kind   string
 	At     evidence.Location
 	Labels labels.Set
-	// Namespace is where the object is taken to be. Unplaced says that this is a guess.
+	// Namespace is the namespace that the checks use for the object. Unplaced says that Namespace is a guess.
 	Namespace string
 	Unplaced  bool
-	// Live says that the object was read from an API server, at first or second hand.
+	// Live says that the object came from an API server, directly or through a dump.
 	Live bool
 	// Unit is the input that the object came from, and Release its Helm release, if known.
 	Unit    *Unit
 	Release string
 
-	// Hook says that it is made anew at every install and upgrade, and runs only then.
+	// Hook says that the object is a Helm or Argo CD hook, which is recreated at every install and upgrade and runs
+	// only then.
 	Hook bool
 	// Test says that the hook is one of Helm's tests.
 	Test bool
-	// Batch says that its pods run to an end, and Idle that it runs none at present.
+	// Batch says that the object's pods run to completion. Idle says that it runs no pods at present.
 	Batch, Idle bool
 	// Ready is set for a pod that would get traffic.
 	Ready bool
 
 	Uses   []*Use
 	Offers []*Candidate
-	// Detail is never nil. Most entries share an empty one.
+	// Detail is never nil. Most entries share one empty Detail.
 	*Detail
 
 	controller Key
@@ -47,30 +48,30 @@ type Entry struct {
 	Owner *Entry
 }
 
-// Detail is what few objects have.
+// Detail holds the fields that few objects need.
 type Detail struct {
 	// Accepts holds, by rule, the reasons given in annotations.
 	Accepts map[string]string
 	// Replaced says that a tool deletes and creates the object, and never updates it.
 	Replaced bool
 	Fixed    []Fixed
-	// Claims are the labels of a StatefulSet's claim templates.
+	// Claims are the labels of a StatefulSet's volumeClaimTemplates.
 	Claims []*Candidate
 
-	// Operated says that this is a resource from which an operator may make pods
-	// and Services. SpecLabels are the entries of all label maps in its spec.
+	// Operated says that the object is a custom resource for which an operator may create pods and Services.
+	// SpecLabels are the entries of all label maps in its spec.
 	Operated   bool
 	SpecLabels map[string][]string
-	// Targets names the workload on which such a resource acts, and of which it may make copies.
+	// Targets names the workload that the custom resource acts on, and that its operator may copy.
 	Targets string
 
-	// TargetPorts are a Service's, if it names them all.
+	// TargetPorts are the names of a Service's target ports. They are set only if every target port is a name.
 	TargetPorts []string
-	// borrows names the Deployment whose template a Rollout uses.
-	borrows string
-	routes  []subset
-	grants  Grants
-	binding *binding
+	// workloadRef names the Deployment whose template a Rollout uses.
+	workloadRef string
+	routes      []subset
+	grants      Grants
+	binding     *binding
 }
 
 var noDetail = &Detail{}
@@ -81,7 +82,7 @@ type Key struct{ Kind, Namespace, Name string }
 // Key identifies the entry.
 func (e *Entry) Key() Key { return Key{e.Kind, e.Namespace, e.Ref.Name} }
 
-// IsPod reports whether the entry is a pod and not something that makes pods.
+// IsPod reports whether the entry is a Pod, as opposed to a workload that creates pods.
 func (e *Entry) IsPod() bool { return e.Kind == "Pod" }
 
 // Controller names the controlling owner, whether or not it was read.
@@ -89,7 +90,7 @@ func (e *Entry) Controller() (Key, bool) {
 	return Key{e.controller.Kind, e.Namespace, e.controller.Name}, e.controller.Name != ""
 }
 
-// Workload is what a pod or a revision belongs to, or else the entry itself.
+// Workload returns the topmost workload that owns a pod or a ReplicaSet, or else the entry itself.
 func (e *Entry) Workload() *Entry {
 	workload := e
 	for owner := e.Owner; owner != nil; owner = owner.Owner {
@@ -104,7 +105,8 @@ func (e *Entry) makesPods() bool {
 	return len(e.Offers) > 0 && e.Offers[0].Target == Pods && !e.Operated
 }
 
-// CannotMiss reports whether the object could have had a selector that misses, and was written with none, or one for all.
+// CannotMiss reports whether the object is a Service, policy or monitor whose manifest has no selector, or a
+// selector that matches everything.
 func (e *Entry) CannotMiss() bool {
 	_, group, _ := strings.Cut(e.Kind, ".")
 	return !e.Live && e.Uses == nil && (e.Kind == "Service" || builtin[e.Kind] != nil && slices.Contains(policyGroups, group))
@@ -125,14 +127,15 @@ type Unit struct {
 	// Number tells units apart, from 1. Name is its path below the one that was given.
 	Number int
 	Name   string
-	// Alone says that it is not known to be installed together with the others.
+	// Alone says that the input is not known to be installed together with the other inputs.
 	Alone bool
-	// Cluster says that it holds all there is, and not only what someone wrote down.
+	// Cluster says that the input is a live cluster, and so holds every object, which manifests may not.
 	Cluster bool
 }
 
 // Use is one selector of one object.
 type Use struct {
+	// Holder is the object that has the selector.
 	Holder   *Entry
 	Field    string
 	At       evidence.Finder
@@ -144,7 +147,7 @@ type Use struct {
 	Void string
 	// Template is the pod that a workload's selector or a placement rule belongs to.
 	Template *Candidate
-	// Required says that a placement rule is not a mere preference.
+	// Required says that a placement rule is a hard requirement, not a preference.
 	Required bool
 	// Writer is the field manager that owns the selector, if that is recorded.
 	Writer *Writer
@@ -152,7 +155,7 @@ type Use struct {
 	subset subset
 }
 
-// IsVersionOf reports whether two selectors of two versions of an object have the same job.
+// IsVersionOf reports whether u and other are the same selector in two versions of an object.
 func (u *Use) IsVersionOf(other *Use) bool {
 	return u.subset == other.subset && (u.Role == Subsets || u.Field == other.Field)
 }
@@ -163,25 +166,25 @@ type Writer struct {
 	Time    time.Time
 }
 
-// Scope is the namespaces in which a selector looks. The zero value is its holder's.
+// Scope is the namespaces in which a selector looks. The zero value means the holder's namespace.
 type Scope struct {
 	All bool
-	// Names and Selector add up.
+	// The scope is the union of Names and the namespaces that Selector matches.
 	Names    []string
 	Selector labels.Selector
-	// meshWide says that in the mesh's root namespace the selector looks everywhere.
+	// meshWide says that the selector applies to all namespaces if its holder is in the mesh's root namespace.
 	meshWide bool
 }
 
 // IsOwn reports whether the scope is the holder's namespace, by default.
 func (s Scope) IsOwn() bool { return !s.All && s.Names == nil && s.Selector == nil }
 
-// Only returns the selector with some of its terms.
+// Only returns a copy of the selector that has only the given terms.
 func (u *Use) Only(terms []labels.Requirement) *Use {
 	return u.with(func(u *Use) { u.Selector = labels.NewSelector().Add(terms...) })
 }
 
-// with amends a copy, since an entry can be in several inventories.
+// with changes a copy of the selector, because an entry can be in several inventories.
 func (u *Use) with(amend func(*Use)) *Use {
 	amended := *u
 	amend(&amended)

@@ -14,13 +14,13 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
-// Fixed is a field that the API server refuses to change, leaf by leaf.
+// Fixed is an immutable field, stored as its leaf values.
 type Fixed struct {
 	Field  string
 	At     evidence.Finder
 	leaves map[string]leaf
-	// lapsed says that the next version may differ after all.
-	lapsed bool
+	// mayChange says that the next version may differ after all, as with a suspended Job.
+	mayChange bool
 }
 
 type leaf struct {
@@ -28,7 +28,7 @@ type leaf struct {
 	label, value string
 }
 
-// Change is one leaf of a fixed field that differs between two versions.
+// Change is one leaf of an immutable field that differs between two versions.
 type Change struct {
 	Path string
 	// Label is the key if the leaf is a label, and only then are Old and New given.
@@ -36,7 +36,7 @@ type Change struct {
 	Added, Removed  bool
 }
 
-// defaults are what the API server fills in. To spell one out changes nothing.
+// defaults are the values that the API server fills in. Writing a default explicitly is not a change.
 var defaults = map[string][]string{
 	"volumeMode": {"Filesystem"}, "podManagementPolicy": {"OrderedReady"}, "apiVersion": {"v1"}, "kind": {"PersistentVolumeClaim"},
 	"dnsPolicy": {"ClusterFirst"}, "schedulerName": {"default-scheduler"}, "terminationGracePeriodSeconds": {"30"},
@@ -84,7 +84,7 @@ func (f *Fixed) collect(at node) {
 	case nil:
 	default:
 		value := canonical(at)
-		// Most fields are the same when they are zero as when they are absent. An empty class means none.
+		// For most fields, the zero value is the same as no value. An empty storageClassName differs: it means no class.
 		isZero := value == "" && key != "storageClassName" || at.value == false || at.value == int64(0)
 		if !isZero && !slices.Contains(defaults[key], value) {
 			f.leaves[at.field] = leaf{value: value}
@@ -92,7 +92,7 @@ func (f *Fixed) collect(at node) {
 	}
 }
 
-// canonical writes 1Gi and 1024Mi alike.
+// canonical gives equal quantities, such as 1Gi and 1024Mi, the same text.
 func canonical(at node) string {
 	text := fmt.Sprint(at.value)
 	if number, isFloat := at.value.(float64); isFloat {
@@ -100,7 +100,8 @@ func canonical(at node) string {
 	}
 	// Parsing an exponent takes time and memory in proportion to its value.
 	const longestQuantity = 24
-	isQuantity := strings.Contains(at.field, ".resources.") || strings.HasSuffix(at.field, ".sizeLimit") || strings.HasSuffix(at.field, ".divisor")
+	isQuantity := strings.Contains(at.field, ".resources.") ||
+		strings.HasSuffix(at.field, ".sizeLimit") || strings.HasSuffix(at.field, ".divisor")
 	if !isQuantity || len(text) > longestQuantity || hugeExponent.MatchString(text) {
 		return text
 	}
@@ -112,11 +113,11 @@ func canonical(at node) string {
 
 var hugeExponent = regexp.MustCompile(`[eE][-+]?\d{3}`)
 
-// Changes compares a fixed field with its earlier version. A webhook may have
-// added to a live object's pod spec, so what only that has does not count.
+// Changes compares an immutable field with its earlier version. A webhook may have added to a live object's pod
+// spec, so a leaf that only the live pod spec has is not a change.
 func (f Fixed) Changes(old *Entry) []Change {
 	i := slices.IndexFunc(old.Fixed, func(other Fixed) bool { return other.Field == f.Field })
-	if i < 0 || old.Fixed[i].lapsed {
+	if i < 0 || old.Fixed[i].mayChange {
 		return nil
 	}
 	before := old.Fixed[i].leaves
@@ -138,7 +139,7 @@ func (f Fixed) Changes(old *Entry) []Change {
 	return changes
 }
 
-// IsFixed reports whether the API server refuses to change the selector.
+// IsFixed reports whether the selector is immutable.
 func (u *Use) IsFixed() bool {
 	return u.Role == Owns && (strings.HasSuffix(u.Holder.Kind, ".apps") || u.Holder.Kind == "Job.batch")
 }

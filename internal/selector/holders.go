@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-// An empty selector that stands for everything is recorded only where that can do harm.
+// An empty selector that matches everything is recorded only where matching everything can do harm.
 
 func readService(r *reading, root node) {
 	r.offer(&Candidate{Target: Services, Labels: r.entry.Labels}, root.get("metadata.labels"))
@@ -26,11 +26,11 @@ func readService(r *reading, root node) {
 	}
 }
 
-func readBudget(r *reading, root node) {
+func readPDB(r *reading, root node) {
 	at := root.get("spec.selector")
 	use := r.use(at, Protects, r.labelSelector(at))
 	if !at.exists() {
-		use.Void = "a budget without a selector covers no pod"
+		use.Void = "a PodDisruptionBudget without a selector covers no pod"
 	} else if use.Selector.Empty() && r.entry.Ref.APIVersion == "policy/v1beta1" {
 		use.Void = "in policy/v1beta1 an empty selector covers no pod"
 	}
@@ -50,7 +50,7 @@ func readNetworkPolicy(r *reading, root node) {
 	}
 }
 
-// namespaceScope reads a namespaceSelector: nil is the holder's own, and empty is all.
+// namespaceScope reads a namespaceSelector. Nil means the holder's namespace, and empty means all namespaces.
 func (r *reading) namespaceScope(at node) Scope {
 	if !at.exists() {
 		return Scope{}
@@ -76,11 +76,12 @@ func monitorOf(target Target) row {
 		}
 		use := r.use(at, Scrapes, selector)
 		use.Target = target
-		if use.Scope.All = namespaces.peek("any") == true; !use.Scope.All {
+		use.Scope.All = namespaces.peek("any") == true
+		if !use.Scope.All {
 			use.Scope.Names = namespaces.key("matchNames").texts()
 		}
 		if !at.exists() {
-			use.Void = "the API server refuses a monitor without a selector"
+			use.Void = "the API server rejects a monitor without a selector"
 		}
 	}
 }

@@ -18,7 +18,12 @@ type index struct {
 }
 
 func newIndex() *index {
-	return &index{byLabel: map[[2]string][]*Candidate{}, gaining: map[string][]*Candidate{}, byKey: map[string][]*Candidate{}, byName: map[string][]*Candidate{}}
+	return &index{
+		byLabel: map[[2]string][]*Candidate{},
+		gaining: map[string][]*Candidate{},
+		byKey:   map[string][]*Candidate{},
+		byName:  map[string][]*Candidate{},
+	}
 }
 
 func indexAt[K comparable](indexes map[K]*index, key K) *index {
@@ -44,7 +49,7 @@ func (x *index) add(c *Candidate) {
 	}
 }
 
-// shortlist is a set of candidates, in parts that have none in common.
+// shortlist is a set of candidates, stored as disjoint lists.
 type shortlist [][]*Candidate
 
 func (s shortlist) size() int {
@@ -55,7 +60,8 @@ func (s shortlist) size() int {
 	return n
 }
 
-// shortlists gives, for each term that asks for a key or a value, all who may have it. The shortest is first.
+// shortlists returns, for each term that requires a key or a value, the candidates that may meet the term. The
+// shortest list is first.
 func (x *index) shortlists(terms []labels.Requirement) []shortlist {
 	var lists []shortlist
 	for i := range terms {

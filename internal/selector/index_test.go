@@ -57,25 +57,37 @@ func TestIndexAgreesWithApimachinery(t *testing.T) {
 		var entries []*Entry
 		add := func(object any) {
 			e := must(reader.Read(must(runtime.DefaultUnstructuredConverter.ToUnstructured(object)), nil))
-			e.Unit, entries = unit, append(entries, e)
+			e.Unit = unit
+			entries = append(entries, e)
 		}
 		namespaces := map[string]labels.Set{}
 		for _, name := range someValues[1:] {
 			namespaces[name] = labels.Merge(randomLabels(r, 3), labels.Set{corev1.LabelMetadataName: name})
-			add(&corev1.Namespace{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"}, ObjectMeta: metav1.ObjectMeta{Name: name, Labels: namespaces[name]}})
+			add(&corev1.Namespace{
+				TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"},
+				ObjectMeta: metav1.ObjectMeta{Name: name, Labels: namespaces[name]},
+			})
 		}
 		var pods []metav1.ObjectMeta
 		for i := range 40 {
-			pods = append(pods, metav1.ObjectMeta{Name: fmt.Sprint(i), UID: "u", Namespace: pick(r, someValues[1:]), Labels: randomLabels(r, 5)})
+			pods = append(pods, metav1.ObjectMeta{
+				Name: fmt.Sprint(i), UID: "u", Namespace: pick(r, someValues[1:]), Labels: randomLabels(r, 5),
+			})
 			add(&corev1.Pod{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}, ObjectMeta: pods[i]})
 		}
 		peers := map[string]networkingv1.NetworkPolicyPeer{}
 		for i := range 40 {
-			peer := networkingv1.NetworkPolicyPeer{PodSelector: randomSelector(r), NamespaceSelector: pick(r, []*metav1.LabelSelector{nil, {}, randomSelector(r)})}
+			peer := networkingv1.NetworkPolicyPeer{
+				PodSelector:       randomSelector(r),
+				NamespaceSelector: pick(r, []*metav1.LabelSelector{nil, {}, randomSelector(r)}),
+			}
 			peers[fmt.Sprint(i)] = peer
 			add(&networkingv1.NetworkPolicy{
-				TypeMeta: metav1.TypeMeta{APIVersion: "networking.k8s.io/v1", Kind: "NetworkPolicy"}, ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint(i), Namespace: pick(r, someValues[1:])},
-				Spec: networkingv1.NetworkPolicySpec{Ingress: []networkingv1.NetworkPolicyIngressRule{{From: []networkingv1.NetworkPolicyPeer{peer}}}},
+				TypeMeta:   metav1.TypeMeta{APIVersion: "networking.k8s.io/v1", Kind: "NetworkPolicy"},
+				ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint(i), Namespace: pick(r, someValues[1:])},
+				Spec: networkingv1.NetworkPolicySpec{
+					Ingress: []networkingv1.NetworkPolicyIngressRule{{From: []networkingv1.NetworkPolicyPeer{peer}}},
+				},
 			})
 		}
 
@@ -84,7 +96,8 @@ func TestIndexAgreesWithApimachinery(t *testing.T) {
 			var want, got []string
 			peer := peers[use.Holder.Ref.Name]
 			for _, pod := range pods {
-				inScope := peer.NamespaceSelector == nil && pod.Namespace == use.Holder.Namespace || must(metav1.LabelSelectorAsSelector(peer.NamespaceSelector)).Matches(namespaces[pod.Namespace])
+				inScope := peer.NamespaceSelector == nil && pod.Namespace == use.Holder.Namespace ||
+					must(metav1.LabelSelectorAsSelector(peer.NamespaceSelector)).Matches(namespaces[pod.Namespace])
 				if inScope && must(metav1.LabelSelectorAsSelector(peer.PodSelector)).Matches(labels.Set(pod.Labels)) {
 					want = append(want, pod.Name)
 				}

@@ -10,7 +10,7 @@ import (
 // Kinship says whether two objects belong to the same instance of an application.
 type Kinship int
 
-// The kinships.
+// The values of Kinship.
 const (
 	UnknownInstance Kinship = iota
 	SameInstance
@@ -23,12 +23,12 @@ var (
 	tracks = []string{"stable", "canary", "beta", "preview"}
 )
 
-// KinMarks are what Kin compares, the best evidence first. Each may be "".
+// KinMarks are the values that identify an object's instance, with the most reliable first. Each may be "".
 type KinMarks [6]string
 
 const ownerMark = 1
 
-// MarksOf returns an object's marks.
+// MarksOf returns the values that identify an object's instance.
 func MarksOf(e *Entry) KinMarks {
 	own := e.ownLabels()
 	marks := KinMarks{e.Release, "", e.Labels[instanceKeys[0]], e.Labels[instanceKeys[1]], own[instanceKeys[0]], own[instanceKeys[1]]}
@@ -38,8 +38,8 @@ func MarksOf(e *Entry) KinMarks {
 	return marks
 }
 
-// Kin compares two objects by the best evidence that both have: their Helm
-// release, their owner, their labels, or those of their pods.
+// Kin says whether two objects belong to the same instance. It uses the first of these that both objects have: a
+// Helm release, an owner, an instance label, or an instance label on their pods.
 func Kin(a, b *Entry) Kinship {
 	x, y := MarksOf(a), MarksOf(b)
 	for i := range x {
@@ -60,7 +60,10 @@ func Kin(a, b *Entry) Kinship {
 
 // Instance names the instance that the entry belongs to, or is "".
 func (e *Entry) Instance() string {
-	for _, name := range []string{e.Release, e.Labels[instanceKeys[0]], e.Labels[instanceKeys[1]], e.ownLabels()[instanceKeys[0]], e.ownLabels()[instanceKeys[1]]} {
+	own := e.ownLabels()
+	for _, name := range []string{
+		e.Release, e.Labels[instanceKeys[0]], e.Labels[instanceKeys[1]], own[instanceKeys[0]], own[instanceKeys[1]],
+	} {
 		if name != "" {
 			return name
 		}
@@ -68,7 +71,7 @@ func (e *Entry) Instance() string {
 	return ""
 }
 
-// AreOtherApplications reports whether two objects name applications, and not the same one.
+// AreOtherApplications reports whether both objects have an application name label, and the names differ.
 func AreOtherApplications(a, b *Entry) bool {
 	name := func(e *Entry) string {
 		return cmp.Or(e.ownLabels()["app.kubernetes.io/name"], e.ownLabels()["app"], e.Labels["app.kubernetes.io/name"])
@@ -94,13 +97,12 @@ func (e *Entry) topOwner() Key {
 	return top
 }
 
-// AreTogether reports whether two objects are known to be installed side by side.
-// Two definitions of one object are alternatives.
+// AreTogether reports whether two objects are known to be installed together. Two definitions of the same object never are.
 func AreTogether(a, b *Entry) bool {
 	return a.Key() != b.Key() && (a.Unit == b.Unit || a.Unit.Cluster || b.Unit.Cluster || !a.Unit.Alone && !b.Unit.Alone)
 }
 
-// SharePods reports whether one of two workloads hands its pods over to the other.
+// SharePods reports whether two entries are the same workload, or a Rollout and the Deployment that it takes over.
 func SharePods(a, b *Entry) bool {
-	return a.Workload() == b.Workload() || a.borrows == b.Ref.Name || b.borrows == a.Ref.Name
+	return a.Workload() == b.Workload() || a.workloadRef == b.Ref.Name || b.workloadRef == a.Ref.Name
 }

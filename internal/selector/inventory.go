@@ -11,10 +11,10 @@ import (
 // Inventory is a set of objects that exist together, indexed by their labels.
 type Inventory struct {
 	Entries []*Entry
-	// Uses are the selectors that are in force. Those that pods and revisions
-	// have from their workload stand once, as the workload's.
+	// Uses are the selectors that are in force. A selector that pods or ReplicaSets copy from their workload is
+	// listed only for the workload.
 	Uses []*Use
-	// Hostless are the subsets that get traffic, of hosts that are not Services with a selector here.
+	// Hostless are the Istio subsets that get traffic, but whose host is not a Service with a selector in this inventory.
 	Hostless []*Use
 
 	byKey     map[Key][]*Entry
@@ -22,17 +22,17 @@ type Inventory struct {
 	// byNamespace and everywhere hold the same candidates.
 	byNamespace map[place]*index
 	everywhere  func() map[Target]*index
-	// operated are, by namespace, the resources from which an operator may make pods.
+	// operated are, by namespace, the custom resources for which an operator may create pods.
 	operated       map[string]operated
 	running        map[*Entry][]*Candidate
 	namespaces     []*Entry
 	permissions    func() permissions
-	budgeted       func() map[*Entry]bool
+	coveredByPDB   func() map[*Entry]bool
 	namespaceIndex func() *index
 	undeclared     func() []string
 
-	// hasAlternatives says that some inputs are not installed together. defined has
-	// the inputs and the folders of each object that is defined more than once.
+	// hasAlternatives says that some inputs are not installed together. defined holds the inputs and the folders of
+	// each object that is defined more than once.
 	hasAlternatives bool
 	defined         map[definition]bool
 	groupings       groupings
@@ -40,7 +40,7 @@ type Inventory struct {
 	splits sync.Map
 }
 
-// origin is an input, and the place from which it has an object.
+// origin is an input, and the file position from which the input read an object.
 type origin struct {
 	unit *Unit
 	at   evidence.Location
@@ -68,7 +68,7 @@ func NewInventory(entries []*Entry) *Inventory {
 		inv.noteDefinition(e)
 	}
 	var all []*Candidate
-	speaksFor := map[Key]bool{}
+	hasListedPod := map[Key]bool{}
 	for _, e := range entries {
 		if e.Operated {
 			here := inv.operated[e.Namespace]
@@ -79,10 +79,10 @@ func NewInventory(entries []*Entry) *Inventory {
 			inv.namespaces = append(inv.namespaces, e)
 		}
 		owner, owned := e.Controller()
-		isCopy := e.Workload() != e && slices.Contains(stampedKinds, e.Kind) || owned && e.IsPod() && speaksFor[owner]
+		isCopy := e.Workload() != e && slices.Contains(templatedKinds, e.Kind) || owned && e.IsPod() && hasListedPod[owner]
 		if !isCopy {
 			inv.Uses = append(inv.Uses, e.Uses...)
-			speaksFor[owner] = speaksFor[owner] || e.IsPod()
+			hasListedPod[owner] = hasListedPod[owner] || e.IsPod()
 		}
 		if e.IsPod() || !isCopy && !isRevision(e) {
 			all = append(all, inv.offersOf(e)...)
@@ -103,22 +103,24 @@ func NewInventory(entries []*Entry) *Inventory {
 		}
 		return byTarget
 	})
-	inv.permissions, inv.budgeted = sync.OnceValue(inv.findPermissions), sync.OnceValue(inv.findBudgeted)
-	inv.namespaceIndex, inv.undeclared = sync.OnceValue(inv.indexNamespaces), sync.OnceValue(inv.findUndeclared)
+	inv.permissions = sync.OnceValue(inv.findPermissions)
+	inv.coveredByPDB = sync.OnceValue(inv.findCoveredByPDB)
+	inv.namespaceIndex = sync.OnceValue(inv.indexNamespaces)
+	inv.undeclared = sync.OnceValue(inv.findUndeclared)
 	inv.Uses = inv.resolveMesh(inv.Uses)
 	return inv
 }
 
-// stampedKinds are made from another workload's template, and add nothing to it.
-var stampedKinds = []string{"Pod", "ReplicaSet.apps", "ReplicationController", "Job.batch"}
+// templatedKinds are created from another workload's template, and add nothing to that template.
+var templatedKinds = []string{"Pod", "ReplicaSet.apps", "ReplicationController", "Job.batch"}
 
-// A Deployment's old ReplicaSets will never make a pod again.
+// isRevision reports whether e is a Deployment's ReplicaSet. An old ReplicaSet will never create a pod again.
 func isRevision(e *Entry) bool {
 	return e.Kind == "ReplicaSet.apps" && e.controller.Kind == "Deployment.apps"
 }
 
 func (inv *Inventory) offersOf(e *Entry) []*Candidate {
-	if e.borrows != "" && len(e.Offers) > 0 {
+	if e.workloadRef != "" && len(e.Offers) > 0 {
 		return []*Candidate{inv.borrowedTemplate(e.Offers[0])}
 	}
 	return e.Offers
@@ -131,7 +133,8 @@ func (inv *Inventory) link(e *Entry) {
 	}
 	owner := inv.Find(key)
 	// A dump of Deployments and pods leaves out the ReplicaSets between them.
-	if name, hashed := strings.CutSuffix(key.Name, "-"+e.Labels["pod-template-hash"]); owner == nil && hashed && key.Kind == "ReplicaSet.apps" {
+	name, hashed := strings.CutSuffix(key.Name, "-"+e.Labels["pod-template-hash"])
+	if owner == nil && hashed && key.Kind == "ReplicaSet.apps" {
 		owner = inv.Find(Key{"Deployment.apps", key.Namespace, name})
 	}
 	for above := owner; above != nil; above = above.Owner {
@@ -142,7 +145,7 @@ func (inv *Inventory) link(e *Entry) {
 	e.Owner = owner
 }
 
-// Find returns an object, or nil. Of several definitions the last counts, as when they are applied.
+// Find returns an object, or nil. If the object has several definitions, the last one wins, as with kubectl apply.
 func (inv *Inventory) Find(key Key) *Entry {
 	if found := inv.byKey[key]; len(found) > 0 {
 		return found[len(found)-1]
@@ -150,7 +153,7 @@ func (inv *Inventory) Find(key Key) *Entry {
 	return nil
 }
 
-// WorkloadNamed returns a lasting workload of a built-in kind, or nil.
+// WorkloadNamed returns the Deployment, StatefulSet or DaemonSet with the name, or nil. Hooks do not count.
 func (inv *Inventory) WorkloadNamed(namespace, name string) *Entry {
 	for _, kind := range []string{"Deployment.apps", "StatefulSet.apps", "DaemonSet.apps"} {
 		if e := inv.Find(Key{kind, namespace, name}); e != nil && e.makesPods() && !e.Hook {
@@ -163,8 +166,8 @@ func (inv *Inventory) WorkloadNamed(namespace, name string) *Entry {
 // Running lists a workload's pods in the cluster.
 func (inv *Inventory) Running(workload *Entry) []*Candidate { return inv.running[workload] }
 
-// Earlier lists the definitions of an object that a later one may follow: that of
-// the input with the same name, as with overlays, or else any.
+// Earlier lists the definitions in this inventory that e may replace. It prefers the definition from the input with
+// the same name as e's input, such as the same overlay. Otherwise it lists all definitions.
 func (inv *Inventory) Earlier(e *Entry) []*Entry {
 	all := inv.byKey[e.Key()]
 	if i := slices.IndexFunc(all, func(old *Entry) bool { return old.Unit.Name == e.Unit.Name }); i >= 0 {

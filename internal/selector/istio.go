@@ -74,8 +74,8 @@ func (s subset) in(namespace string) routedSubset {
 	}
 }
 
-// resolveMesh gives Istio's selectors the scope that only other objects can tell.
-// A subset that gets no traffic may wait for its pods, and is left out.
+// resolveMesh sets the scopes of Istio's selectors, which depend on other objects. It drops a subset that gets no
+// traffic, because the subset's pods may be deployed later.
 func (inv *Inventory) resolveMesh(uses []*Use) []*Use {
 	routed := map[routedSubset]bool{}
 	roots := map[string]bool{"istio-system": true}
@@ -103,7 +103,8 @@ func (inv *Inventory) resolveMesh(uses []*Use) []*Use {
 				continue
 			}
 			use = use.with(func(u *Use) {
-				u.Selector, u.Scope = u.Selector.Add(TermsOf(service.Use("spec.selector").Selector)...), Scope{Names: []string{service.Namespace}}
+				u.Selector = u.Selector.Add(TermsOf(service.Use("spec.selector").Selector)...)
+				u.Scope = Scope{Names: []string{service.Namespace}}
 			})
 		}
 		resolved = append(resolved, use)

@@ -9,15 +9,15 @@ import (
 	"k8s.io/apimachinery/pkg/selection"
 )
 
-// Manifests are only a part of a cluster, so a selector that matches nothing in
-// them may be meant for something else. Likeness is the evidence that it is not.
+// Manifests are only a part of a cluster, so a selector that matches nothing in them may be meant for an object
+// elsewhere. A close resemblance to an object in the manifests is evidence that the selector is a mistake.
 
-// Words that are shorter than this are alike by chance.
+// Words shorter than shortestWord often resemble each other by chance.
 const shortestWord = 5
 
-// IsSlip reports whether every term that fails would hold but for a misspelling or a wrong key.
+// IsSlip reports whether a misspelling or a wrong key explains every unmet term.
 func (m Miss) IsSlip() bool {
-	return len(m.Unmet) > 0 && !slices.ContainsFunc(m.Unmet, func(term labels.Requirement) bool { return !m.Nearest.slips(&term) })
+	return len(m.Unmet) > 0 && !slices.ContainsFunc(m.Unmet, func(term labels.Requirement) bool { return !m.Nearest.isTypo(&term) })
 }
 
 // IsPartial reports whether the nearest candidate has some value that the selector asks for.
@@ -32,18 +32,21 @@ func (m Miss) OnlyLacksKeys() bool {
 	return m.IsPartial() && !slices.ContainsFunc(m.Unmet, func(term labels.Requirement) bool { return m.Nearest.Labels.Has(term.Key()) })
 }
 
-// OnlyExcludes reports whether all that fails are terms that rule the nearest candidate out.
+// OnlyExcludes reports whether every unmet term is a NotIn term.
 func (m Miss) OnlyExcludes() bool {
-	return len(m.Unmet) > 0 && !slices.ContainsFunc(m.Unmet, func(term labels.Requirement) bool { return term.Operator() != selection.NotIn })
+	return len(m.Unmet) > 0 &&
+		!slices.ContainsFunc(m.Unmet, func(term labels.Requirement) bool { return term.Operator() != selection.NotIn })
 }
 
-// Resembles reports whether the selector's values point at the nearest candidate.
+// Resembles reports whether the selector's values suggest that the nearest candidate was meant.
 func (m Miss) Resembles() bool {
-	return m.IsPartial() || slices.ContainsFunc(m.Unmet, func(term labels.Requirement) bool { return m.Nearest.slips(&term) || m.Nearest.echoes(&term) })
+	return m.IsPartial() || slices.ContainsFunc(m.Unmet, func(term labels.Requirement) bool {
+		return m.Nearest.isTypo(&term) || m.Nearest.hasSimilarValue(&term)
+	})
 }
 
-// echoes reports whether a wanted value is a part of the candidate's own or of its name, or the other way round.
-func (c *Candidate) echoes(term *labels.Requirement) bool {
+// hasSimilarValue reports whether a wanted value is a part of the candidate's label value or name, or the other way round.
+func (c *Candidate) hasSimilarValue(term *labels.Requirement) bool {
 	own := c.Labels[term.Key()]
 	return slices.ContainsFunc(Wanted(term), func(value string) bool {
 		isCut := min(len(own), len(value)) >= shortestWord && (strings.HasPrefix(own, value) || strings.HasPrefix(value, own))
@@ -56,7 +59,8 @@ func (m Miss) IsNamesake() bool {
 	return m.Nearest != nil && AreRelated(m.Holder.Ref.Name, m.Nearest.Object.Workload().Ref.Name)
 }
 
-func (c *Candidate) slips(term *labels.Requirement) bool {
+// isTypo reports whether the term misspells the candidate's label value, or has the right value under the wrong key.
+func (c *Candidate) isTypo(term *labels.Requirement) bool {
 	own, hasKey := c.Labels[term.Key()]
 	return slices.ContainsFunc(Wanted(term), func(value string) bool {
 		if !IsTelling(value) {
@@ -74,7 +78,7 @@ func (c *Candidate) slips(term *labels.Requirement) bool {
 	})
 }
 
-// IsTelling is false of values that unrelated labels have in common.
+// IsTelling reports whether a label value is distinctive. Unrelated labels often share values such as "true".
 func IsTelling(value string) bool {
 	return len(value) > 1 && !slices.Contains([]string{"true", "false", "yes", "no", "enabled", "helm", "default"}, strings.ToLower(value))
 }
@@ -89,7 +93,7 @@ func isMisspelling(a, b string) bool {
 	for a != "" && b != "" && a[0] == b[0] {
 		a, b = a[1:], b[1:]
 	}
-	// A last letter of its own is a name, as in zone-a and zone-b.
+	// Names that differ only in the last letter, such as zone-a and zone-b, differ on purpose.
 	if len(a) == 1 && len(b) == 1 {
 		return false
 	}
@@ -100,14 +104,14 @@ func isMisspelling(a, b string) bool {
 	return (swapped || len(a) <= 1 && len(b) <= 1) && !strings.ContainsAny(a+b, "0123456789")
 }
 
-// Words cuts a name at its punctuation.
+// Words splits a name at its punctuation.
 func Words(name string) []string {
 	return strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }
 
-// Phrases lists every run of a name's words, joined with spaces. Those are the names that it holds.
+// Phrases lists every run of consecutive words in a name, joined with spaces.
 func Phrases(name string) (phrases []string) {
-	const most = 32 // no name has more, and the work grows with the cube
+	const most = 32 // real names have fewer words, and the work is cubic in their number
 	words := Words(name)
 	words = words[:min(len(words), most)]
 	for from := range words {
@@ -118,10 +122,10 @@ func Phrases(name string) (phrases []string) {
 	return phrases
 }
 
-// AreRelated reports whether the words of one name stand in the other.
+// AreRelated reports whether either name contains the words of the other name.
 func AreRelated(a, b string) bool { return Holds(a, b) || Holds(b, a) }
 
-// Holds reports whether the words of part stand in name, together and in order.
+// Holds reports whether name contains the words of part, consecutively and in order.
 func Holds(name, part string) bool {
 	spaced := func(text string) string { return " " + strings.Join(Words(text), " ") + " " }
 	return len(Words(part)) > 0 && strings.Contains(spaced(name), spaced(part))

@@ -18,12 +18,14 @@ func (inv *Inventory) Captures(u *Use) iter.Seq[*Candidate] {
 	return inv.matches(u, fits, fits, u.Holder)
 }
 
-// CapturesInAnyInput is Captures with the definitions that are shadowed for this holder. It is the same for equal questions.
+// CapturesInAnyInput is like Captures, but includes the definitions that are shadowed for the holder. Selectors with
+// the same Question get the same result.
 func (inv *Inventory) CapturesInAnyInput(u *Use) iter.Seq[*Candidate] {
 	return inv.matches(u, fits, fits, nil)
 }
 
-// matches is told how well the labels and the namespace must fit, and whose nearer definitions count.
+// matches yields the candidates whose labels fit at least as well as labelFit, and whose namespace fits at least as
+// well as scopeFit. If holder is not nil, it skips the definitions that are shadowed for holder.
 func (inv *Inventory) matches(u *Use, labelFit, scopeFit fit, holder *Entry) iter.Seq[*Candidate] {
 	return func(yield func(*Candidate) bool) {
 		if u.Void != "" {
@@ -33,7 +35,8 @@ func (inv *Inventory) matches(u *Use, labelFit, scopeFit fit, holder *Entry) ite
 		for _, x := range inv.indexesOf(u, scopeFit) {
 			for _, part := range x.shortlists(terms)[0] {
 				for _, c := range inv.nearestOf(part, holder) {
-					if c.fit(terms) >= labelFit && inv.covers(u, c.Object.Namespace) >= scopeFit && (holder == nil || !inv.IsShadowed(c.Object, holder)) && !yield(c) {
+					if c.fit(terms) >= labelFit && inv.covers(u, c.Object.Namespace) >= scopeFit &&
+						(holder == nil || !inv.IsShadowed(c.Object, holder)) && !yield(c) {
 						return
 					}
 				}
@@ -48,7 +51,7 @@ type Question struct {
 	namespace, terms, rest string
 }
 
-// Question is the same for selectors that ask the same.
+// Question returns a key that is equal for selectors with the same target, terms and scope.
 func (u *Use) Question() Question {
 	q := Question{u.Target, u.Holder.Namespace, u.Selector.String(), u.Void}
 	if !u.Scope.IsOwn() {
@@ -57,13 +60,13 @@ func (u *Use) Question() Question {
 	return q
 }
 
-// View is the same for selectors that match the same, and whose holders are installed together.
+// View is a key that is equal for selectors that match the same candidates, and whose holders are installed together.
 type View struct {
 	Question
 	unit *Unit
 }
 
-// ViewOf tells inputs apart only if they can be alternatives to each other.
+// ViewOf returns the selector's View. The View includes the input only if some inputs are alternatives to each other.
 func (inv *Inventory) ViewOf(u *Use) View {
 	if inv.hasAlternatives {
 		return View{u.Question(), u.Holder.Unit}
@@ -81,14 +84,15 @@ func (inv *Inventory) Match(u *Use, test func(*Candidate) bool) *Candidate {
 	return nil
 }
 
-// apiServerLabels are those of the Service that every cluster has in "default".
+// apiServerLabels are the labels of the "kubernetes" Service, which every cluster has in "default".
 var apiServerLabels = labels.Set{"component": "apiserver", "provider": "kubernetes"}
 
-// IsSatisfied reports whether the selector has something to act on. A hook's
-// pods come and go, so they serve only another hook and their own rules. A
-// template's unknown hash is no longer unknown once its pods run.
+// IsSatisfied reports whether the selector has something to act on. A hook's pods are short-lived, so they satisfy
+// only the selectors of hooks. Once a workload has running pods, their labels decide a term that the template leaves
+// open, such as pod-template-hash.
 func (inv *Inventory) IsSatisfied(u *Use) bool {
-	if names, named := u.Namespaces(); u.Target == Services && u.Void == "" && u.Selector.Matches(apiServerLabels) && (!named || slices.Contains(names, "default")) {
+	names, named := u.Namespaces()
+	if u.Target == Services && u.Void == "" && u.Selector.Matches(apiServerLabels) && (!named || slices.Contains(names, "default")) {
 		return true
 	}
 	terms := TermsOf(u.Selector)
@@ -103,8 +107,8 @@ func (inv *Inventory) IsSatisfied(u *Use) bool {
 	return false
 }
 
-// SplitsVersions reports whether a key is all that parts the selector's pods from
-// those of another workload, as with two versions that run side by side.
+// SplitsVersions reports whether only the key separates the selector's pods from the pods of another workload, as
+// when two versions run at the same time.
 func (inv *Inventory) SplitsVersions(u *Use, key string) bool {
 	rest := slices.DeleteFunc(slices.Clone(TermsOf(u.Selector)), func(term labels.Requirement) bool { return term.Key() == key })
 	question := [2]any{inv.ViewOf(u.Only(rest)), key}
@@ -125,19 +129,19 @@ func (inv *Inventory) SplitsVersions(u *Use, key string) bool {
 	return splits
 }
 
-// HasBudget reports whether a disruption budget covers any of a workload's pods.
-func (inv *Inventory) HasBudget(workload *Entry) bool { return inv.budgeted()[workload] }
+// HasBudget reports whether a PodDisruptionBudget covers any of a workload's pods.
+func (inv *Inventory) HasBudget(workload *Entry) bool { return inv.coveredByPDB()[workload] }
 
-func (inv *Inventory) findBudgeted() map[*Entry]bool {
-	budgeted, seen := map[*Entry]bool{}, map[View]bool{}
+func (inv *Inventory) findCoveredByPDB() map[*Entry]bool {
+	coveredByPDB, seen := map[*Entry]bool{}, map[View]bool{}
 	for _, use := range inv.Uses {
 		if use.Role != Protects || seen[inv.ViewOf(use)] {
 			continue
 		}
 		seen[inv.ViewOf(use)] = true
 		for c := range inv.Captures(use) {
-			budgeted[c.Object.Workload()] = true
+			coveredByPDB[c.Object.Workload()] = true
 		}
 	}
-	return budgeted
+	return coveredByPDB
 }

@@ -21,16 +21,17 @@ type Miss struct {
 // in the input. A candidate that shares a rare label is always reached.
 const nearestLimit = 100
 
-// Miss says how nearly a selector matches.
+// Miss finds the candidate that the selector comes nearest to matching.
 func (inv *Inventory) Miss(u *Use) Miss {
 	best, least := Miss{Use: u}, math.MaxInt
 	consider := func(c *Candidate) {
-		// Of a running workload, the pods tell which hash it has.
+		// For a running workload, skip the template: only the pods show the actual hash.
 		unmet := c.Unmet(u.Selector)
-		if len(unmet) == 0 && !c.Object.Workload().Hook && !c.Object.Batch || inv.covers(u, c.Object.Namespace) == fails || inv.IsShadowed(c.Object, u.Holder) {
+		if len(unmet) == 0 && !c.Object.Workload().Hook && !c.Object.Batch ||
+			inv.covers(u, c.Object.Namespace) == fails || inv.IsShadowed(c.Object, u.Holder) {
 			return
 		}
-		if next := (Miss{u, c, unmet}); len(unmet)*slipDistance <= least {
+		if next := (Miss{u, c, unmet}); len(unmet)*typoDistance <= least {
 			if distance := next.distance(); distance < least || distance == least && next.compare(best) < 0 {
 				best, least = next, distance
 			}
@@ -64,12 +65,13 @@ func (inv *Inventory) Elsewhere(u *Use) *Candidate {
 	return nil
 }
 
-// AmongPods says how nearly a selector of Services matches pods, which is what it is often given.
+// AmongPods returns a pod that a selector of Services would match, or nil. Such selectors are often given pod labels
+// by mistake.
 func (inv *Inventory) AmongPods(u *Use) *Candidate {
 	return inv.Match(u.with(func(u *Use) { u.Target = Pods }), func(*Candidate) bool { return true })
 }
 
-// compare decides between two that are equally far.
+// compare breaks the tie between two misses with the same distance.
 func (m Miss) compare(other Miss) int {
 	flag := func(set bool) int { return int(fitIf(set)) }
 	return cmp.Or(
@@ -80,16 +82,16 @@ func (m Miss) compare(other Miss) int {
 	)
 }
 
-const slipDistance = 2
+const typoDistance = 2
 
-// distance counts a slip as half of a term that is plainly unmet, and an echo as a little less than one.
+// distance adds up the unmet terms. A typo counts half as much as an unrelated value, and a similar value three quarters.
 func (m Miss) distance() int {
 	distance := 0
 	for i := range m.Unmet {
 		switch {
-		case m.Nearest.slips(&m.Unmet[i]):
-			distance += slipDistance
-		case m.Nearest.echoes(&m.Unmet[i]):
+		case m.Nearest.isTypo(&m.Unmet[i]):
+			distance += typoDistance
+		case m.Nearest.hasSimilarValue(&m.Unmet[i]):
 			distance += 3
 		default:
 			distance += 4
@@ -98,7 +100,7 @@ func (m Miss) distance() int {
 	return distance
 }
 
-// sharedName counts the words with which the two names begin alike, and one more if they are equal.
+// sharedName counts the leading words that the holder's and the candidate's names share, plus one if the names are equal.
 func (m Miss) sharedName() int {
 	a, b := append(Words(m.Holder.Ref.Name), ""), append(Words(m.Nearest.Object.Ref.Name), "")
 	n := 0

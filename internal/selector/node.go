@@ -9,8 +9,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
-// node is a value in an object, with the way to it. Any field may be absent or
-// of the wrong type, and then reads as empty.
+// node is a value in an object, with its path. A field that is absent or of the wrong type reads as empty.
 type node struct {
 	value any
 	path  []string
@@ -31,7 +30,7 @@ func (n node) key(key string) node {
 	return node{n.peek(key), append(append(make([]string, 0, len(n.path)+1), n.path...), key), n.below(key)}
 }
 
-// peek reads a value without the cost of remembering the way to it.
+// peek reads a value without the cost of recording its path.
 func (n node) peek(keys ...string) any {
 	value := n.value
 	for _, key := range keys {
@@ -99,5 +98,5 @@ func (n node) texts() []string {
 	return texts
 }
 
-// Locator says where a field of the object in hand is written.
+// Locator says where a field of the object being read is written.
 type Locator func(path ...string) evidence.Finder

@@ -6,12 +6,12 @@ import (
 	"strings"
 )
 
-// operated are the resources of one namespace from which an operator may make pods and Services.
+// operated are the custom resources of one namespace for which an operator may create pods and Services.
 type operated struct {
 	all []*Entry
-	// byClue has the first few with each name, kind, and label in their spec.
+	// byClue holds the indexes of the first few resources with each name, kind, and spec label.
 	byClue map[string][]int
-	// typical are the first few of each kind.
+	// typical holds the indexes of the first few resources of each kind.
 	typical []int
 }
 
@@ -37,8 +37,8 @@ func (o *operated) add(e *Entry) {
 	o.all = append(o.all, e)
 }
 
-// Operated lists the resources in a namespace from which an operator may make what a selector misses.
-// Of very many it lists some of each kind, and those that the selector's names and labels point at.
+// Operated lists the custom resources in a namespace whose operator may create what a selector misses. If there are
+// very many, it lists a few of each kind, and the resources that share a name or a label with the selector.
 func (inv *Inventory) Operated(namespace string, m Miss) []*Entry {
 	o := inv.operated[namespace]
 	if len(o.all) <= nearestLimit {
@@ -51,7 +51,8 @@ func (inv *Inventory) Operated(namespace string, m Miss) []*Entry {
 	}
 	for _, term := range TermsOf(m.Selector) {
 		for _, value := range Wanted(&term) {
-			names, clues = append(names, value), append(clues, term.Key()+"="+value)
+			names = append(names, value)
+			clues = append(clues, term.Key()+"="+value)
 		}
 	}
 	for _, name := range names {

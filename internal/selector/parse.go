@@ -13,22 +13,22 @@ import (
 func (r *reading) labels(at node) labels.Set {
 	entries, isMap := at.value.(map[string]any)
 	if !isMap {
-		r.refuseScalar(at, "a map")
+		r.rejectIfPresent(at, "a map")
 		return nil
 	}
 	set := make(labels.Set, len(entries))
 	for key, value := range entries {
 		text, isText := value.(string)
 		if !isText && value != nil || isPlaceholder(key) || isPlaceholder(text) {
-			r.refuseLabels(at)
+			r.rejectLabels(at)
 		}
 		set[r.intern(key)] = r.intern(text)
 	}
 	return set
 }
 
-// refuseLabels names the first bad entry, so that the error is the same every time.
-func (r *reading) refuseLabels(at node) {
+// rejectLabels reports the first bad entry in key order, so that the error is the same every time.
+func (r *reading) rejectLabels(at node) {
 	for _, key := range at.keys() {
 		entry := at.key(key)
 		if _, isText := entry.value.(string); !isText && slices.Contains(selectorKeys, key) {
@@ -43,7 +43,7 @@ func (r *reading) refuseLabels(at node) {
 
 func isPlaceholder(text string) bool { return strings.ContainsAny(text, "{$") }
 
-func (r *reading) refuseScalar(at node, want string) {
+func (r *reading) rejectIfPresent(at node, want string) {
 	if at.exists() {
 		r.fail(at, "%s must be %s", at.field, want)
 	}
@@ -63,10 +63,10 @@ var selectorKeys = []string{"matchLabels", "matchExpressions"}
 
 func (r *reading) rawSelector(at node) metav1.LabelSelector {
 	if _, isMap := at.value.(map[string]any); !isMap {
-		r.refuseScalar(at, "a map")
+		r.rejectIfPresent(at, "a map")
 	}
 	for _, key := range at.keys() {
-		// A server that does not refuse the key drops it, and then selects everything.
+		// An API server that does not reject the unknown key drops it, and the selector then matches everything.
 		if !slices.Contains(selectorKeys, key) {
 			r.fail(at.key(key), "%s has the unknown key %q; labels go under matchLabels", at.field, key)
 		}
@@ -74,16 +74,16 @@ func (r *reading) rawSelector(at node) metav1.LabelSelector {
 	raw := metav1.LabelSelector{MatchLabels: r.labels(at.key("matchLabels"))}
 	expressions := at.key("matchExpressions")
 	if _, isList := expressions.value.([]any); !isList {
-		r.refuseScalar(expressions, "a list")
+		r.rejectIfPresent(expressions, "a list")
 	}
 	for _, term := range expressions.items() {
 		values := term.key("values")
 		if _, isList := values.value.([]any); !isList {
-			r.refuseScalar(values, "a list")
+			r.rejectIfPresent(values, "a list")
 		}
 		for _, value := range values.items() {
 			if _, isText := value.value.(string); !isText {
-				r.refuseScalar(value, "a string; put it in quotes")
+				r.rejectIfPresent(value, "a string; put it in quotes")
 			}
 		}
 		raw.MatchExpressions = append(raw.MatchExpressions, metav1.LabelSelectorRequirement{
@@ -111,7 +111,7 @@ func (r *reading) selectorOf(at node, raw metav1.LabelSelector) labels.Selector 
 	return selector.Add(terms...)
 }
 
-// equals validates each term once, since that takes two regular expressions.
+// equals builds the term key=value. It caches terms, because validating a term takes two regular expressions.
 func (rd *Reader) equals(key, value string) (labels.Requirement, error) {
 	if term, seen := rd.terms[[2]string{key, value}]; seen {
 		return term, nil
@@ -133,7 +133,7 @@ func TermsOf(selector labels.Selector) []labels.Requirement {
 	return terms
 }
 
-// Wanted lists the values of which a term asks for one, or nil if it is of another form.
+// Wanted lists the values that an = or In term accepts. It returns nil for any other operator.
 func Wanted(term *labels.Requirement) []string {
 	if op := term.Operator(); op != selection.Equals && op != selection.In {
 		return nil

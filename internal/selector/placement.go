@@ -15,7 +15,7 @@ func (r *reading) placement(spec node, pod *Candidate) {
 		use, narrowed := r.placementRule(constraint, Spreads, pod)
 		use.Required = constraint.peekText("whenUnsatisfiable") == "DoNotSchedule"
 		if use.Void == "" && use.Selector.Empty() && !narrowed {
-			use.Void = "a spread rule with an empty labelSelector counts no pod"
+			use.Void = "a topology spread constraint with an empty labelSelector counts no pod"
 		}
 	}
 }
@@ -25,18 +25,20 @@ func (r *reading) affinity(at node, role Role, pod *Candidate) {
 	for i, term := range append(required, at.all("preferredDuringSchedulingIgnoredDuringExecution[*].podAffinityTerm")...) {
 		use, _ := r.placementRule(term, role, pod)
 		use.Required = i < len(required)
-		if use.Scope = r.namespaceScope(term.key("namespaceSelector")); !use.Scope.All {
+		use.Scope = r.namespaceScope(term.key("namespaceSelector"))
+		if !use.Scope.All {
 			use.Scope.Names = term.key("namespaces").texts()
 		}
 	}
 }
 
-// placementRule also reports whether matchLabelKeys adds a term. mismatchLabelKeys
-// is left out: it is meant for other tenants, who need not be there yet.
+// placementRule records a rule, and reports whether matchLabelKeys adds a term to it. It ignores mismatchLabelKeys,
+// which selects the pods of other tenants, and those pods need not exist yet.
 func (r *reading) placementRule(term node, role Role, pod *Candidate) (use *Use, narrowed bool) {
 	at := term.key("labelSelector")
 	use = r.use(at, role, r.labelSelector(at))
-	if use.Template = pod; !at.exists() {
+	use.Template = pod
+	if !at.exists() {
 		use.Void = "a rule without a labelSelector matches no pod"
 	}
 	for _, key := range term.key("matchLabelKeys").texts() {

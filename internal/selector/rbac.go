@@ -2,8 +2,8 @@ package selector
 
 import "slices"
 
-// Grants are what a workload may do to pods. Some applications label their own, as
-// a database marks its leader, or start more. The only sign of that is the permission.
+// Grants are what RBAC lets a workload do to pods. Some applications label their own pods, as when a database marks
+// its leader, or create more pods. In manifests, the permission is the only sign of this.
 type Grants struct{ Label, Create bool }
 
 type binding struct {
@@ -14,7 +14,9 @@ type binding struct {
 func readRole(r *reading, root node) {
 	for _, rule := range root.key("rules").items() {
 		names := func(field string, wanted ...string) bool {
-			return slices.ContainsFunc(rule.key(field).texts(), func(text string) bool { return text == "*" || slices.Contains(wanted, text) })
+			return slices.ContainsFunc(rule.key(field).texts(), func(text string) bool {
+				return text == "*" || slices.Contains(wanted, text)
+			})
 		}
 		if names("apiGroups", "") && names("resources", "pods") {
 			r.detail().grants = r.detail().grants.with(Grants{Label: names("verbs", "patch", "update"), Create: names("verbs", "create")})
@@ -36,10 +38,10 @@ func (g Grants) with(more Grants) Grants {
 	return Grants{Label: g.Label || more.Label, Create: g.Create || more.Create}
 }
 
-// permissions are the grants of service accounts, and by namespace a workload that has each.
+// permissions holds the grants of each service account and, by namespace, a workload that has each grant.
 type permissions struct {
 	accounts            map[Key]Grants
-	spawners, labellers map[string]*Entry
+	creators, labellers map[string]*Entry
 }
 
 func (inv *Inventory) findPermissions() permissions {
@@ -67,7 +69,7 @@ func (inv *Inventory) findPermissions() permissions {
 		}
 		grants := p.of(e.Offers[0])
 		if grants.Create && !e.Batch {
-			p.spawners[e.Namespace] = e.Workload()
+			p.creators[e.Namespace] = e.Workload()
 		}
 		if grants.Label {
 			p.labellers[e.Namespace] = e.Workload()
@@ -77,7 +79,8 @@ func (inv *Inventory) findPermissions() permissions {
 }
 
 func (p permissions) of(c *Candidate) Grants {
-	return p.accounts[Key{Namespace: c.Object.Namespace, Name: c.account}].with(p.accounts[Key{Namespace: c.Object.Ref.Namespace, Name: c.account}])
+	return p.accounts[Key{Namespace: c.Object.Namespace, Name: c.account}].
+		with(p.accounts[Key{Namespace: c.Object.Ref.Namespace, Name: c.account}])
 }
 
 // Labeller returns a workload in the namespace that has the permission to change pods, or nil.
@@ -86,4 +89,6 @@ func (inv *Inventory) Labeller(namespace string) *Entry {
 }
 
 // Spawner returns a workload in the namespace that has the permission to create pods, or nil.
-func (inv *Inventory) Spawner(namespace string) *Entry { return inv.permissions().spawners[namespace] }
+func (inv *Inventory) Spawner(namespace string) *Entry {
+	return inv.permissions().creators[namespace]
+}

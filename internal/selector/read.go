@@ -14,11 +14,10 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
-// AcceptPrefix and a rule's id make the annotation that accepts its findings on an object.
+// AcceptPrefix, followed by a rule's id, is the annotation that accepts the rule's findings on an object.
 const AcceptPrefix = "daytwo/accept-"
 
-// Reader makes entries of objects. The zero value reads the built-in kinds. It is
-// not safe for use from several goroutines.
+// Reader converts objects to entries. The zero value reads the built-in kinds. A Reader is not safe for concurrent use.
 type Reader struct {
 	Table
 	// Thousands of pods repeat the same few strings and terms.
@@ -26,7 +25,7 @@ type Reader struct {
 	terms   map[[2]string]labels.Requirement
 }
 
-// reading is one object on its way into an entry. It keeps the first error.
+// reading is the state of converting one object to an entry. It keeps the first error.
 type reading struct {
 	*Reader
 	entry  *Entry
@@ -45,14 +44,16 @@ func (rd *Reader) Read(content map[string]any, locate Locator) (*Entry, error) {
 	r := &reading{Reader: rd, root: node{value: content}, locate: locate}
 	rows := r.identify()
 	metadata := r.root.key("metadata")
-	if r.checkShape(); rows == nil {
+	r.checkShape()
+	if rows == nil {
 		return nil, r.err
 	}
 	r.metadata(metadata)
 	for _, read := range rows {
 		read(r, r.root)
 	}
-	if r.entry.Test = isHelmTest(metadata.key("annotations")); r.entry.Test {
+	r.entry.Test = isHelmTest(metadata.key("annotations"))
+	if r.entry.Test {
 		r.entry.Uses, r.err = nil, nil
 	}
 	if metadata.key("deletionTimestamp").exists() {
@@ -71,7 +72,8 @@ func (r *reading) identify() []row {
 	if e.Ref.Name == "" {
 		e.Ref.Name = metadata.peekText("generateName") + "*"
 	}
-	r.entry, e.Kind = e, r.intern(cmp.Or(formerKinds[e.Ref.GroupKind()], e.Ref.GroupKind()))
+	e.Kind = r.intern(cmp.Or(formerKinds[e.Ref.GroupKind()], e.Ref.GroupKind()))
+	r.entry = e
 
 	var rows []row
 	for _, declared := range r.Workloads {
@@ -92,12 +94,12 @@ func (r *reading) identify() []row {
 	return rows
 }
 
-// checkShape refuses the slips that would make a workload or a selector vanish without a word.
+// checkShape rejects the mistakes that would make daytwo silently overlook a workload or a selector.
 func (r *reading) checkShape() {
 	e := r.entry
 	if builtin[e.Kind] != nil {
 		if _, isMap := r.root.peek("spec").(map[string]any); !isMap {
-			r.refuseScalar(r.root.key("spec"), "a map")
+			r.rejectIfPresent(r.root.key("spec"), "a map")
 		}
 		if stray := r.root.key("selector"); stray.exists() {
 			r.fail(stray, "selector belongs under spec")
@@ -108,15 +110,18 @@ func (r *reading) checkShape() {
 		r.fail(r.root.key("kind"), "%q is not the name of a kind", e.Ref.Kind)
 	}
 	written := schema.ParseGroupKind(e.Kind)
-	if meant := coreKinds()[strings.ToLower(written.Kind)]; meant != "" && (!strings.Contains(written.Group, ".") || written.Group == "networking.k8s.io") {
+	meant := coreKinds()[strings.ToLower(written.Kind)]
+	if meant != "" && (!strings.Contains(written.Group, ".") || written.Group == "networking.k8s.io") {
 		kind := schema.ParseGroupKind(meant)
-		r.fail(r.root.key("kind"), "there is no such kind in %s; %s is in %s", e.Ref.APIVersion, kind.Kind, kind.WithVersion("v1").GroupVersion())
+		r.fail(r.root.key("kind"), "there is no such kind in %s; %s is in %s",
+			e.Ref.APIVersion, kind.Kind, kind.WithVersion("v1").GroupVersion())
 	}
 }
 
 func (r *reading) metadata(metadata node) {
 	e := r.entry
-	e.At, e.Live = r.locate()(), metadata.key("uid").exists()
+	e.At = r.locate()()
+	e.Live = metadata.key("uid").exists()
 	if slices.Contains(clusterScoped, e.Kind) {
 		e.Ref.Namespace = ""
 	} else if e.Ref.Namespace == "" {
@@ -141,7 +146,8 @@ func (r *reading) annotations(annotations node) {
 	text := func(key string) string { return annotations.peekText(key) }
 	r.entry.Release = r.intern(text("meta.helm.sh/release-name"))
 	r.entry.Hook = text("helm.sh/hook") != "" || text("argocd.argoproj.io/hook") != "" && text("argocd.argoproj.io/hook") != "Skip"
-	if strings.Contains(text("argocd.argoproj.io/sync-options"), "Force=true") || strings.EqualFold(text("kustomize.toolkit.fluxcd.io/force"), "enabled") {
+	if strings.Contains(text("argocd.argoproj.io/sync-options"), "Force=true") ||
+		strings.EqualFold(text("kustomize.toolkit.fluxcd.io/force"), "enabled") {
 		r.detail().Replaced = true
 	}
 	if reasons := Accepts(entries); reasons != nil {
@@ -182,7 +188,7 @@ func (rd *Reader) intern(text string) string {
 	if rd.strings == nil {
 		rd.strings = map[string]string{}
 	}
-	// A key may be a part of a whole file, which must not stay in memory with it.
+	// The text may be a substring of a whole file. Copy it, so that the file can be freed.
 	text = strings.Clone(text)
 	rd.strings[text] = text
 	return text
@@ -208,7 +214,7 @@ func (r *reading) use(at node, role Role, selector labels.Selector) *Use {
 	return use
 }
 
-// writerOf finds the manager that wrote last, of those that own a part of a field.
+// writerOf returns the most recent writer among the field managers that own a part of the field.
 func (r *reading) writerOf(at node) *Writer {
 	var last *Writer
 	if r.root.peek("metadata", "managedFields") == nil {
@@ -217,7 +223,7 @@ func (r *reading) writerOf(at node) *Writer {
 	for _, record := range r.root.get("metadata.managedFields").items() {
 		owned, _ := record.peek("fieldsV1").(map[string]any)
 		for _, key := range at.path {
-			// What is owned whole, or item by item under keys, is not spelt out any further.
+			// Stop at a list index or at a field that is owned whole: managedFields does not list paths below either.
 			if key[0] <= '9' || owned != nil && len(owned) == 0 {
 				break
 			}

@@ -34,8 +34,8 @@ func (u *Use) StaysHome() bool {
 	return named && len(names) == 1 && (names[0] == u.Holder.Namespace || names[0] == u.Holder.Ref.Namespace)
 }
 
-// covers says whether a namespace is in a selector's scope. Without its
-// Namespace object, only the label with its name is known.
+// covers says whether a namespace is in a selector's scope. If the Namespace object was not read, only its
+// kubernetes.io/metadata.name label is known.
 func (inv *Inventory) covers(u *Use, namespace string) fit {
 	if u.Scope.Selector == nil || slices.Contains(u.Scope.Names, namespace) {
 		return fits
@@ -56,20 +56,22 @@ func (inv *Inventory) covers(u *Use, namespace string) fit {
 	return covered
 }
 
-// fewNamespaces is how many are worth searching one by one.
+// fewNamespaces is the most namespaces that are worth searching one by one.
 const fewNamespaces = 50
 
-// indexesOf has all the candidates whose namespace fits the selector's scope at least so well.
+// indexesOf returns indexes that hold every candidate whose namespace fits the selector's scope at least as well as least.
 func (inv *Inventory) indexesOf(u *Use, least fit) []*index {
 	var indexes []*index
 	names, named := u.Namespaces()
 	if !named && u.Scope.Selector != nil {
 		declared, unknown := inv.namespaceIndex().shortlists(TermsOf(u.Scope.Selector))[0], inv.undeclared()
-		// A namespace whose labels are unknown is sure to fit only a selector that asks about its name alone.
-		if least == fits && slices.ContainsFunc(TermsOf(u.Scope.Selector), func(t labels.Requirement) bool { return t.Key() != corev1.LabelMetadataName }) {
+		// A namespace whose labels are unknown is sure to fit only if the selector tests nothing but the name.
+		isOtherLabel := func(t labels.Requirement) bool { return t.Key() != corev1.LabelMetadataName }
+		if least == fits && slices.ContainsFunc(TermsOf(u.Scope.Selector), isOtherLabel) {
 			unknown = nil
 		}
-		if named = declared.size()+len(unknown) <= fewNamespaces; named {
+		named = declared.size()+len(unknown) <= fewNamespaces
+		if named {
 			names = slices.Concat(u.Scope.Names, unknown)
 			for _, c := range slices.Concat(declared...) {
 				names = append(names, c.Object.Ref.Name)
@@ -106,15 +108,16 @@ func (inv *Inventory) findUndeclared() (names []string) {
 	return slices.Compact(names)
 }
 
-// MislabelledNamespace finds a Namespace that a selector asks for by its name,
-// under a key that does not hold the name.
+// MislabelledNamespace finds a Namespace whose name the namespaceSelector uses as the value of a label that the
+// Namespace does not have.
 func (inv *Inventory) MislabelledNamespace(u *Use) *Entry {
 	if u.Scope.Selector == nil || inv.SelectsNamespace(u) {
 		return nil
 	}
 	for _, term := range TermsOf(u.Scope.Selector) {
 		for _, value := range Wanted(&term) {
-			if object := inv.Find(Key{Kind: "Namespace", Name: value}); object != nil && term.Key() != corev1.LabelMetadataName && !term.Matches(object.Labels) {
+			object := inv.Find(Key{Kind: "Namespace", Name: value})
+			if object != nil && term.Key() != corev1.LabelMetadataName && !term.Matches(object.Labels) {
 				return object
 			}
 		}
@@ -122,9 +125,10 @@ func (inv *Inventory) MislabelledNamespace(u *Use) *Entry {
 	return nil
 }
 
-// HangsOnNamespace reports whether the selector would match, if a namespace whose labels are unknown has the right ones.
+// HangsOnNamespace reports whether a match depends on the labels of a namespace whose Namespace object was not read.
 func (inv *Inventory) HangsOnNamespace(u *Use) bool {
-	return u.Scope.Selector != nil && len(inv.undeclared()) > 0 && inv.Match(u, func(c *Candidate) bool { return inv.covers(u, c.Object.Namespace) == mayFit }) != nil
+	return u.Scope.Selector != nil && len(inv.undeclared()) > 0 &&
+		inv.Match(u, func(c *Candidate) bool { return inv.covers(u, c.Object.Namespace) == mayFit }) != nil
 }
 
 // SelectsNamespace reports whether any of the Namespace objects is in scope.

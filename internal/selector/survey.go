@@ -7,11 +7,11 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
-// Survey is all that `daytwo check` has looked at.
+// Survey holds everything that `daytwo check` has read.
 type Survey struct {
 	// Now is what the paths or the cluster hold, or with both, the cluster once the paths are applied.
 	Now *Inventory
-	// Before is the earlier release, or the cluster that the paths would be applied to. It may be nil.
+	// Before is the previous release, or the cluster that the paths would be applied to. It may be nil.
 	Before *Inventory
 	Charts []Chart
 	// Cluster is nil unless one was read.
@@ -20,55 +20,55 @@ type Survey struct {
 	Audit *evidence.Audit
 	// Objects counts all that was read for Now, of any kind.
 	Objects int
-	// NotChecked are things that could not be looked at, in words.
+	// NotChecked has a sentence for each thing that could not be checked.
 	NotChecked []string
 	// Unbuilt are the kustomizations that would have to be downloaded.
 	Unbuilt []string
 }
 
-// Selectors counts those of the objects that Objects counts.
+// Selectors counts the selectors of the objects that Objects counts.
 func (s *Survey) Selectors() int {
 	n := 0
 	for _, use := range s.Now.Uses {
-		if s.isSubject(use.Holder) {
+		if s.isUnderCheck(use.Holder) {
 			n++
 		}
 	}
 	return n
 }
 
-// isSubject is false of the cluster to which paths are applied.
-func (s *Survey) isSubject(e *Entry) bool { return s.Before == nil || !e.Unit.Cluster }
+// isUnderCheck is false for the live objects of a cluster that the paths would be applied to.
+func (s *Survey) isUnderCheck(e *Entry) bool { return s.Before == nil || !e.Unit.Cluster }
 
-// Chart is one chart, rendered in two more ways. Either may be nil, and then a gap says why.
+// Chart is a chart rendered in two more ways, as Pair and Next. If either is nil, Survey.NotChecked says why.
 type Chart struct {
 	Unit *Unit
-	// Pair is the release and a second one, named Second, in the same namespace.
+	// Pair holds the release and a second release, named Second, in the same namespace.
 	Pair   *Inventory
 	Second string
-	// Clash names an object that both releases would make, which Helm refuses.
+	// Clash names an object that both releases would create, which Helm rejects.
 	Clash string
-	// Next is the release after its chart and application have had a new version.
+	// Next is the release rendered with a later chart version and appVersion.
 	Next *Inventory
 }
 
-// Cluster says how much of a cluster was seen.
+// Cluster says how much of a cluster was read.
 type Cluster struct {
-	// Namespaces were read, or all if there are none.
+	// Namespaces are the namespaces that were read. Nil means all.
 	Namespaces []string
-	// Unlisted says, by kind, why it could not be read. Incomplete says the same of a target's candidates.
+	// Unlisted says, by kind, why the kind could not be listed. Incomplete says, by target, why candidates may be missing.
 	Unlisted   map[string]string
 	Incomplete map[Target]string
 }
 
-// Unseen says why something that the selector matches could have gone unread, or "".
+// Unseen says why daytwo may not have read an object that the selector matches, or returns "".
 func (c *Cluster) Unseen(u *Use) string {
 	names, named := u.Namespaces()
 	switch {
 	case c.Incomplete[u.Target] != "":
 		return c.Incomplete[u.Target]
 	case c.Namespaces != nil && (!named || slices.ContainsFunc(names, c.Omits)):
-		return "it looks beyond the namespaces that were read; add --all-namespaces"
+		return "the selector looks beyond the namespaces that were read; add --all-namespaces"
 	case u.Scope.Selector != nil:
 		return c.Unlisted["Namespace"]
 	default:
@@ -76,13 +76,16 @@ func (c *Cluster) Unseen(u *Use) string {
 	}
 }
 
-// Omits reports whether a namespace went unread.
+// Omits reports whether a namespace was not read.
 func (c *Cluster) Omits(namespace string) bool {
 	return c.Namespaces != nil && !slices.Contains(c.Namespaces, namespace)
 }
 
-// RolesUnlisted says why it is not known what pods may do, or "".
+// RolesUnlisted says why the RBAC permissions of pods are unknown, or returns "".
 func (c *Cluster) RolesUnlisted() string {
 	const group = ".rbac.authorization.k8s.io"
-	return cmp.Or(c.Unlisted["Role"+group], c.Unlisted["RoleBinding"+group], c.Unlisted["ClusterRole"+group], c.Unlisted["ClusterRoleBinding"+group])
+	return cmp.Or(
+		c.Unlisted["Role"+group], c.Unlisted["RoleBinding"+group],
+		c.Unlisted["ClusterRole"+group], c.Unlisted["ClusterRoleBinding"+group],
+	)
 }

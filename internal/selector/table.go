@@ -16,7 +16,7 @@ type Role int
 // The roles.
 const (
 	Routes   Role = iota // a Service
-	Protects             // a disruption budget
+	Protects             // a PodDisruptionBudget
 	Governs              // a network or mesh policy
 	Scrapes              // a monitor
 	Owns                 // a workload, which must match its own template
@@ -26,7 +26,7 @@ const (
 	Attracts             // pod affinity
 	Repels               // pod anti-affinity
 	Spreads              // a topology spread constraint
-	Declared             // one that the user has named
+	Declared             // a selector that the user declared in daytwo.yaml
 )
 
 // Places reports whether the role is a rule for the scheduler.
@@ -41,12 +41,12 @@ const (
 	Services Target = "Service"
 )
 
-// A row reads what matters of one kind into its entry.
+// A row reads the relevant fields of one kind into an entry.
 type row func(r *reading, root node)
 
 var builtin = map[string]row{
 	"Service":                         readService,
-	"PodDisruptionBudget.policy":      readBudget,
+	"PodDisruptionBudget.policy":      readPDB,
 	"NetworkPolicy.networking.k8s.io": readNetworkPolicy,
 
 	"ServiceMonitor.monitoring.coreos.com": monitorOf(Services),
@@ -74,7 +74,7 @@ var builtin = map[string]row{
 	"CronJob.batch":                      readCronJob,
 	"Rollout.argoproj.io":                readRollout,
 	"DeploymentConfig.apps.openshift.io": workload{plain: true, optional: true, runtime: anyValue("deployment", "deploymentconfig")}.read,
-	"CloneSet.apps.kruise.io":            workload{runtime: anyValue("controller-revision-hash", "pod-template-hash", "apps.kruise.io/cloneset-instance-id")}.read,
+	"CloneSet.apps.kruise.io":            workload{runtime: cloneSetLabels}.read,
 	"DaemonSet.apps.kruise.io":           workload{runtime: daemonSetLabels}.read,
 	"StatefulSet.apps.kruise.io":         workload{runtime: statefulSetLabels}.read,
 
@@ -88,13 +88,13 @@ var builtin = map[string]row{
 	"ClusterRoleBinding.rbac.authorization.k8s.io": readBinding,
 }
 
-// Kinds that moved from one group to another are the same objects under both names.
+// formerKinds maps the old name of a kind that moved to another API group to its current name.
 var formerKinds = map[string]string{
 	"Deployment.extensions": "Deployment.apps", "DaemonSet.extensions": "DaemonSet.apps", "ReplicaSet.extensions": "ReplicaSet.apps",
 	"NetworkPolicy.extensions": "NetworkPolicy.networking.k8s.io", "DeploymentConfig": "DeploymentConfig.apps.openshift.io",
 }
 
-// coreKinds are those of Kubernetes itself, by their names in lower case.
+// coreKinds are the kinds of Kubernetes itself, by their names in lower case.
 var coreKinds = sync.OnceValue(func() map[string]string {
 	kinds := map[string]string{}
 	for kind := range builtin {
@@ -111,9 +111,10 @@ var (
 		"ClusterRole.rbac.authorization.k8s.io", "ClusterRoleBinding.rbac.authorization.k8s.io",
 	}
 	policyGroups = []string{"networking.k8s.io", "monitoring.coreos.com", "security.istio.io", "networking.istio.io", "cilium.io"}
-	podMakers    = []string{
+	podCreators  = []string{
 		"ReplicationController", "Deployment.apps", "StatefulSet.apps", "DaemonSet.apps", "CronJob.batch", "Job.batch", "ReplicaSet.apps",
-		"Rollout.argoproj.io", "DeploymentConfig.apps.openshift.io", "CloneSet.apps.kruise.io", "DaemonSet.apps.kruise.io", "StatefulSet.apps.kruise.io",
+		"Rollout.argoproj.io", "DeploymentConfig.apps.openshift.io",
+		"CloneSet.apps.kruise.io", "DaemonSet.apps.kruise.io", "StatefulSet.apps.kruise.io",
 		"Pod",
 	}
 )
@@ -140,8 +141,8 @@ type Table struct {
 	Compared bool
 }
 
-// Kinds lists what to fetch from a cluster. Selectors come before what they
-// select, so that whatever is made in between is no miss.
+// Kinds lists the kinds to fetch from a cluster. Kinds with selectors come before the kinds that they select, so
+// that an application created between two requests is not reported as a miss.
 func (t *Table) Kinds() []string {
 	kinds := slices.Sorted(maps.Keys(builtin))
 	if !t.Compared {
@@ -166,7 +167,7 @@ func (t *Table) Kinds() []string {
 	return slices.Compact(kinds)
 }
 
-// Declared lists, sorted, the kinds that the user has named.
+// Declared lists, sorted, the kinds that the user has declared.
 func (t *Table) Declared() []string {
 	var kinds []string
 	for _, declared := range t.Selectors {
@@ -184,5 +185,5 @@ func (t *Table) Supplies(kind string, target Target) bool {
 	if target == Services {
 		return kind == "Service"
 	}
-	return slices.Contains(podMakers, kind) || slices.ContainsFunc(t.Workloads, func(w DeclaredWorkload) bool { return w.Kind == kind })
+	return slices.Contains(podCreators, kind) || slices.ContainsFunc(t.Workloads, func(w DeclaredWorkload) bool { return w.Kind == kind })
 }

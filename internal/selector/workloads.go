@@ -8,12 +8,12 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-// ClaimTemplates is the field of a StatefulSet that can never change.
+// ClaimTemplates is a StatefulSet's immutable list of PersistentVolumeClaim templates.
 const ClaimTemplates = "spec.volumeClaimTemplates"
 
 // workload describes a kind that has a selector and a pod template in its spec.
 type workload struct {
-	// plain says that the selector is a map, and optional that it defaults to the template's labels.
+	// plain says that the selector is a map of labels. optional says that it defaults to the template's labels.
 	plain, optional bool
 	fixed           []string
 	runtime         runtimeLabels
@@ -42,7 +42,8 @@ func (w workload) read(r *reading, root node) {
 	}
 	r.fix(root, w.fixed...)
 	use := r.use(at, Owns, selector)
-	if use.Template = template; selector.Empty() {
+	use.Template = template
+	if selector.Empty() {
 		use.Void = "a workload must have a selector that is not empty"
 	}
 }
@@ -87,10 +88,12 @@ func readPod(r *reading, root node) {
 }
 
 func readStatefulSet(r *reading, root node) {
-	workload{fixed: []string{"spec.selector", ClaimTemplates, "spec.serviceName", "spec.podManagementPolicy"}, runtime: statefulSetLabels}.read(r, root)
+	fixed := []string{"spec.selector", ClaimTemplates, "spec.serviceName", "spec.podManagementPolicy"}
+	workload{fixed: fixed, runtime: statefulSetLabels}.read(r, root)
 	for _, at := range root.all(ClaimTemplates + "[*].metadata.labels") {
 		if set := r.labels(at); len(set) > 0 {
-			r.detail().Claims = append(r.detail().Claims, &Candidate{Object: r.entry, Field: at.field, At: r.locate(at.path...), Labels: set})
+			claim := &Candidate{Object: r.entry, Field: at.field, At: r.locate(at.path...), Labels: set}
+			r.detail().Claims = append(r.detail().Claims, claim)
 		}
 	}
 }
@@ -106,9 +109,10 @@ func readJob(r *reading, root node) {
 		r.fix(root, "spec.selector")
 	}
 	r.fix(root, "spec.template")
-	// A suspended Job's template may change, and one with a time to live may be gone.
+	// A suspended Job's template may change, and a Job with ttlSecondsAfterFinished may already be deleted.
 	if fixed := r.entry.Fixed; fixed != nil {
-		fixed[len(fixed)-1].lapsed = root.peek("spec", "suspend") == true || !r.entry.Live && root.get("spec.ttlSecondsAfterFinished").exists()
+		fixed[len(fixed)-1].mayChange = root.peek("spec", "suspend") == true ||
+			!r.entry.Live && root.get("spec.ttlSecondsAfterFinished").exists()
 	}
 }
 
@@ -127,7 +131,8 @@ func (r *reading) jobSpec(spec node) {
 	template := r.template(spec.key("template"), runtime)
 	if at := spec.key("selector"); manual || at.exists() && !r.entry.Live && !r.labelSelector(at).Empty() {
 		use := r.use(at, Owns, r.labelSelector(at))
-		if use.Template = template; !at.exists() {
+		use.Template = template
+		if !at.exists() {
 			use.Void = "a Job with manualSelector must have a selector"
 		}
 	}
@@ -154,10 +159,10 @@ func readRollout(r *reading, root node) {
 		workload{runtime: runtime}.read(r, root)
 		return
 	}
-	// The template is another workload's, and the selector is all that tells of it here.
+	// The template is in another workload. Until that workload is found, the selector stands in for the pods' labels.
 	at := root.get("spec.selector.matchLabels")
 	r.offer(&Candidate{Target: Pods, Labels: r.labels(at), runtime: runtime}, at)
-	r.detail().borrows = borrowed.peekText("name")
+	r.detail().workloadRef = borrowed.peekText("name")
 }
 
 func (d DeclaredWorkload) read(r *reading, root node) {
@@ -174,11 +179,11 @@ func (d DeclaredWorkload) read(r *reading, root node) {
 
 // borrowedTemplate gives a Rollout the labels of the Deployment that it refers to.
 func (inv *Inventory) borrowedTemplate(c *Candidate) *Candidate {
-	lender := inv.Find(Key{"Deployment.apps", c.Object.Namespace, c.Object.borrows})
-	if lender == nil || len(lender.Offers) == 0 {
+	deployment := inv.Find(Key{"Deployment.apps", c.Object.Namespace, c.Object.workloadRef})
+	if deployment == nil || len(deployment.Offers) == 0 {
 		return c
 	}
 	merged := *c
-	merged.Labels = labels.Merge(c.Labels, lender.Offers[0].Labels)
+	merged.Labels = labels.Merge(c.Labels, deployment.Offers[0].Labels)
 	return &merged
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
-// ReadAuditLog hands over the requests in a log with one audit.k8s.io/v1 event a
-// line, which may be gzipped. cut says that the last line was only half written.
+// ReadAuditLog calls visit for each request in a log that has one audit.k8s.io/v1 event per line. The log may be
+// gzipped. cut says that the last line was only partly written.
 func ReadAuditLog(ctx context.Context, path string, visit func(evidence.Request)) (cut bool, err error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -50,9 +50,9 @@ func ReadAuditLog(ctx context.Context, path string, visit func(evidence.Request)
 			if number > 1 && line[len(line)-1] != '\n' {
 				return true, nil
 			}
-			return false, fmt.Errorf("%s:%d: not an audit.k8s.io/v1 event; the log must have one, in JSON, on each line", path, number)
+			return false, fmt.Errorf("%s:%d: not an audit.k8s.io/v1 event; each line of the log must be one JSON event", path, number)
 		}
-		// A watch may have begun before the log does, or end after it.
+		// A watch may start before the log starts, or end after the log ends, so either of its stages counts.
 		if event.Stage == auditv1.StageResponseComplete || event.Stage == auditv1.StageResponseStarted && event.Verb == "watch" {
 			visit(evidence.RequestOf(&event))
 		}

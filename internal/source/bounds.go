@@ -10,10 +10,10 @@ import (
 	"strings"
 )
 
-// Bounds are the folders that a link or a path may lead to. Their links are resolved.
+// Bounds are the folders that a symlink or a path may lead to. Symlinks in the folders' own paths are already resolved.
 type Bounds []string
 
-// BoundsOf resolves some folders.
+// BoundsOf resolves the symlinks in some folders' paths.
 func BoundsOf(folders ...string) Bounds {
 	bounds := make(Bounds, len(folders))
 	for i, folder := range folders {
@@ -22,18 +22,19 @@ func BoundsOf(folders ...string) Bounds {
 	return bounds
 }
 
-// Contain reports whether a path, which need not exist, ends inside one of the folders.
-// A .git folder is outside, since it may hold the token with which it was cloned.
+// Contain reports whether a path, which need not exist, resolves to a place inside one of the folders. A .git folder
+// counts as outside, because it may hold the token that was used to clone the repository.
 func (b Bounds) Contain(path string) bool {
 	resolved := realPath(path)
 	return slices.ContainsFunc(b, func(folder string) bool {
 		below, err := filepath.Rel(folder, resolved)
-		return resolved != "" && err == nil && filepath.IsLocal(below) && !slices.Contains(strings.Split(strings.ToLower(below), string(filepath.Separator)), ".git")
+		return resolved != "" && err == nil && filepath.IsLocal(below) &&
+			!slices.Contains(strings.Split(strings.ToLower(below), string(filepath.Separator)), ".git")
 	})
 }
 
-// realPath follows the links in as much of a path as exists, and the links whose targets do not.
-// It is "", which lies inside nothing, for a path whose links cannot be followed.
+// realPath resolves the symlinks in the part of a path that exists, including symlinks whose targets do not exist.
+// If a symlink cannot be followed, it returns "", which no Bounds contain.
 func realPath(path string) string {
 	if !filepath.IsAbs(path) {
 		here, err := os.Getwd()
@@ -57,7 +58,8 @@ func realPath(path string) string {
 		if err != nil {
 			return filepath.Join(above, name)
 		}
-		if links++; !filepath.IsAbs(target) {
+		links++
+		if !filepath.IsAbs(target) {
 			target = above + string(filepath.Separator) + target
 		}
 		return follow(target)
@@ -65,8 +67,8 @@ func realPath(path string) string {
 	return follow(path)
 }
 
-// Repository is the git work tree that a folder lies in, or "". It goes by the path as it is
-// written. A home folder that is kept in git is not a project.
+// Repository returns the git work tree that contains a folder, or "". It does not resolve symlinks. A home folder
+// that is kept in git does not count.
 func Repository(dir string) string {
 	dir, err := filepath.Abs(dir)
 	home, _ := os.UserHomeDir()
@@ -78,12 +80,13 @@ func Repository(dir string) string {
 	return ""
 }
 
-var errOutside = errors.New("leads out of the repository and the folders that were named, which are the limit for links and paths; --root DIR adds a folder")
+var errOutside = errors.New("leads out of the repository and the folders that were named, " +
+	"which are the limit for links and paths; --root DIR adds a folder")
 
-// CheckNamed refuses a path that seems to lie in a repository, and that a link there leads out of it.
+// CheckNamed rejects a path that appears to be in a repository, but leaves the repository through a symlink.
 func (l *Loader) CheckNamed(path string) error {
 	absolute, _ := filepath.Abs(path) // without it there is no repository
-	// The link may lead into another repository, so the outer ones count too.
+	// The symlink may lead into another repository, so check every enclosing repository.
 	for repository := Repository(filepath.Dir(absolute)); repository != ""; repository = Repository(filepath.Dir(repository)) {
 		if !BoundsOf(append([]string{repository}, l.Roots...)...).Contain(path) {
 			return fmt.Errorf("%s: %w", path, errOutside)
@@ -92,7 +95,7 @@ func (l *Loader) CheckNamed(path string) error {
 	return nil
 }
 
-// Allow lets links and paths lead into the repositories of some paths, or where there is none, into the paths.
+// Allow lets symlinks and paths lead into the given paths, and into the repositories that contain them.
 func (l *Loader) Allow(paths ...string) {
 	l.bounds = append(l.bounds, BoundsOf(l.Roots...)...)
 	for _, path := range paths {

@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// pageSize is kubectl's.
+// pageSize is the page size that kubectl uses.
 const pageSize = 500
 
 // Cluster lists the objects of a live cluster. It does nothing else, and never lists Secrets.
@@ -27,8 +27,8 @@ type Cluster struct {
 
 	client    dynamic.Interface
 	resources map[string]servedKind
-	// silent are the API groups that did not say what they serve.
-	silent []string
+	// failedGroups are the API groups whose discovery failed.
+	failedGroups []string
 }
 
 type servedKind struct {
@@ -36,13 +36,14 @@ type servedKind struct {
 	namespaced bool
 }
 
-// ErrUnlisted says that the cluster works, but may hold objects of a kind that it will not list.
+// ErrUnlisted says that the cluster is reachable, but did not list a kind of which it may hold objects.
 var ErrUnlisted = errors.New("could not be listed")
 
 // Connect finds out what the cluster serves.
 func Connect(ctx context.Context, config *rest.Config) (*Cluster, error) {
 	config = rest.CopyConfig(config)
-	config.WarningHandler, config.QPS = rest.NoWarnings{}, -1 // requests are made one at a time
+	config.WarningHandler = rest.NoWarnings{}
+	config.QPS = -1 // requests are made one at a time
 	if config.Timeout == 0 {
 		config.Timeout = time.Minute
 	}
@@ -69,10 +70,10 @@ func connect(ctx context.Context, config *rest.Config) (*Cluster, error) {
 		return nil, err
 	}
 	for version := range failed {
-		c.silent = append(c.silent, version.Group)
+		c.failedGroups = append(c.failedGroups, version.Group)
 	}
 	for _, list := range lists {
-		version, _ := schema.ParseGroupVersion(list.GroupVersion) // discovery wrote it
+		version, _ := schema.ParseGroupVersion(list.GroupVersion) // discovery returns valid versions
 		c.APIVersions = append(c.APIVersions, list.GroupVersion)
 		for _, r := range list.APIResources {
 			c.APIVersions = append(c.APIVersions, list.GroupVersion+"/"+r.Kind)
@@ -102,12 +103,12 @@ func (c *Cluster) KindOf(resource schema.GroupResource) string {
 	return ""
 }
 
-// List hands over the objects of a kind, such as "Deployment.apps", page by page.
-// No namespaces means all. A kind that the cluster does not have has no objects.
+// List calls visit for each object of a kind, such as "Deployment.apps", page by page. No namespaces means all. A
+// kind that the cluster does not serve has no objects.
 func (c *Cluster) List(ctx context.Context, kind string, namespaces []string, visit func(Manifest) error) error {
 	served, known := c.resources[kind]
 	if !known {
-		if slices.Contains(c.silent, schema.ParseGroupKind(kind).Group) {
+		if slices.Contains(c.failedGroups, schema.ParseGroupKind(kind).Group) {
 			return fmt.Errorf("%s %w: its API does not answer", kind, ErrUnlisted)
 		}
 		return nil
@@ -145,7 +146,8 @@ func listPages(ctx context.Context, resource dynamic.ResourceInterface, visit fu
 				return err
 			}
 		}
-		if options.Continue = page.GetContinue(); options.Continue == "" {
+		options.Continue = page.GetContinue()
+		if options.Continue == "" {
 			return nil
 		}
 	}

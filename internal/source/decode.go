@@ -12,14 +12,15 @@ import (
 // document is a value in the types that unstructured objects use.
 type document struct {
 	value any
-	// first is the line on which it begins. line finds a field, or else the nearest one above it.
+	// first is the line on which the document begins. line returns the line of a field, or of its nearest ancestor.
 	first int
 	line  func(path []string) int
-	// canWait says that line holds on to little, and may be kept until a finding needs it.
-	canWait bool
+	// canDefer says that the line function retains little memory, so it may be kept until a finding needs it.
+	canDefer bool
 }
 
-// below has parsed the text for its lines, and a parsed text is too large to keep.
+// below returns the part of the document at path. It does not set canDefer: finding the part's first line parses the
+// text, and the parsed text is too large to keep.
 func (d document) below(value any, path ...string) document {
 	return document{value: value, first: d.line(path), line: func(rest []string) int { return d.line(slices.Concat(path, rest)) }}
 }
@@ -39,7 +40,7 @@ func (p parser) decode(in piece) (document, error) {
 	if err != nil {
 		return doc, fmt.Errorf("%s: %w", p.file, err)
 	}
-	doc.line, doc.canWait = in.kept.lineOf, true
+	doc.line, doc.canDefer = in.kept.lineOf, true
 	return doc, nil
 }
 
@@ -52,7 +53,8 @@ func decodeJSON(in piece) (document, error) {
 	case err != nil:
 		return doc, fmt.Errorf("line %d: a number is too large, or it is %w", in.line, errTooDeep)
 	case len(duplicates) > 0:
-		path := strings.FieldsFunc(duplicateField.ReplaceAllString(duplicates[0].Error(), "$1"), func(r rune) bool { return strings.ContainsRune(".[]", r) })
+		field := duplicateField.ReplaceAllString(duplicates[0].Error(), "$1")
+		path := strings.FieldsFunc(field, func(r rune) bool { return strings.ContainsRune(".[]", r) })
 		return doc, fmt.Errorf("line %d: %w", doc.line(path), duplicates[0])
 	}
 	return doc, nil

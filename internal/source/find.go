@@ -9,8 +9,8 @@ import (
 	"strings"
 )
 
-// Find lists what a path holds. Of the kustomizations in a folder it leaves out
-// those that are only parts of others. Call Allow first, with all the paths.
+// Find lists the inputs under a path. It leaves out kustomizations that are only bases or components of other
+// kustomizations. Call Allow first, with all the paths.
 func (l *Loader) Find(path string) ([]Input, error) {
 	inputs, err := l.find(path, true)
 	for _, in := range inputs {
@@ -42,15 +42,16 @@ func (l *Loader) find(path string, charts bool) ([]Input, error) {
 type walker struct {
 	*Loader
 	charts bool
-	// above are the folders on the way here, to which a link must not lead back.
+	// above are the ancestors of the current folder. A symlink back to an ancestor is skipped.
 	above  []string
 	visits map[string]int
 }
 
-// folder takes a chart or a kustomization as one input, and any other folder
-// file by file, with its subfolders. resolved is dir without its links.
+// folder returns a chart or a kustomization as one input. For any other folder, it returns each manifest file,
+// including the files in subfolders. resolved is dir with its symlinks resolved.
 func (w *walker) folder(dir, resolved string, found bool) ([]Input, error) {
-	if w.visits[resolved]++; w.visits[resolved] > maxVisits {
+	w.visits[resolved]++
+	if w.visits[resolved] > maxVisits {
 		return nil, fmt.Errorf("%s: %w", dir, errVisits)
 	}
 	w.above = append(w.above, resolved)
@@ -75,7 +76,8 @@ func (w *walker) folder(dir, resolved string, found bool) ([]Input, error) {
 		info, err := os.Stat(path)
 		isFolder, isArchive := err == nil && info.IsDir(), w.charts && strings.HasSuffix(path, ".tgz")
 		switch {
-		case strings.HasPrefix(entry.Name(), "."), !isFolder && !isArchive && !IsManifestFile(path), isFolder && slices.Contains(w.above, target):
+		case strings.HasPrefix(entry.Name(), "."), !isFolder && !isArchive && !IsManifestFile(path),
+			isFolder && slices.Contains(w.above, target):
 		case isLink && !w.bounds.Contain(target):
 			w.skipped = append(w.skipped, path)
 		case isFolder:
@@ -99,7 +101,8 @@ func IsManifestFile(path string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
 }
 
-// peek reads a small file that says what its folder is. It leaves it to the renderer to report a fault.
+// peek reads a small file such as Chart.yaml or kustomization.yaml. On any error it returns nil, and the renderer
+// reports the error later.
 func (l *Loader) peek(path string) []byte {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || !l.bounds.Contain(path) {
 		return nil

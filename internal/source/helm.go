@@ -23,7 +23,8 @@ func (l *Loader) isChart(dir string) bool {
 		return err == nil
 	}
 	var metadata struct{ Dependencies []any }
-	return has(chartFile) && (has("templates") || has("charts") || yaml.Unmarshal(l.peek(filepath.Join(dir, chartFile)), &metadata) == nil && len(metadata.Dependencies) > 0)
+	return has(chartFile) && (has("templates") || has("charts") ||
+		yaml.Unmarshal(l.peek(filepath.Join(dir, chartFile)), &metadata) == nil && len(metadata.Dependencies) > 0)
 }
 
 func isChartArchive(path string) bool {
@@ -32,14 +33,14 @@ func isChartArchive(path string) bool {
 		return false
 	}
 	defer func() { _ = file.Close() }()
-	files, _ := archive.LoadArchiveFiles(file) // any other archive gives none
+	files, _ := archive.LoadArchiveFiles(file) // an archive that is not a chart has no files
 	return slices.ContainsFunc(files, func(f *archive.BufferedFile) bool { return f.Name == chartFile })
 }
 
 // Release is what Helm is told when it renders a chart.
 type Release struct {
 	Name, Namespace string
-	// KubeVersion is by default that of the sandbox.
+	// KubeVersion defaults to the sandbox's Kubernetes version.
 	KubeVersion string
 	APIVersions []string
 	// Next renders the upgrade to a later version of the chart and of its application.
@@ -58,12 +59,12 @@ type HelmChart struct {
 // chartFacts is what is known of a chart before it is rendered.
 type chartFacts struct {
 	Name string
-	// Values are the chart's own, in JSON.
+	// Values are the chart's default values, in JSON.
 	Values []byte
 	CRDs   []renderedFile
 }
 
-// renderedFile is a file of a chart, with what it has rendered if it is a template.
+// renderedFile is a file of a chart. For a template, Output is the rendered text.
 type renderedFile struct {
 	Path   string
 	Text   []byte
@@ -92,14 +93,14 @@ func (c *HelmChart) run(ctx context.Context, release *Release) (outcome, error) 
 		c.loader.secrets().AddDefaults(own)
 	}
 	if err == nil && o.Failure != "" {
-		// Redacting comes first, since a value may have the spaces that are then taken out.
+		// Redact before collapsing whitespace, because a secret value may contain that whitespace.
 		message := YAMLError(errors.New(c.loader.secrets().Redact(o.Failure))).Error()
 		err = fmt.Errorf("%s: %s", c.job.Path, strings.Join(strings.Fields(message), " "))
 	}
 	return o, err
 }
 
-// Render hands over the objects that `helm template` would print, hooks and tests included.
+// Render calls visit for each object that `helm template` would print, including hooks and tests.
 func (c *HelmChart) Render(ctx context.Context, release Release, visit func(Manifest) error) error {
 	o, err := c.run(ctx, &release)
 	if err != nil {

@@ -32,7 +32,7 @@ var cheapFuncs = sync.OnceValue(func() texttemplate.FuncMap {
 	return funcs
 })
 
-// limitedFuncs count what one rendering asks for, so that a huge loop or string is refused before it is made.
+// limitedFuncs returns template functions that reject a huge loop or string before they allocate it.
 func (w *worker) limitedFuncs(release Release) texttemplate.FuncMap {
 	steps, repeated := 0.0, 0.0
 	untilStep := func(start, stop, step int) []int {
@@ -51,7 +51,8 @@ func (w *worker) limitedFuncs(release Release) texttemplate.FuncMap {
 	funcs["untilStep"] = untilStep
 	funcs["until"] = func(count int) []int { return untilStep(0, count, max(-1, min(count, 1))) }
 	funcs["repeat"] = func(count int, text string) string {
-		if repeated += float64(count) * float64(len(text)); repeated > maxOutput {
+		repeated += float64(count) * float64(len(text))
+		if repeated > maxOutput {
 			w.giveUp(errOutput)
 		}
 		return strings.Repeat(text, count)
@@ -59,4 +60,6 @@ func (w *worker) limitedFuncs(release Release) texttemplate.FuncMap {
 	return funcs
 }
 
-var sprigUntilStep = sync.OnceValue(func() func(int, int, int) []int { return sprig.TxtFuncMap()["untilStep"].(func(int, int, int) []int) })
+var sprigUntilStep = sync.OnceValue(func() func(int, int, int) []int {
+	return sprig.TxtFuncMap()["untilStep"].(func(int, int, int) []int)
+})

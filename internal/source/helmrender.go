@@ -25,7 +25,7 @@ import (
 	"k8s.io/component-base/version"
 )
 
-// What the renderer does with a chart.
+// This file holds the code that renders a chart in the renderer process.
 
 // loadedChart is the chart of the last job, with the user's values.
 type loadedChart struct {
@@ -50,7 +50,8 @@ func (w *worker) renderChart(j job) (o outcome) {
 	templates, size := map[string]template{}, 0
 	collectTemplates(w.chart.Chart, j.Path, templates)
 	for _, name := range slices.Sorted(maps.Keys(rendered)) {
-		if size += len(rendered[name]); size > maxOutput {
+		size += len(rendered[name])
+		if size > maxOutput {
 			return outcome{Limit: errOutput.Error()}
 		}
 		if !strings.HasSuffix(name, "NOTES.txt") {
@@ -93,7 +94,7 @@ func (w *worker) loadChart(j job) (o outcome) {
 	return o
 }
 
-// withoutGit keeps a chart at the top of a repository from reading the token with which that was cloned.
+// withoutGit stops a chart at the top of a repository from reading .git, which may hold the token used to clone it.
 func withoutGit(c *chart.Chart) {
 	c.Files = slices.DeleteFunc(c.Files, func(f *common.File) bool { return slices.Contains(strings.Split(f.Name, "/"), ".git") })
 	for _, dependency := range c.Dependencies() {
@@ -109,7 +110,8 @@ func ownValues(c *chart.Chart) []any {
 	return all
 }
 
-// linkOutOfChart names a link that Helm would follow out of the bounds, or is "". Helm has no way to refuse one.
+// linkOutOfChart returns a symlink that Helm would follow out of the bounds, or "". Helm has no option to reject
+// such a symlink.
 func (w *worker) linkOutOfChart(root string, bounds Bounds) string {
 	if !bounds.Contain(root) {
 		return root
@@ -131,7 +133,8 @@ func (w *worker) linkOutOfChart(root string, bounds Bounds) string {
 	var walk func(below string) string
 	walk = func(below string) string {
 		resolved := realPath(filepath.Join(root, below))
-		if visits[resolved]++; visits[resolved] > maxVisits {
+		visits[resolved]++
+		if visits[resolved] > maxVisits {
 			w.giveUp(errVisits)
 		}
 		entries, _ := os.ReadDir(filepath.Join(root, below)) // Helm reports what cannot be read
@@ -162,17 +165,18 @@ func (w *worker) renderRelease(release Release) (map[string]string, error) {
 	}
 	capabilities.KubeVersion = *kube
 	options := common.ReleaseOptions{Name: release.Name, Namespace: release.Namespace, Revision: 1, IsInstall: true}
-	subject := w.chart.Chart
+	toRender := w.chart.Chart
 	if release.Next {
 		// IsUpgrade stays false: with it, charts demand the passwords of the first install.
-		subject, options.Revision = bumped(subject), 2
+		toRender = bumped(toRender)
+		options.Revision = 2
 	}
-	// A schema may refer to others on the network, so it is not applied.
-	values, err := commonutil.ToRenderValuesWithSchemaValidation(subject, w.chart.values, options, capabilities, true)
+	// A values schema may refer to other schemas on the network, so it is not applied.
+	values, err := commonutil.ToRenderValuesWithSchemaValidation(toRender, w.chart.values, options, capabilities, true)
 	if err != nil {
 		return nil, err
 	}
-	return engine.Engine{CustomTemplateFuncs: w.limitedFuncs(release)}.RenderWithContext(context.Background(), subject, values)
+	return engine.Engine{CustomTemplateFuncs: w.limitedFuncs(release)}.RenderWithContext(context.Background(), toRender, values)
 }
 
 // bumped copies a chart and its subcharts, each one patch release later.

@@ -15,11 +15,10 @@ type template struct {
 	text []byte
 }
 
-// Helm cuts its output in this way, which is looser than YAML's.
+// Helm splits its output at this pattern, which is looser than YAML's document marker.
 var helmSeparator = regexp.MustCompile(`(?m)^---`)
 
-// read parses what the template rendered. Fields are located in the template,
-// since that is the file that can be opened and mended.
+// read parses what the template rendered. Fields are located in the template, because that is the file the user can fix.
 func (t template) read(rendered string, visit func(Manifest) error) error {
 	p := parser{file: t.file + ", as rendered", lastKeyWins: true}
 	line := 1
@@ -44,7 +43,7 @@ func (t template) read(rendered string, visit func(Manifest) error) error {
 	return nil
 }
 
-// keyLine is a line of a template that spells a key out.
+// keyLine is a line of a template that has a literal key.
 type keyLine struct {
 	number, indent int
 	key            string
@@ -52,8 +51,7 @@ type keyLine struct {
 
 var literalKey = regexp.MustCompile(`^([ -]*)([\w./-]+):(\s|\{\{|$)`)
 
-// outlineOf lists the keys of the template's document that has the most lines
-// in common with a rendered one.
+// outlineOf lists the keys of the template's document that has the most lines in common with the rendered document.
 func (t template) outlineOf(rendered string) []keyLine {
 	present := map[string]bool{}
 	for line := range strings.Lines(rendered) {
@@ -83,8 +81,8 @@ func (t template) outlineOf(rendered string) []keyLine {
 	return best
 }
 
-// lineInOutline follows a path until it meets a list, or a key that a helper or
-// a value supplies. A template that spells out nothing gives its first line.
+// lineInOutline follows a path until it meets a list, or a key that a helper or a value supplies. It returns line 1
+// for a template that has no literal keys.
 func lineInOutline(outline []keyLine, path []string) int {
 	if len(outline) == 0 {
 		return 1

@@ -8,7 +8,7 @@ import (
 	"helm.sh/helm/v4/pkg/strvals"
 )
 
-// Values are what the user lays over a chart's own values.
+// Values are the user's overrides of a chart's default values.
 type Values struct {
 	sources valueSources
 	tree    map[string]any

@@ -12,9 +12,11 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
-// LoadInstall is Load for what may also be a Helm chart, which it renders as `helm install` would:
-// with its CRDs, and without the hooks of tests, upgrades and deletions.
-func (l *Loader) LoadInstall(ctx context.Context, release Release, values *Values, paths ...string) (all []Manifest, charts int, err error) {
+// LoadInstall is like Load, but also accepts Helm charts. It renders a chart as `helm install` would: with its CRDs,
+// and without the hooks for tests, upgrades and deletions.
+func (l *Loader) LoadInstall(
+	ctx context.Context, release Release, values *Values, paths ...string,
+) (all []Manifest, charts int, err error) {
 	l.Allow(paths...)
 	for _, path := range paths {
 		var manifests []Manifest
@@ -24,7 +26,8 @@ func (l *Loader) LoadInstall(ctx context.Context, release Release, values *Value
 		} else {
 			manifests, err = l.Load(ctx, path)
 		}
-		if all = append(all, manifests...); err != nil {
+		all = append(all, manifests...)
+		if err != nil {
 			return nil, 0, err
 		}
 	}
@@ -36,12 +39,14 @@ func (l *Loader) installChart(ctx context.Context, path string, release Release,
 	if err != nil {
 		return nil, err
 	}
-	release.Installed, c.job.Time = true, installedChartTime
+	release.Installed = true
+	c.job.Time = installedChartTime
 	var manifests []Manifest
 	collect := func(m Manifest) error {
 		if hook, isHook := m.GetAnnotations()["helm.sh/hook"]; !isHook || strings.Contains(hook, "install") && m.GetKind() != "Job" {
-			if m.find = nil; m.GetNamespace() == "" {
-				m.SetNamespace(release.Namespace) // it is dropped again from what is cluster-wide
+			m.find = nil
+			if m.GetNamespace() == "" {
+				m.SetNamespace(release.Namespace) // the namespace is later removed from cluster-scoped objects
 			}
 			manifests = append(manifests, m)
 		}
@@ -65,7 +70,7 @@ func (l *Loader) installChart(ctx context.Context, path string, release Release,
 	return manifests, nil
 }
 
-// servedBy lists the APIs of some CRDs as a chart asks for them.
+// servedBy lists the APIs that some CRDs define, in the form of Helm's .Capabilities.APIVersions.
 func servedBy(manifests []Manifest) (apis []string) {
 	for _, m := range manifests {
 		crd := evidence.NewObject(m.Object)

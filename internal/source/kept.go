@@ -29,13 +29,13 @@ func keep(pieces []piece) {
 		pieces[i].kept = &keptText{packed: &packed, from: len(all), to: len(all) + len(next.text), line: next.line, form: next.form}
 		all = append(all, next.text...)
 	}
-	packed = bytes.Clone(s2.Encode(nil, all)) // without its spare room
+	packed = bytes.Clone(s2.Encode(nil, all)) // the copy has no spare capacity
 }
 
-// lineOf finds a field, or else the nearest field above it. The text has been parsed without fault.
+// lineOf returns the line of a field, or of its nearest ancestor. The text is known to parse.
 func (k *keptText) lineOf(path []string) int {
 	k.unpack.Do(func() {
-		all, _ := s2.Decode(nil, *k.packed) // keep has made it
+		all, _ := s2.Decode(nil, *k.packed) // keep encoded it, so it is valid
 		var root yaml.Node
 		if text := all[k.from:k.to]; k.form == jsonDocument || k.form == jsonItem {
 			k.json = bytes.Clone(text)

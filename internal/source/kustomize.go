@@ -18,7 +18,8 @@ import (
 var ErrNeedsDownload = errors.New("it has a remote base or resource, which is fetched only with --download")
 
 // After these words kustomize quotes its input, which may be a Secret's values.
-var quotedInput = regexp.MustCompile(`(?s)(literal sources|invalid document separator|with config:|\[patch:|env source files|missing (?:metadata.name|kind) in object|for value|node contents:).*`)
+var quotedInput = regexp.MustCompile(`(?s)(literal sources|invalid document separator|with config:|\[patch:|` +
+	`env source files|missing (?:metadata.name|kind) in object|for value|node contents:).*`)
 
 func isKustomizationFile(name string) bool {
 	return slices.Contains(konfig.RecognizedKustomizationFileNames(), name)
@@ -40,10 +41,12 @@ func (l *Loader) kustomize(ctx context.Context, dir string, visit func(Manifest)
 	case o.NeedsDownload:
 		return fmt.Errorf("%s: %w", dir, ErrNeedsDownload)
 	case strings.Contains(o.Failure, "--enable-helm"):
-		return fmt.Errorf("%s: kustomize: helmCharts would download charts and run helm; pipe in the output of kustomize build --enable-helm", dir)
+		return fmt.Errorf("%s: kustomize: helmCharts would download charts and run helm; "+
+			"pipe in the output of kustomize build --enable-helm", dir)
 	case o.Failure != "":
 		l.learnSecrets(ctx, o.Read)
-		return fmt.Errorf("%s: kustomize: %s", dir, quotedInput.ReplaceAllString(YAMLError(errors.New(l.secrets().Redact(o.Failure))).Error(), "$1 ..."))
+		message := YAMLError(errors.New(l.secrets().Redact(o.Failure))).Error()
+		return fmt.Errorf("%s: kustomize: %s", dir, quotedInput.ReplaceAllString(message, "$1 ..."))
 	}
 	if l.used == nil {
 		l.used = map[string]bool{}
@@ -73,7 +76,7 @@ func (l *Loader) kustomize(ctx context.Context, dir string, visit func(Manifest)
 			all = append(all, m)
 		}
 	}
-	// All Secrets are known by now, since a replacement can copy a value into an object that comes earlier.
+	// Visit only after all Secrets are known, because a replacement can copy a Secret's value into an earlier object.
 	for _, m := range all {
 		if err := visit(m); err != nil {
 			return err
@@ -82,11 +85,11 @@ func (l *Loader) kustomize(ctx context.Context, dir string, visit func(Manifest)
 	return nil
 }
 
-// learnSecrets finds what a failed build could quote: the Secrets that it has read, and those that it was to generate.
+// learnSecrets tells the redactor what a failed build could quote: the Secrets that kustomize read or was about to generate.
 func (l *Loader) learnSecrets(ctx context.Context, files []string) {
 	for _, file := range files {
 		if !isKustomizationFile(filepath.Base(file)) {
-			// What cannot be parsed here, kustomize has not parsed either.
+			// If the file cannot be parsed here, kustomize could not parse it either.
 			_ = readFile(ctx, Input{Path: file, Found: true}, func(m Manifest) error {
 				l.secrets().AddObject(m.Object)
 				return nil
@@ -111,8 +114,8 @@ func (l *Loader) learnSecrets(ctx context.Context, files []string) {
 // originals holds the files of a kustomization as they are written: by file, and then by kind and name.
 type originals map[string]map[[2]string][]Manifest
 
-// original is the object that a built one was made from: the one of its
-// kind whose name is the longest part of the built name.
+// original returns the source object of a built object: the object of the same kind whose name is the longest
+// substring of the built name.
 func (o originals) original(ctx context.Context, file string, built Manifest) Manifest {
 	if o[file] == nil {
 		o[file] = map[[2]string][]Manifest{}

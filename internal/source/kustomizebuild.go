@@ -17,18 +17,19 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 )
 
-// What the renderer does with a kustomization.
+// This file holds the code that builds a kustomization in the renderer process.
 
 func (w *worker) buildKustomization(j job) (o outcome) {
 	disk := &tracingDisk{FileSystem: filesys.MakeFsOnDisk(), worker: w, bounds: j.Bounds}
 	network := &noNetwork{}
 	if j.Download {
-		disk.bounds = append(disk.bounds, realPath(os.TempDir())) // a folder of the renderer's own, for the clones
+		disk.bounds = append(disk.bounds, realPath(os.TempDir())) // the renderer's private folder for git clones
 	} else {
 		http.DefaultTransport = network // kustomize has no option for this
 	}
 	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(disk, j.Path)
-	if o.Read, o.Outside = disk.read, disk.outside; err != nil {
+	o.Read, o.Outside = disk.read, disk.outside
+	if err != nil {
 		o.Failure = err.Error()
 		o.NeedsDownload = !j.Download && (network.wasAsked || strings.Contains(o.Failure, "no 'git' program on path"))
 		return o
@@ -36,7 +37,7 @@ func (w *worker) buildKustomization(j job) (o outcome) {
 	size := 0
 	for _, built := range resources.Resources() {
 		var object builtObject
-		if origin, _ := built.GetOrigin(); origin != nil && origin.Repo == "" { // without one, the folder stands for the file
+		if origin, _ := built.GetOrigin(); origin != nil && origin.Repo == "" { // with no origin, findings name the folder
 			object.Origin = origin.Path
 		}
 		if disk.asked {
@@ -48,7 +49,8 @@ func (w *worker) buildKustomization(j job) (o outcome) {
 		if err != nil {
 			return outcome{Read: o.Read, Failure: fmt.Sprintf("%s %s: %v", built.GetKind(), built.GetName(), err)}
 		}
-		if size += len(object.Text); size > maxOutput {
+		size += len(object.Text)
+		if size > maxOutput {
 			return outcome{Limit: errOutput.Error()}
 		}
 		o.Objects = append(o.Objects, object)
@@ -63,7 +65,7 @@ func (n *noNetwork) RoundTrip(*http.Request) (*http.Response, error) {
 	return nil, ErrNeedsDownload
 }
 
-// tracingDisk holds kustomize to the bounds and the limits. It also asks for origin annotations in the
+// tracingDisk enforces the bounds and the limits on kustomize's reads. It also turns on origin annotations in the
 // first kustomization that is read, which is the only way to learn which file an object came from.
 type tracingDisk struct {
 	filesys.FileSystem
@@ -83,7 +85,8 @@ func (d *tracingDisk) ReadFile(path string) ([]byte, error) {
 	d.seen = true
 	var keys map[string]any
 	traced := fmt.Appendf(slices.Clone(text), "\nbuildMetadata: [%s]\n", types.OriginAnnotations)
-	if d.asked = yaml.Unmarshal(traced, &keys) == nil && len(keys) > 1 && keys["buildMetadata"] != nil; d.asked {
+	d.asked = yaml.Unmarshal(traced, &keys) == nil && len(keys) > 1 && keys["buildMetadata"] != nil
+	if d.asked {
 		return traced, nil
 	}
 	return text, nil
@@ -103,7 +106,7 @@ func (d *tracingDisk) readChecked(path string) ([]byte, error) {
 	}
 	d.read = append(d.read, realPath(path))
 	text, err := d.FileSystem.ReadFile(path)
-	// Of UTF-16, kustomize would read the first document and drop the rest.
+	// In a UTF-16 file, kustomize would read the first document and drop the rest.
 	if err == nil && IsManifestFile(path) && bytes.IndexByte(text, 0) >= 0 {
 		text, err = io.ReadAll(asUTF8(bytes.NewReader(text)))
 	}

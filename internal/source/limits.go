@@ -8,13 +8,13 @@ import (
 
 // The limits on input. docs/configuration.md states them.
 const (
-	// maxDocument is twenty times what an API server takes. A List counts item by item.
+	// maxDocument is twenty times the largest request that an API server accepts. Each item of a List counts separately.
 	maxDocument = 64 << 20
 	// maxFile is some five times a dump of the largest cluster that Kubernetes supports.
 	maxFile = 16 << 30
-	// maxDepth is several times that of the deepest schemas in CRDs.
+	// maxDepth is several times the depth of the deepest CRD schemas.
 	maxDepth = 500
-	// maxExpansion is how many times its own size a document's aliases may stand for.
+	// maxExpansion is how many times larger a document may become when its aliases are expanded.
 	maxExpansion = 50
 	// maxVisits is how often links may lead to one folder.
 	maxVisits = 1000
@@ -45,9 +45,10 @@ func IsLimit(err error) bool {
 }
 
 var (
-	errTooLarge  = limitError("larger than the limit of %d MB for one document", maxDocument>>20)
-	errTooDeep   = limitError("nested deeper than the limit of %d levels", maxDepth)
-	errAliases   = limitError("aliases expand to more than the limit of %d times the size of the text, or %d MB", maxExpansion, maxDocument>>20)
+	errTooLarge = limitError("larger than the limit of %d MB for one document", maxDocument>>20)
+	errTooDeep  = limitError("nested deeper than the limit of %d levels", maxDepth)
+	errAliases  = limitError("aliases expand to more than the limit of %d times the size of the text, or %d MB",
+		maxExpansion, maxDocument>>20)
 	errVisits    = limitError("links lead to one folder more often than the limit of %d times", maxVisits)
 	errOutput    = limitError("renders more than the limit of %d MB", maxOutput>>20)
 	errMemory    = limitError("needs more than the limit of %d GB of memory to render", maxMemory>>30)

@@ -35,8 +35,7 @@ func mergeSources(node *yaml.Node) []*yaml.Node {
 	return []*yaml.Node{node}
 }
 
-// child finds an entry of a map or an item of a list. checkTree has
-// already refused a merge that has no end.
+// child finds an entry of a map or an item of a list. checkTree has already rejected cyclic merge keys.
 func child(node *yaml.Node, step string) (key, value *yaml.Node) {
 	if node.Kind == yaml.SequenceNode {
 		if i, err := strconv.Atoi(step); err == nil && i >= 0 && i < len(node.Content) {
@@ -72,7 +71,7 @@ func lineInJSON(text []byte, path []string) int {
 			break
 		}
 		reached = int(decoder.InputOffset())
-		// Before an item, the decoder stands at the comma that ends the last one.
+		// Before a list item, the decoder is at the comma that follows the previous item.
 		if _, err := strconv.Atoi(step); err == nil {
 			reached = len(text) - len(bytes.TrimLeft(text[reached:], ", \t\r\n"))
 		}

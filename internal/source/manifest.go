@@ -21,7 +21,7 @@ type Manifest struct {
 	// Line is where the object begins, or 0 if it has no line in File.
 	Line int
 
-	// find holds on to the text. It finds a field, or else the nearest field above it that is written down.
+	// find returns the location of a field, or of its nearest ancestor in the text. It keeps the text in memory.
 	find func(path []string) evidence.Finder
 }
 
@@ -33,7 +33,7 @@ func (m Manifest) Where() string {
 // Locate says where a field is written. A list item is named by its number.
 func (m Manifest) Locate(path ...string) evidence.Location { return m.Find(path...)() }
 
-// Find is Locate for a field that no finding may ever name.
+// Find is like Locate, but defers the work, because most fields never appear in a finding.
 func (m Manifest) Find(path ...string) evidence.Finder {
 	if m.find == nil {
 		return evidence.Found(evidence.Location{File: m.File, Line: m.Line})
@@ -41,14 +41,14 @@ func (m Manifest) Find(path ...string) evidence.Finder {
 	return m.find(path)
 }
 
-// finder does not hold on to the value.
+// finder returns a function that locates fields, and that does not keep the document's value in memory.
 func (d document) finder(file string) func([]string) evidence.Finder {
-	first, line, canWait := d.first, d.line, d.canWait
+	first, line, canDefer := d.first, d.line, d.canDefer
 	return func(path []string) evidence.Finder {
 		switch {
 		case len(path) == 0:
 			return evidence.Found(evidence.Location{File: file, Line: first})
-		case canWait:
+		case canDefer:
 			return func() evidence.Location { return evidence.Location{File: file, Line: line(path)} }
 		default:
 			return evidence.Found(evidence.Location{File: file, Line: line(path)})
@@ -60,8 +60,8 @@ func position(file string, line int) string {
 	return evidence.Location{File: file, Line: line}.String()
 }
 
-// resemblesManifest is true of a manifest that has lost one of its keys, and not
-// of a Chart.yaml, a values file or a tool's settings with an apiVersion and a kind.
+// resemblesManifest is true for a manifest, even if one of its keys is missing. It is false for a Chart.yaml, a
+// values file, or a tool's settings that have an apiVersion and a kind.
 func resemblesManifest(value any) bool {
 	if items, isArray := value.([]any); isArray {
 		return len(items) > 0 && resemblesManifest(items[0])
@@ -113,7 +113,7 @@ func itemsOf(file string, doc document, items []any, list listType) ([]Manifest,
 	return all, nil
 }
 
-// checkMetadata refuses what apimachinery's getters would silently read as empty.
+// checkMetadata rejects metadata that apimachinery's getters would silently read as empty.
 func checkMetadata(m Manifest) error {
 	if m.GetName() == "" && m.GetGenerateName() == "" {
 		return fmt.Errorf("%s: %s needs a metadata.name that is a string", position(m.File, m.Line), m.GetKind())
@@ -136,7 +136,8 @@ func checkMetadata(m Manifest) error {
 			case nil:
 				entries[key] = ""
 			default:
-				return fail(fmt.Errorf("the value of %q in metadata.%s is not a string; put it in quotes", key, field), "metadata", field, key)
+				cause := fmt.Errorf("the value of %q in metadata.%s is not a string; put it in quotes", key, field)
+				return fail(cause, "metadata", field, key)
 			}
 		}
 	}

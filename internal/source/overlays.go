@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 )
 
-// partsOf lists the components among inputs, and the bases that they build on.
-// Neither is installed as it stands.
+// partsOf lists the kustomize components among the inputs, and the bases that the inputs build on. Neither is
+// installed by itself.
 func (l *Loader) partsOf(inputs []Input) map[string]bool {
 	parts, seen := map[string]bool{}, map[string]bool{}
 	var mark func(dir string)
@@ -50,7 +50,7 @@ func (l *Loader) withoutParts(inputs []Input) []Input {
 	return kept
 }
 
-// Unread says what lies in the folders that were named, and was not read with any of the inputs. Call it once they are read.
+// Unread describes the files in the given folders that no input has read. Call it after reading the inputs.
 func (l *Loader) Unread(ctx context.Context, inputs []Input) (reasons []string) {
 	for _, link := range l.skipped {
 		reasons = append(reasons, fmt.Sprintf("%s is a link that %v", link, errOutside))
@@ -61,9 +61,10 @@ func (l *Loader) Unread(ctx context.Context, inputs []Input) (reasons []string) 
 	}
 	parts := l.partsOf(inputs)
 	for _, root := range l.kustomizations {
-		// What cannot be walked was not asked for either.
+		// Ignore errors: the user did not ask for a folder that cannot be walked.
 		_ = filepath.WalkDir(root+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
-			if path = filepath.Clean(path); err != nil {
+			path = filepath.Clean(path)
+			if err != nil {
 				return nil
 			}
 			var unused string
@@ -74,11 +75,12 @@ func (l *Loader) Unread(ctx context.Context, inputs []Input) (reasons []string) 
 			case entry.IsDir():
 				seen[path] = true
 				unused, next = l.unusedFolder(path, isInput, parts)
-			case entry.Type().IsRegular() && !l.hasFailed && !isInput[Input{Path: path}] && !l.used[realPath(path)] && holdsManifests(ctx, path):
+			case entry.Type().IsRegular() && !l.hasFailed && !isInput[Input{Path: path}] && !l.used[realPath(path)] &&
+				holdsManifests(ctx, path):
 				unused = path
 			}
 			if unused != "" {
-				reasons = append(reasons, unused+" lies in the folder of a kustomization that does not use it; name it to have it checked")
+				reasons = append(reasons, unused+" lies in the folder of a kustomization that does not use it; pass its path to check it")
 			}
 			return next
 		})
@@ -86,7 +88,8 @@ func (l *Loader) Unread(ctx context.Context, inputs []Input) (reasons []string) 
 	return reasons
 }
 
-// unusedFolder names the chart or kustomization that a folder is, if nothing has read it. Its files then need no line each.
+// unusedFolder returns the folder's Chart.yaml or kustomization file if nothing has read it. The folder's other
+// files are then not reported one by one.
 func (l *Loader) unusedFolder(dir string, isInput map[Input]bool, parts map[string]bool) (file string, next error) {
 	if chart := filepath.Join(dir, chartFile); l.peek(chart) != nil {
 		if isInput[Input{Path: dir, Kind: Chart}] {
@@ -111,7 +114,7 @@ func holdsManifests(ctx context.Context, path string) bool {
 		readFile(ctx, Input{Path: path, Found: true}, func(Manifest) error { return errors.New("there is one") }) != nil
 }
 
-// readKustomization leaves it to the build to report a fault.
+// readKustomization ignores errors, because the build reports them.
 func (l *Loader) readKustomization(dir string) (k types.Kustomization) {
 	for _, name := range konfig.RecognizedKustomizationFileNames() {
 		if text := l.peek(filepath.Join(dir, name)); text != nil && k.Unmarshal(text) == nil {

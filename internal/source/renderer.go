@@ -13,8 +13,8 @@ import (
 	"time"
 )
 
-// Neither a template nor kustomize can be stopped from inside, and either can use any amount of
-// time or memory. So they run in a second process of this program, which ends when it passes a limit.
+// Neither a Helm template nor kustomize can be interrupted, and either can use any amount of time or memory. So they
+// run in a child process of this program, the renderer, which exits when it passes a limit.
 
 // job asks for a kustomization, or for a chart with at most one release.
 type job struct {
@@ -23,7 +23,7 @@ type job struct {
 	Download bool
 	Time     time.Duration
 
-	// Chart numbers the charts from 1, so that the renderer need not load the last one again.
+	// Chart numbers the charts from 1, so that the renderer can reuse the chart that it loaded last.
 	Chart   int
 	Values  valueSources
 	Release *Release
@@ -41,7 +41,7 @@ type outcome struct {
 	Read    []string
 }
 
-// renderer is the second process, seen from the first. It starts with the first job.
+// renderer is the parent's handle on the renderer process. The process starts with the first job.
 type renderer struct {
 	mu       sync.Mutex
 	isClosed bool
@@ -118,10 +118,11 @@ func (r *renderer) close() {
 	r.stop()
 }
 
-// render returns an error for all that goes wrong outside Helm and kustomize themselves.
+// render runs a job. Failures of Helm and kustomize are in the outcome, and every other failure is returned as an error.
 func (l *Loader) render(ctx context.Context, j job) (o outcome, err error) {
 	r := &l.renderer
-	if j.Bounds, j.Download = l.bounds, l.Download; l.RenderTime > 0 {
+	j.Bounds, j.Download = l.bounds, l.Download
+	if l.RenderTime > 0 {
 		j.Time = l.RenderTime
 	}
 	if err := r.start(l.Download); err != nil {
@@ -147,7 +148,7 @@ func (l *Loader) render(ctx context.Context, j job) (o outcome, err error) {
 		err = errRecursion
 	case strings.Contains(string(r.crash.text), "out of memory"), strings.Contains(string(r.crash.text), "cannot allocate memory"):
 		err = errMemory
-	default: // what it printed may quote any value
+	default: // the crash output is not shown, because it may quote any value
 		err = fmt.Errorf("the process that renders it has crashed: %w", err)
 	}
 	return o, fmt.Errorf("%s: %w", j.Path, err)

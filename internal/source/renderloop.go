@@ -17,16 +17,16 @@ import (
 // rendererName is the argv[0] that makes this program a renderer.
 const rendererName = "daytwo-renderer"
 
-// This is not left to main, so that no program or test that reads a chart can forget it.
+// The check is in init and not in main, so that no program or test that reads a chart can forget it.
 func init() {
 	if os.Args[0] == rendererName {
 		serveJobs()
 	}
 }
 
-// worker is the renderer, seen from inside.
+// worker is the state inside the renderer process.
 type worker struct {
-	// mu is held for good once a limit is passed.
+	// mu is never released once a limit is passed.
 	mu       sync.Mutex
 	outcomes *gob.Encoder
 	chart    loadedChart
@@ -38,14 +38,14 @@ func serveJobs() {
 	log.SetOutput(io.Discard)
 	debug.SetMaxStack(maxStack)
 	debug.SetMemoryLimit(maxMemory * 9 / 10)
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM) // the first process decides when this one ends
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM) // the parent decides when the renderer exits
 
 	jobs := make(chan job)
 	go func() {
 		for decoder := gob.NewDecoder(os.Stdin); ; {
 			var next job
 			if decoder.Decode(&next) != nil {
-				os.Exit(0) // the first process is gone
+				os.Exit(0) // the parent has exited
 			}
 			jobs <- next
 		}
@@ -56,7 +56,7 @@ func serveJobs() {
 		o := w.do(next)
 		close(done)
 		w.mu.Lock()
-		_ = w.outcomes.Encode(o) // if nobody listens, the input ends too
+		_ = w.outcomes.Encode(o) // if the parent has exited, stdin closes and ends this process
 		w.mu.Unlock()
 	}
 }
@@ -88,7 +88,8 @@ func (w *worker) watch(allowed time.Duration, done <-chan struct{}) {
 			return
 		case <-ticks:
 		}
-		if metrics.Read(heap); heap[0].Value.Uint64() > maxMemory {
+		metrics.Read(heap)
+		if heap[0].Value.Uint64() > maxMemory {
 			w.giveUp(errMemory)
 		}
 		if processorTime()-began > allowed {

@@ -28,12 +28,12 @@ const (
 type Input struct {
 	Path string
 	Kind Kind
-	// Found says that the input lies in a folder that was named, and was not named itself.
+	// Found says that the input was found in a folder that the user gave, and was not given by its own path.
 	Found bool
 }
 
-// Loader reads inputs that a stranger may have written. The zero value runs no program and uses
-// no network. The caller must call Close, which alone may be called from another goroutine.
+// Loader reads untrusted inputs. The zero value runs no program and uses no network. The caller must call Close.
+// Only Close may be called from another goroutine.
 type Loader struct {
 	// Roots are folders that links and paths may lead to, beside those that Allow adds.
 	Roots []string
@@ -46,7 +46,7 @@ type Loader struct {
 
 	bounds   Bounds
 	renderer renderer
-	// kustomizations are the folders found, bases included, and used the files that builds have read.
+	// kustomizations are the folders found, including bases. used are the files that builds have read.
 	kustomizations []string
 	used           map[string]bool
 	// skipped are the links in plain folders that lead out of the bounds.
@@ -104,7 +104,7 @@ func (l *Loader) Load(ctx context.Context, paths ...string) ([]Manifest, error) 
 	return all, nil
 }
 
-// Read hands over the objects of a file or a kustomization, one by one and in order.
+// Read calls visit for each object of a file or a kustomization, in order.
 func (l *Loader) Read(ctx context.Context, in Input, visit func(Manifest) error) error {
 	if in.Kind == Kustomization {
 		return l.kustomize(ctx, in.Path, visit)
@@ -117,7 +117,7 @@ func (l *Loader) ReadStream(ctx context.Context, name string, r io.Reader, visit
 	return parser{file: name}.stream(ctx, r, l.learning(visit))
 }
 
-// learning tells the redactor of each Secret on its way, in case one of its values is a name or a label too.
+// learning wraps visit to tell the redactor about each Secret, in case a Secret's value is also used as a name or a label.
 func (l *Loader) learning(visit func(Manifest) error) func(Manifest) error {
 	return func(m Manifest) error {
 		l.secrets().AddUnguessable(m.Object)

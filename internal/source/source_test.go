@@ -30,7 +30,8 @@ func configMap(name string) string {
 }
 
 func TestEveryWayOfSavingGivesTheSameObject(t *testing.T) {
-	const clean = "apiVersion: v1\nkind: Thing\nmetadata:\n  name: café\nspec:\n  count: 3\n  ratio: 0.5\n  enabled: true\n  since: '2024-01-02'\n  '80': 😀\n  mode: 420\n"
+	const clean = "apiVersion: v1\nkind: Thing\nmetadata:\n  name: café\n" +
+		"spec:\n  count: 3\n  ratio: 0.5\n  enabled: true\n  since: '2024-01-02'\n  '80': 😀\n  mode: 420\n"
 	const inJSON = `{"apiVersion": "v1", "kind": "Thing", "metadata": {"name": "café"},
 	"spec": {"count": 3, "ratio": 0.5, "enabled": true, "since": "2024-01-02", "80": "\ud83d\ude00", "mode": 420}}`
 	want := map[string]any{
@@ -92,7 +93,10 @@ func TestFoldersAndKustomizations(t *testing.T) {
 	for _, m := range manifests {
 		got = append(got, m.Where())
 	}
-	want := []string{"plain/a.yaml:1: ConfigMap a", "plain/a.yaml:6: ConfigMap b", "plain/deep/c.YML:1: ConfigMap c", "base: ConfigMap my-e", "base: ConfigMap my-e"}
+	want := []string{
+		"plain/a.yaml:1: ConfigMap a", "plain/a.yaml:6: ConfigMap b", "plain/deep/c.YML:1: ConfigMap c",
+		"base: ConfigMap my-e", "base: ConfigMap my-e",
+	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("manifests (-want +got):\n%s", diff)
 	}
@@ -103,30 +107,36 @@ func TestBadInputNamesTheFileAndTheCause(t *testing.T) {
 	for i := 1; i < 10; i++ {
 		aliases += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9))
 	}
-	for text, want := range map[string]string{
-		"":                                       "in: holds no Kubernetes object",
-		configMap("a") + "data: [\n":             "in/bad.yaml: line 5: did not find expected",
-		configMap("a") + "kind: Secret\n":        `in/bad.yaml: line 5: key "kind" already set in map`,
-		`{"kind": "A", "kind": "B"}`:             `in/bad.yaml: line 1: duplicate field "kind"`,
-		configMap("{{ .Release.Name }}"):         "in/bad.yaml: line 4: invalid map key; is this a template that has not been rendered?",
-		configMap("a") + "  labels: {v: 1.10}\n": `in/bad.yaml:5: ConfigMap a: the value of "v" in metadata.labels is not a string`,
-		configMap("a") + "  labels:\n    {{- include \"labels\" . }}\n":                                      "in/bad.yaml: line 6: did not find expected node content; is this a template",
-		"{\"kind\": \"A\",\n\"spec\": {\n\"a\": 1, \"a\": 2}}":                                               `in/bad.yaml: line 3: duplicate field "spec.a"`,
-		"  apiVersion: v1\n  kind: Service\n\tspec: {}":                                                      "in/bad.yaml: line 3: found",
-		"  apiVersion: v1\n  kind: Pod\n  metadata: {name: a}\nspec: {}":                                     "in/bad.yaml: line 4: did not find expected <document start>",
-		"{apiVersion: v1, kind: Pod, metadata: {name: a}}\n{apiVersion: v1, kind: Pod, metadata: {name: b}}": "in/bad.yaml: line 2: did not find expected <document start>",
-		configMap("a") + "data: {a: 'x <<: y', <<: {b: c}, d: e, d: f}":                                      `in/bad.yaml: line 5: key "d" already set in map`,
-		configMap("a") + "p: !!int |\n  hunter2\n  hunter2\n":                                                "in/bad.yaml: line 7: cannot decode !!str as a !!int",
-		configMap("''"):                              "in/bad.yaml:1: ConfigMap needs a metadata.name",
-		"kind: Service\nmetadata: {name: a}":         "in/bad.yaml:1: not a Kubernetes object: it needs apiVersion and kind",
-		configMap("caf\xe9"):                         "in/bad.yaml:4: not UTF-8 text",
-		configMap("a") + aliases:                     "in/bad.yaml: line 1: aliases expand to more than the limit",
-		configMap("a") + "password: *hunter2\n":      "in/bad.yaml: line 5: unknown anchor referenced",
-		configMap("a") + "password: !!int hunter2\n": "in/bad.yaml: line 5: cannot decode !!str as a !!int",
+	for _, c := range []struct{ text, want string }{
+		{"", "in: holds no Kubernetes object"},
+		{configMap("a") + "data: [\n", "in/bad.yaml: line 5: did not find expected"},
+		{configMap("a") + "kind: Secret\n", `in/bad.yaml: line 5: key "kind" already set in map`},
+		{`{"kind": "A", "kind": "B"}`, `in/bad.yaml: line 1: duplicate field "kind"`},
+		{configMap("{{ .Release.Name }}"), "in/bad.yaml: line 4: invalid map key; is this a template that has not been rendered?"},
+		{configMap("a") + "  labels: {v: 1.10}\n", `in/bad.yaml:5: ConfigMap a: the value of "v" in metadata.labels is not a string`},
+		{
+			configMap("a") + "  labels:\n    {{- include \"labels\" . }}\n",
+			"in/bad.yaml: line 6: did not find expected node content; is this a template",
+		},
+		{"{\"kind\": \"A\",\n\"spec\": {\n\"a\": 1, \"a\": 2}}", `in/bad.yaml: line 3: duplicate field "spec.a"`},
+		{"  apiVersion: v1\n  kind: Service\n\tspec: {}", "in/bad.yaml: line 3: found"},
+		{"  apiVersion: v1\n  kind: Pod\n  metadata: {name: a}\nspec: {}", "in/bad.yaml: line 4: did not find expected <document start>"},
+		{
+			"{apiVersion: v1, kind: Pod, metadata: {name: a}}\n{apiVersion: v1, kind: Pod, metadata: {name: b}}",
+			"in/bad.yaml: line 2: did not find expected <document start>",
+		},
+		{configMap("a") + "data: {a: 'x <<: y', <<: {b: c}, d: e, d: f}", `in/bad.yaml: line 5: key "d" already set in map`},
+		{configMap("a") + "p: !!int |\n  hunter2\n  hunter2\n", "in/bad.yaml: line 7: cannot decode !!str as a !!int"},
+		{configMap("''"), "in/bad.yaml:1: ConfigMap needs a metadata.name"},
+		{"kind: Service\nmetadata: {name: a}", "in/bad.yaml:1: not a Kubernetes object: it needs apiVersion and kind"},
+		{configMap("caf\xe9"), "in/bad.yaml:4: not UTF-8 text"},
+		{configMap("a") + aliases, "in/bad.yaml: line 1: aliases expand to more than the limit"},
+		{configMap("a") + "password: *hunter2\n", "in/bad.yaml: line 5: unknown anchor referenced"},
+		{configMap("a") + "password: !!int hunter2\n", "in/bad.yaml: line 5: cannot decode !!str as a !!int"},
 	} {
-		t.Run(want, func(t *testing.T) {
-			folder(t, map[string]string{"in/bad.yaml": text})
-			if _, err := Load("in"); err == nil || !strings.HasPrefix(err.Error(), want) {
+		t.Run(c.want, func(t *testing.T) {
+			folder(t, map[string]string{"in/bad.yaml": c.text})
+			if _, err := Load("in"); err == nil || !strings.HasPrefix(err.Error(), c.want) {
 				t.Errorf("got %v", err)
 			}
 		})
@@ -135,7 +145,8 @@ func TestBadInputNamesTheFileAndTheCause(t *testing.T) {
 
 func TestBrokenKustomizationIsNamed(t *testing.T) {
 	folder(t, map[string]string{"base/kustomization.yaml": "resources: [absent.yaml]\n"})
-	if _, err := Load("base"); err == nil || !strings.HasPrefix(err.Error(), "base: kustomize:") || !strings.Contains(err.Error(), "absent.yaml") {
+	_, err := Load("base")
+	if err == nil || !strings.HasPrefix(err.Error(), "base: kustomize:") || !strings.Contains(err.Error(), "absent.yaml") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -145,12 +156,17 @@ func TestKustomizeErrorsQuoteNoSecret(t *testing.T) {
 		"secretGenerator: [{name: s, literals: [password=hunter2, broken]}]",
 		"patches: [{patch: 'kind: Secret\n\n stringData: {password: hunter2'}]",
 		"resources: [nameless.yaml]",
-		"resources: [secret.yaml]\nreplacements: [{source: {kind: Secret, fieldPath: stringData.a, options: {delimiter: ':', index: 5}}, targets: [{select: {kind: Secret}}]}]",
-		"resources: [secret.yaml]\nreplacements: [{source: {kind: Secret, fieldPath: stringData.a.b}, targets: [{select: {kind: Secret}}]}]",
+		"resources: [secret.yaml]\nreplacements: [{source: {kind: Secret, fieldPath: stringData.a, " +
+			"options: {delimiter: ':', index: 5}}, targets: [{select: {kind: Secret}}]}]",
+		"resources: [secret.yaml]\n" +
+			"replacements: [{source: {kind: Secret, fieldPath: stringData.a.b}, targets: [{select: {kind: Secret}}]}]",
 		"resources: ['http://user:hunter2@127.0.0.1/o/r.git//b']",
 	} {
-		folder(t, map[string]string{"kustomization.yaml": kustomization, "secret.yaml": "{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {a: hunter2}}",
-			"nameless.yaml": "{apiVersion: v1, kind: Secret, stringData: {password: hunter2}}"})
+		folder(t, map[string]string{
+			"kustomization.yaml": kustomization,
+			"secret.yaml":        "{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {a: hunter2}}",
+			"nameless.yaml":      "{apiVersion: v1, kind: Secret, stringData: {password: hunter2}}",
+		})
 		if _, err := Load("."); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v", kustomization, err)
 		}

@@ -12,8 +12,8 @@ import (
 	"strings"
 )
 
-// isJSON tells a stream of JSON objects from YAML. YAML's parser will not do for
-// JSON: it refuses escaped surrogate pairs and documents with no separator.
+// isJSON tells a stream of JSON objects from YAML. The YAML parser cannot be used for JSON, because it rejects
+// escaped surrogate pairs and documents with no separator.
 func isJSON(head []byte, whole bool) bool {
 	if !bytes.HasPrefix(bytes.TrimSpace(head), []byte("{")) {
 		return false
@@ -32,7 +32,7 @@ type jsonSplitter struct {
 	emit   func(piece) error
 	source *bufio.Reader
 	isLong bool
-	// kept is what the decoder has read from offset on, and begins on line.
+	// kept is the text that the decoder has read since offset. line is the line on which that text begins.
 	kept   bytes.Buffer
 	offset int64
 	line   int
@@ -73,17 +73,18 @@ func (s *jsonSplitter) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// take returns the text up to an offset, which is good until the next read.
+// take returns the text up to an offset. The text is valid until the next read.
 func (s *jsonSplitter) take(end int64) []byte {
 	text := s.kept.Next(int(end - s.offset))
-	s.offset, s.line = end, s.line+bytes.Count(text, []byte("\n"))
+	s.offset = end
+	s.line += bytes.Count(text, []byte("\n"))
 	return text
 }
 
 // object reads from an opening brace to the closing one.
 func (s *jsonSplitter) object() error {
 	s.take(s.InputOffset() - 1)
-	shell := piece{line: s.line, form: jsonDocument}
+	wrapper := piece{line: s.line, form: jsonDocument}
 	var list listType
 	for s.More() {
 		key, err := s.Token()
@@ -91,7 +92,7 @@ func (s *jsonSplitter) object() error {
 			return err
 		}
 		if key == "items" && s.isLong && (list.Kind == "" || strings.HasSuffix(list.Kind, "List")) && s.listFollows() {
-			if err := s.items(&shell, list); err != nil {
+			if err := s.items(&wrapper, list); err != nil {
 				return err
 			}
 			continue
@@ -101,34 +102,34 @@ func (s *jsonSplitter) object() error {
 			return err
 		}
 		if target := map[any]*string{"apiVersion": &list.APIVersion, "kind": &list.Kind}[key]; target != nil {
-			_ = json.Unmarshal(raw, target) // a fault shows when the shell is parsed
+			_ = json.Unmarshal(raw, target) // parsing the wrapper reports any error
 		}
 	}
 	if _, err := s.Token(); err != nil {
 		return err
 	}
-	shell.text = append(shell.text, s.take(s.InputOffset())...)
-	return s.emit(shell)
+	wrapper.text = append(wrapper.text, s.take(s.InputOffset())...)
+	return s.emit(wrapper)
 }
 
 var firstItem = regexp.MustCompile(`^\s*:\s*\[\s*\{\s*"(apiVersion|kind|metadata)"`)
 
-// listFollows looks ahead for a list of objects, which the "items" of something
-// else would not be. kubectl names a List's kind only after its items.
+// listFollows looks ahead to see whether "items" holds Kubernetes objects. The kind cannot decide this, because
+// kubectl prints a List's kind after its items.
 func (s *jsonSplitter) listFollows() bool {
 	const lookahead = 256
 	read := s.kept.Bytes()[s.InputOffset()-s.offset:]
 	read = read[:min(len(read), lookahead)]
-	unread, _ := s.source.Peek(lookahead - len(read)) // a short answer will do
+	unread, _ := s.source.Peek(lookahead - len(read)) // fewer bytes are fine
 	return firstItem.Match(slices.Concat(read, unread))
 }
 
-// items sends each item on, and leaves an empty list in the shell.
-func (s *jsonSplitter) items(shell *piece, list listType) error {
+// items emits each item, and leaves an empty list in the wrapper, which is the List without its items.
+func (s *jsonSplitter) items(wrapper *piece, list listType) error {
 	if _, err := s.Token(); err != nil {
 		return err
 	}
-	shell.text = append(shell.text, s.take(s.InputOffset())...)
+	wrapper.text = append(wrapper.text, s.take(s.InputOffset())...)
 	for s.More() {
 		var raw json.RawMessage
 		if err := s.Decode(&raw); err != nil {

@@ -20,8 +20,8 @@ var (
 
 const usualDocument = 512
 
-// splitYAML cuts a stream at document markers, as kubectl does, and a long List
-// between its items. It goes by lines, and leaves all else to the parser.
+// splitYAML splits a stream at document markers, as kubectl does, and splits a long List between its items. It looks
+// only at lines, and leaves everything else to the parser.
 func splitYAML(r *bufio.Reader, emit func(piece) error) error {
 	doc := &draft{emit: emit, first: 1}
 	var line, rest []byte
@@ -40,7 +40,7 @@ func splitYAML(r *bufio.Reader, emit func(piece) error) error {
 			line[i] = '\n'
 			line, rest = line[:i+1], line[i+1:]
 		}
-		// Files that were joined with cat bring their byte order marks along.
+		// Files that were joined with cat may each start with a byte order mark.
 		text := bytes.TrimPrefix(line, []byte("\ufeff"))
 		if doc.begun && (isMarker(text, "---") || doc.ended) {
 			if err := doc.finish(); err != nil {
@@ -79,13 +79,13 @@ type draft struct {
 	emit  func(piece) error
 	text  []byte
 	first int
-	// begun says that there is more than comments and directives, and ended that "..." has come.
+	// begun says that the document has more than comments and directives. ended says that the "..." marker was read.
 	begun, ended bool
 	// anchored says that items may refer to each other, and so must stay together.
 	anchored bool
 
 	inItems bool
-	// items are those that have not been sent, and indent is that of their dashes.
+	// items are the List items that have not been emitted. indent is the indentation of their dashes.
 	items  []itemStart
 	indent int
 	sent   bool
@@ -105,13 +105,14 @@ func (d *draft) add(line []byte, number int) error {
 			return err
 		}
 	}
-	if d.text = append(d.text, line...); len(d.text) > maxDocument {
+	d.text = append(d.text, line...)
+	if len(d.text) > maxDocument {
 		return fmt.Errorf("line %d: %w", d.first, errTooLarge)
 	}
 	return nil
 }
 
-// follow keeps track of a top-level "items", and sends them on as they pile up.
+// follow tracks a top-level "items" list, and emits the pending items whenever they exceed pieceSize.
 func (d *draft) follow(content []byte, indent, number int) (err error) {
 	switch isItem := isMarker(content, "-"); {
 	case !d.inItems:
@@ -124,7 +125,8 @@ func (d *draft) follow(content []byte, indent, number int) (err error) {
 		}
 		d.items = append(d.items, itemStart{len(d.text), number})
 	case indent == 0 && !isItem:
-		if d.inItems = false; d.sent {
+		d.inItems = false
+		if d.sent {
 			err = d.sendItems()
 		}
 	}
@@ -135,11 +137,12 @@ func (d *draft) follow(content []byte, indent, number int) (err error) {
 func (d *draft) sendItems() error {
 	head := d.text[:d.items[0].offset]
 	if !d.sent {
-		_ = yaml.Unmarshal(head, &d.list) // a fault shows when the rest is parsed
+		_ = yaml.Unmarshal(head, &d.list) // parsing the rest of the document reports any error
 	}
 	if d.anchored {
 		first := d.items[0]
-		text := slices.Concat([]byte("items:\n"), d.text[first.offset:], fmt.Appendf(nil, "\napiVersion: %q\nkind: %q\n", cmp.Or(d.list.APIVersion, "v1"), cmp.Or(d.list.Kind, "List")))
+		listKeys := fmt.Appendf(nil, "\napiVersion: %q\nkind: %q\n", cmp.Or(d.list.APIVersion, "v1"), cmp.Or(d.list.Kind, "List"))
+		text := slices.Concat([]byte("items:\n"), d.text[first.offset:], listKeys)
 		d.text, d.items = head, nil
 		return d.emit(piece{text: text, line: first.line - 1})
 	}
@@ -156,7 +159,7 @@ func (d *draft) sendItems() error {
 	return nil
 }
 
-// finish sends what is left. Of a long List that is its shell, without the items.
+// finish emits the rest of the document. For a long List, the rest is the List without its items.
 func (d *draft) finish() error {
 	if d.sent && d.inItems && d.items != nil {
 		if err := d.sendItems(); err != nil {

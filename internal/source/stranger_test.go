@@ -46,30 +46,51 @@ func TestEveryWayInHasItsLimit(t *testing.T) {
 		files map[string]string
 		want  string
 	}{
-		"aliases in a kustomization":  {map[string]string{"in/kustomization.yaml": "resources: [a.yaml]", "in/a.yaml": configMap("a") + aliasBomb(9)}, "a.yaml: aliases expand"},
-		"aliases in many documents":   {map[string]string{"in/a.yaml": strings.Repeat(configMap("a")+aliasBomb(5)+"---\n", 200)}, "aliases expand"},
+		"aliases in a kustomization": {
+			map[string]string{"in/kustomization.yaml": "resources: [a.yaml]", "in/a.yaml": configMap("a") + aliasBomb(9)},
+			"a.yaml: aliases expand",
+		},
+		"aliases in many documents": {
+			map[string]string{"in/a.yaml": strings.Repeat(configMap("a")+aliasBomb(5)+"---\n", 200)},
+			"aliases expand",
+		},
 		"aliases in a chart's values": {with(chartWith(""), map[string]string{"in/values.yaml": aliasBomb(9)}), "aliases expand"},
 		"aliases that are rendered":   {chartWith(configMap("a") + aliasBomb(9)), "aliases expand"},
-		"nesting in a kustomization":  {map[string]string{"in/kustomization.yaml": "resources: [a.yaml]", "in/a.yaml": configMap("a") + "a: " + strings.Repeat("[", 600) + strings.Repeat("]", 600)}, "limit of 500 levels"},
-		"one long string":             {chartWith(`{{ repeat 100000000 "x" }}`), "limit of 64 MB"},
-		"much output":                 {chartWith(`{{ $s := repeat 1000000 "x" }}{{ range 70 }}{{ $s }}{{ end }}`), "limit of 64 MB"},
-		"much memory":                 {chartWith(doubling), "limit of 1 GB"},
-		"loops in loops":              {chartWith("{{ range until 100000 }}{{ range until 100000 }}{{ end }}{{ end }}"), "limit of 10 million steps"},
-		"a template in itself":        {with(chartWith("{{ tpl .Values.a . }}"), map[string]string{"in/values.yaml": "a: '{{ tpl .Values.a . }}'"}), "nests deeper than the limit"},
+		"nesting in a kustomization": {
+			map[string]string{
+				"in/kustomization.yaml": "resources: [a.yaml]",
+				"in/a.yaml":             configMap("a") + "a: " + strings.Repeat("[", 600) + strings.Repeat("]", 600),
+			},
+			"limit of 500 levels",
+		},
+		"one long string": {chartWith(`{{ repeat 100000000 "x" }}`), "limit of 64 MB"},
+		"much output":     {chartWith(`{{ $s := repeat 1000000 "x" }}{{ range 70 }}{{ $s }}{{ end }}`), "limit of 64 MB"},
+		"much memory":     {chartWith(doubling), "limit of 1 GB"},
+		"loops in loops": {
+			chartWith("{{ range until 100000 }}{{ range until 100000 }}{{ end }}{{ end }}"),
+			"limit of 10 million steps",
+		},
+		"a template in itself": {
+			with(chartWith("{{ tpl .Values.a . }}"), map[string]string{"in/values.yaml": "a: '{{ tpl .Values.a . }}'"}),
+			"nests deeper than the limit",
+		},
 	} {
 		folder(t, c.files)
 		_, err := install(t, &Loader{RenderTime: time.Hour}, "in")
-		if _, isLimit := errors.AsType[LimitError](err); !isLimit || !strings.HasPrefix(err.Error(), "in") || !strings.Contains(err.Error(), c.want) {
+		_, isLimit := errors.AsType[LimitError](err)
+		if !isLimit || !strings.HasPrefix(err.Error(), "in") || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
 
 	folder(t, chartWith("{{ range 1000000000000 }}{{ end }}"))
-	if _, err := install(t, &Loader{RenderTime: 500 * time.Millisecond}, "in"); !IsLimit(err) || !strings.Contains(err.Error(), "limit of 500ms of processor time") {
+	_, err := install(t, &Loader{RenderTime: 500 * time.Millisecond}, "in")
+	if !IsLimit(err) || !strings.Contains(err.Error(), "limit of 500ms of processor time") {
 		t.Errorf("a loop with no end: got %v", err)
 	}
 
-	folder(t, chartWith(configMap(`a{{ range until 2 }}{{ . }}{{ end }}{{ range until -2 }}{{ . }}{{ end }}{{ until 0 | len }}{{ repeat 2 "z" }}`)))
+	folder(t, chartWith(configMap(`a{{ range until 2 }}{{ . }}{{ end }}{{ range until -2 }}{{ . }}{{ end }}`+
+		`{{ until 0 | len }}{{ repeat 2 "z" }}`)))
 	if got, err := install(t, &Loader{}, "in"); err != nil || got[0].GetName() != "a010-10zz" {
 		t.Errorf("below the limits: got %v and %v", got, err)
 	}
@@ -92,7 +113,11 @@ func TestLinksThatFanOutHaveALimit(t *testing.T) {
 }
 
 func TestNothingLeadsOutOfTheRepository(t *testing.T) {
-	shared := map[string]string{"shared/name.txt": "canary", "shared/kustomization.yaml": "resources: [a.yaml]", "shared/a.yaml": configMap("canary")}
+	shared := map[string]string{
+		"shared/name.txt":           "canary",
+		"shared/kustomization.yaml": "resources: [a.yaml]",
+		"shared/a.yaml":             configMap("canary"),
+	}
 	reader := configMap(`{{ .Files.Get "name.txt" }}{{ .Files.Get "dir/name.txt" }}`)
 	for name, c := range map[string]struct {
 		files        map[string]string
@@ -128,7 +153,9 @@ func TestNothingLeadsOutOfTheRepository(t *testing.T) {
 	if _, err := install(t, &Loader{}, "in"); !errors.Is(err, errOutside) {
 		t.Errorf("a link into .git: got %v", err)
 	}
-	folder(t, with(chartWith(configMap(`a{{ .Files.Get ".git/config" }}`)), map[string]string{"in/.git/config": "canary", "in/.helmignore": "ignored"}))
+	folder(t, with(chartWith(configMap(`a{{ .Files.Get ".git/config" }}`)), map[string]string{
+		"in/.git/config": "canary", "in/.helmignore": "ignored",
+	}))
 	link(t, "/", "in/ignored")
 	if got, err := install(t, &Loader{}, "in"); err != nil || got[0].GetName() != "a" {
 		t.Errorf("a chart at the top of its repository: got %v and %v", got, err)
@@ -146,9 +173,14 @@ func TestLinksThatLeadInCirclesAreHarmless(t *testing.T) {
 }
 
 func TestNamedLinkDoesNotLeadIntoAnotherRepository(t *testing.T) {
-	folder(t, map[string]string{"ours/.git/config": "", "ours/module/.git": "", "ours/module/a.yaml": "", "theirs/.git/config": "", "theirs/deploy/a.yaml": ""})
+	folder(t, map[string]string{
+		"ours/.git/config": "", "ours/module/.git": "", "ours/module/a.yaml": "",
+		"theirs/.git/config": "", "theirs/deploy/a.yaml": "",
+	})
 	link(t, "../theirs", "ours/link")
-	if out, in := new(Loader).CheckNamed("ours/link/deploy"), new(Loader).CheckNamed("ours/module/a.yaml"); !errors.Is(out, errOutside) || in != nil {
+	out := new(Loader).CheckNamed("ours/link/deploy")
+	in := new(Loader).CheckNamed("ours/module/a.yaml")
+	if !errors.Is(out, errOutside) || in != nil {
 		t.Errorf("got %v and %v", out, in)
 	}
 }

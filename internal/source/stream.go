@@ -9,8 +9,8 @@ import (
 	"runtime"
 )
 
-// pieceSize is the length from which a List is parsed item by item. Parsed YAML takes some
-// thirty times the room of its text, so a dump cannot be parsed whole.
+// pieceSize is the length above which a List is parsed item by item. Parsed YAML takes about thirty times the memory
+// of its text, so a dump cannot be parsed whole.
 const pieceSize = 256 << 10
 
 // piece is text that can be parsed on its own: a document, or an item of a List.
@@ -31,7 +31,7 @@ const (
 	jsonItem
 )
 
-// listType is what a List has said of itself before its items.
+// listType is the apiVersion and kind of a List, if they come before its items.
 type listType struct {
 	APIVersion string `yaml:"apiVersion"`
 	Kind       string `yaml:"kind"`
@@ -40,7 +40,7 @@ type listType struct {
 // parser turns the text of one file into manifests.
 type parser struct {
 	file string
-	// skipUnrelated passes over what is not meant to be a manifest.
+	// skipUnrelated skips documents that are not meant to be manifests.
 	skipUnrelated bool
 	// lastKeyWins allows duplicate keys, as Helm does.
 	lastKeyWins bool
@@ -51,7 +51,7 @@ type parsed struct {
 	err       error
 }
 
-// stream parses pieces side by side, and visits their objects in order.
+// stream parses pieces in parallel, and visits their objects in order.
 func (p parser) stream(ctx context.Context, r io.Reader, visit func(Manifest) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -95,7 +95,8 @@ func (p parser) feed(ctx context.Context, r io.Reader, queue chan<- chan parsed)
 	}
 	err := split(r, func(next piece) error {
 		batch = append(batch, next)
-		if size += len(next.text); size < pieceSize/4 {
+		size += len(next.text)
+		if size < pieceSize/4 {
 			return nil
 		}
 		return flush(nil)
@@ -103,7 +104,7 @@ func (p parser) feed(ctx context.Context, r io.Reader, queue chan<- chan parsed)
 	if err != nil {
 		err = pathError(p.file, err)
 	}
-	_ = flush(err) // if it fails, nobody is listening
+	_ = flush(err) // it fails only if stream has already returned
 }
 
 func split(r io.Reader, emit func(piece) error) error {
@@ -137,7 +138,7 @@ func (p parser) parseAll(pieces []piece, last error) parsed {
 }
 
 var (
-	// typeKey finds what even a broken manifest has. A NUL may be UTF-16 without its mark.
+	// typeKey matches the keys that even a broken manifest has. A NUL may mean UTF-16 without a byte order mark.
 	typeKey = regexp.MustCompile(`(?m)^["']?(apiVersion|kind)["']?\s*:|[{,]\s*["']?apiVersion["']?\s*:|\A\s*\{\s*"kind"|\x00`)
 	// indentedType finds a manifest that is indented as a whole, as when it is pasted from a page.
 	indentedType = regexp.MustCompile(`\A[ \t-]+["']?(apiVersion|kind|metadata)["']?\s*:`)
@@ -147,7 +148,8 @@ func (p parser) parse(in piece) ([]Manifest, error) {
 	isItem := in.form == yamlItem || in.form == jsonItem
 	doc, err := p.decode(in)
 	switch {
-	case err != nil && p.skipUnrelated && !isItem && !typeKey.Match(in.text) && !indentedType.Match(in.text[len(firstContent.Find(in.text)):]):
+	case err != nil && p.skipUnrelated && !isItem &&
+		!typeKey.Match(in.text) && !indentedType.Match(in.text[len(firstContent.Find(in.text)):]):
 		return nil, nil
 	case err != nil:
 		return nil, err

@@ -22,7 +22,8 @@ var firstContent = regexp.MustCompile(`\A(?:[ \t]*(?:#.*)?\r?\n|%.*\n|---[ \t]*(
 func (p parser) decodeYAML(in piece) (document, error) {
 	start := len(firstContent.Find(in.text))
 	doc := document{first: in.line + bytes.Count(in.text[:start], []byte("\n"))}
-	// A map that begins at the margin runs to the end of the text. After anything else, the library would drop what follows.
+	// A map that begins in column 1 runs to the end of the text. After any other value, the library would silently
+	// drop the rest.
 	mayEndEarly := in.form == yamlDocument && start < len(in.text) && (in.text[start]|0x20 < 'a' || in.text[start]|0x20 > 'z')
 	parse := func(text []byte) error {
 		mayMerge := bytes.Contains(text, []byte("<<"))
@@ -32,7 +33,7 @@ func (p parser) decodeYAML(in piece) (document, error) {
 			}
 		}
 		convert := yaml.YAMLToJSONStrict
-		// The strict form would also refuse a key that overrides a merged one.
+		// The strict form would also reject a key that overrides a merged one.
 		if p.lastKeyWins || mayMerge {
 			convert = yaml.YAMLToJSON
 		}
@@ -57,7 +58,7 @@ var anchorMark, aliasMark = regexp.MustCompile(`&[\w-]`), regexp.MustCompile(`\*
 
 func mayHaveAliases(text []byte) bool { return anchorMark.Match(text) && aliasMark.Match(text) }
 
-// checkAliases is for text that another library will parse. Any other fault is left for that library to name.
+// checkAliases limits alias expansion in text that another library will parse. That library reports any other error.
 func checkAliases(text []byte) error {
 	if !mayHaveAliases(text) {
 		return nil
@@ -68,8 +69,8 @@ func checkAliases(text []byte) error {
 	return nil
 }
 
-// checkTree measures what the aliases stand for, without expanding them. The library
-// counts values only, and so would copy a long string any number of times.
+// checkTree measures how large the aliases would expand, without expanding them. The library's own limit counts only
+// values, so it would copy a long string any number of times.
 func checkTree(text []byte, isOneDocument, hasUniqueKeys bool) error {
 	allowed := min(maxExpansion*len(text), maxDocument+len(text))
 	sizes := map[*yamltree.Node]int{}
@@ -135,7 +136,7 @@ func syntaxError(err error, in piece, parse func([]byte) error) error {
 		message = message[len(match[0]):]
 	}
 	lines := slices.Collect(bytes.Lines(in.text))
-	// The parser names the start of the block that has the fault, or no line at all.
+	// The parser reports the start of the block that has the error, or no line at all. Search for the exact line.
 	if affordable := 1 << 20; len(in.text) <= affordable && line < len(lines) {
 		line += sort.Search(len(lines)-line, func(i int) bool {
 			again := parse(bytes.Join(lines[:line+i], nil))

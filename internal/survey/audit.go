@@ -13,15 +13,15 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/source"
 )
 
-// sought are the objects whose labels the audit log calls for, by resource and namespace.
-type sought map[whereabouts][]*evidence.Logged
+// auditTargets are the objects whose labels the audit log rules need, by resource and namespace.
+type auditTargets map[resourceInNamespace][]*evidence.Logged
 
-type whereabouts struct {
+type resourceInNamespace struct {
 	resource  schema.GroupResource
 	namespace string
 }
 
-// readAuditLog comes before the objects, so that only those which it asks about are kept.
+// readAuditLog runs before the objects are read, so that labels are kept only for the objects that the log refers to.
 func (g *gathering) readAuditLog(ctx context.Context) error {
 	audit := evidence.NewAudit()
 	audit.At.File = g.AuditLog
@@ -29,43 +29,48 @@ func (g *gathering) readAuditLog(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if audit.Close(); audit.Events == 0 {
-		return fmt.Errorf("%s: holds no answered request", g.AuditLog)
+	audit.Close()
+	if audit.Events == 0 {
+		return fmt.Errorf("%s: holds no request with a response", g.AuditLog)
 	}
 	if cut {
 		g.survey.NotChecked = append(g.survey.NotChecked, g.AuditLog+": its last line is cut short, and was left out")
 	}
-	g.survey.Audit, g.sought = audit, sought{}
+	g.survey.Audit = audit
+	g.auditTargets = auditTargets{}
 	for _, logged := range slices.Concat(audit.Conflicts, audit.Followed) {
-		at := whereabouts{logged.Resource.GroupResource(), logged.Namespace}
-		g.sought[at] = append(g.sought[at], logged)
+		at := resourceInNamespace{logged.Resource.GroupResource(), logged.Namespace}
+		g.auditTargets[at] = append(g.auditTargets[at], logged)
 	}
 	return nil
 }
 
-// note takes the labels of an object that is sought.
-func (s sought) note(m source.Manifest) {
+// note records the labels of an object that the audit log refers to.
+func (s auditTargets) note(m source.Manifest) {
 	if len(s) == 0 {
 		return
 	}
 	resource, _ := meta.UnsafeGuessKindToResource(m.GroupVersionKind())
-	for _, logged := range s[whereabouts{resource.GroupResource(), m.GetNamespace()}] {
+	for _, logged := range s[resourceInNamespace{resource.GroupResource(), m.GetNamespace()}] {
 		if logged.Name == m.GetName() {
-			logged.Ref, logged.Found, logged.Labels, logged.At = evidence.NewObject(m.Object).Ref, true, m.GetLabels(), m.Locate("metadata", "labels")
+			logged.Ref = evidence.NewObject(m.Object).Ref
+			logged.Found = true
+			logged.Labels = m.GetLabels()
+			logged.At = m.Locate("metadata", "labels")
 		} else if len(logged.Watches) > 0 && len(logged.Watches[0].Unmet(m.GetLabels())) == 0 {
 			logged.ShowsOthers = true
 		}
 	}
 }
 
-// fetchSought lists, in a cluster, what the log asks about.
-func (g *gathering) fetchSought(ctx context.Context, cluster *source.Cluster) error {
-	for at := range g.sought {
+// fetchAuditTargets reads from a cluster the objects that the audit log refers to.
+func (g *gathering) fetchAuditTargets(ctx context.Context, cluster *source.Cluster) error {
+	for at := range g.auditTargets {
 		err := cluster.List(ctx, cluster.KindOf(at.resource), []string{at.namespace}, func(m source.Manifest) error {
-			g.sought.note(m)
+			g.auditTargets.note(m)
 			return nil
 		})
-		// What is not found is reported as not checked.
+		// An object that cannot be listed is later reported as not checked.
 		if err != nil && !errors.Is(err, source.ErrUnlisted) {
 			return err
 		}

@@ -21,9 +21,12 @@ func event(verb, name, query string, code int) string {
 	if code == 403 {
 		decision = "forbid"
 	}
-	return fmt.Sprintf(`{"kind":"Event","apiVersion":"audit.k8s.io/v1","stage":%q,"requestURI":"/apis/apps/v1/namespaces/shop/statefulsets?%s","verb":%q,"user":{"username":%q},`+
-		`"objectRef":{"resource":"statefulsets","namespace":"shop","name":%q,"apiGroup":"apps","apiVersion":"v1"},"responseStatus":{"code":%d},`+
-		`"stageTimestamp":"2026-01-01T00:00:00.000000Z","annotations":{"authorization.k8s.io/decision":%q}}`+"\n", stage, query, verb, operator, name, code, decision)
+	return fmt.Sprintf(`{"kind":"Event","apiVersion":"audit.k8s.io/v1","stage":%q,`+
+		`"requestURI":"/apis/apps/v1/namespaces/shop/statefulsets?%s","verb":%q,"user":{"username":%q},`+
+		`"objectRef":{"resource":"statefulsets","namespace":"shop","name":%q,"apiGroup":"apps","apiVersion":"v1"},`+
+		`"responseStatus":{"code":%d},`+
+		`"stageTimestamp":"2026-01-01T00:00:00.000000Z","annotations":{"authorization.k8s.io/decision":%q}}`+"\n",
+		stage, query, verb, operator, name, code, decision)
 }
 
 func watching(selector string) string {
@@ -31,18 +34,21 @@ func watching(selector string) string {
 }
 
 var (
-	conflicts = strings.Repeat(event("create", "db", "", 409), 3)
-	refusals  = strings.Repeat(event("patch", "db", "", 403), 3)
-	dump      = workload("StatefulSet", "db, namespace: shop, labels: {app: db, v: two}", "app: db", "")
+	conflicts        = strings.Repeat(event("create", "db", "", 409), 3)
+	rejectedRequests = strings.Repeat(event("patch", "db", "", 403), 3)
+	dump             = workload("StatefulSet", "db, namespace: shop, labels: {app: db, v: two}", "app: db", "")
 )
 
-// rewrites logs changes of a Service's selector, ten seconds apart. turn says who makes each, and to what.
+// rewrites logs changes of a Service's selector, ten seconds apart. turn gives the writer and the value of each change.
 func rewrites(n int, turn func(i int) (account string, value int)) (log []string) {
 	for i := range n {
 		account, value := turn(i)
-		log = append(log, fmt.Sprintf(`{"stage":"ResponseComplete","verb":"update","user":{"username":"system:serviceaccount:system:%s"},"responseStatus":{"code":200},`+
-			`"objectRef":{"resource":"services","namespace":"shop","name":"db"},"stageTimestamp":"2026-01-01T00:%02d:%d0.000000Z","responseObject":{"apiVersion":"v1","kind":"Service",`+
-			`"metadata":{"name":"db","namespace":"shop","resourceVersion":"%d","ownerReferences":[{"apiVersion":"example.com/v1","kind":"Proxy","name":"db","controller":true}]},`+
+		log = append(log, fmt.Sprintf(`{"stage":"ResponseComplete","verb":"update",`+
+			`"user":{"username":"system:serviceaccount:system:%s"},"responseStatus":{"code":200},`+
+			`"objectRef":{"resource":"services","namespace":"shop","name":"db"},"stageTimestamp":"2026-01-01T00:%02d:%d0.000000Z",`+
+			`"responseObject":{"apiVersion":"v1","kind":"Service",`+
+			`"metadata":{"name":"db","namespace":"shop","resourceVersion":"%d",`+
+			`"ownerReferences":[{"apiVersion":"example.com/v1","kind":"Proxy","name":"db","controller":true}]},`+
 			`"spec":{"selector":{"app":"v%d"}}}}`+"\n", account, i/6, i%6, i, value))
 	}
 	return log
@@ -56,7 +62,7 @@ func byTwo(value func(i int) int) string {
 	return strings.Join(rewrites(8, func(i int) (string, int) { return []string{"operator", "mesh"}[i%2], value(i) }), "")
 }
 
-// askedFor puts a write to the owner before each one.
+// askedFor puts a write to the Service's owner before each write in the log.
 func askedFor(log string) (both string) {
 	for line := range strings.Lines(log) {
 		request, _, _ := strings.Cut(strings.Replace(line, `"services"`, `"proxies"`, 1), `,"responseObject"`)
@@ -69,39 +75,87 @@ func flipping(i int) int { return i % 2 }
 func counting(i int) int { return i }
 
 var auditCases = []manifestCase{
-	{name: "two writers undo each other", now: dump, log: byTwo(flipping), want: []string{"error controller-fight Service db"}, says: []string{"mesh and operator keep changing spec.selector"}},
+	{
+		name: "two writers undo each other",
+		now:  dump,
+		log:  byTwo(flipping),
+		want: []string{"error controller-fight Service db"},
+		says: []string{"mesh and operator keep changing spec.selector"},
+	},
 	{name: "two writers hand over to each other", now: dump, log: byTwo(counting)},
 	{name: "one writer flips a value", now: dump, log: byOne(22, flipping), want: []string{"error hot-loop Service db"}},
 	{name: "one writer never stops", now: dump, log: byOne(40, counting), want: []string{"error hot-loop Service db"}},
 	{name: "one writer works in many steps", now: dump, log: byOne(25, counting)},
 	{name: "one writer changes nothing", now: dump, log: byOne(40, func(int) int { return 0 })},
 	{name: "one writer follows the owner", now: dump, log: askedFor(byOne(22, flipping))},
-	{name: "the log has no results", now: dump, log: event("update", "db", "", 200), says: []string{"hot-loop: the audit log does not show what its writes changed"}},
+	{
+		name: "the log has no results",
+		now:  dump,
+		log:  event("update", "db", "", 200),
+		says: []string{"hot-loop: the audit log does not show what its writes changed"},
+	},
 	{
 		name: "a child that no watch shows", now: dump, log: watching("by=us") + conflicts,
-		want: []string{"error blind-watch StatefulSet db"}, says: []string{"selects by=us, and StatefulSet db has the labels app=db,v=two", "409"},
+		want: []string{"error blind-watch StatefulSet db"},
+		says: []string{"selects by=us, and StatefulSet db has the labels app=db,v=two", "409"},
 	},
-	{name: "a create that is followed by an update", now: dump, log: watching("by=us") + conflicts + event("update", "db", "", 200) + conflicts},
+	{
+		name: "a create that is followed by an update",
+		now:  dump,
+		log:  watching("by=us") + conflicts + event("update", "db", "", 200) + conflicts,
+	},
 	{name: "a second watch shows it", now: dump, log: watching("by=us") + watching("app=db") + conflicts},
-	{name: "a person's mistakes", now: dump, log: watching("by=us") + strings.ReplaceAll(conflicts+refusals, operator, "admin")},
-	{name: "the object is not in the dump", now: web, log: watching("by=us") + conflicts, want: []string{"unchecked blind-watch statefulsets db"}},
+	{name: "a person's mistakes", now: dump, log: watching("by=us") + strings.ReplaceAll(conflicts+rejectedRequests, operator, "admin")},
+	{
+		name: "the object is not in the dump",
+		now:  web,
+		log:  watching("by=us") + conflicts,
+		want: []string{"unchecked blind-watch statefulsets db"},
+	},
 	{name: "the log has no watches", now: dump, log: conflicts, want: []string{"unchecked blind-watch StatefulSet db"}},
-	{name: "a watch on labels that have changed", now: dump, log: event("get", "db", "", 200) + watching("v=one,app=db"), want: []string{"error blind-watch StatefulSet db"}, says: []string{"selects app=db,v=one"}},
+	{
+		name: "a watch on labels that have changed",
+		now:  dump,
+		log:  event("get", "db", "", 200) + watching("v=one,app=db"),
+		want: []string{"error blind-watch StatefulSet db"},
+		says: []string{"selects app=db,v=one"},
+	},
 	{name: "a watch on labels that still hold", now: dump, log: event("get", "db", "", 200) + watching("app=db,v=two")},
-	{name: "a write that is always refused", now: dump, log: refusals, want: []string{"error forbidden-request statefulsets db"}, says: []string{`verbs: ["patch"]`}},
-	{name: "a role that was mended, in a log that is still being written", now: dump, log: refusals + event("patch", "db", "", 200) + `{"kind":"Ev`, says: []string{"cut short"}},
+	{
+		name: "a write that is always refused",
+		now:  dump,
+		log:  rejectedRequests,
+		want: []string{"error forbidden-request statefulsets db"},
+		says: []string{`verbs: ["patch"]`},
+	},
+	{
+		name: "a role that was mended, in a log that is still being written",
+		now:  dump,
+		log:  rejectedRequests + event("patch", "db", "", 200) + `{"kind":"Ev`,
+		says: []string{"cut short"},
+	},
 }
 
 func TestAuditLogFiles(t *testing.T) {
 	var zipped bytes.Buffer
 	writer := gzip.NewWriter(&zipped)
-	if _, err := writer.Write([]byte(strings.ReplaceAll(watching("by=us")+"\n"+conflicts, "\n", "\r\n"))); err != nil || writer.Close() != nil {
+	crlf := strings.ReplaceAll(watching("by=us")+"\n"+conflicts, "\n", "\r\n")
+	if _, err := writer.Write([]byte(crlf)); err != nil || writer.Close() != nil {
 		t.Fatal(err)
 	}
-	folder(t, map[string]string{"dump.yaml": dump, "zipped": zipped.String(), "half": zipped.String()[:zipped.Len()/2], "empty": "", "other": conflicts + "password=hunter2\n"})
+	folder(t, map[string]string{
+		"dump.yaml": dump, "zipped": zipped.String(), "half": zipped.String()[:zipped.Len()/2],
+		"empty": "", "other": conflicts + "password=hunter2\n",
+	})
 	wantVerdict(t, inspect(t, survey.Options{Paths: []string{"dump.yaml"}, AuditLog: "zipped"}), "error blind-watch StatefulSet db")
-	for file, want := range map[string]string{"half": "unexpected EOF", "empty": "empty: holds no answered request", "other": "other:4: not an audit.k8s.io/v1 event", "absent": "absent: no such file"} {
-		if _, err := survey.Gather(t.Context(), survey.Options{Paths: []string{"dump.yaml"}, AuditLog: file}); err == nil || !strings.Contains(err.Error(), want) {
+	for file, want := range map[string]string{
+		"half":   "unexpected EOF",
+		"empty":  "empty: holds no request with a response",
+		"other":  "other:4: not an audit.k8s.io/v1 event",
+		"absent": "absent: no such file",
+	} {
+		_, err := survey.Gather(t.Context(), survey.Options{Paths: []string{"dump.yaml"}, AuditLog: file})
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", file, err)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/survey"
 )
 
-// fleet is a Deployment, a Service and a budget for each application. Every hundredth Service dangles.
+// fleet returns a Deployment, a Service and a PDB for each application. Every hundredth Service matches no pod.
 func fleet(apps int) []byte {
 	var text bytes.Buffer
 	for i := 1; i <= apps; i++ {
@@ -18,7 +18,8 @@ func fleet(apps int) []byte {
 			fault = ", team: late"
 		}
 		fmt.Fprintf(&text, `---
-{apiVersion: apps/v1, kind: Deployment, metadata: {name: app-%[1]d}, spec: {selector: {matchLabels: {%[2]s}}, template: {metadata: {labels: {%[2]s}}}}}
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: app-%[1]d}, spec: {`+
+			`selector: {matchLabels: {%[2]s}}, template: {metadata: {labels: {%[2]s}}}}}
 ---
 {apiVersion: v1, kind: Service, metadata: {name: app-%[1]d}, spec: {selector: {%[2]s%[3]s}}}
 ---

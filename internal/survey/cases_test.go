@@ -53,12 +53,12 @@ func TestManifests(t *testing.T) {
 	}
 	for _, id := range rule.IDsOf(rule.Rule.InCheck) {
 		if !fired[id] || !silent[id] {
-			t.Errorf("%s: fires %t, has a look-alike %t", id, fired[id], silent[id])
+			t.Errorf("%s: fires %t, has a case in which it stays silent %t", id, fired[id], silent[id])
 		}
 	}
 }
 
-// Each folder in testdata was written after a public report, which its want.txt names.
+// Each folder in testdata is based on a public bug report, which its want.txt names.
 // The errors and warnings listed there are model-labelled.
 func TestReportedCases(t *testing.T) {
 	wants, _ := filepath.Glob("testdata/*/want.txt")
@@ -73,7 +73,8 @@ func TestReportedCases(t *testing.T) {
 			}
 			old, _ := filepath.Glob(filepath.Join(filepath.Dir(file), "old.yaml"))
 			var got []string
-			for _, f := range inspect(t, survey.Options{Paths: []string{filepath.Join(filepath.Dir(file), "new.yaml")}, From: old}).Findings {
+			options := survey.Options{Paths: []string{filepath.Join(filepath.Dir(file), "new.yaml")}, From: old}
+			for _, f := range inspect(t, options).Findings {
 				got = append(got, fmt.Sprintf("%s %s/%s", f.Rule, f.Object.Kind, f.Object.Name))
 			}
 			want := strings.Split(strings.TrimSpace(string(text)), "\n")[1:]

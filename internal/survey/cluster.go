@@ -13,16 +13,16 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/source"
 )
 
-// addCluster reads the cluster, and lays the applied entries over it.
+// addCluster reads the cluster, and works out what it would hold once the entries are applied.
 func (g *gathering) addCluster(ctx context.Context, cluster *source.Cluster, applied []*selector.Entry) error {
 	seen := &selector.Cluster{Namespaces: g.namespaces(applied), Unlisted: map[string]string{}, Incomplete: map[selector.Target]string{}}
-	var live harvest
+	var live contents
 	collect := live.collector(g.reader, &selector.Unit{Cluster: true})
 	read := func(kinds []string) error {
 		for _, kind := range kinds {
 			err := cluster.List(ctx, kind, seen.Namespaces, func(m source.Manifest) error {
 				before := len(live.entries)
-				// Nobody can be asked to mend the input, so one odd object must not end the run.
+				// The user may not be able to fix a live object, so one invalid object must not end the run.
 				if err := collect(m); err != nil {
 					g.survey.NotChecked = append(g.survey.NotChecked, fmt.Sprintf("in the namespace %s, %v", m.GetNamespace(), err))
 					for _, e := range live.entries[before:] {
@@ -52,16 +52,18 @@ func (g *gathering) addCluster(ctx context.Context, cluster *source.Cluster, app
 		return err
 	}
 
-	g.survey.Cluster, g.survey.Now = seen, selector.NewInventory(live.entries)
+	g.survey.Cluster = seen
+	g.survey.Now = selector.NewInventory(live.entries)
 	if len(g.Paths) == 0 {
 		g.survey.Objects = live.objects
 		return nil
 	}
-	g.survey.Before, g.survey.Now = g.survey.Now, selector.NewInventory(selector.Applied(g.survey.Now, applied))
+	g.survey.Before = g.survey.Now
+	g.survey.Now = selector.NewInventory(selector.Applied(g.survey.Before, applied))
 	return nil
 }
 
-// namespaces lists those to read, or nil for all.
+// namespaces lists the namespaces to read, or returns nil for all.
 func (g *gathering) namespaces(applied []*selector.Entry) []string {
 	if g.AllNamespaces {
 		return nil
@@ -76,7 +78,8 @@ func (g *gathering) namespaces(applied []*selector.Entry) []string {
 			}
 		}
 	}
-	if delete(names, ""); len(names) == 0 {
+	delete(names, "")
+	if len(names) == 0 {
 		return []string{g.Namespace}
 	}
 	return slices.Sorted(maps.Keys(names))
@@ -88,7 +91,8 @@ func (g *gathering) noteUnlisted(seen *selector.Cluster, kind, reason string) {
 			seen.Incomplete[target] = cmp.Or(seen.Incomplete[target], reason)
 		}
 	}
-	seen.Unlisted[kind], g.survey.NotChecked = reason, append(g.survey.NotChecked, reason)
+	seen.Unlisted[kind] = reason
+	g.survey.NotChecked = append(g.survey.NotChecked, reason)
 }
 
 // ownerKinds lists the custom kinds that own something and have not been read.

@@ -60,16 +60,19 @@ var danglingCases = []manifestCase{
 	},
 	{
 		name: "a namespace that cannot be guessed",
-		now:  deployment("web, namespace: b", "app: web") + deployment("api, namespace: a", "app: api") + service("api, namespace: a", "app: api") + service("web", "app: web"),
+		now: deployment("web, namespace: b", "app: web") + deployment("api, namespace: a", "app: api") +
+			service("api, namespace: a", "app: api") + service("web", "app: web"),
 		want: dangles("note", "Service web"),
 	},
 	{
 		name: "labels added at run time",
 		now: db + web + workload("DaemonSet", "agent", "app: agent", "") + job("once", "app: once") +
 			object("CronJob", "nightly", "jobTemplate: {spec: {completionMode: Indexed, "+template("app: nightly", "")+"}}") +
-			service("a", "statefulset.kubernetes.io/pod-name: db-7, apps.kubernetes.io/pod-index: '7'") + service("b", "app: web, pod-template-hash: abc") +
+			service("a", "statefulset.kubernetes.io/pod-name: db-7, apps.kubernetes.io/pod-index: '7'") +
+			service("b", "app: web, pod-template-hash: abc") +
 			service("c", "app: agent, pod-template-generation: '1'") + service("d", "job-name: once") +
-			service("e", "app: nightly, batch.kubernetes.io/job-completion-index: '0'") + service("f", "app: web, topology.kubernetes.io/zone: a"),
+			service("e", "app: nightly, batch.kubernetes.io/job-completion-index: '0'") +
+			service("f", "app: web, topology.kubernetes.io/zone: a"),
 		want: []string{"warning volatile-selector Service b"},
 	},
 	{
@@ -79,7 +82,7 @@ var danglingCases = []manifestCase{
 		want: append(dangles("error", "Service db-0", "Service db", "Service once"), "warning volatile-selector Service db"),
 	},
 	{
-		name: "budgets that cover nothing by their form",
+		name: "PDBs that cover nothing whatever the labels",
 		now: web + object("PodDisruptionBudget", "nil", "minAvailable: 1") +
 			strings.Replace(object("PodDisruptionBudget", "beta", "selector: {}"), "policy/v1", "policy/v1beta1", 1),
 		want: dangles("error", "PodDisruptionBudget nil", "PodDisruptionBudget beta"),
@@ -89,7 +92,7 @@ var danglingCases = []manifestCase{
 		now:  web + object("PodDisruptionBudget", "web", "selector: {matchExpressions: [{key: track, operator: NotIn, values: [canary]}]}"),
 	},
 	{
-		name: "a budget for a part that is switched off",
+		name: "a PDB for a part that is switched off",
 		now: deployment("log-server", "app: log, part: server") + selecting("PodDisruptionBudget", "log-server", "app: log, part: server") +
 			selecting("PodDisruptionBudget", "log-relay", "app: log, part: relay"),
 		want: dangles("warning", "PodDisruptionBudget log-relay"),
@@ -104,21 +107,32 @@ var danglingCases = []manifestCase{
 	},
 	{
 		name: "an operator's resource with no template",
-		now:  web + object("Database", "orders", "instances: 3") + service("orders", "example.com/cluster: orders") + service("web", "app: web, team: a"),
-		want: append(dangles("note", "Service orders"), dangles("error", "Service web")...), says: []string{"may come from Database orders"},
+		now: web + object("Database", "orders", "instances: 3") + service("orders", "example.com/cluster: orders") +
+			service("web", "app: web, team: a"),
+		want: append(dangles("note", "Service orders"), dangles("error", "Service web")...),
+		says: []string{"may come from Database orders"},
 	},
 	{
 		name: "an operator's resource that is told the labels",
-		now:  deployment("shop", "app: shop, part: web") + object("Database", "main", "podLabels: {app: shop, part: data}") + service("shop-data", "app: shop, part: data"),
+		now: deployment("shop", "app: shop, part: web") + object("Database", "main", "podLabels: {app: shop, part: data}") +
+			service("shop-data", "app: shop, part: data"),
 		want: dangles("note", "Service shop-data"),
 	},
 	{
-		name: "a custom resource named as the application is no excuse",
+		name: "a custom resource named as the application is no exemption",
 		now:  web + object("Certificate", "web", "") + object("Dashboard", "web", "") + service("web", "app: web, team: a"),
 		want: dangles("error", "Service web"),
 	},
-	{name: "a leader that labels itself", now: db + granting("patch") + service("db-leader", "app: db, leader: 'true'"), want: dangles("note", "Service db-leader")},
-	{name: "a label that no leader sets", now: db + granting("patch") + service("db", "app: db, team: a"), want: dangles("error", "Service db")},
+	{
+		name: "a leader that labels itself",
+		now:  db + granting("patch") + service("db-leader", "app: db, leader: 'true'"),
+		want: dangles("note", "Service db-leader"),
+	},
+	{
+		name: "a label that no leader sets",
+		now:  db + granting("patch") + service("db", "app: db, team: a"),
+		want: dangles("error", "Service db"),
+	},
 	{
 		name: "a resource whose name extends the application's, and one that copies it",
 		now: web + object("Queue", "web-mq", "") + selecting("PodDisruptionBudget", "web-mq", "app: web-mq") +
@@ -126,18 +140,29 @@ var danglingCases = []manifestCase{
 		want: dangles("note", "PodDisruptionBudget web-mq", "PodDisruptionBudget web"),
 	},
 	{
-		name: "a resource whose children are in sight",
-		now: object("Cache", "carts", "") + workload("StatefulSet", "carts", "app: carts, name: cache", "") + service("carts, labels: {app: carts, part: metrics}", "app: carts") +
+		name: "a resource whose children are in the input",
+		now: object("Cache", "carts", "") + workload("StatefulSet", "carts", "app: carts, name: cache", "") +
+			service("carts, labels: {app: carts, part: metrics}", "app: carts") +
 			selecting("ServiceMonitor", "carts", "app: carts, part: cache"),
 		want: dangles("error", "ServiceMonitor carts"),
 	},
 	{
 		name: "a monitor that looks everywhere for its namesake",
-		now:  web + service("web", "app: web") + object("ServiceMonitor", "web", "namespaceSelector: {any: true}, selector: "+matching("release: prometheus")),
+		now: web + service("web", "app: web") +
+			object("ServiceMonitor", "web", "namespaceSelector: {any: true}, selector: "+matching("release: prometheus")),
 		want: dangles("error", "ServiceMonitor web"),
 	},
-	{name: "an upgrade takes the workload away", from: web + service("front", "app: web"), now: service("front", "app: web"), want: dangles("error", "Service front")},
-	{name: "a leader that may not", now: db + granting("get") + service("db-leader", "app: db, leader: 'true'"), want: dangles("error", "Service db-leader")},
+	{
+		name: "an upgrade takes the workload away",
+		from: web + service("front", "app: web"),
+		now:  service("front", "app: web"),
+		want: dangles("error", "Service front"),
+	},
+	{
+		name: "a leader that may not",
+		now:  db + granting("get") + service("db-leader", "app: db, leader: 'true'"),
+		want: dangles("error", "Service db-leader"),
+	},
 	{
 		name: "pods that the application starts",
 		now:  db + granting("create") + policy("sessions", "part: session", "") + service("db", "app: db, team: a"),
@@ -145,10 +170,12 @@ var danglingCases = []manifestCase{
 	},
 	{
 		name: "a Rollout's own labels and a borrowed template",
-		now: object("Rollout", "a", "strategy: {canary: {canaryMetadata: {labels: {role: canary}}}}, selector: "+matching("app: a")+", "+template("app: a", "")) +
+		now: object("Rollout", "a", "strategy: {canary: {canaryMetadata: {labels: {role: canary}}}}, "+
+			"selector: "+matching("app: a")+", "+template("app: a", "")) +
 			service("a-canary", "app: a, role: canary, rollouts-pod-template-hash: abc") + service("a-stable", "app: a, role: stable") +
 			object("Deployment", "b", "replicas: 0, selector: "+matching("app: b")+", "+template("app: b, tier: x", "")) +
-			object("Rollout", "b", "workloadRef: {kind: Deployment, name: b}, selector: "+matching("app: b")) + service("b", "tier: x, rollouts-pod-template-hash: abc"),
+			object("Rollout", "b", "workloadRef: {kind: Deployment, name: b}, selector: "+matching("app: b")) +
+			service("b", "tier: x, rollouts-pod-template-hash: abc"),
 		want: dangles("error", "Service a-stable"),
 	},
 	{
@@ -174,16 +201,25 @@ var danglingCases = []manifestCase{
 			object("ServiceMonitor", "any, namespace: m", "namespaceSelector: {any: true}, selector: "+matching("scrape: web")) +
 			object("ServiceMonitor", "named, namespace: m", "namespaceSelector: {matchNames: [a]}, selector: "+matching("scrape: web")) +
 			object("ServiceMonitor", "all, namespace: m", "selector: {}") + selecting("PodMonitor", "pods, namespace: a", "app: web") +
-			object("ServiceMonitor", "api, namespace: m", "namespaceSelector: {matchNames: [default]}, selector: "+matching("component: apiserver")) +
+			object("ServiceMonitor", "api, namespace: m",
+				"namespaceSelector: {matchNames: [default]}, selector: "+matching("component: apiserver")) +
 			selecting("ServiceMonitor", "own, namespace: m", "scrape: web") + selecting("PodMonitor", "web, namespace: a", "scrape: web") +
 			object("ServiceMonitor", "nil, namespace: a", "") +
 			object("ServiceMonitor", "far, namespace: m", "namespaceSelector: {matchNames: [z]}, selector: "+matching("app: other")),
-		want: append(dangles("error", "ServiceMonitor own", "PodMonitor web", "ServiceMonitor nil"), dangles("unchecked", "ServiceMonitor far")...),
+		want: append(
+			dangles("error", "ServiceMonitor own", "PodMonitor web", "ServiceMonitor nil"),
+			dangles("unchecked", "ServiceMonitor far")...,
+		),
 	},
-	{name: "a monitor with no Service", now: web + selecting("ServiceMonitor", "web", "app: web"), want: dangles("error", "ServiceMonitor web")},
+	{
+		name: "a monitor with no Service",
+		now:  web + selecting("ServiceMonitor", "web", "app: web"),
+		want: dangles("error", "ServiceMonitor web"),
+	},
 	{
 		name: "peers",
-		now: object("Namespace", "shop", "") + deployment("storefront, namespace: shop", "app: storefront") + deployment("stock, namespace: stock", "app: stock") +
+		now: object("Namespace", "shop", "") + deployment("storefront, namespace: shop", "app: storefront") +
+			deployment("stock, namespace: stock", "app: stock") +
 			policy("anywhere, namespace: stock", "", from("namespaceSelector: {}, podSelector: "+matching("app: storefront"))) +
 			policy("whole, namespace: stock", "", from("namespaceSelector: "+matching("kubernetes.io/metadata.name: shop"))) +
 			policy("client, namespace: stock", "", from("podSelector: "+matching("stock-client: 'true'"))) +
@@ -191,24 +227,37 @@ var danglingCases = []manifestCase{
 			policy("unscoped, namespace: stock", "", from("podSelector: "+matching("app: storefront"))) +
 			policy("misspelt, namespace: shop", "", "egress: [{to: [{podSelector: "+matching("app: storefrnt")+"}]}]") +
 			policy("unlabelled, namespace: stock", "", from("namespaceSelector: "+matching("name: shop"))),
-		want: append(append(dangles("warning", "NetworkPolicy unscoped", "NetworkPolicy misspelt"), dangles("error", "NetworkPolicy unlabelled")...), dangles("unchecked", "NetworkPolicy client", "NetworkPolicy team")...),
+		want: append(
+			append(dangles("warning", "NetworkPolicy unscoped", "NetworkPolicy misspelt"), dangles("error", "NetworkPolicy unlabelled")...),
+			dangles("unchecked", "NetworkPolicy client", "NetworkPolicy team")...,
+		),
 	},
 	{
 		name: "a dump in which pods are about to change",
-		now: workload("StatefulSet", "db, uid: a", "app: db, tier: b", "") + service("db, uid: b", "tier: a") + service("once, uid: c", "app: once") +
-			object("Pod", "db-0, uid: d, labels: {app: db, tier: a}, ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: db, controller: true}]", "") +
-			strings.Replace(job("once, uid: e", "app: once"), "spec:", "status: {conditions: [{type: Complete, status: 'True'}]}, spec:", 1),
+		now: workload("StatefulSet", "db, uid: a", "app: db, tier: b", "") + service("db, uid: b", "tier: a") +
+			service("once, uid: c", "app: once") +
+			object("Pod", "db-0, uid: d, labels: {app: db, tier: a}, "+
+				"ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: db, controller: true}]", "") +
+			strings.Replace(job("once, uid: e", "app: once"), "spec:",
+				"status: {conditions: [{type: Complete, status: 'True'}]}, spec:", 1),
 		want: append(dangles("note", "Service once"), "note selector-outage Service db"),
 	},
 	{
 		name: "a dump names the owner and the writer",
 		now: object("Cache", "carts, uid: a, labels: {team: shop, flux: x}", "") +
-			workload("StatefulSet", "carts, uid: b, ownerReferences: [{apiVersion: example.com/v1, kind: Cache, name: carts, controller: true}]", "app: carts", "") +
-			service("carts, uid: c, ownerReferences: [{apiVersion: example.com/v1, kind: Cache, name: carts, controller: true}], managedFields: ["+
-				"{manager: cloud, time: '2026-02-02T00:00:00Z', fieldsV1: {'f:spec': {'f:type': {}}}}, {manager: op, time: '2026-01-01T00:00:00Z', fieldsV1: {'f:spec': {'f:selector': {}}}}]",
+			workload("StatefulSet",
+				"carts, uid: b, ownerReferences: [{apiVersion: example.com/v1, kind: Cache, name: carts, controller: true}]",
+				"app: carts", "") +
+			service("carts, uid: c, ownerReferences: [{apiVersion: example.com/v1, kind: Cache, name: carts, controller: true}], "+
+				"managedFields: ["+
+				"{manager: cloud, time: '2026-02-02T00:00:00Z', fieldsV1: {'f:spec': {'f:type': {}}}}, "+
+				"{manager: op, time: '2026-01-01T00:00:00Z', fieldsV1: {'f:spec': {'f:selector': {}}}}]",
 				"app: carts, team: shop, flux: x"),
 		want: dangles("error", "Service carts"),
-		says: []string{"These 2 keys came from the owner, Cache carts", `The field manager "op" owns the selector, and last wrote at 2026-01-01T00:00:00Z.`},
+		says: []string{
+			"These 2 keys came from the owner, Cache carts",
+			`The field manager "op" owns the selector, and last wrote at 2026-01-01T00:00:00Z.`,
+		},
 	},
 }
 
@@ -216,44 +265,59 @@ func routeTo(routes string) string {
 	return object("VirtualService", "web", "http: [{route: ["+routes+"]}]")
 }
 
-var subsets = deployment("web, namespace: a", "app: web, track: stable") + deployment("api, namespace: a", "app: api, track: trial") + service("web, namespace: a", "app: web") +
-	object("DestinationRule", "web, namespace: b", "host: web.a.svc.cluster.local, subsets: [{name: stable, labels: {track: stable}}, {name: trial, labels: {track: trial}}]")
+var subsets = deployment("web, namespace: a", "app: web, track: stable") +
+	deployment("api, namespace: a", "app: api, track: trial") + service("web, namespace: a", "app: web") +
+	object("DestinationRule", "web, namespace: b", "host: web.a.svc.cluster.local, "+
+		"subsets: [{name: stable, labels: {track: stable}}, {name: trial, labels: {track: trial}}]")
 
 var meshCases = []manifestCase{
 	{
 		name: "Istio's selectors that miss",
-		now: web + selecting("AuthorizationPolicy", "web", "app: web-v2") + selecting("PeerAuthentication", "web", "name: web") + selecting("RequestAuthentication", "web", "app: Web") +
-			object("Sidecar", "web", "workloadSelector: {labels: {app: web, v: '2'}}") + object("EnvoyFilter", "web", "workloadSelector: {labels: {app: web, v: '2'}}"),
-		want: dangles("error", "AuthorizationPolicy web", "PeerAuthentication web", "RequestAuthentication web", "Sidecar web", "EnvoyFilter web"),
+		now: web + selecting("AuthorizationPolicy", "web", "app: web-v2") +
+			selecting("PeerAuthentication", "web", "name: web") + selecting("RequestAuthentication", "web", "app: Web") +
+			object("Sidecar", "web", "workloadSelector: {labels: {app: web, v: '2'}}") +
+			object("EnvoyFilter", "web", "workloadSelector: {labels: {app: web, v: '2'}}"),
+		want: dangles("error",
+			"AuthorizationPolicy web", "PeerAuthentication web", "RequestAuthentication web", "Sidecar web", "EnvoyFilter web"),
 	},
 	{
 		name: "Istio's wider scopes",
 		now: deployment("web, namespace: a", "app: web") + selecting("AuthorizationPolicy", "root, namespace: istio-system", "app: web") +
-			object("EnvoyFilter", "root, namespace: istio-system", "workloadSelector: {labels: {app: web}}") + object("AuthorizationPolicy", "all, namespace: b", "") +
-			object("Gateway", "own, namespace: b", "selector: {app: web}") + object("Gateway", "stock, namespace: a", "selector: {istio: ingressgateway}") +
+			object("EnvoyFilter", "root, namespace: istio-system", "workloadSelector: {labels: {app: web}}") +
+			object("AuthorizationPolicy", "all, namespace: b", "") +
+			object("Gateway", "own, namespace: b", "selector: {app: web}") +
+			object("Gateway", "stock, namespace: a", "selector: {istio: ingressgateway}") +
 			object("Sidecar", "root, namespace: istio-system", "workloadSelector: {labels: {app: web}}"),
 		want: append(dangles("unchecked", "Gateway stock"), dangles("error", "Sidecar root")...),
 	},
 	{
 		name: "a subset that gets traffic has no pods behind its Service",
-		now:  subsets + routeTo("{destination: {host: web, subset: stable}, weight: 90}, {destination: {host: web, subset: trial}, weight: 10}"),
+		now: subsets +
+			routeTo("{destination: {host: web, subset: stable}, weight: 90}, {destination: {host: web, subset: trial}, weight: 10}"),
 		want: dangles("error", "DestinationRule web"), says: []string{"spec.subsets[1].labels"},
 	},
-	{name: "a subset with no weight", now: subsets + routeTo("{destination: {host: web, subset: stable}, weight: 100}, {destination: {host: web, subset: trial}, weight: 0}")},
+	{
+		name: "a subset with no weight",
+		now: subsets +
+			routeTo("{destination: {host: web, subset: stable}, weight: 100}, {destination: {host: web, subset: trial}, weight: 0}"),
+	},
 	{
 		name: "a subset of a host outside",
-		now:  web + object("DestinationRule", "far", "host: far.example.com, subsets: [{name: a, labels: {v: a}}]") + routeTo("{destination: {host: far.example.com, subset: a}}"),
+		now: web + object("DestinationRule", "far", "host: far.example.com, subsets: [{name: a, labels: {v: a}}]") +
+			routeTo("{destination: {host: far.example.com, subset: a}}"),
 		want: dangles("unchecked", "DestinationRule far"),
 	},
 	{
 		name: "Cilium's keys",
 		now: deployment("web, namespace: a", "app: web") + deployment("client, namespace: b", "app: client") +
-			object("CiliumNetworkPolicy", "sound, namespace: a", "endpointSelector: "+matching("'k8s:app': web")+", ingress: [{fromEndpoints: [{}, "+
+			object("CiliumNetworkPolicy", "sound, namespace: a", "endpointSelector: "+matching("'k8s:app': web")+
+				", ingress: [{fromEndpoints: [{}, "+
 				matching("'any:app': client, 'k8s:io.kubernetes.pod.namespace': b")+", "+matching("'reserved:host': ''")+"]}]") +
 			object("CiliumClusterwideNetworkPolicy", "wide", "endpointSelector: "+matching("app: client")) +
 			object("CiliumClusterwideNetworkPolicy", "nodes", "nodeSelector: "+matching("role: edge")) +
 			object("CiliumNetworkPolicy", "web, namespace: a", "endpointSelector: "+matching("'k8s:app': web, tier: front")) +
-			object("CiliumNetworkPolicy", "unscoped, namespace: a", "endpointSelector: {}, egress: [{toEndpoints: ["+matching("app: client")+"]}]"),
+			object("CiliumNetworkPolicy", "unscoped, namespace: a",
+				"endpointSelector: {}, egress: [{toEndpoints: ["+matching("app: client")+"]}]"),
 		want: append(dangles("error", "CiliumNetworkPolicy web"), dangles("warning", "CiliumNetworkPolicy unscoped")...),
 	},
 }
@@ -267,54 +331,67 @@ func affinity(kind, term string) string {
 var placementCases = []manifestCase{
 	{
 		name: "rules that match nothing",
-		now: placed("nil", spread("")) + placed("empty", spread("labelSelector: {}, matchLabelKeys: [absent]")) + placed("other", spread("labelSelector: "+matching("tier: x"))) +
-			placed("keyed", affinity("podAntiAffinity", "labelSelector: "+matching("name: keyed"))) + placed("bare", affinity("podAffinity", "")) +
-			placed("soft", "affinity: {podAntiAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{podAffinityTerm: {labelSelector: "+matching("app: soft-old")+"}}]}}"),
+		now: placed("nil", spread("")) + placed("empty", spread("labelSelector: {}, matchLabelKeys: [absent]")) +
+			placed("other", spread("labelSelector: "+matching("tier: x"))) +
+			placed("keyed", affinity("podAntiAffinity", "labelSelector: "+matching("name: keyed"))) +
+			placed("bare", affinity("podAffinity", "")) +
+			placed("soft", "affinity: {podAntiAffinity: {"+
+				"preferredDuringSchedulingIgnoredDuringExecution: [{podAffinityTerm: {labelSelector: "+matching("app: soft-old")+"}}]}}"),
 		want: []string{
-			"error dangling-placement Deployment nil", "error dangling-placement Deployment empty", "error dangling-placement Deployment other",
-			"error dangling-placement Deployment keyed", "error dangling-placement Deployment bare", "error dangling-placement Deployment soft",
+			"error dangling-placement Deployment nil", "error dangling-placement Deployment empty",
+			"error dangling-placement Deployment other",
+			"error dangling-placement Deployment keyed",
+			"error dangling-placement Deployment bare", "error dangling-placement Deployment soft",
 		},
 	},
 	{
 		name: "rules that match",
-		now: placed("self", affinity("podAffinity", "labelSelector: "+matching("app: self"))) + placed("all", affinity("podAntiAffinity", "labelSelector: {}")) +
+		now: placed("self", affinity("podAffinity", "labelSelector: "+matching("app: self"))) +
+			placed("all", affinity("podAntiAffinity", "labelSelector: {}")) +
 			placed("hashed", spread("labelSelector: {}, matchLabelKeys: [pod-template-hash]")) +
-			placed("tenant", affinity("podAntiAffinity", "labelSelector: {matchExpressions: [{key: app, operator: Exists}]}, mismatchLabelKeys: [app]")) +
+			placed("tenant", affinity("podAntiAffinity",
+				"labelSelector: {matchExpressions: [{key: app, operator: Exists}]}, mismatchLabelKeys: [app]")) +
 			job("hooked"+hook, "app: hooked"),
 	},
 	{
 		name: "the namespaces of a term", namespace: "a",
 		now: deployment("cache, namespace: b", "app: cache") + object("Namespace", "b, labels: {tier: data}", "") +
 			placed("listed", affinity("podAffinity", "namespaces: [b], labelSelector: "+matching("app: cache"))) +
-			placed("selected", affinity("podAffinity", "namespaces: [c], namespaceSelector: "+matching("tier: data")+", labelSelector: "+matching("app: cache"))) +
+			placed("selected", affinity("podAffinity",
+				"namespaces: [c], namespaceSelector: "+matching("tier: data")+", labelSelector: "+matching("app: cache"))) +
 			placed("own", affinity("podAffinity", "labelSelector: "+matching("app: cache"))),
 		want: []string{"error dangling-placement Deployment own"}, says: []string{"The pods stay Pending"},
 	},
 	{
-		name: "a copy that is in sight is judged, whoever made it",
+		name: "a copy that is in the input is checked, whoever created it",
 		now: object("Promotion", "web", "targetRef: {name: web}") +
-			workload("Deployment", "web-primary", "app: web-primary, of: web", affinity("podAntiAffinity", "labelSelector: "+matching("app: web-primary, of: web-primary"))),
+			workload("Deployment", "web-primary", "app: web-primary, of: web",
+				affinity("podAntiAffinity", "labelSelector: "+matching("app: web-primary, of: web-primary"))),
 		want: []string{"error dangling-placement Deployment web-primary"},
 	},
 	{
 		name: "matchLabelKeys narrows a term",
 		now: deployment("cache", "app: cache, shard: one") +
-			workload("Deployment", "web", "app: web, shard: two", affinity("podAffinity", "matchLabelKeys: [shard], labelSelector: "+matching("app: cache"))),
+			workload("Deployment", "web", "app: web, shard: two",
+				affinity("podAffinity", "matchLabelKeys: [shard], labelSelector: "+matching("app: cache"))),
 		want: []string{"error dangling-placement Deployment web"},
 	},
 	{
-		name: "a neighbour that is installed separately",
-		now:  placed("redis-exporter", affinity("podAffinity", "labelSelector: "+matching("app: redis"))) + placed("web", affinity("podAntiAffinity", "labelSelector: "+matching("app: database"))),
+		name: "another application that is installed separately",
+		now: placed("redis-exporter", affinity("podAffinity", "labelSelector: "+matching("app: redis"))) +
+			placed("web", affinity("podAntiAffinity", "labelSelector: "+matching("app: database"))),
 		want: []string{"unchecked dangling-placement Deployment redis-exporter", "warning dangling-placement Deployment web"},
 	},
 	{
-		name: "workloads that the API server refuses",
+		name: "workloads that the API server rejects",
 		now: object("Deployment", "nil", template("app: a", "")) + object("DaemonSet", "empty", "selector: {}, "+template("app: b", "")) +
-			object("StatefulSet", "pinned", "selector: "+matching("statefulset.kubernetes.io/pod-name: pinned-0")+", "+template("app: c", "")) +
+			object("StatefulSet", "pinned", "selector: "+matching("statefulset.kubernetes.io/pod-name: pinned-0")+", "+
+				template("app: c", "")) +
 			object("Job", "manual", "manualSelector: true, selector: "+matching("app: other")+", "+template("app: d", "")) +
 			object("ReplicationController", "defaulted", template("app: e", "")),
 		want: []string{
-			"error template-mismatch Deployment nil", "error template-mismatch DaemonSet empty", "error template-mismatch StatefulSet pinned", "error template-mismatch Job manual",
+			"error template-mismatch Deployment nil", "error template-mismatch DaemonSet empty",
+			"error template-mismatch StatefulSet pinned", "error template-mismatch Job manual",
 		},
 	},
 }

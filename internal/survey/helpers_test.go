@@ -16,18 +16,20 @@ import (
 )
 
 var apiVersions = map[string]string{
-	"Deployment": "apps/v1", "StatefulSet": "apps/v1", "DaemonSet": "apps/v1", "ReplicaSet": "apps/v1", "Job": "batch/v1", "CronJob": "batch/v1",
+	"Deployment": "apps/v1", "StatefulSet": "apps/v1", "DaemonSet": "apps/v1", "ReplicaSet": "apps/v1",
+	"Job": "batch/v1", "CronJob": "batch/v1",
 	"PodDisruptionBudget": "policy/v1", "NetworkPolicy": "networking.k8s.io/v1", "Rollout": "argoproj.io/v1alpha1",
 	"ServiceMonitor": "monitoring.coreos.com/v1", "PodMonitor": "monitoring.coreos.com/v1", "Certificate": "cert-manager.io/v1",
-	"AuthorizationPolicy": "security.istio.io/v1", "PeerAuthentication": "security.istio.io/v1", "RequestAuthentication": "security.istio.io/v1",
-	"Sidecar": "networking.istio.io/v1", "EnvoyFilter": "networking.istio.io/v1alpha3", "Gateway": "networking.istio.io/v1",
+	"AuthorizationPolicy": "security.istio.io/v1", "PeerAuthentication": "security.istio.io/v1",
+	"RequestAuthentication": "security.istio.io/v1",
+	"Sidecar":               "networking.istio.io/v1", "EnvoyFilter": "networking.istio.io/v1alpha3", "Gateway": "networking.istio.io/v1",
 	"DestinationRule": "networking.istio.io/v1", "VirtualService": "networking.istio.io/v1",
 	"CiliumNetworkPolicy": "cilium.io/v2", "CiliumClusterwideNetworkPolicy": "cilium.io/v2",
 	"Role": "rbac.authorization.k8s.io/v1", "RoleBinding": "rbac.authorization.k8s.io/v1",
 	"Service": "v1", "Pod": "v1", "Namespace": "v1", "PersistentVolumeClaim": "v1", "ReplicationController": "v1",
 }
 
-// object writes a manifest on one line. The name may go on with more of the metadata.
+// object writes a manifest on one line. More metadata may follow the name, as in "web, namespace: a".
 func object(kind, name, spec string) string {
 	version, builtin := apiVersions[kind]
 	if !builtin {
@@ -62,7 +64,8 @@ func policy(name, labels, rest string) string {
 
 func granting(verb string) string {
 	return strings.Replace(object("Role", "pods", ""), "spec: {}", "rules: [{apiGroups: [''], resources: [pods], verbs: ["+verb+"]}]", 1) +
-		strings.Replace(object("RoleBinding", "pods", ""), "spec: {}", "roleRef: {kind: Role, name: pods}, subjects: [{kind: ServiceAccount, name: app}]", 1)
+		strings.Replace(object("RoleBinding", "pods", ""), "spec: {}",
+			"roleRef: {kind: Role, name: pods}, subjects: [{kind: ServiceAccount, name: app}]", 1)
 }
 
 // folder writes files and makes their folder the current one.
@@ -88,7 +91,7 @@ func inspect(t *testing.T, options survey.Options) rule.Verdict {
 	return rule.Inspect(seen)
 }
 
-// wantVerdict compares the findings, and the single selectors that went unchecked.
+// wantVerdict compares the findings, and the individual selectors that were not checked.
 func wantVerdict(t *testing.T, v rule.Verdict, want ...string) {
 	t.Helper()
 	var got []string
@@ -112,7 +115,7 @@ func wantVerdict(t *testing.T, v rule.Verdict, want ...string) {
 func asText(v rule.Verdict) string {
 	var text strings.Builder
 	format, _ := report.FormatNamed("text")
-	r := report.New(v.Findings, v.NotChecked, v.Checked, nil)
+	r := report.New(v.Findings, v.NotChecked, v.Checked)
 	r.Accepted, r.Stale, r.Summary.Objects = v.Accepted, v.Stale, 1
 	_ = format(&text, r) // a Builder never fails
 	return strings.Join(strings.Fields(text.String()), " ")

@@ -15,7 +15,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/source"
 )
 
-// input is a source's input, and the path that led to it.
+// input is a source.Input, and the user's path in which it was found.
 type input struct {
 	source.Input
 	root string
@@ -33,14 +33,15 @@ func (g *gathering) find(paths []string) []input {
 		}
 		for _, in := range inputs {
 			if !seen[filepath.Clean(in.Path)] {
-				seen[filepath.Clean(in.Path)], all = true, append(all, input{in, path})
+				seen[filepath.Clean(in.Path)] = true
+				all = append(all, input{in, path})
 			}
 		}
 	}
 	return all
 }
 
-// noteUnread says what lies among the inputs and was read with none of them.
+// noteUnread lists as not checked the files in the given folders that no input has read.
 func (g *gathering) noteUnread(ctx context.Context, inputs []input) {
 	read := make([]source.Input, len(inputs))
 	for i, in := range inputs {
@@ -49,38 +50,39 @@ func (g *gathering) noteUnread(ctx context.Context, inputs []input) {
 	g.survey.NotChecked = append(g.survey.NotChecked, g.Loader.Unread(ctx, read)...)
 }
 
-// harvest is what some inputs hold.
-type harvest struct {
+// contents holds the entries read from some inputs, and the number of objects of any kind.
+type contents struct {
 	entries []*selector.Entry
 	objects int
 }
 
-// collector adds each object that it is given to the harvest.
-func (h *harvest) collector(reader *selector.Reader, unit *selector.Unit) func(source.Manifest) error {
+// collector returns a function that adds each object to the contents.
+func (h *contents) collector(reader *selector.Reader, unit *selector.Unit) func(source.Manifest) error {
 	return func(m source.Manifest) error {
 		h.objects++
 		e, err := reader.Read(m.Object, m.Find)
 		if e != nil {
-			e.Unit, h.entries = unit, append(h.entries, e)
+			e.Unit = unit
+			h.entries = append(h.entries, e)
 		}
 		return err
 	}
 }
 
-func (g *gathering) readAll(ctx context.Context, paths []string, inputs []input, isCurrent bool) harvest {
-	var all harvest
+func (g *gathering) readAll(ctx context.Context, paths []string, inputs []input, isCurrent bool) contents {
+	var all contents
 	objects := map[string]int{}
 	for i, in := range inputs {
 		if ctx.Err() != nil || g.isPastLimit {
 			break
 		}
-		name, _ := filepath.Rel(in.root, in.Path) // it only pairs two versions
+		name, _ := filepath.Rel(in.root, in.Path) // the name is only used to pair two versions of an input
 		unit := &selector.Unit{Number: i + 1, Name: name, Alone: in.Found && in.Kind != source.File}
-		var h harvest
+		var h contents
 		collect := h.collector(g.reader, unit)
 		visit := func(m source.Manifest) error {
 			if isCurrent {
-				g.sought.note(m)
+				g.auditTargets.note(m)
 			}
 			return collect(m)
 		}
@@ -91,19 +93,22 @@ func (g *gathering) readAll(ctx context.Context, paths []string, inputs []input,
 			g.note(g.Loader.ReadStream(ctx, stdinName, g.Stdin, visit))
 		default:
 			if err := g.Loader.Read(ctx, in.Input, visit); errors.Is(err, source.ErrNeedsDownload) {
-				g.survey.NotChecked, g.survey.Unbuilt = append(g.survey.NotChecked, err.Error()), append(g.survey.Unbuilt, in.Path)
+				g.survey.NotChecked = append(g.survey.NotChecked, err.Error())
+				g.survey.Unbuilt = append(g.survey.Unbuilt, in.Path)
 			} else {
 				g.note(err)
 			}
 		}
-		all.entries, all.objects = append(all.entries, lastOfEach(h.entries)...), all.objects+h.objects
+		all.entries = append(all.entries, lastOfEach(h.entries)...)
+		all.objects += h.objects
 		objects[in.root] += h.objects
 	}
 	if g.problems != nil || g.survey.Unbuilt != nil {
 		return all
 	}
 	for _, path := range paths {
-		// An empty pipe is what a failed command leaves. An empty file among others is harmless.
+		// Empty standard input usually means that the command before the pipe failed. An empty file among other
+		// files is harmless.
 		switch problem := cmp.Or(map[string]string{StdinPath: stdinName}[path], path) + ": holds no Kubernetes object"; {
 		case objects[path] > 0 || isRepeat(path, inputs):
 		case all.objects == 0 || path == StdinPath:
@@ -115,7 +120,7 @@ func (g *gathering) readAll(ctx context.Context, paths []string, inputs []input,
 	return all
 }
 
-// isRepeat reports whether an earlier path has already led to what this one holds.
+// isRepeat reports whether the inputs under path were already found through another path.
 func isRepeat(path string, inputs []input) bool {
 	return slices.ContainsFunc(inputs, func(in input) bool {
 		below, err := filepath.Rel(path, in.Path)
@@ -123,7 +128,7 @@ func isRepeat(path string, inputs []input) bool {
 	})
 }
 
-// lastOfEach keeps, of an object that one input defines twice, what applying it would leave.
+// lastOfEach keeps only the last definition of an object that one input defines twice, as kubectl apply would.
 func lastOfEach(entries []*selector.Entry) []*selector.Entry {
 	last := make(map[selector.Key]*selector.Entry, len(entries))
 	for _, e := range entries {
@@ -132,9 +137,9 @@ func lastOfEach(entries []*selector.Entry) []*selector.Entry {
 	return slices.DeleteFunc(entries, func(e *selector.Entry) bool { return last[e.Key()] != e && !strings.HasSuffix(e.Ref.Name, "*") })
 }
 
-// place gives a namespace to the objects that name none. `helm template -n` prints
-// it for some objects and not for others, so the best guess is the one most named.
-func place(entries []*selector.Entry, given string) {
+// assignNamespaces gives a namespace to the objects that have none. `helm template -n` prints the namespace for only
+// some objects, so the best guess is the most common namespace.
+func assignNamespaces(entries []*selector.Entry, given string) {
 	named := map[string]int{}
 	for _, e := range entries {
 		if !e.Unplaced && e.Namespace != "" && e.Namespace != metav1.NamespaceSystem {

@@ -1,5 +1,5 @@
-// Package survey gathers what `daytwo check` judges: it reads files, charts and
-// clusters, and keeps of each object only what bears on selectors.
+// Package survey gathers the input of `daytwo check`: it reads files, charts and clusters, and keeps only the parts
+// of each object that matter to selectors.
 package survey
 
 import (
@@ -27,40 +27,40 @@ type Options struct {
 	// From is the earlier version of Paths.
 	From  []string
 	Stdin io.Reader
-	// Loader says what reading may reach. By default it runs no program and uses no network.
+	// Loader limits what reading may access. By default it runs no program and uses no network.
 	Loader *source.Loader
-	// Namespace is that of objects which name none, and of a chart's release. If
-	// it is "", it is guessed from the other objects.
+	// Namespace is used for objects that have no namespace, and for a chart's release. If it is "", it is guessed
+	// from the other objects.
 	Namespace string
 	Table     selector.Table
 
 	// Values may be nil. Release gives the rest of what charts are rendered with.
 	Values  *source.Values
 	Release source.Release
-	// NeedsChart says that it is a mistake if no path is a chart.
+	// NeedsChart makes it an error if no path is a chart.
 	NeedsChart bool
 
-	// Cluster, if set, is read: all of it, or Namespace, or those namespaces that Paths touch.
+	// Cluster, if set, is read: all namespaces, or Namespace, or the namespaces that Paths refer to.
 	Cluster       *rest.Config
 	AllNamespaces bool
-	// AuditLog is a log of the cluster that Cluster or Paths stand for.
+	// AuditLog is the audit log of the cluster that Cluster or Paths describe.
 	AuditLog string
 }
 
-// gathering is a survey in the making.
+// gathering is the state of one call to Gather.
 type gathering struct {
 	Options
-	survey *selector.Survey
-	reader *selector.Reader
-	sought sought
+	survey       *selector.Survey
+	reader       *selector.Reader
+	auditTargets auditTargets
 	// problems are collected, so that one run names every bad file.
 	problems []error
-	// isPastLimit ends the reading, since each further input could take as long to refuse.
+	// isPastLimit stops the reading, because each further input could take as long to hit a limit.
 	isPastLimit bool
 }
 
-// Gather reads everything. Any bad input is an error, since without it a
-// neighbour's selector could seem to dangle.
+// Gather reads all inputs. Any bad input is an error, because skipping it could make a selector in another input
+// seem to match nothing.
 func Gather(ctx context.Context, options Options) (*selector.Survey, error) {
 	g := &gathering{Options: options, survey: &selector.Survey{}}
 	if g.Loader == nil {
@@ -71,7 +71,7 @@ func Gather(ctx context.Context, options Options) (*selector.Survey, error) {
 	now, before := g.find(g.Paths), g.find(g.From)
 	hasChart := slices.ContainsFunc(slices.Concat(now, before), func(in input) bool { return in.Kind == source.Chart })
 	if g.NeedsChart && !hasChart && g.problems == nil {
-		return nil, errors.New("--values and --set are for Helm charts, and no path is one")
+		return nil, errors.New("--values and --set are for Helm charts, but none of the paths is a chart")
 	}
 	g.Table.Compared = hasChart || len(g.Paths) > 0 && (len(g.From) > 0 || g.Cluster != nil)
 	g.reader = &selector.Reader{Table: g.Table}
@@ -85,23 +85,26 @@ func Gather(ctx context.Context, options Options) (*selector.Survey, error) {
 		if cluster, err = source.Connect(ctx, g.Cluster); err != nil {
 			return nil, err
 		}
-		g.Release.KubeVersion, g.Release.APIVersions = cmp.Or(g.Release.KubeVersion, cluster.Version), slices.Concat(g.Release.APIVersions, cluster.APIVersions)
+		g.Release.KubeVersion = cmp.Or(g.Release.KubeVersion, cluster.Version)
+		g.Release.APIVersions = slices.Concat(g.Release.APIVersions, cluster.APIVersions)
 	}
-	current, earlier := g.readAll(ctx, g.Paths, now, true), g.readAll(ctx, g.From, before, false)
+	current := g.readAll(ctx, g.Paths, now, true)
+	earlier := g.readAll(ctx, g.From, before, false)
 	if err := cmp.Or(context.Cause(ctx), g.failure()); err != nil {
 		return nil, err
 	}
 	g.noteUnread(ctx, slices.Concat(now, before))
-	place(slices.Concat(current.entries, earlier.entries), g.Namespace)
+	assignNamespaces(slices.Concat(current.entries, earlier.entries), g.Namespace)
 	g.survey.Objects = current.objects
 
 	if cluster != nil {
-		if err := g.fetchSought(ctx, cluster); err != nil {
+		if err := g.fetchAuditTargets(ctx, cluster); err != nil {
 			return nil, err
 		}
 		return g.survey, g.addCluster(ctx, cluster, current.entries)
 	}
-	if g.survey.Now = selector.NewInventory(current.entries); len(g.From) > 0 {
+	g.survey.Now = selector.NewInventory(current.entries)
+	if len(g.From) > 0 {
 		g.survey.Before = selector.NewInventory(earlier.entries)
 	}
 	return g.survey, nil
@@ -109,7 +112,8 @@ func Gather(ctx context.Context, options Options) (*selector.Survey, error) {
 
 func (g *gathering) note(problem error) {
 	if problem != nil {
-		g.problems, g.isPastLimit = append(g.problems, problem), g.isPastLimit || source.IsLimit(problem)
+		g.problems = append(g.problems, problem)
+		g.isPastLimit = g.isPastLimit || source.IsLimit(problem)
 	}
 }
 

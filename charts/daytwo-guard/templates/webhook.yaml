@@ -1,4 +1,4 @@
-# The guard fills this, and the caBundle below.
+# The guard fills in this Secret's data and the webhook's caBundle below.
 apiVersion: v1
 kind: Secret
 metadata: {{ include "guard.metadata" . }}

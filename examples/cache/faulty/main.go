@@ -22,7 +22,11 @@ func main() {
 	operator.Main(nil, func(manager ctrl.Manager) operator.Reconciler {
 		c := client.WithFieldOwner(manager.GetClient(), operator.Name)
 		return func(ctx context.Context, cache *api.Cache) (ctrl.Result, error) {
-			return ctrl.Result{}, errors.Join(reconcileService(ctx, c, cache), reconcileStatefulSet(ctx, c, cache), reconcileMetricsService(ctx, c, cache))
+			return ctrl.Result{}, errors.Join(
+				reconcileService(ctx, c, cache),
+				reconcileStatefulSet(ctx, c, cache),
+				reconcileMetricsService(ctx, c, cache),
+			)
 		}
 	})
 }

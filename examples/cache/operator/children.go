@@ -13,7 +13,8 @@ const (
 	metricsPort = 9150
 )
 
-// These have no labels, selectors or owner yet. That is where the two forms differ.
+// These children have no labels, selectors or owner reference yet. The faulty and the sound operator differ in how they
+// add them.
 
 // StatefulSet runs the cache's pods.
 func StatefulSet(cache *api.Cache) *appsapply.StatefulSetApplyConfiguration {

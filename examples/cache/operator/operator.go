@@ -24,7 +24,7 @@ import (
 // Name is the operator's field manager.
 const Name = "cache-operator"
 
-// Reconciler brings one Cache's children in line with it.
+// Reconciler updates one Cache's children to match the Cache.
 type Reconciler func(context.Context, *api.Cache) (ctrl.Result, error)
 
 // Main runs the operator until it is stopped. filters, which may be nil, narrow what its manager caches.

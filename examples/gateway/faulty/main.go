@@ -1,5 +1,5 @@
-// Command faulty is the Gateway operator with faults in how it runs: in what wakes
-// it, what it remembers, and whom it shares an object with. Compare it with ../sound.
+// Command faulty is the Gateway operator with runtime faults: in what triggers a reconcile, in what it keeps in memory,
+// and in how it shares an object with another writer. Compare it with ../sound.
 package main
 
 import (
@@ -29,7 +29,7 @@ func reconcile(p *operator.Pass) error {
 	// Fault: the defaults are written to and not copied, so all Gateways share their labels.
 	maps.Copy(defaultLogLabels, p.Spec.LogLabels)
 
-	// Fault: the Gateway's own labels are remembered from the first pass, until the next restart.
+	// Fault: the Gateway's own labels are remembered from the first reconcile, until the next restart.
 	if _, known := firstLabels[string(p.UID)]; !known {
 		firstLabels[string(p.UID)] = p.Labels
 	}
@@ -40,7 +40,7 @@ func reconcile(p *operator.Pass) error {
 		maps.Copy(traced, p.Spec.Tracing.Labels)
 	}
 
-	// Fault: the routes are made when they are asked for, and never taken away.
+	// Fault: the routes are created when the Gateway asks for them, and never deleted.
 	var err error
 	if len(p.Spec.RouteLabels) > 0 {
 		err = p.Apply(p.ConfigMap("-routes", p.Spec.RouteLabels))
@@ -48,14 +48,14 @@ func reconcile(p *operator.Pass) error {
 	return errors.Join(err, reconcileDeployment(p), p.Apply(
 		p.ConfigMap("-logging", defaultLogLabels),
 		p.ConfigMap("-tracing", traced).WithLabels(firstLabels[string(p.UID)]),
-		// Fault: the time is new on every pass.
+		// Fault: the time is new on every reconcile.
 		p.ConfigMap("-health", time.Now()),
 		// Fault: the mesh wants another value here, and puts it back.
 		p.Service("-admin").WithAnnotations(map[string]string{operator.ProtocolKey: "http"}),
 	), reconcileService(p))
 }
 
-// Fault: the idle time is kept as the Deployment first had it. Only `--fields all` tries that field.
+// Fault: the idle time keeps the value that the Deployment was created with. Only `--fields all` tries that field.
 func reconcileDeployment(p *operator.Pass) error {
 	var stored appsv1.Deployment
 	idleSeconds := p.Spec.IdleSeconds

@@ -24,7 +24,7 @@ func (g *Gateway) Deployment(idleSeconds int) *appsapply.DeploymentApplyConfigur
 			WithTemplate(coreapply.PodTemplateSpec().WithLabels(g.identity()).WithSpec(coreapply.PodSpec().WithContainers(container))))
 }
 
-// Service leads to the proxy.
+// Service exposes the proxy.
 func (g *Gateway) Service(suffix string) *coreapply.ServiceApplyConfiguration {
 	return coreapply.Service(g.Name+suffix, g.Namespace).WithOwnerReferences(g.reference()).
 		WithSpec(coreapply.ServiceSpec().WithSelector(g.identity()).WithPorts(coreapply.ServicePort().WithPort(80)))
@@ -32,9 +32,11 @@ func (g *Gateway) Service(suffix string) *coreapply.ServiceApplyConfiguration {
 
 // ConfigMap is one of the proxy's files of settings.
 func (g *Gateway) ConfigMap(suffix string, settings any) *coreapply.ConfigMapApplyConfiguration {
-	return coreapply.ConfigMap(g.Name+suffix, g.Namespace).WithOwnerReferences(g.reference()).WithData(map[string]string{"settings": fmt.Sprint(settings)})
+	return coreapply.ConfigMap(g.Name+suffix, g.Namespace).WithOwnerReferences(g.reference()).
+		WithData(map[string]string{"settings": fmt.Sprint(settings)})
 }
 
 func (g *Gateway) reference() *metaapply.OwnerReferenceApplyConfiguration {
-	return metaapply.OwnerReference().WithAPIVersion("example.com/v1").WithKind("Gateway").WithName(g.Name).WithUID(g.UID).WithController(true)
+	return metaapply.OwnerReference().WithAPIVersion("example.com/v1").WithKind("Gateway").
+		WithName(g.Name).WithUID(g.UID).WithController(true)
 }

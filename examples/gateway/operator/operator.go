@@ -43,13 +43,13 @@ type Controller struct {
 	// Name is its field manager.
 	Name      string
 	Reconcile func(*Pass) error
-	// Period, if set, brings each Gateway up again.
+	// Period, if set, is the interval at which each Gateway is reconciled again.
 	Period time.Duration
 	// Children are the kinds that it watches, and that its Keeper prunes.
 	Children []client.Object
 }
 
-// Pass is one reconciliation of one Gateway.
+// Pass is one reconcile of one Gateway.
 type Pass struct {
 	Gateway
 	Context context.Context
@@ -57,7 +57,7 @@ type Pass struct {
 	// Owner is the Gateway as it is stored.
 	Owner  client.Object
 	Keeper *owned.Keeper
-	// Result may ask for another pass.
+	// Result may ask for a requeue.
 	Result reconcile.Result
 }
 
@@ -72,7 +72,10 @@ func (c Controller) Main() {
 
 func (c Controller) run() error {
 	children := owned.Operator{Name: c.Name, Kinds: c.Children}
-	manager, err := ctrl.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{Cache: cache.Options{ByObject: children.Cache()}, Metrics: metricsserver.Options{BindAddress: "0"}})
+	manager, err := ctrl.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{
+		Cache:   cache.Options{ByObject: children.Cache()},
+		Metrics: metricsserver.Options{BindAddress: "0"},
+	})
 	if err != nil {
 		return err
 	}
@@ -84,7 +87,10 @@ func (c Controller) run() error {
 	keeper := children.Keeper(manager)
 	err = builder.Complete(reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 		stored := kind.DeepCopy()
-		pass := &Pass{Context: ctx, Client: client.WithFieldOwner(manager.GetClient(), c.Name), Owner: stored, Keeper: keeper, Result: reconcile.Result{RequeueAfter: c.Period}}
+		pass := &Pass{
+			Context: ctx, Client: client.WithFieldOwner(manager.GetClient(), c.Name), Owner: stored, Keeper: keeper,
+			Result: reconcile.Result{RequeueAfter: c.Period},
+		}
 		if err := manager.GetCache().Get(ctx, request.NamespacedName, stored); err != nil {
 			return reconcile.Result{}, client.IgnoreNotFound(err)
 		}

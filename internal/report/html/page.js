@@ -13,6 +13,12 @@ function filter() {
   for (const cause of document.querySelectorAll(".cause")) {
     cause.hidden = !cause.querySelector(".finding:not([hidden])");
   }
+  // A filter shows every match, so it unfolds what a cause had folded away.
+  const isFiltered = findings.some((finding) => finding.hidden);
+  for (const rest of document.querySelectorAll(".rest")) {
+    rest.hidden = !rest.querySelector(".finding:not([hidden])");
+    rest.open = isFiltered;
+  }
   byId("shown").textContent = `${findings.filter((finding) => !finding.hidden).length} of ${findings.length} shown`;
 }
 
@@ -20,6 +26,7 @@ function openLinked() {
   const linked = findings.find((finding) => "#" + finding.id === location.hash);
   if (linked) {
     linked.open = true;
+    linked.closest(".rest")?.setAttribute("open", "");
     linked.scrollIntoView();
   }
 }

@@ -41,7 +41,7 @@ public abstract class JournalSet extends CRUDKubernetesDependentResource<Statefu
         .build();
   }
 
-  /** The SDK's own comparison passes over an annotation that is no longer wanted. */
+  /** The SDK's own comparison ignores an annotation that is no longer wanted. */
   @Override
   public Matcher.Result<StatefulSet> match(StatefulSet actual, Journal journal, Context<Journal> context) {
     var wanted = desired(journal, context);

@@ -1,0 +1,151 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/daytwo-k8s/daytwo/internal/env"
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/observe"
+)
+
+var errNoWatch = errors.New("the controller did not watch")
+
+// controller starts and stops the controller of one Env.
+type controller struct {
+	env      *env.Env
+	api      *api
+	observer *observe.Observer
+	waiter   waiter
+	sample   *sample
+	timeout  time.Duration
+	// isRunning is false before the first start and after a stop. It stays true after a crash.
+	isRunning bool
+	// since is the number of requests that came before the last start.
+	since int
+}
+
+func (c *controller) ensureRunning(ctx context.Context) error {
+	if c.isRunning || c.env.Process == nil {
+		return nil
+	}
+	return c.restart(ctx)
+}
+
+func (c *controller) stop(ctx context.Context) error {
+	c.isRunning = false
+	c.observer.Killing()
+	if err := c.env.Process.Stop(ctx); err != nil {
+		return err
+	}
+	return c.observer.ReadRequests(ctx)
+}
+
+// restart returns once the new process watches the sample's kind, and its webhooks answer.
+func (c *controller) restart(ctx context.Context) error {
+	if c.env.Process == nil {
+		return c.restartOnCluster(ctx)
+	}
+	if err := c.stop(ctx); err != nil {
+		return err
+	}
+	c.since = c.env.Requests.Len()
+	c.observer.Starting()
+	if err := c.env.Restart(ctx); err != nil {
+		return err
+	}
+	c.isRunning = true
+	awaited := cmp.Or(c.sample.resource.GroupResource().String(), "anything")
+	isWatching, err := c.waiter.until(ctx, c.timeout, func() (bool, error) { return c.watchedNamespaces() != nil, nil })
+	if crash, crashed := errors.AsType[*evidence.Crash](err); crashed {
+		return fmt.Errorf("%w before it watched %s%s", crash, awaited, c.explainRejections())
+	} else if err != nil {
+		return err
+	} else if !isWatching {
+		return fmt.Errorf("%w %s within %s; if it is slow to start, raise --start-timeout%s", errNoWatch, awaited, c.timeout, c.explainRejections())
+	}
+	defer c.observer.Started()
+	return c.awaitWebhooks(ctx)
+}
+
+// watchedNamespaces lists where the present process reads the sample's kind. "" stands for all namespaces.
+func (c *controller) watchedNamespaces() (namespaces []string) {
+	for _, request := range c.env.Requests.Since(c.since) {
+		isOfSample := c.sample.resource.Empty() || request.Resource.GroupResource() == c.sample.resource.GroupResource()
+		if isOfSample && (request.Verb == "watch" || request.Verb == "list") && !request.Rejected() {
+			namespaces = append(namespaces, request.Namespace)
+		}
+	}
+	return namespaces
+}
+
+// awaitWebhooks goes on without the webhooks that the controller does not serve, as when a flag has switched them off.
+func (c *controller) awaitWebhooks(ctx context.Context) error {
+	if c.env.Webhooks == nil {
+		return nil
+	}
+	var rejection error
+	ticks := 0
+	answer := func() (bool, error) {
+		if ticks++; ticks%ticksPerLook != 1 {
+			return false, nil
+		}
+		rejection = nil
+		isUp, err := c.env.Webhooks.Answer(ctx)
+		// The API server learns of a new certificate a moment later.
+		if isUp && err == nil && c.sample.Unstructured != nil {
+			rejection = c.api.dryRun(ctx, c.sample, c.sample.Object)
+		}
+		return isUp && !isUnanswered(rejection), err
+	}
+	if isUp, err := c.waiter.until(ctx, c.timeout, answer); isUp || err != nil {
+		return err
+	}
+	if err := c.env.Webhooks.LeaveOutSilent(ctx, rejection); err != nil {
+		return err
+	}
+	if isUp, err := c.waiter.until(ctx, c.timeout, answer); isUp || err != nil {
+		return err
+	}
+	if rejection != nil {
+		return fmt.Errorf("a webhook does not answer within %s: %s", c.timeout, rejection.Error())
+	}
+	return fmt.Errorf("a webhook does not answer within %s", c.timeout)
+}
+
+// restartOnCluster returns once the API server can call the new pod's webhooks, if it has any.
+func (c *controller) restartOnCluster(ctx context.Context) error {
+	c.observer.Starting()
+	if err := c.env.Restart(ctx); err != nil {
+		return err
+	}
+	c.isRunning = true
+	return wait.PollUntilContextTimeout(ctx, time.Second, rolloutLimit, true, func(ctx context.Context) (bool, error) {
+		return !isUnanswered(c.api.dryRun(ctx, c.sample, c.sample.Object)), nil
+	})
+}
+
+// explainRejections is the lines to add to an error about the present process.
+func (c *controller) explainRejections() string {
+	const most = 5
+	var lines []string
+	if c.env.Requests != nil {
+		for _, request := range c.env.Requests.Since(c.since) {
+			line := "\n  " + request.Outcome() + ": " + c.observer.Shown(request.Message)
+			if request.Rejected() && request.Resource.Resource != "" && len(lines) < most && !slices.Contains(lines, line) {
+				lines = append(lines, line)
+			}
+		}
+	}
+	for _, kind := range slices.Sorted(slices.Values(c.observer.Health().MissingKinds)) {
+		lines = append(lines, "\n  "+describeMissingKind(kind))
+	}
+	return strings.Join(lines, "")
+}

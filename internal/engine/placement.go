@@ -1,0 +1,113 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+)
+
+// install chooses how instances are kept apart, and installs the baseline in that way.
+func (b *baseline) install(ctx context.Context, firstChildLimit time.Duration) error {
+	if err := b.choosePlacement(ctx); err != nil {
+		return err
+	}
+	err := b.installTwice(ctx, firstChildLimit)
+	if b.worker.instances.placement == evidence.OneAtATime {
+		return err
+	}
+	var clash string
+	if err == nil {
+		clash = b.clash()
+	} else if isRejection(err) && !isUnanswered(err) {
+		clash = "the API server rejects a copy of the sample"
+	}
+	if clash == "" {
+		return err
+	}
+	if err := b.switchToOneAtATime(ctx, clash); err != nil {
+		return err
+	}
+	return b.installTwice(ctx, firstChildLimit)
+}
+
+// choosePlacement goes by where the controller, which has just started, watches the sample's kind.
+func (b *baseline) choosePlacement(ctx context.Context) error {
+	w, s := b.worker, b.worker.sample
+	if w.env.Requests == nil || s.namespaced && slices.Contains(w.controller.watchedNamespaces(), "") {
+		return nil
+	}
+	if s.namespaced {
+		// The controller may be about to watch more namespaces.
+		if err := w.waiter.settle(ctx, nil, b.pace(), func() time.Duration { return 0 }); err != nil {
+			return err
+		}
+		namespaces := w.controller.watchedNamespaces()
+		if slices.Contains(namespaces, "") {
+			return nil
+		}
+		if !slices.Contains(namespaces, s.ref.Namespace) {
+			s.ref.Namespace = slices.Min(namespaces)
+		}
+		w.run.Progress.Step("the controller watches single namespaces, so the instances go into " + s.ref.Namespace)
+	}
+	if slices.ContainsFunc(s.view().Companions, (*evidence.Object).IsWorkload) { // two instances would share that workload
+		w.takeUp(s, evidence.OneAtATime)
+	} else {
+		w.takeUp(s, evidence.ByName)
+	}
+	return nil
+}
+
+// clash says why two instances cannot run side by side, or is "".
+func (b *baseline) clash() string {
+	w, states := b.worker, b.states()
+	one, other := states[0], states[1]
+	_, shared := w.observer.CreatedSince(b.began)
+	needed := slices.IndexFunc(shared, func(ref evidence.Ref) bool { return ref.IsWorkload() || ref.GroupKind() == "Service" })
+	byName := w.instances.placement == evidence.ByName
+	switch missing := cmp.Or(one.Lacks(other), other.Lacks(one)); {
+	case missing != nil && (missing.Ref.Namespace == w.sample.ref.Namespace || min(len(one.Children), len(other.Children)) == 0):
+		return fmt.Sprintf("only one of two instances gets its %s", missing.Ref)
+	case w.env.Scratch != nil:
+		return ""
+	case len(one.Children) == 0 && len(shared) > 0:
+		return fmt.Sprintf("two instances share %s", shared[0])
+	case needed >= 0 && byName:
+		return fmt.Sprintf("two instances share %s", shared[needed])
+	case len(one.Children) == 0 && byName:
+		return "the controller creates nothing for a sample under another name"
+	}
+	first, _ := w.observer.Timing(b.instances[0].id)
+	second, _ := w.observer.Timing(b.instances[1].id)
+	if b.timing.block = blockBetween(b.began, first, second); b.timing.block > 0 {
+		return fmt.Sprintf("one instance keeps the controller busy for %s", b.timing.block.Round(time.Second))
+	}
+	return ""
+}
+
+func (b *baseline) switchToOneAtATime(ctx context.Context, clash string) error {
+	w := b.worker
+	clash = w.observer.Shown(clash)
+	if w.env.Scratch != nil {
+		return idleError{fmt.Errorf("%s; on a cluster each instance must be able to have a namespace of its own", clash)}
+	}
+	w.run.Progress.Step(clash + ", so each instance gets a sandbox to itself")
+	if err := w.controller.stop(ctx); err != nil {
+		return err
+	}
+	// The objects that the two instances shared must go too.
+	created, _ := w.observer.CreatedSince(b.began)
+	if err := w.api.removeAll(ctx, created); err != nil {
+		return err
+	}
+	if err := b.remove(ctx); err != nil {
+		return err
+	}
+	w.observer.StartOver()
+	w.takeUp(w.sample, evidence.OneAtATime)
+	return nil
+}

@@ -1,0 +1,196 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/scenario"
+)
+
+// A controller that creates its children in stages, on a timer, can look finished when it is not.
+// If the baseline has gained a child by the end, the scenarios start over, this many times in all.
+const mostAttempts = 3
+
+// session runs the scenarios on one sample. It is the scenario.Engine that they see.
+type session struct {
+	// ctx is kept because scenarios do no I/O of their own, and have no context to pass.
+	ctx       context.Context
+	run       *run
+	baseline  *baseline
+	scheduler *scheduler
+	ledger    ledger
+	current   *scenario.Scenario
+	// final is the record, once the scenarios have ended.
+	final *evidence.Record
+}
+
+func newSession(ctx context.Context, r *run, b *baseline) *session {
+	s := &session{ctx: ctx, run: r, baseline: b}
+	s.scheduler = newScheduler(ctx, &workerPool{run: r, baseline: b}, r.Env.Limits, b.worker.instances.placement == evidence.OneAtATime)
+	return s
+}
+
+func (s *session) runScenarios() {
+	defer s.scheduler.close()
+	for attempt := 1; ; attempt++ {
+		s.planAll()
+		b := s.AgeBaseline()
+		late := b.First[0].Lacks(b.Last[0])
+		if late == nil || s.ctx.Err() != nil {
+			break
+		}
+		if attempt == mostAttempts {
+			s.Leave(*evidence.Because(evidence.NeverSettled, "the controller created %s too late for it to be tested", late.Ref))
+			break
+		}
+		s.run.Progress.Step(fmt.Sprintf("the controller created %s late, so the scenarios start over", late.Ref))
+		s.ledger.startOver()
+		s.baseline.learn()
+	}
+	s.final = s.snapshot(s.ctx.Err() != nil)
+}
+
+func (s *session) planAll() {
+	r, sample := s.run, s.baseline.worker.sample
+	planner := &scenario.Planner{
+		Engine: s, Sample: sample.view(), Scope: r.Scope, Setup: r.setup(), CanStop: r.Env.Process != nil, Ready: r.Ready, Symptoms: r.Symptoms,
+	}
+	planner.Sample.IsFirst = r.sessions[0] == s
+	for _, s.current = range r.Scenarios {
+		planner.IsAsked = r.Scope.Runs(s.current, sample.number)
+		planner.IsRequired = slices.ContainsFunc(r.Scenarios, func(other *scenario.Scenario) bool {
+			return slices.Contains(other.Requires, s.current) && r.Scope.Runs(other, sample.number) && r.missing(other) == ""
+		})
+		leave := func(code evidence.Reason, reason string) {
+			s.Leave(evidence.NotChecked{Code: code, Reason: s.current.Title + ": " + reason, OfCase: code == evidence.CutOff})
+		}
+		switch {
+		case !planner.IsAsked && !planner.IsRequired:
+		case r.missing(s.current) != "":
+			leave(evidence.Unsupported, string(r.missing(s.current)))
+		case s.ctx.Err() != nil:
+			leave(evidence.CutOff, cutOffReason)
+		default:
+			s.current.Plan(planner)
+		}
+	}
+}
+
+// missing returns a capability that the scenario needs and the Env lacks, or "".
+func (r *run) missing(s *scenario.Scenario) scenario.Capability {
+	has := map[scenario.Capability]bool{
+		scenario.CanRestart: r.Env.Restart != nil, scenario.CanStop: r.Env.Process != nil,
+		scenario.HasRequests: r.Env.Requests != nil, scenario.HasPrevious: r.Env.ClonePrevious != nil,
+	}
+	for _, need := range s.Needs {
+		if !has[need] {
+			return need
+		}
+	}
+	return ""
+}
+
+// Run is the only way in which a case gets into the record.
+func (s *session) Run(activity string, cases []scenario.Case) []*evidence.History {
+	if len(cases) == 0 {
+		return nil
+	}
+	r := s.run
+	isTooLate := func(c scenario.Case) bool { return r.isOverTime() && !s.current.Essential && c.Replaces == nil }
+	if s.ctx.Err() == nil && !isTooLate(cases[0]) {
+		r.Progress.Step(activity)
+	}
+	r.count(0, len(cases))
+	first := s.ledger.reserve(len(cases))
+	histories, err := s.scheduler.run(job{
+		scenario: s.current.Name, cases: cases, isTooLate: isTooLate, step: r.Progress.Step,
+		crashed: s.ledger.addCrash,
+		ended: func(histories map[int]*evidence.History) {
+			confirms := false
+			for i, h := range histories {
+				s.ledger.set(first+i, h)
+				confirms = confirms || h.Purpose == evidence.Confirms && !h.IsUntried()
+			}
+			r.count(len(histories), 0)
+			if confirms && r.Progress.Confirmed != nil {
+				r.Progress.Confirmed(r.records(true))
+			}
+		},
+	})
+	if err != nil {
+		r.cutOff(err)
+	}
+	return histories
+}
+
+func (r *run) count(done, planned int) {
+	r.done += done
+	r.planned += planned
+	if r.Progress.Cases != nil {
+		r.Progress.Cases(r.done, r.planned)
+	}
+}
+
+// DryRun accepts everything once no case would be run anyway.
+func (s *session) DryRun(resource map[string]any) *evidence.NotChecked {
+	if s.ctx.Err() != nil || s.run.isOverTime() && !s.current.Essential {
+		return nil
+	}
+	w := s.baseline.worker
+	err := w.controller.ensureRunning(s.ctx)
+	if err == nil {
+		err = w.api.dryRun(s.ctx, w.sample, resource)
+	}
+	if isRejection(err) {
+		return rejected(err, w.observer.Shown)
+	} else if err != nil {
+		s.run.cutOff(err)
+	}
+	return nil
+}
+
+func (s *session) Baseline() *evidence.Baseline { return s.baseline.facts() }
+
+func (s *session) AgeBaseline() *evidence.Baseline {
+	if s.ctx.Err() == nil {
+		if err := s.baseline.age(s.ctx); err != nil {
+			s.run.cutOff(err)
+		}
+	}
+	return s.Baseline()
+}
+
+func (s *session) Leave(entry evidence.NotChecked) { s.ledger.left = append(s.ledger.left, entry) }
+
+func (s *session) Offer(fields []string) { s.ledger.offered = slices.Clone(fields) }
+
+func (s *session) record() *evidence.Record {
+	if s.final == nil {
+		return s.snapshot(true)
+	}
+	record := *s.final
+	return &record
+}
+
+func (s *session) snapshot(isCutOff bool) *evidence.Record {
+	b, sample := s.baseline, s.baseline.worker.sample
+	record := &evidence.Record{
+		Resource: sample.ref, Setup: s.run.setup(), Baseline: b.facts(), Cases: s.ledger.cases(isCutOff),
+		Crashes: slices.Concat(b.crashes, s.ledger.crashes), Fields: sample.fields(), OfferedFields: s.ledger.offered,
+		CutOff: isCutOff, Secrets: s.run.Secrets,
+	}
+	if sample.Unstructured != nil {
+		record.Locate = sample.Locate
+	}
+	record.NotChecked = slices.Concat(s.ledger.notChecked(), b.limits(record))
+	if fields := s.run.Scope.Fields; fields != nil {
+		record.NotChecked = append(record.NotChecked, *evidence.Because(evidence.NotAsked, "only these fields were asked for: %s", strings.Join(fields, ", ")))
+	}
+	for i := range record.NotChecked {
+		record.NotChecked[i].Object = sample.ref
+	}
+	return record
+}

@@ -1,0 +1,219 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/observe"
+	"github.com/daytwo-k8s/daytwo/internal/scenario"
+)
+
+// externalManager is the field manager of the changes that other writers make.
+const externalManager = "neighbour"
+
+// takeSteps takes the steps of one phase of one case. It ends the case if a step cannot be taken.
+func (b *batch) takeSteps(ctx context.Context, c *running, phase scenario.Phase) error {
+	if c.instance == nil && slices.ContainsFunc(phase.Steps, func(s evidence.Step) bool { return s.Act == evidence.Applies }) {
+		var err error
+		if c.instance, err = b.newInstance(ctx); err != nil {
+			return err
+		}
+	}
+	// A phase that restarts the controller anyway need not start it first.
+	if c.instance != nil || !slices.ContainsFunc(phase.Steps, func(s evidence.Step) bool { return s.Act == evidence.Restarts }) {
+		if err := b.worker.controller.ensureRunning(ctx); err != nil {
+			return err
+		}
+	}
+	changesObjects := slices.ContainsFunc(phase.Steps, func(s evidence.Step) bool { return s.Act < evidence.Stops })
+	if c.instance != nil && changesObjects && !b.keepsPodsPending {
+		c.instance.releasePods()
+	}
+	if phase.HoldsPods && c.instance.release == nil {
+		b.worker.instances.holdPods(c.instance)
+	}
+	for i := 0; i < len(phase.Steps) && c.history.IsJudged(); i++ {
+		var err error
+		if i+1 < len(phase.Steps) && phase.Steps[i+1].AfterWrite.Name != "" {
+			err = b.takeAroundWrite(ctx, c, phase.Steps[i], phase.Steps[i+1])
+			i++
+		} else {
+			err = b.take(ctx, c, phase.Steps[i])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *batch) newInstance(ctx context.Context) (*instance, error) {
+	in, err := b.worker.instances.add(ctx, b.scenario, false)
+	if err == nil {
+		b.created = append(b.created, in)
+	}
+	return in, err
+}
+
+// take takes one step, and writes it down. Another writer's change that cannot be made is left out of the history.
+func (b *batch) take(ctx context.Context, c *running, step evidence.Step) (err error) {
+	w := b.worker
+	step.Time = time.Now()
+	switch step.Act {
+	case evidence.Applies:
+		err = w.instances.apply(ctx, c.instance, step)
+	case evidence.Patches, evidence.Removes:
+		err = b.write(ctx, c, step)
+		if step.ExternalChange != nil && (isRejection(err) || apierrors.IsNotFound(err)) {
+			return nil
+		}
+		err = ignoreNotFound(err)
+	case evidence.Stops, evidence.Kills:
+		err = w.controller.stop(ctx)
+	case evidence.Restarts:
+		if !b.hasRestarted || !w.controller.isRunning { // one restart serves all the cases of a phase
+			err = b.restart(ctx)
+		}
+	case evidence.Upgrades:
+		err = b.upgrade(ctx, c)
+	}
+	if _, crashed := errors.AsType[*evidence.Crash](err); err != nil && !crashed {
+		return err
+	}
+	c.current.Steps, c.steps = append(c.current.Steps, step), append(c.steps, step)
+	if c.instance != nil && !c.instance.isBaseline {
+		c.instance.steps = c.steps
+	}
+	return err
+}
+
+func (b *batch) restart(ctx context.Context) error {
+	b.hasRestarted = true
+	return b.worker.controller.restart(ctx)
+}
+
+func (b *batch) upgrade(ctx context.Context, c *running) error {
+	w := b.worker
+	if err := w.controller.stop(ctx); err != nil { // which frees its Lease
+		return err
+	}
+	if err := w.env.Upgrade(ctx); err != nil {
+		return err
+	}
+	w.api.mapper.Reset()
+	w.observer.ForgetKinds()
+	w.observer.ExpectChanges(c.instance.id)
+	return b.restart(ctx)
+}
+
+// write patches or deletes an object.
+func (b *batch) write(ctx context.Context, c *running, step evidence.Step) error {
+	w := b.worker
+	objects, name, err := w.instances.find(c.instance, step.Target)
+	if err != nil {
+		return err
+	}
+	if c.instance != nil {
+		w.observer.ExpectChanges(c.instance.id)
+	}
+	if step.Act == evidence.Removes {
+		return objects.Delete(ctx, name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})
+	}
+	stored, err := objects.Patch(ctx, name, types.MergePatchType, step.Patch, metav1.PatchOptions{FieldManager: externalManager})
+	if err == nil {
+		c.patched = []*evidence.Object{evidence.NewObject(stored.Object)}
+	}
+	return err
+}
+
+// takeAroundWrite takes one step, and the next step just after the controller has written to an object. The API server
+// holds its answer to that write back meanwhile, so the second step never comes late.
+func (b *batch) takeAroundWrite(ctx context.Context, c *running, first, second evidence.Step) error {
+	w := b.worker
+	var caught evidence.Request
+	arm := func() (<-chan struct{}, func()) {
+		return w.env.Requests.Trap(func(request evidence.Request) bool {
+			isCaught := request.Stored() && w.observer.IsAbout(request, c.instance.id, second.AfterWrite)
+			if isCaught {
+				caught = request
+			}
+			return isCaught
+		})
+	}
+	sprung, release := arm()
+	defer func() { release() }()
+	if err := b.take(ctx, c, first); err != nil {
+		return err
+	}
+	// The process may just have started, and have to win its Lease and fill its caches.
+	isHeld, err := w.waiter.until(ctx, b.norms.pace.Short+b.norms.startUp, func() (bool, error) {
+		select {
+		case <-sprung:
+		default:
+			return false, nil
+		}
+		if second.Awaited == nil || w.api.hasValue(ctx, caught, second.Awaited) {
+			return true, nil
+		}
+		// That write came from a reconcile that began before the first step.
+		releaseEarlier := release
+		sprung, release = arm()
+		releaseEarlier()
+		return false, nil
+	})
+	if err != nil {
+		return err
+	} else if !isHeld {
+		c.history.NotChecked = evidence.Because(evidence.NotTriggered, "the controller made no such write")
+		return nil
+	}
+	err = b.take(ctx, c, second)
+	release()
+	if err == nil && second.Act == evidence.Kills {
+		return b.restart(ctx)
+	}
+	return err
+}
+
+// installFresh creates a case's fresh install. Its spec is the stored spec of the case's instance, with any defaults. Its
+// metadata is the user's alone: a controller's own annotations could make the fresh install look already handled.
+func (b *batch) installFresh(ctx context.Context, c *running) (err error) {
+	all, step := b.worker.instances, c.Fresh.Step
+	step.Time = time.Now()
+	if c.fresh, err = b.newInstance(ctx); err != nil {
+		return err
+	}
+	// Kubernetes' own defaults for a built-in kind, such as an address, cannot be had twice.
+	if c.instance != nil && all.sample.schema != nil {
+		objects, name, err := all.find(c.instance, all.sample.ref)
+		if err != nil {
+			return err
+		}
+		stored, err := objects.Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		last := len(step.Objects) - 1
+		delete(stored.Object, "status")
+		stored.Object["metadata"] = step.Objects[last].Value("metadata")
+		// Where the controller has written the instance's namespace or name into the spec, the fresh install needs its own.
+		content := observe.ReplaceText(stored.Object, c.instance.id, c.fresh.id).(map[string]any)
+		step.Objects = append(slices.Clone(step.Objects[:last]), evidence.NewObject(content))
+	}
+	if err := all.apply(ctx, c.fresh, step); err != nil {
+		return err
+	}
+	step.Objects = slices.Clone(step.Objects)
+	for i, object := range step.Objects {
+		step.Objects[i] = evidence.NewObject(observe.ReplaceText(object.Object, c.fresh.id, b.worker.observer.Shown(c.fresh.id)).(map[string]any))
+	}
+	c.fresh.steps = []evidence.Step{step}
+	return nil
+}

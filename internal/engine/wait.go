@@ -1,0 +1,106 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/utils/clock"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/observe"
+)
+
+const (
+	// Waits are counted in ticks and not read off a clock. When the machine is so
+	// busy that ticks come late, the controller is slow too, and the wait grows.
+	tick = 20 * time.Millisecond
+	// Expectations cost more to look at than counters do.
+	ticksPerLook = 5
+)
+
+// activitySource is the part of the observer that a wait needs.
+type activitySource interface {
+	CatchUp(ctx context.Context) error
+	Activity(ids []string) observe.Activity
+}
+
+// waiter waits for the controller of one Env.
+type waiter struct {
+	clock  clock.Clock
+	source activitySource
+	// limit ends a wait for an instance that never stops changing.
+	limit time.Duration
+}
+
+// unsettledError names the instances that were still changing at the limit.
+type unsettledError struct {
+	ids   []string
+	limit time.Duration
+}
+
+func (e *unsettledError) Error() string {
+	return fmt.Sprintf("the controller was still changing the instance's objects after %s", e.limit)
+}
+
+// step lets one tick pass. A crash of the controller is an *evidence.Crash.
+func (w waiter) step(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-w.clock.After(tick):
+	}
+	return w.source.CatchUp(ctx)
+}
+
+// until steps until a condition holds or the limit has passed, and reports whether the condition holds.
+func (w waiter) until(ctx context.Context, limit time.Duration, holds func() (bool, error)) (bool, error) {
+	for waited := time.Duration(0); ; waited += tick {
+		if done, err := holds(); done || err != nil || waited >= limit {
+			return done, err
+		}
+		if err := w.step(ctx); err != nil {
+			return false, err
+		}
+	}
+}
+
+// settle returns when some instances have stopped changing, and what is expected has either happened or been
+// waited for. expected says how long nothing must change for that, and is 0 once all has happened.
+// The instances share one clock, because an instance that waits in a busy queue looks quiet.
+func (w waiter) settle(ctx context.Context, ids []string, pace evidence.Pace, expected func() time.Duration) error {
+	var total, sinceChange, sinceRequest, patience time.Duration
+	last, lookedAt := w.source.Activity(ids), -1
+	changedAt := map[string]time.Duration{}
+	for unlooked := ticksPerLook; ; unlooked++ {
+		if err := w.step(ctx); err != nil {
+			return err
+		}
+		total, sinceChange, sinceRequest = total+tick, sinceChange+tick, sinceRequest+tick
+		now := w.source.Activity(ids)
+		for _, id := range ids {
+			if now.Changes[id] != last.Changes[id] {
+				changedAt[id], sinceChange = total, 0
+			}
+		}
+		if sinceChange == 0 && total > w.limit+patience {
+			busy := slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return changedAt[id] < total-max(patience, pace.Quiet) })
+			return &unsettledError{busy, w.limit}
+		}
+		// A request that was not made before shows a controller that is working through its queue.
+		if now.NewRequests != last.NewRequests && total < w.limit {
+			sinceRequest = 0
+		}
+		last = now
+		if min(sinceChange, sinceRequest) < pace.Quiet || now.PanicPending || unlooked < ticksPerLook {
+			continue
+		}
+		if unlooked = 0; now.Events != lookedAt {
+			patience, lookedAt = expected(), now.Events
+		}
+		if sinceChange >= patience && sinceRequest >= min(patience, pace.Short) {
+			return nil
+		}
+	}
+}

@@ -1,0 +1,88 @@
+// Package env describes a place where a controller runs. env/local and env/existing provide such places.
+package env
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilrand "k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/client-go/rest"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+)
+
+// Env is a control plane with a controller. A field that is nil is something that the place cannot do.
+type Env struct {
+	// Admin may do anything. So may Cleanup, whose requests skip the controller's webhooks where that is possible.
+	Admin, Cleanup *rest.Config
+	// Controller is the workload of the controller under test. It is zero if there is none, or if it is not known.
+	Controller evidence.Ref
+	// RealRBAC says that the controller has the permissions that it ships with, and Several that other controllers run too.
+	RealRBAC, Several bool
+	// RealPods says that containers run.
+	RealPods bool
+
+	// Restart starts the controller, after stopping it if it runs.
+	Restart func(context.Context) error
+	// Process is nil for a controller that daytwo has not started.
+	Process  Process
+	Webhooks Webhooks
+	// Requests are the controller's API requests, as they happen.
+	Requests *evidence.RequestLog
+	// HoldPods keeps new pods pending if their "namespace/name" contains the text, until release is called.
+	HoldPods func(text string) (release func())
+	// Scratch is set for someone's cluster, where daytwo writes only in namespaces of its own and removes no finalizer.
+	Scratch Scratch
+
+	// Clone opens another place like this one, and ClonePrevious a place with the previous release installed.
+	// Several goroutines may call them. The caller must call Close on the result.
+	Clone, ClonePrevious func(context.Context) (*Env, error)
+	// Upgrade replaces the previous release with the present one, and updates this Env. The controller must be stopped.
+	Upgrade func(context.Context) error
+	Limits  Limits
+
+	// LeftOut lists the parts of the operator's manifests that could not be installed.
+	LeftOut func() []evidence.NotChecked
+	// Explain adds the controller's log to an error.
+	Explain func(error) error
+	Close   func()
+}
+
+// Limits says how much fits into a place.
+type Limits struct {
+	// Cases is how many cases may run side by side.
+	Cases int
+	// Workers is how many clones may run beside this place. With 0, the controller must be stopped while a clone runs.
+	Workers int
+}
+
+// Process is a controller that runs as a local program.
+type Process interface {
+	// Stop kills the program.
+	Stop(ctx context.Context) error
+	// Exited says how the program ended, or is "" while it runs.
+	Exited() string
+	// LogSince returns the output from line n on, and the next line's number.
+	LogSince(n int) (lines []string, next int)
+}
+
+// Webhooks are the webhooks that the API server calls in the controller.
+type Webhooks interface {
+	// Answer reports whether all of them can be called.
+	Answer(ctx context.Context) (bool, error)
+	// LeaveOutSilent removes the webhooks that cannot be called, and any webhook that the rejection says has not answered.
+	LeaveOutSilent(ctx context.Context, rejection error) error
+}
+
+// Scratch manages daytwo's namespaces in someone's cluster.
+type Scratch interface {
+	// Prefix begins the name of every namespace of this run.
+	Prefix() string
+	// Create makes a namespace for objects of a resource.
+	Create(ctx context.Context, name string, resource schema.GroupVersionResource) error
+	// Delete starts to remove a namespace, and does not wait.
+	Delete(ctx context.Context, name string)
+}
+
+// NewPrefix makes the beginning of the scratch names of one run.
+func NewPrefix() string { return "daytwo-" + utilrand.String(4) + "-" }

@@ -1,0 +1,146 @@
+// Package local provides an Env in an embedded control plane, with the controller as a local process.
+package local
+
+import (
+	"context"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/daytwo-k8s/daytwo/internal/env"
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/install"
+	"github.com/daytwo-k8s/daytwo/internal/launch"
+	"github.com/daytwo-k8s/daytwo/internal/sandbox"
+	"github.com/daytwo-k8s/daytwo/internal/source"
+)
+
+// Options say what to install and run.
+type Options struct {
+	Release Release
+	// Previous is the release to upgrade from. It may be nil.
+	Previous *Release
+	// Kinds are the samples' kinds. They help to pick the controller among the workloads.
+	Kinds []schema.GroupKind
+
+	Isolation launch.Isolation
+	// Project, Shown and Writable are the absolute paths that the controller may see, or write to.
+	Project         string
+	Shown, Writable []string
+	// Sandbox, if set, is used in the place of a new sandbox, and is not stopped. Clones always get their own.
+	Sandbox *sandbox.Sandbox
+	// KeepsLogs keeps the whole log, and the logs of clones.
+	KeepsLogs bool
+
+	Secrets *evidence.Secrets
+	// Step says what is being done, and Notice says something that should stay on the screen.
+	Step, Notice func(string)
+}
+
+// Release is an operator's manifests, and the commands to run in its workloads. The first command is the controller under test.
+type Release struct {
+	Manifests []source.Manifest
+	Commands  []Command
+}
+
+// Command is a controller to run.
+type Command struct {
+	Words []string
+	Dir   string
+	// Workload, as NAME or NAME/CONTAINER, may be "".
+	Workload string
+}
+
+const (
+	// casesPerBatch bounds the memory that a large schema takes.
+	casesPerBatch = 18
+	// mostWorkers bounds the memory too. A worker sandbox mostly waits, so cores are not the limit.
+	mostWorkers = 3
+)
+
+// Local is a sandbox with an operator installed, and its controllers ready to start.
+type Local struct {
+	Env     *env.Env
+	Sandbox *sandbox.Sandbox
+
+	options      Options
+	installation *install.Installation
+	controllers  *controllerGroup
+	clones       cloneLogs
+}
+
+// Open starts a sandbox and installs the operator, or with ofPrevious its previous release.
+// The caller must call Close, even after an error.
+func Open(ctx context.Context, options Options, ofPrevious bool) (*Local, error) {
+	l := &Local{options: options, Sandbox: options.Sandbox, controllers: &controllerGroup{}}
+	l.Env = &env.Env{Requests: &evidence.RequestLog{}, LeftOut: l.leftOut, Explain: l.Explain, Close: l.Close}
+	if options.KeepsLogs {
+		l.controllers.log.KeepMore()
+	}
+	if err := options.findPrograms(); err != nil {
+		return l, err
+	}
+	if l.Sandbox == nil {
+		options.Step("starting the control plane")
+		var err error
+		if l.Sandbox, err = sandbox.Start(ctx); err != nil {
+			return l, err
+		}
+		l.Sandbox.ReportSecrets(options.Secrets)
+	}
+	l.connect()
+	release := options.Release
+	if ofPrevious {
+		release, l.Env.Upgrade = *options.Previous, l.upgrade
+	}
+	if len(release.Manifests)+len(release.Commands) == 0 {
+		return l, nil
+	}
+	options.Step("installing the operator")
+	return l, l.install(ctx, release)
+}
+
+// findPrograms fails before a sandbox is started.
+func (o Options) findPrograms() error {
+	commands := o.Release.Commands
+	if o.Previous != nil {
+		commands = slices.Concat(commands, o.Previous.Commands)
+	}
+	for _, c := range commands {
+		if _, err := launch.FindProgram(c.Words[0], c.Dir); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *Local) connect() {
+	e := l.Env
+	e.Admin, e.Cleanup, e.HoldPods = l.Sandbox.Config(), l.Sandbox.CleanupConfig(), l.Sandbox.HoldPods
+	e.Restart, e.Process, e.Limits.Cases = l.controllers.Restart, l.controllers, casesPerBatch
+	e.Clone = func(ctx context.Context) (*env.Env, error) { return l.clone(ctx, false) }
+	if l.options.Previous != nil {
+		e.ClonePrevious = func(ctx context.Context) (*env.Env, error) { return l.clone(ctx, true) }
+	}
+	if l.options.Isolation != launch.None { // with no isolation, two controllers would want the same ports
+		e.Limits.Workers = mostWorkers
+	}
+}
+
+func (l *Local) leftOut() []evidence.NotChecked {
+	if l.installation == nil {
+		return nil
+	}
+	return l.installation.NotChecked
+}
+
+// HasController reports whether there is a command to run.
+func (l *Local) HasController() bool { return len(l.controllers.members) > 0 }
+
+// Close stops the controllers and the sandbox. The log stays.
+func (l *Local) Close() {
+	l.controllers.close()
+	if l.Sandbox != nil && l.Sandbox != l.options.Sandbox {
+		l.Sandbox.Stop()
+	}
+}

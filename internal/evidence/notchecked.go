@@ -1,0 +1,66 @@
+package evidence
+
+import "fmt"
+
+// Reason is the code for why something was not checked. Codes are stored in reports, so they never change.
+type Reason string
+
+// The reason codes. docs/reports.md explains each.
+const (
+	CutOff           Reason = "cut-off"
+	TimeLimit        Reason = "time-limit"
+	NotAsked         Reason = "not-asked"
+	Unsupported      Reason = "unsupported"
+	Rejected         Reason = "rejected"
+	WebhookDown      Reason = "webhook-down"
+	NoEffect         Reason = "no-effect"
+	NoValue          Reason = "no-value"
+	InstallFailed    Reason = "install-failed"
+	Crashed          Reason = "crashed"
+	NotServed        Reason = "not-served"
+	NeverSettled     Reason = "never-settled"
+	NotTriggered     Reason = "not-triggered"
+	Flapping         Reason = "flapping"
+	ControllerError  Reason = "controller-error"
+	NeedsApplication Reason = "needs-application"
+	PodsFail         Reason = "pods-fail"
+	MissingKind      Reason = "missing-kind"
+	NotAttributed    Reason = "not-attributed"
+	LeftOut          Reason = "left-out"
+	NothingToJudge   Reason = "nothing-to-judge"
+	Inconclusive     Reason = "inconclusive"
+)
+
+// IsHarmless is true of a field that can cause no fault: it changes no child, or the API server rejects the change.
+func (r Reason) IsHarmless() bool { return r == Rejected || r == NoEffect }
+
+// IsUntried is true of a case that was never run to its end, through no fault of the controller.
+func (r Reason) IsUntried() bool { return r == CutOff || r == TimeLimit }
+
+// NotChecked is something that a test could not judge.
+type NotChecked struct {
+	Code   Reason
+	Object Ref
+	// Field is the field of the custom resource that was not judged. It may be "".
+	Field string
+	// Covers are the scalar fields below Field that this is about.
+	Covers []string
+	// Rule is the id of the only rule that this bears on. It may be "".
+	Rule   string
+	Reason string
+	// Quote is what the API server or the controller said. It may hold secrets.
+	Quote string
+	// OfCase says that a planned case was not judged. Otherwise this is a limit of the whole run.
+	OfCase bool
+}
+
+// Because makes a NotChecked from its code and its reason.
+func Because(code Reason, format string, args ...any) *NotChecked {
+	return &NotChecked{Code: code, Reason: fmt.Sprintf(format, args...)}
+}
+
+// Quoting adds what the API server or the controller said.
+func (n NotChecked) Quoting(quote string) *NotChecked {
+	n.Quote = quote
+	return &n
+}

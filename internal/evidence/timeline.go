@@ -1,0 +1,101 @@
+package evidence
+
+import "time"
+
+// Scenario is the name of a group of cases, as --only takes it.
+type Scenario string
+
+// The scenarios that replay and reports treat specially.
+const (
+	Install   Scenario = "install"
+	Updating  Scenario = "updates"
+	Upgrading Scenario = "upgrade"
+)
+
+// Timeline is how an instance came to be in a state. It has the sample's names, and no scratch names.
+type Timeline struct {
+	// Scenario is the scenario that created the instance.
+	Scenario Scenario
+	Steps    []Step
+	// Writes and Revisions leave out what only repeats itself between two steps.
+	Writes    []Write
+	Revisions []Revision
+}
+
+// Updated lists, sorted, the fields of the custom resource that the steps have changed.
+func (t Timeline) Updated() []string {
+	var marks []Mark
+	for _, step := range t.Steps {
+		if step.Update != nil {
+			marks = append(marks, step.Update.Marks...)
+		}
+	}
+	return SourcesOf(marks)
+}
+
+// Act is a kind of step.
+type Act int
+
+// The first three acts are done to objects, and the rest to the controller.
+const (
+	Applies Act = iota
+	Patches
+	Removes
+	Stops
+	Restarts
+	Upgrades
+	// Kills ends the controller just after a write, and starts it again.
+	Kills
+)
+
+// Step is one thing that daytwo does. Scenarios plan steps, the engine takes them, and bug reports print them.
+type Step struct {
+	Time time.Time
+	Act  Act
+	// Objects are what is applied, as a user would write them. The custom resource is last. They may be Secrets.
+	Objects []*Object
+	// KeepsOthers says that a map which the new version leaves out keeps its defaults, and the entries of other writers.
+	KeepsOthers bool
+	// Target is what is patched or removed, and Patch is a JSON merge patch.
+	Target Ref
+	Patch  []byte
+	// AfterWrite, if set, delays the step until the controller has written to that object, and holds the answer back meanwhile.
+	// If Awaited is set, the object must have one of those values.
+	AfterWrite Ref
+	Awaited    []string
+	// Update or ExternalChange, if set, says what the step means.
+	Update         *Update
+	ExternalChange *ExternalChange
+}
+
+// ChangeKind is a thing that another writer does to a child.
+type ChangeKind int
+
+// The things that other writers do.
+const (
+	AddsMetadata ChangeKind = iota
+	Deletes
+	EditsSelector
+	StripsLabel
+)
+
+// ExternalChange describes a step that changes a child as another tool or a person would.
+type ExternalChange struct {
+	Kind ChangeKind
+	// Field is the map that is changed, and Key the entry. Value is what is written there, or "" if the entry is deleted.
+	Field, Key, Value string
+}
+
+// Write is a controller's request to change an object.
+type Write struct {
+	Time       time.Time
+	User, Verb string
+	Object     Ref
+	Code       int
+}
+
+// Revision is two versions of an object, as a watch showed them.
+type Revision struct {
+	Time          time.Time
+	Before, After *Object
+}

@@ -1,0 +1,17 @@
+package finding
+
+import "github.com/daytwo-k8s/daytwo/internal/evidence"
+
+// Extent is what a test has tried, and what it has seen besides findings.
+type Extent struct {
+	Propagation []evidence.Flow
+	Masked      []evidence.Noise
+	Coverage    []evidence.Coverage
+	// Updates counts the updates that affect a child and were compared with a fresh install.
+	Updates int
+	// Fields counts the fields of the samples' kinds. TriedFields names, sorted, the fields that a case has set.
+	Fields      int
+	TriedFields []string
+	// Scenarios are those in which a case was judged.
+	Scenarios []evidence.Scenario
+}

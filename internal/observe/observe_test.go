@@ -1,0 +1,80 @@
+package observe
+
+import (
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestPeriod(t *testing.T) {
+	for want, seconds := range map[time.Duration][]float64{
+		20 * time.Second: {0, 0.1, 20, 20.2, 40.2},
+		0:                {0, 1, 3, 7, 15, 31}, // a back-off
+	} {
+		var p period
+		for _, s := range seconds {
+			p.add(time.Unix(1, 0).Add(time.Duration(s*1000) * time.Millisecond))
+		}
+		if got := p.found; got != want {
+			t.Errorf("requests at %v: got %s, want %s", seconds, got, want)
+		}
+	}
+}
+
+func TestLogLines(t *testing.T) {
+	const nilMap = "panic: assignment to entry in nil map"
+	for line, want := range map[string]string{
+		nilMap + " [recovered]": nilMap,
+		`ERROR	Observed a panic	{"name": "a", "panic": "assignment to entry in nil map", "stacktrace": "..."}`: nilMap,
+		`{"level":"error","msg":"Reconciler error","error":"` + nilMap + ` [recovered]"}`:                      nilMap,
+		"panic: runtime error: index out of range [3] with length 0":                                           "panic: runtime error: index out of range [3] with length 0",
+		`time="t" level=error msg="no such kind" src="a.go:1"`:                                                 "no such kind",
+		`E1225 12:00:00 c.go:1] "Reconciler error" err="no such kind"`:                                         "no such kind",
+
+		`ERROR	Reconciler error	{"error": "the object has been modified; try again"}`: "",
+		`ERROR	Reconciler error	{"error": "the shard has no leader"}`:                 "the shard has no leader",
+		`E1225 12:00:00 leaderelection.go:1] error retrieving resource lock ns/lock`:  "",
+		"panic({0x3fed960?, 0x2f7c6e73f100?})":                                        "",
+		`INFO	starting	{"recoverPanic": true, "errors": 0}`:                           "",
+	} {
+		got := ""
+		if panicLine.MatchString(line) {
+			got = panicMessage(line)
+		} else if isError(line) {
+			got = errorMessage(line)
+		}
+		if got != want {
+			t.Errorf("%s\nreads as %q, want %q", line, got, want)
+		}
+	}
+}
+
+func TestStackTraceGivesTheOperatorsOwnLine(t *testing.T) {
+	const frames = "goroutine 7 [running]:\nmain.recoverer()\n\t/src/op/cmd/recover.go:9 +0x1\npanic({0x1, 0x2})\n\t/usr/local/go/src/runtime/panic.go:792 +0x1\n" +
+		"lib.F()\n\t/root/go/pkg/mod/example.com/lib@v1.0.0/f.go:3 +0x1\nmain.(*R).Reconcile()\n\t/src/op/internal/controller/cache.go:42 +0x1\n"
+	for _, stack := range [][]string{
+		{`ERROR	Observed a panic	{"panic": "x", "stacktrace": ` + strconv.Quote(frames) + "}"},
+		strings.Split("E1225 runtime.go:1] Observed a panic: x\n"+frames, "\n"),
+		{"panic: x", "goroutine 7 [running]:", "main.(*R).Reconcile()", "\t/go/src/example.com/op/controller/cache.go:42 +0x1"},
+	} {
+		if got := operatorLine(stack); got != "controller/cache.go:42" {
+			t.Errorf("got %q from %q", got, stack)
+		}
+	}
+}
+
+func TestIDsAreNeverUsedTwice(t *testing.T) {
+	ids, seen := NewIDs("daytwo-abcd-"), map[string]bool{}
+	for range 20_000 {
+		id, err := ids.Next()
+		if err != nil || seen[id] || ids.Find("web-"+id+"-0") != id {
+			t.Fatalf("got %q and %v", id, err)
+		}
+		seen[id] = true
+	}
+	ids.used.Store(mostIDs)
+	if id, err := ids.Next(); err == nil {
+		t.Errorf("got %q after the last id", id)
+	}
+}

@@ -1,0 +1,117 @@
+package probe
+
+import (
+	"maps"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+)
+
+// Fields lists the scalar fields of a schema, and the variations that try them. A seed other than 0 varies order and values.
+func Fields(sample map[string]any, schema *apiextensionsv1.JSONSchemaProps, seed uint64) (fields []string, variations []*Variation) {
+	if schema == nil {
+		return nil, nil
+	}
+	s := fieldSurvey{sample: sample}
+	if seed != 0 {
+		s.random = rand.New(rand.NewPCG(seed, 0))
+	}
+	s.walk(schema, nil)
+	if s.random != nil {
+		s.random.Shuffle(len(s.variations), reflect.Swapper(s.variations))
+	}
+	return s.offered, s.variations
+}
+
+// FieldNames lists the scalar fields of a schema. It is quicker than Fields.
+func FieldNames(schema *apiextensionsv1.JSONSchemaProps) []string {
+	if schema == nil {
+		return nil
+	}
+	return scalarsOf(schema, nil, nil)
+}
+
+// fieldSurvey finds the fields of a schema, and the variations that probe them.
+type fieldSurvey struct {
+	chooser
+	sample     map[string]any
+	offered    []string
+	variations []*Variation
+}
+
+func (s *fieldSurvey) walk(schema *apiextensionsv1.JSONSchemaProps, at path) {
+	current := at.find(s.sample)
+	if values, known := shapeValues(at.lastName(), schema, current); known {
+		s.offered = append(s.offered, scalarsOf(schema, at, nil)...)
+		for _, value := range values {
+			s.variations = append(s.variations, &Variation{field: at, choices: []any{value}, Covers: scalarsOf(schema, at, []any{value})})
+		}
+		return
+	}
+	if isScalar(schema) {
+		s.offered = append(s.offered, at.String())
+		if _, isMetadata := mapKind(at.lastName()); isMetadata && isStringMap(schema) {
+			return
+		}
+		if choices := s.choices(at, at.find(at.parent().furnished(s.sample))); len(choices) > 0 {
+			s.variations = append(s.variations, &Variation{field: at, choices: choices, Covers: []string{at.String()}})
+		}
+		return
+	}
+	for _, next := range below(schema, at, current) {
+		s.walk(next[len(next)-1].schema, next)
+	}
+}
+
+// isScalar is also true of a list or a map of scalars.
+func isScalar(schema *apiextensionsv1.JSONSchemaProps) bool {
+	if itemsOf(schema) != nil {
+		schema = itemsOf(schema)
+	} else if schema.AdditionalProperties != nil {
+		schema = entriesOf(schema)
+	}
+	return schema.XIntOrString || schema.Type != "" && schema.Type != "object" && schema.Type != "array"
+}
+
+// below lists the ways down from a field: to its properties, or to the first item or entry.
+func below(schema *apiextensionsv1.JSONSchemaProps, at path, current any) (paths []path) {
+	down := func(s step) {
+		s.switchName = switchOf(s.schema)
+		paths = append(paths, append(slices.Clone(at), s))
+	}
+	if given, _ := current.(map[string]any); itemsOf(schema) != nil {
+		down(step{schema: itemsOf(schema)})
+	} else if schema.AdditionalProperties != nil {
+		down(step{name: append(slices.Sorted(maps.Keys(given)), "daytwo")[0], schema: entriesOf(schema)})
+	}
+	for _, name := range slices.Sorted(maps.Keys(schema.Properties)) {
+		if len(at) > 0 || !slices.Contains([]string{"apiVersion", "kind", "metadata", "status"}, name) {
+			down(step{name: name, schema: new(schema.Properties[name]), required: slices.Contains(schema.Required, name)})
+		}
+	}
+	return paths
+}
+
+// scalarsOf lists the scalar fields of a schema, or with values those that one of them sets.
+func scalarsOf(schema *apiextensionsv1.JSONSchemaProps, at path, values []any) (fields []string) {
+	if isScalar(schema) {
+		return []string{at.String()}
+	}
+	for _, next := range below(schema, at, nil) {
+		last := next[len(next)-1]
+		var inner []any
+		for _, value := range values {
+			if items, isList := value.([]any); isList {
+				inner = append(inner, items...)
+			} else if field := (path{last}).find(value); field != nil {
+				inner = append(inner, field)
+			}
+		}
+		if values == nil || inner != nil {
+			fields = append(fields, scalarsOf(last.schema, next, inner)...)
+		}
+	}
+	return fields
+}

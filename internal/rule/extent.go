@@ -1,0 +1,129 @@
+package rule
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/finding"
+)
+
+// extentCounter sums up what the records of one run have tried.
+type extentCounter struct {
+	finding.Extent
+	// fields says of each field of each kind whether a case has set it.
+	fields map[string]bool
+}
+
+// add returns the entries for offered fields that nothing else accounts for.
+func (x *extentCounter) add(e *facts) []evidence.NotChecked {
+	x.Propagation = append(x.Propagation, evidence.Propagation(e.Resource, e.routes, e.trials)...)
+	x.Masked = append(x.Masked, e.Baseline.Noise...)
+	x.addScenario(evidence.Install)
+	for _, t := range e.trials {
+		if t.AffectsChild() {
+			x.Updates++
+		}
+	}
+	for _, h := range e.judged {
+		if h.Scenario != evidence.Updating || len(h.Trials()) > 0 {
+			x.addScenario(h.Scenario)
+		}
+	}
+	x.addFields(e)
+	return x.addCoverage(e)
+}
+
+func (x *extentCounter) addScenario(name evidence.Scenario) {
+	if !slices.Contains(x.Scenarios, name) {
+		x.Scenarios = append(x.Scenarios, name)
+	}
+}
+
+func (x *extentCounter) addFields(e *facts) {
+	if x.fields == nil {
+		x.fields = map[string]bool{}
+	}
+	tried := map[string]bool{}
+	for _, h := range e.Cases {
+		if h.Purpose != evidence.Learns && !h.IsUntried() {
+			for _, field := range slices.Concat(h.Fields(), h.Covers) {
+				tried[field] = true
+			}
+		}
+	}
+	for _, field := range e.Fields {
+		name := e.Resource.Kind + " " + field
+		x.fields[name] = x.fields[name] || tried[field]
+	}
+}
+
+// fieldOutcome is how far a field got, from the least far.
+type fieldOutcome int
+
+const (
+	untried fieldOutcome = iota
+	refused
+	ineffective
+	probed
+)
+
+// outcomesByField counts a field as probed only if an update of it has been compared.
+func outcomesByField(e *facts) map[string]fieldOutcome {
+	outcomes := map[string]fieldOutcome{}
+	note := func(fields []string, outcome fieldOutcome) {
+		for _, field := range fields {
+			outcomes[field] = max(outcomes[field], outcome)
+		}
+	}
+	for _, entry := range e.NotChecked {
+		if entry.Code == evidence.NoEffect {
+			note(entry.Covers, ineffective)
+		} else if !entry.Code.IsUntried() {
+			note(entry.Covers, refused)
+		}
+	}
+	for _, t := range e.trials {
+		for _, route := range t.Routes() {
+			note(append(slices.Clip(t.Covers), route.Source), probed)
+		}
+	}
+	return outcomes
+}
+
+func (x *extentCounter) addCoverage(e *facts) (unexplained []evidence.NotChecked) {
+	outcomes, entries := outcomesByField(e), slices.Concat(e.NotChecked, e.withdrawn)
+	for _, field := range e.OfferedFields {
+		top := evidence.TopField(field)
+		if n := len(x.Coverage); n == 0 || x.Coverage[n-1].Field != top || x.Coverage[n-1].Resource != e.Resource {
+			x.Coverage = append(x.Coverage, evidence.Coverage{Resource: e.Resource, Field: top})
+		}
+		count := &x.Coverage[len(x.Coverage)-1]
+		count.Offered++
+		switch outcomes[field] {
+		case probed:
+			count.Probed++
+		case ineffective:
+			count.NoEffect++
+		case refused:
+			count.Refused++
+		default:
+			if !slices.ContainsFunc(entries, func(n evidence.NotChecked) bool { return n.Field != "" && evidence.Within(field, n.Field) }) {
+				unexplained = append(unexplained, evidence.NotChecked{
+					Code: evidence.NoValue, Field: top, Reason: "daytwo has no valid value for some of the fields below this field",
+				})
+			}
+		}
+	}
+	return unexplained
+}
+
+func (x *extentCounter) total() finding.Extent {
+	x.Fields = len(x.fields)
+	for _, field := range slices.Sorted(maps.Keys(x.fields)) {
+		if x.fields[field] {
+			x.TriedFields = append(x.TriedFields, field)
+		}
+	}
+	return x.Extent
+}

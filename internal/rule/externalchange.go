@@ -1,0 +1,82 @@
+package rule
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+)
+
+// changeOutcome is another writer's change to a child, and what had come of it after the custom resource was updated too.
+type changeOutcome struct {
+	evidence.ExternalChange
+	child evidence.Ref
+	// Episode is the instance before the change and in the end.
+	evidence.Episode
+	// isAsItShould says that the other writer's entry was kept, or that the damage was repaired.
+	isAsItShould bool
+	waited       time.Duration
+	// blind is set if the child's creator could no longer see the child.
+	blind *evidence.BlindSpot
+}
+
+// outcomesOf leaves out the changes that show nothing.
+func outcomesOf(h *evidence.History) (outcomes []changeOutcome) {
+	for _, o := range h.Observations {
+		for _, step := range o.Steps {
+			if step.ExternalChange == nil || o.Before.Child(step.Target) == nil {
+				continue
+			}
+			m := changeOutcome{ExternalChange: *step.ExternalChange, child: step.Target, waited: h.Pace.Long}
+			m.Episode = evidence.Episode{Before: o.Before, After: h.Last().After}
+			if !m.isMoot() {
+				m.judge()
+				outcomes = append(outcomes, m)
+			}
+		}
+	}
+	return outcomes
+}
+
+func (m *changeOutcome) isMoot() bool {
+	now := m.After.Child(m.child)
+	if m.Kind == evidence.AddsMetadata { // a new object owes the writers of the old object nothing
+		return now == nil || now.GetUID() != m.Before.Child(m.child).GetUID()
+	}
+	// The controller cannot create the child again until a finalizer lets the old child go.
+	return m.Kind == evidence.Deletes && slices.ContainsFunc(m.After.Others, func(o *evidence.Object) bool {
+		return o.Ref == m.child && o.GetDeletionTimestamp() != nil
+	})
+}
+
+func (m *changeOutcome) judge() {
+	now := m.After.Child(m.child)
+	switch {
+	case now == nil: // the update may have given the child another name, such as a digest of its content
+		m.isAsItShould = m.After.Count(m.child) >= m.Before.Count(m.child)
+		return
+	case m.Kind == evidence.Deletes:
+		m.isAsItShould = true
+	case m.Kind == evidence.EditsSelector:
+		m.isAsItShould = m.valueIn(m.After) != m.Value
+	case m.Kind == evidence.StripsLabel:
+		m.isAsItShould = m.valueIn(m.After) == m.valueIn(m.Before)
+	default:
+		m.isAsItShould = m.valueIn(m.After) == m.Value
+	}
+	m.blind = m.After.BlindSpot(now)
+}
+
+func (m *changeOutcome) valueIn(s *evidence.State) string {
+	return s.Child(m.child).Text(append(strings.Split(m.Field, "."), m.Key)...)
+}
+
+func unrepairedChanges(_ *evidence.Baseline, h *evidence.History) (symptoms []evidence.Symptom) {
+	for _, m := range outcomesOf(h) {
+		if m.Kind != evidence.AddsMetadata && !m.isAsItShould {
+			symptoms = append(symptoms, evidence.Symptom{Object: m.child, Text: "unrepaired", Pending: true})
+		}
+	}
+	return symptoms
+}

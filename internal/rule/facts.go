@@ -1,0 +1,137 @@
+package rule
+
+import (
+	"slices"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+)
+
+// facts is a record, with what several rules read from its histories.
+type facts struct {
+	*evidence.Record
+	// judged are the cases that ran to their end, and that no later case has replaced.
+	judged []*evidence.History
+	// trials are the updates to judge. controls were made only to learn which children the controller updates.
+	trials, controls []*evidence.Trial
+	// routes are where an entry of each map goes on a fresh install.
+	routes  []evidence.Route
+	changes []changeOutcome
+	upgrade *upgrade
+	// isWatched says that the baseline was left alone for long enough to see loops.
+	isWatched bool
+	loops     []evidence.Loop
+	// tokens has the origin of every token that daytwo has written.
+	tokens map[string]origin
+	// withdrawn says which of the record's trials were taken out, and why.
+	withdrawn []evidence.NotChecked
+}
+
+type origin struct {
+	evidence.Mark
+	history *evidence.History
+}
+
+func factsOf(record *evidence.Record) *facts {
+	e := &facts{Record: record, tokens: map[string]origin{}}
+	replaced := evidence.Replaced(record.Cases)
+	for _, h := range record.Cases {
+		e.noteMarks(h)
+		if !h.IsJudged() || replaced[h.ID] {
+			continue
+		}
+		trials := slices.DeleteFunc(h.Trials(), func(t *evidence.Trial) bool { return replaced[t.ID] })
+		if h.Purpose == evidence.Learns {
+			e.controls = append(e.controls, trials...)
+			continue
+		}
+		e.judged, e.trials, e.isWatched = append(e.judged, h), append(e.trials, trials...), e.isWatched || h.IsIdle
+		for _, outcome := range outcomesOf(h) {
+			if h.Purpose == evidence.Confirms || outcome.isAsItShould {
+				e.changes = append(e.changes, outcome)
+			}
+		}
+	}
+	e.loops, e.upgrade = loopsIn(e), upgradeIn(e)
+	e.withdraw()
+	return e
+}
+
+func (e *facts) noteMarks(h *evidence.History) {
+	if len(h.Observations) == 0 {
+		return
+	}
+	for _, mark := range h.Marks {
+		for _, token := range mark.Tokens() {
+			e.tokens[token] = origin{mark, h}
+		}
+		if h.Op == evidence.Create && h.IsJudged() && h.Purpose != evidence.Learns && mark.HasOwnKey() {
+			e.routes = append(e.routes, mark.Routes(h.Last().After)...)
+		}
+	}
+}
+
+// first is a baseline instance as it was installed, and last is the same instance at the end.
+func (e *facts) first() *evidence.State { return e.Baseline.First[0] }
+func (e *facts) last() *evidence.State  { return e.Baseline.Last[0] }
+
+// casesFor lists the judged cases that were planned for one rule.
+func (e *facts) casesFor(rule string) []*evidence.History {
+	return slices.DeleteFunc(slices.Clone(e.judged), func(h *evidence.History) bool { return h.Rule != rule })
+}
+
+// casesWith lists the judged cases that have a certain step.
+func (e *facts) casesWith(is func(evidence.Step) bool) []*evidence.History {
+	return slices.DeleteFunc(slices.Clone(e.judged), func(h *evidence.History) bool {
+		return !slices.ContainsFunc(h.Observations, func(o evidence.Observation) bool { return slices.ContainsFunc(o.Steps, is) })
+	})
+}
+
+// finalState is an instance as it was last seen, with the marks that were written to it.
+type finalState struct {
+	*evidence.State
+	marks []evidence.Mark
+}
+
+// finalStates lists every instance with one custom resource, whatever became of its case.
+func (e *facts) finalStates() (states []finalState) {
+	for _, h := range e.Cases {
+		if len(h.Observations) == 0 || h.Rule == "selector-overlap" {
+			continue
+		}
+		states = append(states, finalState{h.Last().After, h.Marks})
+		if fresh := h.Last().Fresh; fresh != nil {
+			states = append(states, finalState{fresh, h.Marks})
+		}
+	}
+	return append(states, finalState{State: e.Baseline.Last[0]}, finalState{State: e.Baseline.Last[1]})
+}
+
+// confirmed lists the trials that may give a finding.
+func confirmed(e *facts) []*evidence.Trial {
+	return slices.DeleteFunc(slices.Clone(e.trials), func(t *evidence.Trial) bool { return !t.Confirmed })
+}
+
+const noUpdate, noEffect = "no update could be tried", "no update that was tried affects a child"
+
+// needsUpdate asks for a trial whose change shows in a child.
+func needsUpdate(e *facts) string {
+	return needsTrial(e, (*evidence.Trial).AffectsChild)
+}
+
+// needsArrival asks for a trial of one of the operations whose value reaches a field of a child.
+func needsArrival(ops ...evidence.Op) func(*facts) string {
+	return func(e *facts) string {
+		return needsTrial(e, func(t *evidence.Trial) bool { return slices.Contains(ops, t.Op) && len(t.Routes()) > 0 })
+	}
+}
+
+func needsTrial(e *facts, fits func(*evidence.Trial) bool) string {
+	switch {
+	case len(e.trials) == 0:
+		return noUpdate
+	case !slices.ContainsFunc(e.trials, fits):
+		return noEffect
+	default:
+		return ""
+	}
+}

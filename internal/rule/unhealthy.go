@@ -1,0 +1,114 @@
+package rule
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/finding"
+)
+
+// A careful controller disturbs no pod until its application is healthy, which here it never is.
+
+// awaitsHealth is true of a pod or a Job of a controller that cannot reach its application. It is also true
+// of a workload that a failing controller does come back to, and whose pod template it has never touched.
+func awaitsHealth(e *facts, t *evidence.Trial, d evidence.Difference) bool {
+	if kind := d.Child.GroupKind(); kind == "Pod" || kind == "Job.batch" {
+		return e.Baseline.Unreachable
+	}
+	if !e.Baseline.InstallIncomplete || !d.Child.IsWorkload() || d.Field == "" || slices.ContainsFunc(t.After.Rejections, func(r evidence.Rejection) bool { return r.Object == d.Child }) {
+		return false
+	}
+	updated := updatedFields(e, d.Child)
+	if len(updated) == 0 { // the updates of other fields could have shown that the controller comes back to it
+		return e.Setup.SomeFields && !slices.ContainsFunc(e.trials, func(other *evidence.Trial) bool {
+			return len(evidence.Episode{Before: other.Before, After: other.After}.Rolled()) > 0
+		})
+	}
+	return !slices.ContainsFunc(updated, func(field string) bool { return field == d.Field || evidence.Within(field, "spec.template") })
+}
+
+// updatedFields lists those of a child in which an update has changed a token.
+func updatedFields(e *facts, child evidence.Ref) (fields []string) {
+	for _, t := range slices.Concat(e.trials, e.controls) {
+		before, after := t.Before.Child(child), t.Final().Child(child)
+		if before == nil || after == nil {
+			continue
+		}
+		if t.Expected != nil && !reflect.DeepEqual(before.Value("spec", "template"), after.Value("spec", "template")) { // a value has no token
+			fields = append(fields, "spec.template")
+		}
+		for _, o := range []*evidence.Object{before, after} {
+			for place := range o.Tokens() {
+				if before.Tokens()[place] != after.Tokens()[place] && !slices.Contains(fields, place.Field) {
+					fields = append(fields, place.Field)
+				}
+			}
+		}
+	}
+	return fields
+}
+
+func updatesAwaitingHealth(e *facts) (doubts []finding.NotChecked) {
+	reason := "an update did not reach it, but the controller may replace pods only once its application is healthy" + widerScope(e)
+	for _, t := range confirmed(e) {
+		for _, d := range t.Lasting() {
+			if awaitsHealth(e, t, d) {
+				doubts = append(doubts, finding.NotChecked{Object: d.Child, Field: d.Mark.Source, Code: evidence.NeedsApplication, Reason: reason})
+			}
+		}
+	}
+	return doubts
+}
+
+// widerScope tells a user who has named fields how to get a verdict.
+func widerScope(e *facts) string {
+	if !e.Setup.SomeFields {
+		return ""
+	}
+	return "; to tell, add a field whose updates work to --only"
+}
+
+// withdraw takes out the cases on which an unhealthy application may have had more bearing than the controller's code.
+func (e *facts) withdraw() {
+	if e.seemsStuck() {
+		e.trials, e.changes, e.upgrade = nil, nil, nil
+		e.withdrawn = append(e.withdrawn, evidence.NotChecked{
+			Code: evidence.NeedsApplication, OfCase: true,
+			Reason: "no update reached any child, perhaps because the controller applies updates only once its application answers" + widerScope(e),
+		})
+	}
+	e.trials = slices.DeleteFunc(e.trials, func(t *evidence.Trial) bool {
+		reason := e.whyUnhealthy(t)
+		if reason != "" {
+			e.withdrawn = append(e.withdrawn, evidence.NotChecked{Code: evidence.NeedsApplication, Field: t.Marks[0].Source, Reason: reason})
+		}
+		return reason != ""
+	})
+}
+
+// seemsStuck is true of a controller that cannot reach its application, and has acted on no update at all.
+func (e *facts) seemsStuck() bool {
+	hasActed := func(t *evidence.Trial) bool {
+		return slices.ContainsFunc(t.After.Rejections, func(r evidence.Rejection) bool { return t.Before.Child(r.Object) != nil }) ||
+			slices.ContainsFunc(t.Final().Children, func(c *evidence.Object) bool { return t.Changed(c.Ref) || t.Before.Child(c.Ref) == nil })
+	}
+	hasEffect := len(e.routes) > 0 || slices.ContainsFunc(e.trials, func(t *evidence.Trial) bool { return t.Expected != nil })
+	return e.Baseline.Unreachable && hasEffect && !slices.ContainsFunc(slices.Concat(e.trials, e.controls), hasActed)
+}
+
+// whyUnhealthy says why a trial's differences may be right, or is "".
+func (e *facts) whyUnhealthy(t *evidence.Trial) string {
+	// Members are added and drained through the application.
+	resizes := func(d evidence.Difference) bool {
+		return d.Field == "spec.replicas" || d.Field == "" && (d.Child.IsWorkload() || d.Child.Kind == "Pod")
+	}
+	switch {
+	case e.Baseline.Unreachable && t.Expected != nil && slices.ContainsFunc(t.Differences(t.After), resizes):
+		return "an update did not change the number of pods, which may need the application to answer"
+	case e.Setup.RealPods && (t.Before.IsRollingOut(true) || t.After.IsRollingOut(true)) && len(t.Differences(t.After)) > 0:
+		return "an update was not applied, but the instance's pods were not ready, which the controller may wait for"
+	default:
+		return ""
+	}
+}

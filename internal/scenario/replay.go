@@ -1,0 +1,38 @@
+package scenario
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+)
+
+// Replay is the case that takes the steps of a finding again. If the finding lasts only
+// while new pods are pending, the phases from the update on hold the pods.
+func Replay(snapshots evidence.Snapshots, ready string) Case {
+	steps, model := snapshots.At.Timeline.Steps, cmp.Or(snapshots.Before, snapshots.At)
+	c := Case{Plan: evidence.Plan{ID: "replay"}}
+	var phase Phase
+	for i, step := range steps {
+		phase.Steps = append(phase.Steps, step)
+		phase.HoldsPods = snapshots.Passing && i >= len(snapshots.Before.Timeline.Steps)
+		// Other writers' changes come all at once, and a controller that is down has nothing to wait for.
+		isDown := step.Act == evidence.Stops || i > 0 && steps[i-1].Act == evidence.Stops
+		if i+1 < len(steps) && (isDown || steps[i+1].AfterWrite.Name != "" || step.ExternalChange != nil && steps[i+1].ExternalChange != nil) {
+			continue
+		}
+		isInstall, isHeld := len(c.Phases) == 0 && len(phase.Steps) == 1, phase.HoldsPods
+		phase.Wait = func(h *evidence.History) time.Duration {
+			switch s := h.Last().After; {
+			case isInstall && s.Lacks(model) != nil:
+				return h.Pace.Start
+			case !isHeld && s.Resource != nil && s.Resource.GetDeletionTimestamp() == nil && !s.IsReady(ready):
+				return ReadyLimit
+			default:
+				return twiceShort(h.Pace)
+			}
+		}
+		c.Phases, phase = append(c.Phases, phase), Phase{}
+	}
+	return c
+}

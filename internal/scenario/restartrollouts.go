@@ -1,0 +1,72 @@
+package scenario
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+)
+
+// RestartRollouts restarts the controller a few times, to see whether that alone replaces pods.
+var RestartRollouts = &Scenario{
+	Name: restarts, Title: "restarting the controller", Needs: []Capability{CanRestart}, Plan: planRestartRollouts,
+}
+
+// Two instances and this many restarts leave a coin's toss one chance in 64 to go unseen.
+const leastRestarts = 3
+
+func planRestartRollouts(p *Planner) {
+	baseline := p.Baseline()
+	if !slices.ContainsFunc(baseline.First[0].Children, (*evidence.Object).IsWorkload) {
+		return
+	}
+	confirmations := []Case{p.confirmingRollout(0)}
+	if baseline.Placement != evidence.OneAtATime {
+		screenings := p.Run("restarting the controller", []Case{
+			screeningRollout(FirstBaseline, baseline.First[0]), screeningRollout(SecondBaseline, baseline.First[1]),
+		})
+		hasRolled := func(i int) bool { return screenings[i].IsJudged() && hasRolledSince(baseline.First[i], screenings[i]) }
+		if !hasRolled(0) && !hasRolled(1) {
+			return
+		}
+		confirmations = append(confirmations, p.confirmingRollout(1))
+		confirmations[0].Replaces = []string{screenings[0].ID, screenings[1].ID}
+	}
+	p.Run("checking whether a restart alone replaces pods", confirmations)
+}
+
+func hasRolledSince(before *evidence.State, h *evidence.History) bool {
+	return len(evidence.Episode{Before: before, After: h.Last().After}.Rolled()) > 0
+}
+
+func rolloutPlan(id string, purpose evidence.Purpose) evidence.Plan {
+	return evidence.Plan{ID: id, Purpose: purpose, Title: "restarting the controller", Rule: "needless-rollout"}
+}
+
+func screeningRollout(where Where, installed *evidence.State) Case {
+	restarting := Phase{Steps: []evidence.Step{restart}, If: func(h *evidence.History) bool { return !hasRolledSince(installed, h) }}
+	phases := append([]Phase{{}}, slices.Repeat([]Phase{restarting}, leastRestarts)...)
+	return Case{Plan: rolloutPlan(fmt.Sprint("restart baseline ", where), evidence.Screens), Where: where, Phases: phases}
+}
+
+// confirmingRollout tells a restart's doing from a timer's: its instance first has to keep its pods through the long wait.
+func (p *Planner) confirmingRollout(number int) Case {
+	isRolling := func(h *evidence.History) bool {
+		last := h.Last()
+		return hasRolledSince(last.Before, h) || slices.ContainsFunc(last.After.Children, func(child *evidence.Object) bool {
+			before := last.Before.Child(child.Ref)
+			return last.After.PodsFlap && child.IsWorkload() && before != nil && before.GetGeneration() != child.GetGeneration()
+		})
+	}
+	wait := func(h *evidence.History) time.Duration { return h.Pace.Long }
+	phases := []Phase{p.plainInstall(), {Wait: wait}, {If: isRolling, Wait: wait, Check: func(h *evidence.History) *evidence.NotChecked {
+		if isRolling(h) {
+			return evidence.Because(evidence.Flapping, "the pods are replaced all the time, so daytwo cannot tell what a restart does")
+		}
+		return nil
+	}}}
+	restarting := Phase{Steps: []evidence.Step{restart}, If: func(h *evidence.History) bool { return !hasRolledSince(h.Last().Before, h) }}
+	phases = append(phases, slices.Repeat([]Phase{restarting}, 2*leastRestarts)...)
+	return Case{Plan: rolloutPlan(fmt.Sprint("confirm rollout ", number), evidence.Confirms), Phases: phases}
+}
