@@ -64,3 +64,16 @@ func TestGatewayExample(t *testing.T) {
 	wantPromised(t, "gateway", faulty, form("sound").want(exitClean))
 	wantContains(t, faulty.stdout.String(), "the Gateway's spec.idleSeconds reaches Deployment edge at creation, but not on update")
 }
+
+func TestCleanupExample(t *testing.T) {
+	t.Parallel()
+	form := func(name string) *run {
+		dir := filepath.Join(examples, "cleanup", name)
+		return daytwo(t, "test", dir, "-o", "json", "--fail-on", "note", "--retry-period", "1s", "--only", "deletion")
+	}
+	faulty := form("faulty").want(exitFindings)
+	wantPromised(t, "cleanup", faulty, form("sound").want(exitClean))
+	leaked := parseReport(t, faulty.stdout.String()).Findings[1].ID
+	faulty.write("report.json", faulty.stdout.String())
+	faulty.after(t, "replay", "report.json", leaked, filepath.Join(examples, "cleanup", "sound")).want(exitClean, "is gone")
+}

@@ -153,7 +153,7 @@ spec: {group: UNIQUE.example.com, scope: Namespaced, names: {kind: Store, plural
 	})
 	v = checkCluster(t, survey.Options{Namespace: namespace, Cluster: viewer}, "")
 	wantFindings(t, v, "error dangling-selector Service carts")
-	wantContains(t, "what was not checked", fmt.Sprint(v.NotChecked), "Service carts-leader spec.selector its pods or their label may come at run time")
+	wantContains(t, "what was not checked", fmt.Sprint(v.NotChecked), "Service carts-leader spec.selector inconclusive its pods or their label may come at run time")
 }
 
 type roundTripper func(*http.Request) (*http.Response, error)

@@ -102,17 +102,18 @@ var fieldCases = []operatorCase{
 		companions: "{apiVersion: UNIQUE.example.com/v1, kind: Widget, metadata: {name: two}, spec: {raw: {engine: new}}}",
 		reconcile:  func(p *pass) { p.createOnly(p.values("config", []string{"raw", "engine"})) },
 		want:       []string{"error stale-field ConfigMap config data.engine"},
-		says:       []string{"then set spec to that of Widget two in"},
+		says:       []string{"then set spec to the spec of Widget two in"},
 	},
 	{
 		name: "schema says that the value is fixed", schema: "zone: {type: string, x-kubernetes-validations: [{rule: self == oldSelf}]}", sample: "zone: a", fields: []string{"spec.zone"},
 		reconcile: func(p *pass) { p.createOnly(p.values("config", []string{"zone"})) },
-		says:      []string{"the API server refuses the update", "0 of 1 were probed", "Compared 0 updates"},
+		noPass:    "no update could be tried",
+		says:      []string{"the API server rejects the change", "0 of 1 were probed", "Compared 0 updates"},
 	},
 	{
 		name: "has no time for its fields", schema: "debug: {type: boolean}", timeLimit: 1,
 		reconcile: func(p *pass) { p.apply(with(p.values("config", []string{"debug"}), "metadata.labels", p.labels())) },
-		says:      []string{"0 of 1 were probed", "the budget was spent before this field's turn spec.debug"},
+		says:      []string{"0 of 1 were probed", "the time limit (--budget) was reached first spec.debug"},
 	},
 }
 

@@ -114,8 +114,8 @@ var hardCases = []operatorCase{
 		silent: []string{"stale-field"},
 		says: []string{
 			"spec.labels yes yes yes yes", "spec.overrideLabels yes yes yes yes",
-			"reaches no child on a fresh install of this sample metadata.annotations metadata.labels spec.unusedLabels",
-			"a fresh install has no ConfigMap config", "the API server refuses an entry here",
+			"changes no child on a fresh install of this sample metadata.annotations metadata.labels spec.unusedLabels",
+			"a fresh install has no ConfigMap config", "the API server rejects the change",
 		},
 	},
 	{
@@ -150,7 +150,7 @@ var hardCases = []operatorCase{
 			p.check(fmt.Errorf("dial tcp db.%s.svc as correct-horse (%s): connection refused", p.GetNamespace(), secret))
 		},
 		silent: []string{"stale-field"},
-		says:   []string{"cannot reach its application", "dial tcp db.default.svc as [redacted] ([redacted])", "could not finish the install", "its retries can hide"},
+		says:   []string{"cannot reach its application", "dial tcp db.default.svc as [redacted] ([redacted])", "could not finish the install", "keeps retrying after an error"},
 		hides:  []string{"correct-horse"},
 	},
 	{
@@ -181,7 +181,7 @@ var hardCases = []operatorCase{
 			p.createOnly(with(p.child("v1", "Secret", "login", fields{"stringData": set{"url": address}}), "metadata.labels", p.labels()))
 			p.check(fmt.Errorf("%s: connection refused", address))
 		},
-		says:  []string{"no update reached any child", "Compared 0 updates", "judged: [redacted]: connection refused"},
+		says: []string{"no update reached any child", "Compared 0 updates", "that error: [redacted]: connection refused"}, noPass: "no update could be tried",
 		hides: []string{"battery-staple"},
 	},
 	{
@@ -200,7 +200,7 @@ var hardCases = []operatorCase{
 		reconcile: func(p *pass) {
 			p.apply(with(p.configMap("config", nil), "metadata.labels", union(p.spec("pools.main.labels"), p.spec("raw.pod.labels"))))
 		},
-		says: []string{"spec.pools.main.labels yes yes yes yes", "spec.raw.pod.labels yes yes yes yes", "the sample sets in it were probed spec.raw -"},
+		says: []string{"spec.pools.main.labels yes yes yes yes", "spec.raw.pod.labels yes yes yes yes", "the sample sets in it spec.raw -"},
 	},
 	{
 		name:   "hangs for good on one map",
@@ -223,7 +223,7 @@ var hardCases = []operatorCase{
 			}
 		},
 		silent: []string{"stale-field"},
-		says:   []string{"Widget passive was not probed: the controller made nothing"},
+		says:   []string{"Widget passive was not tested: the controller created nothing"},
 	},
 	{
 		name:       "has CRDs and no workload",
@@ -236,7 +236,7 @@ var hardCases = []operatorCase{
 		name:      "makes nothing",
 		verbs:     "get",
 		reconcile: func(p *pass) { p.createOnly(p.configMap("config", nil)) },
-		err:       "made nothing for Widget one within 15s, so there is nothing to check\n  the controller's request to create configmaps (v1) got 403",
+		err:       "created nothing for Widget one within 15s, so there is nothing to check\n  the controller's request to create configmaps (v1) got 403",
 	},
 	{
 		name:      "exits on the plain sample",
@@ -247,6 +247,6 @@ var hardCases = []operatorCase{
 		name:   "is given a sample that its CRD refuses",
 		schema: "size: {type: integer}",
 		sample: "size: large",
-		err:    `manifests.yaml:1: Widget one: the API server refuses it: Widget.`,
+		err:    `manifests.yaml:1: Widget one: the API server rejects it: Widget.`,
 	},
 }

@@ -3,12 +3,15 @@
 package e2e
 
 import (
+	"os"
 	"strings"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/install"
+	"github.com/daytwo-k8s/daytwo/internal/source"
 )
 
 func TestWhatCannotBeInstalledIsSaid(t *testing.T) {
@@ -67,4 +70,22 @@ func TestFindSeat(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestInstalledChartGetsRealKeysAndHashes(t *testing.T) {
+	t.Parallel()
+	name, chart := newNamespace(t), t.TempDir()
+	check(t, os.Mkdir(chart+"/templates", 0o700))
+	check(t, os.WriteFile(chart+"/Chart.yaml", []byte("{apiVersion: v2, name: keys, version: 1.0.0}"), 0o600))
+	const secret = `{apiVersion: v1, kind: Secret, metadata: {name: keys},
+  stringData: {key: {{ (genCA "ca" 1).Key | quote }}, hash: {{ bcrypt "open-sesame" | quote }} }}`
+	check(t, os.WriteFile(chart+"/templates/secret.yaml", []byte(secret), 0o600))
+	loader := &source.Loader{Secrets: &evidence.Secrets{}}
+	defer loader.Close()
+	rendered, _, err := loader.LoadInstall(t.Context(), source.Release{Namespace: name}, nil, chart)
+	check(t, err)
+	must(install.Apply(t.Context(), box.Config(), rendered))
+	data := must(client.CoreV1().Secrets(name).Get(t.Context(), "keys", get)).Data
+	wantContains(t, "the key", string(data["key"]), "BEGIN RSA PRIVATE KEY")
+	wantContains(t, "the hash", string(data["hash"]), "$2a$")
 }

@@ -43,7 +43,7 @@ var placementCases = []operatorCase{
 			p.apply(p.inOwnNamespace("shared", p.configMap("", nil)), p.named(p.workload("Deployment", p.instance(), union(p.GetLabels(), p.instance()))), p.named(p.service(union(p.GetLabels(), p.instance()))))
 		},
 		want: []string{"error selector-outage Service one spec.selector", "warning volatile-selector Service one spec.selector"},
-		says: []string{"2 endpoints became 0", "bears no sign"}, silent: []string{"stale-field"},
+		says: []string{"2 endpoints became 0", "belongs to no single instance"}, silent: []string{"stale-field"},
 	},
 	{
 		name: "makes a child in another namespace",
@@ -52,7 +52,7 @@ var placementCases = []operatorCase{
 			p.apply(p.inOwnNamespace("shared", p.configMap("", nil)))
 		},
 		want: []string{"error stale-field ConfigMap * metadata.labels", "warning sticky-field ConfigMap * metadata.labels"},
-		says: []string{"makes a ConfigMap that bears no sign of one instance"},
+		says: []string{"creates a ConfigMap that belongs to no single instance"},
 	},
 	{
 		name: "asks for a kind that is not there",

@@ -242,8 +242,8 @@ var ruleCases = []operatorCase{
 		reconcile: func(p *pass) {
 			p.createOnly(with(p.configMap("config", nil), "metadata.labels", p.spec("fixed.labels")))
 		},
-		silent: []string{"immutable-change"},
-		says:   []string{"add was not tried: the API server refuses the update", "is fixed", "yes ? ? ? ConfigMap config"},
+		noPass: "no update could be tried",
+		says:   []string{"adding an entry: the API server rejects the change", "is fixed", "yes ? ? ? ConfigMap config"},
 	},
 	{
 		name:  "role allows no update",
@@ -344,6 +344,6 @@ var ruleCases = []operatorCase{
 			panic("no database")
 		},
 		silent: []string{"controller-crash", "stale-field"},
-		says:   []string{"panics on a plain install too", "no database"},
+		says:   []string{"panics on a fresh install too", "no database"},
 	},
 }

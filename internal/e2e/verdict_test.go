@@ -12,8 +12,6 @@ import (
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/rest"
 )
 
 const restoreCRD = `---
@@ -103,14 +101,17 @@ var verdictCases = []operatorCase{
 				p.check(err)
 			}
 		},
-		want: []string{"warning unrepaired-drift Service web", "warning unrepaired-drift Service web spec.selector"},
+		want: []string{"warning unrepaired-drift Service web spec.selector"},
 		says: []string{"RBAC denies the controller's requests to list pods", `resources: ["pods"], verbs: ["list"]`}, hides: []string{"watch the children"},
 	},
 	{
 		name: "never gets past a restore from a made-up source", schema: "extraLabels: MAP, initFrom: {type: object, properties: {labels: MAP}}",
 		install: withRestores,
 		reconcile: func(p *pass) {
-			if p.createOnly(p.settings(p.labels())); p.value("initFrom") != nil {
+			if p.stored(p.settings(nil)) == nil {
+				p.apply(p.settings(p.labels()))
+			}
+			if p.value("initFrom") != nil {
 				p.createOnly(p.restore())
 				p.check(errors.New("the restore has not completed"))
 			}
@@ -192,17 +193,13 @@ var verdictCases = []operatorCase{
 		says:   []string{"the cluster has no leader yet", "late-update (in part): daytwo checked that no update needs a restart", "Checked in part: late-update"},
 	},
 	{
-		name: "tries in a dry run what another user creates", only: neighbours,
+		name: "tries in a dry run what Kubernetes then creates",
 		reconcile: func(p *pass) {
-			theirs := p.configMap("theirs", nil)
-			_, err := p.objects(theirs).Create(context.Background(), theirs, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-			if err == nil { // an impersonated user's requests are not the controller's
-				p.check(p.as("someone").tryApply(with(theirs, "metadata.labels", p.labels())))
-			}
-			p.apply(p.settings(p.labels()))
+			pod := p.child("v1", "Pod", "web-0", fields{"spec": fields{"containers": []fields{{"name": "main", "image": "none"}}}})
+			_, _ = p.objects(pod).Create(context.Background(), pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+			p.apply(p.workload("StatefulSet", identity, p.labels()))
 		},
-		install: func(text string) string { return strings.Replace(text, "rules:\n", "rules:\n"+mayImpersonate, 1) },
-		silent:  []string{"unrepaired-drift"}, hides: []string{"theirs"},
+		silent: []string{"stale-field"}, hides: []string{"Pod web-0"},
 	},
 }
 
@@ -211,13 +208,4 @@ func TestVerdicts(t *testing.T) {
 	for _, c := range verdictCases {
 		t.Run(c.name, c.run)
 	}
-}
-
-const mayImpersonate = "  - {apiGroups: [''], resources: [users, groups], verbs: [impersonate]}\n"
-
-// as acts as another user, who may do anything.
-func (p *pass) as(user string) *pass {
-	config := must(rest.InClusterConfig())
-	config.Impersonate = rest.ImpersonationConfig{UserName: user, Groups: []string{"system:masters"}}
-	return &pass{Unstructured: p.Unstructured, client: dynamic.NewForConfigOrDie(config)}
 }

@@ -79,7 +79,7 @@ func (b *batch) installFreshFirst(ctx context.Context) error {
 	}
 	c := b.cases[0]
 	c.current = &evidence.Observation{Before: &evidence.State{}}
-	if err := c.unlessRejected(b, b.installFresh(ctx, c)); err != nil || !c.history.IsJudged() {
+	if err := b.unlessRejected(ctx, c, b.installFresh(ctx, c)); err != nil || !c.history.IsJudged() {
 		return err
 	}
 	err := b.wait(ctx, []*running{c}, nil, func(c *running, h *evidence.History) time.Duration { return c.Fresh.Wait(h.Pace, h.Last().Fresh) })
@@ -127,7 +127,7 @@ func (b *batch) runPhase(ctx context.Context, active []*running, number int) err
 // act takes the steps of every case, and only then creates their fresh installs.
 func (b *batch) act(ctx context.Context, active []*running, number int) error {
 	for _, c := range active {
-		if err := c.unlessRejected(b, b.takeSteps(ctx, c, c.Phases[number])); err != nil {
+		if err := b.unlessRejected(ctx, c, b.takeSteps(ctx, c, c.Phases[number])); err != nil {
 			return err
 		}
 		// A case whose update was rejected has not come to its restart.
@@ -139,7 +139,7 @@ func (b *batch) act(ctx context.Context, active []*running, number int) error {
 	}
 	for _, c := range active {
 		if c.Phases[number].InstallsFresh && c.fresh == nil && c.history.IsJudged() {
-			if err := c.unlessRejected(b, b.installFresh(ctx, c)); err != nil {
+			if err := b.unlessRejected(ctx, c, b.installFresh(ctx, c)); err != nil {
 				return err
 			}
 		}
@@ -148,7 +148,12 @@ func (b *batch) act(ctx context.Context, active []*running, number int) error {
 }
 
 // unlessRejected ends the case, and not the run, if the API server has said no.
-func (c *running) unlessRejected(b *batch, err error) error {
+func (b *batch) unlessRejected(ctx context.Context, c *running, err error) error {
+	if isUnanswered(err) && b.worker.controller.isRunning { // the controller may have just crashed, and its webhook with it
+		if _, err := b.worker.waiter.until(ctx, leastShortWait, func() (bool, error) { return false, nil }); err != nil {
+			return err
+		}
+	}
 	switch {
 	case isUnanswered(err) && !b.worker.controller.isRunning:
 		c.history.NotChecked = evidence.Because(evidence.Rejected, "the API server rejects the change while the controller's webhook is down")

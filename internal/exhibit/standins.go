@@ -23,8 +23,20 @@ type standIns struct {
 	given   map[string]string
 }
 
+// passwordInURL finds a password even if it is a plain word, which is too common to be replaced anywhere else.
+var passwordInURL = regexp.MustCompile(`(://[^:/@\s]*:)([^/@\s]+)@`)
+
 // inText replaces the known secrets in a name, a command or a field of a sample.
-func (s *standIns) inText(text string) string { return s.secrets.ReplaceNames(text, s.word) }
+func (s *standIns) inText(text string) string {
+	text = passwordInURL.ReplaceAllStringFunc(text, func(credentials string) string {
+		parts := passwordInURL.FindStringSubmatch(credentials)
+		if strings.HasPrefix(parts[2], "$") { // a reference to a variable
+			return credentials
+		}
+		return parts[1] + s.word(parts[2]) + "@"
+	})
+	return s.secrets.ReplaceNames(text, s.word)
+}
 
 // word is valid as a name, a label and a password. It keeps the length of a long value, which may be a key's.
 func (s *standIns) word(value string) string {

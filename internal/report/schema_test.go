@@ -29,7 +29,7 @@ func schemaOf(t reflect.Type, definitions object) object {
 	case t == reflect.TypeFor[finding.Severity]():
 		return object{"enum": finding.Severities}
 	case t == reflect.TypeFor[evidence.Outcome]():
-		return object{"enum": []evidence.Outcome{evidence.Lands, evidence.Late, evidence.Never, evidence.Unchecked}}
+		return object{"enum": []evidence.Outcome{evidence.Applied, evidence.Late, evidence.Never, evidence.Unchecked}}
 	case t.Kind() == reflect.Pointer:
 		return schemaOf(t.Elem(), definitions)
 	case t.Kind() == reflect.Slice:

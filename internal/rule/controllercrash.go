@@ -40,6 +40,11 @@ func checkControllerCrash(e *facts) (findings []finding.Finding) {
 // crashIn returns the finding on a case that confirms a crash, and the crash. The crash is nil for any other case.
 func crashIn(e *facts, h *evidence.History) (finding.Finding, *evidence.Crash) {
 	crash, in, ofFresh := h.FirstCrash()
+	if crash != nil && crash == h.Crash && isDeletion(in) { // the engine has seen this crash twice
+		f := crashFinding(e, crash, h.Title, in.After)
+		f.Field, f.Action, f.Cause = "metadata.deletionTimestamp", deleted(e, h), crashCause(e, crash, "deletion")
+		return f, crash
+	}
 	if crash == nil || h.Purpose != evidence.Confirms || h.Op == "" || e.isUsual(crash) {
 		return finding.Finding{}, nil
 	}

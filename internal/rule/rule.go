@@ -45,7 +45,7 @@ func (r Rule) InCheck() bool { return r.inspect != nil }
 // earliest rule here tells the story best, and so leads the entry.
 var All = []Rule{
 	controllerCrash, blindWatch, forbiddenRequest, controllerFight, hotLoop, templateMismatch, danglingSelector, immutableChange, selectorOutage, selectorOverlap, danglingPlacement,
-	instanceLeak, staleChild, staleField, lateUpdate, stickyField, volatileSelector,
+	instanceLeak, stuckDeletion, leakedChild, staleChild, staleField, lateUpdate, stickyField, volatileSelector,
 	needlessRollout, unrepairedDrift, foreignMetadataLost,
 }
 
@@ -67,6 +67,6 @@ func IDsOf(wanted func(Rule) bool) []string {
 // byHarm orders causes of one severity. Lost traffic comes first, and then what stays broken or
 // spreads. A crash comes after those, since it is mostly a panic on a value that daytwo has made up.
 var byHarm = []string{
-	"dangling-selector", "selector-outage", "selector-overlap", "template-mismatch", "instance-leak", "blind-watch",
+	"dangling-selector", "selector-outage", "selector-overlap", "template-mismatch", "instance-leak", "blind-watch", "stuck-deletion",
 	"controller-fight", "hot-loop", "immutable-change", "forbidden-request", "dangling-placement", "controller-crash",
 }

@@ -26,7 +26,7 @@ func planRestartRollouts(p *Planner) {
 		screenings := p.Run("restarting the controller", []Case{
 			screeningRollout(FirstBaseline, baseline.First[0]), screeningRollout(SecondBaseline, baseline.First[1]),
 		})
-		hasRolled := func(i int) bool { return screenings[i].IsJudged() && hasRolledSince(baseline.First[i], screenings[i]) }
+		hasRolled := func(i int) bool { return screenings[i].IsJudged() && hasChangedSince(baseline.First[i], screenings[i]) }
 		if !hasRolled(0) && !hasRolled(1) {
 			return
 		}
@@ -40,25 +40,27 @@ func hasRolledSince(before *evidence.State, h *evidence.History) bool {
 	return len(evidence.Episode{Before: before, After: h.Last().After}.Rolled()) > 0
 }
 
+// hasChangedSince also sees a flapping template that happens to be as it was.
+func hasChangedSince(before *evidence.State, h *evidence.History) bool {
+	now := h.Last().After
+	return hasRolledSince(before, h) || now.PodsFlap && slices.ContainsFunc(before.Children, func(old *evidence.Object) bool {
+		return old.IsWorkload() && now.Child(old.Ref) != nil && now.Child(old.Ref).GetGeneration() != old.GetGeneration()
+	})
+}
+
 func rolloutPlan(id string, purpose evidence.Purpose) evidence.Plan {
 	return evidence.Plan{ID: id, Purpose: purpose, Title: "restarting the controller", Rule: "needless-rollout"}
 }
 
 func screeningRollout(where Where, installed *evidence.State) Case {
-	restarting := Phase{Steps: []evidence.Step{restart}, If: func(h *evidence.History) bool { return !hasRolledSince(installed, h) }}
+	restarting := Phase{Steps: []evidence.Step{restart}, If: func(h *evidence.History) bool { return !hasChangedSince(installed, h) }}
 	phases := append([]Phase{{}}, slices.Repeat([]Phase{restarting}, leastRestarts)...)
 	return Case{Plan: rolloutPlan(fmt.Sprint("restart baseline ", where), evidence.Screens), Where: where, Phases: phases}
 }
 
 // confirmingRollout tells a restart's doing from a timer's: its instance first has to keep its pods through the long wait.
 func (p *Planner) confirmingRollout(number int) Case {
-	isRolling := func(h *evidence.History) bool {
-		last := h.Last()
-		return hasRolledSince(last.Before, h) || slices.ContainsFunc(last.After.Children, func(child *evidence.Object) bool {
-			before := last.Before.Child(child.Ref)
-			return last.After.PodsFlap && child.IsWorkload() && before != nil && before.GetGeneration() != child.GetGeneration()
-		})
-	}
+	isRolling := func(h *evidence.History) bool { return hasChangedSince(h.Last().Before, h) }
 	wait := func(h *evidence.History) time.Duration { return h.Pace.Long }
 	phases := []Phase{p.plainInstall(), {Wait: wait}, {If: isRolling, Wait: wait, Check: func(h *evidence.History) *evidence.NotChecked {
 		if isRolling(h) {
@@ -67,6 +69,12 @@ func (p *Planner) confirmingRollout(number int) Case {
 		return nil
 	}}}
 	restarting := Phase{Steps: []evidence.Step{restart}, If: func(h *evidence.History) bool { return !hasRolledSince(h.Last().Before, h) }}
+	restarting.Wait = func(h *evidence.History) time.Duration {
+		if h.Last().After.PodsFlap { // the engine does not wait for a template that flaps
+			return h.Pace.Short
+		}
+		return 0
+	}
 	phases = append(phases, slices.Repeat([]Phase{restarting}, 2*leastRestarts)...)
 	return Case{Plan: rolloutPlan(fmt.Sprint("confirm rollout ", number), evidence.Confirms), Phases: phases}
 }

@@ -32,7 +32,7 @@ type Scenario struct {
 
 // All lists the scenarios in the order in which they run.
 var All = []*Scenario{
-	MapUpdates, InterruptedUpdates, RestartRollouts, ExternalChanges, Release, SecondInstance, Loops, OwnWorkload,
+	MapUpdates, InterruptedUpdates, RestartRollouts, ExternalChanges, Release, SecondInstance, Deletion, Loops, OwnWorkload,
 	FieldUpdates, Upgrade,
 }
 

@@ -1,0 +1,128 @@
+package rule
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/finding"
+)
+
+var stuckDeletion = Rule{
+	ID:       "stuck-deletion",
+	Severity: finding.Error,
+	Meaning:  "A deleted custom resource never goes away, because a finalizer stays on it.",
+	Remedy: "Remove the finalizer once the clean-up is done, and treat whatever is already gone as cleaned up. " +
+		"Look only at the instance's own objects, and return and requeue in the place of waiting inside a reconcile.",
+	lacks: func(e *facts) string {
+		if !slices.ContainsFunc(deletionsIn(e), func(h *evidence.History) bool { return h.Last().After.Resource == nil }) {
+			return "no deletion of the custom resource could be judged"
+		}
+		return ""
+	},
+	check: checkStuckDeletion,
+	doubts: func(e *facts) (doubts []finding.NotChecked) {
+		for _, h := range deletionsIn(e) {
+			if reason := whyFinalizerMayWait(e.Baseline, h.Last().After); reason != "" {
+				doubts = append(doubts, finding.NotChecked{
+					Object: e.Resource, Code: evidence.NeedsApplication, Reason: "the custom resource stays after it is deleted, but " + reason,
+				})
+			}
+		}
+		return doubts
+	},
+	symptoms: func(baseline *evidence.Baseline, h *evidence.History) []evidence.Symptom {
+		if isStuck(baseline, h) {
+			return []evidence.Symptom{{Text: "stuck", Pending: true}}
+		}
+		return nil
+	},
+}
+
+// isDeletion is true of an observation in which daytwo deleted the custom resource, or its namespace.
+func isDeletion(o evidence.Observation) bool {
+	resource := cmp.Or(o.After.Resource, o.Before.Resource)
+	return slices.ContainsFunc(o.Steps, func(s evidence.Step) bool {
+		isResource := resource == nil || s.Target == resource.Ref || s.Target.GroupKind() == resource.Ref.GroupKind()
+		return s.Act == evidence.Removes && s.ExternalChange == nil && (isResource || s.Target.GroupKind() == "Namespace")
+	})
+}
+
+func deletionsIn(e *facts) []*evidence.History {
+	return slices.DeleteFunc(slices.Clone(e.judged), func(h *evidence.History) bool { return len(h.Observations) == 0 || !isDeletion(h.Last()) })
+}
+
+func isStuck(baseline *evidence.Baseline, h *evidence.History) bool {
+	last := h.Last()
+	return isDeletion(last) && last.After.Resource != nil && whyFinalizerMayWait(baseline, last.After) == ""
+}
+
+// whyFinalizerMayWait says what a finalizer may rightly wait for, and the sandbox lacks. It is "" if there is nothing.
+func whyFinalizerMayWait(baseline *evidence.Baseline, s *evidence.State) string {
+	if s.Resource == nil {
+		return ""
+	}
+	entersPod := slices.ContainsFunc(s.Rejections, func(r evidence.Rejection) bool {
+		return !r.DeniedByRBAC && slices.Contains([]string{"exec", "attach", "portforward", "proxy", "log"}, r.Subresource)
+	})
+	if baseline.Unreachable || entersPod || slices.ContainsFunc(s.Errors, func(logged evidence.LoggedError) bool { return logged.Network }) {
+		return "its finalizer may be waiting for an application that does not run here"
+	}
+	if baseline.PodsFail != "" {
+		return "its finalizer may be waiting for pods that do not run here"
+	}
+	for _, o := range s.All() {
+		group := schema.ParseGroupKind(o.Ref.GroupKind()).Group
+		isCustom := strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io") || o.IsOneShot() && o.Ref.Kind != "Job"
+		// The operator has asked for something, and nothing in the sandbox answers.
+		if isCustom && (o.GetDeletionTimestamp() != nil || s.Child(o.Ref) != nil && baseline.Last[0].Child(o.Ref) == nil) {
+			return fmt.Sprintf("its finalizer may be waiting for %s, whose controller may not be running", o.Ref)
+		}
+	}
+	return ""
+}
+
+func checkStuckDeletion(e *facts) (findings []finding.Finding) {
+	for _, h := range deletionsIn(e) {
+		if h.Purpose != evidence.Confirms || !isStuck(e.Baseline, h) {
+			continue
+		}
+		last := h.Last()
+		f := finding.Finding{
+			Object: e.Resource, Field: "metadata.finalizers", Cause: cause(e, "stuck"), Action: deleted(e, h),
+			Snapshots: evidence.Snapshots{Before: last.Before, At: last.After},
+			Message:   fmt.Sprintf("%s does not go away after %s", e.Resource, strings.Replace(h.Title, "the custom resource", "it", 1)),
+			Fresh:     "The controller removes its finalizer, and the custom resource goes away.",
+			Updated: fmt.Sprintf("It still has the finalizer %s after %s in which nothing changed.%s",
+				and(last.After.Resource.GetFinalizers()), h.Pace.Longest.Round(time.Second), whatHoldsItUp(e, last.After)),
+			Impact: "kubectl delete does not return, and neither the namespace nor the CRD can be deleted, until someone removes the finalizer by hand.",
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+// deleted says what a deletion case did.
+func deleted(e *facts, h *evidence.History) string {
+	return fmt.Sprintf("Created %s, and deleted it%s.", e.Resource, strings.TrimPrefix(h.Title, "deleting the custom resource"))
+}
+
+// whatHoldsItUp is a sentence on what the controller has met since the deletion, or "".
+func whatHoldsItUp(e *facts, s *evidence.State) string {
+	switch {
+	case s.Panic != nil:
+		return ` The controller panics: "` + quote(e, s.Panic.Log) + `"`
+	case len(evidence.Denied(s.Rejections)) > 0:
+		return " " + describeDenied(evidence.Denied(s.Rejections)) + "."
+	case len(s.Errors) > 0:
+		most := slices.MaxFunc(s.Errors, func(a, b evidence.LoggedError) int { return a.Count - b.Count })
+		return ` The controller logs: "` + quote(e, most.Message) + `"`
+	default:
+		return ""
+	}
+}
