@@ -54,15 +54,20 @@ func BenchmarkStockControlPlane(b *testing.B) {
 	if _, err := exec.LookPath("kube-apiserver"); err != nil {
 		b.Skip("it needs etcd and kube-apiserver on PATH")
 	}
-	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}} // it signs its own certificate
+	// The API server signs its own certificate.
+	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
 	timed(b, func(done func()) {
 		dir, etcd, server := b.TempDir(), "http://"+freeAddress(), freeAddress()
 		key := filepath.Join(dir, "key")
 		must(0, os.WriteFile(key, must(keyutil.MakeEllipticPrivateKeyPEM()), 0o600))
 		for _, words := range []string{
-			fmt.Sprintf("etcd --data-dir=%s/etcd --listen-client-urls=%[2]s --advertise-client-urls=%[2]s --listen-peer-urls=http://%s", dir, etcd, freeAddress()),
-			fmt.Sprintf("kube-apiserver --etcd-servers=%s --cert-dir=%s --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --endpoint-reconciler-type=none --secure-port=%s --authorization-mode=RBAC "+
-				"--service-account-issuer=https://kubernetes.default.svc --service-account-key-file=%[4]s --service-account-signing-key-file=%[4]s", etcd, dir, strings.Split(server, ":")[1], key),
+			fmt.Sprintf("etcd --data-dir=%s/etcd --listen-client-urls=%[2]s --advertise-client-urls=%[2]s --listen-peer-urls=http://%s",
+				dir, etcd, freeAddress()),
+			fmt.Sprintf("kube-apiserver --etcd-servers=%s --cert-dir=%s --bind-address=127.0.0.1 --advertise-address=127.0.0.1 "+
+				"--endpoint-reconciler-type=none --secure-port=%s --authorization-mode=RBAC "+
+				"--service-account-issuer=https://kubernetes.default.svc "+
+				"--service-account-key-file=%[4]s --service-account-signing-key-file=%[4]s",
+				etcd, dir, strings.Split(server, ":")[1], key),
 		} {
 			process := exec.Command(strings.Fields(words)[0], strings.Fields(words)[1:]...)
 			must(0, process.Start())
@@ -76,14 +81,15 @@ func BenchmarkStockControlPlane(b *testing.B) {
 	})
 }
 
-// BenchmarkInstallOnce is the least that any test of the example costs: the sandbox, the controller, and the sample with its pods.
+// BenchmarkInstallOnce measures the minimum cost of testing the example: the sandbox, the controller, and the sample with its pods.
 func BenchmarkInstallOnce(b *testing.B) {
 	program := exampleBinary("sound")
 	timed(b, func(done func()) {
 		r := daytwo(b, "sandbox", "--kubeconfig", "config", "--install", example+"/config/default", "--", program).start()
 		r.eventually("the sandbox", func() bool { return r.stdout.String() != "" })
 		client := kubernetes.NewForConfigOrDie(must(clientcmd.BuildConfigFromFlags("", r.Dir+"/config")))
-		must(client.RESTClient().Post().AbsPath("/apis/example.com/v1/namespaces/default/caches").SetHeader("Content-Type", "application/yaml").
+		must(client.RESTClient().Post().AbsPath("/apis/example.com/v1/namespaces/default/caches").
+			SetHeader("Content-Type", "application/yaml").
 			Body(must(os.ReadFile(example + "/config/samples/cache.yaml"))).DoRaw(b.Context()))
 		watch := must(client.AppsV1().StatefulSets("default").Watch(b.Context(), metav1.ListOptions{}))
 		for event := range watch.ResultChan() {

@@ -10,28 +10,28 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/source"
 )
 
-// project is the repository that daytwo.yaml lies in, or else its folder.
+// project returns the repository that contains daytwo.yaml, or else the folder of that file.
 func (s *settings) project() string { return cmp.Or(source.Repository(s.Dir), s.Dir) }
 
-// checkInProject refuses paths that daytwo.yaml has given and that lead out of the project, since a
-// stranger may have written that file. A flag is the user's own word. more are further folders to allow.
+// checkInProject rejects paths from daytwo.yaml that lead out of the project, because the file may be untrusted. Paths
+// from a flag are trusted. more lists further folders to allow.
 func (s *settings) checkInProject(flag, key string, more []string, paths ...string) error {
 	if s.File == "" || s.flags.Changed(flag) {
 		return nil
 	}
 	for _, path := range paths {
 		if path != "" && !report.IsStandardStream(path) && !source.BoundsOf(append([]string{s.project()}, more...)...).Contain(path) {
-			return s.blame(flag, key, fmt.Errorf("%s leads out of the project; name such a path on the command line", path))
+			return s.badValue(flag, key, fmt.Errorf("%s leads out of the project; name such a path on the command line", path))
 		}
 	}
 	return nil
 }
 
-// installLoader may download, since a test runs the project's code anyway.
+// installLoader allows downloads, because a test runs the project's code anyway.
 func (s *settings) installLoader(paths []string) *source.Loader {
 	loader := &source.Loader{Download: true, Secrets: redactor, RenderTime: s.renderTime, Roots: append([]string{s.project()}, s.roots...)}
 	for _, path := range paths {
-		// Outside a repository, config/default still needs config/crd.
+		// Allow the parent folder too: outside a repository, config/default still needs config/crd.
 		if found, _ := filepath.Glob(filepath.Join(path, "[kK]ustomization*")); found != nil {
 			loader.Roots = append(loader.Roots, filepath.Join(path, ".."))
 		}

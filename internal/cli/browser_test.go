@@ -29,13 +29,15 @@ func TestHTMLReportInChromium(t *testing.T) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
 	defer cancel()
 	ctx, stop := chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.WSURLReadTimeout(2*time.Minute))...)
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("disable-quic", true), chromedp.WSURLReadTimeout(2*time.Minute))...)
 	defer stop()
 	ctx, closeTab := chromedp.NewContext(ctx)
 	defer closeTab()
 	var fetched atomic.Int32
 	must(0, chromedp.Listen(ctx, func(event any) {
-		if request, isRequest := event.(*network.EventRequestWillBeSent); isRequest && request.Request.URL != address && request.Request.URL != "data:," {
+		request, isRequest := event.(*network.EventRequestWillBeSent)
+		if isRequest && request.Request.URL != address && request.Request.URL != "data:," {
 			fetched.Add(1)
 		}
 	}))
@@ -61,9 +63,12 @@ func TestHTMLReportInChromium(t *testing.T) {
 	want(dangling+`.querySelector(".links").checkVisibility()`, "false")
 	do(chromedp.KeyEvent(kb.Tab), chromedp.KeyEvent(kb.Enter))
 	want(dangling+`.querySelector(".links").checkVisibility()`, "true")
-	want("[..."+dangling+`.querySelectorAll(".link")].map(l => l.querySelector("b").textContent + " " + l.querySelector(".arrow").textContent)`, "Service carts ✕ no match,Service carts-metrics selects")
+	want("[..."+dangling+`.querySelectorAll(".link")]`+
+		`.map(l => l.querySelector("b").textContent + " " + l.querySelector(".arrow").textContent)`,
+		"Service carts ✕ no match,Service carts-metrics selects")
 	want(dangling+`.querySelectorAll(".pod").length`, "3")
-	want("[..."+dangling+`.querySelectorAll(".timeline li")].some(l => /cache-operatorpatch Service carts: .*spec.selector/.test(l.textContent))`, "true")
+	want("[..."+dangling+`.querySelectorAll(".timeline li")]`+
+		`.some(l => /cache-operatorpatch Service carts: .*spec.selector/.test(l.textContent))`, "true")
 
 	do(chromedp.Navigate("about:blank"), chromedp.Navigate(address+"#f-"+annotatedID))
 	want(annotated+".open", "true")
@@ -81,7 +86,9 @@ func TestHTMLReportInChromium(t *testing.T) {
 	want(`document.querySelectorAll(".finding").forEach(f => f.open = true) ?? document.documentElement.scrollWidth <= innerWidth`, "true")
 
 	const background = `getComputedStyle(document.body).backgroundColor`
-	must(chromedp.Call(ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: "dark"}}}))
+	must(chromedp.Call(ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: "dark"}},
+	}))
 	want(background, "rgb(16, 19, 24)")
 	do(chromedp.Click(chromedp.CSS("#theme")))
 	want(background, "rgb(246, 247, 249)")

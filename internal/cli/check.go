@@ -32,9 +32,10 @@ func newCheckCommand() *cobra.Command {
 and says why. A PATH is a file, a folder, a kustomization or a Helm chart, and - is
 standard input. With --cluster and no PATH it reads the cluster; with both, it checks
 what would happen if the paths were applied. It never writes to a cluster.
-Without --download it runs no program, and without --cluster it then uses no network.
+Without --download it runs no other program. Without --download and --cluster it uses
+no network.
 
-Flags replace the same keys of ./daytwo.yaml.
+Each flag overrides the matching key of ./daytwo.yaml.
 
 Exit status: 0 checked and clean, 1 findings, 2 could not check.`,
 		Example: `  daytwo check deploy/
@@ -46,7 +47,7 @@ Exit status: 0 checked and clean, 1 findings, 2 could not check.`,
 			if err != nil {
 				return err
 			}
-			s := flags.over(file, cmd.Flags(), nil)
+			s := flags.applyTo(file, cmd.Flags(), nil)
 			out, err := newOutput(s, flags.reports, rule.Rule.InCheck)
 			if err != nil {
 				return err
@@ -60,7 +61,7 @@ Exit status: 0 checked and clean, 1 findings, 2 could not check.`,
 			}
 			options.Stdin, options.AuditLog = cmd.InOrStdin(), auditLog
 			defer options.Loader.Close()
-			spareMemory()
+			tuneGarbageCollector()
 			var noPass string
 			r, err := interruptibly(cmd.Context(), func() (*report.Report, error) {
 				seen, err := survey.Gather(cmd.Context(), options)
@@ -80,14 +81,14 @@ Exit status: 0 checked and clean, 1 findings, 2 could not check.`,
 	}
 	flags.addCheckFlags(cmd.Flags())
 	cluster.add(cmd.Flags())
-	cmd.Flags().StringVar(&auditLog, "audit-log", "", "also judge the controllers' requests in this audit log `FILE`, which may be gzipped")
+	cmd.Flags().StringVar(&auditLog, "audit-log", "", "also check the controllers' requests in this audit log `FILE`, which may be gzipped")
 	flags.addReportFlags(cmd.Flags())
 	return cmd
 }
 
-// spareMemory collects seldom while memory is plentiful, since parsing makes much garbage. Near
-// the limit the collector works harder, which keeps the largest clusters within a gigabyte.
-func spareMemory() {
+// tuneGarbageCollector makes collections rare while memory is plentiful, because parsing creates much garbage. Near the
+// memory limit the collector runs more often, which keeps even the largest clusters within a gigabyte.
+func tuneGarbageCollector() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetGCPercent(400)
 		debug.SetMemoryLimit(850 << 20)
@@ -97,13 +98,14 @@ func spareMemory() {
 func (v *flagValues) addCheckFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&v.File, "config", "", "read this `FILE` instead of ./"+config.FileName)
 	flags.StringArrayVar(&v.Check.From, "from", nil, "the earlier version, as a `PATH`, to check the upgrade from it (repeatable)")
-	flags.StringVarP(&v.Check.Namespace, "namespace", "n", "", "the namespace of a release, of objects that name none, and to read from a cluster")
+	flags.StringVarP(&v.Check.Namespace, "namespace", "n", "",
+		"the namespace for a chart's release, for objects without a namespace, and for reading a cluster")
 	flags.StringVar(&v.Check.Release, "release", "", "the `NAME` of a chart's release (default release-name)")
 	flags.StringSliceVarP(&v.Check.Values, "values", "f", nil, "a `FILE` of values for a chart (repeatable)")
 	flags.StringArrayVar(&v.Check.Set, "set", nil, "values for a chart, as `KEY=VALUE` (repeatable)")
-	flags.StringArrayVar(&v.Check.SetString, "set-string", nil, "the same for values that must stay strings, as `KEY=VALUE`")
+	flags.StringArrayVar(&v.Check.SetString, "set-string", nil, "like --set, for values that must stay strings, as `KEY=VALUE`")
 	flags.StringVar(&v.Check.KubeVersion, "kube-version", "", "the Kubernetes `VERSION` that a chart sees")
-	flags.StringSliceVar(&v.Check.APIVersions, "api-versions", nil, "further `APIS` that a chart sees, such as monitoring.coreos.com/v1")
+	flags.StringSliceVar(&v.Check.APIVersions, "api-versions", nil, "additional `APIS` that a chart sees, such as monitoring.coreos.com/v1")
 	flags.BoolVar(&v.download, "download", false, "fetch the remote bases of kustomizations, which runs git with your credentials")
 	v.addRenderFlags(flags)
 }
@@ -117,7 +119,7 @@ func surveyOptions(s *settings, paths []string, cluster *clusterFlags) (survey.O
 	}
 	switch {
 	case cluster.wanted && s.flags.Changed("from"):
-		return o, errors.New("--from and --cluster both name the earlier version; give one")
+		return o, errors.New("--from and --cluster both name the earlier version; give only one of them")
 	case cluster.wanted:
 		o.From = nil
 	case len(paths) == 0 && len(c.Paths) == 0:
@@ -126,10 +128,10 @@ func surveyOptions(s *settings, paths []string, cluster *clusterFlags) (survey.O
 		o.Paths = c.Paths
 	}
 	if slices.Contains(o.Paths, survey.StdinPath) && slices.Contains(o.From, survey.StdinPath) {
-		return o, errors.New("standard input cannot be both versions")
+		return o, errors.New("standard input cannot be both the earlier and the new version")
 	}
 	if problems := validation.IsDNS1123Label(c.Namespace); c.Namespace != "" && problems != nil {
-		return o, s.blame("namespace", "check.namespace", fmt.Errorf("%q is not the name of a namespace", c.Namespace))
+		return o, s.badValue("namespace", "check.namespace", fmt.Errorf("%q is not the name of a namespace", c.Namespace))
 	}
 	if err := checkInputs(s, o, len(paths) == 0); err != nil {
 		return o, err
@@ -144,10 +146,13 @@ func surveyOptions(s *settings, paths []string, cluster *clusterFlags) (survey.O
 	return o, cluster.apply(&o, s.flags)
 }
 
-// checkInputs keeps daytwo.yaml, and the links of a repository, from leading to the rest of the machine.
-func checkInputs(s *settings, o survey.Options, arePathsOfFile bool) error {
-	errs := []error{s.checkInProject("from", "check.from", s.roots, o.From...), s.checkInProject("values", "check.values", s.roots, s.Check.Values...)}
-	if arePathsOfFile {
+// checkInputs rejects paths in daytwo.yaml, and symbolic links in a repository, that lead out of the project.
+func checkInputs(s *settings, o survey.Options, arePathsFromConfig bool) error {
+	errs := []error{
+		s.checkInProject("from", "check.from", s.roots, o.From...),
+		s.checkInProject("values", "check.values", s.roots, s.Check.Values...),
+	}
+	if arePathsFromConfig {
 		errs = append(errs, s.checkInProject("", "check.paths", s.roots, o.Paths...))
 	}
 	if err := errors.Join(errs...); err != nil {
@@ -166,7 +171,9 @@ func tableOf(c config.Check) selector.Table {
 	var table selector.Table
 	for _, s := range c.Selectors {
 		target := map[string]selector.Target{"pods": selector.Pods, "services": selector.Services}[s.Selects]
-		table.Selectors = append(table.Selectors, selector.DeclaredSelector{Kind: s.Kind, Field: s.Field, Target: target, AnyNamespace: s.AnyNamespace})
+		table.Selectors = append(table.Selectors, selector.DeclaredSelector{
+			Kind: s.Kind, Field: s.Field, Target: target, AnyNamespace: s.AnyNamespace,
+		})
 	}
 	for _, w := range c.Workloads {
 		table.Workloads = append(table.Workloads, selector.DeclaredWorkload(w))
@@ -174,19 +181,22 @@ func tableOf(c config.Check) selector.Table {
 	return table
 }
 
-// whyNoPass does not count volatile-selector, which reads a selector's keys and does not say that it selects anything.
+// whyNoPass says why the run does not pass even without findings, or returns "". The rule volatile-selector alone is not
+// enough if a selector was not checked, because that rule only reads a selector's keys.
 func whyNoPass(seen *selector.Survey, r *report.Report) string {
-	hasDoubt := slices.ContainsFunc(r.NotChecked, func(n finding.NotChecked) bool { return n.Field != "" })
+	hasUncheckedSelector := slices.ContainsFunc(r.NotChecked, func(n finding.NotChecked) bool { return n.Field != "" })
 	switch checked := r.Summary.Checked; {
 	case len(seen.Unbuilt) > 0:
 		return fmt.Sprintf("%s could not be built without --download, so this is not a pass", strings.Join(seen.Unbuilt, ", "))
-	case len(checked) > 1 || len(checked) == 1 && (checked[0] != "volatile-selector" || !hasDoubt):
+	case len(checked) > 1 || len(checked) == 1 && (checked[0] != "volatile-selector" || !hasUncheckedSelector):
 		return ""
 	case len(checked) == 1:
 		return "no selector could be matched against anything, so this is not a pass; the report says why"
 	case seen.Cluster != nil && seen.Cluster.Namespaces != nil:
-		return fmt.Sprintf("no selector could be checked in the namespace %s, so this is not a pass; see --namespace and --all-namespaces", strings.Join(seen.Cluster.Namespaces, " or "))
+		return fmt.Sprintf("no selector could be checked in the namespace %s, so this is not a pass; see --namespace and --all-namespaces",
+			strings.Join(seen.Cluster.Namespaces, " or "))
 	default:
-		return "no selector could be checked, so this is not a pass. What a custom resource would install is not looked into"
+		return "no selector could be checked, so this is not a pass. " +
+			"daytwo check does not see what a custom resource would install"
 	}
 }

@@ -16,8 +16,9 @@ func newCleanCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "clean --context NAME [flags]",
 		Short: "Remove the namespaces that a killed test left in a cluster",
-		Long: `Removes the namespaces that "daytwo test --cluster" has made, and prints their names. It
-cannot tell a killed run's from those of one that is under way: see --older-than.`,
+		Long: `Removes the namespaces that "daytwo test --cluster" created, and prints their names. It
+cannot tell whether a namespace belongs to a killed run or to a run that is still going,
+so use --older-than to keep recent namespaces.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			config, err := cluster.connect()
@@ -45,6 +46,6 @@ cannot tell a killed run's from those of one that is under way: see --older-than
 	}
 	cluster.add(cmd.Flags())
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only print the names")
-	cmd.Flags().DurationVar(&olderThan, "older-than", 0, "leave the namespaces that are younger than this")
+	cmd.Flags().DurationVar(&olderThan, "older-than", 0, "keep namespaces that are younger than this")
 	return cmd
 }

@@ -29,7 +29,7 @@ const (
 )
 
 var (
-	// errFindings has nothing to add to the report.
+	// errFindings is never printed, because the report already lists the findings.
 	errFindings    = errors.New("there are findings")
 	errInterrupted = testrun.ErrInterrupted
 )
@@ -46,7 +46,7 @@ func Main() int {
 	if !signal.Ignored(syscall.SIGHUP) { // subscribing would undo nohup
 		signal.Notify(signals, syscall.SIGHUP)
 	}
-	// With this, a closed pipe is an error of the write, and cleaning up still happens.
+	// Catching SIGPIPE turns a closed pipe into a write error, so that cleanup still runs.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	go func() {
 		<-signals
@@ -55,7 +55,7 @@ func Main() int {
 
 	switch err := newRootCommand().ExecuteContext(ctx); {
 	case err == nil && len(os.Args) == 1:
-		return exitUnchecked // the help has been shown, and nothing checked
+		return exitUnchecked // only the help was shown, so nothing was checked
 	case err == nil:
 		return exitClean
 	case errors.Is(err, errFindings):
@@ -66,7 +66,7 @@ func Main() int {
 	}
 }
 
-// interruptibly leaves work behind that cannot be stopped: a read from a pipe, or a long computation.
+// interruptibly returns as soon as ctx ends, and abandons work that cannot be stopped, such as a read from a pipe.
 func interruptibly[T any](ctx context.Context, work func() (T, error)) (T, error) {
 	var result, nothing T
 	done := make(chan error, 1)
@@ -84,7 +84,7 @@ func interruptibly[T any](ctx context.Context, work func() (T, error)) (T, error
 }
 
 func newRootCommand() *cobra.Command {
-	// cobra would offer the flags that Kubernetes' packages have registered here.
+	// Reset the global flags, or cobra would offer the flags that Kubernetes packages register there.
 	pflag.CommandLine = pflag.NewFlagSet(os.Args[0], pflag.ExitOnError)
 	root := &cobra.Command{
 		Use:           "daytwo",
@@ -99,7 +99,10 @@ func newRootCommand() *cobra.Command {
 	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl-") {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl daytwo"}
 	}
-	root.AddCommand(newTestCommand(), newCheckCommand(), newReplayCommand(), newExplainCommand(), newSandboxCommand(), newInitCommand(), newMergeCommand(), newCleanCommand(), newGuardCommand())
+	root.AddCommand(
+		newTestCommand(), newCheckCommand(), newReplayCommand(), newExplainCommand(), newSandboxCommand(),
+		newInitCommand(), newMergeCommand(), newCleanCommand(), newGuardCommand(),
+	)
 	for _, cmd := range root.Commands() {
 		completeFlags(cmd)
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/survey"
 )
 
-// clusterFlags are kubectl's, and find a cluster as it does.
+// clusterFlags copy kubectl's flags, and find a cluster the way kubectl does.
 type clusterFlags struct {
 	wanted, allNamespaces bool
 	kubeconfig            string

@@ -8,7 +8,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/scenario"
 )
 
-// completeFlags offers the values of the flags that have few.
+// completeFlags adds shell completion for the flags that have a fixed set of values.
 func completeFlags(cmd *cobra.Command) {
 	choices := map[string][]string{
 		"output": report.FormatNames(), "fail-on": {"error", "warning", "note", failNever}, "require": rule.IDs(),
@@ -23,7 +23,7 @@ func completeFlags(cmd *cobra.Command) {
 	}
 }
 
-// completeFinding offers a report, and then its findings.
+// completeFinding completes a report's file name, and then the ids of the report's findings.
 func completeFinding(_ *cobra.Command, args []string, _ string) (ids []string, _ cobra.ShellCompDirective) {
 	if len(args) != 1 {
 		return nil, cobra.ShellCompDirectiveDefault

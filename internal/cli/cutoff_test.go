@@ -19,8 +19,10 @@ func TestCtrlCGivesTheReportSoFar(t *testing.T) {
 	flags := []string{"--retry-period", "2s", "--artifacts", "out", "--report", "junit=r.xml", "-o", "json"}
 	r := daytwo(t, exampleArgs(flags, exampleBinary("faulty"))...)
 	r.Stderr, r.Env = screen, append(r.Env, "TERM=xterm")
-	go func() { _, _ = io.Copy(&r.stderr, terminal) }() // it ends in an error, once the other side is closed
-	r.start().eventually("the first finding", func() bool { return strings.Contains(r.stderr.String(), "found: error [dangling-selector]") })
+	go func() { _, _ = io.Copy(&r.stderr, terminal) }() // the read fails once the other side is closed
+	r.start().eventually("the first finding", func() bool {
+		return strings.Contains(r.stderr.String(), "found: error [dangling-selector]")
+	})
 	must(0, r.Process.Signal(syscall.SIGINT))
 	r.want(exitUnchecked, " cases] ")
 	wantContains(t, r.stdout.String(), danglingID, `"cutOff": true`, `"the run was cut off: interrupted"`, `"code": "cut-off"`)

@@ -18,7 +18,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/rule"
 )
 
-// contract is the JSON that scripts rely on, written out apart from the code's types.
+// contract is the JSON that scripts rely on. It is declared separately from the code's types, so that a change to them is noticed.
 type contract struct {
 	SchemaVersion int `json:"schemaVersion"`
 	Findings      []struct {
@@ -92,9 +92,12 @@ func TestFaultyExample(t *testing.T) {
 func TestSoundExample(t *testing.T) {
 	t.Parallel()
 	// The example runs alone, and has no placement rules.
-	ids := slices.DeleteFunc(rule.IDsOf(rule.Rule.InTest), func(id string) bool { return id == "controller-fight" || id == "dangling-placement" })
-	r := daytwo(t, "test", "--config", example+"/sound/daytwo.yaml", "-o", "json", "--fields", "all", "--fail-on", "note", "--require", strings.Join(ids, ","))
-	// Whoever opened this kubeconfig would wait for ever.
+	ids := slices.DeleteFunc(rule.IDsOf(rule.Rule.InTest), func(id string) bool {
+		return id == "controller-fight" || id == "dangling-placement"
+	})
+	r := daytwo(t, "test", "--config", example+"/sound/daytwo.yaml", "-o", "json", "--fields", "all", "--fail-on", "note",
+		"--require", strings.Join(ids, ","))
+	// This kubeconfig is a pipe, so the test would hang if daytwo opened it.
 	must(0, syscall.Mkfifo(filepath.Join(r.Dir, "kubeconfig"), 0o600))
 	r.Env = append(r.Env, "KUBECONFIG="+filepath.Join(r.Dir, "kubeconfig"))
 	report := parseReport(t, r.want(exitClean).stdout.String())
@@ -124,5 +127,6 @@ func TestNamespacesUnavailable(t *testing.T) {
 
 func TestNoIsolationIsRefusedInAPod(t *testing.T) {
 	t.Parallel()
-	daytwo(t, exampleArgs([]string{"--isolation=none"}, "true")...).in("in a pod").want(exitUnchecked, "a real service-account token is mounted")
+	daytwo(t, exampleArgs([]string{"--isolation=none"}, "true")...).in("in a pod").
+		want(exitUnchecked, "a real service-account token is mounted")
 }

@@ -17,8 +17,8 @@ import (
 
 var examples = filepath.Dir(example)
 
-// promisedBy lists the rules that examples/README.md says an example shows.
-func promisedBy(name string) (ids []string) {
+// rulesListedFor returns the rules that examples/README.md lists for an example.
+func rulesListedFor(name string) (ids []string) {
 	for row := range strings.Lines(string(must(os.ReadFile(examples + "/README.md")))) {
 		for _, match := range regexp.MustCompile("`([a-z-]+)`").FindAllStringSubmatch(row, -1) {
 			if strings.HasPrefix(row, "| `daytwo") && strings.Contains(row, "examples/"+name) {
@@ -29,20 +29,20 @@ func promisedBy(name string) (ids []string) {
 	return ids
 }
 
-// wantPromised holds both forms of an example to its row of examples/README.md.
-func wantPromised(t *testing.T, name string, faulty, sound *run) {
+// wantListedRules checks the faulty and the sound form of an example against the example's row in examples/README.md.
+func wantListedRules(t *testing.T, name string, faulty, sound *run) {
 	t.Helper()
 	fired, silent := findingsOf(t, faulty), parseReport(t, sound.stdout.String()).Summary.Checked
-	for _, id := range promisedBy(name) {
+	for _, id := range rulesListedFor(name) {
 		if !slices.ContainsFunc(fired, func(f string) bool { return strings.HasPrefix(f, id+" ") }) || !slices.Contains(silent, id) {
-			t.Errorf("%s: the faulty form gives %v, and the sound one has checked %v", id, fired, silent)
+			t.Errorf("%s: the faulty form gives %v, and the sound form has checked %v", id, fired, silent)
 		}
 	}
 }
 
-func TestExamplesPromiseEveryRule(t *testing.T) {
-	if diff := cmp.Diff(rule.IDs(), slices.Sorted(slices.Values(promisedBy("")))); diff != "" {
-		t.Errorf("rules (-all +promised):\n%s", diff)
+func TestExamplesCoverEveryRule(t *testing.T) {
+	if diff := cmp.Diff(rule.IDs(), slices.Sorted(slices.Values(rulesListedFor("")))); diff != "" {
+		t.Errorf("rules (-all +listed):\n%s", diff)
 	}
 }
 
@@ -52,16 +52,17 @@ func TestReleaseExample(t *testing.T) {
 		dir := filepath.Join(examples, "release", name)
 		return daytwo(t, "check", dir+"/v2.yaml", "--from", dir+"/v1.yaml", "-o", "json", "--fail-on", "note")
 	}
-	wantPromised(t, "release", form("faulty").want(exitFindings), form("sound").want(exitClean))
+	wantListedRules(t, "release", form("faulty").want(exitFindings), form("sound").want(exitClean))
 }
 
 func TestGatewayExample(t *testing.T) {
 	t.Parallel()
 	form := func(name string) *run {
-		return daytwo(t, "test", filepath.Join(examples, "gateway", name), "-o", "json", "--fail-on", "note", "--retry-period", "3s", "--fields", "all")
+		return daytwo(t, "test", filepath.Join(examples, "gateway", name), "-o", "json", "--fail-on", "note",
+			"--retry-period", "3s", "--fields", "all")
 	}
 	faulty := form("faulty").want(exitFindings)
-	wantPromised(t, "gateway", faulty, form("sound").want(exitClean))
+	wantListedRules(t, "gateway", faulty, form("sound").want(exitClean))
 	wantContains(t, faulty.stdout.String(), "the Gateway's spec.idleSeconds reaches Deployment edge at creation, but not on update")
 }
 
@@ -72,7 +73,7 @@ func TestCleanupExample(t *testing.T) {
 		return daytwo(t, "test", dir, "-o", "json", "--fail-on", "note", "--retry-period", "1s", "--only", "deletion")
 	}
 	faulty := form("faulty").want(exitFindings)
-	wantPromised(t, "cleanup", faulty, form("sound").want(exitClean))
+	wantListedRules(t, "cleanup", faulty, form("sound").want(exitClean))
 	leaked := parseReport(t, faulty.stdout.String()).Findings[1].ID
 	faulty.write("report.json", faulty.stdout.String())
 	faulty.after(t, "replay", "report.json", leaked, filepath.Join(examples, "cleanup", "sound")).want(exitClean, "is gone")

@@ -12,9 +12,10 @@ import (
 
 func newExplainCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:       "explain [RULE]",
-		Short:     "Say what a rule means, with a faulty and a sound example and the remedy",
-		Long:      "Says what a rule means, shows a faulty and a sound example, and gives the remedy. With\nno RULE it lists them all.",
+		Use:   "explain [RULE]",
+		Short: "Say what a rule means, with a faulty example, a correct example and the fix",
+		Long: `Says what a rule means, shows a faulty and a correct example, and gives the fix.
+Without RULE it lists all rules.`,
 		Example:   "  daytwo explain dangling-selector",
 		Args:      cobra.MaximumNArgs(1),
 		ValidArgs: rule.IDs(),

@@ -12,11 +12,12 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/report"
 )
 
-// repository is a project with a file of the user's beside it.
+// repository creates a project, and a file of the user's next to the project.
 func repository(t *testing.T, args ...string) *run {
 	r := daytwo(t, args...).write("notes.txt", "precious").write("outside/pods.yaml", webPods+webService)
 	r.Dir = filepath.Join(r.Dir, "repo")
-	r.write(".git/config", "precious").write("notes.txt", "precious").write("deploy/faulty.yaml", webPods+lost).write("deploy/sound.yaml", webPods+webService)
+	r.write(".git/config", "precious").write("notes.txt", "precious")
+	r.write("deploy/faulty.yaml", webPods+lost).write("deploy/sound.yaml", webPods+webService)
 	must(0, os.Symlink("..", filepath.Join(r.Dir, "up")))
 	must(0, os.Symlink("../new.txt", filepath.Join(r.Dir, "dangling.txt")))
 	return r
@@ -64,10 +65,11 @@ func TestEveryFormatReplacesEveryOther(t *testing.T) {
 	// Notes with a report pasted at their end are not a report.
 	first.write("notes.txt", "precious\n"+first.read("../report"))
 	first.after(t, "check", "deploy", "--report", "text=notes.txt").want(exitUnchecked, "is not a report")
-	wantContains(t, first.after(t, "check", "deploy/sound.yaml", "--report", "json=/dev/stderr").want(exitClean).stderr.String(), `"schemaVersion"`)
+	r := first.after(t, "check", "deploy/sound.yaml", "--report", "json=/dev/stderr").want(exitClean)
+	wantContains(t, r.stderr.String(), `"schemaVersion"`)
 }
 
-func TestSandboxLeavesAnothersKubeconfig(t *testing.T) {
+func TestSandboxKeepsKubeconfigOfAnotherSandbox(t *testing.T) {
 	t.Parallel()
 	first := daytwo(t, "sandbox", "--kubeconfig", "k").start()
 	first.connect("k")
@@ -83,7 +85,8 @@ func TestSandboxLeavesAnothersKubeconfig(t *testing.T) {
 	next := first.after(t, "sandbox", "--kubeconfig", "k").start()
 	next.connect("k")
 	must(0, next.Process.Signal(syscall.SIGTERM))
-	if next.want(exitClean); len(must(os.ReadDir(first.Dir))) > 0 {
+	next.want(exitClean)
+	if len(must(os.ReadDir(first.Dir))) > 0 {
 		t.Error("a file is left")
 	}
 }

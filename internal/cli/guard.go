@@ -23,15 +23,15 @@ func newGuardCommand() *cobra.Command {
 	var file string
 	cmd := &cobra.Command{
 		Use:   "guard",
-		Short: "Run in a cluster, to warn of or refuse a selector that would lose its pods",
-		Long: `Runs in a pod of the chart charts/daytwo-guard. As a validating webhook it sees an update that
-would take a Service, budget or NetworkPolicy from some running pods to none. It warns, or
-refuses in a namespace with the label daytwo/guard=refuse. It also looks at all selectors
-from time to time, and exports the findings as Prometheus metrics.`,
+		Short: "Run in a cluster, to warn about or reject a selector that would lose its pods",
+		Long: `Runs in a pod of the chart charts/daytwo-guard, as a validating webhook. It warns about an
+update after which a Service, PodDisruptionBudget or NetworkPolicy would no longer select
+any running pod. In a namespace with the label daytwo/guard=refuse, it rejects the update.
+It also checks all selectors periodically, and exports the findings as Prometheus metrics.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if o.Namespace == "" {
-				return errors.New("--namespace is needed; the chart charts/daytwo-guard gives it")
+				return errors.New("--namespace is required; the chart charts/daytwo-guard sets it")
 			}
 			if o.Interval <= 0 {
 				return fmt.Errorf("--interval: must be longer than 0s, not %s", o.Interval)
@@ -47,13 +47,13 @@ from time to time, and exports the findings as Prometheus metrics.`,
 				}
 			}
 			if o.Cluster, err = rest.InClusterConfig(); err != nil {
-				return fmt.Errorf("the guard runs in a pod, with its service account: %w", err)
+				return fmt.Errorf("the guard must run in a pod, with a service account: %w", err)
 			}
 			o.Cluster.QPS, o.Cluster.UserAgent = -1, "daytwo-guard"
 			o.Log = logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, nil))
 			ctrllog.SetLogger(o.Log)
 			klog.SetLogger(o.Log)
-			spareMemory()
+			tuneGarbageCollector()
 			if err := guard.Run(cmd.Context(), o); !errors.Is(context.Cause(cmd.Context()), errInterrupted) {
 				return err
 			}
@@ -61,13 +61,13 @@ from time to time, and exports the findings as Prometheus metrics.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&o.Namespace, "namespace", "", "its own `NAMESPACE`")
-	flags.StringVar(&o.Name, "name", "daytwo-guard", "the `NAME` of its Service, Secret and ValidatingWebhookConfiguration")
-	flags.StringVar(&o.CertDir, "cert-dir", "/certs", "the `DIR` at which that Secret is mounted")
+	flags.StringVar(&o.Namespace, "namespace", "", "the `NAMESPACE` that the guard runs in")
+	flags.StringVar(&o.Name, "name", "daytwo-guard", "the `NAME` of the guard's Service, Secret and ValidatingWebhookConfiguration")
+	flags.StringVar(&o.CertDir, "cert-dir", "/certs", "the `DIR` where the guard's Secret is mounted")
 	flags.IntVar(&o.WebhookPort, "webhook-port", 9443, "the `PORT` of the webhook")
 	flags.StringVar(&o.MetricsAddress, "metrics-address", ":8080", "the `ADDRESS` of /metrics")
 	flags.StringVar(&o.HealthAddress, "health-address", ":8081", "the `ADDRESS` of /healthz and /readyz")
-	flags.DurationVar(&o.Interval, "interval", time.Minute, "the time between two looks at all selectors")
+	flags.DurationVar(&o.Interval, "interval", time.Minute, "the time between two checks of all selectors")
 	flags.StringVar(&file, "config", "", "a `FILE` like "+config.FileName+", whose accepted findings are left out of the metrics")
 	return cmd
 }

@@ -31,11 +31,12 @@ var guardChart = must(filepath.Abs("../../charts/daytwo-guard"))
 func TestGuardChartPassesCheck(t *testing.T) {
 	t.Parallel()
 	for _, monitoring := range []string{"false", "true"} {
-		daytwo(t, "check", guardChart, "-n", "daytwo", "--set", "monitoring.enabled="+monitoring, "--fail-on", "note", "--require", "dangling-selector,dangling-placement,selector-overlap").want(exitClean)
+		daytwo(t, "check", guardChart, "-n", "daytwo", "--set", "monitoring.enabled="+monitoring, "--fail-on", "note",
+			"--require", "dangling-selector,dangling-placement,selector-overlap").want(exitClean)
 	}
 }
 
-// kubelet starts the guard again when it ends, unless it is told to wait.
+// kubelet restarts the guard whenever the guard exits, but waits while the file "down" exists.
 const kubelet = `#!/bin/sh
 ./scraper &
 while :; do
@@ -44,11 +45,17 @@ while :; do
 done
 `
 
-const guardedObjects = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: blue}, spec: {selector: {matchLabels: {app: blue}}, template: {metadata: {labels: {app: blue}}, spec: {containers: [{name: a, image: a}]}}}}
+const guardedObjects = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: blue},
+  spec: {selector: {matchLabels: {app: blue}},
+  template: {metadata: {labels: {app: blue}}, spec: {containers: [{name: a, image: a}]}}}}
 ---
-{apiVersion: apps/v1, kind: Deployment, metadata: {name: green}, spec: {selector: {matchLabels: {app: green}}, template: {metadata: {labels: {app: green}}, spec: {containers: [{name: a, image: a}]}}}}
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: green},
+  spec: {selector: {matchLabels: {app: green}},
+  template: {metadata: {labels: {app: green}}, spec: {containers: [{name: a, image: a}]}}}}
 ---
-{apiVersion: apps/v1, kind: Deployment, metadata: {name: idle}, spec: {replicas: 0, selector: {matchLabels: {app: idle}}, template: {metadata: {labels: {app: idle}}, spec: {containers: [{name: a, image: a}]}}}}
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: idle},
+  spec: {replicas: 0, selector: {matchLabels: {app: idle}},
+  template: {metadata: {labels: {app: idle}}, spec: {containers: [{name: a, image: a}]}}}}
 ---
 {apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: blue}, ports: [{port: 80}]}}
 ---
@@ -60,8 +67,10 @@ const guardedObjects = `{apiVersion: apps/v1, kind: Deployment, metadata: {name:
 `
 
 var guardedResources = map[string]schema.GroupVersionResource{
-	"service": {Version: "v1", Resource: "services"}, "budget": {Group: "policy", Version: "v1", Resource: "poddisruptionbudgets"},
-	"policy": {Group: "networking.k8s.io", Version: "v1", Resource: "networkpolicies"}, "cache": {Group: "example.com", Version: "v1", Resource: "caches"},
+	"service":    {Version: "v1", Resource: "services"},
+	"pdb":        {Group: "policy", Version: "v1", Resource: "poddisruptionbudgets"},
+	"policy":     {Group: "networking.k8s.io", Version: "v1", Resource: "networkpolicies"},
+	"cache":      {Group: "example.com", Version: "v1", Resource: "caches"},
 	"deployment": {Group: "apps", Version: "v1", Resource: "deployments"},
 }
 
@@ -78,13 +87,14 @@ func (w *warnings) HandleWarningHeaderWithContext(_ context.Context, _ int, _, t
 	*w = append(*w, text)
 }
 
-// patch returns the guard's answer: its warnings, its refusal, or "".
+// patch returns the guard's warnings, the error if the guard rejects the request, or "".
 func (g *guarded) patch(object, patch string, dryRun ...string) string {
 	var said warnings
 	config := rest.CopyConfig(g.cluster)
 	config.WarningHandlerWithContext = &said
 	kind, name, _ := strings.Cut(object, "/")
-	_, err := dynamic.NewForConfigOrDie(config).Resource(guardedResources[kind]).Namespace("default").Patch(g.t.Context(), name, types.MergePatchType, []byte(patch), metav1.PatchOptions{DryRun: dryRun})
+	_, err := dynamic.NewForConfigOrDie(config).Resource(guardedResources[kind]).Namespace("default").
+		Patch(g.t.Context(), name, types.MergePatchType, []byte(patch), metav1.PatchOptions{DryRun: dryRun})
 	if err != nil {
 		return "error: " + err.Error()
 	}
@@ -103,7 +113,8 @@ func (g *guarded) awaitRefusing() {
 func (g *guarded) process() (pid int) {
 	for _, process := range must(filepath.Glob("/proc/[0-9]*")) {
 		dir, _ := os.Readlink(process + "/cwd")
-		if words, _ := os.ReadFile(process + "/cmdline"); strings.HasSuffix(dir, g.Dir) && strings.HasPrefix(string(words), "./daytwo\x00guard") {
+		words, _ := os.ReadFile(process + "/cmdline")
+		if strings.HasSuffix(dir, g.Dir) && strings.HasPrefix(string(words), "./daytwo\x00guard") {
 			return must(strconv.Atoi(filepath.Base(process)))
 		}
 	}
@@ -112,13 +123,14 @@ func (g *guarded) process() (pid int) {
 }
 
 func (g *guarded) events() (notes string) {
-	for _, event := range must(g.client.EventsV1().Events("default").List(g.t.Context(), metav1.ListOptions{FieldSelector: "reason=SelectorOutage"})).Items {
+	options := metav1.ListOptions{FieldSelector: "reason=SelectorOutage"}
+	for _, event := range must(g.client.EventsV1().Events("default").List(g.t.Context(), options)).Items {
 		notes += event.Regarding.Kind + ": " + event.Note + "\n"
 	}
 	return notes
 }
 
-// metrics are read in the guard's own network, by the test binary in the role of a scraper.
+// metrics has the test binary scrape the guard, from inside the guard's network namespace.
 func (g *guarded) metrics() string {
 	_ = os.Remove(filepath.Join(g.Dir, "metrics"))
 	var text []byte
@@ -129,7 +141,7 @@ func (g *guarded) metrics() string {
 	return string(text)
 }
 
-// scrape answers each removal of the file with a new one.
+// scrape writes the file "metrics" again whenever the test removes it.
 func scrape() {
 	for ; ; time.Sleep(20 * time.Millisecond) {
 		if _, err := os.Stat("metrics"); err == nil {
@@ -138,7 +150,7 @@ func scrape() {
 		if response, err := http.Get("http://127.0.0.1:8080/metrics"); err == nil {
 			text, err := io.ReadAll(response.Body)
 			if errors.Join(err, response.Body.Close(), os.WriteFile("draft", text, 0o600)) == nil {
-				_ = os.Rename("draft", "metrics") // or else it is tried again
+				_ = os.Rename("draft", "metrics") // on failure the loop tries again
 			}
 		}
 	}
@@ -146,8 +158,10 @@ func scrape() {
 
 func TestGuard(t *testing.T) {
 	t.Parallel()
-	r := daytwo(t, "sandbox", "--writable", ".", "--config", "daytwo.yaml", "--kubeconfig", "config").write("kubelet", kubelet).write("objects.yaml", guardedObjects)
-	r.write("daytwo.yaml", fmt.Sprintf("{install: [%s/config/default, %s], helm: {namespace: daytwo, set: [interval=300ms]}, workload: cache-operator, command: [%s], controllers: [{workload: daytwo-guard, command: [./kubelet]}], startTimeout: 2m}",
+	r := daytwo(t, "sandbox", "--writable", ".", "--config", "daytwo.yaml", "--kubeconfig", "config")
+	r.write("kubelet", kubelet).write("objects.yaml", guardedObjects)
+	r.write("daytwo.yaml", fmt.Sprintf("{install: [%s/config/default, %s], helm: {namespace: daytwo, set: [interval=300ms]}, "+
+		"workload: cache-operator, command: [%s], controllers: [{workload: daytwo-guard, command: [./kubelet]}], startTimeout: 2m}",
 		example, guardChart, exampleBinary("faulty")))
 	for _, name := range []string{programName, "scraper"} {
 		must(0, os.Symlink(must(os.Executable()), filepath.Join(r.Dir, name)))
@@ -160,15 +174,18 @@ func TestGuard(t *testing.T) {
 	applyFile(t, g.cluster, filepath.Join(r.Dir, "objects.yaml"))
 	wantAnswer := func(what, got string, phrases ...string) {
 		t.Helper()
-		if wantContains(t, got, phrases...); len(phrases) == 0 && got != "" {
-			t.Errorf("%s: got %q, want it to pass in silence", what, got)
+		wantContains(t, got, phrases...)
+		if len(phrases) == 0 && got != "" {
+			t.Errorf("%s: got %q, want no warning and no error", what, got)
 		}
 	}
 
-	// By default it warns, and a dry run leaves no Event.
+	// By default the guard only warns, and a dry run leaves no Event.
 	r.eventually("the guard to warn", func() bool { return g.try("service/web", typo) != "" })
-	wantAnswer("a typo", g.try("service/web", typo), "Service web would go from 1 running pod to none. It asks for app=bleu, which Pod blue-", "that has app=blue.")
-	wantAnswer("a budget", g.patch("budget/web", `{"spec": {"selector": {"matchLabels": {"app": "bleu"}}}}`), "PodDisruptionBudget web would go from 1 running pod to none")
+	wantAnswer("a typo", g.try("service/web", typo),
+		"Service web would go from 1 running pod to none. It asks for app=bleu, which Pod blue-", "that has app=blue.")
+	wantAnswer("a PDB", g.patch("pdb/web", `{"spec": {"selector": {"matchLabels": {"app": "bleu"}}}}`),
+		"PodDisruptionBudget web would go from 1 running pod to none")
 	r.eventually("its Event", func() bool { return strings.Contains(g.events(), "PodDisruptionBudget: The change by") })
 	if notes := g.events(); strings.Contains(notes, "Service") {
 		t.Errorf("a dry run has left an Event: %s", notes)
@@ -179,17 +196,23 @@ func TestGuard(t *testing.T) {
 	r.eventually("the finding in its metrics", func() bool {
 		return strings.Contains(g.metrics(), `daytwo_findings{object_namespace="default",rule="dangling-selector",severity="error"} 1`)
 	})
-	wantContains(t, g.metrics(), `daytwo_guard_decisions_total{decision="warned",kind="PodDisruptionBudget"} 1`, `daytwo_guard_decisions_total{decision="warned",kind="Service"} 0`)
+	wantContains(t, g.metrics(),
+		`daytwo_guard_decisions_total{decision="warned",kind="PodDisruptionBudget"} 1`,
+		`daytwo_guard_decisions_total{decision="warned",kind="Service"} 0`)
 
-	must(g.client.CoreV1().Namespaces().Patch(ctx, "default", types.MergePatchType, []byte(`{"metadata": {"labels": {"daytwo/guard": "refuse"}}}`), metav1.PatchOptions{}))
+	must(g.client.CoreV1().Namespaces().Patch(ctx, "default", types.MergePatchType,
+		[]byte(`{"metadata": {"labels": {"daytwo/guard": "refuse"}}}`), metav1.PatchOptions{}))
 	g.awaitRefusing()
-	wantAnswer("a policy", g.patch("policy/web", `{"spec": {"podSelector": {"matchLabels": {"app": "bleu"}}}}`), "denied the request: NetworkPolicy web would go from", "daytwo/accept-selector-outage=REASON")
+	wantAnswer("a policy", g.patch("policy/web", `{"spec": {"podSelector": {"matchLabels": {"app": "bleu"}}}}`),
+		"denied the request: NetworkPolicy web would go from", "daytwo/accept-selector-outage=REASON")
 	r.eventually("green's pod", func() bool {
-		return len(must(g.client.CoreV1().Pods("default").List(ctx, metav1.ListOptions{LabelSelector: "app=green", FieldSelector: "status.phase=Running"})).Items) == 1
+		options := metav1.ListOptions{LabelSelector: "app=green", FieldSelector: "status.phase=Running"}
+		return len(must(g.client.CoreV1().Pods("default").List(ctx, options)).Items) == 1
 	})
 	for what, answer := range map[string]string{
-		"a switch to other pods":        g.try("service/web", `{"spec": {"selector": {"app": "green"}}}`),
-		"an exception":                  g.try("service/web", `{"metadata": {"annotations": {"daytwo/accept-selector-outage": "maintenance"}}, "spec": {"selector": {"app": "bleu"}}}`),
+		"a switch to other pods": g.try("service/web", `{"spec": {"selector": {"app": "green"}}}`),
+		"an exception": g.try("service/web",
+			`{"metadata": {"annotations": {"daytwo/accept-selector-outage": "maintenance"}}, "spec": {"selector": {"app": "bleu"}}}`),
 		"a selector that had no pods":   g.try("service/idle", typo),
 		"a selector that is taken away": g.try("service/web", `{"spec": {"selector": null}}`),
 		"scaling to zero":               g.try("deployment/blue", `{"spec": {"replicas": 0}}`),
@@ -197,9 +220,10 @@ func TestGuard(t *testing.T) {
 	} {
 		wantAnswer(what, answer)
 	}
-	wantContains(t, g.metrics(), `daytwo_guard_decisions_total{decision="allowed",kind="Service"} 0`) // for another field it is not even called
+	// The API server does not even call the guard for a change to another field.
+	wantContains(t, g.metrics(), `daytwo_guard_decisions_total{decision="allowed",kind="Service"} 0`)
 
-	// A first install passes, and the faulty operator's Service then keeps its endpoints.
+	// The guard allows a first install. It then rejects the faulty operator's update, so the Service keeps its endpoints.
 	applyFile(t, g.cluster, example+"/config/samples/cache.yaml")
 	r.eventually("three endpoints", func() bool { return readyEndpoints(t, g.cluster) == 3 })
 	wantAnswer("the label", g.patch("cache/carts", `{"metadata": {"labels": {"team": "shop"}}}`))
@@ -211,17 +235,20 @@ func TestGuard(t *testing.T) {
 	}
 
 	for name, want := range map[string]bool{"daytwo-guard": true, "other": false, "": false} {
-		review := must(g.client.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-			User: "system:serviceaccount:daytwo:daytwo-guard", ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "list", Resource: "secrets", Namespace: "daytwo", Name: name},
-		}}, metav1.CreateOptions{}))
+		request := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+			User:               "system:serviceaccount:daytwo:daytwo-guard",
+			ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: "list", Resource: "secrets", Namespace: "daytwo", Name: name},
+		}}
+		review := must(g.client.AuthorizationV1().SubjectAccessReviews().Create(ctx, request, metav1.CreateOptions{}))
 		if review.Status.Allowed != want {
-			t.Errorf("may it read the Secret %q: got %t", name, review.Status.Allowed)
+			t.Errorf("may the guard read the Secret %q: got %t", name, review.Status.Allowed)
 		}
 	}
-	hook := must(g.client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(ctx, "daytwo-guard", metav1.GetOptions{})).Webhooks[0]
+	webhooks := g.client.AdmissionregistrationV1().ValidatingWebhookConfigurations()
+	hook := must(webhooks.Get(ctx, "daytwo-guard", metav1.GetOptions{})).Webhooks[0]
 	wantContains(t, fmt.Sprint(*hook.TimeoutSeconds, " ", hook.NamespaceSelector.MatchExpressions[0].Values), "2 [kube-system daytwo]")
 
-	// Killed, it refuses nothing, so the operator's next try takes the endpoints away.
+	// A killed guard rejects nothing, so the operator's next update removes the endpoints.
 	r.write("down", "")
 	must(0, syscall.Kill(g.process(), syscall.SIGKILL))
 	wantAnswer("while it is dead", g.try("service/web", typo))
@@ -230,7 +257,7 @@ func TestGuard(t *testing.T) {
 	must(0, os.Remove(filepath.Join(r.Dir, "down")))
 	g.awaitRefusing()
 
-	// Frozen, it holds a write up for its time-out and no longer: the request would fail at its own, later one.
+	// A frozen guard delays a write only until the webhook's time-out. A longer delay would exceed the client's time-out.
 	must(0, syscall.Kill(g.process(), syscall.SIGSTOP))
 	g.cluster.Timeout = 20 * time.Second
 	wantAnswer("while it is frozen", g.try("service/web", typo))
@@ -242,12 +269,15 @@ func TestGuard(t *testing.T) {
 	r.eventually("a new connection", func() bool { return !strings.HasPrefix(g.try("service/idle", typo), "error") })
 	wantAnswer("a switch after the restart", g.try("service/web", `{"spec": {"selector": {"app": "green"}}}`))
 	wantAnswer("scaling up", g.patch("deployment/idle", `{"spec": {"replicas": 1}}`))
-	r.eventually("the guard to see a pod that came after the restart", func() bool { return strings.Contains(g.try("service/idle", typo), "denied the request") })
+	r.eventually("the guard to see a pod that came after the restart", func() bool {
+		return strings.Contains(g.try("service/idle", typo), "denied the request")
+	})
 
-	// An emptied Secret is as good as an expired one.
-	must(g.client.CoreV1().Secrets("daytwo").Update(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "daytwo-guard"}}, metav1.UpdateOptions{}))
+	// The guard treats an emptied Secret like an expired certificate.
+	emptied := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "daytwo-guard"}}
+	must(g.client.CoreV1().Secrets("daytwo").Update(ctx, emptied, metav1.UpdateOptions{}))
 	r.eventually("a new certificate", func() bool {
-		now := must(g.client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(ctx, "daytwo-guard", metav1.GetOptions{})).Webhooks[0]
+		now := must(webhooks.Get(ctx, "daytwo-guard", metav1.GetOptions{})).Webhooks[0]
 		return string(now.ClientConfig.CABundle) != string(hook.ClientConfig.CABundle)
 	})
 	g.awaitRefusing()

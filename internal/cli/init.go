@@ -19,7 +19,7 @@ func newInitCommand() *cobra.Command {
 	var schema bool
 	cmd := &cobra.Command{
 		Use:   "init [DIR]",
-		Short: "Write a commented daytwo.yaml with what a bare test would choose",
+		Short: "Write a commented daytwo.yaml with the settings that daytwo test would find by itself",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if schema {
@@ -45,7 +45,7 @@ func writeConfig(cmd *cobra.Command, dir string) error {
 	path := filepath.Join(dir, config.FileName)
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s exists, and was left as it is", path)
+		return fmt.Errorf("%s exists, and was not changed", path)
 	} else if err != nil {
 		return err
 	}

@@ -11,20 +11,20 @@ import (
 	"syscall"
 )
 
-// kubeconfigHeader marks a file that may be replaced: one left by a killed sandbox.
+// kubeconfigHeader marks a file as written by a sandbox, so that the file may be replaced if that sandbox was killed.
 const kubeconfigHeader = "# Written by daytwo sandbox, and of no use once that has stopped.\n"
 
-// kubeconfigFile appears whole and only when the sandbox is ready, so that a script can wait
-// for it. The sandbox holds a lock on it, which tells it from a file that a killed sandbox has left.
+// kubeconfigFile is written in one step and only when the sandbox is ready, so that a script can wait for it. A running
+// sandbox locks the file, which distinguishes it from a file that a killed sandbox left behind.
 type kubeconfigFile struct {
 	path    string
 	draft   *os.File
 	written []byte
-	// aside is where the file that was at path waits, until this sandbox has a file to replace it with.
+	// aside is the temporary name of the file that was at path before. That file is restored if the sandbox never becomes ready.
 	aside string
 }
 
-// reserveKubeconfig finds out now whether the file can be written later.
+// reserveKubeconfig checks early that the file can be written later.
 func reserveKubeconfig(path string) (*kubeconfigFile, error) {
 	dir := os.TempDir()
 	if path != "" {
@@ -41,7 +41,7 @@ func reserveKubeconfig(path string) (*kubeconfigFile, error) {
 		path = filepath.Join(dir, strings.TrimPrefix(filepath.Base(draft.Name()), "."))
 	}
 	file := &kubeconfigFile{draft: draft}
-	// A script that waits for the file would take the old one.
+	// Move an old file away, or a script that waits for the kubeconfig would use the old file.
 	if os.Rename(path, draft.Name()+"-old") == nil {
 		file.aside = draft.Name() + "-old"
 	}
@@ -86,13 +86,14 @@ func (k *kubeconfigFile) write(content []byte) error {
 	if err := os.Rename(k.draft.Name(), k.path); err != nil {
 		return err
 	}
-	if k.written = content; k.aside != "" {
+	k.written = content
+	if k.aside != "" {
 		_ = os.Remove(k.aside)
 	}
 	return nil
 }
 
-// remove leaves the file alone if a user has written to it since.
+// remove deletes the kubeconfig, unless the user has changed it.
 func (k *kubeconfigFile) remove() {
 	defer func() { _ = k.draft.Close() }()
 	_ = os.Remove(k.draft.Name())

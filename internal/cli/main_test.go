@@ -21,16 +21,16 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/launch"
 )
 
-// The test binary is daytwo too, under this name, which saves linking it twice.
+// Under this name the test binary acts as daytwo, which avoids linking a second binary.
 const programName = "daytwo"
 
-// worldVariable asks for a system of a certain kind, made inside outer namespaces.
-const worldVariable = "DAYTWO_TEST_WORLD"
+// systemVariable names the kind of system to simulate, inside the namespaces that the test creates.
+const systemVariable = "DAYTWO_TEST_WORLD"
 
 func TestMain(m *testing.M) {
 	launch.RunSupervisorIfAsked()
 	if strings.TrimPrefix(filepath.Base(os.Args[0]), "kubectl-") == programName {
-		furnishWorld(os.Getenv(worldVariable))
+		setUpSystem(os.Getenv(systemVariable))
 		os.Exit(Main())
 	}
 	if os.Args[0] == "./scraper" {
@@ -48,15 +48,15 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func furnishWorld(world string) {
-	if world == "" {
+func setUpSystem(system string) {
+	if system == "" {
 		return
 	}
 	loopback := must(unix.NewIfreq("lo"))
 	loopback.SetUint16(unix.IFF_UP)
 	errs := []error{unix.IoctlIfreq(must(unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)), unix.SIOCSIFFLAGS, loopback)}
 	errs = append(errs, unix.Mount("tmpfs", "/var/run", "tmpfs", 0, ""))
-	switch world {
+	switch system {
 	case "no namespaces":
 		errs = append(errs, os.WriteFile("/proc/sys/user/max_user_namespaces", []byte("0"), 0))
 	case "in a pod":
@@ -76,7 +76,7 @@ func must[T any](value T, err error) T {
 var (
 	example  = must(filepath.Abs("../../examples/cache"))
 	binaries string
-	// stateHome keeps the tests out of the user's own.
+	// stateHome keeps the tests out of the user's state folder.
 	stateHome string
 
 	buildExamples = sync.OnceValue(func() error {
@@ -136,8 +136,8 @@ func daytwo(t testing.TB, args ...string) *run {
 }
 
 // in puts the run into namespaces that have loopback only.
-func (r *run) in(world string) *run {
-	r.Env = append(r.Env, worldVariable+"="+world)
+func (r *run) in(system string) *run {
+	r.Env = append(r.Env, systemVariable+"="+system)
 	r.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNET | unix.CLONE_NEWNS,
 		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},

@@ -21,10 +21,10 @@ func newMergeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "merge REPORT... [flags]",
 		Short: "Join the JSON reports of a test's shards",
-		Long: `Joins the JSON reports of "daytwo test --shard I/N" into that of the whole run. It needs
-all N, each once, from the same manifests, samples and scope.
+		Long: `Joins the JSON reports of "daytwo test --shard I/N" into one report of the whole run. It needs
+each of the N reports exactly once, all from the same manifests, samples and scope.
 
-Exit status: that of one test, or 2 if a shard is missing.`,
+Exit status: the same as for daytwo test, or 2 if a shard is missing.`,
 		Example: "  daytwo merge shard-*.json --report html=report.html",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
@@ -32,7 +32,7 @@ Exit status: that of one test, or 2 if a shard is missing.`,
 			if err != nil {
 				return err
 			}
-			out, err := newOutput(flags.over(file, cmd.Flags(), nil), flags.reports, rule.Rule.InTest)
+			out, err := newOutput(flags.applyTo(file, cmd.Flags(), nil), flags.reports, rule.Rule.InTest)
 			if err != nil {
 				return err
 			}
@@ -71,22 +71,24 @@ func parseShard(text string) (scenario.Shard, error) {
 	return scenario.Shard{Index: i, Of: int(n)}, nil
 }
 
-// asShard sets aside what one part of a run cannot decide.
+// asShard marks the report as a shard's, and leaves to merge the decisions that need all shards.
 func (t *test) asShard(r *report.Report, result *testrun.Result) {
 	o, samples, manifests := t.scope, t.loaded.Engine.Samples, t.loaded.Local.Release.Manifests
 	plan := []string{release(), fmt.Sprint(o.Only, o.Fields, o.AllFields, o.Seed, t.Ready, t.cluster != nil)}
 	for _, m := range samples {
-		if content, _ := json.Marshal(m.Object); m.GetKind() != "Secret" { // it came from JSON
+		content, _ := json.Marshal(m.Object) // it came from JSON
+		if m.GetKind() != "Secret" {
 			plan = append(plan, string(content))
 		}
 	}
-	for _, m := range manifests { // a chart may make a new certificate each time that it is rendered
+	for _, m := range manifests { // skip most content: a chart may generate a new certificate on every rendering
 		versions, _ := json.Marshal(evidence.NewObject(m.Object).Value("spec", "versions")) // a CRD's schemas
 		plan = append(plan, m.GetKind(), m.GetName(), string(versions))
 	}
 	r.Shard = &report.Shard{
 		Index: o.Shard.Index, Of: o.Shard.Of, Plan: evidence.Digest(plan...),
-		Lacking: result.Lacking, Stale: r.Stale, Vacuous: result.NothingJudged, PodsFail: result.PodsFail, TriedFields: result.Extent.TriedFields,
+		Lacking: result.Lacking, Stale: r.Stale, Vacuous: result.NothingJudged,
+		PodsFail: result.PodsFail, TriedFields: result.Extent.TriedFields,
 	}
 	r.Stale, t.out.require = nil, nil
 }

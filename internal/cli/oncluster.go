@@ -17,17 +17,17 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/env/existing"
 )
 
-// target is a cluster that daytwo is to write to. It is never the current context by default.
+// target is a cluster that daytwo writes to. It never defaults to the current context.
 type target struct{ kubeconfig, context string }
 
 func (t *target) add(flags *pflag.FlagSet) {
 	flags.StringVar(&t.kubeconfig, "kubeconfig", "", "the kubeconfig `FILE` to use")
-	flags.StringVar(&t.context, "context", "", "the `NAME` of the cluster's context, which must be given")
+	flags.StringVar(&t.context, "context", "", "the `NAME` of the cluster's context (required)")
 }
 
 func (t *target) connect() (*rest.Config, error) {
 	if t.context == "" {
-		return nil, errors.New("this writes to a cluster, so name its context with --context; the current one is never taken")
+		return nil, errors.New("this writes to a cluster, so name its context with --context; daytwo never assumes the current context")
 	}
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = t.kubeconfig
@@ -59,16 +59,17 @@ type onCluster struct {
 const clusterTimeout = 2 * time.Hour
 
 func (c *onCluster) add(flags *pflag.FlagSet) {
-	flags.BoolVar(&c.wanted, "cluster", false, "test the operator that is installed in a cluster, in namespaces of daytwo's own")
+	flags.BoolVar(&c.wanted, "cluster", false, "test the operator that is installed in a cluster, in namespaces that daytwo creates")
 	c.target.add(flags)
 	flags.StringVar(&c.restart, "restart-controller", "", "with --cluster, allow deleting the pods of this Deployment, as `NAMESPACE/NAME`")
 }
 
-// adjust sets aside what daytwo.yaml says of the sandbox, and refuses flags that would be ignored.
+// adjust drops the sandbox settings of daytwo.yaml, and rejects flags that would be ignored.
 func (c *onCluster) adjust(s *settings, hasCommand bool) error {
 	wrong, problem := []string{"context", "kubeconfig", "restart-controller"}, "needs --cluster"
 	if c.wanted {
-		wrong, problem = []string{"install", "values", "set", "workload", "isolation"}, "is for the sandbox; with --cluster the operator is already installed"
+		wrong = []string{"install", "values", "set", "workload", "isolation"}
+		problem = "is for the sandbox; with --cluster the operator is already installed"
 	}
 	if i := slices.IndexFunc(wrong, s.flags.Changed); i >= 0 {
 		return fmt.Errorf("--%s %s", wrong[i], problem)
@@ -83,10 +84,12 @@ func (c *onCluster) adjust(s *settings, hasCommand bool) error {
 		return fmt.Errorf("--restart-controller: must be NAMESPACE/NAME of a Deployment, not %q", c.restart)
 	}
 	if s.Fields == "all" && !slices.ContainsFunc(s.Only, fieldPath.MatchString) {
-		return s.blame("fields", "fields", errors.New("on a cluster, name the fields with --only: a made-up value may be a priority class, a privilege or someone's bucket"))
+		return s.badValue("fields", "fields", errors.New("on a cluster, name the fields with --only, "+
+			"because a generated value could name a real priority class, privilege or bucket"))
 	}
 	s.discover()
-	if s.Install, s.Build, s.Command, s.Controllers, s.Previous = nil, nil, nil, nil, (config.Previous{}); len(s.Samples) == 0 {
+	s.Install, s.Build, s.Command, s.Controllers, s.Previous = nil, nil, nil, nil, config.Previous{}
+	if len(s.Samples) == 0 {
 		return errors.New("nothing to test. Give a sample (--sample, or samples)")
 	}
 	if s.Timeout == config.Defaults().Timeout && !s.flags.Changed("timeout") {
@@ -96,7 +99,7 @@ func (c *onCluster) adjust(s *settings, hasCommand bool) error {
 	return err
 }
 
-// options are for a command line that adjust has accepted.
+// options assumes that adjust has accepted the command line.
 func (c *onCluster) options(s *settings) (*existing.Options, error) {
 	cluster, err := c.connect()
 	return &existing.Options{Config: cluster, Deployment: c.restart, RestartLimit: max(s.StartTimeout, 5*time.Minute)}, err

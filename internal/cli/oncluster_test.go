@@ -18,10 +18,11 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// everything lists each object with its version, but for those that change by themselves.
+// everything lists each object with its resourceVersion, except for Events and Leases, which change by themselves.
 func everything(t *testing.T, cluster *rest.Config) (objects []string) {
 	lists := must(discovery.NewDiscoveryClientForConfigOrDie(cluster).ServerPreferredResources())
-	for resource := range must(discovery.GroupVersionResources(discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "watch"}}, lists))) {
+	watchable := discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "watch"}}, lists)
+	for resource := range must(discovery.GroupVersionResources(watchable)) {
 		if slices.Contains([]string{"events", "leases"}, resource.Resource) {
 			continue
 		}
@@ -40,9 +41,10 @@ func TestOnACluster(t *testing.T) {
 	cluster.QPS, cluster.WarningHandler = -1, rest.NoWarnings{}
 	client := kubernetes.NewForConfigOrDie(cluster)
 	applyFile(t, cluster, example+"/config/samples/cache.yaml") // someone's own instance
-	must(client.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "precious", Labels: map[string]string{"daytwo/scratch": "copied"}}}, metav1.CreateOptions{}))
+	precious := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "precious", Labels: map[string]string{"daytwo/scratch": "copied"}}}
+	must(client.CoreV1().Namespaces().Create(t.Context(), precious, metav1.CreateOptions{}))
 	var before []string
-	plane.eventually("the cluster to be at rest", func() bool {
+	plane.eventually("the cluster to settle", func() bool {
 		last := before
 		before = everything(t, cluster)
 		return readyEndpoints(t, cluster) == 3 && slices.Equal(last, before)
@@ -54,7 +56,9 @@ func TestOnACluster(t *testing.T) {
 		}
 	}
 	test := func(flags ...string) *run {
-		return plane.after(t, append([]string{"test", "--cluster", "--kubeconfig", "config", "--sample", example + "/config/samples/cache.yaml", "--retry-period", "1s"}, flags...)...)
+		return plane.after(t, append([]string{
+			"test", "--cluster", "--kubeconfig", "config", "--sample", example + "/config/samples/cache.yaml", "--retry-period", "1s",
+		}, flags...)...)
 	}
 	underWay := func() *run {
 		r := test("--context", "daytwo").start()
@@ -65,20 +69,25 @@ func TestOnACluster(t *testing.T) {
 	test().want(exitUnchecked, "name its context with --context")
 	test("--context", "other").want(exitUnchecked, `no context "other"`)
 	test("--context", "daytwo", "--install", "x").want(exitUnchecked, "--install is for the sandbox")
-	test("--context", "daytwo", "--sample", "wide.yaml").write("wide.yaml", "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: x}}").want(exitUnchecked, "wide.yaml:1", "it is cluster-wide")
+	test("--context", "daytwo", "--sample", "wide.yaml").
+		write("wide.yaml", "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: x}}").
+		want(exitUnchecked, "wide.yaml:1", "it is cluster-wide")
 
 	test("--context", "daytwo", "--fields", "all").want(exitUnchecked, "name the fields with --only")
 
 	whole := test("--context", "daytwo", "-o", "json").want(exitFindings)
 	if diff := cmp.Diff([]string{
-		"dangling-selector Service spec.selector", "stale-field Service metadata.annotations", "stale-field StatefulSet metadata.labels", "stale-field StatefulSet spec.template.metadata.labels",
-		"sticky-field Service metadata.annotations", "sticky-field StatefulSet metadata.labels", "sticky-field StatefulSet spec.template.metadata.labels",
+		"dangling-selector Service spec.selector", "stale-field Service metadata.annotations",
+		"stale-field StatefulSet metadata.labels", "stale-field StatefulSet spec.template.metadata.labels",
+		"sticky-field Service metadata.annotations", "sticky-field StatefulSet metadata.labels",
+		"sticky-field StatefulSet spec.template.metadata.labels",
 		"unrepaired-drift Service spec.selector", "volatile-selector Service spec.selector",
 	}, findingsOf(t, whole)); diff != "" {
 		t.Errorf("findings (-want +got):\n%s", diff)
 	}
 	wantContains(t, fmt.Sprint(parseReport(t, whole.stdout.String()).NotChecked),
-		"{blind-watch on a cluster there is no audit stream", "{forbidden-request on a cluster", "{late-update the controller may not be restarted", "{needless-rollout")
+		"{blind-watch on a cluster there is no audit stream", "{forbidden-request on a cluster",
+		"{late-update daytwo may not restart the controller", "{needless-rollout")
 	wantAsFound("after a run")
 
 	interrupted := underWay()
@@ -90,7 +99,8 @@ func TestOnACluster(t *testing.T) {
 	must(0, killed.Process.Kill())
 	_ = killed.Wait() // killed, as asked
 	clean := func(flags ...string) string {
-		return plane.after(t, append([]string{"clean", "--kubeconfig", "config", "--context", "daytwo"}, flags...)...).want(exitClean).stdout.String()
+		args := append([]string{"clean", "--kubeconfig", "config", "--context", "daytwo"}, flags...)
+		return plane.after(t, args...).want(exitClean).stdout.String()
 	}
 	if young, left := clean("--older-than", "1h"), clean("--dry-run"); young != "" || !strings.HasPrefix(left, "daytwo-") || clean() == "" {
 		t.Errorf("clean names %q as old, and %q as left", young, left)
@@ -101,7 +111,9 @@ func TestOnACluster(t *testing.T) {
 		return must(client.CoreV1().Pods("cache-system").List(t.Context(), metav1.ListOptions{})).Items[0].Name
 	}
 	first := pod()
-	if test("--context", "daytwo", "--restart-controller", "cache-system/cache-operator", "--only", "restarts", "--require", "needless-rollout").want(exitClean); pod() == first {
+	test("--context", "daytwo", "--restart-controller", "cache-system/cache-operator",
+		"--only", "restarts", "--require", "needless-rollout").want(exitClean)
+	if pod() == first {
 		t.Error("the controller's pod was not replaced")
 	}
 	plane.stop()

@@ -50,13 +50,13 @@ func (s *settings) load(ctx context.Context, p *progress) (run testrun.Settings,
 func (s *settings) localOptions(p *progress) (o local.Options, err error) {
 	o = local.Options{KeepsLogs: s.logs != "", Secrets: redactor, Step: p.step, Notice: p.notice}
 	if o.Isolation, err = launch.ParseIsolation(s.Isolation); err != nil {
-		return o, s.blame("isolation", "isolation", err)
+		return o, s.badValue("isolation", "isolation", err)
 	}
 	if err := s.checkInProject("writable", "writable", nil, s.Writable...); err != nil {
 		return o, err
 	}
 	if o.Writable, err = existingPaths(s.Writable); err != nil {
-		return o, s.blame("writable", "writable", err)
+		return o, s.badValue("writable", "writable", err)
 	}
 	if o.Shown, err = existingPaths(s.shown); err != nil {
 		return o, fmt.Errorf("--show: %w", err)
@@ -71,7 +71,7 @@ func (s *settings) localOptions(p *progress) (o local.Options, err error) {
 	return o, err
 }
 
-// build comes before all else, because it may generate the manifests too.
+// build must run first, because it may also generate the manifests.
 func (s *settings) build(ctx context.Context, p *progress) error {
 	if len(s.Build) == 0 {
 		return nil

@@ -23,8 +23,8 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/source"
 )
 
-// output is where a report goes and what it means for the exit status. It is
-// checked before the run, so that a typing error does not cost one.
+// output says where a report goes and how it decides the exit status. It is validated before the run, so that a typo
+// does not waste a run.
 type output struct {
 	stdout      report.Format
 	files       []reportFile
@@ -47,12 +47,12 @@ type reportFile struct {
 
 const failNever = "never"
 
-// newOutput is told which rules the command applies.
+// newOutput validates the output settings. applies selects the rules that the command checks.
 func newOutput(s *settings, reportFlags []string, applies func(rule.Rule) bool) (*output, error) {
 	o := &output{failOn: s.FailOn, verbose: s.verbose}
 	var err error
 	if o.stdout, err = report.FormatNamed(s.Output); err != nil {
-		return nil, s.blame("output", "output", err)
+		return nil, s.badValue("output", "output", err)
 	}
 	if s.Output == "text" && wantsColour(os.Stdout) {
 		o.stdout = report.ColouredText
@@ -62,23 +62,24 @@ func newOutput(s *settings, reportFlags []string, applies func(rule.Rule) bool) 
 		o.rules = append(o.rules, report.Rule{ID: id, Meaning: r.Meaning, Remedy: r.Remedy, Severity: r.Severity})
 	}
 	if err := errors.Join(
-		s.checkInProject("baseline", "baseline", s.roots, s.Baseline), s.checkInProject("report", "reports", nil, slices.Collect(maps.Values(s.Reports))...),
+		s.checkInProject("baseline", "baseline", s.roots, s.Baseline),
+		s.checkInProject("report", "reports", nil, slices.Collect(maps.Values(s.Reports))...),
 	); err != nil {
 		return nil, err
 	}
 	if s.Baseline != "" {
 		if o.baseline, err = readReport(s.Baseline); err != nil {
-			return nil, s.blame("baseline", "baseline", err)
+			return nil, s.badValue("baseline", "baseline", err)
 		}
 	}
 	if s.FailOn != failNever && !slices.Contains(finding.Severities, finding.Severity(s.FailOn)) {
-		return nil, s.blame("fail-on", "failOn", fmt.Errorf("must be error, warning, note or never, not %q", s.FailOn))
+		return nil, s.badValue("fail-on", "failOn", fmt.Errorf("must be error, warning, note or never, not %q", s.FailOn))
 	}
 	for _, id := range s.Require {
-		// One file serves both commands, so it may name the other's rules.
+		// Both check and test read daytwo.yaml, so the file may name rules of the other command.
 		switch ids := rule.IDsOf(applies); {
 		case !slices.Contains(rule.IDs(), id):
-			return nil, s.blame("require", "require", unknownRule(id))
+			return nil, s.badValue("require", "require", unknownRule(id))
 		case slices.Contains(ids, id):
 			o.require = append(o.require, id)
 		case s.flags.Changed("require"):
@@ -93,11 +94,11 @@ func newOutput(s *settings, reportFlags []string, applies func(rule.Rule) bool) 
 	}
 	for _, request := range reportFlags {
 		if err := o.addFile(request); err != nil {
-			return nil, s.blame("report", "reports", err)
+			return nil, s.badValue("report", "reports", err)
 		}
 	}
-	// A new finding would fail one run, and be known to the next.
-	return o, o.spare([]string{s.Baseline})
+	// Do not overwrite the baseline, or a new finding would fail only one run and then count as known.
+	return o, o.checkNotAnInput([]string{s.Baseline})
 }
 
 func acceptancesIn(c config.Config) (acceptances []finding.Acceptance, err error) {
@@ -106,7 +107,8 @@ func acceptancesIn(c config.Config) (acceptances []finding.Acceptance, err error
 			return nil, fmt.Errorf("%s: line %d: %w", c.File, a.Line, unknownRule(a.Rule))
 		}
 		acceptances = append(acceptances, finding.Acceptance{
-			ID: a.ID, Rule: a.Rule, Kind: a.Kind, Namespace: a.Namespace, Name: a.Name, Field: a.Field, Reason: a.Reason, Where: fmt.Sprintf("%s:%d", c.File, a.Line),
+			ID: a.ID, Rule: a.Rule, Kind: a.Kind, Namespace: a.Namespace, Name: a.Name, Field: a.Field,
+			Reason: a.Reason, Where: fmt.Sprintf("%s:%d", c.File, a.Line),
 		})
 	}
 	return acceptances, nil
@@ -161,8 +163,8 @@ func (o *output) addFile(request string) error {
 	return nil
 }
 
-// spare refuses a report that would be written over one of the inputs.
-func (o *output) spare(inputs []string) error {
+// checkNotAnInput rejects a report file that would overwrite one of the inputs.
+func (o *output) checkNotAnInput(inputs []string) error {
 	files := o.files
 	if o.artifacts != "" {
 		files = append(slices.Clip(files), reportFile{path: filepath.Join(string(o.artifacts), "report.json")})
@@ -171,8 +173,13 @@ func (o *output) spare(inputs []string) error {
 		target, err := os.Stat(file.path)
 		if err == nil && slices.ContainsFunc(inputs, func(path string) bool {
 			input, err := os.Stat(path)
-			// An earlier report in a folder of manifests is no input.
-			return err == nil && (os.SameFile(input, target) || input.IsDir() && source.IsManifestFile(file.path) && source.BoundsOf(path).Contain(file.path) && report.CheckReplaceable(file.path) != nil)
+			if err != nil {
+				return false
+			}
+			// An earlier report in a folder of manifests does not count as an input.
+			return os.SameFile(input, target) ||
+				input.IsDir() && source.IsManifestFile(file.path) && source.BoundsOf(path).Contain(file.path) &&
+					report.CheckReplaceable(file.path) != nil
 		}) {
 			return fmt.Errorf("%s is an input, so no report can go there", file.path)
 		}
@@ -180,9 +187,9 @@ func (o *output) spare(inputs []string) error {
 	return nil
 }
 
-// checkFiles refuses a report that would replace anything but a report. It comes after spare, which can say more.
+// checkFiles rejects a report file that would replace anything but a report. It checks the inputs first, for the clearer error.
 func (o *output) checkFiles(inputs []string) error {
-	if err := o.spare(inputs); err != nil {
+	if err := o.checkNotAnInput(inputs); err != nil {
 		return err
 	}
 	for _, file := range o.files {
@@ -196,14 +203,14 @@ func (o *output) checkFiles(inputs []string) error {
 // deliver writes every report that it can, and returns the run's result.
 // noPass, if not "", says why a run with no failing finding is still not a pass.
 func (o *output) deliver(ctx context.Context, stdout io.Writer, r *report.Report, noPass string) error {
-	if errors.Is(o.cutOff, errInterrupted) { // the first signal has cut the run off, and only another stops the report
+	if errors.Is(o.cutOff, errInterrupted) { // the first signal stopped the run; only a second signal stops the report
 		var stop context.CancelFunc
 		ctx, stop = signal.NotifyContext(context.WithoutCancel(ctx), syscall.SIGINT, syscall.SIGTERM)
 		defer stop()
 	}
 	fails, problems := o.complete(r, noPass)
 	r.Redact(redactor)
-	// Nothing is saved before all is formatted, so that Ctrl-C leaves the earlier files.
+	// Format every report before saving any, so that Ctrl-C leaves the earlier files intact.
 	contents, err := interruptibly(ctx, func() ([][]byte, error) { return o.format(r) })
 	if err != nil {
 		return err
@@ -214,7 +221,7 @@ func (o *output) deliver(ctx context.Context, stdout io.Writer, r *report.Report
 	}
 	errs := []error{o.cutOff, err, o.failure}
 	for i, file := range o.files {
-		// A run that was cut off before it judged anything is not worth an earlier report.
+		// A run that was cut off before it checked anything does not overwrite an earlier report.
 		if info, err := os.Stat(file.path); err != nil || !info.Mode().IsRegular() || !r.CutOff || len(r.Summary.Checked) > 0 {
 			errs = append(errs, report.Save(file.path, contents[i+1]))
 		}
@@ -253,7 +260,7 @@ func (o *output) complete(r *report.Report, noPass string) (fails bool, problems
 	}
 	r.Incomplete = slices.Clone(problems)
 	if o.cutOff != nil {
-		// The later lines have the controller's log, which is for the user alone.
+		// Keep only the first line. The other lines hold the controller's log, which must stay out of reports.
 		reason, _, _ := strings.Cut(o.cutOff.Error(), "\n")
 		r.CutOff, r.Incomplete = true, slices.Insert(r.Incomplete, 0, "the run was cut off: "+reason)
 	}

@@ -12,7 +12,9 @@ import (
 
 func TestFailOn(t *testing.T) {
 	text, _ := report.FormatNamed("text")
-	for failOn, failing := range map[string]string{"error": "error", "warning": "error warning", "note": "error warning note", "never": ""} {
+	for failOn, failing := range map[string]string{
+		"error": "error", "warning": "error warning", "note": "error warning note", "never": "",
+	} {
 		for _, severity := range finding.Severities {
 			r := report.New([]finding.Finding{{Severity: severity}}, nil, nil)
 			err := (&output{stdout: text, failOn: failOn}).deliver(t.Context(), io.Discard, r, "")
@@ -23,7 +25,7 @@ func TestFailOn(t *testing.T) {
 	}
 }
 
-func TestRunWithNoUpdateIsNoPass(t *testing.T) {
+func TestRunWithNoUpdateDoesNotPass(t *testing.T) {
 	text, _ := report.FormatNamed("text")
 	for _, findings := range [][]finding.Finding{nil, {{Severity: finding.Note}}} {
 		r := report.New(findings, nil, []string{"volatile-selector"})

@@ -60,7 +60,7 @@ func (p *progress) draw() {
 	}
 	const spinner = `|/-\`
 	line := []rune(fmt.Sprintf("%c %3.0fs %s%s", spinner[p.frame%len(spinner)], time.Since(p.began).Seconds(), p.cases, p.current))
-	// A line that wraps could not be taken back.
+	// Truncate the line, because a line that wraps cannot be erased.
 	if width, _, err := term.GetSize(int(p.out.Fd())); err == nil && width > 0 && len(line) >= width {
 		line = line[:width-1]
 	}
@@ -90,7 +90,7 @@ func (p *progress) found(f finding.Finding) {
 	p.notice(redactor.RedactNames(fmt.Sprintf("found: %s [%s] %s", f.Severity, f.Rule, f.Message)))
 }
 
-// notice prints a line that stays.
+// notice prints a line that is not erased later.
 func (p *progress) notice(text string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -100,7 +100,7 @@ func (p *progress) notice(text string) {
 	_, _ = fmt.Fprintf(p.out, "%5.1fs %s\n", time.Since(p.began).Seconds(), report.Printable(redactor.Redact(text)))
 }
 
-// stop takes the live line away. It may be called more than once.
+// stop erases the live line. It may be called more than once.
 func (p *progress) stop() {
 	p.mu.Lock()
 	defer p.mu.Unlock()

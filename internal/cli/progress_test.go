@@ -22,10 +22,10 @@ func TestProgressIsOneLiveLineOnATerminal(t *testing.T) {
 	p.stop()
 	must(0, screen.Close())
 
-	shown, _ := io.ReadAll(terminal) // it ends in an error, once the other side is closed
+	shown, _ := io.ReadAll(terminal) // the read fails once the other side is closed
 	got := string(shown)
 	wantContains(t, got, "first"+clearLine, "[3 of 12 cases] a second step")
 	if strings.Contains(got, "\n") || strings.Contains(got, "narrow") || !strings.HasSuffix(got, clearLine) {
-		t.Errorf("the line does not stay one line, or is not taken away: %q", got)
+		t.Errorf("the line does not stay one line, or is not erased: %q", got)
 	}
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/config"
 )
 
-// discover fills in from the project's layout what has not been said, and returns what it chose.
-// With both manifests and a command given, no sample means that none is wanted.
+// discover fills in missing settings from the project's layout, and returns what it chose. If the user gave both
+// manifests and a command, it does not look for samples.
 func (s *settings) discover() (chosen []string) {
 	if len(s.Install) > 0 && len(s.Command) > 0 {
 		return nil
@@ -28,7 +28,8 @@ func (s *settings) discover() (chosen []string) {
 	}
 	if len(s.Samples) == 0 {
 		found, left := config.FindSamples(s.Dir)
-		if s.Samples, s.foundSamples = take("samples", found), true; left > 0 {
+		s.Samples, s.foundSamples = take("samples", found), true
+		if left > 0 {
 			chosen = append(chosen, fmt.Sprintf("%d more samples of those kinds are left out; name any with --sample", left))
 		}
 	}

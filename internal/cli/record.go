@@ -13,12 +13,14 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/report"
 )
 
-// What a report keeps of a test, so that a finding can be replayed.
+// This file records in a report how a test was run, so that a finding can be replayed.
 
-// recordedFlags leaves out --isolation, --show, --writable and --root, which are for each machine to decide and not for a report.
-var recordedFlags = []string{"config", "install", "values", "set", "workload", "sample", "ready", "seed", "timeout", "start-timeout", "retry-period"}
+// recordedFlags leaves out --isolation, --show, --writable and --root, because a report must not decide what a run may access.
+var recordedFlags = []string{
+	"config", "install", "values", "set", "workload", "sample", "ready", "seed", "timeout", "start-timeout", "retry-period",
+}
 
-// What Run.Withheld can name.
+// The values of Run.Withheld.
 const withheldSet, withheldArguments = "set", "arguments"
 
 func recordRun(dir string, command []string, flags *pflag.FlagSet) report.Run {
@@ -34,14 +36,17 @@ func recordRun(dir string, command []string, flags *pflag.FlagSet) report.Run {
 		}
 	}
 	private := withheld{Set: run.Flags["set"]}
-	if delete(run.Flags, "set"); private.Set != nil {
+	delete(run.Flags, "set")
+	if private.Set != nil {
 		run.Withheld = append(run.Withheld, withheldSet)
 	}
-	if run.Command = command; len(command) > 1 {
-		run.Command, private.Arguments, run.Withheld = command[:1:1], command[1:], append(run.Withheld, withheldArguments)
+	run.Command = command
+	if len(command) > 1 {
+		run.Command, private.Arguments = command[:1:1], command[1:]
+		run.Withheld = append(run.Withheld, withheldArguments)
 	}
 	if run.Withheld != nil {
-		// Without the copy, a replay asks for them again.
+		// If saving fails, replay asks the user for the withheld values.
 		if key, err := private.save(); err == nil {
 			run.LocalCopy = key
 		}
@@ -49,7 +54,7 @@ func recordRun(dir string, command []string, flags *pflag.FlagSet) report.Run {
 	return run
 }
 
-// restoreCommand gives the command that the test had.
+// restoreCommand returns the command that the test ran.
 func restoreCommand(run report.Run) ([]string, error) {
 	private, isFound := openWithheld(run.LocalCopy)
 	if isRedacted(run.Command) || run.Command != nil && slices.Contains(run.Withheld, withheldArguments) && !isFound {
@@ -60,7 +65,7 @@ func restoreCommand(run report.Run) ([]string, error) {
 	return slices.Concat(run.Command, private.Arguments), nil
 }
 
-// restoreFlags sets the flags that the test was given, and the replay was not.
+// restoreFlags sets the flags that the test was given, unless the replay's command line sets them.
 func restoreFlags(run report.Run, flags *pflag.FlagSet) error {
 	recorded := map[string][]string{}
 	maps.Copy(recorded, run.Flags)
@@ -86,7 +91,7 @@ func restoreFlags(run report.Run, flags *pflag.FlagSet) error {
 	return nil
 }
 
-// isRedacted finds where format version 1 has left a secret out.
+// isRedacted reports whether a report of format version 1 has redacted a secret in these words.
 func isRedacted(words []string) bool {
 	return strings.Contains(strings.Join(words, " "), evidence.Redacted)
 }

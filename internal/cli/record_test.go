@@ -18,7 +18,9 @@ func TestRecordedRunHasNoValueAndNoArgument(t *testing.T) {
 	}
 	run := recordRun("", command, flags)
 	text, _ := json.Marshal(run)
-	if want := `{"flags":{"ready":["Ready"]},"command":["./operator"],"withheld":["set","arguments"],"localCopy":"` + run.LocalCopy + `"}`; string(text) != want {
+	want := `{"flags":{"ready":["Ready"]},"command":["./operator"],` +
+		`"withheld":["set","arguments"],"localCopy":"` + run.LocalCopy + `"}`
+	if string(text) != want {
 		t.Errorf("got %s", text)
 	}
 	if again := recordRun("", command, flags); again.LocalCopy != run.LocalCopy {
@@ -27,13 +29,15 @@ func TestRecordedRunHasNoValueAndNoArgument(t *testing.T) {
 
 	replayed := newReplayCommand().Flags()
 	restored, err := restoreCommand(run)
-	if failure := restoreFlags(run, replayed); err != nil || failure != nil || !slices.Equal(restored, command) || replayed.Lookup("set").Value.String() != "[replicas=two]" {
+	failure := restoreFlags(run, replayed)
+	if err != nil || failure != nil || !slices.Equal(restored, command) || replayed.Lookup("set").Value.String() != "[replicas=two]" {
 		t.Errorf("got %q, %s, %v and %v", restored, replayed.Lookup("set").Value, err, failure)
 	}
 
 	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	_, err = restoreCommand(run)
-	if got := fmt.Sprint(err, restoreFlags(run, newReplayCommand().Flags())); !strings.Contains(got, "give the command again") || !strings.Contains(got, "--set; give them again") {
+	got := fmt.Sprint(err, restoreFlags(run, newReplayCommand().Flags()))
+	if !strings.Contains(got, "give the command again") || !strings.Contains(got, "--set; give them again") {
 		t.Errorf("on another machine: got %s", got)
 	}
 }

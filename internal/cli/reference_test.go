@@ -17,16 +17,17 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/rule"
 )
 
-var update = flag.Bool("update", false, "write the generated pages of docs anew")
+var update = flag.Bool("update", false, "rewrite the generated pages in docs")
 
 const generated = "<!-- `make docs` writes this page from %s. -->\n\n"
 
 func ruleReference() string {
 	page := fmt.Sprintf(generated, "internal/rule") + `# Rules
 
-The *owner* is the sample that is probed, and its *children* are the objects that the controller
-creates for it. [Method](method.md) explains how the evidence is gathered. A rule that lacks its
-evidence is listed as not checked; it never passes by default. ` + "`daytwo explain RULE`" + ` prints a section of this page.
+daytwo creates a custom resource from each sample and then updates it. The *children* of a custom
+resource are the objects that the controller creates for it. [Method](method.md) explains how daytwo
+gathers the evidence for the rules. If daytwo could not gather the evidence for a rule, the report lists
+the rule as not checked, and does not count it as passed. ` + "`daytwo explain RULE`" + ` prints a section of this page.
 
 | Rule | Usually | Meaning | Command |
 |---|---|---|---|
@@ -41,7 +42,8 @@ evidence is listed as not checked; it never passes by default. ` + "`daytwo expl
 }
 
 func commandReference() string {
-	page := fmt.Sprintf(generated, "internal/cli") + "# Commands\n\n`daytwo --version` prints the release, and `daytwo completion SHELL` [a script](install.md#completion).\n"
+	page := fmt.Sprintf(generated, "internal/cli") + "# Commands\n\n" +
+		"`daytwo --version` prints the release, and `daytwo completion SHELL` [a script](install.md#completion).\n"
 	for _, cmd := range newRootCommand().Commands() {
 		page += fmt.Sprintf("\n## %s\n\n%s.\n\n```text\n%s\n", cmd.CommandPath(), cmd.Short, cmd.UseLine())
 		for _, part := range []string{cmd.Long, cmd.Example, cmd.Flags().FlagUsagesWrapped(110)} {
@@ -55,29 +57,32 @@ func commandReference() string {
 }
 
 func TestGeneratedPages(t *testing.T) {
-	for name, want := range map[string]string{"rules.md": ruleReference(), "commands.md": commandReference(), "daytwo.schema.json": string(config.Schema())} {
+	for name, want := range map[string]string{
+		"rules.md": ruleReference(), "commands.md": commandReference(), "daytwo.schema.json": string(config.Schema()),
+	} {
 		if *update {
 			must(0, os.WriteFile("../../docs/"+name, []byte(want), 0o666))
 		}
 		if diff := cmp.Diff(string(must(os.ReadFile("../../docs/"+name))), want); diff != "" {
-			t.Errorf("docs/%s has drifted; run make docs (-has +should):\n%s", name, diff)
+			t.Errorf("docs/%s is out of date; run make docs (-has +should):\n%s", name, diff)
 		}
 	}
 }
 
-func TestExplanationsShowWhatTheySay(t *testing.T) {
+func TestRuleExamplesGiveTheStatedFindings(t *testing.T) {
 	t.Parallel()
 	examples := regexp.MustCompile("(?s)### Faulty\n.*?```(\\w+)\n(.*?)```.*### Sound\n.*?```\\w+\n(.*?)```.*### Limits\n")
 	for _, r := range rule.All {
 		found := examples.FindStringSubmatch(r.Explanation())
 		if found == nil || r.Remedy == "" {
-			t.Errorf("%s lacks an example, its limits or its remedy", r.ID)
+			t.Errorf("%s is missing an example, its limits or its remedy", r.ID)
 		} else if found[1] == "yaml" {
 			check := func(manifest string) *run {
 				return daytwo(t, "check", "a.yaml", "-o", "json", "--fail-on", "note", "--require", r.ID).write("a.yaml", manifest)
 			}
 			check(found[3]).want(exitClean)
-			if got := findingsOf(t, check(found[2]).want(exitFindings)); slices.ContainsFunc(got, func(f string) bool { return !strings.HasPrefix(f, r.ID+" ") }) {
+			got := findingsOf(t, check(found[2]).want(exitFindings))
+			if slices.ContainsFunc(got, func(f string) bool { return !strings.HasPrefix(f, r.ID+" ") }) {
 				t.Errorf("the faulty example of %s gives %v", r.ID, got)
 			}
 		}

@@ -35,18 +35,18 @@ func newReplayCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "replay REPORT FINDING-ID [DIR] [flags] [-- COMMAND [ARG...]]",
 		Short: "Run the smallest scenario of one finding again",
-		Long: `Runs the smallest scenario that shows one finding of a JSON report, with the arguments
-that the test had, so run it in the same folder. It builds the operator again. DIR, flags
-and COMMAND replace the recorded ones. A report holds neither --set nor the command's arguments:
-on another machine, give those again. Replay runs the command that the report names: treat
-someone else's report as you would their script.
+		Long: `Runs the smallest scenario that shows one finding of a JSON report. It uses the same
+arguments as the test, so run it in the same folder. It builds the operator again. DIR, flags
+and COMMAND override the recorded values. A report stores neither --set nor the command's
+arguments, so give them again on another machine. Replay runs the command that the report
+names: treat someone else's report as you would their script.
 
 Exit status: 0 the finding is gone, 1 it is still there, 2 could not tell.`,
 		Example:           "  daytwo replay report.json b6a2364b20f8\n  daytwo replay report.json b6a2364b20f8 --keep",
 		ValidArgsFunction: completeFinding,
 		RunE:              r.run,
 	}
-	cmd.Flags().BoolVar(&r.keep, "keep", false, "leave the sandbox up at the broken moment, until it is stopped")
+	cmd.Flags().BoolVar(&r.keep, "keep", false, "keep the sandbox running in the state that shows the finding, until you stop it")
 	cmd.Flags().StringVar(&r.kubeconfig, "kubeconfig", "", "with --keep, write the kubeconfig to this new `FILE` (default a temporary one)")
 	r.flags.addOperatorFlags(cmd.Flags())
 	r.flags.addRunFlags(cmd.Flags())
@@ -70,14 +70,14 @@ func (r *replay) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	result.Redact(redactor) // as the stored report is, with which it is compared
+	result.Redact(redactor) // the result is compared with the stored report, which is redacted too
 	seen, isThere := result.Find(r.finding.ID)
-	var doubt string
+	var unsureReason string
 	var kept []finding.Finding
 	if isThere {
 		kept = append(kept, seen)
 	} else {
-		doubt = r.doubt(result, cmp.Or(outcome.PodsFail, outcome.NothingJudged))
+		unsureReason = r.whyUnsure(result, cmp.Or(outcome.PodsFail, outcome.NothingJudged))
 	}
 	others := len(result.Findings) + len(result.Accepted) - len(kept)
 	narrowed := report.New(kept, slices.DeleteFunc(result.NotChecked, func(n finding.NotChecked) bool {
@@ -85,10 +85,11 @@ func (r *replay) run(cmd *cobra.Command, args []string) error {
 	}), slices.DeleteFunc(result.Summary.Checked, func(id string) bool { return id != r.finding.Rule }))
 	narrowed.SetExtent(outcome.Extent, scenario.Names())
 	narrowed.Run = result.Run
-	verdict := t.out.deliver(cmd.Context(), cmd.OutOrStdout(), narrowed, doubt)
+	verdict := t.out.deliver(cmd.Context(), cmd.OutOrStdout(), narrowed, unsureReason)
 	switch {
 	case verdict == nil && others > 0:
-		_, _ = fmt.Fprintf(os.Stderr, "%s is gone. This scenario shows %d more, which daytwo test reports.\n", report.Printable(r.finding.ID), others)
+		_, _ = fmt.Fprintf(os.Stderr, "%s is gone. This scenario shows %d more, which daytwo test reports.\n",
+			report.Printable(r.finding.ID), others)
 	case verdict == nil:
 		_, _ = fmt.Fprintf(os.Stderr, "%s is gone.\n", report.Printable(r.finding.ID))
 	case r.keep && errors.Is(verdict, errFindings):
@@ -113,7 +114,7 @@ func (r *replay) plan(cmd *cobra.Command, args []string) (*test, error) {
 		return nil, err
 	}
 	run := r.stored.Run
-	if len(words) > 2 { // another project has its own file and command
+	if len(words) > 2 { // a different DIR has its own daytwo.yaml and command
 		run.Dir, run.Command = words[2], nil
 		delete(run.Flags, "config")
 	}
@@ -127,17 +128,17 @@ func (r *replay) plan(cmd *cobra.Command, args []string) (*test, error) {
 		s.FailOn, s.Require, s.Accept, s.Reports, s.Baseline, s.Budget = string(finding.Note), nil, nil, nil, "", 0
 		s.Only = append([]string{string(r.finding.Replay.Scenario)}, r.finding.Replay.Fields...)
 		s.Fields = map[bool]string{true: "all", false: "metadata"}[run.AllFields]
-		if !cmd.Flags().Changed("artifacts") { // they are the test's, and may hold this very report
+		if !cmd.Flags().Changed("artifacts") { // keep the test's artifacts, which may include the report being replayed
 			s.Artifacts = ""
 		}
 		return nil
 	})
 	if err != nil {
-		return nil, fmt.Errorf("%w\nThe report has its paths as they were typed, so replay it in the folder where the test ran", err)
+		return nil, fmt.Errorf("%w\nThe report stores paths as they were typed, so replay it in the folder where the test ran", err)
 	}
 	t.resource, t.scope.Only, t.scope.Controls = r.finding.Replay.Resource, []evidence.Scenario{r.finding.Replay.Scenario}, r.controls()
 	t.chosen = append(t.chosen, fmt.Sprintf("replaying %s of %s: %s", r.finding.Rule, r.finding.Object, strings.Join(t.Only, ", ")))
-	return t, t.out.spare(words[:1])
+	return t, t.out.checkNotAnInput(words[:1])
 }
 
 func (r *replay) read(path, id string) (err error) {
@@ -149,7 +150,7 @@ func (r *replay) read(path, id string) (err error) {
 	case !found:
 		return fmt.Errorf("%s has no finding %q; an id is 12 characters such as b6a2364b20f8", path, id)
 	case r.stored.Summary.Objects > 0:
-		return fmt.Errorf("%s is a report of daytwo check, which has no scenarios; run that again", path)
+		return fmt.Errorf("%s is a report of daytwo check, which has no scenarios; run daytwo check again", path)
 	case r.finding.Replay.Scenario == "":
 		return fmt.Errorf("%s: the finding %s has no replay key; run daytwo test again", path, id)
 	case !slices.Contains(rule.IDs(), r.finding.Rule):
@@ -158,15 +159,18 @@ func (r *replay) read(path, id string) (err error) {
 	return nil
 }
 
-// controls picks a few maps whose updates the stored run saw applied. Rules need them to tell a controller that never updates a
-// child from a controller that waits for its application. Those that change the pod template of the finding's object tell the most.
+// controls picks a few maps whose updates were applied in the stored run. Rules need these maps to tell a controller
+// that never updates a child from a controller that waits for its application. Maps that change the pod template of the
+// finding's object are the most useful, so they come first.
 func (r *replay) controls() []string {
 	const most = 3
 	distance := func(f evidence.Flow) int {
-		return slices.Index([]bool{f.Object == r.finding.Object && evidence.Within(f.Field, "spec.template"), f.Object == r.finding.Object, true}, true)
+		isSameObject := f.Object == r.finding.Object
+		return slices.Index([]bool{isSameObject && evidence.Within(f.Field, "spec.template"), isSameObject, true}, true)
 	}
 	controls := []string{}
-	for _, f := range slices.SortedStableFunc(slices.Values(r.stored.Propagation), func(a, b evidence.Flow) int { return distance(a) - distance(b) }) {
+	nearestFirst := func(a, b evidence.Flow) int { return distance(a) - distance(b) }
+	for _, f := range slices.SortedStableFunc(slices.Values(r.stored.Propagation), nearestFirst) {
 		isApplied := f.Change == evidence.Applied || f.Change == evidence.Late
 		if isApplied && f.Resource == r.finding.Replay.Resource && !slices.Contains(controls, f.Source) && len(controls) < most {
 			controls = append(controls, f.Source)
@@ -175,9 +179,9 @@ func (r *replay) controls() []string {
 	return controls
 }
 
-// doubt says why a finding that was not seen may still be there, or is "". A field that no longer
-// reaches a child, or that the API server now rejects, is fixed, although nothing could be compared.
-func (r *replay) doubt(result *report.Report, noPass string) string {
+// whyUnsure says why a finding that the replay did not see may still exist, or returns "". A field that no longer
+// propagates to a child, or that the API server now rejects, counts as fixed, although nothing could be compared.
+func (r *replay) whyUnsure(result *report.Report, noPass string) string {
 	f := r.finding
 	unsure := func(n finding.NotChecked) string {
 		return fmt.Sprintf("cannot tell whether %s is gone: %s", f.ID, strings.TrimPrefix(n.Field+": ", ": ")+n.Reason)
@@ -186,9 +190,11 @@ func (r *replay) doubt(result *report.Report, noPass string) string {
 	for _, n := range result.NotChecked {
 		isOfSource := n.Object == f.Replay.Resource && slices.Contains(f.Sources, n.Field)
 		isOfScenario := n.OfCase && n.Field == "" && (n.Rule == finding.AnyRule || n.Rule == f.Rule)
-		wasSaid := slices.ContainsFunc(r.stored.NotChecked, func(old finding.NotChecked) bool { return old.Field == n.Field && old.Code == n.Code })
+		wasInStoredReport := slices.ContainsFunc(r.stored.NotChecked, func(old finding.NotChecked) bool {
+			return old.Field == n.Field && old.Code == n.Code
+		})
 		switch {
-		case wasSaid || !isOfSource && !isOfScenario:
+		case wasInStoredReport || !isOfSource && !isOfScenario:
 		case n.Code.IsHarmless():
 			isHarmless = isHarmless || isOfSource
 		default:
@@ -197,7 +203,8 @@ func (r *replay) doubt(result *report.Report, noPass string) string {
 	}
 	for _, n := range result.NotChecked {
 		isOfFinding := n.Rule == f.Rule && (n.Field == "" || n.Field == f.Field) || slices.Contains(f.Sources, n.Field)
-		isOfWholeRule := n.Rule == f.Rule && n.Field == "" && !n.OfCase && n.Code != evidence.Unsupported && n.Object == f.Replay.Resource ||
+		isOfWholeRule := n.Rule == f.Rule && n.Field == "" && !n.OfCase &&
+			n.Code != evidence.Unsupported && n.Object == f.Replay.Resource ||
 			n.Rule == f.Rule && !slices.Contains(result.Summary.Checked, n.Rule)
 		if n.Object == f.Object && n.Object != f.Replay.Resource && isOfFinding || isOfWholeRule && !isHarmless {
 			return unsure(n)
@@ -209,30 +216,30 @@ func (r *replay) doubt(result *report.Report, noPass string) string {
 	return noPass
 }
 
-// keep brings a finding about once more, in a sandbox that has nothing else, and serves that sandbox.
+// keep reproduces a finding in a new, empty sandbox, and keeps that sandbox running.
 func (t *test) keep(ctx context.Context, f finding.Finding, kubeconfig *kubeconfigFile) error {
 	progress := startProgress(os.Stderr)
 	defer progress.stop()
 	run := t.loaded
 	run.Local.Step, run.Local.Notice, run.Confirmed, run.Engine.Progress = progress.step, progress.notice, nil, engine.Progress{}
-	progress.step("taking the finding's steps again")
+	progress.step("repeating the finding's steps")
 	limited, cancel := t.limit(ctx)
 	defer cancel()
-	place, err := testrun.Reproduce(limited, run, f)
-	defer place.Close()
+	running, err := testrun.Reproduce(limited, run, f)
+	defer running.Close()
 	if err != nil {
 		return err
 	}
 	progress.stop()
 	progress.notice(fmt.Sprintf("look at %s", strings.TrimPrefix(f.Field+" of ", " of ")+f.Object.Qualified()))
-	if f.Snapshots.Passing {
-		progress.notice("new pods are kept from starting, so that the moment lasts")
+	if f.Snapshots.WhilePodsPending {
+		progress.notice("new pods are kept from starting, so that the faulty state lasts")
 	}
-	if exit := place.Env.Process.Exited(); exit != "" {
+	if exit := running.Env.Process.Exited(); exit != "" {
 		progress.notice("the controller has ended with " + exit)
 	}
-	// Standard output has the report.
-	if err := announce(place, kubeconfig, progress, os.Stderr); err != nil {
+	// Write to standard error, because the report is on standard output.
+	if err := announce(running, kubeconfig, progress, os.Stderr); err != nil {
 		return err
 	}
 	<-ctx.Done()

@@ -50,9 +50,11 @@ spec:
 `
 
 func testHostileSample(t *testing.T) *run {
-	r := daytwo(t, "test", "--install", example+"/config/default", "--sample", "sample.yaml", "--only", "updates", "--retry-period", "1s", "--artifacts", "out", "--logs", "out",
+	r := daytwo(t, "test", "--install", example+"/config/default", "--sample", "sample.yaml", "--only", "updates", "--retry-period", "1s",
+		"--artifacts", "out", "--logs", "out",
 		"--report", "sarif=r.sarif", "--report", "junit=r.xml", "--report", "github=r.txt", "--", "./operator")
-	r.write("operator", "#!/bin/sh\necho logging in with "+secretValue+"\nexec ./manager").write("manager", string(must(os.ReadFile(exampleBinary("faulty")))))
+	r.write("operator", "#!/bin/sh\necho logging in with "+secretValue+"\nexec ./manager")
+	r.write("manager", string(must(os.ReadFile(exampleBinary("faulty")))))
 	return r.write("sample.yaml", hostileSample).want(exitFindings)
 }
 
@@ -71,7 +73,7 @@ func (r *run) connect(name string) *rest.Config {
 	return must(clientcmd.BuildConfigFromFlags("", filepath.Join(r.Dir, name)))
 }
 
-// readyEndpoints are those of the sample's Service.
+// readyEndpoints counts the ready endpoints of the sample's Service.
 func readyEndpoints(t *testing.T, cluster *rest.Config) int { return endpointsOf(t, cluster, "carts") }
 
 func endpointsOf(t *testing.T, cluster *rest.Config, service string) int {
@@ -93,7 +95,8 @@ func readyIn(slices ...discoveryv1.EndpointSlice) (ready int) {
 func applyFile(t *testing.T, cluster *rest.Config, path string) {
 	for _, m := range must(source.Load(path)) {
 		resource, _ := meta.UnsafeGuessKindToResource(m.GroupVersionKind())
-		must(dynamic.NewForConfigOrDie(cluster).Resource(resource).Namespace("default").Apply(t.Context(), m.GetName(), m.Unstructured, metav1.ApplyOptions{FieldManager: "kubectl", Force: true}))
+		must(dynamic.NewForConfigOrDie(cluster).Resource(resource).Namespace("default").
+			Apply(t.Context(), m.GetName(), m.Unstructured, metav1.ApplyOptions{FieldManager: "kubectl", Force: true}))
 	}
 }
 
@@ -104,8 +107,9 @@ func TestFromFindingToFix(t *testing.T) {
 	t.Run("no artifact has the secret", func(t *testing.T) {
 		must(0, fs.WalkDir(os.DirFS(first.Dir), ".", func(name string, entry fs.DirEntry, err error) error {
 			if isOutput := strings.HasPrefix(name, "out/") || strings.HasPrefix(name, "r."); isOutput && !entry.IsDir() {
-				if text := first.read(name); strings.Contains(text, secretValue) || strings.Contains(text, base64.StdEncoding.EncodeToString([]byte(secretValue))) {
-					t.Errorf("%s has it", name)
+				text := first.read(name)
+				if strings.Contains(text, secretValue) || strings.Contains(text, base64.StdEncoding.EncodeToString([]byte(secretValue))) {
+					t.Errorf("%s contains the secret", name)
 				}
 			}
 			return err
@@ -116,11 +120,13 @@ func TestFromFindingToFix(t *testing.T) {
 			t.Errorf("the log has mode %s", mode)
 		}
 		wantContains(t, first.read("out/requests.jsonl"), `"verb":"patch"`)
-		wantContains(t, first.read("r.txt"), "file=sample.yaml,line=5,title=daytwo%3A dangling-selector", "file=sample.yaml,line=9,title=daytwo%3A stale-field")
+		wantContains(t, first.read("r.txt"),
+			"file=sample.yaml,line=5,title=daytwo%3A dangling-selector", "file=sample.yaml,line=9,title=daytwo%3A stale-field")
 	})
 
 	t.Run("the saved manifests reproduce it", func(t *testing.T) {
-		wantContains(t, first.read("out/findings/"+danglingID+"/README.md"), "-f 01-create.yaml\n", "-f 02-update.yaml\n", "kubectl get service/carts -n default")
+		wantContains(t, first.read("out/findings/"+danglingID+"/README.md"),
+			"-f 01-create.yaml\n", "-f 02-update.yaml\n", "kubectl get service/carts -n default")
 		r := first.after(t, "sandbox", "--kubeconfig", "plain", "--install", example+"/config/default", "--", "./manager").start()
 		cluster := r.connect("plain")
 		applyFile(t, cluster, first.Dir+"/out/findings/"+danglingID+"/01-create.yaml")
@@ -131,17 +137,19 @@ func TestFromFindingToFix(t *testing.T) {
 		r.want(exitClean)
 	})
 
-	t.Run("replay keeps the broken moment", func(t *testing.T) {
+	t.Run("replay keeps the faulty state", func(t *testing.T) {
 		r := first.after(t, "replay", "out/report.json", danglingID, "--keep", "--kubeconfig", "kept", "-o", "json").start()
 		cluster := r.connect("kept")
-		pods := must(kubernetes.NewForConfigOrDie(cluster).CoreV1().Pods("default").List(t.Context(), metav1.ListOptions{}))
-		selector := must(kubernetes.NewForConfigOrDie(cluster).CoreV1().Services("default").Get(t.Context(), "carts", metav1.GetOptions{})).Spec.Selector
+		core := kubernetes.NewForConfigOrDie(cluster).CoreV1()
+		pods := must(core.Pods("default").List(t.Context(), metav1.ListOptions{}))
+		selector := must(core.Services("default").Get(t.Context(), "carts", metav1.GetOptions{})).Spec.Selector
 		r.eventually("no endpoints", func() bool { return readyEndpoints(t, cluster) == 0 })
 		if len(selector) != 4 || len(pods.Items) != 3 {
 			t.Errorf("got the selector %v and %d pods", selector, len(pods.Items))
 		}
 		must(0, r.Process.Signal(syscall.SIGINT))
-		if found := parseReport(t, r.want(exitFindings, "updates, metadata.labels").stdout.String()).Findings; len(found) != 1 || found[0].ID != danglingID {
+		found := parseReport(t, r.want(exitFindings, "updates, metadata.labels").stdout.String()).Findings
+		if len(found) != 1 || found[0].ID != danglingID {
 			t.Errorf("got %+v", found)
 		}
 	})
@@ -150,9 +158,10 @@ func TestFromFindingToFix(t *testing.T) {
 		first.after(t, "replay", "out/report.json", danglingID, "--", exampleBinary("sound")).want(exitClean, danglingID+" is gone")
 	})
 
-	t.Run("replay does not pass on what it cannot tell", func(t *testing.T) {
+	t.Run("replay does not pass when it cannot tell", func(t *testing.T) {
 		first.after(t, "replay", "out/report.json", "nope").want(exitUnchecked, `out/report.json has no finding "nope"`)
-		first.after(t, "replay", "out/report.json", danglingID, "--start-timeout", "1s", "--", "sleep", "600").want(exitUnchecked, "did not watch")
+		first.after(t, "replay", "out/report.json", danglingID, "--start-timeout", "1s", "--", "sleep", "600").
+			want(exitUnchecked, "did not watch")
 		first.after(t, "replay", "out/report.json", danglingID, "--artifacts", "out").want(exitUnchecked, "out/report.json is an input")
 		first.write("forged.json", strings.Replace(first.read("out/report.json"), `"retry-period"`, `"isolation"`, 1))
 		first.after(t, "replay", "forged.json", danglingID).want(exitUnchecked, `forged.json: run.flags has "isolation"`)
@@ -165,26 +174,30 @@ func TestFromFindingToFix(t *testing.T) {
 		r := first.after(t, exampleArgs(flags, "./manager")...).start()
 		r.eventually("the controller", func() bool { return strings.Contains(r.stderr.String(), "starting the controller") })
 		must(0, r.Process.Signal(syscall.SIGINT))
-		if r.want(exitUnchecked, "interrupted"); before != first.read("out/report.json")+first.read("out/findings/"+danglingID+"/README.md")+first.read("r.xml") {
-			t.Error("they have changed")
+		r.want(exitUnchecked, "interrupted")
+		if before != first.read("out/report.json")+first.read("out/findings/"+danglingID+"/README.md")+first.read("r.xml") {
+			t.Error("the earlier results have changed")
 		}
 	})
 
 	t.Run("a second run has nothing new", func(t *testing.T) {
-		r := first.after(t, "test", "--install", example+"/config/default", "--sample", "sample.yaml", "--only", "updates", "--retry-period", "1s",
+		r := first.after(t, "test", "--install", example+"/config/default", "--sample", "sample.yaml",
+			"--only", "updates", "--retry-period", "1s",
 			"--baseline", "out/report.json", "--fail-on", "note", "--", "./manager")
 		wantContains(t, strings.Join(strings.Fields(r.want(exitClean).stdout.String()), " "), "0 new", "which has 0 more")
 	})
 }
 
-func TestReplayDoesNotCallGoneWhatItsRuleMayHaveMissed(t *testing.T) {
-	owner := evidence.Ref{Kind: "Cache", Name: "carts"}
-	r := replay{stored: &report.Report{}, finding: finding.Finding{Rule: "late-update", Object: evidence.Ref{Kind: "Service", Name: "carts"}, Replay: finding.Replay{Resource: owner}}}
-	for doubted, isUnsure := range map[string]bool{"late-update": true, "selector-outage": false} {
-		result := &report.Report{NotChecked: []finding.NotChecked{{Rule: doubted, Object: owner, Reason: "it may be hidden"}}}
+func TestReplayIsUnsureIfTheRuleWasNotChecked(t *testing.T) {
+	resource := evidence.Ref{Kind: "Cache", Name: "carts"}
+	r := replay{stored: &report.Report{}, finding: finding.Finding{
+		Rule: "late-update", Object: evidence.Ref{Kind: "Service", Name: "carts"}, Replay: finding.Replay{Resource: resource},
+	}}
+	for uncheckedRule, isUnsure := range map[string]bool{"late-update": true, "selector-outage": false} {
+		result := &report.Report{NotChecked: []finding.NotChecked{{Rule: uncheckedRule, Object: resource, Reason: "it may be hidden"}}}
 		result.Summary.Updates, result.Summary.Checked = 1, []string{"late-update", "selector-outage"}
-		if doubt := r.doubt(result, ""); (doubt != "") != isUnsure {
-			t.Errorf("with a doubt about %s, the answer is %v", doubted, doubt)
+		if unsureReason := r.whyUnsure(result, ""); (unsureReason != "") != isUnsure {
+			t.Errorf("with %s not checked, the answer is %v", uncheckedRule, unsureReason)
 		}
 	}
 }

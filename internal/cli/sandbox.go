@@ -42,7 +42,7 @@ SIGUSR1 restarts its API server.`,
 				}
 				file.Previous = config.Previous{}
 			}
-			err = runSandbox(cmd.Context(), flags.over(file, cmd.Flags(), command), kubeconfig, auditLog, cmd.OutOrStdout())
+			err = runSandbox(cmd.Context(), flags.applyTo(file, cmd.Flags(), command), kubeconfig, auditLog, cmd.OutOrStdout())
 			if errors.Is(err, errInterrupted) {
 				return nil
 			}
@@ -73,8 +73,8 @@ func runSandbox(ctx context.Context, s *settings, path, auditLog string, stdout 
 	if err != nil {
 		return err
 	}
-	place, err := testrun.Open(ctx, run)
-	defer place.Close()
+	running, err := testrun.Open(ctx, run)
+	defer running.Close()
 	if err != nil {
 		return err
 	}
@@ -84,26 +84,26 @@ func runSandbox(ctx context.Context, s *settings, path, auditLog string, stdout 
 			return fmt.Errorf("--audit-log: %w", err)
 		}
 		defer func() { _ = file.Close() }()
-		place.Sandbox.WriteAuditLog(file)
+		running.Sandbox.WriteAuditLog(file)
 	}
-	if place.HasController() {
-		if err := place.Start(ctx, s.StartTimeout); err != nil {
-			return testrun.Explain(ctx, err, place.Explain)
+	if running.HasController() {
+		if err := running.Start(ctx, s.StartTimeout); err != nil {
+			return testrun.Explain(ctx, err, running.Explain)
 		}
 	}
 	progress.stop()
-	for _, entry := range place.Env.LeftOut() {
+	for _, entry := range running.Env.LeftOut() {
 		progress.notice(entry.Reason)
 	}
-	if err := announce(place, kubeconfig, progress, stdout); err != nil {
+	if err := announce(running, kubeconfig, progress, stdout); err != nil {
 		return err
 	}
-	return serve(ctx, place, progress, restarts)
+	return serve(ctx, running, progress, restarts)
 }
 
-// announce hands the sandbox over to its user.
-func announce(place *local.Local, kubeconfig *kubeconfigFile, progress *progress, w io.Writer) error {
-	content, err := place.Sandbox.Kubeconfig()
+// announce writes the kubeconfig and tells the user that the sandbox is ready.
+func announce(running *local.Local, kubeconfig *kubeconfigFile, progress *progress, w io.Writer) error {
+	content, err := running.Sandbox.Kubeconfig()
 	if err != nil {
 		return err
 	}
@@ -115,25 +115,26 @@ func announce(place *local.Local, kubeconfig *kubeconfigFile, progress *progress
 	return err
 }
 
-// serve passes the controller's log on, until the context or the controller ends.
-func serve(ctx context.Context, place *local.Local, progress *progress, restarts <-chan os.Signal) error {
+// serve prints the controller's log until the context ends or the controller exits.
+func serve(ctx context.Context, running *local.Local, progress *progress, restarts <-chan os.Signal) error {
 	for next := 0; ; {
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-restarts:
-			if err := place.Sandbox.RestartAPIServer(); err != nil {
+			if err := running.Sandbox.RestartAPIServer(); err != nil {
 				return fmt.Errorf("restarting the API server: %w", err)
 			}
 			progress.notice("the API server has been restarted")
 		case <-time.After(200 * time.Millisecond):
 		}
-		if !place.HasController() {
+		if !running.HasController() {
 			continue
 		}
-		exit := place.Env.Process.Exited()
+		exit := running.Env.Process.Exited()
 		var lines []string
-		if lines, next = place.Env.Process.LogSince(next); len(lines) > 0 {
+		lines, next = running.Env.Process.LogSince(next)
+		if len(lines) > 0 {
 			for line := range strings.SplitSeq(redactor.Redact(strings.Join(lines, "\n")), "\n") {
 				_, _ = fmt.Fprintln(os.Stderr, report.Printable(line))
 			}

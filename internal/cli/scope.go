@@ -20,29 +20,30 @@ var scenarioNames = strings.ReplaceAll(strings.Trim(fmt.Sprint(scenario.Names())
 
 var fieldPath = regexp.MustCompile(`^(metadata|spec)([.[].+)?$`)
 
-// readScope reads what a test is to try. It also stretches the default time-out to fit.
+// readScope reads what a test should try. It also extends the default time-out to fit.
 func (s *settings) readScope() (o scenario.Scope, err error) {
 	if s.Fields != "" && s.Fields != "metadata" && s.Fields != "all" {
-		return o, s.blame("fields", "fields", fmt.Errorf("must be metadata or all, not %q", s.Fields))
+		return o, s.badValue("fields", "fields", fmt.Errorf("must be metadata or all, not %q", s.Fields))
 	}
 	if s.Budget < 0 {
-		return o, s.blame("budget", "budget", errors.New("must not be negative"))
+		return o, s.badValue("budget", "budget", errors.New("must not be negative"))
 	}
 	o.AllFields, o.Seed = s.Fields == "all", s.Seed
 	for _, word := range s.Only {
 		switch {
 		case word == string(evidence.Upgrading) && len(s.Previous.Install) == 0:
-			return o, s.blame("only", "only", fmt.Errorf("%s needs the key previous in %s", word, config.FileName))
+			return o, s.badValue("only", "only", fmt.Errorf("%s needs the key previous in %s", word, config.FileName))
 		case slices.Contains(scenario.Names(), evidence.Scenario(word)):
 			o.Only = append(o.Only, evidence.Scenario(word))
 		case fieldPath.MatchString(word):
 			o.Fields = append(o.Fields, word)
 		default:
-			return o, s.blame("only", "only", fmt.Errorf("%q is neither a scenario (%s) nor a field such as spec.service", word, scenarioNames))
+			err := fmt.Errorf("%q is neither a scenario (%s) nor a field such as spec.service", word, scenarioNames)
+			return o, s.badValue("only", "only", err)
 		}
 	}
 	if o.Fields != nil {
-		// A field that is named is probed, whatever its type.
+		// A field that the user names is tried, whatever its type.
 		o.AllFields = o.AllFields || s.Fields == ""
 		if !slices.Contains(o.Only, evidence.Updating) {
 			o.Only = append(o.Only, evidence.Updating)
@@ -52,7 +53,8 @@ func (s *settings) readScope() (o scenario.Scope, err error) {
 		s.Previous = config.Previous{}
 	}
 	if s.Timeout == config.Defaults().Timeout && !s.flags.Changed("timeout") {
-		if s.Timeout += s.Budget; o.AllFields {
+		s.Timeout += s.Budget
+		if o.AllFields {
 			s.Timeout = max(s.Timeout, allFieldsTimeout)
 		}
 	}

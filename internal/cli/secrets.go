@@ -2,10 +2,10 @@ package cli
 
 import "github.com/daytwo-k8s/daytwo/internal/evidence"
 
-// redactor learns of every secret that this process meets, and all that the process prints or saves passes it.
+// redactor collects every secret that this process sees. Everything that the process prints or saves goes through it.
 var redactor = &evidence.Secrets{}
 
-// learnArguments is told of the commands before any of them runs.
+// learnArguments gives the commands' arguments to the redactor before any command runs.
 func (s *settings) learnArguments() {
 	commands := [][]string{s.Build, s.Command, s.Previous.Command}
 	for _, other := range s.Controllers {

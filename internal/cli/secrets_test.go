@@ -36,7 +36,8 @@ const leakyName = "leaky"
 
 const leakyChart = `{apiVersion: v1, kind: ServiceAccount, metadata: {name: leaky}}
 ---
-{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: leaky}, roleRef: {kind: ClusterRole, name: cluster-admin},
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: leaky},
+  roleRef: {kind: ClusterRole, name: cluster-admin},
   subjects: [{kind: ServiceAccount, name: leaky, namespace: default}]}
 ---
 apiVersion: apps/v1
@@ -76,13 +77,14 @@ func leak() {
 		_, value, _ := strings.Cut(argument, "=")
 		given = append(given, value)
 	}
-	caches := dynamic.NewForConfigOrDie(cluster).Resource(schema.GroupVersionResource{Group: "example.com", Version: "v1", Resource: "caches"})
+	caches := dynamic.NewForConfigOrDie(cluster).
+		Resource(schema.GroupVersionResource{Group: "example.com", Version: "v1", Resource: "caches"})
 	for event := range must(caches.Watch(ctx, metav1.ListOptions{})).ResultChan() {
-		owner, isObject := event.Object.(*unstructured.Unstructured)
+		resource, isObject := event.Object.(*unstructured.Unstructured)
 		if !isObject || event.Type != watch.Added {
 			continue
 		}
-		login := must(core.Secrets(owner.GetNamespace()).Get(ctx, "login", metav1.GetOptions{}))
+		login := must(core.Secrets(resource.GetNamespace()).Get(ctx, "login", metav1.GetOptions{}))
 		known := slices.Clone(given)
 		for _, key := range slices.Sorted(maps.Keys(login.Data)) {
 			known = append(known, string(login.Data[key]))
@@ -97,7 +99,7 @@ func leak() {
 				copies[fmt.Sprint("copy-", i, "-", j)] = text
 			}
 		}
-		if owner.GetAnnotations()["crash"] != "" {
+		if resource.GetAnnotations()["crash"] != "" {
 			// This Secret is gone by the time that daytwo reads the log.
 			brief := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "brief"}, StringData: map[string]string{"a": "briefly stored"}}
 			must(core.Secrets("default").Create(ctx, brief, metav1.CreateOptions{}))
@@ -107,13 +109,15 @@ func leak() {
 		}
 		user := string(login.Data["user"])
 		child := metav1.ObjectMeta{
-			Name: owner.GetName() + "-" + user, Labels: map[string]string{"user": hex.EncodeToString([]byte(user))}, Annotations: copies,
-			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(owner, owner.GroupVersionKind())},
+			Name: resource.GetName() + "-" + user, Labels: map[string]string{"user": hex.EncodeToString([]byte(user))}, Annotations: copies,
+			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(resource, resource.GroupVersionKind())},
 		}
-		maps.Copy(child.Labels, owner.GetLabels())
+		maps.Copy(child.Labels, resource.GetLabels())
 		data := maps.Clone(copies)
 		data[user+".conf"] = "x"
-		_, _ = core.ConfigMaps(owner.GetNamespace()).Create(ctx, &corev1.ConfigMap{ObjectMeta: child, Data: data}, metav1.CreateOptions{}) // it exists after a restart
+		// The error is ignored, because the ConfigMap already exists after a restart.
+		configMap := &corev1.ConfigMap{ObjectMeta: child, Data: data}
+		_, _ = core.ConfigMaps(resource.GetNamespace()).Create(ctx, configMap, metav1.CreateOptions{})
 	}
 	os.Exit(1)
 }
@@ -136,14 +140,18 @@ func TestPlantedSecretsReachNoOutput(t *testing.T) {
 	}
 	const lower, mixed = "abcdefghijklmnopqrstuvwxyz0123456789", "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 	secret := must(json.Marshal(map[string]string{
-		"user": plant(lower, ""), "password": plant(mixed, ` "ä/&$ `), "number": plant("123456789", ""), "dsn": "postgres://u:" + plant(mixed, "") + "@db/shop",
+		"user": plant(lower, ""), "password": plant(mixed, ` "ä/&$ `), "number": plant("123456789", ""),
+		"dsn": "postgres://u:" + plant(mixed, "") + "@db/shop",
 	}))
 	sample := "{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: " + string(secret) + "}\n---\n" +
-		"{apiVersion: example.com/v1, kind: Cache, metadata: {name: carts, annotations: {ANNOTATIONS}}, spec: {image: 'i', metricsAnnotations: {token: " + plant(mixed, "") + "}}}"
+		"{apiVersion: example.com/v1, kind: Cache, metadata: {name: carts, annotations: {ANNOTATIONS}}, " +
+		"spec: {image: 'i', metricsAnnotations: {token: " + plant(mixed, "") + "}}}"
 	values := fmt.Sprintf("{anything: %q, url: 'https://u:%s@example.com'}", plant(mixed, "\t+"), plant(lower, ""))
 	flags := []string{
-		"test", "--install", example + "/config/crd", "--install", "chart", "--values", "values.yaml", "--set", "other=" + plant(mixed, "-"), "--sample", "sample.yaml",
-		"--only", "metadata.labels", "--retry-period", "1s", "--artifacts", "out", "--report", "sarif=out.sarif", "--report", "junit=out.xml", "--report", "github=out.txt",
+		"test", "--install", example + "/config/crd", "--install", "chart", "--values", "values.yaml",
+		"--set", "other=" + plant(mixed, "-"), "--sample", "sample.yaml",
+		"--only", "metadata.labels", "--retry-period", "1s", "--artifacts", "out",
+		"--report", "sarif=out.sarif", "--report", "junit=out.xml", "--report", "github=out.txt",
 		"--", "./" + leakyName, "--anything=" + plant(mixed, "!"), "--url=redis://:" + plant(lower, "") + "@cache",
 	}
 	for _, value := range planted {

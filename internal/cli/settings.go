@@ -14,19 +14,18 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/report"
 )
 
-// settings is daytwo.yaml with the command line laid over it.
+// settings is daytwo.yaml with the command line's overrides applied.
 type settings struct {
 	config.Config
-	// commandDir is where Command runs: beside the file that names it, or here.
+	// commandDir is where Command runs: the folder of the file that names the command, or else the working directory.
 	commandDir string
 	flags      *pflag.FlagSet
-	// foundSamples says that no one named them.
+	// foundSamples is true if daytwo found the samples itself, because the user named none.
 	foundSamples bool
 	userOnly
 }
 
-// userOnly are the flags that have no key in daytwo.yaml. They widen what a run may reach
-// or keep, and a stranger may have written that file.
+// userOnly are the flags that have no key in daytwo.yaml. They widen what a run may access or save, and daytwo.yaml may be untrusted.
 type userOnly struct {
 	download   bool
 	roots      []string
@@ -45,16 +44,18 @@ type flagValues struct {
 
 func (v *flagValues) addRenderFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&v.roots, "root", nil, "also let links and kustomizations lead into this `DIR` (repeatable)")
-	flags.DurationVar(&v.renderTime, "render-timeout", 0, "the processor time that one rendering may take (default 10s for a chart, 20s for a kustomization)")
+	flags.DurationVar(&v.renderTime, "render-timeout", 0,
+		"the processor time that one rendering may take (default 10s for a chart, 20s for a kustomization)")
 }
 
 func (v *flagValues) addOperatorFlags(flags *pflag.FlagSet) {
-	flags.StringArrayVar(&v.Install, "install", nil, "the `PATH` of a file, folder, kustomization or Helm chart with the operator's CRDs, RBAC and workload (repeatable)")
+	flags.StringArrayVar(&v.Install, "install", nil,
+		"the `PATH` of a file, folder, kustomization or Helm chart with the operator's CRDs, RBAC and workload (repeatable)")
 	flags.StringSliceVar(&v.Helm.Values, "values", nil, "a `FILE` of values for a chart (repeatable)")
 	flags.StringArrayVar(&v.Helm.Set, "set", nil, "values for a chart, as `KEY=VALUE` (repeatable)")
 	flags.StringVar(&v.Workload, "workload", "", "the controller's workload, as `NAME[/CONTAINER]`, if the manifests have several")
 	flags.StringVar(&v.Isolation, "isolation", "", "the `MODE`: namespaces or none (default namespaces on Linux, none elsewhere)")
-	flags.StringArrayVar(&v.shown, "show", nil, "let the controller read this `PATH` of a home folder (repeatable)")
+	flags.StringArrayVar(&v.shown, "show", nil, "let the controller read this `PATH` in a home folder (repeatable)")
 	flags.StringArrayVar(&v.Writable, "writable", nil, "keep what the controller writes under this `PATH` (repeatable)")
 	v.addRenderFlags(flags)
 }
@@ -62,36 +63,40 @@ func (v *flagValues) addOperatorFlags(flags *pflag.FlagSet) {
 func (v *flagValues) addRunFlags(flags *pflag.FlagSet) {
 	defaults := config.Defaults()
 	flags.StringVar(&v.File, "config", "", "read this `FILE` instead of DIR/"+config.FileName)
-	flags.StringArrayVar(&v.Samples, "sample", nil, "a `FILE` with an object to probe, and the objects that it needs (repeatable)")
+	flags.StringArrayVar(&v.Samples, "sample", nil, "a `FILE` with a custom resource to test, and the objects that it needs (repeatable)")
 	flags.StringVar(&v.Ready, "ready", "", "the `CONDITION` that a sample has when the controller is done with it")
-	flags.Uint64Var(&v.Seed, "seed", 0, "vary the order and the values of --fields all; the same `NUMBER` gives the same")
-	flags.DurationVar(&v.Timeout, "timeout", defaults.Timeout, "stop and report after this long, not counting the build; 2h with --fields all or --cluster")
-	flags.DurationVar(&v.StartTimeout, "start-timeout", defaults.StartTimeout, "how long the controller may take to watch the sample, and then to make its first child")
-	flags.DurationVar(&v.RetryPeriod, "retry-period", defaults.RetryPeriod, "the longest that the controller waits before it tries again")
-	flags.StringVar(&v.Artifacts, "artifacts", "", "save the report, and what reproduces each finding, in this `DIR`")
-	flags.StringVar(&v.logs, "logs", "", "save the controller's log and requests in this `DIR`, for you alone to read")
+	flags.Uint64Var(&v.Seed, "seed", 0, "vary the order and the values of --fields all; the same `NUMBER` repeats a run")
+	flags.DurationVar(&v.Timeout, "timeout", defaults.Timeout,
+		"stop and report after this long, not counting the build; 2h with --fields all or --cluster")
+	flags.DurationVar(&v.StartTimeout, "start-timeout", defaults.StartTimeout,
+		"how long the controller may take to watch the sample, and then to create its first child")
+	flags.DurationVar(&v.RetryPeriod, "retry-period", defaults.RetryPeriod, "the longest time that the controller waits before a retry")
+	flags.StringVar(&v.Artifacts, "artifacts", "", "save the report, and the files that reproduce each finding, in this `DIR`")
+	flags.StringVar(&v.logs, "logs", "", "save the controller's log and requests in this `DIR`, readable only by you")
 }
 
 func (v *flagValues) addScopeFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&v.Fields, "fields", "", "`WHICH` fields to probe: metadata (the default) or all")
+	flags.StringVar(&v.Fields, "fields", "", "`WHICH` fields to try: metadata (the default) or all")
 	flags.StringSliceVar(&v.Only, "only", nil, "try only this `SCENARIO` ("+scenarioNames+") or field (repeatable)")
-	flags.DurationVar(&v.Budget, "budget", 0, "begin nothing new after this long, and list what is left")
+	flags.DurationVar(&v.Budget, "budget", 0, "time limit: start no new case after this long, and list what was not tried")
 }
 
 func (v *flagValues) addFormatFlags(flags *pflag.FlagSet) {
-	flags.StringVarP(&v.Output, "output", "o", config.Defaults().Output, "`FORMAT` of the report on standard output: "+strings.Join(report.FormatNames(), ", "))
+	flags.StringVarP(&v.Output, "output", "o", config.Defaults().Output,
+		"`FORMAT` of the report on standard output: "+strings.Join(report.FormatNames(), ", "))
 	flags.StringArrayVar(&v.reports, "report", nil, "also write a report, as `FORMAT=FILE` (repeatable)")
 	flags.BoolVar(&v.verbose, "verbose", false, "list every finding of each cause, and not only the first few")
 }
 
 func (v *flagValues) addReportFlags(flags *pflag.FlagSet) {
 	v.addFormatFlags(flags)
-	flags.StringVar(&v.FailOn, "fail-on", config.Defaults().FailOn, "exit 1 on a finding of this `LEVEL` or above: error, warning, note or never")
+	flags.StringVar(&v.FailOn, "fail-on", config.Defaults().FailOn,
+		"exit 1 on a finding of this `LEVEL` or above: error, warning, note or never")
 	flags.StringSliceVar(&v.Require, "require", nil, "exit 2 if this `RULE` could not be checked (repeatable)")
 	flags.StringVar(&v.Baseline, "baseline", "", "fail only on findings that this JSON `REPORT` does not have")
 }
 
-// splitArgs parts what stands before -- from the command after it.
+// splitArgs separates the arguments before -- from the command after it.
 func splitArgs(cmd *cobra.Command, args []string, most int) (before, command []string, err error) {
 	before = args
 	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
@@ -106,8 +111,8 @@ func splitArgs(cmd *cobra.Command, args []string, most int) (before, command []s
 	return before, command, nil
 }
 
-// over lets each flag that was given replace the same key of the file.
-func (v *flagValues) over(file config.Config, flags *pflag.FlagSet, command []string) *settings {
+// applyTo overrides each key of the file whose flag was given.
+func (v *flagValues) applyTo(file config.Config, flags *pflag.FlagSet, command []string) *settings {
 	s := &settings{Config: file, commandDir: file.Dir, flags: flags, userOnly: v.userOnly}
 	overrides := map[string]func(){
 		"install":       func() { s.Install = v.Install },
@@ -150,8 +155,8 @@ func (v *flagValues) over(file config.Config, flags *pflag.FlagSet, command []st
 	return s
 }
 
-// blame says where a bad value came from.
-func (s *settings) blame(flag, key string, err error) error {
+// badValue prefixes an error with the flag or the config key that the value came from.
+func (s *settings) badValue(flag, key string, err error) error {
 	if s.File == "" || s.flags.Changed(flag) {
 		return fmt.Errorf("--%s: %w", flag, err)
 	}
@@ -182,5 +187,6 @@ func (s *settings) checkComplete() error {
 	if file == "" {
 		file = filepath.Join(s.Dir, config.FileName)
 	}
-	return fmt.Errorf("nothing to test. These could not be found as in a Kubebuilder project; give them on the command line or in %s:\n  %s", file, strings.Join(missing, "\n  "))
+	return fmt.Errorf("nothing to test. These were not found where a Kubebuilder project has them; "+
+		"give them on the command line or in %s:\n  %s", file, strings.Join(missing, "\n  "))
 }

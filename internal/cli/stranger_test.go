@@ -36,11 +36,14 @@ func TestCheckDownloadsOnlyWhenToldTo(t *testing.T) {
 	}
 	for _, args := range []string{"file sound.yaml", "base sound.yaml", "file service.yaml", "base", "sound.yaml --from base"} {
 		r := check(strings.Fields(args)...).want(exitUnchecked, "without --download, so this is not a pass")
-		if wantContains(t, strings.Join(strings.Fields(r.stdout.String()), " "), "Not checked", "fetched only with --download", "No findings. Read"); hasRunGit(r) || requests.Load() > 0 {
+		wantContains(t, strings.Join(strings.Fields(r.stdout.String()), " "),
+			"Not checked", "fetched only with --download", "No findings. Read")
+		if hasRunGit(r) || requests.Load() > 0 {
 			t.Errorf("%s has run git, or sent %d requests", args, requests.Load())
 		}
 	}
-	if check("file", "service.yaml", "--download").want(exitClean); requests.Load() != 1 {
+	check("file", "service.yaml", "--download").want(exitClean)
+	if requests.Load() != 1 {
 		t.Errorf("got %d requests", requests.Load())
 	}
 	if !hasRunGit(check("base", "--download").want(exitUnchecked, "kustomize:")) {
@@ -48,7 +51,7 @@ func TestCheckDownloadsOnlyWhenToldTo(t *testing.T) {
 	}
 }
 
-func TestSignalEndsARenderingThatNeverWould(t *testing.T) {
+func TestSignalStopsEndlessRendering(t *testing.T) {
 	t.Parallel()
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
 		r := daytwo(t, "check", "chart", "--render-timeout", "1h").write("chart/Chart.yaml", "{apiVersion: v2, name: a, version: 1.0.0}")

@@ -31,20 +31,25 @@ func newTestCommand() *cobra.Command {
 		Long: `Runs COMMAND as the operator's pod would run, against a control plane inside this
 program. It updates each sample, and compares the result with a fresh install.
 
-In a Kubebuilder or Operator SDK project it finds what it is not told. Flags replace the
-same keys of DIR/daytwo.yaml. Arguments after COMMAND replace those in the workload.
+In a Kubebuilder or Operator SDK project it finds the manifests, samples and command by itself.
+Each flag overrides the matching key of DIR/daytwo.yaml. Arguments after COMMAND replace the
+workload's arguments.
 
-With --cluster and --context it tests an operator that is already installed there.
+With --cluster and --context it tests an operator that is already installed in that cluster.
 
 Exit status: 0 checked and clean, 1 findings, 2 could not check. A run that is cut off
 by the time-out or by Ctrl-C reports what it has confirmed so far, and exits 2.`,
-		Example: "  daytwo test\n  daytwo test --fields all --budget 5m\n  daytwo test --install config/default --sample config/samples/cache.yaml -- ./bin/manager",
+		Example: `  daytwo test
+  daytwo test --fields all --budget 5m
+  daytwo test --install config/default --sample config/samples/cache.yaml -- ./bin/manager`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dirs, command, err := splitArgs(cmd, args, 1)
 			if err != nil {
 				return err
 			}
-			t, err := planTest(cmd, &flags, strings.Join(dirs, ""), command, func(s *settings) error { return cluster.adjust(s, command != nil) })
+			t, err := planTest(cmd, &flags, strings.Join(dirs, ""), command, func(s *settings) error {
+				return cluster.adjust(s, command != nil)
+			})
 			if err != nil {
 				return err
 			}
@@ -59,7 +64,7 @@ by the time-out or by Ctrl-C reports what it has confirmed so far, and exits 2.`
 				return err
 			}
 			noPass := result.NothingJudged
-			if r.Shard != nil { // another shard may have judged something
+			if r.Shard != nil { // another shard may have checked something
 				noPass = ""
 			}
 			return t.out.deliver(cmd.Context(), cmd.OutOrStdout(), r, cmp.Or(result.PodsFail, noPass))
@@ -68,19 +73,21 @@ by the time-out or by Ctrl-C reports what it has confirmed so far, and exits 2.`
 	flags.addOperatorFlags(cmd.Flags())
 	flags.addRunFlags(cmd.Flags())
 	flags.addScopeFlags(cmd.Flags())
-	cmd.Flags().StringVar(&shard, "shard", "", "run only part `I/N` of the test, from 1; daytwo merge joins the JSON reports")
+	cmd.Flags().StringVar(&shard, "shard", "", "run only part `I/N` of the test, counting from 1; daytwo merge joins the JSON reports")
 	cluster.add(cmd.Flags())
 	flags.addReportFlags(cmd.Flags())
 	return cmd
 }
 
-// checkSamples keeps a forgotten --sample from passing for a controller that needs none.
+// checkSamples rejects a run without samples unless the controller needs none, so that a forgotten --sample is noticed.
 func checkSamples(run testrun.Settings) error {
 	has := func(kinds ...string) bool {
 		return slices.ContainsFunc(run.Local.Release.Manifests, func(m source.Manifest) bool { return slices.Contains(kinds, m.GetKind()) })
 	}
-	if len(run.Engine.Samples) == 0 && (has("CustomResourceDefinition") || !has("Deployment", "StatefulSet", "DaemonSet") || run.Local.Previous != nil) {
-		return errors.New("nothing to test. Give a sample (--sample, or samples); only a controller with a workload, no CRD and no previous release can do without")
+	needsSample := has("CustomResourceDefinition") || !has("Deployment", "StatefulSet", "DaemonSet") || run.Local.Previous != nil
+	if len(run.Engine.Samples) == 0 && needsSample {
+		return errors.New("nothing to test. Give a sample (--sample, or samples); " +
+			"only a controller with a workload, no CRD and no previous release needs no sample")
 	}
 	return nil
 }
@@ -89,15 +96,19 @@ func checkDurations(s *settings) error {
 	for _, d := range []struct {
 		flag, key string
 		value     time.Duration
-	}{{"timeout", "timeout", s.Timeout}, {"start-timeout", "startTimeout", s.StartTimeout}, {"retry-period", "retryPeriod", s.RetryPeriod}} {
+	}{
+		{"timeout", "timeout", s.Timeout},
+		{"start-timeout", "startTimeout", s.StartTimeout},
+		{"retry-period", "retryPeriod", s.RetryPeriod},
+	} {
 		if d.value <= 0 {
-			return s.blame(d.flag, d.key, fmt.Errorf("must be longer than 0s, not %s", d.value))
+			return s.badValue(d.flag, d.key, fmt.Errorf("must be longer than 0s, not %s", d.value))
 		}
 	}
 	return nil
 }
 
-// test is a run that has been found to make sense.
+// test is a run whose settings have been validated.
 type test struct {
 	*settings
 	scope scenario.Scope
@@ -108,20 +119,20 @@ type test struct {
 	out    *output
 	// cluster is nil for a test in the sandbox.
 	cluster *onCluster
-	// chosen says what was found and not named.
+	// chosen describes the settings that daytwo found by itself.
 	chosen []string
-	// typedDir and typedCommand are those of the command line.
+	// typedDir and typedCommand are the folder and the command as given on the command line.
 	typedDir     string
 	typedCommand []string
 }
 
-// planTest does all the checking that needs no build. adjust has the last word on the settings.
+// planTest does all the checking that needs no build. adjust may change the settings after the flags are applied.
 func planTest(cmd *cobra.Command, flags *flagValues, dir string, command []string, adjust func(*settings) error) (*test, error) {
 	file, err := config.Find(cmp.Or(dir, "."), flags.File)
 	if err != nil {
 		return nil, err
 	}
-	t := &test{settings: flags.over(file, cmd.Flags(), command), typedDir: dir, typedCommand: command}
+	t := &test{settings: flags.applyTo(file, cmd.Flags(), command), typedDir: dir, typedCommand: command}
 	if err := adjust(t.settings); err != nil {
 		return nil, err
 	}
@@ -134,30 +145,33 @@ func planTest(cmd *cobra.Command, flags *flagValues, dir string, command []strin
 		incomplete = t.checkComplete()
 	}
 	t.scope, err = t.readScope()
-	if err := errors.Join(err, incomplete, checkDurations(t.settings), t.out.checkFiles(slices.Concat(t.Install, t.Samples, t.Helm.Values, []string{t.File}))); err != nil {
+	inputs := slices.Concat(t.Install, t.Samples, t.Helm.Values, []string{t.File})
+	if err := errors.Join(err, incomplete, checkDurations(t.settings), t.out.checkFiles(inputs)); err != nil {
 		return nil, err
 	}
-	if t.out.artifacts = report.Artifacts(t.Artifacts); t.Artifacts != "" {
+	t.out.artifacts = report.Artifacts(t.Artifacts)
+	if t.Artifacts != "" {
 		if err := t.checkInProject("artifacts", "artifacts", nil, t.Artifacts); err != nil {
 			return nil, err
 		}
 		if err := t.out.artifacts.Check(); err != nil {
-			return nil, t.blame("artifacts", "artifacts", err)
+			return nil, t.badValue("artifacts", "artifacts", err)
 		}
 	}
-	if t.out.logs = report.Logs(t.logs); t.logs != "" {
+	t.out.logs = report.Logs(t.logs)
+	if t.logs != "" {
 		if err := t.out.logs.Check(); err != nil {
 			return nil, fmt.Errorf("--logs: %w", err)
 		}
 	}
-	return t, t.out.spare([]string{t.Baseline})
+	return t, t.out.checkNotAnInput([]string{t.Baseline})
 }
 
 func (t *test) limit(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeoutCause(ctx, t.Timeout, fmt.Errorf("the time-out of %s was reached; raise --timeout", t.Timeout))
 }
 
-// run returns an error if there is nothing to report. A run that was cut off later has a report, and t.out knows why.
+// run returns an error if there is nothing to report. A run that is cut off after set-up has a report, and t.out holds the reason.
 func (t *test) run(ctx context.Context) (*report.Report, *testrun.Result, error) {
 	progress := startProgress(os.Stderr)
 	defer progress.stop()
@@ -174,7 +188,7 @@ func (t *test) run(ctx context.Context) (*report.Report, *testrun.Result, error)
 	}
 	result := testrun.Run(ctx, t.loaded)
 	t.out.cutOff, t.out.failure = result.CutOff, result.Leftovers
-	// The logs are of most use after a run that has failed. A run that the user has stopped leaves the earlier logs.
+	// Save the logs even if the run failed, which is when they help most. If the user stopped the run, keep the earlier logs.
 	if result.Log != nil && !errors.Is(result.CutOff, errInterrupted) {
 		t.out.failure = errors.Join(t.out.failure, t.out.logs.Save(result.Log, result.Requests, redactor))
 	}

@@ -13,8 +13,8 @@ import (
 	"path/filepath"
 )
 
-// withheld is what a test was told and a report must not hold, since any of it may be a secret.
-// A replay needs it, so it is kept on this machine, encrypted with a key that only the report has.
+// withheld holds the inputs of a test that a report must not contain, because they may be secret. A replay needs them,
+// so they are saved on this machine, encrypted with a key that only the report has.
 type withheld struct {
 	Set       []string `json:"set,omitempty"`
 	Arguments []string `json:"arguments,omitempty"`
@@ -28,8 +28,8 @@ func stateDir() (string, error) {
 	return filepath.Join(home, ".local", "state", "daytwo"), err
 }
 
-// vault is the file for a key, and its cipher.
-func vault(key []byte) (string, cipher.AEAD, error) {
+// encryptedFile returns the path and the cipher that belong to a key.
+func encryptedFile(key []byte) (string, cipher.AEAD, error) {
 	dir, err := stateDir()
 	block, badKey := aes.NewCipher(key)
 	if err := errors.Join(err, badKey); err != nil {
@@ -40,7 +40,8 @@ func vault(key []byte) (string, cipher.AEAD, error) {
 	return filepath.Join(dir, "run-"+hex.EncodeToString(name[:16])), sealer, err
 }
 
-// save returns the key. The same arguments give the same key here, and the salt keeps a reader of the report from guessing them.
+// save returns the key. On one machine the same arguments always give the same key. The salt keeps a reader of the
+// report from guessing the arguments from the key.
 func (w withheld) save() (string, error) {
 	dir, err := stateDir()
 	if err != nil {
@@ -52,13 +53,13 @@ func (w withheld) save() (string, error) {
 	salt, err := os.ReadFile(filepath.Join(dir, "salt"))
 	if err != nil || len(salt) == 0 {
 		salt = []byte(rand.Text())
-		_ = os.WriteFile(filepath.Join(dir, "salt"), salt, 0o600) // without it, the next run merely gets another key
+		_ = os.WriteFile(filepath.Join(dir, "salt"), salt, 0o600) // if this fails, the next run merely gets another key
 	}
 	text, _ := json.Marshal(w) // strings always encode
 	mac := hmac.New(sha256.New, salt)
 	mac.Write(text)
 	key := mac.Sum(nil)[:16]
-	path, sealer, err := vault(key)
+	path, sealer, err := encryptedFile(key)
 	if err != nil {
 		return "", err
 	}
@@ -67,12 +68,12 @@ func (w withheld) save() (string, error) {
 
 // openWithheld finds nothing for a report from another machine or user.
 func openWithheld(key string) (w withheld, isFound bool) {
-	raw, _ := hex.DecodeString(key) // a bad key has no vault
-	path, sealer, err := vault(raw)
+	raw, _ := hex.DecodeString(key) // a bad key fails below
+	path, sealer, err := encryptedFile(raw)
 	if err != nil {
 		return w, false
 	}
-	sealed, _ := os.ReadFile(path) // nothing cannot be opened either
+	sealed, _ := os.ReadFile(path) // a missing file fails to decrypt below
 	text, err := sealer.Open(nil, nil, sealed, nil)
 	return w, err == nil && json.Unmarshal(text, &w) == nil
 }

@@ -32,21 +32,21 @@ type operatorCase struct {
 	schema string
 	// sample is the Widget's spec, and companions are more objects in its file.
 	sample, companions string
-	// verbs are those that the operator may use on its children.
+	// verbs are the RBAC verbs that the operator may use on its children.
 	verbs      string
 	noWorkload bool
-	// clusterScoped is for the Widget, and ownNamespace makes the operator watch no other.
+	// clusterScoped makes the Widget cluster-scoped. ownNamespace makes the operator watch only its own namespace.
 	clusterScoped, ownNamespace bool
 	// install, if set, rewrites the operator's manifests.
 	install func(string) string
 
-	reconcile        func(*pass)
+	reconcile        func(*reconciliation)
 	generationFilter bool
 	// start runs once, in the operator's own namespace. cacheLabels make it watch ConfigMaps.
-	start       func(*pass)
+	start       func(*reconciliation)
 	cacheLabels set
 	// beside is a second controller, and previous the release to upgrade from.
-	beside, previous func(*pass)
+	beside, previous func(*reconciliation)
 	// builtIn makes the companions the whole sample, and the operator watch Services.
 	builtIn bool
 	// only are the scenarios to run besides the updates.
@@ -55,9 +55,9 @@ type operatorCase struct {
 	fields                               []string
 	timeLimit, startTimeout, retryPeriod time.Duration
 	skipsUpdates                         bool
-	// ownSandbox is for an operator whose instances run one at a time, and so take all that is created meanwhile.
+	// ownSandbox is for an operator whose instances run one at a time. Such an instance counts every new object as its child.
 	ownSandbox bool
-	// period makes the operator come back to each Widget on a timer.
+	// period makes the operator reconcile each Widget on a timer.
 	period time.Duration
 
 	// want is every finding, as "severity rule Kind name field". No other may appear.
@@ -65,16 +65,19 @@ type operatorCase struct {
 	causes int
 	// silent are rules that must be checked, though they find nothing.
 	silent []string
-	// says are phrases of the text report, and hides may be in no report.
+	// says lists phrases that the text report must contain. hides lists phrases that no report may contain.
 	says, hides []string
 	// err is a phrase of the error, if the run must fail.
 	err string
-	// noPass is a phrase of the reason why a run with no finding is no pass.
+	// noPass is a phrase of the reason why a run with no finding does not pass.
 	noPass string
 }
 
 func caseNamed(name string) operatorCase {
-	all := slices.Concat(ruleCases, lifeCases, hardCases, fieldCases, placementCases, loneCases, webhookCases, verdictCases, engineCases, deletionCases, []operatorCase{faultForEachScenario})
+	all := slices.Concat(
+		ruleCases, lifeCases, hardCases, fieldCases, placementCases, loneCases, webhookCases, verdictCases, engineCases, deletionCases,
+		[]operatorCase{faultForEachScenario},
+	)
 	return all[slices.IndexFunc(all, func(c operatorCase) bool { return c.name == name })]
 }
 
@@ -103,7 +106,9 @@ rules:
   - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], verbs: ["*"]}
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: ["*"]}
   - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations], verbs: [patch]}
-  - {apiGroups: ["", apps, policy, batch], resources: [pods, services, configmaps, secrets, events, deployments, statefulsets, poddisruptionbudgets, jobs], verbs: [` + cmp.Or(c.verbs, `"*"`) + `]}
+  - apiGroups: ["", apps, policy, batch]
+    resources: [pods, services, configmaps, secrets, events, deployments, statefulsets, poddisruptionbudgets, jobs]
+    verbs: [` + cmp.Or(c.verbs, `"*"`) + `]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -133,7 +138,9 @@ func (c operatorCase) settings(t *testing.T, name string) testrun.Settings {
 		operator = c.install(operator)
 	}
 	command := func(workload string, more ...string) local.Command {
-		return local.Command{Words: append([]string{self(), "operator", name + ".example.com", c.name}, more...), Dir: ".", Workload: workload}
+		return local.Command{
+			Words: append([]string{self(), "operator", name + ".example.com", c.name}, more...), Dir: ".", Workload: workload,
+		}
 	}
 	commands := []local.Command{command("")}
 	if c.beside != nil {
@@ -160,7 +167,8 @@ func (c operatorCase) settings(t *testing.T, name string) testrun.Settings {
 		s.Local.Previous = &local.Release{Manifests: s.Local.Release.Manifests, Commands: []local.Command{command("", "previous")}}
 		scope.Only = append(scope.Only, evidence.Upgrading)
 	}
-	sample := fmt.Sprintf("{apiVersion: UNIQUE.example.com/v1, kind: Widget, metadata: {name: one}, spec: {%s}}\n---\n%s", c.sample, c.companions)
+	sample := fmt.Sprintf("{apiVersion: UNIQUE.example.com/v1, kind: Widget, metadata: {name: one}, spec: {%s}}\n---\n%s",
+		c.sample, c.companions)
 	if c.builtIn {
 		sample = c.companions
 	}
@@ -192,8 +200,9 @@ func (c operatorCase) run(t *testing.T) {
 	t.Log("\n" + text)
 	c.checkVerdict(t, result.Verdict, name)
 	c.checkNotChecked(t, result.NotChecked)
-	if noPass := cmp.Or(result.PodsFail, result.NothingJudged); !strings.Contains(noPass, c.noPass) || c.noPass == "" && noPass != "" && c.want == nil {
-		t.Errorf("the run is no pass because %q, want %q", noPass, c.noPass)
+	noPass := cmp.Or(result.PodsFail, result.NothingJudged)
+	if !strings.Contains(noPass, c.noPass) || c.noPass == "" && noPass != "" && c.want == nil {
+		t.Errorf("the run does not pass because %q, want %q", noPass, c.noPass)
 	}
 	wantContains(t, "the report", strings.Join(strings.Fields(text), " "), c.says...)
 	for _, secret := range append(c.hides, "daytwo-") { // no scratch namespace may show either
@@ -210,7 +219,7 @@ func formatted(t *testing.T, r *report.Report, format string) string {
 	return out.String()
 }
 
-// checkExhibits knows that a recipe has the whole sample, and hides only what a Secret holds.
+// checkExhibits allows for a recipe containing the whole sample. A recipe hides only the contents of Secrets.
 func (c operatorCase) checkExhibits(t *testing.T, r *report.Report, secrets *evidence.Secrets) {
 	exhibits := formatted(t, r, "html")
 	for _, f := range r.Findings {
@@ -239,7 +248,8 @@ func (c operatorCase) checkVerdict(t *testing.T, verdict rule.Verdict, namespace
 	var got []string
 	for _, f := range verdict.Findings {
 		got = append(got, describe(f))
-		if f.Message == "" || f.Action == "" || f.Fresh == "" || f.Impact == "" || f.Remedy == "" || f.Object.Namespace != "default" && f.Object.Namespace != namespace {
+		if f.Message == "" || f.Action == "" || f.Fresh == "" || f.Impact == "" ||
+			f.Remedy == "" || f.Object.Namespace != "default" && f.Object.Namespace != namespace {
 			t.Errorf("a finding is not explained in full: %+v", f)
 		}
 	}

@@ -18,9 +18,10 @@ import (
 
 // faultForEachScenario also has a Service that selects nothing at first, which a run must not report before it has waited.
 var faultForEachScenario = operatorCase{
-	name: "has a fault for each scenario", only: []evidence.Scenario{"restarts", "neighbours", evidence.Install}, fields: []string{"metadata.labels"},
+	name: "has a fault for each scenario", only: []evidence.Scenario{"restarts", "neighbours", evidence.Install},
+	fields: []string{"metadata.labels"},
 	period: 500 * time.Millisecond,
-	reconcile: func(p *pass) {
+	reconcile: func(p *reconciliation) {
 		p.createOnly(p.settings(p.labels()))
 		p.createOnly(p.named(p.service(p.instance())))
 		pods := p.instance()
@@ -29,11 +30,14 @@ var faultForEachScenario = operatorCase{
 		}
 		p.apply(with(p.named(p.deployment(pods)), "spec.template.metadata.annotations", set{"since": started}))
 	},
-	want:   append([]string{"warning unrepaired-drift Service one spec.selector", "warning needless-rollout Deployment one spec.template"}, staleConfig...),
+	want: append([]string{
+		"warning unrepaired-drift Service one spec.selector", "warning needless-rollout Deployment one spec.template",
+	}, staleConfig...),
 	causes: 3,
 }
 
-// A run that is cut off has to report every finding that it had confirmed by then, and none that a whole run lacks.
+// A run that is cut off must report every finding that it had confirmed
+// by then, and no finding that a complete run does not report.
 func TestRunThatIsCutOff(t *testing.T) {
 	t.Parallel()
 	c := faultForEachScenario

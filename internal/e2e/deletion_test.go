@@ -25,8 +25,8 @@ var deletion = []evidence.Scenario{"deletion"}
 const loginSecret = "{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {password: open-sesame}}"
 
 // withFinalizer adds a finalizer before it creates anything, and removes the finalizer once cleanUp has returned.
-func withFinalizer(create, cleanUp func(*pass)) func(*pass) {
-	return func(p *pass) {
+func withFinalizer(create, cleanUp func(*reconciliation)) func(*reconciliation) {
+	return func(p *reconciliation) {
 		switch {
 		case p.GetDeletionTimestamp() == nil && p.GetFinalizers() == nil:
 			p.setFinalizers("example.com/clean-up")
@@ -39,26 +39,27 @@ func withFinalizer(create, cleanUp func(*pass)) func(*pass) {
 	}
 }
 
-func createConfig(p *pass) { p.apply(p.settings(p.labels())) }
+func createConfig(p *reconciliation) { p.apply(p.settings(p.labels())) }
 
 func unowned(o object) object {
 	o.SetOwnerReferences(nil)
 	return o
 }
 
-// roles runs a call on the Widget's ClusterRole, which no namespaced owner can take with it.
-func (p *pass) roles() (dynamic.ResourceInterface, object) {
+// roles returns a client and the Widget's ClusterRole. Garbage
+// collection does not delete a ClusterRole with a namespaced owner.
+func (p *reconciliation) roles() (dynamic.ResourceInterface, object) {
 	role := p.child("rbac.authorization.k8s.io/v1", "ClusterRole", p.GetNamespace()+"-"+p.GetName(), fields{})
 	return p.client.Resource(rbacv1.SchemeGroupVersion.WithResource("clusterroles")), role
 }
 
-func createRole(p *pass) {
+func createRole(p *reconciliation) {
 	roles, role := p.roles()
 	_, err := roles.Apply(context.Background(), role.GetName(), role, metav1.ApplyOptions{FieldManager: "widgets"})
 	p.check(err)
 }
 
-func deleteRole(p *pass) {
+func deleteRole(p *reconciliation) {
 	roles, role := p.roles()
 	if err := roles.Delete(context.Background(), role.GetName(), metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
 		p.check(err)
@@ -68,7 +69,7 @@ func deleteRole(p *pass) {
 var deletionCases = []operatorCase{
 	{
 		name: "cleans up in a finalizer that takes its time", only: deletion, companions: loginSecret, period: 500 * time.Millisecond,
-		reconcile: withFinalizer(func(p *pass) { createRole(p); createConfig(p) }, func(p *pass) {
+		reconcile: withFinalizer(func(p *reconciliation) { createRole(p); createConfig(p) }, func(p *reconciliation) {
 			if deleteRole(p); time.Since(p.GetDeletionTimestamp().Time) < 2*time.Second {
 				p.check(errors.New("the clean-up is not done yet"))
 			}
@@ -77,7 +78,7 @@ var deletionCases = []operatorCase{
 	},
 	{
 		name: "needs a Secret to clean up", only: deletion, companions: loginSecret, retryPeriod: 2 * time.Second,
-		reconcile: withFinalizer(createConfig, func(p *pass) {
+		reconcile: withFinalizer(createConfig, func(p *reconciliation) {
 			if p.stored(p.child("v1", "Secret", "login", fields{})) == nil {
 				p.check(errors.New("the login is missing"))
 			}
@@ -87,10 +88,10 @@ var deletionCases = []operatorCase{
 	},
 	{
 		name: "waits in its finalizer for the pods of all instances", only: deletion, retryPeriod: 2 * time.Second,
-		reconcile: withFinalizer(func(p *pass) {
+		reconcile: withFinalizer(func(p *reconciliation) {
 			name, _, _ := strings.Cut(p.GetAPIVersion(), ".")
 			p.apply(p.deployment(union(p.labels(), set{"of": name})))
-		}, func(p *pass) {
+		}, func(p *reconciliation) {
 			name, _, _ := strings.Cut(p.GetAPIVersion(), ".")
 			pods := p.client.Resource(corev1.SchemeGroupVersion.WithResource("pods"))
 			for range 120 {
@@ -104,23 +105,25 @@ var deletionCases = []operatorCase{
 	},
 	{
 		name: "waits in its finalizer for its database", only: deletion,
-		reconcile: withFinalizer(createConfig, func(p *pass) {
+		reconcile: withFinalizer(createConfig, func(p *reconciliation) {
 			p.check(fmt.Errorf("dial tcp db.%s.svc:5432: connection refused", p.GetNamespace()))
 		}),
 		says: []string{"its finalizer may be waiting for an application that does not run here"},
 	},
 	{
 		name: "leaves children behind", only: deletion,
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			createRole(p)
 			p.apply(p.settings(p.labels()), unowned(p.named(p.deployment(identity))), unowned(p.configMap("for-all", nil)))
 		},
-		want:   []string{"error leaked-child Deployment one", "warning leaked-child ClusterRole default-one", "note leaked-child ConfigMap for-all"},
+		want: []string{
+			"error leaked-child Deployment one", "warning leaked-child ClusterRole default-one", "note leaked-child ConfigMap for-all",
+		},
 		silent: []string{"stuck-deletion"},
 	},
 	{
 		name: "adds its finalizer after the child that needs it", only: deletion,
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			if p.GetDeletionTimestamp() == nil {
 				createRole(p)
 			}
@@ -130,7 +133,7 @@ var deletionCases = []operatorCase{
 	},
 	{
 		name: "keeps its data, and the password to it", only: deletion,
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			storage := fields{"accessModes": []string{"ReadWriteOnce"}, "resources": fields{"requests": set{"storage": "1Gi"}}}
 			p.createOnly(unowned(p.named(p.child("v1", "PersistentVolumeClaim", "", fields{"spec": storage}))))
 			p.createOnly(unowned(p.named(p.child("v1", "Secret", "", fields{}))))
@@ -139,7 +142,7 @@ var deletionCases = []operatorCase{
 		silent: []string{"leaked-child"},
 	},
 	{
-		name: "exits on a deletion", only: deletion, reconcile: withFinalizer(createConfig, func(*pass) { os.Exit(6) }),
+		name: "exits on a deletion", only: deletion, reconcile: withFinalizer(createConfig, func(*reconciliation) { os.Exit(6) }),
 		want: []string{"error controller-crash Widget one metadata.deletionTimestamp"},
 	},
 }

@@ -21,11 +21,11 @@ import (
 // isRestarted is true in every process of an operator that finds a Widget at its start.
 var isRestarted bool
 
-func noteRestart(p *pass) {
+func noteRestart(p *reconciliation) {
 	isRestarted = len(must(p.widgets().List(context.Background(), metav1.ListOptions{})).Items) > 0
 }
 
-func (p *pass) widgets() dynamic.NamespaceableResourceInterface {
+func (p *reconciliation) widgets() dynamic.NamespaceableResourceInterface {
 	return p.client.Resource(schema.GroupVersionResource{Group: p.GetNamespace() + ".example.com", Version: "v1", Resource: "widgets"})
 }
 
@@ -44,7 +44,7 @@ webhooks:
 `
 
 // keepWriting has a write to the ConfigMap of every Widget in flight nearly all the time.
-func keepWriting(p *pass) {
+func keepWriting(p *reconciliation) {
 	http.HandleFunc("/slow", func(w http.ResponseWriter, r *http.Request) {
 		var review admissionv1.AdmissionReview
 		_ = json.NewDecoder(r.Body).Decode(&review)
@@ -56,7 +56,7 @@ func keepWriting(p *pass) {
 	configMaps := p.client.Resource(schema.GroupVersionResource{Version: "v1", Resource: "configmaps"})
 	go func() {
 		for range time.Tick(10 * time.Millisecond) {
-			// The first two are the baseline's.
+			// The first two Widgets belong to the baseline.
 			all := must(configMaps.List(context.Background(), metav1.ListOptions{LabelSelector: "slow=" + p.GetNamespace(), Limit: 1}))
 			for _, o := range all.Items {
 				_, _ = configMaps.Namespace(o.GetNamespace()).Update(context.Background(), &o, metav1.UpdateOptions{})
@@ -65,11 +65,12 @@ func keepWriting(p *pass) {
 	}()
 }
 
-// engineCases are operators that could cost a run its time, its findings, or the truth about what it has tried.
+// engineCases are operators that could make a run waste time, lose findings, or misreport what it has tried.
 var engineCases = []operatorCase{
 	{
-		name: "is killed in the middle of a request", start: keepWriting, install: withWebhooks(slowConfigMapWebhook), generationFilter: true,
-		reconcile: func(p *pass) {
+		name: "is killed in the middle of a request", start: keepWriting,
+		install: withWebhooks(slowConfigMapWebhook), generationFilter: true,
+		reconcile: func(p *reconciliation) {
 			name, _, _ := strings.Cut(p.GetAPIVersion(), ".")
 			p.createOnly(with(p.configMap("slow", nil), "metadata.labels", set{"slow": name}))
 			p.apply(p.settings(p.labels()))
@@ -78,10 +79,10 @@ var engineCases = []operatorCase{
 	},
 	{
 		name: "blocks its only worker after each reconcile", ownSandbox: true, fields: []string{"metadata.labels"},
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			p.apply(p.settings(p.labels()))
-			if p.GetGeneration() == 1 && passesSinceStart[p.GetNamespace()] == 0 {
-				passesSinceStart[p.GetNamespace()]++
+			if p.GetGeneration() == 1 && reconcilesSinceStart[p.GetNamespace()] == 0 {
+				reconcilesSinceStart[p.GetNamespace()]++
 				time.Sleep(6 * time.Second)
 			}
 		},
@@ -89,7 +90,7 @@ var engineCases = []operatorCase{
 	},
 	{
 		name: "exits on entries in two of many maps", schema: manyMaps(24), ownSandbox: true,
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			if len(p.spec("m03Labels"))+len(p.spec("m19Labels")) > 0 {
 				os.Exit(3)
 			}
@@ -100,7 +101,7 @@ var engineCases = []operatorCase{
 	},
 	{
 		name: "serves nothing once it has been restarted", generationFilter: true, start: noteRestart,
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			if !isRestarted {
 				p.apply(p.settings(p.labels()))
 			}
@@ -110,7 +111,7 @@ var engineCases = []operatorCase{
 	},
 	{
 		name: "serves one instance in a namespace", only: neighbours,
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			if p.GetName() == "one" {
 				p.apply(p.service(identity), p.deployment(p.labels()))
 			}
@@ -119,7 +120,7 @@ var engineCases = []operatorCase{
 	},
 	{
 		name: "writes its notes only on an install", only: restarts,
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			if p.apply(p.settings(p.labels())); p.GetFinalizers() == nil && p.GetDeletionTimestamp() == nil {
 				p.setFinalizers("example.com/noted")
 			}
@@ -127,9 +128,10 @@ var engineCases = []operatorCase{
 		says: []string{"an update with the controller killed just after its write to Widget one: the controller made no such write"},
 	},
 	{
-		name: "flaps for one value, and misses another", schema: "flap: {type: boolean}, size: {type: integer}", sample: "size: 1", allFields: true,
+		name:   "flaps for one value, and misses another",
+		schema: "flap: {type: boolean}, size: {type: integer}", sample: "size: 1", allFields: true,
 		period: 100 * time.Millisecond,
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			if p.value("flap") == true {
 				p.apply(p.configMap("config", set{"size": fmt.Sprint("at ", time.Now().UnixNano())}))
 			}
@@ -138,9 +140,10 @@ var engineCases = []operatorCase{
 		fields: []string{"spec"}, want: []string{"error stale-field ConfigMap config data.size"},
 	},
 	{
-		name: "never settles for one map", schema: "extraLabels: MAP, busy: {type: object, properties: {labels: MAP}}", period: 100 * time.Millisecond,
+		name:   "never settles for one map",
+		schema: "extraLabels: MAP, busy: {type: object, properties: {labels: MAP}}", period: 100 * time.Millisecond,
 		retryPeriod: 2 * time.Second,
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			if p.createOnly(p.settings(p.labels())); len(p.spec("busy.labels")) > 0 {
 				p.apply(p.configMap(fmt.Sprint("n", time.Now().UnixNano()), nil))
 			}
@@ -150,27 +153,29 @@ var engineCases = []operatorCase{
 	},
 	{
 		name: "exits once for no reason",
-		start: func(p *pass) {
+		start: func(p *reconciliation) {
 			marker := p.configMap("crashed", nil)
 			marker.SetOwnerReferences(nil)
 			if p.stored(marker) == nil {
 				p.createOnly(marker)
-				passesSinceStart["to live"] = 8
+				reconcilesSinceStart["to live"] = 8
 			}
 		},
-		reconcile: func(p *pass) {
-			if passesSinceStart["to live"]--; passesSinceStart["to live"] == 0 {
+		reconcile: func(p *reconciliation) {
+			if reconcilesSinceStart["to live"]--; reconcilesSinceStart["to live"] == 0 {
 				fmt.Println("fatal: out of luck")
 				os.Exit(7)
 			}
 			p.createOnly(p.settings(p.labels()))
 		},
-		want: staleConfig, says: []string{"the controller ended with exit status 7, and no single change made that happen again: fatal: out of luck"},
+		want: staleConfig,
+		says: []string{"the controller ended with exit status 7, and no single change reproduced the crash: fatal: out of luck"},
 	},
 	{
-		name: "has a late child, and a previous release that installs nothing", period: 500 * time.Millisecond, startTimeout: 4 * time.Second,
-		previous: func(*pass) {},
-		reconcile: func(p *pass) {
+		name:   "has a late child, and a previous release that installs nothing",
+		period: 500 * time.Millisecond, startTimeout: 4 * time.Second,
+		previous: func(*reconciliation) {},
+		reconcile: func(p *reconciliation) {
 			if p.apply(p.settings(p.labels())); p.age() > 2300*time.Millisecond {
 				p.apply(p.configMap("late", nil))
 			}
@@ -179,18 +184,19 @@ var engineCases = []operatorCase{
 	},
 	{
 		name:     "new release exits on an instance of the previous release",
-		previous: func(p *pass) { p.apply(p.configMap("old", nil)) },
-		reconcile: func(p *pass) {
+		previous: func(p *reconciliation) { p.apply(p.configMap("old", nil)) },
+		reconcile: func(p *reconciliation) {
 			if p.stored(p.configMap("old", nil)) != nil {
 				os.Exit(5)
 			}
 			p.apply(p.settings(p.labels()))
 		},
-		want: []string{"error controller-crash Widget one"}, says: []string{"an instance of the previous release makes the controller exit"},
+		want: []string{"error controller-crash Widget one"},
+		says: []string{"an instance of the previous release makes the controller exit"},
 	},
 }
 
-func (p *pass) setFinalizers(names ...string) {
+func (p *reconciliation) setFinalizers(names ...string) {
 	p.SetFinalizers(names)
 	_, err := p.objects(p.Unstructured).Update(context.Background(), p.Unstructured, metav1.UpdateOptions{})
 	p.check(err)

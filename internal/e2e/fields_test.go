@@ -9,15 +9,16 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-const shapesSchema = `tolerations: {type: array, items: {type: object, properties: {key: {type: string}, operator: {type: string}, effect: {type: string}, value: {type: string}}}},
+const shapesSchema = `tolerations: {type: array, items: {type: object, properties: {key: {type: string}, ` +
+	`operator: {type: string}, effect: {type: string}, value: {type: string}}}},
   resources: {type: object, properties: {limits: MAP, requests: MAP}}`
 
-func (p *pass) value(path ...string) any {
+func (p *reconciliation) value(path ...string) any {
 	value, _, _ := unstructured.NestedFieldNoCopy(p.Object, append([]string{"spec"}, path...)...)
 	return value
 }
 
-func (p *pass) values(name string, paths ...[]string) object {
+func (p *reconciliation) values(name string, paths ...[]string) object {
 	data := set{}
 	for _, path := range paths {
 		if value := p.value(path...); value != nil {
@@ -27,18 +28,20 @@ func (p *pass) values(name string, paths ...[]string) object {
 	return p.configMap(name, data)
 }
 
-func (p *pass) shapedDeployment() object {
-	o := with(p.deployment(identity), "spec.template.spec.containers", []fields{{"name": "main", "image": "none", "resources": p.value("resources")}})
+func (p *reconciliation) shapedDeployment() object {
+	o := with(p.deployment(identity), "spec.template.spec.containers",
+		[]fields{{"name": "main", "image": "none", "resources": p.value("resources")}})
 	return with(with(o, "spec.replicas", 1), "spec.template.spec.tolerations", p.value("tolerations"))
 }
 
 // fieldCases are run with all fields.
 var fieldCases = []operatorCase{
 	{
-		name:   "some scalars count only at creation",
-		schema: "debug: {type: boolean}, mode: {type: string, enum: [fast, safe]}, workers: {type: integer, minimum: 4, maximum: 5}, address: {type: string}, unused: {type: string}",
+		name: "some scalars count only at creation",
+		schema: "debug: {type: boolean}, mode: {type: string, enum: [fast, safe]}, " +
+			"workers: {type: integer, minimum: 4, maximum: 5}, address: {type: string}, unused: {type: string}",
 		sample: "mode: safe, workers: 5, address: 'db://admin:hunter@db:5432'",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			p.createOnly(p.values("once", []string{"debug"}, []string{"workers"}, []string{"address"}))
 			p.apply(p.values("always", []string{"mode"}, []string{"workers"}))
 		},
@@ -46,15 +49,19 @@ var fieldCases = []operatorCase{
 			"error stale-field ConfigMap once data.debug", "warning sticky-field ConfigMap once data.debug",
 			"error stale-field ConfigMap once data.workers", "error stale-field ConfigMap once data.address",
 		},
-		says:  []string{"set spec.address to the sample's value with its last number raised by one.", "4 of 5 were probed. Of the others, 1 did nothing", "changes no child on a fresh install of this sample spec.unused"},
+		says: []string{
+			"set spec.address to the sample's value with its last number raised by one.",
+			"4 of 5 were probed. Of the others, 1 did nothing", "changes no child on a fresh install of this sample spec.unused",
+		},
 		hides: []string{"hunter"},
 	},
 	{
 		name: "every field lands, among noise",
 		schema: shapesSchema + `, metrics: {type: object, properties: {enabled: {type: boolean}, port: {type: integer}}},
   fixed: {type: string, x-kubernetes-validations: [{rule: "self == 'a'"}]}, childName: {type: string, enum: [Not_Valid]}`,
-		reconcile: func(p *pass) {
-			if metrics := with(p.values("metrics", []string{"metrics", "port"}), "metadata.annotations", set{"uid": string(p.GetUID())}); p.value("metrics", "enabled") == true {
+		reconcile: func(p *reconciliation) {
+			metrics := with(p.values("metrics", []string{"metrics", "port"}), "metadata.annotations", set{"uid": string(p.GetUID())})
+			if p.value("metrics", "enabled") == true {
 				p.apply(metrics)
 			} else {
 				p.remove(metrics)
@@ -69,26 +76,31 @@ var fieldCases = []operatorCase{
 	},
 	{
 		name: "one of Kubernetes' types is copied once", schema: shapesSchema, fields: []string{"spec.tolerations"},
-		reconcile: func(p *pass) { p.createOnly(p.shapedDeployment()) },
-		want:      []string{"error stale-field Deployment web spec.template.spec.tolerations", "warning sticky-field Deployment web spec.template.spec.tolerations"},
-		says:      []string{"4 of 4 were probed", "only these fields were asked for: spec.tolerations"},
+		reconcile: func(p *reconciliation) { p.createOnly(p.shapedDeployment()) },
+		want: []string{
+			"error stale-field Deployment web spec.template.spec.tolerations",
+			"warning sticky-field Deployment web spec.template.spec.tolerations",
+		},
+		says: []string{"4 of 4 were probed", "only these fields were asked for: spec.tolerations"},
 	},
 	{
 		name: "declines to shrink, and says so", schema: "size: {type: integer}", sample: "size: 2", fields: []string{"spec.size"},
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			wanted := p.values("config", []string{"size"})
 			if stored := p.stored(wanted); stored == nil || read(stored, "data")["size"] <= read(wanted, "data")["size"] {
 				p.apply(wanted)
 				return
 			}
-			p.createOnly(p.child("v1", "Event", "no", fields{"type": "Warning", "message": "cannot shrink", "involvedObject": fields{"namespace": p.GetNamespace(), "uid": p.GetUID()}}))
+			p.createOnly(p.child("v1", "Event", "no", fields{
+				"type": "Warning", "message": "cannot shrink", "involvedObject": fields{"namespace": p.GetNamespace(), "uid": p.GetUID()},
+			}))
 		},
 		want: []string{"note stale-field ConfigMap config data.size"},
 		says: []string{`the controller tells its user: "cannot shrink"`, "data.size has 2.", "data.size has 3,"},
 	},
 	{
 		name: "panics on a value", schema: "debug: {type: boolean}, quiet: {type: boolean}", fields: []string{"spec"},
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			if p.value("debug") == true {
 				panic("no logger")
 			}
@@ -98,22 +110,26 @@ var fieldCases = []operatorCase{
 		says: []string{"a value in spec.debug makes the controller panic", "1 of 2 were probed"},
 	},
 	{
-		name: "only a second sample shows the fault", schema: "raw: {type: object, x-kubernetes-preserve-unknown-fields: true}", sample: "raw: {engine: old}", fields: []string{"spec"},
+		name: "only a second sample shows the fault", schema: "raw: {type: object, x-kubernetes-preserve-unknown-fields: true}",
+		sample: "raw: {engine: old}", fields: []string{"spec"},
 		companions: "{apiVersion: UNIQUE.example.com/v1, kind: Widget, metadata: {name: two}, spec: {raw: {engine: new}}}",
-		reconcile:  func(p *pass) { p.createOnly(p.values("config", []string{"raw", "engine"})) },
+		reconcile:  func(p *reconciliation) { p.createOnly(p.values("config", []string{"raw", "engine"})) },
 		want:       []string{"error stale-field ConfigMap config data.engine"},
 		says:       []string{"then set spec to the spec of Widget two in"},
 	},
 	{
-		name: "schema says that the value is fixed", schema: "zone: {type: string, x-kubernetes-validations: [{rule: self == oldSelf}]}", sample: "zone: a", fields: []string{"spec.zone"},
-		reconcile: func(p *pass) { p.createOnly(p.values("config", []string{"zone"})) },
+		name: "schema says that the value is fixed", schema: "zone: {type: string, x-kubernetes-validations: [{rule: self == oldSelf}]}",
+		sample: "zone: a", fields: []string{"spec.zone"},
+		reconcile: func(p *reconciliation) { p.createOnly(p.values("config", []string{"zone"})) },
 		noPass:    "no update could be tried",
 		says:      []string{"the API server rejects the change", "0 of 1 were probed", "Compared 0 updates"},
 	},
 	{
 		name: "has no time for its fields", schema: "debug: {type: boolean}", timeLimit: 1,
-		reconcile: func(p *pass) { p.apply(with(p.values("config", []string{"debug"}), "metadata.labels", p.labels())) },
-		says:      []string{"0 of 1 were probed", "the time limit (--budget) was reached first spec.debug"},
+		reconcile: func(p *reconciliation) {
+			p.apply(with(p.values("config", []string{"debug"}), "metadata.labels", p.labels()))
+		},
+		says: []string{"0 of 1 were probed", "the time limit (--budget) was reached first spec.debug"},
 	},
 }
 

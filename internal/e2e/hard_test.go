@@ -27,11 +27,11 @@ const affinitySchema = `affinity: {type: object, properties: {podAntiAffinity: {
 
 func digest(value any) string { return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, value)))[:8] }
 
-// hardCases are habits of real operators that could mislead the method.
+// hardCases imitate habits of real operators that could mislead daytwo.
 var hardCases = []operatorCase{
 	{
 		name: "sound but noisy",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			ports := []fields{{"name": "a", "port": 1}, {"name": "b", "port": 2}, {"name": "c", "port": 3}}
 			mathrand.Shuffle(len(ports), func(i, j int) { ports[i], ports[j] = ports[j], ports[i] })
 			settings := must(json.Marshal(fields{"id": p.GetUID(), "host": "web." + p.GetNamespace(), "labels": p.labels()}))
@@ -39,11 +39,15 @@ var hardCases = []operatorCase{
 			if p.stored(config) != nil {
 				config.SetAnnotations(set{"updated-at": p.GetResourceVersion()})
 			}
-			p.createOnly(p.child("v1", "Secret", "key", fields{"stringData": set{"password": rand.Text(), "address": "web." + p.GetNamespace()}}))
+			p.createOnly(p.child("v1", "Secret", "key", fields{
+				"stringData": set{"password": rand.Text(), "address": "web." + p.GetNamespace()},
+			}))
 			p.apply(config, with(p.service(identity), "spec.ports", ports), p.deployment(p.labels()))
 		},
-		only:   []evidence.Scenario{"restarts", "neighbours", "deletion", evidence.Install},
-		silent: slices.DeleteFunc(rule.IDsOf(rule.Rule.InTest), func(id string) bool { return id == "controller-fight" || id == "dangling-placement" }),
+		only: []evidence.Scenario{"restarts", "neighbours", "deletion", evidence.Install},
+		silent: slices.DeleteFunc(rule.IDsOf(rule.Rule.InTest), func(id string) bool {
+			return id == "controller-fight" || id == "dangling-placement"
+		}),
 		says: []string{
 			`same sample ConfigMap config-* metadata.name ConfigMap config-* data["settings.json"] Secret key data.password Not checked`,
 			`yes yes yes yes ConfigMap config-* data["settings.json"]`,
@@ -51,7 +55,7 @@ var hardCases = []operatorCase{
 	},
 	{
 		name: "children are named by their content",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			wanted := p.configMap("config-"+digest(p.labels()), set{"labels": fmt.Sprint(p.labels())})
 			p.apply(with(wanted, "metadata.labels", identity))
 			for _, old := range must(p.objects(wanted).List(context.Background(), metav1.ListOptions{LabelSelector: "app"})).Items {
@@ -64,7 +68,7 @@ var hardCases = []operatorCase{
 	},
 	{
 		name: "notes in the owner that it has been handled",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			if state := digest(p.GetLabels()); p.GetAnnotations()["handled"] != state {
 				p.apply(with(p.configMap("config", nil), "metadata.labels", p.labels()))
 				p.SetAnnotations(union(p.GetAnnotations(), set{"handled": state}))
@@ -79,7 +83,7 @@ var hardCases = []operatorCase{
 	{
 		name:   "stamps its child on every pass",
 		period: 200 * time.Millisecond,
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			p.apply(with(p.configMap("config", set{"seen": time.Now().String()}), "metadata.labels", p.labels()))
 		},
 		silent: []string{"stale-field"},
@@ -89,7 +93,7 @@ var hardCases = []operatorCase{
 		name:   "makes its faulty child seconds after the first",
 		schema: "lateLabels: MAP",
 		period: 500 * time.Millisecond,
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			p.apply(p.configMap("early", nil))
 			if p.age() > 2300*time.Millisecond { // past the short wait, and well within the retry period
 				p.createOnly(with(p.configMap("late", nil), "metadata.labels", p.spec("lateLabels")))
@@ -98,9 +102,10 @@ var hardCases = []operatorCase{
 		want: []string{"error stale-field ConfigMap late metadata.labels", "warning sticky-field ConfigMap late metadata.labels"},
 	},
 	{
-		name:   "one map takes another's place, and one breaks the install",
-		schema: "labels: MAP, overrideLabels: MAP, unusedLabels: MAP, broken: {type: object, properties: {labels: MAP}}, refusedLabels: {type: object, maxProperties: 0, additionalProperties: {type: string}}",
-		reconcile: func(p *pass) {
+		name: "one map takes another's place, and one breaks the install",
+		schema: "labels: MAP, overrideLabels: MAP, unusedLabels: MAP, broken: {type: object, properties: {labels: MAP}}, " +
+			"refusedLabels: {type: object, maxProperties: 0, additionalProperties: {type: string}}",
+		reconcile: func(p *reconciliation) {
 			wanted := p.configMap("config", nil)
 			if len(p.spec("broken.labels")) > 0 {
 				wanted.SetName("Not Valid")
@@ -121,20 +126,26 @@ var hardCases = []operatorCase{
 	{
 		name:   "maps inside lists that the sample lacks",
 		schema: affinitySchema,
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			p.createOnly(with(p.deployment(identity), "spec.template.spec.affinity", p.Object["spec"].(fields)["affinity"]))
 		},
 		want: []string{
-			"error stale-field Deployment web spec.template.spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution[*].labelSelector.matchLabels",
-			"error stale-field Deployment web spec.template.spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution[*].namespaceSelector.matchLabels",
-			"warning sticky-field Deployment web spec.template.spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution[*].labelSelector.matchLabels",
-			"warning sticky-field Deployment web spec.template.spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution[*].namespaceSelector.matchLabels",
+			"error stale-field Deployment web " +
+				"spec.template.spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution[*].labelSelector.matchLabels",
+			"error stale-field Deployment web " +
+				"spec.template.spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution[*]." +
+				"namespaceSelector.matchLabels",
+			"warning sticky-field Deployment web " +
+				"spec.template.spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution[*].labelSelector.matchLabels",
+			"warning sticky-field Deployment web " +
+				"spec.template.spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution[*]." +
+				"namespaceSelector.matchLabels",
 		},
 		says: []string{"spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution[0] (2 maps) yes NO NO NO"},
 	},
 	{
 		name: "a deployment tool's label overwrites the operator's own",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			own := set{"app.kubernetes.io/instance": p.GetName()}
 			p.apply(p.deployment(union(identity, own, p.GetLabels())), p.service(own))
 		},
@@ -144,18 +155,21 @@ var hardCases = []operatorCase{
 	{
 		name:       "cannot reach its database, and logs the password",
 		companions: "{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {password: correct-horse}}",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			secret := read(p.stored(p.child("v1", "Secret", "login", fields{})), "data")["password"]
 			p.apply(p.deployment(p.labels()), p.service(set{"app": "made-after-the-database-answers"}))
 			p.check(fmt.Errorf("dial tcp db.%s.svc as correct-horse (%s): connection refused", p.GetNamespace(), secret))
 		},
 		silent: []string{"stale-field"},
-		says:   []string{"cannot reach its application", "dial tcp db.default.svc as [redacted] ([redacted])", "could not finish the install", "keeps retrying after an error"},
-		hides:  []string{"correct-horse"},
+		says: []string{
+			"cannot reach its application", "dial tcp db.default.svc as [redacted] ([redacted])",
+			"hit an error during the install", "keeps retrying after an error",
+		},
+		hides: []string{"correct-horse"},
 	},
 	{
 		name: "rolls its pods only once they are healthy", schema: "podLabels: MAP",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			pods := union(p.spec("podLabels"), identity)
 			if stored := p.stored(p.deployment(identity)); stored != nil {
 				pods = read(stored, "spec.template.metadata.labels")
@@ -163,41 +177,46 @@ var hardCases = []operatorCase{
 			p.apply(with(p.deployment(pods), "metadata.labels", p.labels()))
 			p.check(errors.New("the first member has not joined"))
 		},
-		silent: []string{"stale-field", "sticky-field"}, says: []string{"Deployment web: an update did not reach it"},
+		silent: []string{"stale-field", "sticky-field"}, says: []string{"Deployment web: an update did not reach this object"},
 	},
 	{
 		name: "replaces its own pods only once its database answers",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			p.apply(with(p.configMap("settings", nil), "metadata.labels", p.labels()))
-			p.createOnly(with(p.child("v1", "Pod", "member", fields{"spec": fields{"containers": []any{fields{"name": "db", "image": "none"}}}}), "metadata.labels", p.labels()))
+			p.createOnly(with(
+				p.child("v1", "Pod", "member", fields{"spec": fields{"containers": []any{fields{"name": "db", "image": "none"}}}}),
+				"metadata.labels", p.labels(),
+			))
 			p.check(fmt.Errorf("dial tcp db.%s.svc: connection refused", p.GetNamespace()))
 		},
-		silent: []string{"stale-field", "sticky-field"}, says: []string{"Pod member: an update did not reach it"},
+		silent: []string{"stale-field", "sticky-field"}, says: []string{"Pod member: an update did not reach this object"},
 	},
 	{
 		name: "takes updates only once its database answers, and logs its address",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			address := "db://admin:battery-staple@db." + p.GetNamespace() + ".svc"
 			p.createOnly(with(p.child("v1", "Secret", "login", fields{"stringData": set{"url": address}}), "metadata.labels", p.labels()))
 			p.check(fmt.Errorf("%s: connection refused", address))
 		},
-		says: []string{"no update reached any child", "Compared 0 updates", "that error: [redacted]: connection refused"}, noPass: "no update could be tried",
-		hides: []string{"battery-staple"},
+		says:   []string{"no update reached any child", "Compared 0 updates", "that error: [redacted]: connection refused"},
+		noPass: "no update could be tried",
+		hides:  []string{"battery-staple"},
 	},
 	{
 		name: "keeps old revisions of a child",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			p.apply(p.configMap(fmt.Sprint("config-", p.GetGeneration()), set{"labels": fmt.Sprint(p.spec("labels"))}))
 		},
 		schema: "labels: MAP",
 		want:   []string{"note stale-field ConfigMap config-1 data.labels", "note sticky-field ConfigMap config-1 data.labels"},
-		says:   []string{"ConfigMap config-2 has taken its place"},
+		says:   []string{"ConfigMap config-2 has replaced this object"},
 	},
 	{
-		name:   "has maps under open names and where there is no schema",
-		schema: "pools: {type: object, additionalProperties: {type: object, properties: {labels: MAP}}}, raw: {type: object, x-kubernetes-preserve-unknown-fields: true}",
+		name: "has maps under open names and where there is no schema",
+		schema: "pools: {type: object, additionalProperties: {type: object, properties: {labels: MAP}}}, " +
+			"raw: {type: object, x-kubernetes-preserve-unknown-fields: true}",
 		sample: "pools: {main: {}}, raw: {pod: {labels: {a: b}}}",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			p.apply(with(p.configMap("config", nil), "metadata.labels", union(p.spec("pools.main.labels"), p.spec("raw.pod.labels"))))
 		},
 		says: []string{"spec.pools.main.labels yes yes yes yes", "spec.raw.pod.labels yes yes yes yes", "the sample sets in it spec.raw -"},
@@ -205,7 +224,7 @@ var hardCases = []operatorCase{
 	{
 		name:   "hangs for good on one map",
 		schema: "labels: MAP, route: {type: object, properties: {labels: MAP}}",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			if len(p.spec("route.labels")) > 0 {
 				time.Sleep(time.Hour)
 			}
@@ -217,7 +236,7 @@ var hardCases = []operatorCase{
 	{
 		name:       "leaves one of the samples alone",
 		companions: "{apiVersion: UNIQUE.example.com/v1, kind: Widget, metadata: {name: passive}}",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			if p.GetName() != "passive" {
 				p.apply(with(p.configMap("config", nil), "metadata.labels", p.labels()))
 			}
@@ -228,19 +247,20 @@ var hardCases = []operatorCase{
 	{
 		name:       "has CRDs and no workload",
 		noWorkload: true,
-		reconcile:  func(p *pass) { p.apply(with(p.configMap("config", nil), "metadata.labels", p.labels())) },
+		reconcile:  func(p *reconciliation) { p.apply(with(p.configMap("config", nil), "metadata.labels", p.labels())) },
 		silent:     []string{"stale-field"},
 		says:       []string{"forbidden-request: RBAC was not checked"},
 	},
 	{
 		name:      "makes nothing",
 		verbs:     "get",
-		reconcile: func(p *pass) { p.createOnly(p.configMap("config", nil)) },
-		err:       "created nothing for Widget one within 15s, so there is nothing to check\n  the controller's request to create configmaps (v1) got 403",
+		reconcile: func(p *reconciliation) { p.createOnly(p.configMap("config", nil)) },
+		err: "created nothing for Widget one within 15s, so there is nothing to check\n  " +
+			"the controller's request to create configmaps (v1) got 403",
 	},
 	{
 		name:      "exits on the plain sample",
-		reconcile: func(*pass) { os.Exit(4) },
+		reconcile: func(*reconciliation) { os.Exit(4) },
 		err:       "ended with exit status 4 once Widget one was created",
 	},
 	{

@@ -19,19 +19,22 @@ func TestWhatCannotBeInstalledIsSaid(t *testing.T) {
 	installation := apply(t, uniqueName(), `
 {apiVersion: monitoring.example.com/v1, kind: Monitor, metadata: {name: metrics}}
 ---
-{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: UNIQUE}, webhooks: [{name: far.example.com, clientConfig: {url: "https://far.example"}}]}
+{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: UNIQUE},
+  webhooks: [{name: far.example.com, clientConfig: {url: "https://far.example"}}]}
 `)
 	must(installation.ConnectWebhooks(t.Context(), box.DialService))
 	if len(installation.NotChecked) != 2 {
 		t.Fatalf("got the gaps %+v, want two", installation.NotChecked)
 	}
 	wantContains(t, "the first gap", installation.NotChecked[0].Reason, "Monitor metrics", "no CRD", "--install")
-	wantContains(t, "the second gap", installation.NotChecked[1].Reason, "MutatingWebhookConfiguration", "without its webhook far.example.com: no command runs behind it")
+	wantContains(t, "the second gap", installation.NotChecked[1].Reason,
+		"MutatingWebhookConfiguration", "without its webhook far.example.com: no command runs behind it")
 }
 
 func TestRefusedManifestIsNamed(t *testing.T) {
 	t.Parallel()
-	_, err := install.Apply(t.Context(), box.Config(), manifests(t, uniqueName(), "# a comment\n"+`{apiVersion: v1, kind: Service, metadata: {name: web, namespace: UNIQUE}}`))
+	_, err := install.Apply(t.Context(), box.Config(),
+		manifests(t, uniqueName(), "# a comment\n"+`{apiVersion: v1, kind: Service, metadata: {name: web, namespace: UNIQUE}}`))
 	if err == nil {
 		t.Fatal("a Service with no ports was installed")
 	}
@@ -41,8 +44,10 @@ func TestRefusedManifestIsNamed(t *testing.T) {
 func TestFindSeat(t *testing.T) {
 	t.Parallel()
 	name := uniqueName()
-	twoContainers := strings.Replace(workload("Deployment", "sidecars", "replicas: 0"), "{name: main, image: none}", "{name: proxy, image: none}, {name: app, image: none, command: [/bin/app]}", 1)
-	homeless := strings.Replace(workload("Deployment", "homeless", ""), "spec: {containers", "spec: {serviceAccountName: absent, containers", 1)
+	twoContainers := strings.Replace(workload("Deployment", "sidecars", "replicas: 0"),
+		"{name: main, image: none}", "{name: proxy, image: none}, {name: app, image: none, command: [/bin/app]}", 1)
+	homeless := strings.Replace(workload("Deployment", "homeless", ""),
+		"spec: {containers", "spec: {serviceAccountName: absent, containers", 1)
 	installation := apply(t, name, widgetInstall(operatorCase{})+twoContainers+homeless)
 	widgets := []schema.GroupKind{{Group: name + ".example.com", Kind: "Widget"}}
 
@@ -56,7 +61,10 @@ func TestFindSeat(t *testing.T) {
 		{name: "by the program's name", hints: install.Hints{Workload: "sidecars", Program: "./out/app"}, container: "app"},
 		{name: "by name", hints: install.Hints{Workload: "sidecars/proxy", Program: "./out/app"}, container: "proxy"},
 		{name: "no workload stands out", err: "several workloads (operator, sidecars, homeless)"},
-		{name: "no container stands out", hints: install.Hints{Workload: "sidecars", Program: "other"}, err: "its containers are proxy, app"},
+		{
+			name: "no container stands out", hints: install.Hints{Workload: "sidecars", Program: "other"},
+			err: "its containers are proxy, app",
+		},
 		{name: "unknown workload", hints: install.Hints{Workload: "nope"}, err: "--workload nope"},
 		{name: "missing account", hints: install.Hints{Workload: "homeless"}, err: `"absent" not found`},
 	} {

@@ -31,7 +31,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/launch"
 )
 
-// launched is a command in the seat of an installation's workload.
+// launched is a command that runs in place of an installation's operator container.
 type launched struct {
 	*launch.Controller
 	seat     *install.OperatorContainer
@@ -63,7 +63,8 @@ func (l *launched) log() string {
 func self() string { return must(os.Executable()) }
 
 func tokenFor(t *testing.T, namespace string) string {
-	return must(client.CoreV1().ServiceAccounts(namespace).CreateToken(t.Context(), "default", &authenticationv1.TokenRequest{}, metav1.CreateOptions{})).Status.Token
+	accounts := client.CoreV1().ServiceAccounts(namespace)
+	return must(accounts.CreateToken(t.Context(), "default", &authenticationv1.TokenRequest{}, metav1.CreateOptions{})).Status.Token
 }
 
 // runInspector answers questions of the form KIND:ARGUMENT about its surroundings.
@@ -114,7 +115,8 @@ func inspect(kind, argument string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		review, err := kubernetes.NewForConfigOrDie(config).AuthenticationV1().SelfSubjectReviews().Create(context.Background(), &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
+		review, err := kubernetes.NewForConfigOrDie(config).AuthenticationV1().SelfSubjectReviews().Create(context.Background(),
+			&authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
 		return review.Status.UserInfo.Username, err
 	default:
 		return argument, nil
@@ -280,8 +282,10 @@ func TestCommandSeesLittleOfHomeAndChangesNothing(t *testing.T) {
 	for _, noOverlays := range []bool{false, true} {
 		top := t.TempDir()
 		files := []string{
-			"home/.netrc", "home/.config/gh/hosts.yml", "home/.cargo/credentials", "home/.cargo/bin/tool", "home/.cargo/lib/library", "home/python/module.py", "home/shown/file",
-			"home/project/.git/config", "home/project/source", "home/project/cache/source", "home/kept/file", "home/cover/file", "elsewhere/file",
+			"home/.netrc", "home/.config/gh/hosts.yml", "home/.cargo/credentials", "home/.cargo/bin/tool",
+			"home/.cargo/lib/library", "home/python/module.py", "home/shown/file",
+			"home/project/.git/config", "home/project/source", "home/project/cache/source",
+			"home/kept/file", "home/cover/file", "elsewhere/file",
 		}
 		for _, file := range files {
 			check(t, os.MkdirAll(filepath.Dir(filepath.Join(top, file)), 0o700))
@@ -295,19 +299,25 @@ func TestCommandSeesLittleOfHomeAndChangesNothing(t *testing.T) {
 		t.Setenv("GOCOVERDIR", home+"/cover")
 		thrownAway := map[bool]string{false: "done", true: "failed"}[noOverlays || !hasOverlays()]
 		want := map[string]string{
-			"read:" + home + "/.netrc": "failed", "read:" + home + "/.config/gh/hosts.yml": "failed", "read:" + home + "/.cargo/credentials": "failed",
-			"read:.git/config": "failed", "read:/proc/1/root" + home + "/.netrc": "failed", "unmount:" + home: "failed", "write:/proc/sys/kernel/domainname": "failed",
+			"read:" + home + "/.netrc": "failed", "read:" + home + "/.config/gh/hosts.yml": "failed",
+			"read:" + home + "/.cargo/credentials": "failed",
+			"read:.git/config":                     "failed", "read:/proc/1/root" + home + "/.netrc": "failed",
+			"unmount:" + home: "failed", "write:/proc/sys/kernel/domainname": "failed",
 
-			"read:" + home + "/.cargo/bin/tool": "real", "read:" + home + "/.cargo/lib/library": "real", "read:" + home + "/python/module.py": "real",
-			"read:" + home + "/shown/file": "real", "stat:" + home + "/link/source": "done",
+			"read:" + home + "/.cargo/bin/tool": "real", "read:" + home + "/.cargo/lib/library": "real",
+			"read:" + home + "/python/module.py": "real",
+			"read:" + home + "/shown/file":       "real", "stat:" + home + "/link/source": "done",
 
-			"write:source": thrownAway, "remove:cache": thrownAway, "write:" + top + "/elsewhere/file": thrownAway, "write:" + home + "/thesis": "done", "write:/dev/null": "done",
+			"write:source": thrownAway, "remove:cache": thrownAway, "write:" + top + "/elsewhere/file": thrownAway,
+			"write:" + home + "/thesis": "done", "write:/dev/null": "done",
 			"write:" + home + "/kept/new": "done", "write:" + home + "/cover/new": "done",
 		}
 		l := &launched{Controller: must(launch.New(launch.Options{
-			Command: append([]string{self(), "inspect"}, slices.Collect(maps.Keys(want))...), Dir: home + "/link", Isolation: launch.Namespaces,
+			Command: append([]string{self(), "inspect"}, slices.Collect(maps.Keys(want))...),
+			Dir:     home + "/link", Isolation: launch.Namespaces,
 			Shown: []string{home + "/shown"}, Writable: []string{home + "/kept"}, NoOverlays: noOverlays,
-			Cluster: box.Config(), Pod: seat.Pod, Container: seat.Container, User: seat.User(), Requests: &evidence.RequestLog{}, Secrets: &evidence.Secrets{},
+			Cluster: box.Config(), Pod: seat.Pod, Container: seat.Container, User: seat.User(),
+			Requests: &evidence.RequestLog{}, Secrets: &evidence.Secrets{},
 		}))}
 		t.Cleanup(l.Close)
 		if diff := cmp.Diff(want, l.answers(t)); diff != "" {
@@ -326,9 +336,12 @@ func TestCommandSeesLittleOfHomeAndChangesNothing(t *testing.T) {
 	}
 }
 
-// hasOverlays tries an overlay with another program, so that a fault of ours cannot pass for an old kernel.
+// hasOverlays tries an overlay with another program, so that a bug in daytwo is not mistaken for an old kernel.
 func hasOverlays() bool {
-	return exec.Command("unshare", "-Urm", "sh", "-c", "mount -t tmpfs none /tmp && cd /tmp && mkdir l u w && mount -t overlay none -o lowerdir=l,upperdir=u,workdir=w,userxattr l").Run() == nil
+	return exec.Command(
+		"unshare", "-Urm", "sh", "-c",
+		"mount -t tmpfs none /tmp && cd /tmp && mkdir l u w && mount -t overlay none -o lowerdir=l,upperdir=u,workdir=w,userxattr l",
+	).Run() == nil
 }
 
 // runLeader takes a lease that lasts an hour, as a new identity each time.
@@ -340,7 +353,9 @@ func runLeader(args []string) error {
 			LockConfig: resourcelock.ResourceLockConfig{Identity: time.Now().String()},
 		},
 		LeaseDuration: time.Hour, RenewDeadline: time.Minute, RetryPeriod: time.Second,
-		Callbacks: leaderelection.LeaderCallbacks{OnStartedLeading: func(context.Context) { fmt.Println("I lead") }, OnStoppedLeading: func() {}},
+		Callbacks: leaderelection.LeaderCallbacks{
+			OnStartedLeading: func(context.Context) { fmt.Println("I lead") }, OnStoppedLeading: func() {},
+		},
 	})
 	return nil
 }

@@ -77,7 +77,8 @@ func uniqueName() string { return fmt.Sprintf("case%03d", names.Add(1)) }
 func newNamespace(t *testing.T) string {
 	t.Helper()
 	name := uniqueName()
-	must(client.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{}))
+	must(client.CoreV1().Namespaces().Create(t.Context(),
+		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{}))
 	eventually(t, "the default service account", func() bool {
 		_, err := client.CoreV1().ServiceAccounts(name).Get(t.Context(), "default", metav1.GetOptions{})
 		return err == nil
@@ -103,7 +104,9 @@ func apply(t *testing.T, name, text string) *install.Installation {
 // eventually waits for what an asynchronous controller has to bring about.
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	err := wait.PollUntilContextTimeout(t.Context(), 20*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) { return holds(), nil })
+	err := wait.PollUntilContextTimeout(t.Context(), 20*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+		return holds(), nil
+	})
 	if err != nil {
 		t.Fatalf("waiting for %s: %v", what, err)
 	}

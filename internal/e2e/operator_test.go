@@ -25,34 +25,39 @@ import (
 	"k8s.io/client-go/util/workqueue"
 )
 
-// runOperator is a small, real controller for Widgets. What it does with one is
-// up to the case that it is started for.
+// runOperator is a small, real controller for Widgets. The test
+// case that it is started for supplies the reconcile function.
 func runOperator(args []string) error {
 	group, c := args[0], caseNamed(args[1])
 	config := must(rest.InClusterConfig())
 	config.QPS = -1
 	client := dynamic.NewForConfigOrDie(config)
 	if len(args) > 2 {
-		c.reconcile = map[string]func(*pass){"beside": c.beside, "previous": c.previous}[args[2]]
+		c.reconcile = map[string]func(*reconciliation){"beside": c.beside, "previous": c.previous}[args[2]]
 	}
 	namespace, _, _ := strings.Cut(group, ".")
 	if c.start != nil {
-		c.start(&pass{client: client, Unstructured: &unstructured.Unstructured{Object: fields{"metadata": fields{"namespace": namespace}}}})
+		c.start(&reconciliation{
+			client: client, Unstructured: &unstructured.Unstructured{Object: fields{"metadata": fields{"namespace": namespace}}},
+		})
 	}
 	var configMaps cache.Store
 	if c.cacheLabels != nil {
 		narrow := func(options *metav1.ListOptions) { options.LabelSelector = labels.Set(c.cacheLabels).String() }
-		informer := dynamicinformer.NewFilteredDynamicInformer(client, schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}, "", 0, nil, narrow).Informer()
+		informer := dynamicinformer.NewFilteredDynamicInformer(client,
+			schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}, "", 0, nil, narrow).Informer()
 		go informer.Run(nil)
 		cache.WaitForCacheSync(nil, informer.HasSynced)
 		configMaps = informer.GetStore()
 	}
 	widgets := schema.GroupVersionResource{Group: group, Version: "v1", Resource: "widgets"}
 	var narrow dynamicinformer.TweakListOptionsFunc
-	if c.builtIn { // the other cases' Services are not for it
-		widgets, narrow = schema.GroupVersionResource{Version: "v1", Resource: "services"}, func(o *metav1.ListOptions) { o.FieldSelector = "metadata.name=exposed" }
+	if c.builtIn { // the other cases' Services are not for this operator
+		widgets = schema.GroupVersionResource{Version: "v1", Resource: "services"}
+		narrow = func(o *metav1.ListOptions) { o.FieldSelector = "metadata.name=exposed" }
 	}
-	informer := dynamicinformer.NewFilteredDynamicInformer(client, widgets, map[bool]string{true: namespace}[c.ownNamespace], 0, nil, narrow).Informer()
+	informer := dynamicinformer.NewFilteredDynamicInformer(client, widgets,
+		map[bool]string{true: namespace}[c.ownNamespace], 0, nil, narrow).Informer()
 	queue := workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[string]())
 	enqueue := func(object any) { queue.Add(must(cache.MetaNamespaceKeyFunc(object))) }
 	must(informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
@@ -68,7 +73,9 @@ func runOperator(args []string) error {
 	for {
 		key, _ := queue.Get()
 		if object, exists, _ := informer.GetStore().GetByKey(key); exists {
-			if (&pass{client: client, cache: configMaps, Unstructured: object.(*unstructured.Unstructured).DeepCopy()}).run(c.reconcile) {
+			if (&reconciliation{
+				client: client, cache: configMaps, Unstructured: object.(*unstructured.Unstructured).DeepCopy(),
+			}).run(c.reconcile) {
 				queue.Forget(key)
 			} else {
 				queue.AddRateLimited(key)
@@ -81,22 +88,22 @@ func runOperator(args []string) error {
 	}
 }
 
-// pass is one reconciliation of one Widget. Its methods end it on an error.
-type pass struct {
+// reconciliation is one reconcile of one Widget. Its methods end the reconcile on an error.
+type reconciliation struct {
 	*unstructured.Unstructured
 	client dynamic.Interface
 	cache  cache.Store
 }
 
-type passError struct{ error }
+type reconcileError struct{ error }
 
 // run logs in the way that controller-runtime does.
-func (p *pass) run(reconcile func(*pass)) (succeeded bool) {
+func (p *reconciliation) run(reconcile func(*reconciliation)) (succeeded bool) {
 	defer func() {
 		switch problem := recover().(type) {
 		case nil:
 			succeeded = true
-		case passError:
+		case reconcileError:
 			fmt.Printf("ERROR\tReconciler error\t{\"namespace\": %q, \"error\": %q}\n", p.GetNamespace(), problem.Error())
 		default:
 			const line = "ERROR\tObserved a panic\t{\"namespace\": %q, \"panic\": %q, \"stacktrace\": %q}\n"
@@ -107,9 +114,9 @@ func (p *pass) run(reconcile func(*pass)) (succeeded bool) {
 	return
 }
 
-func (p *pass) check(err error) {
+func (p *reconciliation) check(err error) {
 	if err != nil {
-		panic(passError{err})
+		panic(reconcileError{err})
 	}
 }
 
@@ -129,33 +136,35 @@ func union(sets ...set) set {
 
 var identity = set{"app": "widget"}
 
-func (p *pass) labels() set { return union(p.GetLabels(), identity) }
+func (p *reconciliation) labels() set { return union(p.GetLabels(), identity) }
 
-func (p *pass) spec(path string) set {
+func (p *reconciliation) spec(path string) set {
 	entries, _, _ := unstructured.NestedStringMap(p.Object, strings.Split("spec."+path, ".")...)
 	return union(entries)
 }
 
-func (p *pass) age() time.Duration { return time.Since(p.GetCreationTimestamp().Time) }
+func (p *reconciliation) age() time.Duration { return time.Since(p.GetCreationTimestamp().Time) }
 
-func (p *pass) child(apiVersion, kind, name string, content fields) object {
+func (p *reconciliation) child(apiVersion, kind, name string, content fields) object {
 	child := &unstructured.Unstructured{}
 	content["apiVersion"], content["kind"] = apiVersion, kind
 	p.check(child.UnmarshalJSON(must(json.Marshal(content))))
 	child.SetName(name)
-	child.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: p.GetAPIVersion(), Kind: p.GetKind(), Name: p.GetName(), UID: p.GetUID()}})
+	child.SetOwnerReferences([]metav1.OwnerReference{
+		{APIVersion: p.GetAPIVersion(), Kind: p.GetKind(), Name: p.GetName(), UID: p.GetUID()},
+	})
 	return child
 }
 
-func (p *pass) service(selector set) object {
+func (p *reconciliation) service(selector set) object {
 	return p.child("v1", "Service", "web", fields{"spec": fields{"selector": selector, "ports": []fields{{"port": 80}}}})
 }
 
-func (p *pass) configMap(name string, data set) object {
+func (p *reconciliation) configMap(name string, data set) object {
 	return p.child("v1", "ConfigMap", name, fields{"data": data})
 }
 
-func (p *pass) workload(kind string, selector, podLabels set) object {
+func (p *reconciliation) workload(kind string, selector, podLabels set) object {
 	return p.child("apps/v1", kind, "web", fields{"spec": fields{
 		"replicas": 2,
 		"selector": fields{"matchLabels": selector},
@@ -166,7 +175,9 @@ func (p *pass) workload(kind string, selector, podLabels set) object {
 	}})
 }
 
-func (p *pass) deployment(podLabels set) object { return p.workload("Deployment", identity, podLabels) }
+func (p *reconciliation) deployment(podLabels set) object {
+	return p.workload("Deployment", identity, podLabels)
+}
 
 func with(o object, path string, value any) object {
 	var plain any
@@ -184,13 +195,13 @@ func read(o object, path string) set {
 	return union(entries)
 }
 
-func (p *pass) objects(like object) dynamic.ResourceInterface {
+func (p *reconciliation) objects(like object) dynamic.ResourceInterface {
 	resource, _ := meta.UnsafeGuessKindToResource(like.GroupVersionKind())
 	return p.client.Resource(resource).Namespace(cmp.Or(like.GetNamespace(), p.GetNamespace()))
 }
 
 // stored returns the object as it is now, or nil.
-func (p *pass) stored(like object) object {
+func (p *reconciliation) stored(like object) object {
 	o, err := p.objects(like).Get(context.Background(), like.GetName(), get)
 	if apierrors.IsNotFound(err) {
 		return nil
@@ -199,31 +210,31 @@ func (p *pass) stored(like object) object {
 	return o
 }
 
-// cached is stored, for a ConfigMap in a cache that selects on labels.
-func (p *pass) cached(like object) object {
+// cached is like stored, but reads a ConfigMap from a cache that selects on labels.
+func (p *reconciliation) cached(like object) object {
 	o, _, _ := p.cache.GetByKey(p.GetNamespace() + "/" + like.GetName())
 	found, _ := o.(object)
 	return found
 }
 
-func (p *pass) tryApply(o object) error {
+func (p *reconciliation) tryApply(o object) error {
 	_, err := p.objects(o).Apply(context.Background(), o.GetName(), o, metav1.ApplyOptions{FieldManager: "widgets", Force: true})
 	return err
 }
 
-func (p *pass) apply(objects ...object) {
+func (p *reconciliation) apply(objects ...object) {
 	for _, o := range objects {
 		p.check(p.tryApply(o))
 	}
 }
 
-func (p *pass) createOnly(o object) {
+func (p *reconciliation) createOnly(o object) {
 	if _, err := p.objects(o).Create(context.Background(), o, metav1.CreateOptions{}); !apierrors.IsAlreadyExists(err) {
 		p.check(err)
 	}
 }
 
-func (p *pass) remove(o object) {
+func (p *reconciliation) remove(o object) {
 	if err := p.objects(o).Delete(context.Background(), o.GetName(), metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
 		p.check(err)
 	}

@@ -17,7 +17,7 @@ import (
 )
 
 // inOwnNamespace moves a child to the operator's namespace, where it can have no owner reference.
-func (p *pass) inOwnNamespace(name string, o object) object {
+func (p *reconciliation) inOwnNamespace(name string, o object) object {
 	namespace, _, _ := strings.Cut(p.GetAPIVersion(), ".")
 	o.SetNamespace(namespace)
 	o.SetName(name)
@@ -31,24 +31,30 @@ var createdOnce = []string{"error stale-field ConfigMap one metadata.labels", "w
 var placementCases = []operatorCase{
 	{
 		name: "has a cluster-scoped kind", clusterScoped: true, only: []evidence.Scenario{"restarts", "neighbours"},
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			p.createOnly(p.inOwnNamespace(p.GetName(), p.settings(p.GetLabels())))
-			p.apply(p.inOwnNamespace(p.GetName(), p.workload("Deployment", p.instance(), p.instance())), p.inOwnNamespace(p.GetName(), p.service(p.instance())))
+			p.apply(p.inOwnNamespace(p.GetName(), p.workload("Deployment", p.instance(), p.instance())),
+				p.inOwnNamespace(p.GetName(), p.service(p.instance())))
 		},
 		want: createdOnce, silent: []string{"instance-leak", "dangling-selector", "selector-overlap", "unrepaired-drift"},
 	},
 	{
 		name: "watches its own namespace only", ownNamespace: true,
-		reconcile: func(p *pass) {
-			p.apply(p.inOwnNamespace("shared", p.configMap("", nil)), p.named(p.workload("Deployment", p.instance(), union(p.GetLabels(), p.instance()))), p.named(p.service(union(p.GetLabels(), p.instance()))))
+		reconcile: func(p *reconciliation) {
+			p.apply(
+				p.inOwnNamespace("shared", p.configMap("", nil)),
+				p.named(p.workload("Deployment", p.instance(), union(p.GetLabels(), p.instance()))),
+				p.named(p.service(union(p.GetLabels(), p.instance()))),
+			)
 		},
 		want: []string{"error selector-outage Service one spec.selector", "warning volatile-selector Service one spec.selector"},
 		says: []string{"2 endpoints became 0", "belongs to no single instance"}, silent: []string{"stale-field"},
 	},
 	{
 		name: "makes a child in another namespace",
-		reconcile: func(p *pass) {
-			p.createOnly(p.inOwnNamespace(digest(p.GetUID()), with(p.settings(p.GetLabels()), "metadata.annotations", set{"for": p.GetNamespace()})))
+		reconcile: func(p *reconciliation) {
+			p.createOnly(p.inOwnNamespace(digest(p.GetUID()),
+				with(p.settings(p.GetLabels()), "metadata.annotations", set{"for": p.GetNamespace()})))
 			p.apply(p.inOwnNamespace("shared", p.configMap("", nil)))
 		},
 		want: []string{"error stale-field ConfigMap * metadata.labels", "warning sticky-field ConfigMap * metadata.labels"},
@@ -56,11 +62,13 @@ var placementCases = []operatorCase{
 	},
 	{
 		name: "asks for a kind that is not there",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			p.apply(with(p.configMap("config", nil), "metadata.labels", p.labels()))
 			p.check(errNoMonitors)
 		},
-		says: []string{"the controller asks for ServiceMonitor in monitoring.coreos.com/v1, which no CRD serves; add that CRD's file with --install"},
+		says: []string{
+			"the controller asks for ServiceMonitor in monitoring.coreos.com/v1, which no CRD serves; add that CRD's file with --install",
+		},
 	},
 }
 
@@ -68,29 +76,30 @@ var placementCases = []operatorCase{
 var loneCases = []operatorCase{
 	{
 		name: "serves one name only", clusterScoped: true, fields: []string{"metadata.labels"},
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			if p.GetName() == "one" {
 				p.createOnly(p.inOwnNamespace("one", p.settings(p.GetLabels())))
 			}
 		},
-		want: createdOnce, says: []string{"instance-leak: no two instances were there at one time"}, startTimeout: 3 * time.Second,
+		want: createdOnce, says: []string{"instance-leak: no two instances existed at the same time"}, startTimeout: 3 * time.Second,
 	},
 	{
-		name: "takes a fixed node port", schema: "extraLabels: MAP", fields: []string{"spec.extraLabels"}, only: []evidence.Scenario{"restarts", "neighbours"},
-		reconcile: func(p *pass) {
+		name: "takes a fixed node port", schema: "extraLabels: MAP",
+		fields: []string{"spec.extraLabels"}, only: []evidence.Scenario{"restarts", "neighbours"},
+		reconcile: func(p *reconciliation) {
 			p.apply(p.settings(nil), p.onNodePort())
 		},
 		silent: []string{"stale-field", "sticky-field", "unrepaired-drift", "hot-loop"},
 	},
 	{
 		name: "keeps to what it read at its start", fields: []string{"metadata.labels"}, only: []evidence.Scenario{"restarts"},
-		start: func(p *pass) {
+		start: func(p *reconciliation) {
 			widgets := schema.GroupVersionResource{Group: p.GetNamespace() + ".example.com", Version: "v1", Resource: "widgets"}
 			for _, widget := range must(p.client.Resource(widgets).List(context.Background(), metav1.ListOptions{})).Items {
 				labelsAtStart[widget.GetUID()] = union(widget.GetLabels())
 			}
 		},
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			if old, isOld := labelsAtStart[p.GetUID()]; isOld {
 				p.SetLabels(old)
 			}
@@ -102,7 +111,7 @@ var loneCases = []operatorCase{
 
 var labelsAtStart = map[types.UID]set{}
 
-func (p *pass) onNodePort() object {
+func (p *reconciliation) onNodePort() object {
 	return with(with(p.service(nil), "spec.type", "NodePort"), "spec.ports", []fields{{"port": 80, "nodePort": 30080}})
 }
 
@@ -121,4 +130,6 @@ func TestInstancesThatRunOneAtATime(t *testing.T) {
 	}
 }
 
-var errNoMonitors = &meta.NoKindMatchError{GroupKind: schema.GroupKind{Group: "monitoring.coreos.com", Kind: "ServiceMonitor"}, SearchedVersions: []string{"v1"}}
+var errNoMonitors = &meta.NoKindMatchError{
+	GroupKind: schema.GroupKind{Group: "monitoring.coreos.com", Kind: "ServiceMonitor"}, SearchedVersions: []string{"v1"},
+}

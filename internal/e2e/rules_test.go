@@ -17,33 +17,40 @@ import (
 // sharedLabels is the map that the leaking operator forgets to copy.
 var sharedLabels = set{"app": "widget"}
 
-// ruleCases has, for each rule, an operator with the fault and one that only looks so.
+// ruleCases has, for each rule, an operator with the fault and an operator that only seems to have the fault.
 var ruleCases = []operatorCase{
 	{
 		name:   "child is only ever created",
 		schema: "serviceAnnotations: MAP",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			p.apply(p.deployment(identity))
 			p.createOnly(with(p.service(identity), "metadata.annotations", p.spec("serviceAnnotations")))
 		},
 		want: []string{"error stale-field Service web metadata.annotations", "warning sticky-field Service web metadata.annotations"},
-		says: []string{"then added example.com/probe", "metadata.annotations does not have", "a restart of the controller", "yes NO NO NO Service web metadata.annotations"},
+		says: []string{
+			"then added example.com/probe", "metadata.annotations does not have",
+			"a restart of the controller", "yes NO NO NO Service web metadata.annotations",
+		},
 	},
 	{
 		name:   "one field's update carries another's",
 		schema: "nodeSelector: MAP, podAnnotations: MAP",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			wanted := p.deployment(identity)
-			if stored := p.stored(wanted); stored == nil || !maps.Equal(read(stored, "spec.template.spec.nodeSelector"), p.spec("nodeSelector")) {
+			if stored := p.stored(wanted); stored == nil ||
+				!maps.Equal(read(stored, "spec.template.spec.nodeSelector"), p.spec("nodeSelector")) {
 				p.apply(wanted)
 			}
 		},
-		want: []string{"error stale-field Deployment web spec.template.metadata.annotations", "warning sticky-field Deployment web spec.template.metadata.annotations"},
+		want: []string{
+			"error stale-field Deployment web spec.template.metadata.annotations",
+			"warning sticky-field Deployment web spec.template.metadata.annotations",
+		},
 	},
 	{
 		name:   "value goes stale inside a Secret",
 		schema: "extraLabels: MAP",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			file := base64.StdEncoding.EncodeToString(fmt.Appendf(nil, "password=hunter2-of-the-operator labels=%v", p.spec("extraLabels")))
 			p.createOnly(p.child("v1", "Secret", "config", fields{"data": set{"app.conf": file}}))
 		},
@@ -53,7 +60,7 @@ var ruleCases = []operatorCase{
 	{
 		name:   "claim template is left alone",
 		schema: "claimLabels: MAP",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			p.createOnly(with(p.workload("StatefulSet", identity, identity), "spec.volumeClaimTemplates", []fields{{
 				"metadata": fields{"name": "data", "labels": p.spec("claimLabels")},
 				"spec":     fields{"accessModes": []string{"ReadWriteOnce"}, "resources": fields{"requests": set{"storage": "1Gi"}}},
@@ -68,7 +75,7 @@ var ruleCases = []operatorCase{
 	},
 	{
 		name: "annotations are merged into the old ones",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			wanted, annotations := p.configMap("config", nil), p.GetAnnotations()
 			if stored := p.stored(wanted); stored != nil {
 				annotations = union(stored.GetAnnotations(), annotations)
@@ -80,7 +87,7 @@ var ruleCases = []operatorCase{
 	},
 	{
 		name: "old value is kept as a record",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			wanted := with(p.configMap("config", nil), "metadata.labels", p.labels())
 			if stored := p.stored(wanted); stored != nil && maps.Equal(stored.GetLabels(), p.labels()) {
 				return
@@ -94,7 +101,7 @@ var ruleCases = []operatorCase{
 	{
 		name:   "optional child is settled at the first pass",
 		schema: "routeLabels: MAP",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			main := p.configMap("main", nil)
 			route := with(p.configMap("route", nil), "metadata.labels", p.spec("routeLabels"))
 			if len(p.spec("routeLabels")) > 0 && (p.stored(main) == nil || p.stored(route) != nil) {
@@ -108,7 +115,7 @@ var ruleCases = []operatorCase{
 	{
 		name:   "optional child is never deleted",
 		schema: "routeLabels: MAP",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			p.apply(p.configMap("main", nil))
 			if len(p.spec("routeLabels")) > 0 {
 				p.apply(p.configMap("route", nil))
@@ -120,7 +127,7 @@ var ruleCases = []operatorCase{
 	{
 		name:   "optional child comes and goes, and an update leaves a backup",
 		schema: "routeLabels: MAP",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			p.apply(p.configMap("main", nil))
 			if route := with(p.configMap("route", nil), "metadata.labels", p.spec("routeLabels")); len(p.spec("routeLabels")) > 0 {
 				p.apply(route)
@@ -136,7 +143,7 @@ var ruleCases = []operatorCase{
 	{
 		name:             "metadata changes are filtered out",
 		generationFilter: true,
-		reconcile:        func(p *pass) { p.apply(with(p.configMap("config", nil), "metadata.labels", p.labels())) },
+		reconcile:        func(p *reconciliation) { p.apply(with(p.configMap("config", nil), "metadata.labels", p.labels())) },
 		want:             []string{"warning late-update ConfigMap config metadata.labels"},
 		silent:           []string{"stale-field", "sticky-field"},
 		says:             []string{"yes LATE LATE LATE ConfigMap config"},
@@ -145,12 +152,12 @@ var ruleCases = []operatorCase{
 		name:             "metadata changes wait for a timer",
 		generationFilter: true,
 		period:           2500 * time.Millisecond,
-		reconcile:        func(p *pass) { p.apply(with(p.configMap("config", nil), "metadata.labels", p.labels())) },
+		reconcile:        func(p *reconciliation) { p.apply(with(p.configMap("config", nil), "metadata.labels", p.labels())) },
 		silent:           []string{"late-update"},
 	},
 	{
 		name: "default labels are shared between instances",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			maps.Copy(sharedLabels, p.GetLabels())
 			p.apply(with(p.configMap("config", nil), "metadata.annotations", sharedLabels))
 		},
@@ -158,13 +165,13 @@ var ruleCases = []operatorCase{
 	},
 	{
 		name:      "owner's labels reach the selector and never the pods",
-		reconcile: func(p *pass) { p.apply(p.deployment(identity), p.service(p.labels())) },
+		reconcile: func(p *reconciliation) { p.apply(p.deployment(identity), p.service(p.labels())) },
 		want:      []string{"error dangling-selector Service web spec.selector", "warning volatile-selector Service web spec.selector"},
 		says:      []string{"selects no pod, even on a fresh install", "the pod template of Deployment web does not have"},
 	},
 	{
 		name: "selector is wrong from the start",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			versioned := union(identity, set{"app.kubernetes.io/version": "1"})
 			p.apply(p.workload("Deployment", versioned, versioned), p.service(set{"app": "gadget"}))
 		},
@@ -175,22 +182,28 @@ var ruleCases = []operatorCase{
 	{
 		name:   "selectors miss for good reasons",
 		schema: "podSelector: MAP",
-		reconcile: func(p *pass) {
-			leader, users, first := p.service(union(identity, set{"role": "leader"})), p.service(union(identity, p.spec("podSelector"))), p.service(set{"statefulset.kubernetes.io/pod-name": "web-7"})
-			p.apply(p.workload("StatefulSet", identity, p.labels()), with(leader, "metadata.name", "leader"), with(first, "metadata.name", "pod"), users)
+		reconcile: func(p *reconciliation) {
+			leader := p.service(union(identity, set{"role": "leader"}))
+			users := p.service(union(identity, p.spec("podSelector")))
+			first := p.service(set{"statefulset.kubernetes.io/pod-name": "web-7"})
+			p.apply(p.workload("StatefulSet", identity, p.labels()),
+				with(leader, "metadata.name", "leader"), with(first, "metadata.name", "pod"), users)
 		},
 		silent: []string{"dangling-selector", "volatile-selector", "selector-outage"},
-		says:   []string{"Service leader selects nothing on a plain install, but no pod is created with the label role"},
+		says:   []string{"Service leader selects nothing on a fresh install, but no pod is created with the label role"},
 	},
 	{
 		name: "selectors move before the pods",
-		reconcile: func(p *pass) {
-			budget := p.child("policy/v1", "PodDisruptionBudget", "web", fields{"spec": fields{"maxUnavailable": 1, "selector": fields{"matchLabels": p.labels()}}})
+		reconcile: func(p *reconciliation) {
+			budget := p.child("policy/v1", "PodDisruptionBudget", "web", fields{
+				"spec": fields{"maxUnavailable": 1, "selector": fields{"matchLabels": p.labels()}},
+			})
 			p.apply(p.deployment(p.labels()), p.service(p.labels()), budget)
 		},
 		want: []string{
 			"error selector-outage Service web spec.selector", "warning volatile-selector Service web spec.selector",
-			"error selector-outage PodDisruptionBudget web spec.selector", "warning volatile-selector PodDisruptionBudget web spec.selector",
+			"error selector-outage PodDisruptionBudget web spec.selector",
+			"warning volatile-selector PodDisruptionBudget web spec.selector",
 		},
 		silent: []string{"dangling-selector"},
 		says:   []string{"2 endpoints became 0", "until the first new pod is ready"},
@@ -198,7 +211,7 @@ var ruleCases = []operatorCase{
 	{
 		name:   "selector moves once the pods have rolled",
 		period: 300 * time.Millisecond,
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			p.apply(p.deployment(p.labels()))
 			selector, stored := identity, p.stored(p.deployment(nil))
 			number := func(field string) int64 {
@@ -215,7 +228,7 @@ var ruleCases = []operatorCase{
 	},
 	{
 		name:      "owner's labels go into a workload's selector",
-		reconcile: func(p *pass) { p.apply(p.workload("Deployment", p.labels(), p.labels())) },
+		reconcile: func(p *reconciliation) { p.apply(p.workload("Deployment", p.labels(), p.labels())) },
 		want: []string{
 			"error immutable-change Deployment web spec.selector", "warning volatile-selector Deployment web spec.selector",
 			"error stale-field Deployment web spec.template.metadata.labels", "note stale-field Deployment web spec.selector.matchLabels",
@@ -225,7 +238,7 @@ var ruleCases = []operatorCase{
 	},
 	{
 		name: "workload is replaced when its selector changes",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			wanted := p.workload("Deployment", p.labels(), p.labels())
 			if err := p.tryApply(wanted); apierrors.IsInvalid(err) {
 				p.remove(wanted)
@@ -239,7 +252,7 @@ var ruleCases = []operatorCase{
 		name:   "schema says that the field is fixed",
 		schema: "fixed: {type: object, properties: {labels: MAP}, x-kubernetes-validations: [{rule: self == oldSelf, message: is fixed}]}",
 		sample: "fixed: {}",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			p.createOnly(with(p.configMap("config", nil), "metadata.labels", p.spec("fixed.labels")))
 		},
 		noPass: "no update could be tried",
@@ -248,7 +261,7 @@ var ruleCases = []operatorCase{
 	{
 		name:  "role allows no update",
 		verbs: "get, create",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			wanted := with(p.configMap("config", nil), "metadata.labels", p.labels())
 			if stored := p.stored(wanted); stored == nil {
 				p.createOnly(wanted)
@@ -265,7 +278,7 @@ var ruleCases = []operatorCase{
 	{
 		name:   "role does not allow an optional child",
 		schema: "quota: {type: object, properties: {labels: MAP}}",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			p.apply(p.configMap("config", nil))
 			if len(p.spec("quota.labels")) > 0 {
 				p.createOnly(p.child("v1", "ResourceQuota", "limits", fields{}))
@@ -276,7 +289,7 @@ var ruleCases = []operatorCase{
 	},
 	{
 		name: "a refused request does not matter",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			_, _ = p.objects(p.child("v1", "ResourceQuota", "optional", fields{})).Get(context.Background(), "optional", get)
 			p.apply(with(p.configMap("config", nil), "metadata.labels", p.labels()))
 		},
@@ -286,7 +299,7 @@ var ruleCases = []operatorCase{
 	{
 		name:   "exits when a map is emptied",
 		schema: "extraLabels: MAP, otherLabels: MAP",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			wanted := with(p.configMap("config", nil), "metadata.labels", p.spec("extraLabels"))
 			if stored := p.stored(wanted); stored != nil && len(stored.GetLabels()) > len(wanted.GetLabels()) {
 				fmt.Println("fatal: the labels are gone")
@@ -301,7 +314,7 @@ var ruleCases = []operatorCase{
 	{
 		name:   "panics on a write to a nil map",
 		schema: "extraLabels: MAP, storage: {type: object, properties: {labels: MAP}}",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			wanted := p.configMap("config", nil)
 			for key, value := range p.spec("storage.labels") {
 				wanted.GetLabels()[key] = value
@@ -314,7 +327,7 @@ var ruleCases = []operatorCase{
 	},
 	{
 		name: "panics on an update, and carries on",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			wanted := with(p.configMap("config", nil), "metadata.labels", p.labels())
 			if stored := p.stored(wanted); stored != nil && len(stored.GetLabels()) < len(p.labels()) {
 				panic("more labels than before")
@@ -326,7 +339,7 @@ var ruleCases = []operatorCase{
 	},
 	{
 		name: "panics on an update, and does not say over what",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			wanted := with(p.configMap("config", nil), "metadata.annotations", union(p.GetAnnotations()))
 			if stored := p.stored(wanted); stored != nil && len(stored.GetAnnotations()) > len(p.GetAnnotations()) {
 				fmt.Println("E1225 runtime.go:1] Observed a panic: fewer annotations than before")
@@ -339,7 +352,7 @@ var ruleCases = []operatorCase{
 	},
 	{
 		name: "panics on every install, after its work",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			p.apply(with(p.configMap("config", nil), "metadata.labels", p.labels()))
 			panic("no database")
 		},

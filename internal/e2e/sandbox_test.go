@@ -49,7 +49,8 @@ func TestKubeconfigReachesAServerWithARealVersion(t *testing.T) {
 		t.Errorf("the server is %s, not on loopback", config.Host)
 	}
 	info := must(kubernetes.NewForConfigOrDie(config).Discovery().ServerVersion())
-	if parsed, err := version.ParseSemantic(info.GitVersion); err != nil || parsed.Major() != 1 || fmt.Sprint(parsed.Minor()) != info.Minor {
+	if parsed, err := version.ParseSemantic(info.GitVersion); err != nil ||
+		parsed.Major() != 1 || fmt.Sprint(parsed.Minor()) != info.Minor {
 		t.Errorf("version %q of minor %s: %v", info.GitVersion, info.Minor, err)
 	}
 }
@@ -65,9 +66,11 @@ func TestDeploymentGetsEndpointsAndABudget(t *testing.T) {
 	t.Parallel()
 	ns, ctx := newNamespace(t), t.Context()
 	apply(t, ns, workload("Deployment", "web", "replicas: 3")+`---
-{apiVersion: v1, kind: Service, metadata: {name: web, namespace: UNIQUE}, spec: {type: LoadBalancer, selector: {app: web}, ports: [{port: 80}]}}
+{apiVersion: v1, kind: Service, metadata: {name: web, namespace: UNIQUE},
+  spec: {type: LoadBalancer, selector: {app: web}, ports: [{port: 80}]}}
 ---
-{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web, namespace: UNIQUE}, spec: {maxUnavailable: 1, selector: {matchLabels: {app: web}}}}
+{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web, namespace: UNIQUE},
+  spec: {maxUnavailable: 1, selector: {matchLabels: {app: web}}}}
 `)
 	eventually(t, "three ready endpoints in a slice", func() bool {
 		ready := 0
@@ -94,7 +97,8 @@ func TestDeploymentGetsEndpointsAndABudget(t *testing.T) {
 	containersReady := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.ContainersReady && c.Status == corev1.ConditionTrue
 	})
-	if statuses := pod.Status.ContainerStatuses; !containersReady || len(statuses) != 1 || !statuses[0].Ready || statuses[0].State.Running == nil {
+	if statuses := pod.Status.ContainerStatuses; !containersReady ||
+		len(statuses) != 1 || !statuses[0].Ready || statuses[0].State.Running == nil {
 		t.Errorf("the pod's containers do not look ready: %+v", pod.Status)
 	}
 
@@ -128,7 +132,8 @@ func TestStatefulSetSpreadsOverZonesAndKeepsItsClaims(t *testing.T) {
 		}
 	}
 	eventually(t, "the claim to be bound", hasSize("1Gi"))
-	claim := must(claims.Patch(ctx, "data-db-0", types.MergePatchType, []byte(`{"spec":{"resources":{"requests":{"storage":"2Gi"}}}}`), metav1.PatchOptions{}))
+	claim := must(claims.Patch(ctx, "data-db-0", types.MergePatchType,
+		[]byte(`{"spec":{"resources":{"requests":{"storage":"2Gi"}}}}`), metav1.PatchOptions{}))
 	eventually(t, "the claim to grow", hasSize("2Gi"))
 
 	check(t, claims.Delete(ctx, claim.Name, metav1.DeleteOptions{}))
@@ -146,7 +151,8 @@ func TestJobsFinishAndDaemonsRunOnEveryNode(t *testing.T) {
 	t.Parallel()
 	ns, ctx := newNamespace(t), t.Context()
 	apply(t, ns, workload("DaemonSet", "agent", "")+`---
-{apiVersion: batch/v1, kind: Job, metadata: {name: once, namespace: UNIQUE}, spec: {completions: 2, template: {spec: {restartPolicy: Never, containers: [{name: main, image: none}]}}}}
+{apiVersion: batch/v1, kind: Job, metadata: {name: once, namespace: UNIQUE},
+  spec: {completions: 2, template: {spec: {restartPolicy: Never, containers: [{name: main, image: none}]}}}}
 `)
 	eventually(t, "the Job to complete", func() bool {
 		status := must(client.BatchV1().Jobs(ns).Get(ctx, "once", get)).Status
@@ -164,7 +170,9 @@ func TestNamespacesAreFurnishedAndRemoved(t *testing.T) {
 		published, err := client.CoreV1().ConfigMaps(ns).Get(ctx, "kube-root-ca.crt", get)
 		return err == nil && published.Data["ca.crt"] == string(box.Config().CAData)
 	})
-	eventually(t, "the view role to be aggregated", func() bool { return len(must(client.RbacV1().ClusterRoles().Get(ctx, "view", get)).Rules) > 0 })
+	eventually(t, "the view role to be aggregated", func() bool {
+		return len(must(client.RbacV1().ClusterRoles().Get(ctx, "view", get)).Rules) > 0
+	})
 	check(t, client.CoreV1().Namespaces().Delete(ctx, ns, metav1.DeleteOptions{}))
 	eventually(t, "the namespace to go", func() bool {
 		_, err := client.CoreV1().Namespaces().Get(ctx, ns, get)
@@ -238,7 +246,8 @@ webhooks:
 		SetHeader("Content-Type", "application/json").Body(must(hook.MarshalJSON())).Do(ctx).Error())
 	var err error
 	eventually(t, "the webhook to take effect", func() bool {
-		_, err = client.CoreV1().Secrets(ns).Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{GenerateName: "s-"}}, metav1.CreateOptions{})
+		_, err = client.CoreV1().Secrets(ns).Create(ctx,
+			&corev1.Secret{ObjectMeta: metav1.ObjectMeta{GenerateName: "s-"}}, metav1.CreateOptions{})
 		return err != nil
 	})
 	wantContains(t, "the error", err.Error(), "dials nothing")

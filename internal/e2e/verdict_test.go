@@ -27,7 +27,7 @@ spec:
 
 func withRestores(text string) string { return text + restoreCRD }
 
-func (p *pass) restore() object {
+func (p *reconciliation) restore() object {
 	return with(p.child(p.GetAPIVersion(), "Restore", "init", fields{}), "metadata.labels", p.spec("initFrom.labels"))
 }
 
@@ -41,7 +41,7 @@ func manyMaps(n int) string {
 }
 
 // allMaps joins the entries of the first maps of manyMaps.
-func (p *pass) allMaps(n int) set {
+func (p *reconciliation) allMaps(n int) set {
 	all := set{}
 	for i := range n {
 		maps.Copy(all, p.spec(fmt.Sprintf("m%02dLabels", i)))
@@ -55,21 +55,22 @@ var staleConfig = []string{"error stale-field ConfigMap config metadata.labels",
 var verdictCases = []operatorCase{
 	{
 		name: "never updates anything that a map reaches", schema: "note: {type: string}", sample: "note: hello",
-		reconcile: func(p *pass) { p.createOnly(p.values("config", []string{"note"})) },
+		reconcile: func(p *reconciliation) { p.createOnly(p.values("config", []string{"note"})) },
 		noPass:    "no update could be tried that affects a child",
 		says:      []string{"Compared 0 updates", "Tried 2 of 3 fields (66%)"},
 	},
 	{
 		name: "makes a StatefulSet that can create no pod",
-		reconcile: func(p *pass) {
-			p.apply(p.settings(p.labels()), with(p.workload("StatefulSet", identity, identity), "spec.template.spec.serviceAccountName", "missing"))
+		reconcile: func(p *reconciliation) {
+			p.apply(p.settings(p.labels()),
+				with(p.workload("StatefulSet", identity, identity), "spec.template.spec.serviceAccountName", "missing"))
 		},
 		noPass: "Kubernetes cannot create the pods of StatefulSet web", says: []string{`serviceaccount "missing" not found`},
 	},
 	{
 		name: "panics on an optional block that lacks a field", allFields: true, fields: []string{"spec.backup.target"},
 		schema: "backup: {type: object, properties: {enabled: {type: boolean}, target: {type: string}}}",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			if p.value("backup", "enabled") == true {
 				p.apply(p.configMap("backup", set{"target": p.value("backup", "target").(string)}))
 			}
@@ -79,9 +80,10 @@ var verdictCases = []operatorCase{
 		says: []string{`merged with {"spec":{"backup":{"enabled":true}}}`, "The controller panics at e2e/verdict_test.go:"},
 	},
 	{
-		name: "panics on a block whose map is empty", schema: "backup: {type: object, required: [size], properties: {size: {type: integer}, labels: MAP}}",
+		name:   "panics on a block whose map is empty",
+		schema: "backup: {type: object, required: [size], properties: {size: {type: integer}, labels: MAP}}",
 		fields: []string{"spec.backup.labels"},
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			p.apply(p.settings(p.spec("backup.labels")))
 			if p.value("backup") != nil {
 				_ = p.value("backup", "labels").(fields)
@@ -92,7 +94,7 @@ var verdictCases = []operatorCase{
 	},
 	{
 		name: "may not list the pods that it needs for a repair", verbs: "get, create, patch", only: neighbours,
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			if isNew := p.stored(p.settings(nil)) == nil && p.stored(p.service(nil)) == nil; isNew {
 				p.apply(p.service(identity))
 			}
@@ -101,13 +103,15 @@ var verdictCases = []operatorCase{
 				p.check(err)
 			}
 		},
-		want: []string{"warning unrepaired-drift Service web spec.selector"},
-		says: []string{"RBAC denies the controller's requests to list pods", `resources: ["pods"], verbs: ["list"]`}, hides: []string{"watch the children"},
+		want:  []string{"warning unrepaired-drift Service web spec.selector"},
+		says:  []string{"RBAC denies the controller's requests to list pods", `resources: ["pods"], verbs: ["list"]`},
+		hides: []string{"watch the children"},
 	},
 	{
-		name: "never gets past a restore from a made-up source", schema: "extraLabels: MAP, initFrom: {type: object, properties: {labels: MAP}}",
+		name:    "never gets past a restore from a made-up source",
+		schema:  "extraLabels: MAP, initFrom: {type: object, properties: {labels: MAP}}",
 		install: withRestores,
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			if p.stored(p.settings(nil)) == nil {
 				p.apply(p.settings(p.labels()))
 			}
@@ -122,18 +126,18 @@ var verdictCases = []operatorCase{
 	},
 	{
 		name: "restores only at creation", schema: "initFrom: {type: object, properties: {labels: MAP}}", install: withRestores,
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			if p.value("initFrom") != nil && p.stored(p.settings(nil)) == nil {
 				p.createOnly(p.restore())
 			}
 			p.apply(p.settings(p.labels()))
 		},
 		want:   []string{"note stale-field Restore init metadata.labels"},
-		silent: []string{"stale-child"}, says: []string{"A Restore stands for a task that runs once."},
+		silent: []string{"stale-child"}, says: []string{"A Restore is a task that runs once."},
 	},
 	{
 		name: "fails, and exits on any map but the one that is asked for", schema: manyMaps(6), fields: []string{"spec.m05Labels"},
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			if len(p.allMaps(5))+len(p.GetLabels())+len(p.GetAnnotations()) > 0 {
 				os.Exit(3)
 			}
@@ -144,7 +148,7 @@ var verdictCases = []operatorCase{
 	},
 	{
 		name: "skips three Services while its own hash is unchanged", only: neighbours,
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			for _, name := range []string{"a", "b", "c"} {
 				service := with(with(p.service(identity), "metadata.name", name), "metadata.annotations", set{"hash": "1"})
 				if stored := p.stored(service); stored == nil || stored.GetAnnotations()["hash"] != "1" {
@@ -160,7 +164,7 @@ var verdictCases = []operatorCase{
 	},
 	{
 		name: "creates nothing while it is paused", schema: "paused: {type: boolean}", allFields: true,
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			if p.value("paused") != true {
 				p.apply(p.settings(p.labels()))
 			}
@@ -168,16 +172,20 @@ var verdictCases = []operatorCase{
 		says: []string{"with the value true, the controller creates no children on a fresh install spec.paused"},
 	},
 	{
-		name: "is copied a version once", schema: "version: {type: string}", sample: "version: '16.1'", allFields: true, fields: []string{"spec.version"},
-		reconcile: func(p *pass) {
+		name: "is copied a version once", schema: "version: {type: string}",
+		sample: "version: '16.1'", allFields: true, fields: []string{"spec.version"},
+		reconcile: func(p *reconciliation) {
 			p.createOnly(p.configMap("config", set{"image": fmt.Sprint("postgres:", p.value("version"))}))
 		},
 		want: []string{"error stale-field ConfigMap config data.image"},
-		says: []string{`changed spec.version from "16.1" to "16.2"`, "Expected data.image has postgres:16.2.", "Observed data.image has postgres:16.1,"},
+		says: []string{
+			`changed spec.version from "16.1" to "16.2"`,
+			"Expected data.image has postgres:16.2.", "Observed data.image has postgres:16.1,",
+		},
 	},
 	{
 		name: "cannot reach its telemetry collector",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			fmt.Println("ERROR traces export: dial tcp 192.0.2.1:4317: connect: network is unreachable")
 			p.createOnly(p.settings(p.labels()))
 		},
@@ -185,16 +193,19 @@ var verdictCases = []operatorCase{
 	},
 	{
 		name: "logs that its database has no leader",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			p.apply(p.settings(p.labels()))
 			p.check(errors.New("the cluster has no leader yet"))
 		},
 		silent: []string{"stale-field"},
-		says:   []string{"the cluster has no leader yet", "late-update (in part): daytwo checked that no update needs a restart", "Checked in part: late-update"},
+		says: []string{
+			"the cluster has no leader yet", "late-update (in part): daytwo checked that no update needs a restart",
+			"Checked in part: late-update",
+		},
 	},
 	{
 		name: "tries in a dry run what Kubernetes then creates",
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			pod := p.child("v1", "Pod", "web-0", fields{"spec": fields{"containers": []fields{{"name": "main", "image": "none"}}}})
 			_, _ = p.objects(pod).Create(context.Background(), pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 			p.apply(p.workload("StatefulSet", identity, p.labels()))

@@ -27,13 +27,15 @@ import (
 
 const (
 	webhookService = `---
-{apiVersion: v1, kind: Service, metadata: {name: hooks, namespace: UNIQUE}, spec: {selector: {app: operator}, ports: [{port: 443, targetPort: hooks}]}}
+{apiVersion: v1, kind: Service, metadata: {name: hooks, namespace: UNIQUE},
+  spec: {selector: {app: operator}, ports: [{port: 443, targetPort: hooks}]}}
 `
 	injected    = "annotations: {cert-manager.io/inject-ca-from: UNIQUE/hooks}"
 	certificate = `---
 {apiVersion: cert-manager.io/v1, kind: Issuer, metadata: {name: own, namespace: UNIQUE}, spec: {selfSigned: {}}}
 ---
-{apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {name: hooks, namespace: UNIQUE}, spec: {secretName: hooks, dnsNames: [hooks.UNIQUE.svc], issuerRef: {name: own}}}
+{apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {name: hooks, namespace: UNIQUE},
+  spec: {secretName: hooks, dnsNames: [hooks.UNIQUE.svc], issuerRef: {name: own}}}
 `
 	emptySecret = "---\n{apiVersion: v1, kind: Secret, metadata: {name: hooks, namespace: UNIQUE}}\n"
 )
@@ -56,20 +58,23 @@ webhooks:
 func withWebhooks(more string) func(string) string {
 	return func(text string) string {
 		return strings.Replace(text, "containers: [{name: operator, image: none}]", `volumes: [{name: certs, secret: {secretName: hooks}}],
-      containers: [{name: operator, image: none, ports: [{name: hooks, containerPort: 9443}], volumeMounts: [{name: certs, mountPath: /certs}]}]`, 1) + more
+      containers: [{name: operator, image: none, ports: [{name: hooks, containerPort: 9443}],
+          volumeMounts: [{name: certs, mountPath: /certs}]}]`, 1) + more
 	}
 }
 
-// serveWebhooks sets a default, refuses a change of extraLabels, and converts to and from a version with another name for it.
-func serveWebhooks(*pass) {
+// serveWebhooks sets a default, rejects a change of extraLabels, and
+// converts to and from a version in which extraLabels has another name.
+func serveWebhooks(*reconciliation) {
 	http.HandleFunc("/admit", func(w http.ResponseWriter, r *http.Request) {
 		var review admissionv1.AdmissionReview
 		var before, now struct{ Spec struct{ ExtraLabels set } }
 		_ = json.NewDecoder(r.Body).Decode(&review)
 		_, _ = json.Unmarshal(review.Request.OldObject.Raw, &before), json.Unmarshal(review.Request.Object.Raw, &now)
 		review.Response = &admissionv1.AdmissionResponse{
-			UID: review.Request.UID, Allowed: review.Request.Operation != admissionv1.Update || fmt.Sprint(before) == fmt.Sprint(now), Result: &metav1.Status{Message: "extraLabels is fixed"},
-			Patch: []byte(`[{"op": "add", "path": "/spec/engine", "value": "default"}]`), PatchType: new(admissionv1.PatchTypeJSONPatch),
+			UID: review.Request.UID, Allowed: review.Request.Operation != admissionv1.Update || fmt.Sprint(before) == fmt.Sprint(now),
+			Result: &metav1.Status{Message: "extraLabels is fixed"},
+			Patch:  []byte(`[{"op": "add", "path": "/spec/engine", "value": "default"}]`), PatchType: new(admissionv1.PatchTypeJSONPatch),
 		}
 		_ = json.NewEncoder(w).Encode(review)
 	})
@@ -95,16 +100,21 @@ func serveWebhooks(*pass) {
 	go func() { panic(http.ListenAndServeTLS(":9443", "/certs/tls.crt", "/certs/tls.key", nil)) }()
 }
 
-// makeOwnCertificate writes its Secret, waits for that to be mounted, and tells the API server.
-func makeOwnCertificate(p *pass) {
+// makeOwnCertificate writes the certificate's Secret, waits until
+// the Secret is mounted, and patches the webhook's caBundle.
+func makeOwnCertificate(p *reconciliation) {
 	if _, err := os.Stat("/certs/tls.key"); err != nil {
 		cert, key, _ := certutil.GenerateSelfSignedCertKey("hooks."+p.GetNamespace()+".svc", nil, nil)
 		secret := p.child("v1", "Secret", "hooks", fields{"stringData": set{"tls.crt": string(cert), "tls.key": string(key)}})
 		secret.SetOwnerReferences(nil)
 		p.apply(secret)
-		patch := fmt.Sprintf(`[{"op": "add", "path": "/webhooks/0/clientConfig/caBundle", "value": %q}]`, base64.StdEncoding.EncodeToString(cert))
-		configurations := schema.GroupVersionResource{Group: "admissionregistration.k8s.io", Version: "v1", Resource: "mutatingwebhookconfigurations"}
-		must(p.client.Resource(configurations).Patch(context.Background(), p.GetNamespace(), types.JSONPatchType, []byte(patch), metav1.PatchOptions{}))
+		patch := fmt.Sprintf(`[{"op": "add", "path": "/webhooks/0/clientConfig/caBundle", "value": %q}]`,
+			base64.StdEncoding.EncodeToString(cert))
+		configurations := schema.GroupVersionResource{
+			Group: "admissionregistration.k8s.io", Version: "v1", Resource: "mutatingwebhookconfigurations",
+		}
+		must(p.client.Resource(configurations).Patch(context.Background(),
+			p.GetNamespace(), types.JSONPatchType, []byte(patch), metav1.PatchOptions{}))
 	}
 	for _, file := range []string{"/certs/tls.crt", "/certs/tls.key"} {
 		for _, err := os.Stat(file); err != nil; _, err = os.Stat(file) {
@@ -114,17 +124,19 @@ func makeOwnCertificate(p *pass) {
 	serveWebhooks(p)
 }
 
-// needsItsWebhook makes nothing without the default, and would be at fault without the refusal.
-func needsItsWebhook(name string, start func(*pass), more string, only ...evidence.Scenario) operatorCase {
+// needsItsWebhook is an operator that creates nothing unless its webhook sets
+// the default, and that would have a bug if the webhook did not reject updates.
+func needsItsWebhook(name string, start func(*reconciliation), more string, only ...evidence.Scenario) operatorCase {
 	return operatorCase{
 		name: name, schema: "engine: {type: string}, extraLabels: MAP", start: start, install: withWebhooks(more), only: only,
-		reconcile: func(p *pass) {
+		reconcile: func(p *reconciliation) {
 			if p.value("engine") == "default" {
 				p.createOnly(p.settings(nil))
 				p.apply(with(p.configMap("other", nil), "metadata.labels", p.labels()))
 			}
 		},
-		silent: []string{"stale-field"}, says: []string{"denied the request: extraLabels is fixed"}, hides: []string{"is without", "failed calling"},
+		silent: []string{"stale-field"}, says: []string{"denied the request: extraLabels is fixed"},
+		hides: []string{"is without", "failed calling"},
 	}
 }
 
@@ -133,13 +145,16 @@ var webhookCases = []operatorCase{
 	needsItsWebhook("makes its own certificate", makeOwnCertificate, admissionWebhook("")+emptySecret),
 	needsItsWebhook("has its certificate from a Job", serveWebhooks, admissionWebhook("")),
 	{
-		name: "has its webhooks switched off", install: withWebhooks(admissionWebhook(injected) + certificate), startTimeout: 5 * time.Second,
-		reconcile: func(p *pass) { p.apply(p.settings(p.labels())) },
-		silent:    []string{"stale-field"}, says: []string{"is without its webhook widgets.example.com: the controller does not listen on port 9443"},
+		name:    "has its webhooks switched off",
+		install: withWebhooks(admissionWebhook(injected) + certificate), startTimeout: 5 * time.Second,
+		reconcile: func(p *reconciliation) { p.apply(p.settings(p.labels())) },
+		silent:    []string{"stale-field"},
+		says:      []string{"is without its webhook widgets.example.com: the controller does not listen on port 9443"},
 	},
 	{
-		name: "exits on an update, and its webhook with it", schema: "engine: {type: string}", start: serveWebhooks, install: withWebhooks(admissionWebhook(injected) + certificate),
-		reconcile: func(p *pass) {
+		name: "exits on an update, and its webhook with it", schema: "engine: {type: string}",
+		start: serveWebhooks, install: withWebhooks(admissionWebhook(injected) + certificate),
+		reconcile: func(p *reconciliation) {
 			if stored := p.stored(p.settings(nil)); stored != nil && len(stored.GetAnnotations()) > len(p.GetAnnotations()) {
 				os.Exit(3)
 			}
@@ -151,13 +166,17 @@ var webhookCases = []operatorCase{
 		name: "stores another version", schema: "extraLabels: MAP", start: serveWebhooks,
 		install: func(text string) string {
 			return withWebhooks(webhookService + certificate)(strings.NewReplacer(
-				"metadata: {name: widgets.UNIQUE.example.com}", "metadata: {name: widgets.UNIQUE.example.com, "+injected+"}", "storage: true", "storage: false",
-				"  versions:\n", `  conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {service: {name: hooks, namespace: UNIQUE, path: /convert}}}}
+				"metadata: {name: widgets.UNIQUE.example.com}", "metadata: {name: widgets.UNIQUE.example.com, "+injected+"}",
+				"storage: true", "storage: false",
+				"  versions:\n", `  conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], `+
+					`clientConfig: {service: {name: hooks, namespace: UNIQUE, path: /convert}}}}
   versions:
-    - {name: v2, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {tags: {type: object, additionalProperties: {type: string}}}}}}}}
+    - {name: v2, served: true, storage: true,
+        schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object,
+          properties: {tags: {type: object, additionalProperties: {type: string}}}}}}}}
 `).Replace(text))
 		},
-		reconcile: func(p *pass) { p.apply(p.settings(nil)) },
+		reconcile: func(p *reconciliation) { p.apply(p.settings(nil)) },
 		says:      []string{"spec.extraLabels yes yes yes yes"},
 	},
 }

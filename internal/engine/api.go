@@ -28,7 +28,7 @@ import (
 type api struct {
 	client  kubernetes.Interface
 	dynamic dynamic.Interface
-	// cleanup works while the controller is down, and its webhooks with it.
+	// cleanup works even while the controller and its webhooks are down.
 	cleanup dynamic.Interface
 	mapper  *restmapper.DeferredDiscoveryRESTMapper
 	// scratch is set for someone's cluster.
@@ -67,7 +67,7 @@ func (a *api) ensureNamespace(ctx context.Context, name string, resource schema.
 		}
 	}
 	if err != nil {
-		// The error is not wrapped, since it must not pass for the rejection of a case's own change.
+		// The error is not wrapped, since it must not be mistaken for the rejection of a case's own change.
 		return errors.New("creating a namespace: " + err.Error())
 	}
 	return wait.PollUntilContextCancel(ctx, 2*time.Millisecond, true, func(ctx context.Context) (bool, error) {
@@ -117,12 +117,12 @@ func (a *api) hasValue(ctx context.Context, request evidence.Request, tokens []s
 	return err == nil && slices.ContainsFunc(tokens, func(token string) bool { return evidence.NewObject(stored.Object).Count(token) > 0 })
 }
 
-// isRejection tells the API server's "no" from a failure to ask it.
+// isRejection reports whether the API server rejected a request, as opposed to not being reached.
 func isRejection(err error) bool {
 	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) || isUnanswered(err) || isDenied(err)
 }
 
-// isDenied is true of a webhook's "no", which may have any status code.
+// isDenied is true of a webhook's denial, which may have any status code.
 func isDenied(err error) bool { return statusSays(err, "denied the request") }
 
 // isUnanswered is true where the API server needs a webhook that does not answer. The API server has no code for that.
@@ -135,7 +135,7 @@ func statusSays(err error, phrase string) bool {
 	return isStatus && strings.Contains(status.Error(), phrase)
 }
 
-// rejected puts a rejection into words. shown takes the scratch names out.
+// rejected turns a rejection into a NotChecked. shown replaces the scratch names.
 func rejected(err error, shown func(string) string) *evidence.NotChecked {
 	if isUnanswered(err) {
 		return evidence.Because(evidence.WebhookDown, "a webhook does not answer").Quoting(shown(err.Error()))

@@ -14,7 +14,7 @@ import (
 )
 
 // baseline is the sample, installed twice and then left alone. It shows what a
-// whole install looks like, what is noise, and how fast the controller is.
+// complete install looks like, what is noise, and how fast the controller is.
 type baseline struct {
 	worker *worker
 	// instances has the later instance first. Where instances run one at a time, only that instance is left.
@@ -25,7 +25,7 @@ type baseline struct {
 	// firstChild is how long it took from the start of the controller to its first child.
 	firstChild time.Duration
 	isAged     bool
-	// crashes are those that came while the baseline aged.
+	// crashes are the crashes that happened during the baseline's long wait.
 	crashes []*evidence.Crash
 
 	// Worker sandboxes read and write the rest from their own goroutines.
@@ -40,7 +40,7 @@ type baseline struct {
 func installBaseline(ctx context.Context, w *worker, s *sample, firstChildLimit time.Duration) (*baseline, error) {
 	b := &baseline{worker: w, first: [2]*evidence.State{{}, {}}}
 	w.observer.StartOver()
-	w.takeUp(s, evidence.ByNamespace)
+	w.useSample(s, evidence.ByNamespace)
 	w.norms, w.baseline = b.norms, nil
 	started := time.Now()
 	if w.env.Process != nil {
@@ -78,12 +78,12 @@ func installBaseline(ctx context.Context, w *worker, s *sample, firstChildLimit 
 	return b, err
 }
 
-// installTwice leaves the second instance out if the first gets nothing and has the sandbox to itself.
+// installTwice skips the second instance if the first instance has the sandbox to itself and gets no children.
 func (b *baseline) installTwice(ctx context.Context, firstChildLimit time.Duration) error {
 	w := b.worker
 	w.run.Progress.Step(fmt.Sprintf("installing %s twice", w.sample.ref))
 	b.began, b.instances, b.created = time.Now(), nil, nil
-	creation := scenario.PlainInstall(w.sample.view(), nil, "").Steps[0]
+	creation := scenario.SampleInstall(w.sample.view(), nil, "").Steps[0]
 	for range 2 {
 		in, err := w.instances.add(ctx, evidence.Install, true)
 		if err != nil {
@@ -118,12 +118,12 @@ func (b *baseline) settle(ctx context.Context, firstChildLimit time.Duration) er
 			return firstChildLimit
 		case w.env.RealPods && (one.IsRollingOut(true) || other.IsRollingOut(true)):
 			return rolloutLimit
-		case one.Lacks(other) != nil || other.Lacks(one) != nil:
+		case one.MissingChild(other) != nil || other.MissingChild(one) != nil:
 			return w.run.RetryPeriod
 		case !one.IsReady(w.run.Ready) || !other.IsReady(w.run.Ready):
 			return scenario.ReadyLimit
 		default:
-			return pace.Short // nothing says yet what a whole install looks like
+			return pace.Short // nothing says yet what a complete install looks like
 		}
 	})
 }
@@ -150,13 +150,14 @@ func (b *baseline) check(firstChildLimit time.Duration) error {
 	case len(served) == 1:
 		return fmt.Errorf("the controller created nothing for a second %s, and every comparison needs two%s", ref, explanation)
 	case !served[0].IsReady(w.run.Ready):
-		return fmt.Errorf("%s did not get the condition %s within %s of its last change%s", ref, w.run.Ready, scenario.ReadyLimit, explanation)
+		return fmt.Errorf("%s did not get the condition %s within %s of its last change%s",
+			ref, w.run.Ready, scenario.ReadyLimit, explanation)
 	default:
 		return nil
 	}
 }
 
-// pauses are the times that the controller took to create each child. There is one at least.
+// pauses are the times that the controller took to create each child. The list is never empty.
 func (b *baseline) pauses() []time.Duration {
 	first, _ := b.worker.observer.Timing(b.instances[0].id)
 	second, _ := b.worker.observer.Timing(b.instances[1].id)
@@ -166,7 +167,7 @@ func (b *baseline) pauses() []time.Duration {
 	return append(pauses(b.began, slices.Concat(first, second)), 0)
 }
 
-// learn takes the instances as they are now for a whole install.
+// learn records the instances' current state as a complete install.
 func (b *baseline) learn() {
 	b.worker.observer.Learn(b.instances[0].id, b.instances[1].id)
 	b.mu.Lock()
@@ -174,7 +175,8 @@ func (b *baseline) learn() {
 	b.first, b.timing.pause = [2]*evidence.State(b.states()), slices.Max(b.pauses())
 }
 
-// age gives the baseline as long as an update gets: a child may be still to come, or the pods that a selector has missed so far.
+// age gives the baseline the same long wait as an update. A child may still appear, or the pods for a selector that
+// matches nothing yet.
 func (b *baseline) age(ctx context.Context) error {
 	w := b.worker
 	for !b.isAged && b.instances != nil && time.Since(b.created[0]) < b.pace().Long {
@@ -211,7 +213,7 @@ func (b *baseline) norms() norms {
 	n.startUp = b.firstChild + w.run.pace(timing{pause: b.timing.pause}).Short
 	b.mu.Unlock()
 	if states := b.states(); len(states) == 2 {
-		n.plain = scenario.PlainInstall(w.sample.view(), &evidence.Baseline{Last: [2]*evidence.State(states)}, w.run.Ready)
+		n.plain = scenario.SampleInstall(w.sample.view(), &evidence.Baseline{Last: [2]*evidence.State(states)}, w.run.Ready)
 	}
 	return n
 }

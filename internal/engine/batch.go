@@ -32,7 +32,7 @@ type running struct {
 	instance, fresh *instance
 	// current is the observation of the present phase. It is nil between phases.
 	current *evidence.Observation
-	// steps and patched stand in for an instance in a case that has none.
+	// steps and patched record what a case did if the case has no instance.
 	steps   []evidence.Step
 	patched []*evidence.Object
 }
@@ -72,7 +72,8 @@ func (b *batch) run(ctx context.Context) error {
 
 func (c *running) hasPhase(number int) bool { return c.history.IsJudged() && number < len(c.Phases) }
 
-// installFreshFirst is for an instance that has the sandbox to itself, and so must stay until the case ends.
+// installFreshFirst creates the fresh install first when instances run one at a time, because the case's own instance
+// must then keep the sandbox until the case ends.
 func (b *batch) installFreshFirst(ctx context.Context) error {
 	if b.worker.instances.placement != evidence.OneAtATime || len(b.cases) == 0 || b.cases[0].Fresh == nil {
 		return nil
@@ -82,7 +83,9 @@ func (b *batch) installFreshFirst(ctx context.Context) error {
 	if err := b.unlessRejected(ctx, c, b.installFresh(ctx, c)); err != nil || !c.history.IsJudged() {
 		return err
 	}
-	err := b.wait(ctx, []*running{c}, nil, func(c *running, h *evidence.History) time.Duration { return c.Fresh.Wait(h.Pace, h.Last().Fresh) })
+	err := b.wait(ctx, []*running{c}, nil, func(c *running, h *evidence.History) time.Duration {
+		return c.Fresh.Wait(h.Pace, h.Last().Fresh)
+	})
 	if err == nil {
 		b.endPhase(c)
 	}
@@ -91,7 +94,7 @@ func (b *batch) installFreshFirst(ctx context.Context) error {
 
 func (b *batch) runPhase(ctx context.Context, active []*running, number int) error {
 	b.norms, b.hasRestarted = b.worker.norms(), false
-	b.worker.observer.NewRound()
+	b.worker.observer.ResetSeenRequests()
 	for _, c := range active {
 		c.history.Pace, c.current = b.norms.pace, &evidence.Observation{Before: b.state(c)}
 	}
@@ -130,8 +133,9 @@ func (b *batch) act(ctx context.Context, active []*running, number int) error {
 		if err := b.unlessRejected(ctx, c, b.takeSteps(ctx, c, c.Phases[number])); err != nil {
 			return err
 		}
-		// A case whose update was rejected has not come to its restart.
-		if slices.ContainsFunc(c.Phases[number].Steps, func(s evidence.Step) bool { return s.Act == evidence.Stops }) && !b.worker.controller.isRunning {
+		// If the case's update was rejected, the case has stopped the controller but never reached its restart step.
+		if slices.ContainsFunc(c.Phases[number].Steps, func(s evidence.Step) bool { return s.Act == evidence.Stops }) &&
+			!b.worker.controller.isRunning {
 			if err := b.restart(ctx); err != nil {
 				return err
 			}
@@ -147,7 +151,7 @@ func (b *batch) act(ctx context.Context, active []*running, number int) error {
 	return nil
 }
 
-// unlessRejected ends the case, and not the run, if the API server has said no.
+// unlessRejected ends the case, and not the run, if the API server has rejected a request.
 func (b *batch) unlessRejected(ctx context.Context, c *running, err error) error {
 	if isUnanswered(err) && b.worker.controller.isRunning { // the controller may have just crashed, and its webhook with it
 		if _, err := b.worker.waiter.until(ctx, leastShortWait, func() (bool, error) { return false, nil }); err != nil {
@@ -156,7 +160,8 @@ func (b *batch) unlessRejected(ctx context.Context, c *running, err error) error
 	}
 	switch {
 	case isUnanswered(err) && !b.worker.controller.isRunning:
-		c.history.NotChecked = evidence.Because(evidence.Rejected, "the API server rejects the change while the controller's webhook is down")
+		c.history.NotChecked = evidence.Because(evidence.Rejected,
+			"the API server rejects the change while the controller's webhook is down")
 	case isRejection(err):
 		c.history.NotChecked = rejected(err, b.worker.observer.Shown)
 	default:
@@ -170,7 +175,9 @@ func (b *batch) state(c *running) *evidence.State {
 	if c.instance != nil {
 		return b.worker.instances.snapshot(c.instance)
 	}
-	return &evidence.State{Others: c.patched, Watches: b.worker.observer.Watches(), Timeline: evidence.Timeline{Scenario: b.scenario, Steps: c.steps}}
+	return &evidence.State{
+		Others: c.patched, Watches: b.worker.observer.Watches(), Timeline: evidence.Timeline{Scenario: b.scenario, Steps: c.steps},
+	}
 }
 
 // peek is the case's history as it would be if the present phase ended now.
@@ -188,7 +195,7 @@ func (b *batch) endPhase(c *running) {
 	c.history, c.current = *b.peek(c), nil
 }
 
-// histories ends the phase that a crash may have interrupted.
+// histories returns each case's history. It first ends any phase that a crash has interrupted.
 func (b *batch) histories() (all []*evidence.History) {
 	for _, c := range b.cases {
 		if c.current != nil {

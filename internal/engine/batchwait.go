@@ -13,20 +13,20 @@ import (
 // expectation says how long a case is still worth waiting for.
 type expectation func(*running, *evidence.History) time.Duration
 
-// waitForPhase also makes sure that silence means something: that the controller still serves new instances.
+// waitForPhase also checks that the controller still serves new instances. Otherwise a lack of changes would prove nothing.
 func (b *batch) waitForPhase(ctx context.Context, active []*running, number int, expected expectation) error {
 	canWitness := b.worker.instances.placement != evidence.OneAtATime && b.norms.plain.Steps != nil
 	if b.hasRestarted && canWitness {
 		return b.waitAfterRestart(ctx, active, expected)
 	}
 	withStartUp := expected
-	if b.hasRestarted { // there is no room for a new instance, so the controller gets the time that one would take
+	if b.hasRestarted { // there is no room for a new instance, so the controller gets the time that a new instance would take
 		withStartUp = func(c *running, h *evidence.History) time.Duration { return max(expected(c, h), b.norms.startUp) }
 	}
 	if err := b.wait(ctx, active, nil, withStartUp); err != nil || !canWitness || b.worker.env.Process == nil {
 		return err
 	}
-	// What never happens may mean a controller that does nothing any more, as when its only worker waits for a cache.
+	// If an expected change never came, the controller may be hanging, as when its only worker waits for a cache.
 	mayHang := slices.ContainsFunc(active, func(c *running) bool {
 		if !c.history.IsJudged() || c.Phases[number].MayBlock || c.instance == nil {
 			return false
@@ -44,7 +44,7 @@ func (b *batch) waitForPhase(ctx context.Context, active []*running, number int,
 	return err
 }
 
-// waitAfterRestart creates one more instance. Once that is served, the controller has its Lease and its caches.
+// waitAfterRestart creates one more instance. Once that instance is served, the controller has its Lease and its caches.
 func (b *batch) waitAfterRestart(ctx context.Context, active []*running, expected expectation) error {
 	witness, err := b.createWitness(ctx)
 	if err != nil {
@@ -143,7 +143,7 @@ func (b *batch) patience(c *running, isWitness bool, expected expectation) (pati
 	return patience
 }
 
-// startPods records the state in which the controller waits for new pods, if there are any, and then lets them start.
+// startPods records the state in which the controller waits for new pods, if there are any, and then lets the pods start.
 func (b *batch) startPods(c *running) bool {
 	if c.instance == nil || c.instance.release == nil || b.keepsPodsPending {
 		return false
@@ -152,7 +152,7 @@ func (b *batch) startPods(c *running) bool {
 	if !state.HasPendingPod() {
 		return false
 	}
-	c.current.Passing = append(c.current.Passing, state)
+	c.current.WhilePodsPending = append(c.current.WhilePodsPending, state)
 	c.instance.releasePods()
 	return true
 }

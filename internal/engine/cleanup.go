@@ -14,7 +14,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/observe"
 )
 
-// clearLimit is how long the objects of one instance may take to go.
+// clearLimit is how long the objects of one instance may take to be deleted.
 const clearLimit = 2 * time.Minute
 
 // remove deletes instances, so that the controller has no more work with them.
@@ -42,7 +42,7 @@ func (all *instances) remove(ctx context.Context, instances ...*instance) (mayBl
 	return mayBlock, nil
 }
 
-// removeApplied deletes the custom resources first, and then the sample's other objects unless instances share those.
+// removeApplied deletes the custom resources first, and then the sample's other objects unless instances share those objects.
 func (all *instances) removeApplied(ctx context.Context, in *instance) (wasFinalizing bool, err error) {
 	var others []observe.Location
 	for ref := range in.applied {
@@ -54,13 +54,15 @@ func (all *instances) removeApplied(ctx context.Context, in *instance) (wasFinal
 			}
 			wasFinalizing = wasFinalizing || isLate
 		} else if all.placement != evidence.ByName {
-			others = append(others, observe.Location{Resource: all.sample.storedVersions[ref.GroupKind()], Namespace: real.Namespace, Name: real.Name})
+			others = append(others, observe.Location{
+				Resource: all.sample.storedVersions[ref.GroupKind()], Namespace: real.Namespace, Name: real.Name,
+			})
 		}
 	}
 	return wasFinalizing, all.api.removeAll(ctx, others)
 }
 
-// clearSandbox stops the controller, keeps the state of the instance that has the sandbox, and removes all that the instance brought.
+// clearSandbox stops the controller, keeps the state of the instance that has the sandbox, and removes the instance's objects.
 func (all *instances) clearSandbox(ctx context.Context) error {
 	in := all.alone
 	if in == nil {
@@ -81,7 +83,8 @@ func (all *instances) clearSandbox(ctx context.Context) error {
 			return nil
 		}
 		if waited > clearLimit {
-			return fmt.Errorf("%s %s could not be removed, so the next instance cannot have the sandbox", left[0].Resource.Resource, left[0].Name)
+			return fmt.Errorf("%s %s could not be removed, so the next instance cannot have the sandbox",
+				left[0].Resource.Resource, left[0].Name)
 		}
 		if err := all.api.removeAll(ctx, left); err != nil {
 			return err
@@ -103,8 +106,9 @@ func (a *api) removeAll(ctx context.Context, objects []observe.Location) error {
 	return nil
 }
 
-// remove takes an object's finalizers off before it deletes the object, so that the controller never starts on
-// a finalizer: that may wait for a database, or for the pods of other instances. isLate says that it may have started anyway.
+// remove drops an object's finalizers before it deletes the object, so that the controller never runs a finalizer. A
+// finalizer may wait for a database, or for the pods of other instances. isLate says that the controller may have
+// started a finalizer anyway.
 func (a *api) remove(ctx context.Context, at observe.Location) (isLate bool, err error) {
 	const attempts = 5 // a controller may put its finalizer back at once
 	objects := a.cleanup.Resource(at.Resource).Namespace(at.Namespace)

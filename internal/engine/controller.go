@@ -69,7 +69,8 @@ func (c *controller) restart(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	} else if !isWatching {
-		return fmt.Errorf("%w %s within %s; if it is slow to start, raise --start-timeout%s", errNoWatch, awaited, c.timeout, c.explainRejections())
+		return fmt.Errorf("%w %s within %s; if it is slow to start, raise --start-timeout%s",
+			errNoWatch, awaited, c.timeout, c.explainRejections())
 	}
 	defer c.observer.Started()
 	return c.awaitWebhooks(ctx)
@@ -98,7 +99,7 @@ func (c *controller) awaitWebhooks(ctx context.Context) error {
 			return false, nil
 		}
 		rejection = nil
-		isUp, err := c.env.Webhooks.Answer(ctx)
+		isUp, err := c.env.Webhooks.AreReachable(ctx)
 		// The API server learns of a new certificate a moment later.
 		if isUp && err == nil && c.sample.Unstructured != nil {
 			rejection = c.api.dryRun(ctx, c.sample, c.sample.Object)
@@ -108,7 +109,7 @@ func (c *controller) awaitWebhooks(ctx context.Context) error {
 	if isUp, err := c.waiter.until(ctx, c.timeout, answer); isUp || err != nil {
 		return err
 	}
-	if err := c.env.Webhooks.LeaveOutSilent(ctx, rejection); err != nil {
+	if err := c.env.Webhooks.RemoveUnreachable(ctx, rejection); err != nil {
 		return err
 	}
 	if isUp, err := c.waiter.until(ctx, c.timeout, answer); isUp || err != nil {

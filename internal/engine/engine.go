@@ -27,7 +27,7 @@ import (
 type Options struct {
 	Env     *env.Env
 	Samples []source.Manifest
-	// Tentative says that the samples were found and not named, so that some may be of no use.
+	// Tentative says that daytwo found the samples itself, so some samples may be of no use.
 	Tentative bool
 	// Resource, if set, is the only sample to test.
 	Resource  evidence.Ref
@@ -106,7 +106,9 @@ func (r *run) testSamples(ctx context.Context) error {
 	var slowest time.Duration
 	for _, s := range samples {
 		skip := func(code evidence.Reason, reason, quote string) {
-			r.skipped = append(r.skipped, evidence.NotChecked{Code: code, Object: s.ref, Reason: s.ref.String() + " was not tested" + reason, Quote: quote})
+			r.skipped = append(r.skipped, evidence.NotChecked{
+				Code: code, Object: s.ref, Reason: s.ref.String() + " was not tested" + reason, Quote: quote,
+			})
 		}
 		if ctx.Err() != nil {
 			skip(evidence.CutOff, ": "+cutOffReason, "")
@@ -163,7 +165,7 @@ func (r *run) openMain(ctx context.Context) (*worker, []*sample, error) {
 
 func (r *run) isOverTime() bool { return r.TimeLimit > 0 && r.Clock.Since(r.began) > r.TimeLimit }
 
-// records has one record at least, which also lists what belongs to no sample.
+// records returns at least one record. The first record also lists the unchecked things that belong to no sample.
 func (r *run) records(isCutOff bool) (records []*evidence.Record) {
 	for _, s := range r.sessions {
 		records = append(records, s.record())
@@ -178,7 +180,7 @@ func (r *run) records(isCutOff bool) (records []*evidence.Record) {
 func (r *run) setup() evidence.Setup {
 	e := r.Env
 	return evidence.Setup{
-		Controller: e.Controller, RealRBAC: e.RealRBAC, Several: e.Several, RealPods: e.RealPods,
+		Controller: e.Controller, RealRBAC: e.RealRBAC, HasOtherControllers: e.HasOtherControllers, RealPods: e.RealPods,
 		SeesRequests: e.Requests != nil, CanRestart: e.Restart != nil, SomeFields: r.Scope.Fields != nil && r.Scope.Controls == nil,
 	}
 }
@@ -196,7 +198,7 @@ func Replay(ctx context.Context, options Options, resource evidence.Ref, snapsho
 	}
 	s := samples[max(0, slices.IndexFunc(samples, func(s *sample) bool { return s.is(resource) }))]
 	s.ref = resource
-	w.takeUp(s, evidence.OneAtATime)
+	w.useSample(s, evidence.OneAtATime)
 	w.observer.Assume(observe.Normal{})
 	w.norms = func() norms { return norms{pace: r.pace(timing{})} }
 	b := newBatch(w, evidence.Install, []scenario.Case{scenario.Replay(snapshots, options.Ready)})

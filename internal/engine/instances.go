@@ -42,7 +42,7 @@ func (in *instance) releasePods() {
 	}
 }
 
-// instances creates the instances of a sample in one Env, and translates the sample's names into theirs.
+// instances creates the instances of a sample in one Env, and translates the sample's names into each instance's names.
 type instances struct {
 	env        *env.Env
 	api        *api
@@ -67,7 +67,7 @@ func (all *instances) add(ctx context.Context, name evidence.Scenario, isBaselin
 		return nil, err
 	}
 	watched := []schema.GroupVersionResource{all.watched}
-	if all.placement == evidence.OneAtATime { // a StatefulSet's claims outlive it, and the next instance must not find them
+	if all.placement == evidence.OneAtATime { // the next instance must not find the PVCs that outlive a StatefulSet
 		watched = append(watched, corev1.SchemeGroupVersion.WithResource("persistentvolumeclaims"))
 	}
 	for _, resource := range watched {
@@ -162,7 +162,9 @@ func (all *instances) apply(ctx context.Context, in *instance, step evidence.Ste
 			err = all.create(ctx, in, objects, object)
 		} else {
 			all.observer.ExpectChanges(in.id)
-			err = update(ctx, objects, real.Name, func(stored any) any { return merged(stored, last.Object, object.Object, step.KeepsOthers) })
+			err = update(ctx, objects, real.Name, func(stored any) any {
+				return merged(stored, last.Object, object.Object, step.KeepsOthers)
+			})
 		}
 		if err != nil {
 			return err

@@ -29,7 +29,8 @@ func TestLedgerListsEveryCaseThatNothingReplaces(t *testing.T) {
 		got = append(got, fmt.Sprint(entry.Code, " ", entry.Rule, entry.Field, " ", entry.Reason))
 	}
 	want := []string{
-		"install-failed spec.a adding: it broke", "install-failed spec.b adding: it broke", "install-failed needless-rollout restarting: it broke",
+		"install-failed spec.a adding: it broke", "install-failed spec.b adding: it broke",
+		"install-failed needless-rollout restarting: it broke",
 	}
 	if diff := gocmp.Diff(want, got); diff != "" {
 		t.Errorf("not checked (-want +got):\n%s", diff)

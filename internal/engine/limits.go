@@ -13,7 +13,7 @@ import (
 
 const onlyEarlierJudged = ", so daytwo judged only what it created before that error"
 
-// facts is the baseline as it is now.
+// facts returns the baseline as it is now.
 func (b *baseline) facts() *evidence.Baseline {
 	w := b.worker
 	normal, health := w.observer.Normal(), w.observer.Health()
@@ -47,7 +47,7 @@ func (b *baseline) facts() *evidence.Baseline {
 
 func (b *baseline) podFailure() string { return b.worker.observer.PodFailure(b.instances[0].id) }
 
-// limits lists what the controller could not do with no case involved, and what else the verdict does not cover.
+// limits lists what was not checked for reasons other than a single case, such as the controller's errors on a fresh install.
 func (b *baseline) limits(record *evidence.Record) (entries []evidence.NotChecked) {
 	add := func(code evidence.Reason, quote, format string, args ...any) {
 		entry := evidence.Because(code, format, args...).Quoting(b.worker.observer.Shown(quote))
@@ -65,7 +65,8 @@ func (b *baseline) limits(record *evidence.Record) (entries []evidence.NotChecke
 		add(evidence.PodsFail, b.podFailure(), "%s, so daytwo did not see what the controller does once they run", reason)
 	}
 	if unwatched := b.worker.observer.Unwatched(); unwatched != nil {
-		add(evidence.Unsupported, "", "these kinds could not be watched, so children among them were not seen: %s", strings.Join(unwatched, ", "))
+		add(evidence.Unsupported, "", "these kinds could not be watched, so children among them were not seen: %s",
+			strings.Join(unwatched, ", "))
 	}
 	if b.worker.env.Scratch != nil {
 		add(evidence.Unsupported, "", "on a cluster, children outside the instance's namespace are not seen")
@@ -115,7 +116,8 @@ func (b *baseline) addRequestLimits(facts *evidence.Baseline, add addLimit) {
 func (b *baseline) addLogLimits(hasRequestLimits bool, add addLimit) {
 	health := b.worker.observer.Health()
 	if health.Unreachable != "" {
-		add(evidence.NeedsApplication, health.Unreachable, "no container runs here, and the controller cannot reach its application"+onlyEarlierJudged)
+		add(evidence.NeedsApplication, health.Unreachable,
+			"no container runs here, and the controller cannot reach its application"+onlyEarlierJudged)
 	} else if health.Error != "" && (!hasRequestLimits || len(b.states()[0].Rejections) == 0) {
 		add(evidence.ControllerError, health.Error, "on a fresh install the controller logs an error"+onlyEarlierJudged)
 	}

@@ -27,7 +27,7 @@ func update(ctx context.Context, objects dynamic.ResourceInterface, name string,
 
 // merged carries the difference between the user's last and present version of a value over to the stored value.
 // nil stands for a value that is not there. With keepsOthers, a map that the user drops keeps what others have put in it.
-// A JSON merge patch cannot say that, and server-side apply would add the user to managedFields in another way than kubectl does.
+// A JSON merge patch cannot say that, and server-side apply would add the user to managedFields differently from kubectl.
 func merged(stored, last, now any, keepsOthers bool) any {
 	if reflect.DeepEqual(last, now) {
 		return stored

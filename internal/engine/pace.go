@@ -13,7 +13,7 @@ const (
 	// leastQuiet is several times what a controller needs to answer an event.
 	leastQuiet = 250 * time.Millisecond
 	mostQuiet  = 2 * time.Second
-	// leastShortWait is how long something that is expected gets at first.
+	// leastShortWait is the shortest first wait for an expected change.
 	leastShortWait = 1200 * time.Millisecond
 	// A controller whose worker is blocked for this long is better tested with one instance at a time.
 	leastBlock = 5 * time.Second

@@ -34,7 +34,7 @@ func (b *baseline) install(ctx context.Context, firstChildLimit time.Duration) e
 	return b.installTwice(ctx, firstChildLimit)
 }
 
-// choosePlacement goes by where the controller, which has just started, watches the sample's kind.
+// choosePlacement decides from the namespaces in which the newly started controller watches the sample's kind.
 func (b *baseline) choosePlacement(ctx context.Context) error {
 	w, s := b.worker, b.worker.sample
 	if w.env.Requests == nil || s.namespaced && slices.Contains(w.controller.watchedNamespaces(), "") {
@@ -55,9 +55,9 @@ func (b *baseline) choosePlacement(ctx context.Context) error {
 		w.run.Progress.Step("the controller watches single namespaces, so the instances go into " + s.ref.Namespace)
 	}
 	if slices.ContainsFunc(s.view().Companions, (*evidence.Object).IsWorkload) { // two instances would share that workload
-		w.takeUp(s, evidence.OneAtATime)
+		w.useSample(s, evidence.OneAtATime)
 	} else {
-		w.takeUp(s, evidence.ByName)
+		w.useSample(s, evidence.ByName)
 	}
 	return nil
 }
@@ -69,7 +69,7 @@ func (b *baseline) clash() string {
 	_, shared := w.observer.CreatedSince(b.began)
 	needed := slices.IndexFunc(shared, func(ref evidence.Ref) bool { return ref.IsWorkload() || ref.GroupKind() == "Service" })
 	byName := w.instances.placement == evidence.ByName
-	switch missing := cmp.Or(one.Lacks(other), other.Lacks(one)); {
+	switch missing := cmp.Or(one.MissingChild(other), other.MissingChild(one)); {
 	case missing != nil && (missing.Ref.Namespace == w.sample.ref.Namespace || min(len(one.Children), len(other.Children)) == 0):
 		return fmt.Sprintf("only one of two instances gets its %s", missing.Ref)
 	case w.env.Scratch != nil:
@@ -108,6 +108,6 @@ func (b *baseline) switchToOneAtATime(ctx context.Context, clash string) error {
 		return err
 	}
 	w.observer.StartOver()
-	w.takeUp(w.sample, evidence.OneAtATime)
+	w.useSample(w.sample, evidence.OneAtATime)
 	return nil
 }

@@ -44,7 +44,7 @@ func (p *workerPool) openClone(ctx context.Context, open func(context.Context) (
 	if err == nil {
 		s := samples[main.sample.number]
 		s.ref, w.norms = main.sample.ref, main.norms
-		w.takeUp(s, main.instances.placement)
+		w.useSample(s, main.instances.placement)
 		w.observer.Assume(main.observer.Normal())
 		err = w.controller.restart(ctx)
 	}
@@ -73,7 +73,7 @@ func (c clone) execute(ctx context.Context, name evidence.Scenario, cases []scen
 	return result
 }
 
-// previousRelease runs a case in a sandbox of its own. What the previous release cannot do costs that case, and not the whole run.
+// previousRelease runs a case in a sandbox of its own. If the previous release fails, only that case is lost and the run goes on.
 type previousRelease struct{ *workerPool }
 
 func (p previousRelease) execute(ctx context.Context, name evidence.Scenario, cases []scenario.Case, _ bool) outcome {

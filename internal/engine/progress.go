@@ -38,7 +38,7 @@ func (p *progress) execute(ctx context.Context, e executor, batch slice, results
 	r.outcome = e.execute(ctx, p.scenario, cases, batch.isRetry)
 }
 
-// dropLate ends the cases of the next batch that may not begin any more, and reports whether that has emptied the batch.
+// dropLate ends the cases of the next batch that may not begin any more, and reports whether the batch is now empty.
 func (p *progress) dropLate() bool {
 	var late []int
 	next := &p.queue[0]

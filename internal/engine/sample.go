@@ -45,7 +45,7 @@ type sample struct {
 	dryRunNamespace string
 }
 
-// is leaves the namespace out, which the controller's watch may decide.
+// is ignores the namespace, because the controller's watch may decide which namespace the sample goes into.
 func (s *sample) is(ref evidence.Ref) bool {
 	return s.ref.GroupKind() == ref.GroupKind() && s.ref.Name == ref.Name
 }
@@ -141,13 +141,14 @@ func readSamples(ctx context.Context, a *api, ids *observe.IDs, sources []source
 		s.alternatives = slices.DeleteFunc(slices.Clone(samples[i+1:]), func(other *sample) bool { return other.resource != s.resource })
 	}
 	if len(samples) == 0 {
-		return nil, fmt.Errorf("%s: no sample is a custom resource or an object in a namespace, so there is nothing to update", sources[0].File)
+		return nil, fmt.Errorf("%s: no sample is a custom resource or an object in a namespace, so there is nothing to update",
+			sources[0].File)
 	}
 	return samples, nil
 }
 
-// createShared creates the cluster-wide objects that are there for the sake of other
-// objects: those that are built in, and those in the file of a namespaced custom resource.
+// createShared creates the cluster-wide objects that only support other objects: objects of built-in kinds, and objects
+// in the same file as a namespaced custom resource.
 func createShared(ctx context.Context, a *api, all []manifest, hasResource map[string]bool) (shared, rest []manifest, err error) {
 	for _, m := range all {
 		if m.namespaced || m.schema != nil && !hasResource[m.File] {
@@ -155,7 +156,8 @@ func createShared(ctx context.Context, a *api, all []manifest, hasResource map[s
 			continue
 		}
 		shared = append(shared, m)
-		_, err := a.cleanup.Resource(m.resource).Create(ctx, m.Unstructured, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
+		options := metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict}
+		_, err := a.cleanup.Resource(m.resource).Create(ctx, m.Unstructured, options)
 		if err != nil && !apierrors.IsAlreadyExists(err) {
 			return nil, nil, fmt.Errorf("%s: the API server rejects it: %w", m.Where(), err)
 		}

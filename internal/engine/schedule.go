@@ -20,7 +20,7 @@ type executor interface {
 	execute(ctx context.Context, name evidence.Scenario, cases []scenario.Case, isRetry bool) outcome
 }
 
-// outcome is what came of a batch.
+// outcome is the result of a batch.
 type outcome struct {
 	// histories has one history for each case, unless the batch could not be finished.
 	histories []*evidence.History
@@ -32,7 +32,7 @@ type outcome struct {
 
 // executors is where a scheduler gets its sandboxes.
 type executors interface {
-	// main has the baseline.
+	// main returns the sandbox that has the baseline.
 	main() executor
 	// open starts a worker sandbox, which lasts until close is called.
 	open(ctx context.Context) (e executor, close func(), err error)
@@ -105,7 +105,7 @@ func (s *scheduler) batches(cases []scenario.Case) (queue []slice) {
 	}
 	for _, key := range keys {
 		for indexes := range slices.Chunk(groups[key], s.width) {
-			// A batch's waits cost the same however few cases share them, so a small rest joins the batch before.
+			// A batch's waits cost the same however few cases share them, so a small remainder joins the previous batch.
 			if last := len(queue) - 1; indexes[0] != groups[key][0] && s.width >= 2*len(indexes) && s.workers > 0 {
 				queue[last].indexes = slices.Concat(queue[last].indexes, indexes)
 			} else {
@@ -201,7 +201,7 @@ func (s *scheduler) release(e executor) {
 	}
 }
 
-// openWorkers does not wait for the sandboxes, and does without a sandbox that fails: they only save time.
+// openWorkers does not wait for the sandboxes, and does without a sandbox that fails: workers only save time.
 func (s *scheduler) openWorkers(step func(string)) {
 	if s.opened != nil {
 		return

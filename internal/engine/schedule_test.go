@@ -171,7 +171,7 @@ func TestTimeLimitLeavesCasesListed(t *testing.T) {
 	}
 }
 
-// Whatever goes wrong, and whenever, each case ends once: as judged only if it ran, and as a crash only if it causes one.
+// Whatever goes wrong, and whenever, each case ends once: as judged only if it ran, and as a crash only if it causes a crash.
 func TestNoCaseIsEverDropped(t *testing.T) {
 	for seed := range uint64(300) {
 		random := rand.New(rand.NewPCG(seed, 14))
@@ -197,7 +197,8 @@ func TestNoCaseIsEverDropped(t *testing.T) {
 		codes, err := runAll(t, s.scheduler(t, ctx, 1+random.IntN(3)*8), numbered(n), nil)
 		for _, c := range numbered(n) {
 			code := codes[c.ID]
-			if code == "" && !passed[c.ID] || code == evidence.Crashed && c.ID != culprit || code == evidence.CutOff && err == nil && ctx.Err() == nil {
+			if code == "" && !passed[c.ID] || code == evidence.Crashed && c.ID != culprit ||
+				code == evidence.CutOff && err == nil && ctx.Err() == nil {
 				t.Errorf("seed %d: case %s ends with %q, and the run with %v", seed, c.ID, code, err)
 			}
 		}

@@ -38,12 +38,12 @@ func (s *session) runScenarios() {
 	for attempt := 1; ; attempt++ {
 		s.planAll()
 		b := s.AgeBaseline()
-		late := b.First[0].Lacks(b.Last[0])
+		late := b.First[0].MissingChild(b.Last[0])
 		if late == nil || s.ctx.Err() != nil {
 			break
 		}
 		if attempt == mostAttempts {
-			s.Leave(*evidence.Because(evidence.NeverSettled, "the controller created %s too late for it to be tested", late.Ref))
+			s.AddNotChecked(*evidence.Because(evidence.NeverSettled, "the controller created %s too late for it to be tested", late.Ref))
 			break
 		}
 		s.run.Progress.Step(fmt.Sprintf("the controller created %s late, so the scenarios start over", late.Ref))
@@ -56,7 +56,8 @@ func (s *session) runScenarios() {
 func (s *session) planAll() {
 	r, sample := s.run, s.baseline.worker.sample
 	planner := &scenario.Planner{
-		Engine: s, Sample: sample.view(), Scope: r.Scope, Setup: r.setup(), CanStop: r.Env.Process != nil, Ready: r.Ready, Symptoms: r.Symptoms,
+		Engine: s, Sample: sample.view(), Scope: r.Scope, Setup: r.setup(),
+		CanStop: r.Env.Process != nil, Ready: r.Ready, Symptoms: r.Symptoms,
 	}
 	planner.Sample.IsFirst = r.sessions[0] == s
 	for _, s.current = range r.Scenarios {
@@ -65,7 +66,7 @@ func (s *session) planAll() {
 			return slices.Contains(other.Requires, s.current) && r.Scope.Runs(other, sample.number) && r.missing(other) == ""
 		})
 		leave := func(code evidence.Reason, reason string) {
-			s.Leave(evidence.NotChecked{Code: code, Reason: s.current.Title + ": " + reason, OfCase: code == evidence.CutOff})
+			s.AddNotChecked(evidence.NotChecked{Code: code, Reason: s.current.Title + ": " + reason, OfCase: code == evidence.CutOff})
 		}
 		switch {
 		case !planner.IsAsked && !planner.IsRequired:
@@ -163,7 +164,9 @@ func (s *session) AgeBaseline() *evidence.Baseline {
 	return s.Baseline()
 }
 
-func (s *session) Leave(entry evidence.NotChecked) { s.ledger.left = append(s.ledger.left, entry) }
+func (s *session) AddNotChecked(entry evidence.NotChecked) {
+	s.ledger.left = append(s.ledger.left, entry)
+}
 
 func (s *session) Offer(fields []string) { s.ledger.offered = slices.Clone(fields) }
 
@@ -187,7 +190,8 @@ func (s *session) snapshot(isCutOff bool) *evidence.Record {
 	}
 	record.NotChecked = slices.Concat(s.ledger.notChecked(), b.limits(record))
 	if fields := s.run.Scope.Fields; fields != nil {
-		record.NotChecked = append(record.NotChecked, *evidence.Because(evidence.NotAsked, "only these fields were asked for: %s", strings.Join(fields, ", ")))
+		record.NotChecked = append(record.NotChecked,
+			*evidence.Because(evidence.NotAsked, "only these fields were asked for: %s", strings.Join(fields, ", ")))
 	}
 	for i := range record.NotChecked {
 		record.NotChecked[i].Object = sample.ref

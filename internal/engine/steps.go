@@ -62,7 +62,7 @@ func (b *batch) newInstance(ctx context.Context) (*instance, error) {
 	return in, err
 }
 
-// take takes one step, and writes it down. Another writer's change that cannot be made is left out of the history.
+// take takes one step, and records it. Another writer's change that cannot be made is left out of the history.
 func (b *batch) take(ctx context.Context, c *running, step evidence.Step) (err error) {
 	w := b.worker
 	step.Time = time.Now()
@@ -133,8 +133,8 @@ func (b *batch) write(ctx context.Context, c *running, step evidence.Step) error
 	return err
 }
 
-// takeAroundWrite takes one step, and the next step just after the controller has written to an object. The API server
-// holds its answer to that write back meanwhile, so the second step never comes late.
+// takeAroundWrite takes the first step, and takes the second step just after the controller has written to an object.
+// The API server holds back its response to that write meanwhile, so the second step never comes late.
 func (b *batch) takeAroundWrite(ctx context.Context, c *running, first, second evidence.Step) error {
 	w := b.worker
 	var caught evidence.Request
@@ -190,7 +190,7 @@ func (b *batch) installFresh(ctx context.Context, c *running) (err error) {
 	if c.fresh, err = b.newInstance(ctx); err != nil {
 		return err
 	}
-	// Kubernetes' own defaults for a built-in kind, such as an address, cannot be had twice.
+	// The stored spec of a built-in kind is not copied, because two objects cannot share a default such as an address.
 	if c.instance != nil && all.sample.schema != nil {
 		objects, name, err := all.find(c.instance, all.sample.ref)
 		if err != nil {
@@ -212,7 +212,8 @@ func (b *batch) installFresh(ctx context.Context, c *running) (err error) {
 	}
 	step.Objects = slices.Clone(step.Objects)
 	for i, object := range step.Objects {
-		step.Objects[i] = evidence.NewObject(observe.ReplaceText(object.Object, c.fresh.id, b.worker.observer.Shown(c.fresh.id)).(map[string]any))
+		shown := observe.ReplaceText(object.Object, c.fresh.id, b.worker.observer.Shown(c.fresh.id))
+		step.Objects[i] = evidence.NewObject(shown.(map[string]any))
 	}
 	c.fresh.steps = []evidence.Step{step}
 	return nil

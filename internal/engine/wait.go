@@ -16,7 +16,7 @@ const (
 	// Waits are counted in ticks and not read off a clock. When the machine is so
 	// busy that ticks come late, the controller is slow too, and the wait grows.
 	tick = 20 * time.Millisecond
-	// Expectations cost more to look at than counters do.
+	// Expectations are checked less often than counters, because they cost more to evaluate.
 	ticksPerLook = 5
 )
 
@@ -66,8 +66,8 @@ func (w waiter) until(ctx context.Context, limit time.Duration, holds func() (bo
 	}
 }
 
-// settle returns when some instances have stopped changing, and what is expected has either happened or been
-// waited for. expected says how long nothing must change for that, and is 0 once all has happened.
+// settle returns when the instances have stopped changing, and everything expected has either happened or timed out.
+// expected returns how long to wait with no change, or 0 once everything has happened.
 // The instances share one clock, because an instance that waits in a busy queue looks quiet.
 func (w waiter) settle(ctx context.Context, ids []string, pace evidence.Pace, expected func() time.Duration) error {
 	var total, sinceChange, sinceRequest, patience time.Duration

@@ -15,7 +15,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/observe"
 )
 
-// instantClock never makes a test wait: asking it for a moment to come brings that moment.
+// instantClock never makes a test wait: After advances the clock at once.
 type instantClock struct{ *clocktesting.FakeClock }
 
 func (c instantClock) After(d time.Duration) <-chan time.Time {
@@ -24,7 +24,7 @@ func (c instantClock) After(d time.Duration) <-chan time.Time {
 	return fired
 }
 
-// script is a controller whose doings are a function of the time since the wait began.
+// script is a controller whose activity is a function of the time since the wait began.
 type script struct {
 	clock clock.Clock
 	began time.Time

@@ -36,7 +36,7 @@ type worker struct {
 // norms is what a batch has to know of the baseline.
 type norms struct {
 	pace evidence.Pace
-	// startUp is how long a new process needs to come to the only instance.
+	// startUp is how long a new process needs to reach the only instance.
 	startUp time.Duration
 	// plain installs the sample as it is. It has no steps if there is no sample, or no baseline.
 	plain scenario.Phase
@@ -61,8 +61,8 @@ func openWorker(ctx context.Context, r *run, place *env.Env) (w *worker, samples
 	return w, samples, err
 }
 
-// takeUp turns to a sample.
-func (w *worker) takeUp(s *sample, placement evidence.Placement) {
+// useSample points the worker at a sample.
+func (w *worker) useSample(s *sample, placement evidence.Placement) {
 	if w.sample != s {
 		w.controller = &controller{env: w.env, api: w.api, observer: w.observer, waiter: w.waiter, sample: s, timeout: w.run.StartTimeout}
 	}
@@ -104,8 +104,8 @@ func (w *worker) execute(ctx context.Context, name evidence.Scenario, cases []sc
 	return result
 }
 
-// recover restarts the controller, and makes sure that it is well now that the instances of the last batch are gone.
-// A panic that comes anyway was no case's doing.
+// recover restarts the controller, and checks that it is healthy now that the last batch's instances are gone.
+// If the controller still panics, no case caused that panic.
 func (w *worker) recover(ctx context.Context, mustServe bool) (err error) {
 	for range mostRecoveries {
 		err = w.controller.restart(ctx)

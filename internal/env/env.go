@@ -11,14 +11,14 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
-// Env is a control plane with a controller. A field that is nil is something that the place cannot do.
+// Env is a control plane with a controller. A nil field means that the Env lacks that ability.
 type Env struct {
-	// Admin may do anything. So may Cleanup, whose requests skip the controller's webhooks where that is possible.
+	// Admin and Cleanup both have all permissions. Cleanup's requests skip the controller's webhooks where that is possible.
 	Admin, Cleanup *rest.Config
 	// Controller is the workload of the controller under test. It is zero if there is none, or if it is not known.
 	Controller evidence.Ref
-	// RealRBAC says that the controller has the permissions that it ships with, and Several that other controllers run too.
-	RealRBAC, Several bool
+	// RealRBAC says that the controller has the permissions that it ships with, and HasOtherControllers that other controllers run too.
+	RealRBAC, HasOtherControllers bool
 	// RealPods says that containers run.
 	RealPods bool
 
@@ -34,7 +34,7 @@ type Env struct {
 	// Scratch is set for someone's cluster, where daytwo writes only in namespaces of its own and removes no finalizer.
 	Scratch Scratch
 
-	// Clone opens another place like this one, and ClonePrevious a place with the previous release installed.
+	// Clone opens another Env like this Env, and ClonePrevious opens an Env with the previous release installed.
 	// Several goroutines may call them. The caller must call Close on the result.
 	Clone, ClonePrevious func(context.Context) (*Env, error)
 	// Upgrade replaces the previous release with the present one, and updates this Env. The controller must be stopped.
@@ -48,11 +48,11 @@ type Env struct {
 	Close   func()
 }
 
-// Limits says how much fits into a place.
+// Limits says how much fits into an Env.
 type Limits struct {
 	// Cases is how many cases may run side by side.
 	Cases int
-	// Workers is how many clones may run beside this place. With 0, the controller must be stopped while a clone runs.
+	// Workers is how many clones may run beside this Env. With 0, the controller must be stopped while a clone runs.
 	Workers int
 }
 
@@ -68,10 +68,10 @@ type Process interface {
 
 // Webhooks are the webhooks that the API server calls in the controller.
 type Webhooks interface {
-	// Answer reports whether all of them can be called.
-	Answer(ctx context.Context) (bool, error)
-	// LeaveOutSilent removes the webhooks that cannot be called, and any webhook that the rejection says has not answered.
-	LeaveOutSilent(ctx context.Context, rejection error) error
+	// AreReachable reports whether all of them can be called.
+	AreReachable(ctx context.Context) (bool, error)
+	// RemoveUnreachable removes the webhooks that cannot be called, and any webhook that the rejection says has not answered.
+	RemoveUnreachable(ctx context.Context, rejection error) error
 }
 
 // Scratch manages daytwo's namespaces in someone's cluster.

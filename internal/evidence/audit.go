@@ -10,12 +10,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// Audit is what a cluster's audit log shows of its controllers. It grows with the number
-// of things that go wrong or are written at one time, and not with the length of the log.
+// Audit is what a cluster's audit log shows of its controllers. Its size depends on the number of failures and of
+// objects being written at one time, not on the length of the log.
 type Audit struct {
-	// At is the log.
+	// At is the log file.
 	At Location
-	// Events counts all, and Watches and Writes those of service accounts.
+	// Events counts all requests. Watches and Writes count only the requests of service accounts.
 	Events, Watches, Writes int
 	// Conflicts are objects that a controller tried to create again, and did nothing else about.
 	Conflicts []*Logged
@@ -23,25 +23,25 @@ type Audit struct {
 	Followed []*Logged
 	// Denied are writes that RBAC refused, and that never succeeded afterwards.
 	Denied []*Logged
-	// Results counts the updates that the log has the result of, and Loops are those that kept coming.
+	// Results counts the updates whose resulting object is in the log. Loops are the fields that kept being rewritten.
 	Results int
 	Loops   []Loop
 
 	rewrites  rewrites
-	watches   map[audience][]Watch
-	lastRead  map[audience]Request
-	conflicts map[subject]*Logged
-	followed  map[subject]*Logged
-	denied    map[subject]*Logged
+	watches   map[accessKey][]Watch
+	lastRead  map[accessKey]Request
+	conflicts map[requestKey]*Logged
+	followed  map[requestKey]*Logged
+	denied    map[requestKey]*Logged
 }
 
-type audience struct {
+type accessKey struct {
 	user, namespace string
 	resource        schema.GroupResource
 }
 
-type subject struct {
-	audience
+type requestKey struct {
+	accessKey
 	name, verb string
 }
 
@@ -50,52 +50,53 @@ type Logged struct {
 	Request
 	Count   int
 	Watches []Watch
-	// Repaired says that the controller got at the object in another way.
+	// Repaired says that a later request of the controller succeeded, so the failure did no lasting harm.
 	Repaired bool
 
-	// Ref has the resource for a kind until the object is Found in a dump or a cluster.
+	// Ref.Kind holds the resource's name until the object is Found in a dump or a cluster.
 	Ref    Ref
 	Found  bool
 	Labels labels.Set
 	At     Location
-	// ShowsOthers says that some other object meets the first of Watches.
+	// ShowsOthers says that some other object matches the first of Watches.
 	ShowsOthers bool
 }
 
-// Field gives those of the object's fields that the log tells.
+// Field returns a field of the object. The log has only the name and the namespace.
 func (l *Logged) Field(path string) (string, bool) {
 	value, known := map[string]string{"metadata.name": l.Name, "metadata.namespace": l.Namespace}[path]
 	return value, known
 }
 
-// NewAudit returns an empty one.
+// NewAudit returns an empty Audit.
 func NewAudit() *Audit {
 	return &Audit{
-		watches: map[audience][]Watch{}, lastRead: map[audience]Request{},
-		conflicts: map[subject]*Logged{}, followed: map[subject]*Logged{}, denied: map[subject]*Logged{},
+		watches: map[accessKey][]Watch{}, lastRead: map[accessKey]Request{},
+		conflicts: map[requestKey]*Logged{}, followed: map[requestKey]*Logged{}, denied: map[requestKey]*Logged{},
 	}
 }
 
 const accountPrefix = "system:serviceaccount:"
 
-// Add takes in one request. People's requests count only as a controller's input.
+// Add records one request. A person's request counts only as a change that a controller may react to.
 func (a *Audit) Add(r Request) {
-	if (r.Verb == "update" || r.Verb == "patch") && r.Code == http.StatusOK && r.Subresource == "" && !r.Housekeeping() && a.rewrites.add(r) {
+	isUpdate := (r.Verb == "update" || r.Verb == "patch") && r.Code == http.StatusOK && r.Subresource == ""
+	if isUpdate && !r.Housekeeping() && a.rewrites.add(r) {
 		a.Results++
 	}
 	if a.Events++; !strings.HasPrefix(r.User, accountPrefix) || r.Housekeeping() {
 		return
 	}
 	r.Message, r.Causes, r.Result = "", nil, nil
-	to := audience{r.User, r.Namespace, r.Resource.GroupResource()}
-	object, action := subject{audience: to, name: r.Name}, subject{audience: to, verb: r.Verb + " " + r.Subresource}
+	access := accessKey{r.User, r.Namespace, r.Resource.GroupResource()}
+	object, action := requestKey{accessKey: access, name: r.Name}, requestKey{accessKey: access, verb: r.Verb + " " + r.Subresource}
 	succeeded := r.Code < http.StatusBadRequest
 	if r.Writes() {
 		a.Writes++
 	}
 	switch {
 	case r.Verb == "watch" && succeeded:
-		a.addWatch(to, r)
+		a.addWatch(access, r)
 	case r.Verb == "create" && r.Code == http.StatusConflict && r.Subresource == "" && r.Name != "":
 		tally(a.conflicts, &a.Conflicts, object, r).Count++
 	case r.DeniedByRBAC && r.Writes():
@@ -108,24 +109,24 @@ func (a *Audit) Add(r Request) {
 			}
 		}
 		if r.Verb == "get" {
-			a.lastRead[to] = r
+			a.lastRead[access] = r
 		}
 	}
 }
 
-func (a *Audit) addWatch(to audience, r Request) {
+func (a *Audit) addWatch(access accessKey, r Request) {
 	a.Watches++
-	watch := Watch{Kind: to.resource.String(), Namespace: r.Namespace, Labels: r.LabelSelector, Fields: r.FieldSelector}
-	if !slices.Contains(a.watches[to], watch) {
-		a.watches[to] = append(a.watches[to], watch)
+	watch := Watch{Kind: access.resource.String(), Namespace: r.Namespace, Labels: r.LabelSelector, Fields: r.FieldSelector}
+	if !slices.Contains(a.watches[access], watch) {
+		a.watches[access] = append(a.watches[access], watch)
 	}
 	const justBefore = 5 * time.Second
-	if read, was := a.lastRead[to]; was && watch.Labels != "" && r.Time.Sub(read.Time) < justBefore {
-		tally(a.followed, &a.Followed, subject{audience: to, name: read.Name}, read).Watches = []Watch{watch}
+	if read, was := a.lastRead[access]; was && watch.Labels != "" && r.Time.Sub(read.Time) < justBefore {
+		tally(a.followed, &a.Followed, requestKey{accessKey: access, name: read.Name}, read).Watches = []Watch{watch}
 	}
 }
 
-func tally(index map[subject]*Logged, list *[]*Logged, key subject, r Request) *Logged {
+func tally(index map[requestKey]*Logged, list *[]*Logged, key requestKey, r Request) *Logged {
 	if index[key] == nil {
 		ref := Ref{APIVersion: r.Resource.GroupVersion().String(), Kind: r.Resource.Resource, Namespace: r.Namespace, Name: r.Name}
 		index[key] = &Logged{Request: r, Ref: ref}
@@ -141,6 +142,6 @@ func (a *Audit) Close() {
 	a.Conflicts, a.Denied = slices.DeleteFunc(a.Conflicts, isRepaired), slices.DeleteFunc(a.Denied, isRepaired)
 	for _, c := range a.Conflicts {
 		resource := c.Resource.GroupResource()
-		c.Watches = slices.Concat(a.watches[audience{c.User, "", resource}], a.watches[audience{c.User, c.Namespace, resource}])
+		c.Watches = slices.Concat(a.watches[accessKey{c.User, "", resource}], a.watches[accessKey{c.User, c.Namespace, resource}])
 	}
 }

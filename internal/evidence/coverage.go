@@ -6,10 +6,11 @@ import "regexp"
 type Coverage struct {
 	Resource Ref    `json:"owner"`
 	Field    string `json:"field"`
-	// Offered are all the fields that the schema has, and Probed those that were updated and compared.
+	// Offered counts all the fields in the schema. Probed counts the fields that were updated and compared.
 	Offered int `json:"offered"`
 	Probed  int `json:"probed"`
-	// NoEffect changed no child on a fresh install, and Refused had no value that could be installed.
+	// NoEffect counts the fields that changed no child on a fresh install.
+	// Refused counts the fields for which no value could be installed.
 	NoEffect int `json:"noEffect"`
 	Refused  int `json:"refused"`
 }

@@ -2,29 +2,29 @@ package evidence
 
 import "slices"
 
-// DifferenceKind says how an updated instance departs from its fresh twin.
+// DifferenceKind says how an updated instance differs from the fresh install.
 type DifferenceKind int
 
-// The ways in which history can matter.
+// The kinds of difference.
 const (
-	Stale    DifferenceKind = iota // the twin has a new value that the updated child lacks
-	Sticky                         // the updated child keeps an old value that the twin lacks
-	Missing                        // only the twin has the child
+	Stale    DifferenceKind = iota // the fresh install has a new value that the updated child lacks
+	Sticky                         // the updated child keeps an old value that the fresh install lacks
+	Missing                        // only the fresh install has the child
 	LeftOver                       // only the updated instance has the child
 )
 
-// Difference is one departure of an updated instance from its fresh twin.
+// Difference is one way in which an updated instance differs from the fresh install.
 type Difference struct {
 	Kind  DifferenceKind
 	Child Ref
 	Field string // "" when the whole child is concerned
 	Mark  Mark
-	// Path is a leaf that shows it, for a Value.
+	// Path is a leaf that shows the difference. It is set only for a Value.
 	Path string
 }
 
-// Differences compares a state of the updated instance with the twin. Only the
-// trial's own tokens or footprint count, so noise and other probes cannot cause one.
+// Differences compares a state of the updated instance with the fresh install. Only the trial's own tokens, or the
+// effect of its value, count. So noise and other probes cannot cause a difference.
 func (t *Trial) Differences(updated *State) []Difference {
 	var found []Difference
 	for _, fresh := range t.Fresh.Children {
@@ -50,14 +50,14 @@ func (t *Trial) Differences(updated *State) []Difference {
 	return found
 }
 
-// Lasting lists the differences that outlived the wait and the restart.
-func (t *Trial) Lasting() []Difference {
+// Persistent lists the differences that remained after both the wait and the restart.
+func (t *Trial) Persistent() []Difference {
 	final := t.Differences(t.Final())
 	return slices.DeleteFunc(t.Differences(t.After), func(d Difference) bool { return !slices.ContainsFunc(final, d.isLike) })
 }
 
-// Mended lists the differences that outlived the wait, but not the restart.
-func (t *Trial) Mended() []Difference {
+// FixedByRestart lists the differences that remained after the wait, and that the restart fixed.
+func (t *Trial) FixedByRestart() []Difference {
 	final := t.Differences(t.Final())
 	return slices.DeleteFunc(t.Differences(t.After), func(d Difference) bool { return slices.ContainsFunc(final, d.isLike) })
 }
@@ -84,8 +84,7 @@ func (t *Trial) compareChild(mark Mark, fresh, updated *Object) []Difference {
 	return found
 }
 
-// isRecord reports whether, in an annotation map, the old value survives only
-// inside an entry that holds the new one too, such as a history of changes.
+// isRecord reports whether every annotation that has the old value also has the new value, as a history of changes does.
 func isRecord(mark Mark, o *Object, field string) bool {
 	if mark.New == "" || field != "metadata.annotations" {
 		return false
@@ -96,8 +95,8 @@ func isRecord(mark Mark, o *Object, field string) bool {
 	})
 }
 
-// surplus lists the fields where a has a token more often than b. A token that
-// merely sits under another key, as with keys named by a hash, is no surplus.
+// surplus lists the fields where a has a token more often than b. A token that has only moved to another key does not
+// count, because keys may be named by a hash.
 func surplus(a, b *Object, tokens []string) []string {
 	var fields []string
 	for place, n := range a.Tokens() {
@@ -110,27 +109,29 @@ func surplus(a, b *Object, tokens []string) []string {
 }
 
 func (t *Trial) isMissing(fresh *Object, updated *State) bool {
-	if fresh.isPast() {
+	if fresh.isHistorical() {
 		return false
 	}
-	holders := func(s *State) int {
-		return s.count(fresh.Ref, func(o *Object) bool { return t.arrivedIn(o) })
+	countWithNewValue := func(s *State) int {
+		return s.count(fresh.Ref, func(o *Object) bool { return t.hasNewValue(o) })
 	}
-	return updated.count(fresh.Ref, nil) < t.Fresh.count(fresh.Ref, nil) || t.arrivedIn(fresh) && holders(updated) < holders(t.Fresh)
+	return updated.count(fresh.Ref, nil) < t.Fresh.count(fresh.Ref, nil) ||
+		t.hasNewValue(fresh) && countWithNewValue(updated) < countWithNewValue(t.Fresh)
 }
 
-// A child that only an update makes, such as a backup, is not left over, and a
-// claim is kept on purpose, for its data.
+// isLeftOver ignores a child that only an update creates, such as a backup.
+// It also ignores a PersistentVolumeClaim, which controllers keep on purpose for its data.
 func (t *Trial) isLeftOver(child *Object, updated *State) bool {
-	return !child.isPast() && child.Ref.Kind != "PersistentVolumeClaim" && t.Fresh.Child(child.Ref) == nil && t.Before.Child(child.Ref) != nil &&
+	return !child.isHistorical() && child.Ref.Kind != "PersistentVolumeClaim" &&
+		t.Fresh.Child(child.Ref) == nil && t.Before.Child(child.Ref) != nil &&
 		updated.count(child.Ref, nil) > t.Fresh.count(child.Ref, nil)
 }
 
-func (t *Trial) arrivedIn(o *Object) bool {
+func (t *Trial) hasNewValue(o *Object) bool {
 	return slices.ContainsFunc(t.Marks, func(m Mark) bool { return m.New != "" && o.Count(m.New) > 0 })
 }
 
-// markIn picks the mark that reaches the object, or else the first.
+// markIn picks the mark whose tokens are in the object, or else the first mark.
 func (t *Trial) markIn(o *Object) Mark {
 	return t.Marks[max(0, slices.IndexFunc(t.Marks, func(m Mark) bool { return len(m.FieldsIn(o)) > 0 }))]
 }
@@ -149,18 +150,18 @@ func (s *State) count(like Ref, test func(*Object) bool) int {
 	return n
 }
 
-// Lacks returns a child of model whose kind s has fewer of, or nil. Kinds are
-// counted because a child's name may depend on the owner's spec.
-func (s *State) Lacks(model *State) *Object {
+// MissingChild returns a child of model whose kind s has fewer of, or nil. Kinds are
+// counted because a child's name may depend on the custom resource's spec.
+func (s *State) MissingChild(model *State) *Object {
 	for _, o := range model.Children {
-		if !o.isPast() && s.Child(o.Ref) == nil && s.count(o.Ref, nil) < model.count(o.Ref, nil) {
+		if !o.isHistorical() && s.Child(o.Ref) == nil && s.count(o.Ref, nil) < model.count(o.Ref, nil) {
 			return o
 		}
 	}
 	return nil
 }
 
-// isPast is true of one-shot tasks and of revisions, which two installs need not have alike.
-func (o *Object) isPast() bool {
+// isHistorical is true of one-shot tasks and of revisions, which may rightly differ between two installs.
+func (o *Object) isHistorical() bool {
 	return o.IsOneShot() || o.Ref.GroupKind() == "ControllerRevision.apps"
 }

@@ -15,7 +15,7 @@ type Episode struct {
 // Loop is a field that kept changing while no one touched the instance.
 type Loop struct {
 	Object Ref
-	// Field is "" if the object is deleted and made again.
+	// Field is "" if the object is deleted and created again.
 	Field   string
 	Writers []string
 }
@@ -29,18 +29,21 @@ func (e Episode) Rolled() []*Object {
 		if after == nil || !before.IsWorkload() {
 			continue
 		}
-		if before.GetUID() != after.GetUID() || !reflect.DeepEqual(before.Value("spec", "template"), after.Value("spec", "template")) || e.lostPodOf(before) {
+		if before.GetUID() != after.GetUID() ||
+			!reflect.DeepEqual(before.Value("spec", "template"), after.Value("spec", "template")) ||
+			e.lostPodOf(before) {
 			rolled = append(rolled, after)
 		}
 	}
 	return rolled
 }
 
-// lostPodOf also sees a template that has changed and changed back.
+// lostPodOf reports whether a ready pod of the workload is gone. That also reveals a template that changed and changed back.
 func (e Episode) lostPodOf(workload *Object) bool {
 	return slices.ContainsFunc(e.Before.Others, func(pod *Object) bool {
 		owner := metav1.GetControllerOfNoCopy(pod)
-		isOwn := owner != nil && (owner.UID == workload.GetUID() || owner.Name == workload.GetName()+"-"+pod.GetLabels()["pod-template-hash"])
+		isOwn := owner != nil &&
+			(owner.UID == workload.GetUID() || owner.Name == workload.GetName()+"-"+pod.GetLabels()["pod-template-hash"])
 		return isOwn && pod.IsReadyPod() && workload.Int("spec", "replicas") == e.After.Child(workload.Ref).Int("spec", "replicas") &&
 			!slices.ContainsFunc(e.After.Others, func(o *Object) bool { return o.GetUID() == pod.GetUID() })
 	})
@@ -49,12 +52,12 @@ func (e Episode) lostPodOf(workload *Object) bool {
 // IsWorkload reports whether the object is a workload whose pods are meant to stay.
 func (o *Object) IsWorkload() bool { return o.Ref.IsWorkload() }
 
-// IsWorkload is the same for a reference.
+// IsWorkload reports whether the reference names a Deployment, a StatefulSet or a DaemonSet.
 func (r Ref) IsWorkload() bool {
 	return slices.Contains([]string{"Deployment.apps", "StatefulSet.apps", "DaemonSet.apps"}, r.GroupKind())
 }
 
 // IsIrreplaceable is true of what a controller rightly does not create again: data, credentials, and tasks that have run.
 func (o *Object) IsIrreplaceable() bool {
-	return o.isPast() || slices.Contains([]string{"PersistentVolumeClaim", "Secret", "Namespace", "Pod"}, o.Ref.GroupKind())
+	return o.isHistorical() || slices.Contains([]string{"PersistentVolumeClaim", "Secret", "Namespace", "Pod"}, o.Ref.GroupKind())
 }

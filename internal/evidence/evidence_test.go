@@ -62,19 +62,26 @@ func TestDifferences(t *testing.T) {
 		before, after, fresh string
 		want                 []DifferenceKind
 	}{
-		"landed":                  {old, changed, changed, nil},
-		"not landed":              {old, old, changed, []DifferenceKind{Stale}},
-		"added beside the old":    {old, "data: {a: old00000a new00000a}", changed, []DifferenceKind{Sticky}},
-		"landed in one of two":    {old, "c: [{name: a, v: new00000a}, {name: b}]", "c: [{name: a, v: new00000a}, {name: b, v: new00000a}]", []DifferenceKind{Stale}},
+		"landed":               {old, changed, changed, nil},
+		"not landed":           {old, old, changed, []DifferenceKind{Stale}},
+		"added beside the old": {old, "data: {a: old00000a new00000a}", changed, []DifferenceKind{Sticky}},
+		"landed in one of two": {
+			old, "c: [{name: a, v: new00000a}, {name: b}]", "c: [{name: a, v: new00000a}, {name: b, v: new00000a}]",
+			[]DifferenceKind{Stale},
+		},
 		"under a key that varies": {old, "data: {k1: new00000a}", "data: {k2: new00000a}", nil},
 		"noise":                   {old, "data: {a: new00000a, id: '1'}", "data: {a: new00000a, id: '2'}", nil},
 		"another probe's":         {old, changed, "data: {a: new00000a, b: new00000b}", nil},
 		"a history of changes": {
-			"metadata: {annotations: {log: old00000a}}", "metadata: {annotations: {log: old00000a new00000a}}", "metadata: {annotations: {log: new00000a}}", nil,
+			"metadata: {annotations: {log: old00000a}}", "metadata: {annotations: {log: old00000a new00000a}}",
+			"metadata: {annotations: {log: new00000a}}", nil,
 		},
 	} {
 		state := func(text string) *State { return &State{Children: []*Object{object(t, text)}} }
-		trial := &Trial{Update: &Update{Marks: []Mark{{Key: "key", Old: "old00000a", New: "new00000a"}}}, Before: state(tc.before), Fresh: state(tc.fresh)}
+		trial := &Trial{
+			Update: &Update{Marks: []Mark{{Key: "key", Old: "old00000a", New: "new00000a"}}},
+			Before: state(tc.before), Fresh: state(tc.fresh),
+		}
 		var got []DifferenceKind
 		for _, d := range trial.Differences(state(tc.after)) {
 			got = append(got, d.Kind)
@@ -87,8 +94,9 @@ func TestDifferences(t *testing.T) {
 
 func TestNameThatEqualsASecretsWordStays(t *testing.T) {
 	var secrets Secrets
-	secrets.Publish("carts", "payments")
-	secrets.AddObject(object(t, `{kind: Secret, stringData: {username: carts, database: payments, password: postgres, db: "1", host: carts-rw, role: leader, user: bob42}}`).Object)
+	secrets.MarkPublic("carts", "payments")
+	secrets.AddObject(object(t, `{kind: Secret, stringData: {username: carts, database: payments, password: postgres, `+
+		`db: "1", host: carts-rw, role: leader, user: bob42}}`).Object)
 	secrets.AddValues(map[string]any{"team": "Blue.7", "image": map[string]any{"tag": "9f86d081884c7d65"}, "tlsSecret": "shop-tls"})
 	for text, want := range map[string]string{
 		"Service carts-rw has team=payments, app=postgres and 1 endpoint": "",
@@ -99,14 +107,17 @@ func TestNameThatEqualsASecretsWordStays(t *testing.T) {
 			t.Errorf("RedactNames(%q) = %q", text, got)
 		}
 	}
-	if got := secrets.Redact("leader of Blue.7 at https://me:unknown@host?token=new&ref=main"); got != "[redacted] of [redacted] at https://me:[redacted]@host?token=[redacted]&ref=main" {
+	got := secrets.Redact("leader of Blue.7 at https://me:unknown@host?token=new&ref=main")
+	if got != "[redacted] of [redacted] at https://me:[redacted]@host?token=[redacted]&ref=main" {
 		t.Errorf("another program's text: got %q", got)
 	}
 }
 
 func TestQuoteLosesOnlyWhatLooksEncoded(t *testing.T) {
-	const kept = "/apis/apps/v1/namespaces/default/deployments ValidatingWebhookConfiguration cache-operator-5d8f7c9b6d-x2k4j KUBERNETES_SERVICE_PORT_HTTPS 0xc000123456"
-	got := new(Secrets).RedactQuote(kept + " H4sIAAAAAAAA/wp0c3P2TcoJzi7RNQ/2C3VyTA9MLwcEAAD//3alQvoVAAAA md5/9e107d9d372bb6826bd81d3542a419d6")
+	const kept = "/apis/apps/v1/namespaces/default/deployments ValidatingWebhookConfiguration " +
+		"cache-operator-5d8f7c9b6d-x2k4j KUBERNETES_SERVICE_PORT_HTTPS 0xc000123456"
+	got := new(Secrets).RedactQuote(kept +
+		" H4sIAAAAAAAA/wp0c3P2TcoJzi7RNQ/2C3VyTA9MLwcEAAD//3alQvoVAAAA md5/9e107d9d372bb6826bd81d3542a419d6")
 	if got != kept+" [redacted] md5/[redacted]" {
 		t.Errorf("got %s", got)
 	}
@@ -114,7 +125,8 @@ func TestQuoteLosesOnlyWhatLooksEncoded(t *testing.T) {
 
 func TestRedact(t *testing.T) {
 	var secrets Secrets
-	secrets.AddObject(object(t, `{kind: Secret, data: {a: `+encoded(`p&ss"word`)+`}, stringData: {pin: "42", pem: "first line\nsecond line\n", token: new00000a, word: act}}`).Object)
+	secrets.AddObject(object(t, `{kind: Secret, data: {a: `+encoded(`p&ss"word`)+`}, `+
+		`stringData: {pin: "42", pem: "first line\nsecond line\n", token: new00000a, word: act}}`).Object)
 	secrets.AddObject(object(t, "{kind: ConfigMap, data: {a: public}}").Object)
 	for text, want := range map[string]string{
 		`xp&ss"wordx`:               "x[redacted]x",

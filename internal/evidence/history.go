@@ -7,7 +7,7 @@ type Purpose int
 
 // The purposes.
 const (
-	// Screens is a quick look at several changes. What looks wrong is tried again by a case that Confirms.
+	// Screens is a quick look at several changes. A case that Confirms then retries whatever looked wrong.
 	Screens Purpose = iota
 	// Confirms is one change with the full wait. Only such a case can show that something never happens.
 	Confirms
@@ -22,7 +22,7 @@ type Plan struct {
 	Purpose Purpose
 	// Title names the case in a sentence, such as "adding an entry".
 	Title string
-	// Rule is the id of the rule that the case is for, if there is only one.
+	// Rule is the id of the rule that the case is for, if the case is for a single rule.
 	Rule string
 	// Op and Marks are the changes to the custom resource that the case is about. They may be empty.
 	Op    Op
@@ -45,7 +45,7 @@ func (p Plan) Fields() []string {
 	return SourcesOf(p.Marks)
 }
 
-// History is what came of one planned case. Nothing changes it once the engine has returned it.
+// History is the result of one planned case. Nothing changes it once the engine has returned it.
 type History struct {
 	Plan
 	Scenario     Scenario
@@ -62,8 +62,8 @@ type Observation struct {
 	Steps []Step
 	// Before and After are the case's instance. Fresh is the fresh install to compare with, once that exists.
 	Before, After, Fresh *State
-	// Passing are the states in which the controller had settled while new pods were kept pending.
-	Passing []*State
+	// WhilePodsPending are the states in which the controller had settled while new pods were kept pending.
+	WhilePodsPending []*State
 }
 
 // Has reports whether one of the steps is of that kind.
@@ -81,7 +81,7 @@ func (o Observation) Update() *Update {
 	return nil
 }
 
-// Last returns the latest observation. The history must have one.
+// Last returns the latest observation. The history must not be empty.
 func (h *History) Last() Observation { return h.Observations[len(h.Observations)-1] }
 
 // IsJudged reports whether rules can judge the case.
@@ -119,7 +119,7 @@ func (h *History) FirstCrash() (crash *Crash, in Observation, ofFresh bool) {
 	return nil, Observation{}, false
 }
 
-// Replaced has the ids of the cases and trials that later cases have tried again.
+// Replaced returns the ids of the cases and trials that later cases have tried again.
 func Replaced(cases []*History) map[string]bool {
 	ids := map[string]bool{}
 	for _, h := range cases {
@@ -150,7 +150,7 @@ type Crash struct {
 	Log string
 	// Signature is the same for two reports of one panic.
 	Signature string
-	// Line is the file and line of the operator's own code that the stack trace has first. It may be "".
+	// Line is the first file and line in the stack trace that is the operator's own code. It may be "".
 	Line string
 }
 

@@ -18,8 +18,8 @@ import (
 
 // Leaf is one scalar of an object.
 type Leaf struct {
-	// Path tells leaves apart. It names list items by their merge key, so that
-	// order does not matter, and goes on into embedded JSON.
+	// Path identifies the leaf. It names list items by their merge key, so that order does not matter, and it continues
+	// into embedded JSON.
 	Path string
 	// Field is what a finding names: the map for a label or an annotation, and
 	// "[*]" for any list item. It holds no token and nothing from inside a value.
@@ -89,7 +89,7 @@ type flattener struct {
 	leaves    []Leaf
 }
 
-// position is where the walk stands. Once sealed, the field grows no further.
+// position is the walk's current place in the object. Once sealed is set, only path grows and field stays as it is.
 type position struct {
 	path, field, key string
 	sealed           bool

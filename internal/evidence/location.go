@@ -5,7 +5,7 @@ import "fmt"
 // Location is a place in a file. It is zero for an object in a cluster.
 type Location struct {
 	File string `json:"file"`
-	// Line is 0 where there is none to name.
+	// Line is 0 if the line is not known.
 	Line int `json:"line,omitempty"`
 }
 
@@ -17,9 +17,9 @@ func (l Location) String() string {
 	return fmt.Sprintf("%s:%d", l.File, l.Line)
 }
 
-// Finder gives a location when it is called. To find a field's line costs a second
-// parse of the document, which only the fields in findings are worth.
+// Finder computes a location on demand. Finding a field's line means parsing the document again, which is worth doing
+// only for the fields in findings.
 type Finder func() Location
 
-// Found is the Finder of a location that is known.
+// Found returns a Finder for a location that is already known.
 func Found(at Location) Finder { return func() Location { return at } }

@@ -30,20 +30,19 @@ const (
 	Selector    MapKind = "selector term"
 )
 
-// Mark is one entry that a trial writes into a map of the owner. Its values are
-// tokens that no other field and no other pair of twins has, so wherever one
-// turns up, its source is known.
+// Mark is one entry that a trial writes into a map of the custom resource. Its values are tokens that no other field and
+// no other case uses, so wherever a token appears, its source is known.
 type Mark struct {
-	Source string // the map's path in the owner
+	Source string // the map's path in the custom resource
 	Kind   MapKind
-	Key    string // for a Value, what else the owner was given, if anything
+	Key    string // for a Value, what else daytwo had to set in the custom resource, if anything
 	Old    string // "" when the entry is added
 	New    string // "" when the entry is removed
-	// Block is the outermost field on the path that the sample lacks, and daytwo has made up. It may be "".
+	// Block is the outermost field on the path that the sample lacks, so that daytwo had to make it up. It may be "".
 	Block string
 }
 
-// Tokens are letters and digits only and are found in any case, so that they
+// Tokens are letters and digits only and are matched in upper or lower case, so that they
 // survive being turned into a flag, a file name or an environment variable.
 var tokenPattern = regexp.MustCompile(`(?:probe|old|new)[0-9a-f]{6}`)
 

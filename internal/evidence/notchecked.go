@@ -43,14 +43,14 @@ type NotChecked struct {
 	Object Ref
 	// Field is the field of the custom resource that was not judged. It may be "".
 	Field string
-	// Covers are the scalar fields below Field that this is about.
+	// Covers are the scalar fields below Field that were not judged.
 	Covers []string
-	// Rule is the id of the only rule that this bears on. It may be "".
+	// Rule is the id of the only rule that is affected. It may be "".
 	Rule   string
 	Reason string
 	// Quote is what the API server or the controller said. It may hold secrets.
 	Quote string
-	// OfCase says that a planned case was not judged. Otherwise this is a limit of the whole run.
+	// OfCase says that a planned case was not judged. Otherwise the entry applies to the whole run.
 	OfCase bool
 }
 

@@ -11,7 +11,7 @@ import (
 type Object struct {
 	*unstructured.Unstructured
 
-	// Ref is what twins have in common: a generated name appears as a pattern.
+	// Ref is the same for this object in every instance: a generated name appears as a pattern.
 	Ref Ref
 
 	leaves func() []Leaf
@@ -35,7 +35,7 @@ func NewObject(content map[string]any) *Object {
 	return o
 }
 
-// Replacing returns the same object with a text replaced in its leaves, where it may have been encoded.
+// Replacing returns the same object with a text replaced in its leaves. Leaves are decoded, so this also replaces encoded text.
 func (o *Object) Replacing(old, replacement string) *Object {
 	replaced := *o
 	replaced.leaves = sync.OnceValue(func() []Leaf {

@@ -9,7 +9,7 @@ import (
 // Outcome is one cell of the propagation map.
 type Outcome string
 
-// The outcomes, from the least to the most telling.
+// The outcomes. When two outcomes fall into one cell, the later in this list wins.
 const (
 	Unchecked Outcome = "unchecked"
 	Applied   Outcome = "yes"
@@ -27,7 +27,7 @@ func (o Outcome) or(other Outcome) Outcome {
 }
 
 // Flow is one row of the propagation map: what each operation on a map of the
-// owner does to a field of a child.
+// custom resource does to a field of a child.
 type Flow struct {
 	Resource Ref     `json:"owner"`
 	Source   string  `json:"source"`
@@ -40,46 +40,46 @@ type Flow struct {
 }
 
 // Propagation builds the map, sorted by source, child and field.
-func Propagation(resource Ref, atCreation []Route, trials []*Trial) []Flow {
-	cells := map[Route]map[Op]Outcome{}
-	record := func(route Route, op Op, outcome Outcome) {
-		if cells[route] == nil {
-			cells[route] = map[Op]Outcome{Create: Applied, Add: Unchecked, Change: Unchecked, Remove: Unchecked}
+func Propagation(resource Ref, atCreation []Destination, trials []*Trial) []Flow {
+	cells := map[Destination]map[Op]Outcome{}
+	record := func(destination Destination, op Op, outcome Outcome) {
+		if cells[destination] == nil {
+			cells[destination] = map[Op]Outcome{Create: Applied, Add: Unchecked, Change: Unchecked, Remove: Unchecked}
 		}
-		cells[route][op] = cells[route][op].or(outcome)
+		cells[destination][op] = cells[destination][op].or(outcome)
 	}
-	for _, route := range atCreation {
-		record(route, Create, Applied)
+	for _, destination := range atCreation {
+		record(destination, Create, Applied)
 	}
 	for _, t := range trials {
 		if t.Circumstance != "" || t.Expected != nil {
 			continue
 		}
-		lasting, mended := t.Lasting(), t.Mended()
-		for _, route := range t.Routes() {
+		lasting, fixedByRestart := t.Persistent(), t.FixedByRestart()
+		for _, destination := range t.Destinations() {
 			switch {
-			case route.isAmong(lasting):
-				record(route, t.Op, Never)
-			case route.isAmong(mended):
-				record(route, t.Op, Late)
+			case destination.isAmong(lasting):
+				record(destination, t.Op, Never)
+			case destination.isAmong(fixedByRestart):
+				record(destination, t.Op, Late)
 			default:
-				record(route, t.Op, Applied)
+				record(destination, t.Op, Applied)
 			}
 		}
 	}
 
 	var flows []Flow
-	for _, route := range slices.SortedFunc(maps.Keys(cells), Route.compare) {
-		cell := cells[route]
+	for _, destination := range slices.SortedFunc(maps.Keys(cells), Destination.compare) {
+		cell := cells[destination]
 		flows = append(flows, Flow{
-			Resource: resource, Source: route.Source, Object: route.Child, Field: route.Field,
+			Resource: resource, Source: destination.Source, Object: destination.Child, Field: destination.Field,
 			Create: cell[Create], Add: cell[Add], Change: cell[Change], Remove: cell[Remove],
 		})
 	}
 	return flows
 }
 
-// MergeFlows makes one map of several that have the same resources, in the same order.
+// MergeFlows merges the rows of several propagation maps. The maps must list the same resources in the same order.
 func MergeFlows(flows []Flow) []Flow {
 	var resources []Ref
 	for _, f := range flows {
@@ -88,12 +88,17 @@ func MergeFlows(flows []Flow) []Flow {
 		}
 	}
 	compare := func(a, b Flow) int {
-		return cmp.Or(slices.Index(resources, a.Resource)-slices.Index(resources, b.Resource), Route{a.Source, a.Object, a.Field}.compare(Route{b.Source, b.Object, b.Field}))
+		return cmp.Or(
+			slices.Index(resources, a.Resource)-slices.Index(resources, b.Resource),
+			Destination{a.Source, a.Object, a.Field}.compare(Destination{b.Source, b.Object, b.Field}),
+		)
 	}
 	merged := []Flow{}
 	for _, f := range slices.SortedFunc(slices.Values(flows), compare) {
 		if n := len(merged) - 1; n >= 0 && compare(merged[n], f) == 0 {
-			merged[n].Add, merged[n].Change, merged[n].Remove = merged[n].Add.or(f.Add), merged[n].Change.or(f.Change), merged[n].Remove.or(f.Remove)
+			merged[n].Add = merged[n].Add.or(f.Add)
+			merged[n].Change = merged[n].Change.or(f.Change)
+			merged[n].Remove = merged[n].Remove.or(f.Remove)
 		} else {
 			merged = append(merged, f)
 		}
@@ -101,8 +106,7 @@ func MergeFlows(flows []Flow) []Flow {
 	return merged
 }
 
-// Installed is the trial's fresh install that holds its marks: the twin, or for
-// a removal the instance before the update.
+// Installed returns the install that has the trial's marks: the fresh install, or for a removal the instance before the update.
 func (t *Trial) Installed() *State {
 	if t.Op == Remove {
 		return t.Before
@@ -110,35 +114,35 @@ func (t *Trial) Installed() *State {
 	return t.Fresh
 }
 
-// Routes lists where the trial's marks arrive on a fresh install.
-func (t *Trial) Routes() []Route {
+// Destinations lists where the trial's marks propagate to on a fresh install.
+func (t *Trial) Destinations() []Destination {
 	if t.Expected != nil {
-		return t.valueRoutes()
+		return t.valueDestinations()
 	}
-	var routes []Route
+	var destinations []Destination
 	for _, mark := range t.Marks {
-		routes = append(routes, mark.Routes(t.Installed())...)
+		destinations = append(destinations, mark.Destinations(t.Installed())...)
 	}
-	return routes
+	return destinations
 }
 
-// Routes lists where the mark's tokens are in a state.
-func (m Mark) Routes(s *State) []Route {
-	var routes []Route
+// Destinations lists where the mark's tokens are in a state.
+func (m Mark) Destinations(s *State) []Destination {
+	var destinations []Destination
 	for _, child := range s.Children {
 		for _, field := range m.FieldsIn(child) {
-			routes = append(routes, Route{Source: m.Source, Child: child.Ref, Field: field})
+			destinations = append(destinations, Destination{Source: m.Source, Child: child.Ref, Field: field})
 		}
 	}
-	return routes
+	return destinations
 }
 
-func (r Route) isAmong(differences []Difference) bool {
+func (r Destination) isAmong(differences []Difference) bool {
 	return slices.ContainsFunc(differences, func(d Difference) bool {
 		return d.Child == r.Child && (d.Field == "" || d.Field == r.Field && d.Mark.Source == r.Source)
 	})
 }
 
-func (r Route) compare(other Route) int {
+func (r Destination) compare(other Destination) int {
 	return cmp.Or(cmp.Compare(r.Source, other.Source), r.Child.Compare(other.Child), cmp.Compare(r.Field, other.Field))
 }

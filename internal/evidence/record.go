@@ -15,11 +15,11 @@ type Record struct {
 	// Baseline is nil if the run ended before the sample was installed.
 	Baseline *Baseline
 	Cases    []*History
-	// NotChecked has the cases that were not judged, and what no case could be planned for.
+	// NotChecked lists the cases that were not judged, and anything for which no case could be planned.
 	NotChecked []NotChecked
 	// Crashes are all the exits and panics that were seen, whether or not a case could be blamed.
 	Crashes []*Crash
-	// Fields are the resource's fields, and OfferedFields those that --fields all was to try in this shard.
+	// Fields are the custom resource's fields. OfferedFields are the fields that --fields all was to try in this shard.
 	Fields, OfferedFields []string
 	// CutOff says that the run has not reached its end.
 	CutOff  bool
@@ -32,8 +32,8 @@ type Setup struct {
 	Controller Ref
 	// RealRBAC says that the controller had the permissions that it ships with.
 	RealRBAC bool
-	// Several says that other controllers ran too.
-	Several bool
+	// HasOtherControllers says that other controllers ran too.
+	HasOtherControllers bool
 	// RealPods says that containers ran, and SeesRequests that the controller's requests and log were seen.
 	RealPods, SeesRequests bool
 	CanRestart             bool
@@ -58,9 +58,9 @@ const (
 type Pace struct {
 	// Quiet is how long nothing must change when nothing more is expected.
 	Quiet time.Duration
-	// Short is for what is expected, where giving up too soon only costs a confirmation.
+	// Short is the wait for an expected change. If it ends too soon, the only cost is a confirming case.
 	Short time.Duration
-	// Long outlasts the controller's retry period. It comes before daytwo says that something never happens.
+	// Long is longer than the controller's retry period. daytwo waits this long before it says that something never happens.
 	Long time.Duration
 	// Longest is for work that may rightly take a while, such as a finalizer's.
 	Longest time.Duration
@@ -73,7 +73,7 @@ type Baseline struct {
 	// First has the two instances as they were installed, and Last as they were last seen.
 	First, Last [2]*State
 	Placement   Placement
-	// Noise lists the values that differ between the two instances, and Masked has the same by kind.
+	// Noise lists the values that differ between the two instances, and Masked has their leaves by kind.
 	Noise  []Noise
 	Masked map[LeafKind]bool
 	Pace   Pace
@@ -86,7 +86,7 @@ type Baseline struct {
 	Unreachable bool
 	// PodsFail says why the pods were not created or did not become ready, or is "".
 	PodsFail string
-	// Panics are the signatures of the panics that come with no change to the sample.
+	// Panics are the signatures of the panics that happen even with the unchanged sample.
 	Panics []string
 	// Denied are the requests that RBAC has denied, and that were about no single instance.
 	Denied []Rejection
@@ -94,10 +94,10 @@ type Baseline struct {
 
 // MissingFrom returns a child that both baseline instances have and the state lacks, or nil.
 func (b *Baseline) MissingFrom(s *State) *Object {
-	if s.Lacks(b.Last[1]) == nil {
+	if s.MissingChild(b.Last[1]) == nil {
 		return nil
 	}
-	return s.Lacks(b.Last[0])
+	return s.MissingChild(b.Last[0])
 }
 
 // Unusual leaves out the rejected requests that the baseline has too.

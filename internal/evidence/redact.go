@@ -23,12 +23,12 @@ func (s *Secrets) Redact(text string) string {
 
 var longRun = regexp.MustCompile(`[A-Za-z0-9+/_-]{20,}=*`)
 
-// RedactQuote is Redact for a controller's words in a report or an error. It also takes
-// out whatever looks encoded, which may be a secret in an encoding that nobody has foreseen.
+// RedactQuote is Redact for a controller's output that a report or an error quotes. It also removes whatever looks
+// encoded, which may be a secret in an encoding that daytwo does not know.
 func (s *Secrets) RedactQuote(text string) string {
 	const shortestHash = 20
 	return longRun.ReplaceAllStringFunc(s.Redact(text), func(run string) string {
-		// Base64 has the marks of a path or a pod's name, but far more capitals.
+		// Base64 uses the same punctuation as a path or a pod's name, but has far more capitals.
 		capitals := 0
 		for i := range len(run) {
 			if classOf(run[i]) == 'A' {
@@ -47,13 +47,13 @@ func (s *Secrets) RedactQuote(text string) string {
 	})
 }
 
-// RedactNames is for daytwo's own text, which has names, labels and selectors. A name that
-// merely equals an ordinary word in a Secret stays.
+// RedactNames redacts daytwo's own text, which has names, labels and selectors. It keeps a name that merely equals an
+// ordinary word in a Secret.
 func (s *Secrets) RedactNames(text string) string {
 	return s.ReplaceNames(text, func(string) string { return Redacted })
 }
 
-// ReplaceNames is RedactNames with a replacement of the caller's for each value.
+// ReplaceNames is like RedactNames, but the caller chooses the replacement for each value.
 func (s *Secrets) ReplaceNames(text string, with func(value string) string) string {
 	return s.indexed().replace(text, true, with)
 }
@@ -61,13 +61,14 @@ func (s *Secrets) ReplaceNames(text string, with func(value string) string) stri
 // form is one way in which a value can be written.
 type form struct {
 	text, value string
-	// inNames says that the form is replaced in daytwo's own text too, and inCompounds only as a part of a longer name.
+	// inNames says that the form is replaced in daytwo's own text too.
+	// inCompounds limits that to where the form is part of a longer name.
 	inNames, inCompounds bool
-	// isWord says that the form counts only between other characters than letters and digits.
+	// isWord says that the form matches only as a whole word.
 	isWord bool
 }
 
-// secretIndex has the forms by their first bytes, so that a text is read once however many values there are.
+// secretIndex indexes the forms by their first bytes, so that a text is scanned once however many values there are.
 type secretIndex struct {
 	exact, skeletons map[string][]form
 }
@@ -111,7 +112,10 @@ func (x *secretIndex) add(value string, level secrecy, public map[string]bool) {
 	quoted := strconv.Quote(value)
 	inJSON, _ := json.Marshal(value) // a string always encodes
 	inASCII := strconv.QuoteToASCII(value)
-	texts := []string{value, quoted[1 : len(quoted)-1], inASCII[1 : len(inASCII)-1], string(inJSON[1 : len(inJSON)-1]), url.QueryEscape(value), url.PathEscape(value)}
+	texts := []string{
+		value, quoted[1 : len(quoted)-1], inASCII[1 : len(inASCII)-1], string(inJSON[1 : len(inJSON)-1]),
+		url.QueryEscape(value), url.PathEscape(value),
+	}
 	if number, err := strconv.ParseFloat(value, 64); err == nil && !isSmall {
 		texts = append(texts, fmt.Sprint(number)) // as a template prints it
 	}
@@ -120,13 +124,14 @@ func (x *secretIndex) add(value string, level secrecy, public map[string]bool) {
 	}
 	f.isWord, f.inCompounds = false, false
 	for i, text := range append([]string{value}, encodings(value)...) {
-		if bones, _ := skeleton(text); len(bones) >= shortestSkeleton && (i > 0 || !plain) {
-			insert(x.skeletons, bones)
+		if letters, _ := skeleton(text); len(letters) >= shortestSkeleton && (i > 0 || !plain) {
+			insert(x.skeletons, letters)
 		}
 	}
 }
 
-// encodings has base64 three times, since a value may begin anywhere in what was encoded.
+// encodings returns the encoded forms of a value. It has base64 at all three offsets, since the value may begin anywhere
+// in the encoded data.
 func encodings(value string) []string {
 	raw := []byte(value)
 	all := []string{hex.EncodeToString(raw), base32.StdEncoding.EncodeToString(raw)[:len(raw)*8/5]}
@@ -142,9 +147,9 @@ func encodings(value string) []string {
 
 var escape = regexp.MustCompile(`^(?:%(?:25)*[0-9A-Fa-f]{2}|\\+(?:u[0-9A-Fa-f]{4}|U[0-9A-Fa-f]{8}|x[0-9A-Fa-f]{2}|[nrt])|&#?\w{2,6};)`)
 
-// skeleton keeps a text's ASCII letters and digits, in lowercase, and says where each stood.
+// skeleton keeps a text's ASCII letters and digits, in lowercase, and returns the position of each.
 // Quoting and escaping, however often, change only the other characters.
-func skeleton(text string) (bones string, at []int) {
+func skeleton(text string) (letters string, at []int) {
 	kept := make([]byte, 0, len(text))
 	for i := 0; i < len(text); i++ {
 		if c := text[i]; classOf(c) != 0 {
@@ -193,8 +198,8 @@ func (x *secretIndex) replace(text string, inNames bool, with func(value string)
 			found = append(found, span{i, i + len(f.text), f.value})
 		}
 	})
-	bones, at := skeleton(text)
-	each(x.skeletons, bones, func(i int, f form) {
+	letters, at := skeleton(text)
+	each(x.skeletons, letters, func(i int, f form) {
 		found = append(found, span{at[i], at[i+len(f.text)-1] + 1, f.value})
 	})
 	if len(found) == 0 {

@@ -1,5 +1,5 @@
 // Package evidence holds the read-only facts that rules judge: objects before
-// and after an update, their fresh twins, and the controller's API requests.
+// and after an update, the fresh installs to compare with, and the controller's API requests.
 package evidence
 
 import (

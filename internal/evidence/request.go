@@ -23,7 +23,7 @@ type Request struct {
 	Subresource    string
 	Namespace      string
 	Name           string
-	// LabelSelector and FieldSelector are those of a list or a watch.
+	// LabelSelector and FieldSelector are set for a list or a watch.
 	LabelSelector, FieldSelector string
 
 	Code int
@@ -41,7 +41,9 @@ type Request struct {
 
 // RequestOf reads an event of an audit stream.
 func RequestOf(event *auditv1.Event) Request {
-	request := Request{Received: event.RequestReceivedTimestamp.Time, Time: event.StageTimestamp.Time, User: event.User.Username, Verb: event.Verb}
+	request := Request{
+		Received: event.RequestReceivedTimestamp.Time, Time: event.StageTimestamp.Time, User: event.User.Username, Verb: event.Verb,
+	}
 	if event.ImpersonatedUser != nil {
 		request.User = event.ImpersonatedUser.Username
 	}
@@ -77,12 +79,12 @@ func (r Request) Writes() bool {
 	return r.Verb != "get" && r.Verb != "list" && r.Verb != "watch"
 }
 
-// Created reports whether the request made an object. An apply can, too.
+// Created reports whether the request created an object. A server-side apply can create an object too.
 func (r Request) Created() bool {
 	return r.Code == http.StatusCreated && r.Subresource == "" && r.Stored()
 }
 
-// Stored reports whether the request is a write that succeeded, and no dry run.
+// Stored reports whether the request is a write that succeeded and was not a dry run.
 func (r Request) Stored() bool { return r.Writes() && r.Code < http.StatusMultipleChoices && !r.DryRun }
 
 // Outcome says what the controller asked for, and how the API server answered.
@@ -96,8 +98,8 @@ func (r Request) Housekeeping() bool {
 		r.Resource.Group == "authentication.k8s.io" || r.Resource.Group == "authorization.k8s.io"
 }
 
-// Rejected reports whether the request failed in a way that trying again does not
-// mend. Conflicts and reads of what is not there yet are a controller's daily life.
+// Rejected reports whether the request failed in a way that a retry does not fix. Conflicts, and reads of objects that
+// do not exist yet, are normal for a controller.
 func (r Request) Rejected() bool {
 	switch r.Code {
 	case http.StatusConflict, http.StatusGone, http.StatusTooManyRequests, http.StatusGatewayTimeout:
@@ -124,7 +126,7 @@ type trap struct {
 	sprung, released chan struct{}
 }
 
-// Trap holds the first request that it catches, and so its answer, until release is called.
+// Trap blocks the first request for which catches is true, and so delays its response, until release is called.
 func (l *RequestLog) Trap(catches func(Request) bool) (sprung <-chan struct{}, release func()) {
 	t := &trap{catches, make(chan struct{}), make(chan struct{})}
 	l.mu.Lock()

@@ -12,20 +12,21 @@ import (
 )
 
 const (
-	// Two writers may be held back by the slower one's timer. One must be quick about it.
-	pauseOfTwo, pauseOfOne = 5 * time.Minute, 15 * time.Second
-	turnsOfTwo, turnsOfOne = 6, 20
-	// Work that comes in many steps, as when pods start, has ended by then.
+	// These are the longest pause between the changes of a loop, and the number of changes that make a loop.
+	// A loop of two writers may wait for the slower writer's timer. A loop of one writer must be fast.
+	twoWriterPause, oneWriterPause     = 5 * time.Minute, 15 * time.Second
+	twoWriterChanges, oneWriterChanges = 6, 20
+	// longestWork is the time after which work in many steps, such as starting pods, has ended.
 	longestWork = 5 * time.Minute
 )
 
-// rewrites finds loops in the writes of an audit log that has their results.
-// It keeps digests and no values, and only of objects that were written lately.
+// rewrites finds loops in an audit log that records the result of each write. It keeps digests instead of values, and
+// only for objects that were written recently.
 type rewrites struct {
 	objects map[Ref]*rewritten
-	// inputs has the time of the last write to what may be an owner, by its name.
+	// inputs has, by name, the time of the last write to each object. Any object may be the owner of another.
 	inputs map[string]map[input]time.Time
-	swept  time.Time
+	pruned time.Time
 	loops  []Loop
 }
 
@@ -34,18 +35,18 @@ type input struct{ resource, namespace string }
 type rewritten struct {
 	last    time.Time
 	digests map[string]uint64
-	turns   map[string]*streak
+	changes map[string]*streak
 }
 
-// streak is the changes of one field that have followed each other closely.
+// streak is the latest changes of one field.
 type streak struct {
-	// alone is when the present writer's run began, and count how many changes it has.
-	alone time.Time
-	count int
-	turns []turn
+	// runBegan is when the current writer's unbroken run of changes began, and count is the length of that run.
+	runBegan time.Time
+	count    int
+	changes  []fieldChange
 }
 
-type turn struct {
+type fieldChange struct {
 	at     time.Time
 	user   string
 	digest uint64
@@ -55,7 +56,7 @@ func (w *rewrites) add(r Request) (hasResult bool) {
 	if w.objects == nil {
 		w.objects, w.inputs = map[Ref]*rewritten{}, map[string]map[input]time.Time{}
 	}
-	w.sweep(r.Time)
+	w.prune(r.Time)
 	if w.inputs[r.Name] == nil {
 		w.inputs[r.Name] = map[input]time.Time{}
 	}
@@ -66,38 +67,40 @@ func (w *rewrites) add(r Request) (hasResult bool) {
 	}
 	o := NewObject(content)
 	if w.objects[o.Ref] == nil {
-		w.objects[o.Ref] = &rewritten{turns: map[string]*streak{}}
+		w.objects[o.Ref] = &rewritten{changes: map[string]*streak{}}
 	}
 	past, now := w.objects[o.Ref], digestFields(o)
 	fields := map[string]uint64{}
 	maps.Copy(fields, past.digests)
 	maps.Copy(fields, now)
-	changed := slices.DeleteFunc(slices.Sorted(maps.Keys(fields)), func(field string) bool { return past.digests == nil || past.digests[field] == now[field] })
+	changed := slices.DeleteFunc(slices.Sorted(maps.Keys(fields)), func(field string) bool {
+		return past.digests == nil || past.digests[field] == now[field]
+	})
 	if len(changed) > 1 {
 		changed = slices.DeleteFunc(changed, func(field string) bool { return field == shuffledTemplate })
 	}
 	for _, field := range changed {
-		if past.turns[field] == nil {
-			past.turns[field] = &streak{}
+		if past.changes[field] == nil {
+			past.changes[field] = &streak{}
 		}
-		past.turns[field].add(turn{r.Time, r.User, now[field]})
-		w.judge(o, field, past.turns[field])
+		past.changes[field].add(fieldChange{r.Time, r.User, now[field]})
+		w.judge(o, field, past.changes[field])
 	}
 	past.last, past.digests = r.Time, now
 	return true
 }
 
-func (w *rewrites) sweep(now time.Time) {
-	if now.Sub(w.swept) > pauseOfTwo {
-		w.swept = now
-		maps.DeleteFunc(w.objects, func(_ Ref, o *rewritten) bool { return now.Sub(o.last) > pauseOfTwo })
+func (w *rewrites) prune(now time.Time) {
+	if now.Sub(w.pruned) > twoWriterPause {
+		w.pruned = now
+		maps.DeleteFunc(w.objects, func(_ Ref, o *rewritten) bool { return now.Sub(o.last) > twoWriterPause })
 		maps.DeleteFunc(w.inputs, func(_ string, writes map[input]time.Time) bool {
-			return now.Sub(slices.MaxFunc(slices.Collect(maps.Values(writes)), time.Time.Compare)) > turnsOfOne*pauseOfOne
+			return now.Sub(slices.MaxFunc(slices.Collect(maps.Values(writes)), time.Time.Compare)) > oneWriterChanges*oneWriterPause
 		})
 	}
 }
 
-// shuffledTemplate is the field of a pod template that changes in its order alone.
+// shuffledTemplate is the field that is reported when only the order of a pod template's lists changes.
 const shuffledTemplate = "spec.template.spec"
 
 func digestFields(o *Object) map[string]uint64 {
@@ -118,64 +121,68 @@ func digestFields(o *Object) map[string]uint64 {
 	return digests
 }
 
-func (s *streak) add(t turn) {
-	if n := len(s.turns); n == 0 || s.turns[n-1].user != t.user || t.at.Sub(s.turns[n-1].at) > pauseOfOne {
-		s.alone, s.count = t.at, 0
+func (s *streak) add(t fieldChange) {
+	if n := len(s.changes); n == 0 || s.changes[n-1].user != t.user || t.at.Sub(s.changes[n-1].at) > oneWriterPause {
+		s.runBegan, s.count = t.at, 0
 	}
 	s.count++
-	s.turns = append(s.turns[max(0, len(s.turns)-turnsOfOne+1):], t)
+	s.changes = append(s.changes[max(0, len(s.changes)-oneWriterChanges+1):], t)
 }
 
 func (w *rewrites) judge(o *Object, field string, s *streak) {
-	writers := s.fighters()
-	if writers == nil && field != "spec.replicas" && s.spins() && w.standsStill(o, s) {
-		writers = []string{s.turns[len(s.turns)-1].user}
+	writers := s.alternatingWriters()
+	if writers == nil && field != "spec.replicas" && s.isOneWriterLoop() && w.isOwnerUnchanged(o, s) {
+		writers = []string{s.changes[len(s.changes)-1].user}
 	}
 	isAccount := func(user string) bool { return strings.HasPrefix(user, accountPrefix) }
-	if slices.ContainsFunc(writers, isAccount) && !slices.ContainsFunc(w.loops, func(l Loop) bool { return l.Object == o.Ref && l.Field == field && len(l.Writers) == len(writers) }) {
+	isSameLoop := func(l Loop) bool { return l.Object == o.Ref && l.Field == field && len(l.Writers) == len(writers) }
+	if slices.ContainsFunc(writers, isAccount) && !slices.ContainsFunc(w.loops, isSameLoop) {
 		w.loops = append(w.loops, Loop{Object: o.Ref, Field: field, Writers: writers})
 	}
 }
 
-// fighters are two who have taken turns, each putting its own value back.
-func (s *streak) fighters() []string {
-	if len(s.turns) < turnsOfTwo {
+// alternatingWriters returns two users that take turns, each writing its own value back, or nil.
+func (s *streak) alternatingWriters() []string {
+	if len(s.changes) < twoWriterChanges {
 		return nil
 	}
-	turns := s.turns[len(s.turns)-turnsOfTwo:]
-	for i := 2; i < len(turns); i++ {
-		if turns[i].user != turns[i-2].user || turns[i].digest != turns[i-2].digest || turns[i].user == turns[i-1].user || turns[i].at.Sub(turns[i-1].at) > pauseOfTwo {
+	changes := s.changes[len(s.changes)-twoWriterChanges:]
+	for i := 2; i < len(changes); i++ {
+		if changes[i].user != changes[i-2].user || changes[i].digest != changes[i-2].digest ||
+			changes[i].user == changes[i-1].user || changes[i].at.Sub(changes[i-1].at) > twoWriterPause {
 			return nil
 		}
 	}
-	return slices.Sorted(slices.Values([]string{turns[0].user, turns[1].user}))
+	return slices.Sorted(slices.Values([]string{changes[0].user, changes[1].user}))
 }
 
-// spins is true of one writer that comes back to the same few values, or never stops.
-func (s *streak) spins() bool {
+// isOneWriterLoop reports whether one writer keeps returning to the same few values, or never stops writing.
+func (s *streak) isOneWriterLoop() bool {
 	values := map[uint64]bool{}
-	for _, t := range s.turns {
+	for _, t := range s.changes {
 		values[t.digest] = true
 	}
-	return s.count >= turnsOfOne && (len(values) <= turnsOfOne/2 || s.turns[len(s.turns)-1].at.Sub(s.alone) > longestWork)
+	return s.count >= oneWriterChanges &&
+		(len(values) <= oneWriterChanges/2 || s.changes[len(s.changes)-1].at.Sub(s.runBegan) > longestWork)
 }
 
-// standsStill is true of an operator's child whose owner has not been written meanwhile.
-// What Kubernetes' own controllers follow, such as pods, the log does not tie to an object.
-func (w *rewrites) standsStill(o *Object, s *streak) bool {
+// isOwnerUnchanged reports whether the object is an operator's child whose owner was not written during the streak. It
+// is false for the children of Kubernetes' own controllers: those controllers also react to pods, which the log does not
+// tie to an object.
+func (w *rewrites) isOwnerUnchanged(o *Object, s *streak) bool {
 	owner := metav1.GetControllerOfNoCopy(o)
 	if owner == nil || !strings.Contains(owner.APIVersion, ".") || strings.HasPrefix(o.Ref.Kind, "Endpoint") {
 		return false
 	}
 	for in, at := range w.inputs[owner.Name] {
-		if (in.namespace == o.Ref.Namespace || in.namespace == "") && isResourceOf(in.resource, owner.Kind) && at.After(s.turns[0].at) {
+		if (in.namespace == o.Ref.Namespace || in.namespace == "") && isResourceOf(in.resource, owner.Kind) && at.After(s.changes[0].at) {
 			return false
 		}
 	}
 	return true
 }
 
-// isResourceOf allows for any plural.
+// isResourceOf reports whether resource is the plural of kind. It ignores the ending, so that any form of plural matches.
 func isResourceOf(resource, kind string) bool {
 	return strings.HasPrefix(resource, strings.ToLower(kind[:max(0, len(kind)-1)]))
 }

@@ -28,7 +28,8 @@ func (o *Object) isRollingOut() bool {
 	case "Pod":
 		return o.GetDeletionTimestamp() != nil || o.Text("status", "phase") == "Pending"
 	case "Deployment.apps":
-		return behind || o.Value("spec", "paused") != true && (differs("updatedReplicas") || differs("replicas") || differs("readyReplicas"))
+		return behind || o.Value("spec", "paused") != true &&
+			(differs("updatedReplicas") || differs("replicas") || differs("readyReplicas"))
 	case "StatefulSet.apps":
 		rolls := !onDelete && o.Int("spec", "updateStrategy", "rollingUpdate", "partition") == 0
 		return behind || differs("readyReplicas") || rolls && differs("updatedReplicas")

@@ -39,7 +39,7 @@ const (
 )
 
 // stockWords are in Secrets as types, users and sample passwords, and in the names and text of
-// nearly every report. To redact one would garble the report and give the value away.
+// nearly every report. Redacting such a word would garble the report and give the value away.
 var stockWords = strings.Fields(`admin app cache client cluster config data database db default false kubernetes local localhost
 	main master metrics name none operator password primary replica root secret selector server service system test true user web
 	amqp http https kafka mariadb mongodb mysql postgres postgresql rabbitmq redis valkey`)
@@ -58,8 +58,8 @@ var (
 	plainSegment  = regexp.MustCompile(`^([a-z]{1,12}|\d{1,5})$`)
 )
 
-// Publish names words that every report shows anyway, such as the sample's name, kind and labels.
-func (s *Secrets) Publish(words ...string) {
+// MarkPublic marks as public the words that every report shows anyway, such as the sample's name, kind and labels.
+func (s *Secrets) MarkPublic(words ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.public == nil {
@@ -76,8 +76,8 @@ func (s *Secrets) Publish(words ...string) {
 // Add remembers a credential.
 func (s *Secrets) Add(value string) { s.add(value, credential) }
 
-// AddObject remembers the values of a Secret, also as they read after each of the
-// rewrites that a text may undergo before it is redacted.
+// AddObject remembers the values of a Secret. A text may be rewritten before it is redacted, so AddObject also remembers
+// each value as each of the rewrites leaves it.
 func (s *Secrets) AddObject(content map[string]any, rewrites ...func(string) string) {
 	eachEntry(content, func(key, value string) {
 		s.AddStored(key, value)
@@ -113,7 +113,8 @@ func (s *Secrets) AddStored(key, value string) {
 	}
 }
 
-// AddUnguessable is AddObject for the values that could be a name or a label, and could not be one by chance.
+// AddUnguessable is like AddObject, but keeps only the values that are short enough for a name or a label, and too
+// unusual to equal a name by chance.
 func (s *Secrets) AddUnguessable(content map[string]any) {
 	const longestName = 253
 	eachEntry(content, func(key, value string) {
@@ -137,7 +138,7 @@ func (s *Secrets) AddDefaults(tree any) {
 	})
 }
 
-// addGiven never takes an ordinary word for a credential: people make the application's name its password.
+// addGiven never treats an ordinary word as a credential, because people use the application's name as its password.
 func (s *Secrets) addGiven(key, value string, wordsCount bool) {
 	switch isWord := isPlain(value, nil); {
 	case !isWord && (isCredential(key, value) || LooksRandom(value) && !identifierKey.MatchString(key)):
@@ -184,7 +185,8 @@ func isCredential(key, value string) bool {
 	return credentialKey.MatchString(key) && !isName && !strings.HasPrefix(value, "$(") && !strings.Contains(value, "{{")
 }
 
-// eachScalar names an item of a list after the list, and the value of a variable after the variable.
+// eachScalar visits every scalar with its key. A list item gets the list's key, and an environment variable's value gets
+// the variable's name.
 func eachScalar(tree any, key string, visit func(key, value string)) {
 	switch tree := tree.(type) {
 	case map[string]any:
@@ -255,7 +257,7 @@ func (s *Secrets) addCredentialsIn(text string) {
 	}
 }
 
-// remember reports whether the value is news.
+// remember reports whether the value is new, or more secret than it was known to be.
 func (s *Secrets) remember(value string, level secrecy) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()

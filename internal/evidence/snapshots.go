@@ -4,8 +4,8 @@ package evidence
 type Snapshots struct {
 	// At shows the fault. Before is the same instance earlier, and Fresh the fresh install. Both may be nil.
 	Before, At, Fresh *State
-	// Passing says that new pods had not started yet, and that the fault ends when they do.
-	Passing bool
+	// WhilePodsPending says that new pods had not started yet, and that the fault ends once the pods start.
+	WhilePodsPending bool
 	// Controller is the workload that the steps stop and start. It is zero if there is none.
 	Controller Ref
 	Secrets    *Secrets
@@ -26,6 +26,6 @@ func (e Episode) Snapshots() Snapshots { return Snapshots{Before: e.Before, At: 
 
 // Midway is for a fault that shows only while new pods are pending.
 func (s Snapshots) Midway(passing *State) Snapshots {
-	s.At, s.Passing = passing, true
+	s.At, s.WhilePodsPending = passing, true
 	return s
 }

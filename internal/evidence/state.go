@@ -15,7 +15,7 @@ type State struct {
 	Handling map[Ref]Handling
 	Timeline Timeline
 
-	// Rejections, Panic and Errors are the controller's for this instance, since the custom resource was last written.
+	// Rejections, Panic and Errors are the controller's failures on this instance since the custom resource was last written.
 	// Panic and Errors leave out what the baseline has too.
 	Rejections []Rejection
 	Panic      *Crash
@@ -28,7 +28,7 @@ type State struct {
 	// Writes counts the writes to each object, by user.
 	Writes map[Ref]map[string]int
 	// Flapping are the fields that kept changing and are no longer waited for, and Masked has their leaves.
-	// PodsFlap says that this keeps replacing pods.
+	// PodsFlap says that the flapping keeps replacing pods.
 	Flapping []Noise
 	Masked   map[LeafKind]bool
 	PodsFlap bool
@@ -64,7 +64,7 @@ func (s *State) All() []*Object {
 	return slices.Concat(s.Children, s.Others)
 }
 
-// IsReady reports whether the custom resource has the condition for its present generation. Any state has the condition "".
+// IsReady reports whether the custom resource has the condition for its current generation. It is always true for "".
 func (s *State) IsReady(condition string) bool {
 	if condition == "" || s.Resource == nil {
 		return condition == ""
@@ -81,7 +81,7 @@ func Denied(rejections []Rejection) []Rejection {
 // FlappingAfter is how often a field must change, while the custom resource does not, to count as flapping.
 const FlappingAfter = 4
 
-// Contested lists the fields that may be in a loop: those that flap, and those of an object with two writers.
+// Contested lists the fields that may be in a loop: the flapping fields, and the changed fields of an object with two writers.
 func (s *State) Contested() (flapping, shared []Noise) {
 	for field, n := range s.Changes {
 		if n >= FlappingAfter {

@@ -17,7 +17,7 @@ type Timeline struct {
 	// Scenario is the scenario that created the instance.
 	Scenario Scenario
 	Steps    []Step
-	// Writes and Revisions leave out what only repeats itself between two steps.
+	// Writes and Revisions leave out what keeps repeating between two steps.
 	Writes    []Write
 	Revisions []Revision
 }
@@ -48,7 +48,7 @@ const (
 	Kills
 )
 
-// Step is one thing that daytwo does. Scenarios plan steps, the engine takes them, and bug reports print them.
+// Step is one thing that daytwo does. Scenarios plan the steps, the engine runs them, and bug reports print them.
 type Step struct {
 	Time time.Time
 	Act  Act
@@ -59,8 +59,9 @@ type Step struct {
 	// Target is what is patched or removed, and Patch is a JSON merge patch.
 	Target Ref
 	Patch  []byte
-	// AfterWrite, if set, delays the step until the controller has written to that object, and holds the answer back meanwhile.
-	// If Awaited is set, the object must have one of those values.
+	// AfterWrite, if set, delays the step until the controller has written to that object. The response to the write is
+	// held back during the step.
+	// If Awaited is set, the written object must have one of the Awaited values.
 	AfterWrite Ref
 	Awaited    []string
 	// Update or ExternalChange, if set, says what the step means.

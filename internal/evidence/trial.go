@@ -22,7 +22,7 @@ type Update struct {
 	Noise map[LeafKind]bool
 }
 
-// Trial is one "create A, update to B" beside the fresh install "create B".
+// Trial compares "create A, update to B" with the fresh install "create B".
 type Trial struct {
 	ID string
 	*Update
@@ -30,12 +30,12 @@ type Trial struct {
 	Expected *Expectation
 	// Before and After surround the update, and Fresh is the fresh install.
 	Before, After, Fresh *State
-	// Passing are the settled states on the way, while new pods were pending.
-	Passing []*State
+	// WhilePodsPending are the settled states on the way, while new pods were pending.
+	WhilePodsPending []*State
 	// Restarted is the updated instance after a restart of the controller. It is
 	// nil when there was nothing left for a restart to fix.
 	Restarted *State
-	// Confirmed says that the trial had its instances to itself, and the wait of length Waited.
+	// Confirmed says that the trial had its instances to itself, and got the long wait. Waited is the length of that wait.
 	Confirmed bool
 	Waited    time.Duration
 }
@@ -54,7 +54,7 @@ func (h *History) Trials() []*Trial {
 			continue
 		}
 		latest := trials[len(trials)-1]
-		latest.Passing = append(latest.Passing, o.Passing...)
+		latest.WhilePodsPending = append(latest.WhilePodsPending, o.WhilePodsPending...)
 		if update == nil && o.Has(Restarts) {
 			latest.Restarted = o.After
 		} else {
@@ -82,12 +82,12 @@ func (t *Trial) expectValue(with *State) {
 }
 
 // ValueEffect lists where a Value goes on a fresh install, given an install with the value and an install without it.
-func ValueEffect(update *Update, with *State) []Route {
+func ValueEffect(update *Update, with *State) []Destination {
 	adding := *update
 	adding.Op = Add
 	t := &Trial{Update: &adding, Before: update.Without, After: with}
 	t.expectValue(with)
-	return t.Routes()
+	return t.Destinations()
 }
 
 // Final is the last state seen of the updated instance.
@@ -95,7 +95,7 @@ func (t *Trial) Final() *State { return cmp.Or(t.Restarted, t.After) }
 
 // AffectsChild reports whether the change shows in a fresh install. Only then does the trial test an update.
 func (t *Trial) AffectsChild() bool {
-	return len(t.Routes()) > 0 || t.Before.Lacks(t.Fresh) != nil || t.Fresh.Lacks(t.Before) != nil
+	return len(t.Destinations()) > 0 || t.Before.MissingChild(t.Fresh) != nil || t.Fresh.MissingChild(t.Before) != nil
 }
 
 // Changed reports whether the update changed any of its tokens or values in the child.
@@ -114,8 +114,8 @@ func (t *Trial) Changed(child Ref) bool {
 	})
 }
 
-// Route is the way from a field of the custom resource to a field of a child.
-type Route struct {
+// Destination is the way from a field of the custom resource to a field of a child.
+type Destination struct {
 	Source string
 	Child  Ref
 	Field  string

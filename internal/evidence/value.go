@@ -6,20 +6,19 @@ import (
 	"strings"
 )
 
-// A boolean or a number cannot hold a token. What such a value does is its footprint:
-// the leaves in which a fresh install with it differs from a fresh install without.
+// A boolean or a number cannot hold a token. So daytwo looks for the effect of the value:
+// the leaves in which a fresh install with it differs from a fresh install without it.
 
-// Value is the Kind of a Mark that stands for any other field than a map's entry. Its
-// Old and New are for people to read.
+// Value is the Kind of a Mark that sets a field instead of an entry of a map. Such a mark's Old and New are only for display.
 const Value MapKind = "value"
 
-// AsInSample is shown for a value of the user's, which may be a secret.
+// AsInSample is shown instead of a value from the user's sample, which may be a secret.
 const AsInSample = "the sample's value"
 
 // LeafKind is a leaf of all the objects of one kind.
 type LeafKind struct{ Kind, Path string }
 
-// Expectation is what a trial of a Value has to go by.
+// Expectation is the effect that a Value is expected to have.
 type Expectation struct {
 	// Episode has earlier fresh installs with the old and with the new value.
 	Episode
@@ -34,7 +33,7 @@ type valueLeaf struct {
 
 var timeStamp = regexp.MustCompile(`\d{4}-\d\d-\d\d[T ]\d\d:\d\d|^\d{10}(\d{3})?$`)
 
-// IsTimeStamp is true of a leaf that two installs share only if they are made together.
+// IsTimeStamp reports whether the leaf holds a time. Two installs share such a value only if they are created together.
 func (l Leaf) IsTimeStamp() bool { return timeStamp.MatchString(l.Value) }
 
 // valuesAt lists, sorted, the values of a leaf. The object may be nil.
@@ -54,24 +53,27 @@ func without(values, others []string) []string {
 	return slices.DeleteFunc(slices.Clone(values), func(value string) bool { return slices.Contains(others, value) })
 }
 
-// valueLeaves keeps the leaves on which the trial's own installs agree with the earlier ones.
-// Pods and Jobs are replaced and not updated, often only once the application answers.
+// valueLeaves lists the leaves of a child that the value changes, both in the trial's own installs and in the earlier
+// installs. It skips Pods and Jobs, which controllers replace instead of updating, often only once the application
+// answers.
 func (t *Trial) valueLeaves(child Ref) (leaves []valueLeaf) {
 	before, fresh := t.Before.Child(child), t.Fresh.Child(child)
-	if before == nil || fresh == nil || fresh.isPast() || child.Kind == "Pod" {
+	if before == nil || fresh == nil || fresh.isHistorical() || child.Kind == "Pod" {
 		return nil
 	}
 	for _, leaf := range ChangedLeaves(before.Leaves(), fresh.Leaves()) {
 		old, wanted := valuesAt(before, leaf.Path), valuesAt(fresh, leaf.Path)
-		if !t.Expected.Noise[LeafKind{child.GroupKind(), leaf.Path}] && !slices.ContainsFunc(slices.Concat(old, wanted), timeStamp.MatchString) &&
-			slices.Equal(old, valuesAt(t.Expected.Before.Child(child), leaf.Path)) && slices.Equal(wanted, valuesAt(t.Expected.After.Child(child), leaf.Path)) {
+		if !t.Expected.Noise[LeafKind{child.GroupKind(), leaf.Path}] &&
+			!slices.ContainsFunc(slices.Concat(old, wanted), timeStamp.MatchString) &&
+			slices.Equal(old, valuesAt(t.Expected.Before.Child(child), leaf.Path)) &&
+			slices.Equal(wanted, valuesAt(t.Expected.After.Child(child), leaf.Path)) {
 			leaves = append(leaves, valueLeaf{leaf, old, without(wanted, old), without(old, wanted)})
 		}
 	}
 	return leaves
 }
 
-// compareValue counts only a value from one of the two installs. A third one is the child's own.
+// compareValue reports a leaf only if it still has the old install's value. Any third value is specific to this child.
 func (t *Trial) compareValue(updated *Object) (found []Difference) {
 	for _, leaf := range t.valueLeaves(updated.Ref) {
 		now := valuesAt(updated, leaf.Path)
@@ -86,15 +88,17 @@ func (t *Trial) compareValue(updated *Object) (found []Difference) {
 			found = append(found, d)
 		}
 	}
-	// One value that has taken another's place is one fault.
+	// An old value in the place of the new value is one fault, so it is not also reported as Sticky.
 	return slices.DeleteFunc(slices.Clone(found), func(d Difference) bool {
-		return d.Kind == Sticky && slices.ContainsFunc(found, func(other Difference) bool { return other.Kind == Stale && other.Field == d.Field })
+		return d.Kind == Sticky &&
+			slices.ContainsFunc(found, func(other Difference) bool { return other.Kind == Stale && other.Field == d.Field })
 	})
 }
 
-var kubernetesType = regexp.MustCompile(`^(spec\..*?\b(?:affinity|tolerations|topologySpreadConstraints|securityContext|resources|env|envFrom|ports|\w+Probe|lifecycle|volumes|volumeMounts|imagePullSecrets|volumeClaimTemplates))[.[]`)
+var kubernetesType = regexp.MustCompile(`^(spec\..*?\b(?:affinity|tolerations|topologySpreadConstraints|securityContext|resources|` +
+	`env|envFrom|ports|\w+Probe|lifecycle|volumes|volumeMounts|imagePullSecrets|volumeClaimTemplates))[.[]`)
 
-// outerField names one of Kubernetes' types as a whole, which is how controllers copy it.
+// outerField cuts a field at the Kubernetes type that contains it, because controllers copy such a type as a whole.
 func outerField(field string) string {
 	if match := kubernetesType.FindStringSubmatch(field); match != nil {
 		return match[1]
@@ -102,23 +106,23 @@ func outerField(field string) string {
 	return field
 }
 
-// valueRoutes has no field for a child that only one of the two installs has.
-func (t *Trial) valueRoutes() (routes []Route) {
+// valueDestinations lists where the value propagates to. Field is "" for a child that only one of the two installs has.
+func (t *Trial) valueDestinations() (destinations []Destination) {
 	for _, child := range t.Fresh.Children {
 		for _, leaf := range t.valueLeaves(child.Ref) {
-			routes = append(routes, Route{Source: t.Marks[0].Source, Child: child.Ref, Field: outerField(leaf.Field)})
+			destinations = append(destinations, Destination{Source: t.Marks[0].Source, Child: child.Ref, Field: outerField(leaf.Field)})
 		}
 	}
 	for _, child := range slices.Concat(t.Before.Children, t.Fresh.Children) {
-		if !child.isPast() && (t.Before.Child(child.Ref) == nil) != (t.Fresh.Child(child.Ref) == nil) {
-			routes = append(routes, Route{Source: t.Marks[0].Source, Child: child.Ref})
+		if !child.isHistorical() && (t.Before.Child(child.Ref) == nil) != (t.Fresh.Child(child.Ref) == nil) {
+			destinations = append(destinations, Destination{Source: t.Marks[0].Source, Child: child.Ref})
 		}
 	}
-	return routes
+	return destinations
 }
 
-// Sides returns the values of a Difference's leaf that only the twin has, and that only the
-// updated instance has. They may be secret.
+// Sides returns the values of a Difference's leaf that only the fresh install has, and the values that only the updated
+// instance has. The values may be secret.
 func (t *Trial) Sides(d Difference) (fresh, updated []string) {
 	fresh, updated = valuesAt(t.Fresh.Child(d.Child), d.Path), valuesAt(t.After.Child(d.Child), d.Path)
 	return without(fresh, updated), without(updated, fresh)

@@ -9,11 +9,11 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-// Watch is a standing view of one kind that a controller has opened.
+// Watch is a watch or a list that a controller has requested for one kind.
 type Watch struct {
-	// Kind has its group. Namespace is "" for all.
+	// Kind includes the API group. Namespace is "" for all namespaces.
 	Kind, Namespace string
-	// Labels and Fields are its selectors, as it sent them.
+	// Labels and Fields are the selectors, as the controller sent them.
 	Labels, Fields string
 	// Polled says that this is a list, which shows one moment only.
 	Polled bool
@@ -32,7 +32,7 @@ func (w Watch) Unmet(set labels.Set) []labels.Requirement {
 }
 
 // Sees reports whether the watch shows an object of its kind and namespace. field
-// gives the value of a field, if that is known. An unknown one counts as seen.
+// gives the value of a field, if that is known. An unknown field counts as matching.
 func (w Watch) Sees(set labels.Set, field func(path string) (string, bool)) bool {
 	selector, err := fields.ParseSelector(w.Fields)
 	if err != nil {
@@ -58,36 +58,38 @@ func (w Watch) SeesObject(o *Object) bool {
 
 // Handling is how the controllers have dealt with one object.
 type Handling struct {
-	// Creator is the controller that created it, and Writers are all that have written to it.
+	// Creator is the controller that created the object, and Writers are all the controllers that have written to it.
 	Creator string
 	Writers []string
-	// Emptied says that it had replicas, and was scaled to none.
-	Emptied bool
+	// ScaledToZero says that the object had replicas, and was scaled to zero.
+	ScaledToZero bool
 
-	// Watches are the views that the maker's present process has of the object's kind and namespace.
+	// Watches are the watches and lists of the creator's current process that cover the object's kind and namespace.
 	Watches []Watch
 	// Conflicts counts the times that this process tried to create the object again, and got 409.
 	Conflicts int
-	// Direct says that the maker also reads the object by name, or writes to it after a
+	// Direct says that the creator also reads the object by name, or writes to it after a
 	// conflict, and so does not depend on a watch.
 	Direct bool
 }
 
-// BlindSpot is a child that its maker looks for through watches, none of which shows it.
+// BlindSpot is a child that its creator looks for through watches, although no watch shows the child.
 type BlindSpot struct {
 	Child *Object
-	// Watch is the one that comes nearest.
+	// Watch is the watch that comes nearest to matching the child.
 	Watch     Watch
 	Conflicts int
 }
 
-// BlindSpot returns nil if the child's maker sees it, or does not try to.
+// BlindSpot returns nil if the child's creator sees the child, or does not look for it.
 func (s *State) BlindSpot(child *Object) *BlindSpot {
 	h := s.Handling[child.Ref]
 	// A list has many uses, so only a conflict shows that the child was looked for in it.
 	polls := h.Conflicts > 0 && !slices.ContainsFunc(h.Watches, func(w Watch) bool { return !w.Polled })
-	// A watch for a name is there to follow another object.
-	watches := slices.DeleteFunc(slices.Clone(h.Watches), func(w Watch) bool { return w.Polled != polls || w.Labels == "" && !w.SeesObject(child) })
+	// A watch that selects only by fields, such as a name, is meant for another object.
+	watches := slices.DeleteFunc(slices.Clone(h.Watches), func(w Watch) bool {
+		return w.Polled != polls || w.Labels == "" && !w.SeesObject(child)
+	})
 	if len(watches) == 0 || h.Direct || slices.ContainsFunc(watches, func(w Watch) bool { return w.SeesObject(child) }) {
 		return nil
 	}
@@ -95,7 +97,7 @@ func (s *State) BlindSpot(child *Object) *BlindSpot {
 	return &BlindSpot{Child: child, Watch: nearest, Conflicts: h.Conflicts}
 }
 
-// BlindSpots lists them for all children.
+// BlindSpots lists the blind spots of all children.
 func (s *State) BlindSpots() []BlindSpot {
 	var spots []BlindSpot
 	for _, child := range s.Children {
@@ -106,7 +108,7 @@ func (s *State) BlindSpots() []BlindSpot {
 	return spots
 }
 
-// Capture is a watch whose selector still holds a label's first value after it has changed.
+// Capture is a watch whose selector still holds a label's old value after the label has changed.
 type Capture struct {
 	Watch Watch
 	// Object is what the watch showed before, with its labels as they are now.
@@ -114,7 +116,7 @@ type Capture struct {
 	Mark   Mark
 }
 
-// Captures lists the watches that the trial's change has left behind.
+// Captures lists the watches that still select on the value from before the trial's change.
 func (t *Trial) Captures() []Capture {
 	var captures []Capture
 	for _, mark := range t.Marks {
@@ -122,11 +124,13 @@ func (t *Trial) Captures() []Capture {
 			holds := func(w Watch, token string) bool {
 				return w.Kind == watch.Kind && slices.Contains(FindTokens(w.Labels), token)
 			}
-			if mark.New == "" || !holds(watch, mark.Old) || slices.ContainsFunc(t.After.Watches, func(w Watch) bool { return holds(w, mark.New) }) {
+			if mark.New == "" || !holds(watch, mark.Old) ||
+				slices.ContainsFunc(t.After.Watches, func(w Watch) bool { return holds(w, mark.New) }) {
 				continue
 			}
 			all := t.After.All()
-			if i := slices.IndexFunc(all, func(o *Object) bool { return o.Ref.GroupKind() == watch.Kind && o.GetLabels()[mark.Key] == mark.New }); i >= 0 {
+			hasNewLabel := func(o *Object) bool { return o.Ref.GroupKind() == watch.Kind && o.GetLabels()[mark.Key] == mark.New }
+			if i := slices.IndexFunc(all, hasNewLabel); i >= 0 {
 				captures = append(captures, Capture{watch, all[i], mark})
 			}
 		}

@@ -1,6 +1,6 @@
-// Package exhibit turns what a finding rests on into things to show: the steps that
-// bring it about, the object on both sides, the selectors' links, and who wrote what.
-// Nothing that it returns holds a Secret's value, except where an operator has made a name or a label of one.
+// Package exhibit turns a finding's evidence into things to show: the steps that reproduce the finding, a diff of the
+// object, which selector points at which pods, and who wrote what. Its results never hold a Secret's value, unless an
+// operator has used the value as a name or a label.
 package exhibit
 
 import (
@@ -13,7 +13,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/finding"
 )
 
-// unredacted gives a finding back the name by which its object is found.
+// unredacted restores the name of a finding's object, so that the object can be found in the snapshots.
 func unredacted(f finding.Finding) finding.Finding {
 	f.Object = cmp.Or(f.Snapshots.Object, f.Object)
 	return f

@@ -13,15 +13,16 @@ import (
 
 func TestManifestCanBeAppliedAndHasNoSecret(t *testing.T) {
 	secret := evidence.NewObject(map[string]any{
-		"apiVersion": "v1", "kind": "Secret", "metadata": map[string]any{"name": "login", "namespace": "shop", "annotations": map[string]any{"packed": "H4sIA"}},
-		"data": map[string]any{"password": "aHVudGVyMg==", "type": "Y2FjaGU="},
+		"apiVersion": "v1", "kind": "Secret",
+		"metadata": map[string]any{"name": "login", "namespace": "shop", "annotations": map[string]any{"packed": "H4sIA"}},
+		"data":     map[string]any{"password": "aHVudGVyMg==", "type": "Y2FjaGU="},
 	})
-	owner := evidence.NewObject(map[string]any{
+	resource := evidence.NewObject(map[string]any{
 		"apiVersion": "example.com/v1", "kind": "Cache", "metadata": map[string]any{"name": "carts", "namespace": "shop"},
 		"spec": map[string]any{"tls": nil, "image": "cache:1", "url": "db://me:hunter2@db"},
 	})
 	secrets := &evidence.Secrets{}
-	secrets.Publish("cache")
+	secrets.MarkPublic("cache")
 	secrets.AddObject(secret.Object)
 	const want = `apiVersion: v1
 kind: Namespace
@@ -48,7 +49,7 @@ spec:
   image: cache:1
   url: db://me:standin1@db
 `
-	if diff := cmp.Diff(want, manifest([]*evidence.Object{secret, owner}, true, &standIns{secrets, map[string]string{}})); diff != "" {
+	if diff := cmp.Diff(want, manifest([]*evidence.Object{secret, resource}, true, &standIns{secrets, map[string]string{}})); diff != "" {
 		t.Errorf("manifest (-want +got):\n%s", diff)
 	}
 }
@@ -66,7 +67,8 @@ func TestStandInsKeepTheirShape(t *testing.T) {
 		}
 	}
 	s := &standIns{}
-	if _, err := tls.X509KeyPair([]byte(s.whole("-----BEGIN CERTIFICATE-----")), []byte(s.whole("-----BEGIN EC PRIVATE KEY-----"))); err != nil {
+	cert, key := s.whole("-----BEGIN CERTIFICATE-----"), s.whole("-----BEGIN EC PRIVATE KEY-----")
+	if _, err := tls.X509KeyPair([]byte(cert), []byte(key)); err != nil {
 		t.Error(err)
 	}
 }

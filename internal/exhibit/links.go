@@ -16,7 +16,7 @@ import (
 // Target is the pods of one workload, and the selectors that point at them or were meant to.
 type Target struct {
 	Object evidence.Ref
-	// Ready counts its ready pods. It is -1 where none were looked at.
+	// Ready counts the workload's ready pods. It is -1 if daytwo did not look at pods.
 	Ready  int
 	Labels []string
 	Links  []Link
@@ -27,7 +27,7 @@ type Link struct {
 	Object evidence.Ref
 	Field  string
 	Terms  []Term
-	// Fault is "" for a link that holds, and else says how it is broken.
+	// Fault says how the link is broken, or is "" if the link works.
 	Fault string
 }
 
@@ -39,7 +39,7 @@ type Term struct {
 
 const noMatch = "no match"
 
-// LinksOf draws the state that shows a finding, and the two ends that the finding names.
+// LinksOf lists which selector points at which pods, from the finding's snapshot and from the finding's related objects.
 func LinksOf(f finding.Finding) []*Target {
 	f = unredacted(f)
 	var targets []*Target
@@ -53,7 +53,8 @@ func LinksOf(f finding.Finding) []*Target {
 		}
 		link, stated := Link{Object: f.Object, Field: f.Field, Fault: fault}, &Target{Object: end.Object, Ready: -1}
 		for _, key := range f.Keys {
-			if link.Terms = append(link.Terms, Term{Text: cmp.Or(key.Wants, key.Key), Unmet: true}); key.Has != nil {
+			link.Terms = append(link.Terms, Term{Text: cmp.Or(key.Wants, key.Key), Unmet: true})
+			if key.Has != nil {
 				stated.Labels = append(stated.Labels, key.Key+"="+*key.Has)
 			}
 		}
@@ -70,7 +71,7 @@ func LinksOf(f finding.Finding) []*Target {
 	return slices.DeleteFunc(targets, func(t *Target) bool { return len(t.Links) == 0 })
 }
 
-// group has the labels that a selector can meet: those of the ready pods, or else of the template.
+// group has the labels that a selector can match: the ready pods' labels, or else the pod template's labels.
 type group struct {
 	*Target
 	template *selector.Candidate
@@ -92,15 +93,15 @@ func (g *group) unmet(s labels.Selector) (fewest []labels.Requirement) {
 func linksIn(f finding.Finding) (targets []*Target) {
 	groups := groupsIn(f.Snapshots)
 	for _, use := range selector.Uses(f.Snapshots.At) {
-		isAccused := use.Holder.Ref == f.Object && evidence.Within(f.Field, use.Field)
-		if use.Target != selector.Pods || len(groups) == 0 || use.Role == selector.Owns && !isAccused {
+		isFindingSelector := use.Holder.Ref == f.Object && evidence.Within(f.Field, use.Field)
+		if use.Target != selector.Pods || len(groups) == 0 || use.Role == selector.Owns && !isFindingSelector {
 			continue
 		}
 		nearest := slices.MinFunc(groups, func(a, b *group) int { return len(a.unmet(use.Selector)) - len(b.unmet(use.Selector)) })
 		for _, g := range groups {
 			unmet := g.unmet(use.Selector)
-			// A selector that never matched may be waiting for what no sandbox has.
-			if len(unmet) == 0 || g == nearest && (isAccused || hasMatched(use, f.Snapshots.Before)) {
+			// Skip a selector that never matched, because it may select pods that do not exist in a sandbox.
+			if len(unmet) == 0 || g == nearest && (isFindingSelector || hasMatched(use, f.Snapshots.Before)) {
 				g.Links = append(g.Links, linkOf(use, unmet, f.Snapshots.Secrets))
 			}
 		}
@@ -127,20 +128,21 @@ func linkOf(use *selector.Use, unmet []labels.Requirement, secrets *evidence.Sec
 	return link
 }
 
-func groupsIn(sight evidence.Snapshots) (groups []*group) {
-	candidates := selector.Candidates(sight.At, selector.Pods)
+func groupsIn(snapshots evidence.Snapshots) (groups []*group) {
+	candidates := selector.Candidates(snapshots.At, selector.Pods)
 	for _, c := range candidates {
 		if !c.Object.IsPod() {
 			groups = append(groups, &group{Target: &Target{Object: c.Object.Ref}, template: c})
 		}
 	}
 	for _, pod := range candidates {
-		if !pod.Object.IsPod() || !find(sight.At, pod.Object.Ref).IsReadyPod() {
+		if !pod.Object.IsPod() || !find(snapshots.At, pod.Object.Ref).IsReadyPod() {
 			continue
 		}
 		var home *group
 		for _, g := range groups {
-			if g.template != nil && strings.HasPrefix(pod.Object.Ref.Name, strings.TrimSuffix(g.Object.Name, "*")) && (home == nil || len(g.Object.Name) > len(home.Object.Name)) {
+			if g.template != nil && strings.HasPrefix(pod.Object.Ref.Name, strings.TrimSuffix(g.Object.Name, "*")) &&
+				(home == nil || len(g.Object.Name) > len(home.Object.Name)) {
 				home = g
 			}
 		}
@@ -155,7 +157,7 @@ func groupsIn(sight evidence.Snapshots) (groups []*group) {
 		shared := append(slices.Clip(g.pods), g.template)[0].Labels
 		for _, key := range slices.Sorted(maps.Keys(shared)) {
 			if !slices.ContainsFunc(g.pods, func(pod *selector.Candidate) bool { return pod.Labels[key] != shared[key] }) {
-				g.Labels = append(g.Labels, sight.Secrets.Redact(key+"="+shared[key]))
+				g.Labels = append(g.Labels, snapshots.Secrets.Redact(key+"="+shared[key]))
 			}
 		}
 	}

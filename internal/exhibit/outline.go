@@ -10,20 +10,22 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
-// outliner copies objects without their content. An operator can copy a secret into any value in
-// any encoding, so a value is shown only if it is of a kind that a finding needs.
+// outliner copies objects without their content. An operator can copy a secret into any value in any encoding, so
+// outliner shows only the kinds of value that a finding needs.
 type outliner struct {
-	// field is the finding's, and written are the values that the user or a probe gave the owner.
+	// field is the finding's field. written holds the values that the user or daytwo set in the custom resource.
 	field   string
 	written map[string]bool
-	// numbers tell the values that are left out apart, so that a difference still shows.
+	// numbers gives each hidden value a number, so that a difference between hidden values still shows.
 	numbers map[string]int
 }
 
 var (
 	// labelFields hold labels or selectors, at any depth below them.
-	labelFields = []string{"labels", "selector", "matchLabels", "matchExpressions", "labelSelector", "podSelector", "namespaceSelector", "nodeSelector"}
-	nameFields  = []string{"apiVersion", "kind", "name", "namespace", "serviceName", "topologyKey"}
+	labelFields = []string{
+		"labels", "selector", "matchLabels", "matchExpressions", "labelSelector", "podSelector", "namespaceSelector", "nodeSelector",
+	}
+	nameFields = []string{"apiVersion", "kind", "name", "namespace", "serviceName", "topologyKey"}
 	// contentFields have keys of the operator's choosing, so a key called "name" means nothing there.
 	contentFields = []string{"data", "stringData", "binaryData", "annotations"}
 	listIndex     = regexp.MustCompile(`\[(\d+|\*)\]`)
@@ -35,7 +37,7 @@ func newOutliner(field string, state *evidence.State) *outliner {
 		return o
 	}
 	for _, step := range state.Timeline.Steps {
-		if len(step.Objects) > 0 && ownerIn(step).GroupKind() != "Secret" {
+		if len(step.Objects) > 0 && resourceIn(step).GroupKind() != "Secret" {
 			for _, leaf := range step.Objects[len(step.Objects)-1].Leaves() {
 				o.written[leaf.Value] = true
 			}
@@ -83,13 +85,14 @@ func (o *outliner) isShown(value any, path []string, isSecret bool) bool {
 		field = evidence.JoinPath(field, key)
 	}
 	text, isText := value.(string)
-	_, isSwitch := value.(bool)
+	_, isBool := value.(bool)
 	switch {
-	case isSwitch || isText && (text == "" || isToken(text)):
+	case isBool || isText && (text == "" || isToken(text)):
 		return true
 	case !isUnder(contentFields) && (isUnder(labelFields) || slices.Contains(nameFields, path[len(path)-1])):
 		return true
 	default:
-		return !isSecret && o.field != "" && evidence.Within(field, o.field) && (o.written[fmt.Sprint(value)] || !isText && len(fmt.Sprint(value)) <= 3)
+		return !isSecret && o.field != "" && evidence.Within(field, o.field) &&
+			(o.written[fmt.Sprint(value)] || !isText && len(fmt.Sprint(value)) <= 3)
 	}
 }

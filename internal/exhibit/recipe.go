@@ -18,18 +18,18 @@ type Instruction struct {
 	Text string
 	// File, if set, is the name that Content is to be saved under.
 	File, Content string
-	// Commands are lists of words. A step that kubectl cannot take has none.
+	// Commands are lists of words. A step that kubectl cannot perform has no commands.
 	Commands [][]string
 }
 
-// RecipeOf says how to bring a finding about without daytwo, and ends with how to see it.
+// RecipeOf says how to reproduce a finding without daytwo. The last instruction says where to look.
 func RecipeOf(f finding.Finding) []Instruction {
 	if f.Snapshots.At == nil {
 		return nil
 	}
 	f = unredacted(f)
 	steps := slices.DeleteFunc(slices.Clone(f.Snapshots.At.Timeline.Steps), func(s evidence.Step) bool {
-		// Metadata on one child has no bearing on another child.
+		// Metadata on one child does not affect another child.
 		return s.ExternalChange != nil && s.ExternalChange.Kind == evidence.AddsMetadata && s.Target != f.Object
 	})
 	var recipe []Instruction
@@ -39,9 +39,9 @@ func RecipeOf(f finding.Finding) []Instruction {
 		name := func(what string) string { return fmt.Sprintf("%02d-%s.yaml", i+1, what) }
 		switch step.Act {
 		case evidence.Applies:
-			verb := strings.ToLower(applying(steps, i))
+			verb := strings.ToLower(applyVerb(steps, i))
 			in.File, in.Content = name(verb), manifest(step.Objects, verb == "create", standIns)
-			// kubectl's own annotation would be a second change, which may wake a controller that the first does not.
+			// Apply server-side, because kubectl's last-applied annotation would be a second change and could trigger a reconcile.
 			in.Commands = [][]string{{"kubectl", "apply", "--server-side", "--force-conflicts", "-f", in.File}}
 		case evidence.Patches:
 			var patch any
@@ -51,11 +51,11 @@ func RecipeOf(f finding.Finding) []Instruction {
 		case evidence.Removes:
 			in.Commands = [][]string{kubectl("delete", step.Target)}
 		case evidence.Stops, evidence.Restarts:
-			in.Commands = switching(f.Snapshots.Controller, step.Act, i > 1 && steps[i-2].Act == evidence.Stops)
+			in.Commands = controllerCommands(f.Snapshots.Controller, step.Act, i > 1 && steps[i-2].Act == evidence.Stops)
 		}
 		recipe = append(recipe, in)
 	}
-	recipe = append(recipe, looking(f))
+	recipe = append(recipe, inspectInstruction(f))
 	// An operator that names a child after a secret will name it after the stand-in.
 	for i := range recipe {
 		recipe[i].Text = standIns.inText(recipe[i].Text)
@@ -68,7 +68,7 @@ func RecipeOf(f finding.Finding) []Instruction {
 	return recipe
 }
 
-func switching(controller evidence.Ref, act evidence.Act, isDown bool) [][]string {
+func controllerCommands(controller evidence.Ref, act evidence.Act, isDown bool) [][]string {
 	switch {
 	case controller.Name == "":
 		return nil
@@ -81,9 +81,9 @@ func switching(controller evidence.Ref, act evidence.Act, isDown bool) [][]strin
 	}
 }
 
-func looking(f finding.Finding) Instruction {
+func inspectInstruction(f finding.Finding) Instruction {
 	in := Instruction{Text: "Look at " + strings.TrimPrefix(f.Field+" of ", " of ") + f.Object.String()}
-	if f.Snapshots.Passing {
+	if f.Snapshots.WhilePodsPending {
 		in.Text += ", before any new pod is ready"
 	}
 	object := f.Object
@@ -110,30 +110,32 @@ func kubectl(verb string, object evidence.Ref, more ...string) []string {
 func manifest(objects []*evidence.Object, withNamespaces bool, standIns *standIns) string {
 	var documents, namespaces []string
 	for _, o := range objects {
-		if name := cmp.Or(o.Ref.Namespace, metav1.NamespaceDefault); withNamespaces && name != metav1.NamespaceDefault && !slices.Contains(namespaces, name) {
+		name := cmp.Or(o.Ref.Namespace, metav1.NamespaceDefault)
+		if withNamespaces && name != metav1.NamespaceDefault && !slices.Contains(namespaces, name) {
 			namespaces = append(namespaces, name)
-			documents = append(documents, asYAML(map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": name}}))
+			namespace := map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": name}}
+			documents = append(documents, asYAML(namespace))
 		}
 		documents = append(documents, asYAML(standIns.object(o)))
 	}
 	return strings.Join(documents, "---\n")
 }
 
-// applying tells a step that creates its owner from one that updates it.
-func applying(steps []evidence.Step, i int) string {
-	owner := ownerIn(steps[i])
-	if slices.ContainsFunc(steps[:i], func(s evidence.Step) bool { return s.Act == evidence.Applies && ownerIn(s) == owner }) {
+// applyVerb says whether a step creates or updates its custom resource.
+func applyVerb(steps []evidence.Step, i int) string {
+	resource := resourceIn(steps[i])
+	if slices.ContainsFunc(steps[:i], func(s evidence.Step) bool { return s.Act == evidence.Applies && resourceIn(s) == resource }) {
 		return "Update"
 	}
 	return "Create"
 }
 
-func ownerIn(step evidence.Step) evidence.Ref { return step.Objects[len(step.Objects)-1].Ref }
+func resourceIn(step evidence.Step) evidence.Ref { return step.Objects[len(step.Objects)-1].Ref }
 
 func describe(steps []evidence.Step, i int) string {
 	switch step := steps[i]; step.Act {
 	case evidence.Applies:
-		return applying(steps, i) + " " + ownerIn(step).Qualified()
+		return applyVerb(steps, i) + " " + resourceIn(step).Qualified()
 	case evidence.Patches:
 		return "Patch " + step.Target.Qualified()
 	case evidence.Removes:

@@ -19,14 +19,15 @@ type Sides struct {
 	Runs        []Run
 }
 
-// Run is lines that are the same on both sides, or that are not.
+// Run is a series of lines that are either all the same on both sides, or all different.
 type Run struct {
 	Same        bool
 	Left, Right []string
 }
 
-// SidesOf compares the object with its twin, or else with what it was. It is nil if neither has it.
-// Where a selector is the same on both sides, it is the workload that it misses which differs.
+// SidesOf compares the finding's object with a fresh install, or else with the object's earlier state. It returns nil if
+// neither side has the object. If the object is the same on both sides, SidesOf compares the workload that its selector
+// misses instead.
 func SidesOf(f finding.Finding) *Sides {
 	f = unredacted(f)
 	sides := compare(f, f.Object)
@@ -43,12 +44,12 @@ func SidesOf(f finding.Finding) *Sides {
 }
 
 func compare(f finding.Finding, object evidence.Ref) *Sides {
-	sight, outliner := f.Snapshots, newOutliner(f.Field, f.Snapshots.At)
-	sides, other := &Sides{Object: object, Left: "Fresh install", Right: "Updated"}, sight.Fresh
+	snapshots, outliner := f.Snapshots, newOutliner(f.Field, f.Snapshots.At)
+	sides, other := &Sides{Object: object, Left: "Fresh install", Right: "Updated"}, snapshots.Fresh
 	if other == nil {
-		sides.Left, sides.Right, other = "Before", "After", sight.Before
+		sides.Left, sides.Right, other = "Before", "After", snapshots.Before
 	}
-	left, right := find(other, object), find(sight.At, object)
+	left, right := find(other, object), find(snapshots.At, object)
 	if left == nil && right == nil {
 		return nil
 	}
@@ -63,14 +64,15 @@ func compare(f finding.Finding, object evidence.Ref) *Sides {
 	return sides
 }
 
-// linesOf leaves out what the API server gives each object anew.
+// linesOf leaves out the fields that the API server sets differently for every object.
 func linesOf(o *evidence.Object, outliner *outliner) []string {
 	if o == nil {
 		return []string{"# It does not exist."}
 	}
 	shown := o.DeepCopy().Object
 	for _, path := range []string{
-		"status", "metadata.uid", "metadata.resourceVersion", "metadata.generation", "metadata.creationTimestamp", "metadata.ownerReferences",
+		"status", "metadata.uid", "metadata.resourceVersion", "metadata.generation",
+		"metadata.creationTimestamp", "metadata.ownerReferences",
 	} {
 		unstructured.RemoveNestedField(shown, strings.Split(path, ".")...)
 	}

@@ -17,13 +17,13 @@ import (
 )
 
 // standIns replaces secret values with made-up ones of the same shape, so that an operator
-// accepts them. Within one recipe a value always gets the same stand-in. None is derived from its value.
+// accepts them. Within one recipe a value always gets the same stand-in. No stand-in is derived from the secret.
 type standIns struct {
 	secrets *evidence.Secrets
 	given   map[string]string
 }
 
-// passwordInURL finds a password even if it is a plain word, which is too common to be replaced anywhere else.
+// passwordInURL finds a password in a URL even if the password is an ordinary word, which is too common to replace elsewhere.
 var passwordInURL = regexp.MustCompile(`(://[^:/@\s]*:)([^/@\s]+)@`)
 
 // inText replaces the known secrets in a name, a command or a field of a sample.
@@ -38,7 +38,7 @@ func (s *standIns) inText(text string) string {
 	return s.secrets.ReplaceNames(text, s.word)
 }
 
-// word is valid as a name, a label and a password. It keeps the length of a long value, which may be a key's.
+// word returns a stand-in that is valid as a name, a label and a password. It keeps the length of a long value, which may be a key.
 func (s *standIns) word(value string) string {
 	if s.given[value] == "" {
 		standIn, filler := fmt.Sprint("standin", len(s.given)+1), "x"
@@ -65,6 +65,7 @@ func (s *standIns) whole(value string) string {
 	var parsed any
 	address, err := url.Parse(strings.TrimSpace(value))
 	lines := strings.Split(strings.TrimSuffix(value, "\n"), "\n")
+	isFreeText := func(line string) bool { return !settingLine.MatchString(line) && !sectionLine.MatchString(line) }
 	switch {
 	case value == "" || value == "true" || value == "false" || isToken(value):
 		return value
@@ -89,7 +90,7 @@ func (s *standIns) whole(value string) string {
 			made.Path = "/" + s.word(name)
 		}
 		return made.String()
-	case len(lines) > 1 && !slices.ContainsFunc(lines, func(line string) bool { return !settingLine.MatchString(line) && !sectionLine.MatchString(line) }):
+	case len(lines) > 1 && !slices.ContainsFunc(lines, isFreeText):
 		for i, line := range lines {
 			if parts := settingLine.FindStringSubmatch(line); parts != nil {
 				lines[i] = s.inText(parts[1]) + s.whole(parts[2])
@@ -100,7 +101,7 @@ func (s *standIns) whole(value string) string {
 	return s.word(value)
 }
 
-// tree copies a value, with a stand-in for every leaf or else for the known secrets.
+// tree copies a value. It replaces every leaf with a stand-in if isAllSecret is set, and otherwise only the known secrets.
 func (s *standIns) tree(value any, isAllSecret bool) any {
 	switch value := value.(type) {
 	case string:
@@ -119,7 +120,7 @@ func (s *standIns) tree(value any, isAllSecret bool) any {
 	case map[string]any:
 		fields := make(map[string]any, len(value))
 		for _, key := range slices.Sorted(maps.Keys(value)) {
-			if value[key] != nil { // a create drops it, and an apply refuses it
+			if value[key] != nil { // a create drops a null, and an apply rejects a null
 				fields[s.inText(key)] = s.tree(value[key], isAllSecret)
 			}
 		}

@@ -11,14 +11,14 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/finding"
 )
 
-// Event is a step of daytwo's, or a controller's write.
+// Event is a step that daytwo took, or a write by a controller.
 type Event struct {
-	// After is the time since the first.
+	// After is the time since the first event.
 	After     time.Duration
 	Who, What string
-	// Times counts the same write, made again and again.
+	// Times counts how often the same write was made.
 	Times int
-	// IsStep is true of daytwo's own, IsRefused of a write that failed, and IsAccused of one to the finding's object.
+	// IsStep marks a step of daytwo, IsRefused a write that failed, and IsAccused a write to the finding's object.
 	IsStep, IsRefused, IsAccused bool
 
 	at time.Time
@@ -39,7 +39,7 @@ func TimelineOf(f finding.Finding) []Event {
 	for i, w := range history.Writes {
 		what := w.Verb + " " + w.Object.String()
 		switch {
-		case w.Code == http.StatusCreated: // an apply can, too
+		case w.Code == http.StatusCreated: // an apply can also create an object
 			what = "create " + w.Object.String()
 		case w.Code >= http.StatusBadRequest:
 			what += fmt.Sprintf(": %d %s", w.Code, http.StatusText(w.Code))
@@ -55,18 +55,19 @@ func TimelineOf(f finding.Finding) []Event {
 	return withoutRepeats(events)
 }
 
-// changedFields gives each change to the write that is nearest in time. The audit stream has no bodies.
+// changedFields attributes each change to the write that is nearest in time, because audit events have no request bodies.
 func changedFields(history evidence.Timeline) map[int][]string {
 	fields := map[int][]string{}
 	for _, c := range history.Revisions {
 		nearest, distance := -1, time.Second
 		for i, w := range history.Writes {
-			isSame := w.Object.Kind == c.After.Ref.Kind && w.Object.Name == c.After.Ref.Name && w.Code != http.StatusCreated && w.Code < http.StatusBadRequest
+			isSame := w.Object.Kind == c.After.Ref.Kind && w.Object.Name == c.After.Ref.Name &&
+				w.Code != http.StatusCreated && w.Code < http.StatusBadRequest
 			if d := c.Time.Sub(w.Time).Abs(); isSame && d < distance {
 				nearest, distance = i, d
 			}
 		}
-		// A neighbour's change is no controller's.
+		// Do not attribute a change to a controller if daytwo made the change while acting as another writer.
 		if nearest < 0 || slices.ContainsFunc(history.Steps, func(s evidence.Step) bool {
 			return s.Target == c.After.Ref && s.Act == evidence.Patches && c.Time.Sub(s.Time).Abs() < distance
 		}) {
@@ -81,16 +82,18 @@ func changedFields(history evidence.Timeline) map[int][]string {
 	return fields
 }
 
-// withoutRepeats counts, between two steps, the writes that read alike.
+// withoutRepeats merges identical writes between two steps into one event, and counts them.
 func withoutRepeats(events []Event) (kept []Event) {
 	sinceStep := 0
 	for _, e := range events {
 		e.After = e.at.Sub(events[0].at)
-		if i := slices.IndexFunc(kept[sinceStep:], func(old Event) bool { return old.Who == e.Who && old.What == e.What }); i >= 0 && !e.IsStep {
+		i := slices.IndexFunc(kept[sinceStep:], func(old Event) bool { return old.Who == e.Who && old.What == e.What })
+		if i >= 0 && !e.IsStep {
 			kept[sinceStep+i].Times++
 			continue
 		}
-		if kept = append(kept, e); e.IsStep {
+		kept = append(kept, e)
+		if e.IsStep {
 			sinceStep = len(kept)
 		}
 	}

@@ -20,7 +20,7 @@ type Acceptance struct {
 	Reason    string `json:"reason"`
 	// Where is the file and line of the entry, or the annotation.
 	Where string `json:"where"`
-	// Input, if set, ties an annotation to its own definition of the object.
+	// Input, if set, limits an annotation to the input that has the annotation, since several inputs may define the object.
 	Input int `json:"-"`
 }
 
@@ -39,19 +39,21 @@ type Stale struct {
 // Covers reports whether the acceptance is about a rule's verdict on an object.
 func (a Acceptance) Covers(rule string, object evidence.Ref) bool {
 	like := func(pattern, text string) bool {
-		matched, _ := path.Match(pattern, text) // a bad pattern is refused when it is read
+		matched, _ := path.Match(pattern, text) // a bad pattern was rejected when it was read
 		return pattern == "" || pattern == text || matched
 	}
-	return (a.Rule == "" || a.Rule == rule) && (a.Kind == "" || strings.EqualFold(a.Kind, object.Kind) || strings.EqualFold(a.Kind, object.GroupKind())) &&
+	return (a.Rule == "" || a.Rule == rule) &&
+		(a.Kind == "" || strings.EqualFold(a.Kind, object.Kind) || strings.EqualFold(a.Kind, object.GroupKind())) &&
 		like(a.Namespace, object.Namespace) && like(a.Name, object.Name)
 }
 
 // Matches reports whether the acceptance is for the finding.
 func (a Acceptance) Matches(f Finding) bool {
-	return (a.Input == 0 || a.Input == f.Input) && (a.ID == "" || a.ID == f.ID) && (a.Field == "" || evidence.Within(f.Field, a.Field)) && a.Covers(f.Rule, f.Object)
+	return (a.Input == 0 || a.Input == f.Input) && (a.ID == "" || a.ID == f.ID) &&
+		(a.Field == "" || evidence.Within(f.Field, a.Field)) && a.Covers(f.Rule, f.Object)
 }
 
-// Accept parts the findings that count from those that do not, and lists the acceptances that matched none.
+// Accept splits findings into open and accepted, and lists the acceptances that matched no finding.
 func Accept(findings []Finding, acceptances []Acceptance) (open []Finding, accepted []Accepted, unused []Acceptance) {
 	byName := map[string][]int{}
 	for i, a := range acceptances {
@@ -63,7 +65,8 @@ func Accept(findings []Finding, acceptances []Acceptance) (open []Finding, accep
 	}
 	used := make([]bool, len(acceptances))
 	for _, f := range findings {
-		matching := slices.DeleteFunc(slices.Concat(byName[f.Object.Name], byName[""]), func(i int) bool { return !acceptances[i].Matches(f) })
+		candidates := slices.Concat(byName[f.Object.Name], byName[""])
+		matching := slices.DeleteFunc(candidates, func(i int) bool { return !acceptances[i].Matches(f) })
 		for _, i := range matching {
 			used[i] = true
 		}

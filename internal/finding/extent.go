@@ -12,6 +12,6 @@ type Extent struct {
 	// Fields counts the fields of the samples' kinds. TriedFields names, sorted, the fields that a case has set.
 	Fields      int
 	TriedFields []string
-	// Scenarios are those in which a case was judged.
+	// Scenarios lists the scenarios in which a case was checked.
 	Scenarios []evidence.Scenario
 }

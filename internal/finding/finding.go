@@ -1,5 +1,4 @@
-// Package finding is what daytwo has to say: findings, their ids and causes, and
-// what could not be checked.
+// Package finding defines daytwo's results: findings, their ids and causes, and what could not be checked.
 package finding
 
 import (
@@ -19,10 +18,10 @@ const (
 	Note    Severity = "note"
 )
 
-// Severities lists them from the gravest down.
+// Severities lists the severities, most severe first.
 var Severities = []Severity{Error, Warning, Note}
 
-// Compare is negative if s is graver than other.
+// Compare is negative if s is more severe than other.
 func (s Severity) Compare(other Severity) int {
 	return slices.Index(Severities, s) - slices.Index(Severities, other)
 }
@@ -37,29 +36,29 @@ type Finding struct {
 	Field    string       `json:"field"`
 	Object   evidence.Ref `json:"object"`
 
-	// Sources are the maps of the owner whose probes showed the fault.
+	// Sources are the custom resource's maps whose updates showed the fault.
 	Sources []string `json:"sources,omitempty"`
-	// Action is what was done, Fresh what a fresh install has, Updated what the
-	// updated one has, and Impact what that does to its user.
+	// Action is what daytwo did, Fresh what a fresh install has, Updated what the updated instance has, and Impact how
+	// the difference affects users.
 	Action  string `json:"action"`
 	Fresh   string `json:"fresh,omitempty"`
 	Updated string `json:"updated,omitempty"`
 	Impact  string `json:"impact"`
 	Remedy  string `json:"remedy"`
 
-	// Location is where the field is written, and Related is the other end of the selector.
+	// Location is where the field is written. Related lists other objects involved, such as the workload that a selector misses.
 	Location evidence.Location `json:"location,omitzero"`
 	Related  []Related         `json:"related,omitempty"`
-	// Reason says why the two ends do not fit, and Keys says the same for programs.
+	// Reason says why the selector and the labels do not match, and Keys says the same for programs.
 	Reason string `json:"reason,omitempty"`
 	Keys   []Key  `json:"keys,omitempty"`
-	// CopiedFrom is the owner that has the selector's faulty keys.
+	// CopiedFrom is the owner from which the selector's faulty keys were copied.
 	CopiedFrom evidence.Ref `json:"copiedFrom,omitzero"`
 	// Manager is the field manager that owns the selector, and Written the time of its last write.
 	Manager string    `json:"manager,omitempty"`
 	Written time.Time `json:"written,omitzero"`
 
-	// Replay is set by `daytwo test`, and Snapshots too, which no stored report has.
+	// `daytwo test` sets Replay and Snapshots. Snapshots are not stored in a report.
 	Replay    Replay             `json:"replay,omitzero"`
 	Snapshots evidence.Snapshots `json:"-"`
 	// Known says that the baseline has the finding, so that it does not fail the run.
@@ -74,7 +73,7 @@ type Replay struct {
 	Resource evidence.Ref      `json:"owner"`
 	Scenario evidence.Scenario `json:"scenario"`
 	Fields   []string          `json:"fields,omitempty"`
-	// Location is where the sample has the first of the fields, or the nearest above it.
+	// Location is where the sample sets the first of the fields, or else that field's nearest parent.
 	Location evidence.Location `json:"location,omitzero"`
 }
 
@@ -87,27 +86,27 @@ type Related struct {
 	Location evidence.Location `json:"location,omitzero"`
 }
 
-// Key is a label on which the two ends differ.
+// Key is a label on which a finding's object and its related object differ.
 type Key struct {
 	Key string `json:"key"`
-	// Wants is the selector's term, or the new label. Has is the value at the other end, if it has one.
+	// Wants is the selector's term, or the new label. Has is the related object's value, if it has the label.
 	Wants string  `json:"wants,omitempty"`
 	Has   *string `json:"has,omitempty"`
 }
 
-// AnyRule is NotChecked.Rule for a limit that bears on every rule.
+// AnyRule is the value of NotChecked.Rule for an entry that applies to every rule.
 const AnyRule = "*"
 
 // NotChecked is something that a rule could not look at.
 type NotChecked struct {
 	Rule   string       `json:"rule"`
 	Object evidence.Ref `json:"object"`
-	// Field is the map of the owner that went unprobed, or the selector that went unjudged.
+	// Field is the custom resource's map that was not tried, or the selector that was not checked.
 	Field string `json:"field,omitempty"`
 	// Code is for programs, and Reason for people. Reports of format version 1 have no code.
 	Code   evidence.Reason `json:"code,omitempty"`
 	Reason string          `json:"reason"`
-	// OfCase says that a planned case was not judged.
+	// OfCase says that a planned case was not checked.
 	OfCase bool `json:"-"`
 }
 
@@ -116,8 +115,8 @@ func ID(rule string, object evidence.Ref, field string) string {
 	return evidence.Digest(rule, object.GroupKind(), object.Namespace, object.Name, field)
 }
 
-// Merge leaves one finding for each id: the gravest, and of those the first. It
-// keeps the sources of all.
+// Merge keeps one finding for each id: the most severe, and the first if several are equally severe. The kept finding
+// gets the sources of all findings with that id.
 func Merge(findings []Finding) []Finding {
 	merged := []Finding{}
 	index := map[string]int{}

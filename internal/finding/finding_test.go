@@ -8,22 +8,22 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
-func TestIDSurvivesANewAPIVersionAndNothingElse(t *testing.T) {
-	budget := evidence.Ref{APIVersion: "policy/v1", Kind: "PodDisruptionBudget", Namespace: "default", Name: "web"}
-	beta, renamed := budget, budget
+func TestIDIgnoresOnlyTheAPIVersion(t *testing.T) {
+	pdb := evidence.Ref{APIVersion: "policy/v1", Kind: "PodDisruptionBudget", Namespace: "default", Name: "web"}
+	beta, renamed := pdb, pdb
 	beta.APIVersion, renamed.Name = "policy/v1beta1", "db"
-	id := ID("rule", budget, "field")
+	id := ID("rule", pdb, "field")
 	if ID("rule", beta, "field") != id {
 		t.Error("the id changed with the API version")
 	}
-	for _, other := range []string{ID("other", budget, "field"), ID("rule", renamed, "field"), ID("rule", budget, "other")} {
+	for _, other := range []string{ID("other", pdb, "field"), ID("rule", renamed, "field"), ID("rule", pdb, "other")} {
 		if other == id {
 			t.Error("two findings share an id")
 		}
 	}
 }
 
-func TestMergeKeepsTheGravestAndEverySource(t *testing.T) {
+func TestMergeKeepsTheMostSevereFindingAndEverySource(t *testing.T) {
 	got := Merge([]Finding{
 		{ID: "a", Severity: Note, Message: "first", Sources: []string{"z"}},
 		{ID: "b", Severity: Warning},

@@ -256,8 +256,8 @@ func (w *Webhooks) edit(ctx context.Context, change func(*unstructured.Unstructu
 	})
 }
 
-// Answer reports whether every webhook can be called, and presents a certificate that its caBundle trusts.
-func (w *Webhooks) Answer(ctx context.Context) (bool, error) {
+// AreReachable reports whether every webhook can be called, and presents a certificate that its caBundle trusts.
+func (w *Webhooks) AreReachable(ctx context.Context) (bool, error) {
 	answers := map[string]bool{}
 	all := true
 	err := w.edit(ctx, func(object *unstructured.Unstructured) bool {
@@ -277,10 +277,10 @@ func (w *Webhooks) Answer(ctx context.Context) (bool, error) {
 	return all, err
 }
 
-// LeaveOutSilent removes the webhooks that do not answer. It also removes any webhook that the rejected request's error
+// RemoveUnreachable removes the webhooks that do not answer. It also removes any webhook that the rejected request's error
 // names, because a controller may register a webhook that is served elsewhere. Installation.NotChecked lists the
 // removed webhooks.
-func (w *Webhooks) LeaveOutSilent(ctx context.Context, rejection error) error {
+func (w *Webhooks) RemoveUnreachable(ctx context.Context, rejection error) error {
 	return w.edit(ctx, func(object *unstructured.Unstructured) bool {
 		return w.in.dropWebhooks(object, func(name string, client map[string]any) error {
 			if strings.Contains(fmt.Sprint(rejection), "failed calling webhook "+strconv.Quote(name)) {

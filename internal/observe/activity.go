@@ -13,7 +13,7 @@ import (
 // One update may well replace dozens of objects whose names are generated.
 const mostReplacements = 100
 
-// activity decides which changes of one instance mean that the controller is still at work on it.
+// activity decides which changes of one instance mean that the controller is still working on that instance.
 // Status does not count, and neither does noise or a field that flaps.
 type activity struct {
 	total   int

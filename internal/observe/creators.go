@@ -35,8 +35,8 @@ type creation struct {
 	time    time.Time
 }
 
-// add takes in a new object, and updates creators. Whoever creates an object that the custom
-// resource owns, or that is named after the custom resource, is taken for the controller.
+// add records a new object, and updates creators. A field manager counts as the controller if it creates an object that
+// the custom resource owns, or that is named after the custom resource.
 func (g *creatorGuess) add(key Key, u *unstructured.Unstructured, resource evidence.Ref, creators map[Key]string) {
 	object, managers := evidence.NewObject(u.Object), u.GetManagedFields()
 	isDerived := slices.Contains(derivedKinds, object.Ref.GroupKind())
@@ -53,7 +53,7 @@ func (g *creatorGuess) add(key Key, u *unstructured.Unstructured, resource evide
 	if (isOwned || isNamed) && !slices.Contains(g.controllers, manager) {
 		g.controllers = append(g.controllers, manager)
 	}
-	// The run's first namespace has no instance, so an object that appears there is no child.
+	// The run's first namespace has no instance, so an object that appears there is not a child.
 	if strings.HasSuffix(key.Namespace, "-0000") {
 		g.everywhere[Key{Resource: key.Resource, Name: key.Name}] = true
 	}

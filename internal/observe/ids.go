@@ -9,7 +9,7 @@ import (
 )
 
 // IDs hands out the ids of instances. An id is used as the instance's namespace or name, so wherever
-// an id turns up, its instance is known. All ids have one length, so that names are cut to fit alike.
+// an id turns up, its instance is known. All ids have one length, so that names are truncated in the same way.
 type IDs struct {
 	prefix  string
 	pattern *regexp.Regexp

@@ -14,7 +14,7 @@ import (
 )
 
 // index attributes objects and requests to instances. Owner references are only one
-// sign: many children have none, and a child in another namespace cannot have one.
+// sign: many children have none, and a child in another namespace cannot have an owner.
 type index struct {
 	ids *IDs
 	// byUID and byKey have the instance of each object that exists, and unattributed has the objects of no instance.
@@ -56,7 +56,7 @@ func (x *index) update(key Key, u *unstructured.Unstructured, exists bool, insta
 	return id
 }
 
-// attribute keeps to its first answer for an object.
+// attribute returns the id of an object's instance, or "". Once an object has an instance, the answer never changes.
 func (x *index) attribute(key Key, u *unstructured.Unstructured, instances map[string]*instance) string {
 	if id, known := x.byUID[u.GetUID()]; known && (id != "" || len(x.turns) > 0) {
 		return id

@@ -35,7 +35,7 @@ type instance struct {
 	activity activity
 	warnings map[warning]bool
 
-	// These go back to the last write to the custom resource.
+	// These are reset by each write to the custom resource.
 	rejections []evidence.Rejection
 	panic      *evidence.Crash
 	errors     map[string]*evidence.LoggedError
@@ -102,7 +102,7 @@ func (o *Observer) AddResource(id, name string) {
 	o.change(id, func(in *instance) { in.secondResource = name })
 }
 
-// Modify says that the instance will differ from the sample, so that its panics are its own.
+// Modify says that the instance will differ from the sample, so that its panics no longer count as normal.
 func (o *Observer) Modify(id string) {
 	o.change(id, func(in *instance) { in.isModified = true })
 }
@@ -162,7 +162,7 @@ func (in *instance) update(key Key, now *evidence.Object, isChild bool, noise ma
 	}
 }
 
-// noteRevision passes over pods, and over a change of status where the generation tells it apart.
+// noteRevision skips pods, and skips a change that the generation shows to be only in the status.
 func (in *instance) noteRevision(key Key, before, now *evidence.Object) {
 	if before.Int("spec", "replicas") > 0 && now.Value("spec", "replicas") == int64(0) {
 		in.handlingOf(key).emptied = true

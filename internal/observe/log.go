@@ -52,7 +52,7 @@ func (h *Health) addMissingKind(kind string) {
 	}
 }
 
-// crash returns how the process has ended, or a panic that names no instance once it has had its time, or nil.
+// crash returns the exit of the process, or a panic that names no instance once panicGrace has passed, or nil.
 func (l *logReader) crash(exit string) *evidence.Crash {
 	if exit != "" {
 		crash := &evidence.Crash{Exit: exit, Log: l.lastWords}
@@ -148,7 +148,7 @@ func (o *Observer) readError(line, id string, namesInstance bool) {
 	}
 }
 
-// readBaselineError takes an error seriously when it comes twice. An error that comes once has lost a race.
+// readBaselineError counts an error only the second time. A single error is usually a lost race.
 func (o *Observer) readBaselineError(message, signature string, isNetwork bool) {
 	health := &o.log.health
 	switch {
@@ -162,7 +162,7 @@ func (o *Observer) readBaselineError(message, signature string, isNetwork bool) 
 }
 
 // instanceAt returns the instance that has a pod or a Service with that address or DNS name, or nil.
-// Names are alike in all instances, so they count for the instance that the line is about.
+// DNS names are the same in all instances, so a name matches only in the instance that the log line is about.
 func (o *Observer) instanceAt(host string, named *instance) *instance {
 	name, _, _ := strings.Cut(host, ".")
 	for _, in := range o.instances {

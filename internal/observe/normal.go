@@ -10,10 +10,10 @@ import (
 
 // Normal is what the baseline has shown to be normal for the controller. Its parts are never changed in place.
 type Normal struct {
-	// Noise lists the values that differ between two installs, and Masked has the same by kind.
+	// Noise lists the values that differ between two installs, and Masked has their leaves by kind.
 	Noise  []evidence.Noise
 	Masked map[evidence.LeafKind]bool
-	// Panics are the signatures of the panics that come with no change to the sample.
+	// Panics are the signatures of the panics that happen even with the unchanged sample.
 	Panics []string
 
 	isLearned bool
@@ -87,7 +87,7 @@ func (n *Normal) commonName(child *evidence.Object) string {
 	return name
 }
 
-// learnNames pairs the children that only one of the two installs has by name.
+// learnNames finds a pattern for each child whose name differs between the two installs.
 func (n *Normal) learnNames(first, second []*evidence.Object) {
 	n.steadyNames, n.patterns = map[evidence.Ref]bool{}, nil
 	for _, child := range first {

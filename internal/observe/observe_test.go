@@ -23,14 +23,15 @@ func TestPeriod(t *testing.T) {
 }
 
 func TestLogLines(t *testing.T) {
+	const outOfRange = "panic: runtime error: index out of range [3] with length 0"
 	const nilMap = "panic: assignment to entry in nil map"
 	for line, want := range map[string]string{
 		nilMap + " [recovered]": nilMap,
 		`ERROR	Observed a panic	{"name": "a", "panic": "assignment to entry in nil map", "stacktrace": "..."}`: nilMap,
 		`{"level":"error","msg":"Reconciler error","error":"` + nilMap + ` [recovered]"}`:                      nilMap,
-		"panic: runtime error: index out of range [3] with length 0":                                           "panic: runtime error: index out of range [3] with length 0",
-		`time="t" level=error msg="no such kind" src="a.go:1"`:                                                 "no such kind",
-		`E1225 12:00:00 c.go:1] "Reconciler error" err="no such kind"`:                                         "no such kind",
+		outOfRange: outOfRange,
+		`time="t" level=error msg="no such kind" src="a.go:1"`:         "no such kind",
+		`E1225 12:00:00 c.go:1] "Reconciler error" err="no such kind"`: "no such kind",
 
 		`ERROR	Reconciler error	{"error": "the object has been modified; try again"}`: "",
 		`ERROR	Reconciler error	{"error": "the shard has no leader"}`:                 "the shard has no leader",
@@ -51,8 +52,10 @@ func TestLogLines(t *testing.T) {
 }
 
 func TestStackTraceGivesTheOperatorsOwnLine(t *testing.T) {
-	const frames = "goroutine 7 [running]:\nmain.recoverer()\n\t/src/op/cmd/recover.go:9 +0x1\npanic({0x1, 0x2})\n\t/usr/local/go/src/runtime/panic.go:792 +0x1\n" +
-		"lib.F()\n\t/root/go/pkg/mod/example.com/lib@v1.0.0/f.go:3 +0x1\nmain.(*R).Reconcile()\n\t/src/op/internal/controller/cache.go:42 +0x1\n"
+	const frames = "goroutine 7 [running]:\nmain.recoverer()\n\t/src/op/cmd/recover.go:9 +0x1\n" +
+		"panic({0x1, 0x2})\n\t/usr/local/go/src/runtime/panic.go:792 +0x1\n" +
+		"lib.F()\n\t/root/go/pkg/mod/example.com/lib@v1.0.0/f.go:3 +0x1\n" +
+		"main.(*R).Reconcile()\n\t/src/op/internal/controller/cache.go:42 +0x1\n"
 	for _, stack := range [][]string{
 		{`ERROR	Observed a panic	{"panic": "x", "stacktrace": ` + strconv.Quote(frames) + "}"},
 		strings.Split("E1225 runtime.go:1] Observed a panic: x\n"+frames, "\n"),

@@ -56,7 +56,7 @@ type Key struct {
 // Start watches an Env until the context ends.
 func Start(ctx context.Context, place *env.Env, ids *IDs, secrets *evidence.Secrets) (*Observer, error) {
 	o := &Observer{env: place, ids: ids, secrets: secrets, instances: map[string]*instance{}, index: newIndex(ids)}
-	o.requests.asked = map[question]bool{}
+	o.requests.seen = map[requestKey]bool{}
 	var err error
 	if o.watches, err = newWatches(ctx, place.Admin, o.onEvent); err != nil {
 		return nil, err
@@ -146,7 +146,7 @@ type Activity struct {
 func (o *Observer) Activity(ids []string) Activity {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	a := Activity{Changes: map[string]int{}, NewRequests: o.requests.news, Events: o.events, PanicPending: o.log.unattributed != nil}
+	a := Activity{Changes: map[string]int{}, NewRequests: o.requests.newCount, Events: o.events, PanicPending: o.log.unattributed != nil}
 	for _, id := range ids {
 		if in := o.instances[id]; in != nil {
 			a.Changes[id] = in.activity.total

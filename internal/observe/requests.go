@@ -13,12 +13,12 @@ import (
 // requestReader is what the controller's requests have shown, apart from what belongs to one instance.
 type requestReader struct {
 	next int
-	// asked has the requests of this round, and news counts the requests that were not in it.
-	asked map[question]bool
-	news  int
+	// seen has the requests since the last ResetSeenRequests or restart. newCount counts the requests that were not yet in seen.
+	seen     map[requestKey]bool
+	newCount int
 	// views are the watches and lists of the controllers' present processes.
 	views []view
-	// created are the controller's creations since the sample was taken up.
+	// created are the controller's requests that created an object, since the last StartOver.
 	created []evidence.Request
 	// unattributed are the rejected requests that are about no instance.
 	unattributed []Unattributed
@@ -35,8 +35,8 @@ type Unattributed struct {
 
 type restart struct{ began, ended time.Time }
 
-// question is what makes two requests the same request, made again.
-type question struct {
+// requestKey is the same for a request and its repeats.
+type requestKey struct {
 	Key
 	verb, subresource string
 }
@@ -68,11 +68,11 @@ func (r *requestReader) isRestarting() bool {
 	return len(r.restarts) > 0 && r.restarts[len(r.restarts)-1].ended.IsZero()
 }
 
-// NewRound makes every request count as new once more.
-func (o *Observer) NewRound() {
+// ResetSeenRequests makes every request count as new once more.
+func (o *Observer) ResetSeenRequests() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	clear(o.requests.asked)
+	clear(o.requests.seen)
 }
 
 // Killing says that daytwo is about to kill the controller.
@@ -89,7 +89,7 @@ func (o *Observer) Starting() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.requests.views = nil
-	clear(o.requests.asked)
+	clear(o.requests.seen)
 	if o.env.Process != nil {
 		_, next := o.env.Process.LogSince(o.log.next)
 		o.log = logReader{next: next, health: o.log.health}
@@ -142,9 +142,9 @@ func (o *Observer) noteRequest(request evidence.Request, kind string, isCreation
 		APIVersion: request.Resource.GroupVersion().String(), Kind: kind, Namespace: o.shown(key.Namespace), Name: o.shown(key.Name),
 	}
 	o.events++
-	if q := (question{key, request.Verb, request.Subresource}); !r.asked[q] {
-		r.asked[q] = true
-		r.news++
+	if q := (requestKey{key, request.Verb, request.Subresource}); !r.seen[q] {
+		r.seen[q] = true
+		r.newCount++
 	}
 	if (request.Verb == "watch" || request.Verb == "list") && request.Code < http.StatusBadRequest {
 		r.addView(request, ref.GroupKind())
@@ -208,7 +208,9 @@ func (in *instance) noteRequest(request evidence.Request, ref evidence.Ref, crea
 		return
 	}
 	if request.Writes() && in.isNew(repeat{KeyOf(request), request.User, request.Verb, request.Code}) {
-		in.writes = append(in.writes, evidence.Write{Time: request.Time, User: request.User, Verb: request.Verb, Code: request.Code, Object: ref})
+		in.writes = append(in.writes, evidence.Write{
+			Time: request.Time, User: request.User, Verb: request.Verb, Code: request.Code, Object: ref,
+		})
 	}
 	in.handlingOf(KeyOf(request)).note(request, creator)
 }

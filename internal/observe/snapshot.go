@@ -11,7 +11,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
-// Snapshot returns an instance's state now. Its children are named as those of any other instance are.
+// Snapshot returns an instance's current state. Its children get the same names as the children of any other instance.
 func (o *Observer) Snapshot(id string) *evidence.State {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -51,7 +51,7 @@ func (o *Observer) snapshot(id string) *evidence.State {
 	return s
 }
 
-// contents parts an instance's objects into the controller's children and the rest, newest first.
+// contents splits an instance's objects into the controller's children and the rest, newest first.
 func (o *Observer) contents(in *instance) (children, others []*evidence.Object) {
 	for _, key := range slices.Backward(in.order) {
 		object := in.objects[key]
@@ -103,7 +103,7 @@ func (o *Observer) addHandling(s *evidence.State, id string, in *instance) {
 			continue
 		}
 		h := evidence.Handling{
-			Creator: creator, Writers: slices.Sorted(slices.Values(seen.writers)), Emptied: seen.emptied,
+			Creator: creator, Writers: slices.Sorted(slices.Values(seen.writers)), ScaledToZero: seen.emptied,
 			Conflicts: seen.conflicts, Direct: slices.Contains(seen.direct, creator),
 		}
 		for _, v := range views {
@@ -140,7 +140,7 @@ func (o *Observer) addFailures(s *evidence.State, in *instance) {
 	}
 }
 
-// resourceWarnings leaves out what any instance may be told: lost races, and failed connections.
+// resourceWarnings leaves out the warnings that any instance may get: lost races and failed connections.
 func (in *instance) resourceWarnings() (messages []string) {
 	if in.resource == nil {
 		return nil

@@ -88,7 +88,7 @@ func (w *watches) err() error {
 	return nil
 }
 
-// narrow asks for warnings only, among events.
+// narrow limits a watch on events to warnings.
 func narrow(resource schema.GroupVersionResource, options *metav1.ListOptions) {
 	if resource == eventResource {
 		options.FieldSelector = "type=" + corev1.EventTypeWarning
@@ -194,7 +194,8 @@ func (w *watches) addFromNow(ctx context.Context, resource schema.GroupVersionRe
 			}
 		}
 		if ctx.Err() == nil && resource != eventResource {
-			w.lost.Store(new(fmt.Errorf("the cluster has ended the watch on %s, so daytwo may have missed changes", resource.GroupResource())))
+			w.lost.Store(new(fmt.Errorf("the cluster has ended the watch on %s, so daytwo may have missed changes",
+				resource.GroupResource())))
 		}
 	}()
 	return nil

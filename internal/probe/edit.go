@@ -28,7 +28,7 @@ func (p *Probe) Edits(op evidence.Op, purpose string) Edits {
 	return edits
 }
 
-// Marks leaves the slots out.
+// Marks returns the edits without their slots.
 func (edits Edits) Marks() []evidence.Mark {
 	var marks []evidence.Mark
 	for _, edit := range edits {
@@ -62,11 +62,11 @@ func (edits Edits) Apply(object, sample map[string]any, side Side) map[string]an
 	return object
 }
 
-// AreIn reports whether the values of one side are everywhere that they go on a fresh install, and no older value is.
+// AreIn reports whether one side's values are in every field that they propagate to on a fresh install, with no older value left.
 func (edits Edits) AreIn(s *evidence.State, side Side) bool {
 	for _, edit := range edits {
-		for _, route := range edit.Slot.Routes {
-			if !edit.isAt(s.Child(route.Child), route.Field, edit.value(side)) {
+		for _, destination := range edit.Slot.Destinations {
+			if !edit.isAt(s.Child(destination.Child), destination.Field, edit.value(side)) {
 				return false
 			}
 		}

@@ -55,7 +55,7 @@ func (s *fieldSurvey) walk(schema *apiextensionsv1.JSONSchemaProps, at path) {
 		if _, isMetadata := mapKind(at.lastName()); isMetadata && isStringMap(schema) {
 			return
 		}
-		if choices := s.choices(at, at.find(at.parent().furnished(s.sample))); len(choices) > 0 {
+		if choices := s.choices(at, at.find(at.parent().withRequiredFields(s.sample))); len(choices) > 0 {
 			s.variations = append(s.variations, &Variation{field: at, choices: choices, Covers: []string{at.String()}})
 		}
 		return
@@ -75,7 +75,7 @@ func isScalar(schema *apiextensionsv1.JSONSchemaProps) bool {
 	return schema.XIntOrString || schema.Type != "" && schema.Type != "object" && schema.Type != "array"
 }
 
-// below lists the ways down from a field: to its properties, or to the first item or entry.
+// below lists the paths one level below a field: to its properties, or to its first item or entry.
 func below(schema *apiextensionsv1.JSONSchemaProps, at path, current any) (paths []path) {
 	down := func(s step) {
 		s.switchName = switchOf(s.schema)
@@ -94,7 +94,7 @@ func below(schema *apiextensionsv1.JSONSchemaProps, at path, current any) (paths
 	return paths
 }
 
-// scalarsOf lists the scalar fields of a schema, or with values those that one of them sets.
+// scalarsOf lists the scalar fields of a schema. If values is not nil, it lists only the fields that those values set.
 func scalarsOf(schema *apiextensionsv1.JSONSchemaProps, at path, values []any) (fields []string) {
 	if isScalar(schema) {
 		return []string{at.String()}

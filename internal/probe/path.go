@@ -10,15 +10,15 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
-// path leads from the root of the owner to one of its fields.
+// path leads from the root of the custom resource to one of its fields.
 type path []step
 
-// step is a field, or with no name the first item of a list.
+// step is a field, or the first item of a list if name is "".
 type step struct {
 	name     string
 	schema   *apiextensionsv1.JSONSchemaProps
 	required bool
-	// switchName, if set, is a boolean in this object that has to be on for the rest to count.
+	// switchName, if set, is a boolean in this object, such as "enabled", that must be true for the other fields to have an effect.
 	switchName string
 }
 
@@ -33,7 +33,7 @@ func switchOf(schema *apiextensionsv1.JSONSchemaProps) string {
 
 func (p path) parent() path { return p[:max(0, len(p)-1)] }
 
-// lastName passes over lists.
+// lastName returns the name of the last step that is not a list item.
 func (p path) lastName() string {
 	for _, s := range slices.Backward(p) {
 		if s.name != "" {
@@ -43,7 +43,7 @@ func (p path) lastName() string {
 	return ""
 }
 
-// objectAt returns the object that the first steps lead to, made if it is missing, and switched on.
+// objectAt returns the object that the first depth steps lead to. It creates a missing object, and turns the object's switch on.
 func (p path) objectAt(depth int, current any) map[string]any {
 	fields, exists := current.(map[string]any)
 	if depth == 0 {
@@ -58,7 +58,7 @@ func (p path) objectAt(depth int, current any) map[string]any {
 	return fields
 }
 
-// put sets the value at the path, or with nil deletes it, and makes what the path needs.
+// put sets the value at the path, or deletes the field if value is nil. It creates any missing parents.
 func (p path) put(current any, depth int, value any) any {
 	switch {
 	case depth == len(p):
@@ -78,8 +78,8 @@ func (p path) put(current any, depth int, value any) any {
 	return fields
 }
 
-// furnished copies the sample, with an object at the path that has what its schema requires.
-func (p path) furnished(sample map[string]any) any {
+// withRequiredFields copies the sample. If the sample has no object at the path, the copy gets an object with the required fields.
+func (p path) withRequiredFields(sample map[string]any) any {
 	object := runtime.DeepCopyJSON(sample)
 	if len(p) > 0 && p.find(object) == nil && p[len(p)-1].schema != nil && itemsOf(p[len(p)-1].schema) == nil {
 		p.put(object, 0, requiredFields(p[len(p)-1].schema))
@@ -87,8 +87,8 @@ func (p path) furnished(sample map[string]any) any {
 	return object
 }
 
-// outermostOptional cuts the path at the first field that comes and goes with its value:
-// one that the sample lacks, and below which nothing is required or has to be switched on.
+// outermostOptional cuts the path at the outermost field that can be added and removed together with the value. That is
+// a field which the sample lacks, and below which nothing is required or has to be switched on.
 func (p path) outermostOptional(sample map[string]any) path {
 	cut := len(p)
 	for i := len(p) - 1; i > 0 && p[:i].find(sample) == nil; i-- {
@@ -137,8 +137,8 @@ func (p path) missingFrom(object map[string]any) (block string, list bool) {
 	return "", false
 }
 
-// write sets a key of the map, or deletes it if the value is "". It makes what the
-// path needs, and takes away again what is left empty and is not in the sample.
+// write sets a key of the map, or deletes the key if value is "". It creates any missing parents, and removes the
+// parents that end up empty and are not in the sample.
 func (p path) write(object, sample map[string]any, key, value string) {
 	p.writeBelow(object, 0, sample, key, value)
 }
@@ -173,7 +173,7 @@ func (p path) writeBelow(current any, depth int, sample map[string]any, key, val
 // rules. A CRD's copy of those types says only "string" and "integer".
 var placementValues = map[string]any{"topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "ScheduleAnyway"}
 
-// requiredFields makes the least object that a schema allows.
+// requiredFields makes the smallest object that a schema allows.
 func requiredFields(schema *apiextensionsv1.JSONSchemaProps) map[string]any {
 	fields := map[string]any{}
 	if schema == nil {
@@ -181,13 +181,13 @@ func requiredFields(schema *apiextensionsv1.JSONSchemaProps) map[string]any {
 	}
 	for _, name := range schema.Required {
 		if property := schema.Properties[name]; property.Default == nil {
-			fields[name] = leastValue(name, &property)
+			fields[name] = minimalValue(name, &property)
 		}
 	}
 	return fields
 }
 
-func leastValue(name string, schema *apiextensionsv1.JSONSchemaProps) any {
+func minimalValue(name string, schema *apiextensionsv1.JSONSchemaProps) any {
 	switch {
 	case len(schema.Enum) > 0:
 		return decoded(&schema.Enum[0])

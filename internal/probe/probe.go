@@ -26,8 +26,8 @@ type Slot struct {
 	// Block is the outermost field on the path that the sample does not set, or
 	// "" if only the map itself is missing. Setting it may switch a feature on.
 	Block string
-	// Routes are where the entry goes on a fresh install, once that is known.
-	Routes []evidence.Route
+	// Destinations are where the entry goes on a fresh install, once that is known.
+	Destinations []evidence.Destination
 }
 
 // Source is the map's path.
@@ -74,8 +74,8 @@ func Maps(sample map[string]any, schema *apiextensionsv1.JSONSchemaProps, option
 	}
 	survey := mapSurvey{sample: sample, switchesOn: options.SwitchesOn}
 	survey.walk(schema, nil)
-	// Maps inside lists that daytwo has to make up, as in an affinity, come by the
-	// dozen and are copied as one piece, so the maps of one block share an update.
+	// Lists that daytwo has to make up, as in an affinity, hold dozens of maps, and controllers copy such a block as a
+	// whole. So the maps of one block share an update.
 	shared := map[string]*Probe{}
 	for _, slot := range survey.slots {
 		block, inMadeUpList := slot.path.missingFrom(sample)

@@ -43,8 +43,10 @@ properties:
 		kind            evidence.MapKind
 		with, afterward string
 	}{
-		"spec.nodeSelector":        {evidence.Selector, "{nodeSelector: {disk: ssd, k: v}}", "{nodeSelector: {disk: ssd}}"},
-		"spec.service.annotations": {evidence.Annotations, "{nodeSelector: {disk: ssd}, service: {annotations: {k: v}}}", "{nodeSelector: {disk: ssd}}"},
+		"spec.nodeSelector": {evidence.Selector, "{nodeSelector: {disk: ssd, k: v}}", "{nodeSelector: {disk: ssd}}"},
+		"spec.service.annotations": {
+			evidence.Annotations, "{nodeSelector: {disk: ssd}, service: {annotations: {k: v}}}", "{nodeSelector: {disk: ssd}}",
+		},
 		"spec.spread[0].matchLabels": {
 			evidence.Selector,
 			"{nodeSelector: {disk: ssd}, spread: [{topologyKey: kubernetes.io/hostname, maxSkew: 2, mode: Fast, matchLabels: {k: v}}]}",
@@ -62,10 +64,10 @@ properties:
 		if s.Kind != expected.kind {
 			t.Fatalf("%s holds %q, want %q", s.Source(), s.Kind, expected.kind)
 		}
-		owner := (&unstructured.Unstructured{Object: sample}).DeepCopy().Object
+		resource := (&unstructured.Unstructured{Object: sample}).DeepCopy().Object
 		for _, step := range [][2]string{{"v", expected.with}, {"", expected.afterward}} {
-			s.path.write(owner, sample, "k", step[0])
-			if diff := cmp.Diff(parse[map[string]any](t, step[1]), owner["spec"]); diff != "" {
+			s.path.write(resource, sample, "k", step[0])
+			if diff := cmp.Diff(parse[map[string]any](t, step[1]), resource["spec"]); diff != "" {
 				t.Errorf("%s set to %q (-want +got):\n%s", s.Source(), step[0], diff)
 			}
 		}

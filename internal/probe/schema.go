@@ -16,7 +16,7 @@ type mapSurvey struct {
 	// switchesOn makes a probe turn on the features that its map lies in.
 	switchesOn bool
 	slots      []*Slot
-	// schemaless are the objects of which only the sample tells.
+	// schemaless are the objects whose fields the schema does not list, so that only the sample shows them.
 	schemaless []path
 }
 
@@ -43,7 +43,7 @@ func (s *mapSurvey) walk(schema *apiextensionsv1.JSONSchemaProps, at path) {
 	}
 }
 
-// propertiesOf adds what the sample shows where the schema leaves the names open.
+// propertiesOf returns a schema's properties. Where the schema allows any name, it takes the names from the sample.
 func (s *mapSurvey) propertiesOf(schema *apiextensionsv1.JSONSchemaProps, at path) map[string]apiextensionsv1.JSONSchemaProps {
 	given, _ := at.find(s.sample).(map[string]any)
 	if extra := schema.AdditionalProperties; extra != nil && extra.Schema != nil {
@@ -53,7 +53,8 @@ func (s *mapSurvey) propertiesOf(schema *apiextensionsv1.JSONSchemaProps, at pat
 	if !keepsUnknownFields(schema) || schema.Type != "object" {
 		return schema.Properties
 	}
-	if len(schema.Properties) == 0 && !slices.ContainsFunc(s.schemaless, func(p path) bool { return len(p) == 0 || evidence.Within(at.String(), p.String()) }) {
+	isAncestor := func(p path) bool { return len(p) == 0 || evidence.Within(at.String(), p.String()) }
+	if len(schema.Properties) == 0 && !slices.ContainsFunc(s.schemaless, isAncestor) {
 		s.schemaless = append(s.schemaless, at)
 	}
 	properties := map[string]apiextensionsv1.JSONSchemaProps{}

@@ -35,7 +35,7 @@ var shapes = sync.OnceValue(func() (all []shape) {
 })
 
 // shapeValues returns the values to try for a field that has one of Kubernetes' types,
-// or is a list of one. current is what the sample has there.
+// or is a list of such a type. current is the field's value in the sample.
 func shapeValues(name string, schema *apiextensionsv1.JSONSchemaProps, current any) (values []any, known bool) {
 	item := itemsOf(schema)
 	object := schema
@@ -52,7 +52,7 @@ func shapeValues(name string, schema *apiextensionsv1.JSONSchemaProps, current a
 		return nil, false
 	}
 	for _, value := range shapes()[i].values {
-		values = append(values, fitted(value, object))
+		values = append(values, prunedToSchema(value, object))
 	}
 	if list, _ := current.([]any); item != nil && values != nil {
 		return []any{slices.Concat(list, values)}, true
@@ -67,14 +67,14 @@ func itemsOf(schema *apiextensionsv1.JSONSchemaProps) *apiextensionsv1.JSONSchem
 	return schema.Items.Schema
 }
 
-// fitted copies a value, without the fields that a schema lacks.
-func fitted(value any, schema *apiextensionsv1.JSONSchemaProps) any {
+// prunedToSchema copies a value, without the fields that a schema lacks.
+func prunedToSchema(value any, schema *apiextensionsv1.JSONSchemaProps) any {
 	switch value := value.(type) {
 	case []any:
 		var items []any
 		for _, item := range value {
 			if itemsOf(schema) != nil {
-				item = fitted(item, itemsOf(schema))
+				item = prunedToSchema(item, itemsOf(schema))
 			}
 			items = append(items, item)
 		}
@@ -83,7 +83,7 @@ func fitted(value any, schema *apiextensionsv1.JSONSchemaProps) any {
 		fields := map[string]any{}
 		for name, field := range value {
 			if property, has := schema.Properties[name]; has {
-				fields[name] = fitted(field, &property)
+				fields[name] = prunedToSchema(field, &property)
 			} else if len(schema.Properties) == 0 {
 				fields[name] = field
 			}

@@ -36,7 +36,7 @@ func decoded(raw *apiextensionsv1.JSON) (value any) {
 	return value
 }
 
-// choices lists values other than the current one, the likeliest to be valid and to matter first.
+// choices lists values that differ from current. The values most likely to be valid and to have an effect come first.
 func (c chooser) choices(at path, current any) []any {
 	schema := at[len(at)-1].schema
 	if current == nil {
@@ -66,7 +66,8 @@ func (c chooser) choices(at path, current any) []any {
 		}
 	case schema.Type == "boolean":
 		all = []any{true, false}
-	case schema.Type == "integer" || schema.Type == "number" || schema.XIntOrString && !isQuantity(schema) && reflect.TypeOf(current) != reflect.TypeOf(""):
+	case schema.Type == "integer" || schema.Type == "number" ||
+		schema.XIntOrString && !isQuantity(schema) && reflect.TypeOf(current) != reflect.TypeOf(""):
 		all = c.numbers(at.lastName(), schema, current)
 	default:
 		all = c.texts(at, current)
@@ -86,7 +87,7 @@ func isQuantity(schema *apiextensionsv1.JSONSchemaProps) bool {
 	return strings.Contains(schema.Pattern, "KMGTPE")
 }
 
-// countsPods marks the numbers that must stay small, since each pod costs time.
+// countsPods matches the names of numbers that must stay small, since each pod costs time.
 var countsPods = regexp.MustCompile(`(?i)replica|size$|instances|members|nodes|shards|count|available|surge|partition`)
 
 func (c chooser) numbers(name string, schema *apiextensionsv1.JSONSchemaProps, current any) (values []any) {
@@ -107,7 +108,7 @@ func (c chooser) numbers(name string, schema *apiextensionsv1.JSONSchemaProps, c
 	case countsPods.MatchString(name):
 		start = 1
 	case strings.HasSuffix(strings.ToLower(name), "nodeport"):
-		return nil // two instances cannot have the same
+		return nil // two instances cannot have the same node port
 	case strings.HasSuffix(strings.ToLower(name), "port"):
 		start += 7700
 	}
@@ -120,12 +121,12 @@ func (c chooser) numbers(name string, schema *apiextensionsv1.JSONSchemaProps, c
 	return values
 }
 
-// hints are valid values for the names that Kubernetes and most operators use. The first that fits the end of a path is taken.
+// hints are valid values for the field names that Kubernetes and most operators use. The first hint that matches a path wins.
 var hints = []struct {
 	name   *regexp.Regexp
 	values []string
 }{
-	{regexp.MustCompile(`(?i)selector$|nodeName$|(cluster|balancer)IPs?$`), nil}, // these point at something that has to be there
+	{regexp.MustCompile(`(?i)selector$|nodeName$|(cluster|balancer)IPs?$`), nil}, // these fields must refer to something that exists
 	{regexp.MustCompile(`(?i)pullPolicy$`), []string{"Never", "Always"}},
 	{regexp.MustCompile(`(?i)service\w*\.?type$`), []string{"NodePort", "LoadBalancer"}},
 	{regexp.MustCompile(`(?i)trafficPolicy$`), []string{"Local"}},
@@ -139,7 +140,10 @@ var hints = []struct {
 	{regexp.MustCompile(`(?i)priorityClass(Name)?$`), []string{"system-cluster-critical"}},
 	{regexp.MustCompile(`(?i)image$`), []string{"registry.example/daytwo:7.7.7"}},
 	{regexp.MustCompile(`(?i)(version|tag)$`), []string{"7.7.7", "v7.7.7"}},
-	{regexp.MustCompile(`(?i)(timeout|interval|period|duration|ttl|deadline|delay|retention|age|before|after|time|wait|window|expiry)$`), []string{"47s", "47m", "47h"}},
+	{
+		regexp.MustCompile(`(?i)(timeout|interval|period|duration|ttl|deadline|delay|retention|age|before|after|time|wait|window|expiry)$`),
+		[]string{"47s", "47m", "47h"},
+	},
 	{regexp.MustCompile(`(?i)cpu$`), []string{"770m"}},
 	{regexp.MustCompile(`(?i)(size|storage|memory|capacity|limit)$`), []string{"77Gi"}},
 	{regexp.MustCompile(`(?i)(url|uri|endpoint|address)s?$`), []string{"https://daytwo.example", "daytwo.example:7777"}},
@@ -154,7 +158,7 @@ var hints = []struct {
 
 var lastNumber = regexp.MustCompile(`^(.*\D)?(\d{1,6})(\D*)$`)
 
-func raised(text string) string {
+func incrementLastNumber(text string) string {
 	parts := lastNumber.FindStringSubmatch(text)
 	number, _ := strconv.Atoi(parts[2]) // it has six digits at most
 	return parts[1] + strconv.Itoa(number+1) + parts[3]
@@ -162,15 +166,15 @@ func raised(text string) string {
 
 func (c chooser) texts(at path, current any) (values []any) {
 	schema := at[len(at)-1].schema
-	// One more than the last number keeps a version, a quantity or a duration valid.
+	// Incrementing the last number keeps a version, a quantity or a duration valid.
 	if text, _ := current.(string); lastNumber.MatchString(text) {
-		values = append(values, raised(text))
+		values = append(values, incrementLastNumber(text))
 	}
 	word := "daytwo"
 	if c.random != nil {
 		word += strconv.Itoa(c.upTo(100))
 	}
-	texts := []string{word, "7", "47s"} // the last two are for a pattern that refuses a word
+	texts := []string{word, "7", "47s"} // the last two are for a pattern that rejects a word
 	if schema.Pattern == "" {
 		texts = texts[:1]
 	}
@@ -179,7 +183,8 @@ func (c chooser) texts(at path, current any) (values []any) {
 			texts = hint.values
 		}
 	}
-	if byFormat := cmp.Or(formats[schema.Format], map[bool]string{true: "77Gi"}[isQuantity(schema) && !strings.HasSuffix(at.lastName(), "cpu")]); byFormat != "" {
+	isSize := isQuantity(schema) && !strings.HasSuffix(at.lastName(), "cpu")
+	if byFormat := cmp.Or(formats[schema.Format], map[bool]string{true: "77Gi"}[isSize]); byFormat != "" {
 		texts = []string{byFormat}
 	}
 	for _, text := range texts {
@@ -188,4 +193,10 @@ func (c chooser) texts(at path, current any) (values []any) {
 	return values
 }
 
-var formats = map[string]string{"date-time": "2077-07-07T07:07:07Z", "date": "2077-07-07", "duration": "47s", "byte": "ZGF5dHdv", "uri": "https://daytwo.example"}
+var formats = map[string]string{
+	"date-time": "2077-07-07T07:07:07Z",
+	"date":      "2077-07-07",
+	"duration":  "47s",
+	"byte":      "ZGF5dHdv",
+	"uri":       "https://daytwo.example",
+}

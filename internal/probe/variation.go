@@ -39,12 +39,12 @@ func (v *Variation) Next() *Variation {
 	return &next
 }
 
-// Apply returns a copy of the sample with or without the value. Either way it has what the field needs around it.
+// Apply returns a copy of the sample with or without the value. Both copies have the other fields that the field needs.
 func (v *Variation) Apply(sample map[string]any, withValue bool) map[string]any {
 	at := v.field.outermostOptional(sample)
 	value := at.find(sample)
 	if len(at) == len(v.field) {
-		value = at.find(at.parent().furnished(sample))
+		value = at.find(at.parent().withRequiredFields(sample))
 	}
 	if withValue {
 		value = at.find(v.field.put(runtime.DeepCopyJSON(sample), 0, runtime.DeepCopyJSONValue(v.choices[0])))
@@ -54,7 +54,7 @@ func (v *Variation) Apply(sample map[string]any, withValue bool) map[string]any 
 	return object
 }
 
-// Needs is what the sample has to be given before the field can be set, as JSON. It is "" if that is nothing.
+// Needs returns, as JSON, what must be added to the sample before the field can be set. It returns "" if nothing is needed.
 func (v *Variation) Needs(sample map[string]any) string {
 	if needed := added(sample, v.Apply(sample, false)); needed != nil {
 		return compactJSON(needed)
@@ -62,13 +62,13 @@ func (v *Variation) Needs(sample map[string]any) string {
 	return ""
 }
 
-// Mark puts the change into words. op is Remove for the way back from the value.
+// Mark describes the change. op is Remove for the update that takes the value away again.
 func (v *Variation) Mark(sample map[string]any, op evidence.Op) evidence.Mark {
 	m := evidence.Mark{Source: v.Source(), Kind: evidence.Value, Key: v.Needs(sample)}
 	m.Block, _ = v.field.missingFrom(sample)
 	given := v.field.find(sample)
 	m.New = cmp.Or(v.description, describeNew(m.Source, given, v.choices[0]))
-	switch madeUp := v.field.find(v.field.parent().furnished(sample)); {
+	switch madeUp := v.field.find(v.field.parent().withRequiredFields(sample)); {
 	case given != nil && evidence.IsPrintable(m.Source, given):
 		m.Old = compactJSON(given)
 	case given != nil:
@@ -82,7 +82,7 @@ func (v *Variation) Mark(sample map[string]any, op evidence.Op) evidence.Mark {
 	return m
 }
 
-// describeNew does not repeat those of the user's own values that may be secret.
+// describeNew describes the new value without quoting any part of the sample that may be secret.
 func describeNew(field string, given, value any) string {
 	if evidence.IsPrintable(field, given) {
 		return compactJSON(value)
@@ -97,7 +97,7 @@ func describeNew(field string, given, value any) string {
 			return evidence.AsInSample + " with " + compactJSON(map[string]any{"daytwo": value["daytwo"]})
 		}
 	case string:
-		if text, _ := given.(string); lastNumber.MatchString(text) && value == raised(text) {
+		if text, _ := given.(string); lastNumber.MatchString(text) && value == incrementLastNumber(text) {
 			return evidence.AsInSample + " with its last number raised by one"
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/exhibit"
 )
 
-// Artifacts is a folder for a run's report and for what reproduces its findings. It is made to be shared.
+// Artifacts is a folder for a run's report and for the files that reproduce its findings. It is meant to be shared.
 type Artifacts string
 
 const findingsDir = "findings"
@@ -24,7 +24,7 @@ func (a Artifacts) path(names ...string) string {
 	return filepath.Join(append([]string{string(a)}, names...)...)
 }
 
-// Check makes sure that the folder can be written, and has nothing but what runs of daytwo have saved.
+// Check makes sure that the folder can be written, and holds only files that daytwo saved.
 func (a Artifacts) Check() error {
 	if err := checkWritable(string(a), 0o777); err != nil {
 		return err
@@ -32,7 +32,7 @@ func (a Artifacts) Check() error {
 	return a.check(true)
 }
 
-// check looks at all the files, or else at those that Save replaces.
+// check looks at every file if all is set, and otherwise only at the files that Save replaces.
 func (a Artifacts) check(all bool) error {
 	_, noReport := os.Stat(a.path("report.json"))
 	return fs.WalkDir(os.DirFS(string(a)), ".", func(name string, entry fs.DirEntry, err error) error {
@@ -69,9 +69,9 @@ func checkWritable(dir string, mode fs.FileMode) error {
 	return errors.Join(probe.Close(), os.Remove(probe.Name()))
 }
 
-// Save writes all the files aside, and only then moves them into the place of an earlier run's.
-// That run's logs go too, unless this run has just saved its own there.
-// A run that was cut off does not replace the results of a run that was not.
+// Save writes all files to a temporary folder, and only then replaces the files of an earlier run. It also removes the
+// earlier run's logs, unless this run has just saved its logs in the folder. A run that was cut off does not replace the
+// results of a complete run.
 func (a Artifacts) Save(r *Report, hasLogs bool) error {
 	if r.CutOff && a.isComplete() {
 		return fmt.Errorf("%s keeps the results of an earlier run, since this run was cut off", a)
@@ -104,7 +104,7 @@ func (a Artifacts) Save(r *Report, hasLogs bool) error {
 }
 
 func (a Artifacts) isComplete() bool {
-	text, _ := os.ReadFile(a.path("report.json")) // nothing does not parse either
+	text, _ := os.ReadFile(a.path("report.json")) // a missing file fails to parse below
 	earlier, err := Parse(text)
 	return err == nil && !earlier.CutOff
 }

@@ -12,16 +12,20 @@ import (
 	"regexp"
 )
 
-// How each format begins, and for text, which people also write, how it ends.
+// These patterns match how each format begins. A text report must also end like one, because people write text files too.
 var (
-	reportStart = regexp.MustCompile(`\A\x{feff}?\s*(?:\{\s*"schemaVersion":\s*\d+,\s*"findings"|<\?xml[^>]*>\s*<testsuites name="daytwo"|` +
+	reportStart = regexp.MustCompile(`\A\x{feff}?\s*(?:\{\s*"schemaVersion":\s*\d+,\s*"findings"|` +
+		`<\?xml[^>]*>\s*<testsuites name="daytwo"|` +
 		`<!doctype html>(?s:.{0,1000})<title>daytwo report</title>|::(?:error|warning|notice) [^\n]*title=daytwo)`)
 	sarifDriver = regexp.MustCompile(`"driver":\s*\{\s*"name":\s*"daytwo"`)
-	textStart   = regexp.MustCompile(`\A(?:(?:error|warning|note) \[[a-z-]+\] |In the baseline|Propagation from |Fields of |Masked, |Accept(?:ed|ances without effect)\r?\n|Not checked\r?\n|Incomplete: |Tried \d|No findings[.,;])`)
-	textEnd     = regexp.MustCompile(`(?:with\s+fresh\s+installs|\sobjects?)(?:,\s+as\s+shard\s+\d+\s+of\s+\d+)?\.(?:\s+Checked(?:\s+in\s+part)?:[\sa-z,-]+\.)+\s*\z`)
+	textStart   = regexp.MustCompile(`\A(?:(?:error|warning|note) \[[a-z-]+\] |In the baseline|Propagation from |` +
+		`Fields of |Masked, |Accept(?:ed|ances without effect)\r?\n|Not checked\r?\n|Incomplete: |` +
+		`Tried \d|No findings[.,;])`)
+	textEnd = regexp.MustCompile(`(?:with\s+fresh\s+installs|\sobjects?)(?:,\s+as\s+shard\s+\d+\s+of\s+\d+)?\.` +
+		`(?:\s+Checked(?:\s+in\s+part)?:[\sa-z,-]+\.)+\s*\z`)
 )
 
-// CheckReplaceable refuses a file that holds anything but a report of daytwo's.
+// CheckReplaceable returns an error if the file holds anything but a daytwo report.
 func CheckReplaceable(path string) error {
 	if isStream(path) {
 		return nil
@@ -47,12 +51,12 @@ func CheckReplaceable(path string) error {
 	return fmt.Errorf("%s exists and is not a report of daytwo's, so it is left as it is; name another file", path)
 }
 
-// IsStandardStream is true of the names that lead to no file of the user's.
+// IsStandardStream reports whether path is standard output, standard error or the null device.
 func IsStandardStream(path string) bool {
 	return path == "/dev/stdout" || path == "/dev/stderr" || path == os.DevNull
 }
 
-// descriptorPath is exact, since a path that only begins so can go on to any file.
+// descriptorPath must match the whole path, because a path that only starts with /dev/fd/ can lead to any file.
 var descriptorPath = regexp.MustCompile(`^/dev/fd/\d+$`)
 
 func isStream(path string) bool {
@@ -60,7 +64,7 @@ func isStream(path string) bool {
 	return IsStandardStream(path) || descriptorPath.MatchString(path) || err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeCharDevice) != 0
 }
 
-// Save replaces an earlier report in one step, so that a failure or Ctrl-C leaves that as it was.
+// Save replaces an earlier report in one step, so that a failure or Ctrl-C leaves the earlier report intact.
 func Save(path string, content []byte) error {
 	if isStream(path) {
 		stream, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
@@ -70,7 +74,7 @@ func Save(path string, content []byte) error {
 		_, err = stream.Write(content)
 		return errors.Join(err, stream.Close())
 	}
-	// The run may have taken long, and the file may be a new one.
+	// Check again, because the file may have been created or changed during the run.
 	if err := CheckReplaceable(path); err != nil {
 		return err
 	}
@@ -84,7 +88,7 @@ func Save(path string, content []byte) error {
 	return replaceFile(path, content, info.Mode().Perm())
 }
 
-// draftPrefix begins the name of what is being written. Only a killed run leaves one behind.
+// draftPrefix starts the name of a file or folder that is still being written. Only a killed run leaves a draft behind.
 const draftPrefix = ".daytwo-draft-"
 
 func replaceFile(path string, content []byte, mode fs.FileMode) error {

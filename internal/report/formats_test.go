@@ -25,7 +25,7 @@ import (
 
 const markup = "<b>&amp;</b> ]]> [a](http://x.test) www.x.test *b* `c` {0} 100%0A\n::error::forged ##[error]\x00\x1b[2J"
 
-// mixed has one of each: failing, passing, known, accepted, not checked.
+// mixed returns a report with one entry of each kind: failing, passing, known, accepted, not checked.
 func mixed(t *testing.T) *Report {
 	root := t.TempDir()
 	must(0, os.MkdirAll(root+"/.git", 0o700))
@@ -35,18 +35,26 @@ func mixed(t *testing.T) *Report {
 	at := evidence.Location{File: "a b,c.yaml", Line: 7}
 	object := evidence.Ref{APIVersion: "v1", Kind: "Service", Namespace: "shop", Name: "web"}
 	r := New([]finding.Finding{
-		{ID: "1", Cause: "1", Rule: "a", Severity: finding.Error, Message: markup, Object: object, Field: "spec.selector", Location: at, Related: []finding.Related{{Relation: "nearest", Location: at}}},
+		{
+			ID: "1", Cause: "1", Rule: "a", Severity: finding.Error, Message: markup, Object: object, Field: "spec.selector",
+			Location: at, Related: []finding.Related{{Relation: "nearest", Location: at}},
+		},
 		{ID: "2", Cause: "2", Rule: "a", Severity: finding.Note, Message: "small", Object: object, Replay: finding.Replay{Location: at}},
-		{ID: "3", Cause: "3", Rule: "a", Severity: finding.Error, Message: "old", Object: object, Location: evidence.Location{File: "standard input", Line: 1}},
+		{
+			ID: "3", Cause: "3", Rule: "a", Severity: finding.Error, Message: "old", Object: object,
+			Location: evidence.Location{File: "standard input", Line: 1},
+		},
 	}, []finding.NotChecked{{Rule: "c", Reason: markup}}, []string{"a", "b"})
-	r.Accepted = []finding.Accepted{{Finding: finding.Finding{ID: "4", Rule: "a", Severity: finding.Error}, By: finding.Acceptance{Reason: markup}}}
+	r.Accepted = []finding.Accepted{
+		{Finding: finding.Finding{ID: "4", Rule: "a", Severity: finding.Error}, By: finding.Acceptance{Reason: markup}},
+	}
 	r.FailOn, r.Version, r.Rules = finding.Error, "1.0.0", []Rule{{ID: "a", Severity: finding.Error, Meaning: "m", Remedy: "r"}}
 	r.Compare(&Report{Findings: r.Findings[2:]})
 	return r
 }
 
-// officialSchema is OASIS's, of which go-sarif ships a copy. Its own Validate would
-// judge the log only after reading it into its types, which drops what is wrong.
+// officialSchema returns go-sarif's copy of the OASIS schema. go-sarif's own Validate is not enough, because it
+// validates a log only after decoding it, and decoding drops invalid fields.
 func officialSchema(t *testing.T) string {
 	code := reflect.ValueOf(sarif.FromString).Pointer()
 	file, _ := runtime.FuncForPC(code).FileLine(code)
@@ -84,7 +92,8 @@ func TestSARIF(t *testing.T) {
 		}
 		got = append(got, line)
 	}
-	if diff := cmp.Diff([]string{"1 error 0 deploy/a%20b,c.yaml:7", "2 note 0 deploy/a%20b,c.yaml:7", "3 error 0", "4 error 1"}, got); diff != "" {
+	want := []string{"1 error 0 deploy/a%20b,c.yaml:7", "2 note 0 deploy/a%20b,c.yaml:7", "3 error 0", "4 error 1"}
+	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("results (-want +got):\n%s", diff)
 	}
 	wantIn(t, *run.Results[0].Message.Text, `\[a\](http://x.test)`, "{{0}}")
@@ -120,7 +129,11 @@ func TestJUnit(t *testing.T) {
 
 func TestGitHubAnnotations(t *testing.T) {
 	lines := strings.Split(strings.TrimSuffix(render(t, writeGitHub, mixed(t)), "\n"), "\n")
-	want := []string{"::error file=deploy/a b%2Cc.yaml,line=7,title=daytwo%3A a::<b>", "::notice file=deploy/a b%2Cc.yaml,line=7,title=daytwo%3A a::small", "::notice title=daytwo::"}
+	want := []string{
+		"::error file=deploy/a b%2Cc.yaml,line=7,title=daytwo%3A a::<b>",
+		"::notice file=deploy/a b%2Cc.yaml,line=7,title=daytwo%3A a::small",
+		"::notice title=daytwo::",
+	}
 	if len(lines) != len(want) {
 		t.Fatalf("got %q", lines)
 	}
@@ -132,14 +145,18 @@ func TestGitHubAnnotations(t *testing.T) {
 	wantIn(t, lines[0], "100%250A")
 }
 
-func TestTextCannotCommandARunner(t *testing.T) {
+func TestTextCannotInjectCIRunnerCommands(t *testing.T) {
 	r := mixed(t)
 	for name, format := range formats {
 		if strings.Contains(render(t, format, r), "##[") {
 			t.Errorf("%s has a command in it", name)
 		}
 	}
-	for text, want := range map[string]string{"  ::error::x": `  :\:error::x`, "a ##[error]x ##vso[y]": `a ##\[error]x ##vso\[y]`, "fe80::1 ## x": "fe80::1 ## x"} {
+	for text, want := range map[string]string{
+		"  ::error::x":          `  :\:error::x`,
+		"a ##[error]x ##vso[y]": `a ##\[error]x ##vso\[y]`,
+		"fe80::1 ## x":          "fe80::1 ## x",
+	} {
 		if got := Printable(text); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
@@ -148,7 +165,10 @@ func TestTextCannotCommandARunner(t *testing.T) {
 
 func TestBugReportKeepsTextAsText(t *testing.T) {
 	f := finding.Finding{Message: markup, Updated: markup}
-	recipe := []exhibit.Instruction{{Text: markup, File: "01-create.yaml", Content: "a: |\n  ```\n  <b>x</b>\n", Commands: [][]string{{"kubectl", "get", "a b; c"}}}}
+	recipe := []exhibit.Instruction{{
+		Text: markup, File: "01-create.yaml", Content: "a: |\n  ```\n  <b>x</b>\n",
+		Commands: [][]string{{"kubectl", "get", "a b; c"}},
+	}}
 	var page bytes.Buffer
 	converter := goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(html.WithUnsafe()))
 	must(0, converter.Convert([]byte(bugReport(&Report{}, f, recipe)), &page))
@@ -160,7 +180,7 @@ func TestBugReportKeepsTextAsText(t *testing.T) {
 	wantIn(t, page.String(), "&lt;b&gt;&amp;amp;&lt;/b&gt;", "kubectl get 'a b; c'")
 }
 
-func TestBaselineKnowsOnlyWhatHasNotGrownGraver(t *testing.T) {
+func TestBaselineDoesNotCoverFindingThatBecameMoreSevere(t *testing.T) {
 	of := func(severities ...finding.Severity) *Report {
 		r := &Report{FailOn: finding.Note}
 		for i, severity := range severities {
@@ -170,22 +190,24 @@ func TestBaselineKnowsOnlyWhatHasNotGrownGraver(t *testing.T) {
 	}
 	r := of(finding.Warning, finding.Note, finding.Error)
 	r.Compare(of(finding.Warning, finding.Warning, finding.Warning, finding.Error))
-	if r.Fails(r.Findings[0]) || r.Fails(r.Findings[1]) || !r.Fails(r.Findings[2]) || *r.Summary.Baseline != (Comparison{Known: 2, Unseen: 1}) {
+	if r.Fails(r.Findings[0]) || r.Fails(r.Findings[1]) || !r.Fails(r.Findings[2]) ||
+		*r.Summary.Baseline != (Comparison{Known: 2, Unseen: 1}) {
 		t.Errorf("got %+v and %+v", r.Findings, r.Summary.Baseline)
 	}
 }
 
-func TestWhatIsNoReportIsRefused(t *testing.T) {
+func TestParseRejectsInvalidReports(t *testing.T) {
 	for text, want := range map[string]string{
-		"": "not a JSON report", "{\n\nerror [x]": "line 3", "[]": "lacks schemaVersion", `{"schemaVersion": 1}`: "lacks schemaVersion or findings",
-		`{"schemaVersion": 2, "findings": []}`: "upgrade it", `{"schemaVersion": 1, "findings": [{"id": "a"}]}`: "findings[0] needs",
+		"": "not a JSON report", "{\n\nerror [x]": "line 3", "[]": "lacks schemaVersion",
+		`{"schemaVersion": 1}`:                 "lacks schemaVersion or findings",
+		`{"schemaVersion": 2, "findings": []}`: "upgrade daytwo", `{"schemaVersion": 1, "findings": [{"id": "a"}]}`: "findings[0] needs",
 	} {
 		_, err := Parse([]byte(text))
 		wantIn(t, fmt.Sprint(err), want)
 	}
 }
 
-func TestArtifactsReplaceOnlyTheirOwn(t *testing.T) {
+func TestArtifactsReplaceOnlyFilesOfEarlierRuns(t *testing.T) {
 	folder := Artifacts(filepath.Join(t.TempDir(), "new"))
 	secrets := &evidence.Secrets{}
 	secrets.Add("hunter2")
@@ -199,14 +221,19 @@ func TestArtifactsReplaceOnlyTheirOwn(t *testing.T) {
 	must(0, os.WriteFile(mine, nil, 0o600))
 	wantIn(t, fmt.Sprint(folder.Save(New(nil, nil, nil), false)), "notes.txt is not from an earlier run")
 	must(0, os.Remove(mine))
-	if must(0, folder.Save(New(nil, nil, nil), false)); len(must(os.ReadDir(string(folder)))) != 2 {
+	must(0, folder.Save(New(nil, nil, nil), false))
+	if len(must(os.ReadDir(string(folder)))) != 2 {
 		t.Errorf("the last run's findings or logs are left: %v", must(os.ReadDir(string(folder))))
 	}
 
 	// A run may put its other reports and its logs there too.
 	var junit bytes.Buffer
 	must(0, writeJUnit(&junit, New(nil, nil, nil)))
-	must(0, errors.Join(Save(folder.path("junit.xml"), junit.Bytes()), Logs(folder.path("logs")).Check(), Logs(folder.path("logs")).Save(nil, nil, secrets)))
+	must(0, errors.Join(
+		Save(folder.path("junit.xml"), junit.Bytes()),
+		Logs(folder.path("logs")).Check(),
+		Logs(folder.path("logs")).Save(nil, nil, secrets),
+	))
 	must(0, errors.Join(folder.Save(New(nil, nil, nil), false), folder.Check()))
 
 	for _, name := range []string{"notes.txt", "report.json", "report.html", logFile, requestsFile} {
@@ -216,7 +243,7 @@ func TestArtifactsReplaceOnlyTheirOwn(t *testing.T) {
 	}
 }
 
-func TestPathThroughDevFdIsNoStream(t *testing.T) {
+func TestPathThroughDevFdIsNotAStream(t *testing.T) {
 	notes := filepath.Join(t.TempDir(), "notes.txt")
 	must(0, os.WriteFile(notes, []byte("precious"), 0o600))
 	wantIn(t, fmt.Sprint(Save("/dev/fd/../../.."+notes, []byte("report"))), "is not a report")

@@ -36,11 +36,11 @@ type htmlPage struct {
 	Causes    [][]finding.Finding
 	RulesSeen []string
 	Grids     []grid
-	Gaps      []gapGroup
+	Gaps      []notCheckedGroup
 	Fields    []string
 }
 
-// grid is one owner's propagation map: its fields down, and its children across.
+// grid is one custom resource's propagation map, with a row for each field and a column for each child.
 type grid struct {
 	Resource evidence.Ref
 	Children []evidence.Ref
@@ -52,7 +52,7 @@ type gridRow struct {
 	Cells  [][]evidence.Flow
 }
 
-// diffRow is a line of each side, or with Folded some that are the same and far from any change.
+// diffRow is one line from each side. If Folded is set, the row instead holds unchanged lines that are far from any change.
 type diffRow struct {
 	Left, Right string
 	Differs     bool
@@ -72,8 +72,10 @@ func writeHTML(w io.Writer, r *Report) error {
 	}
 	view := htmlPage{
 		Report: r, Verdict: r.verdict(), Tried: r.tried(), Style: template.CSS(pageStyle), Script: template.JS(pageScript),
-		Policy: fmt.Sprintf("default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src '%s'; script-src '%s'", digest(pageStyle), digest(pageScript)),
-		Causes: finding.ByCause(r.Findings), Grids: gridsOf(r.Propagation), Gaps: r.groupNotChecked(), Fields: coverageSentences(r.Coverage),
+		Policy: fmt.Sprintf("default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; "+
+			"style-src '%s'; script-src '%s'", digest(pageStyle), digest(pageScript)),
+		Causes: finding.ByCause(r.Findings), Grids: gridsOf(r.Propagation),
+		Gaps: r.groupNotChecked(), Fields: coverageSentences(r.Coverage),
 	}
 	view.Checked, view.CheckedInPart = r.checked()
 	for _, f := range r.Findings {

@@ -50,22 +50,22 @@ func (s *junitSuite) add(c junitCase) {
 	s.Tests, s.Cases = s.Tests+1, append(s.Cases, c)
 }
 
-// writeJUnit is red exactly when the exit status is not 0.
+// writeJUnit reports a failure or an error exactly when the exit status is not 0.
 func writeJUnit(w io.Writer, r *Report) error {
 	suite := junitSuite{junitCounts: junitCounts{Name: "daytwo"}}
 	caseOf := func(f finding.Finding) junitCase {
-		at := placeOf(f)
+		at := locationOf(f)
 		return junitCase{Class: f.Rule, Name: columns(f.Object.Qualified(), f.Field), File: Printable(at.File), Line: at.Line}
 	}
 	for _, f := range r.Findings {
 		c := caseOf(f)
 		switch {
 		case r.Fails(f):
-			c.Failure = &junitOutcome{Message: f.Message, Type: string(f.Severity), Text: story(f)}
+			c.Failure = &junitOutcome{Message: f.Message, Type: string(f.Severity), Text: detailLines(f)}
 		case f.Known:
-			c.Skipped, c.Output = &junitOutcome{Message: "in the baseline: " + f.Message}, story(f)
+			c.Skipped, c.Output = &junitOutcome{Message: "in the baseline: " + f.Message}, detailLines(f)
 		default:
-			c.Output = string(f.Severity) + ": " + Printable(f.Message) + "\n" + story(f)
+			c.Output = string(f.Severity) + ": " + Printable(f.Message) + "\n" + detailLines(f)
 		}
 		suite.add(c)
 	}
@@ -81,7 +81,11 @@ func writeJUnit(w io.Writer, r *Report) error {
 	}
 	for _, n := range r.NotChecked {
 		class := map[string]string{finding.AnyRule: "run"}[n.Rule]
-		suite.add(junitCase{Class: cmp.Or(class, n.Rule), Name: "not checked: " + columns(n.Object.Qualified(), n.Field, n.Reason), Skipped: &junitOutcome{Message: n.Reason}})
+		suite.add(junitCase{
+			Class:   cmp.Or(class, n.Rule),
+			Name:    "not checked: " + columns(n.Object.Qualified(), n.Field, n.Reason),
+			Skipped: &junitOutcome{Message: n.Reason},
+		})
 	}
 	for _, reason := range r.Incomplete {
 		suite.add(junitCase{Class: "run", Name: reason, Error: &junitOutcome{Message: reason}})

@@ -9,11 +9,11 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/finding"
 )
 
-// mostListed is how many findings of one cause are listed unless all are asked for.
+// mostListed is how many findings of one cause are listed without --verbose.
 const mostListed = 5
 
-// Leading picks the findings of a cause that matter most: by severity, with the first finding of each rule ahead of
-// a rule's further findings. It keeps their order. A single finding is not worth leaving out.
+// Leading picks the most important findings of a cause, and keeps their order. It ranks them by severity, and then
+// prefers the first finding of each rule. It returns all findings if only one would be left out.
 func (r *Report) Leading(findings []finding.Finding) []finding.Finding {
 	if r.Verbose || len(findings) <= mostListed+1 {
 		return findings

@@ -13,16 +13,16 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
-// Logs is a folder for the controller's log and requests. A controller can log a secret in
-// any form, so the files are for their user alone.
+// Logs is a folder for the controller's log and requests. A controller can log a secret in any form, so only the user
+// may read the files.
 type Logs string
 
 const logFile, requestsFile = "controller.log", "requests.jsonl"
 
-// Check makes sure that the files can be written, and would replace only those of an earlier run.
+// Check makes sure that the files can be written, and would replace only the files of an earlier run.
 func (l Logs) Check() error { return errors.Join(checkWritable(string(l), 0o700), l.checkOwn()) }
 
-// checkOwn knows a log by the requests beside it, since any text can be a log.
+// checkOwn recognises daytwo's log by the requests file next to it, because any text could be a log.
 func (l Logs) checkOwn() error {
 	requests, err := os.Open(filepath.Join(string(l), requestsFile))
 	if _, noLog := os.Lstat(filepath.Join(string(l), logFile)); err != nil && noLog != nil {
@@ -31,7 +31,8 @@ func (l Logs) checkOwn() error {
 		defer func() { _ = requests.Close() }()
 		var first savedRequest
 		decoder := json.NewDecoder(requests)
-		if decoder.DisallowUnknownFields(); !decoder.More() || decoder.Decode(&first) == nil && first.Verb != "" {
+		decoder.DisallowUnknownFields()
+		if !decoder.More() || decoder.Decode(&first) == nil && first.Verb != "" {
 			return nil
 		}
 	}

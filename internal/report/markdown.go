@@ -12,14 +12,16 @@ import (
 )
 
 var (
-	// Beside Markdown's own marks, these start a mention, a reference, a formula or a bare link on a code host.
+	// Besides Markdown's own marks, this matches what starts a mention, a reference, a formula or a bare link on a code host.
 	markdownMarks = regexp.MustCompile("[\\\\`*_\\[\\]<>&~|#@$!]|://|(?i:www)\\.")
 	backticks     = regexp.MustCompile("`{3,}")
 	safeInShell   = regexp.MustCompile(`^[\w./=,:-]+$`)
 )
 
 func markdownText(text string) string {
-	return markdownMarks.ReplaceAllStringFunc(Printable(text), func(mark string) string { return mark[:len(mark)-1] + `\` + mark[len(mark)-1:] })
+	return markdownMarks.ReplaceAllStringFunc(Printable(text), func(mark string) string {
+		return mark[:len(mark)-1] + `\` + mark[len(mark)-1:]
+	})
 }
 
 // codeBlock has a fence that no line of the code can close.
@@ -39,7 +41,8 @@ func codeBlock(language, indent string, lines ...string) string {
 func ShellWords(words ...string) string {
 	quoted := make([]string, len(words))
 	for i, word := range words {
-		if quoted[i] = word; !safeInShell.MatchString(word) {
+		quoted[i] = word
+		if !safeInShell.MatchString(word) {
 			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 	}
@@ -57,7 +60,8 @@ func bugReport(r *Report, f finding.Finding, recipe []exhibit.Instruction) strin
 	if f.Replay.Scenario == evidence.Upgrading {
 		which = "the previous release of the operator"
 	}
-	fmt.Fprintf(&out, "\n## To reproduce it\n\nUse a cluster that can be spared, with %s installed. After each step, wait until the operator has acted.\n\n", which)
+	fmt.Fprintf(&out, "\n## To reproduce it\n\nUse a disposable cluster, with %s installed. "+
+		"After each step, wait until the operator has acted.\n\n", which)
 	for i, in := range recipe {
 		number := fmt.Sprintf("%d. ", i+1)
 		fmt.Fprintf(&out, "%s%s.\n", number, markdownText(in.Text))
@@ -79,6 +83,7 @@ func bugReport(r *Report, f finding.Finding, recipe []exhibit.Instruction) strin
 			fmt.Fprintf(&out, "\n`%s`\n%s", in.File, codeBlock("yaml", "", strings.Split(strings.TrimSuffix(in.Content, "\n"), "\n")...))
 		}
 	}
-	fmt.Fprintf(&out, "\nFound by daytwo %s, on a real control plane with simulated nodes: %s `%s`, finding `%s`.\n", markdownText(r.Version), f.Severity, f.Rule, f.ID)
+	fmt.Fprintf(&out, "\nFound by daytwo %s, on a real control plane with simulated nodes: %s `%s`, finding `%s`.\n",
+		markdownText(r.Version), f.Severity, f.Rule, f.ID)
 	return out.String()
 }

@@ -12,20 +12,20 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/finding"
 )
 
-// Shard says which part of a run a report is, and has what only all parts together can decide.
+// Shard says which part of a run a report covers, and holds what can only be decided once all shards are merged.
 type Shard struct {
 	Index int `json:"index"`
 	Of    int `json:"of"`
 	// Plan is a digest of the release, the manifests, the samples and the scope.
 	Plan string `json:"plan"`
-	// Lacking are the rules that had no evidence here, and Stale the acceptances that had no effect here.
+	// Lacking lists the rules that had no evidence in this shard, and Stale the acceptances that had no effect in this shard.
 	Lacking []finding.NotChecked `json:"lacking,omitempty"`
 	Stale   []finding.Stale      `json:"staleAcceptances,omitempty"`
-	// Vacuous is set if this part alone would be no pass.
+	// Vacuous says why this shard alone would not pass, or is "".
 	Vacuous string `json:"vacuous,omitempty"`
-	// PodsFail is set if the whole run is no pass, because this part's pods did not run.
+	// PodsFail is set if this shard's pods did not run, in which case the whole run does not pass.
 	PodsFail string `json:"podsFail,omitempty"`
-	// TriedFields are the fields that this part has set.
+	// TriedFields are the fields that this shard has set.
 	TriedFields []string `json:"triedFields,omitempty"`
 }
 
@@ -35,16 +35,17 @@ type Part struct {
 	File string
 }
 
-// checkWhole makes sure that the parts are all of one run, each once, and sorts them.
-func checkWhole(parts []Part) error {
+// checkShards makes sure that the parts are all the shards of one run, each exactly once, and sorts them.
+func checkShards(parts []Part) error {
 	for _, p := range parts {
 		switch first := parts[0]; {
 		case p.Shard == nil || p.Shard.Index < 1 || p.Shard.Index > p.Shard.Of:
-			return fmt.Errorf("%s is not the report of a shard; write those with daytwo test --shard I/N", p.File)
+			return fmt.Errorf("%s is not the report of a shard; write shard reports with daytwo test --shard I/N", p.File)
 		case p.Shard.Of != first.Shard.Of:
 			return fmt.Errorf("%s is one of %d shards, and %s one of %d", first.File, first.Shard.Of, p.File, p.Shard.Of)
 		case p.Shard.Plan != first.Shard.Plan:
-			return fmt.Errorf("%s and %s are of different runs: their manifests, samples, scope or release of daytwo differ", first.File, p.File)
+			return fmt.Errorf("%s and %s are of different runs: their manifests, samples, scope or release of daytwo differ",
+				first.File, p.File)
 		}
 	}
 	slices.SortStableFunc(parts, func(a, b Part) int { return a.Shard.Index - b.Shard.Index })
@@ -66,9 +67,9 @@ func checkWhole(parts []Part) error {
 	return nil
 }
 
-// Merge joins the shards of one run. inOrder is how a run merges and sorts its findings, and scenarios are in their order.
+// Merge joins the shards of one run. inOrder merges and sorts findings as a run does. scenarios lists all scenarios in run order.
 func Merge(parts []Part, inOrder func([]finding.Finding) []finding.Finding, scenarios []evidence.Scenario) (*Report, error) {
-	if err := checkWhole(parts); err != nil {
+	if err := checkShards(parts); err != nil {
 		return nil, err
 	}
 	var findings []finding.Finding
@@ -76,7 +77,7 @@ func Merge(parts []Part, inOrder func([]finding.Finding) []finding.Finding, scen
 	for _, p := range parts {
 		findings, checked = append(findings, p.Findings...), append(checked, p.Summary.Checked...)
 	}
-	// A finding is told from its first trial, and one run tries the updates first.
+	// A finding is described by the first case that showed it, so restore the order in which a single run tries the scenarios.
 	slices.SortStableFunc(findings, func(a, b finding.Finding) int {
 		return slices.Index(scenarios, a.Replay.Scenario) - slices.Index(scenarios, b.Replay.Scenario)
 	})
@@ -96,7 +97,8 @@ func Merge(parts []Part, inOrder func([]finding.Finding) []finding.Finding, scen
 		r.Stale = appendNew(r.Stale, p.Shard.Stale, func(s finding.Stale) finding.Stale { return s })
 		r.addCoverage(p.Coverage)
 		if p.CutOff {
-			r.CutOff, r.Incomplete = true, append(r.Incomplete, fmt.Sprintf("shard %d was cut off, so this is not the whole run", p.Shard.Index))
+			r.CutOff = true
+			r.Incomplete = append(r.Incomplete, fmt.Sprintf("shard %d was cut off, so this is not the whole run", p.Shard.Index))
 		}
 	}
 	r.Propagation = evidence.MergeFlows(r.Propagation)
@@ -106,7 +108,7 @@ func Merge(parts []Part, inOrder func([]finding.Finding) []finding.Finding, scen
 	return r, nil
 }
 
-// WhyNoPass says why the shards of a run are no pass even with no finding, or is "".
+// WhyNoPass says why the merged run does not pass even without findings, or returns "".
 func WhyNoPass(parts []Part) string {
 	for _, p := range parts {
 		if p.Shard.PodsFail != "" {
@@ -142,11 +144,12 @@ func appendNew[T any, K comparable](list, more []T, key func(T) K) []T {
 
 var digits = regexp.MustCompile(`\d+`)
 
-// mergeNotChecked drops a rule's lack of evidence where another shard had some.
+// mergeNotChecked joins the shards' entries. It drops an entry for a rule without evidence if another shard had evidence.
 func mergeNotChecked(parts []Part) (merged []finding.NotChecked) {
 	var lacking []finding.NotChecked
-	// The shard that has compared the most has the most telling reason.
-	for _, p := range slices.SortedStableFunc(slices.Values(parts), func(a, b Part) int { return cmp.Compare(b.Summary.Updates, a.Summary.Updates) }) {
+	// The shard that compared the most updates has the most informative reason.
+	mostUpdatesFirst := func(a, b Part) int { return cmp.Compare(b.Summary.Updates, a.Summary.Updates) }
+	for _, p := range slices.SortedStableFunc(slices.Values(parts), mostUpdatesFirst) {
 		lacking = appendNew(lacking, p.Shard.Lacking, func(n finding.NotChecked) finding.NotChecked {
 			return finding.NotChecked{Rule: n.Rule, Object: n.Object}
 		})
@@ -154,13 +157,15 @@ func mergeNotChecked(parts []Part) (merged []finding.NotChecked) {
 	for _, p := range parts {
 		own := slices.DeleteFunc(slices.Clone(p.NotChecked), func(n finding.NotChecked) bool { return slices.Contains(p.Shard.Lacking, n) })
 		merged = appendNew(merged, own, func(n finding.NotChecked) finding.NotChecked {
-			n.Reason = digits.ReplaceAllString(n.Reason, "") // what it quotes may have an address or a time in it
+			n.Reason = digits.ReplaceAllString(n.Reason, "") // a reason may quote an address or a time
 			return n
 		})
 	}
 	return append(merged, slices.DeleteFunc(lacking, func(n finding.NotChecked) bool {
 		return slices.ContainsFunc(parts, func(p Part) bool {
-			return !slices.ContainsFunc(p.Shard.Lacking, func(other finding.NotChecked) bool { return other.Rule == n.Rule && other.Object == n.Object })
+			return !slices.ContainsFunc(p.Shard.Lacking, func(other finding.NotChecked) bool {
+				return other.Rule == n.Rule && other.Object == n.Object
+			})
 		})
 	})...)
 }
@@ -170,7 +175,10 @@ func (r *Report) addCoverage(counts []evidence.Coverage) {
 		i := slices.IndexFunc(r.Coverage, func(old evidence.Coverage) bool { return old.Resource == c.Resource && old.Field == c.Field })
 		if i >= 0 {
 			sum := &r.Coverage[i]
-			sum.Offered, sum.Probed, sum.NoEffect, sum.Refused = sum.Offered+c.Offered, sum.Probed+c.Probed, sum.NoEffect+c.NoEffect, sum.Refused+c.Refused
+			sum.Offered += c.Offered
+			sum.Probed += c.Probed
+			sum.NoEffect += c.NoEffect
+			sum.Refused += c.Refused
 			continue
 		}
 		at := slices.IndexFunc(r.Coverage, func(old evidence.Coverage) bool { return old.Resource == c.Resource })

@@ -8,7 +8,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
-// codesByWording has the reasons of reports that have no codes. The first pattern that fits is taken.
+// codesByWording finds the code for a reason in an older report that has no codes. The first matching pattern wins.
 var codesByWording = []struct {
 	wording *regexp.Regexp
 	code    evidence.Reason
@@ -29,7 +29,7 @@ var codesByWording = []struct {
 	{regexp.MustCompile(`other defaults than a fresh install`), evidence.Inconclusive},
 }
 
-// migrate fills in what a report of format version 1 says only in words, and what replay and merge go by.
+// migrate fills in the fields that replay and merge need, which a report of format version 1 has only as prose.
 func migrate(r *Report) {
 	if r.Summary.Tried != nil || r.isOfCheck() {
 		return

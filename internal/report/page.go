@@ -10,7 +10,7 @@ import (
 
 const pageWidth = 100
 
-// page lays text out for a terminal. All that it is given is shown as text.
+// page lays text out for a terminal. It escapes control characters in everything that it prints.
 type page struct {
 	strings.Builder
 	coloured bool
@@ -26,7 +26,7 @@ func (p *page) paint(colour string, write func()) {
 	write()
 }
 
-// runnerCommand is how GitHub's and Azure's runners know a command in a job's output.
+// runnerCommand matches what GitHub's and Azure's runners treat as a command in a job's output.
 var runnerCommand = regexp.MustCompile(`^(\s*:)(:)|(##(?:vso)?)(\[)`)
 
 // Printable escapes what a terminal or a CI runner would obey instead of showing.

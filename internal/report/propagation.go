@@ -24,7 +24,7 @@ func (p *page) propagation(flows []evidence.Flow) {
 	}
 }
 
-// bySource groups one owner's flows, with each family folded where it can be.
+// bySource groups one custom resource's flows by source, and folds each family into one row where possible.
 func bySource(flows []evidence.Flow) (groups [][]evidence.Flow) {
 	for _, ofFamily := range runsOf(flows, func(f evidence.Flow) string { return family(f.Source) }) {
 		groups = append(groups, runsOf(foldFlows(ofFamily), func(f evidence.Flow) string { return f.Source })...)
@@ -44,7 +44,7 @@ func cell(outcome evidence.Outcome) string {
 }
 
 // family is the field above the first list on a path, or else the whole path.
-// An affinity alone holds eight maps, which nearly always fare alike.
+// An affinity alone holds eight maps, which nearly always have the same outcome.
 func family(path string) string {
 	list, _, inList := strings.Cut(path, "[0]")
 	if !inList {
@@ -56,17 +56,19 @@ func family(path string) string {
 	return list + "[0]"
 }
 
-// foldFlows makes one row of a family whose rows say the same of the same child.
+// foldFlows folds a family into one row if all its rows have the same child and the same outcomes.
 func foldFlows(flows []evidence.Flow) []evidence.Flow {
 	var sources, fields []string
 	folded := flows[0]
 	for _, f := range flows {
 		sources, fields = append(sources, f.Source), append(fields, f.Field)
-		if f.Source, f.Field = folded.Source, folded.Field; f != folded {
+		f.Source, f.Field = folded.Source, folded.Field
+		if f != folded {
 			return flows
 		}
 	}
-	if sources = slices.Compact(sources); len(sources) == 1 {
+	sources = slices.Compact(sources)
+	if len(sources) == 1 {
 		return flows
 	}
 	folded.Source, folded.Field = foldPaths(sources), sharedPrefix(fields)

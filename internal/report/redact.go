@@ -7,11 +7,15 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
-// ownFields hold daytwo's own words, the owner's fields or the user's paths, on which replay and baselines depend.
-var ownFields = []string{"ID", "Cause", "Rule", "Severity", "Remedy", "Scenario", "Fields", "Source", "Sources", "Relation", "Location", "APIVersion", "Kind", "Summary", "Run", "Version", "Plan", "Code", "TriedFields"}
+// unredactedFields hold daytwo's own words, the custom resource's field paths or the user's file paths. Replay and
+// baselines depend on them.
+var unredactedFields = []string{
+	"ID", "Cause", "Rule", "Severity", "Remedy", "Scenario", "Fields", "Source", "Sources", "Relation", "Location",
+	"APIVersion", "Kind", "Summary", "Run", "Version", "Plan", "Code", "TriedFields",
+}
 
 // Redact takes secret values out of every text of the report, since an operator can put one
-// into a name or a label. It goes by reflection, so that a new field cannot be forgotten.
+// into a name or a label. It uses reflection, so that a new field cannot be forgotten.
 func (r *Report) Redact(secrets *evidence.Secrets) {
 	r.Secrets = secrets
 	var walk func(reflect.Value)
@@ -29,7 +33,7 @@ func (r *Report) Redact(secrets *evidence.Secrets) {
 			}
 		case reflect.Struct:
 			for field, inner := range value.Fields() {
-				if field.IsExported() && field.Tag.Get("json") != "-" && !slices.Contains(ownFields, field.Name) {
+				if field.IsExported() && field.Tag.Get("json") != "-" && !slices.Contains(unredactedFields, field.Name) {
 					walk(inner)
 				}
 			}

@@ -10,15 +10,19 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/finding"
 )
 
-// What a text report says besides its findings.
+// This file writes the parts of a text report other than the findings.
 
 func coverageSentences(counts []evidence.Coverage) (sentences []string) {
 	for _, ofResource := range runsOf(counts, func(c evidence.Coverage) evidence.Ref { return c.Resource }) {
 		var all evidence.Coverage
 		for _, c := range ofResource {
-			all.Offered, all.Probed, all.NoEffect, all.Refused = all.Offered+c.Offered, all.Probed+c.Probed, all.NoEffect+c.NoEffect, all.Refused+c.Refused
+			all.Offered += c.Offered
+			all.Probed += c.Probed
+			all.NoEffect += c.NoEffect
+			all.Refused += c.Refused
 		}
-		sentences = append(sentences, fmt.Sprintf("Fields of %s: %d of %d were probed. Of the others, %d did nothing on a fresh install, %d were refused or broke it, and %d were not tried.",
+		sentences = append(sentences, fmt.Sprintf("Fields of %s: %d of %d were probed. "+
+			"Of the others, %d did nothing on a fresh install, %d were refused or broke it, and %d were not tried.",
 			ofResource[0].Resource, all.Probed, all.Offered, all.NoEffect, all.Refused, all.Offered-all.Probed-all.NoEffect-all.Refused))
 	}
 	return sentences
@@ -62,13 +66,13 @@ func (p *page) notChecked(r *Report) {
 	p.blank()
 }
 
-type gapGroup struct {
+type notCheckedGroup struct {
 	Reason string
 	Fields []string
 }
 
-// groupNotChecked gives each reason once, with the maps, selectors or rules that it holds for.
-func (r *Report) groupNotChecked() (grouped []gapGroup) {
+// groupNotChecked lists each reason once, with the maps, selectors or rules that the reason applies to.
+func (r *Report) groupNotChecked() (grouped []notCheckedGroup) {
 	entries, ofCheck := r.NotChecked, r.isOfCheck()
 	type heading struct {
 		reason   string
@@ -93,20 +97,22 @@ func (r *Report) groupNotChecked() (grouped []gapGroup) {
 			if !h.hasField && slices.Contains(r.Summary.Checked, e.Rule) {
 				e.Rule += " (in part)"
 			}
-			rules, fields, selectors = append(rules, e.Rule), append(fields, e.Field), append(selectors, columns(e.Object.Qualified(), e.Field))
+			rules = append(rules, e.Rule)
+			fields = append(fields, e.Field)
+			selectors = append(selectors, columns(e.Object.Qualified(), e.Field))
 		}
 		if ofCheck {
 			fields = selectors
 		} else {
 			fields = foldFamilies(fields)
 		}
-		subject := strings.Join(slices.Compact(rules), ", ")
+		label := strings.Join(slices.Compact(rules), ", ")
 		if h.hasField {
-			subject = cmp.Or(h.object.String(), subject)
+			label = cmp.Or(h.object.String(), label)
 		} else {
 			fields = nil
 		}
-		grouped = append(grouped, gapGroup{strings.TrimPrefix(subject+": ", finding.AnyRule+": ") + h.reason, fields})
+		grouped = append(grouped, notCheckedGroup{strings.TrimPrefix(label+": ", finding.AnyRule+": ") + h.reason, fields})
 	}
 	return grouped
 }

@@ -27,24 +27,24 @@ type Report struct {
 	Accepted      []finding.Accepted   `json:"accepted,omitempty"`
 	Stale         []finding.Stale      `json:"staleAcceptances,omitempty"`
 	Summary       Summary              `json:"summary"`
-	// Incomplete says why the run is no pass, whatever it has found.
+	// Incomplete says why the run does not pass, whatever it has found.
 	Incomplete []string `json:"incomplete,omitempty"`
-	// CutOff says that a time-out, a signal or a failure ended the run early. The findings so far hold.
+	// CutOff says that a time-out, a signal or a failure ended the run early. The findings so far are valid.
 	CutOff bool `json:"cutOff,omitempty"`
-	// Run is what `daytwo test` was told, and Version the release that wrote the report.
+	// Run holds the arguments of `daytwo test`, and Version is the release that wrote the report.
 	Run     Run    `json:"run,omitzero"`
 	Version string `json:"daytwoVersion,omitempty"`
 	Shard   *Shard `json:"shard,omitempty"`
 
-	// FailOn is the lowest severity that fails the run. None does if it is "".
+	// FailOn is the lowest severity that fails the run. If it is "", no finding fails the run.
 	FailOn finding.Severity `json:"-"`
 	// Verbose lists every finding of a cause.
 	Verbose bool `json:"-"`
-	// OfCheck marks a report of `daytwo check` even if that has read no object.
+	// OfCheck marks a report of `daytwo check`, even if the command read no object.
 	OfCheck bool `json:"-"`
-	// Rules describes those of the command.
+	// Rules describes the rules that the command checks.
 	Rules []Rule `json:"-"`
-	// Secrets are taken out of what a format draws from the findings' states.
+	// Secrets are redacted from whatever a format shows of the findings' snapshots.
 	Secrets *evidence.Secrets `json:"-"`
 }
 
@@ -55,31 +55,31 @@ type Run struct {
 	// Command is the program alone. A report of format version 1 may have its arguments too.
 	Command []string `json:"command,omitempty"`
 	// Withheld names what the test was given and the report leaves out: "set" and "arguments".
-	// LocalCopy opens the copy of those that is kept on the machine where the test ran.
+	// LocalCopy is the key to the copy of the withheld values on the machine where the test ran.
 	Withheld  []string `json:"withheld,omitempty"`
 	LocalCopy string   `json:"localCopy,omitempty"`
-	// AllFields says that more than the metadata was probed.
+	// AllFields says that more than the metadata was tried.
 	AllFields bool `json:"allFields,omitempty"`
 }
 
-// Rule is what a format may say of one.
+// Rule is the description of a rule that a format may print.
 type Rule struct {
 	ID, Meaning, Remedy string
 	Severity            finding.Severity
 }
 
-// Comparison counts the findings that a baseline has too, and those of the baseline that this run did not see.
+// Comparison counts the findings that the baseline has too, and the baseline's findings that this run did not see.
 type Comparison struct {
 	Known  int `json:"known"`
 	Unseen int `json:"unseen"`
 }
 
-// Summary counts the findings and says what they rest on.
+// Summary counts the findings and says how much was checked.
 type Summary struct {
 	Errors   int `json:"errors"`
 	Warnings int `json:"warnings"`
 	Notes    int `json:"notes"`
-	// Checked lists the rules that had their evidence.
+	// Checked lists the rules for which there was evidence.
 	Checked []string `json:"checked"`
 	// Updates is the number of updates that affect a child and were compared with a fresh install.
 	Updates int    `json:"updates"`
@@ -100,14 +100,16 @@ func New(findings []finding.Finding, notChecked []finding.NotChecked, checked []
 		Masked:        []evidence.Noise{},
 		Summary:       Summary{Checked: append([]string{}, checked...)},
 	}
-	counts := map[finding.Severity]*int{finding.Error: &r.Summary.Errors, finding.Warning: &r.Summary.Warnings, finding.Note: &r.Summary.Notes}
+	counts := map[finding.Severity]*int{
+		finding.Error: &r.Summary.Errors, finding.Warning: &r.Summary.Warnings, finding.Note: &r.Summary.Notes,
+	}
 	for _, f := range findings {
 		*counts[f.Severity]++
 	}
 	return r
 }
 
-// SetExtent adds what a test has tried. scenarios are all that there are, in their order.
+// SetExtent adds what a test has tried. scenarios lists all scenarios in run order.
 func (r *Report) SetExtent(x finding.Extent, scenarios []evidence.Scenario) {
 	r.Propagation, r.Masked = append(r.Propagation, x.Propagation...), append(r.Masked, x.Masked...)
 	r.Coverage, r.Summary.Updates = x.Coverage, x.Updates
@@ -127,7 +129,7 @@ type Tried struct {
 	// Fields is the number of fields that a case has set, out of OfFields.
 	Fields   int `json:"fields"`
 	OfFields int `json:"ofFields"`
-	// Scenarios are those in which a case was judged, and OtherScenarios the rest.
+	// Scenarios lists the scenarios in which a case was checked, and OtherScenarios lists the rest.
 	Scenarios      []evidence.Scenario `json:"scenarios"`
 	OtherScenarios []evidence.Scenario `json:"otherScenarios"`
 }
@@ -139,17 +141,19 @@ func (r *Report) Fails(f finding.Finding) bool {
 	return r.FailOn != "" && !f.Known && f.Severity.Compare(r.FailOn) <= 0
 }
 
-// news lists the findings that no baseline has.
-func (r *Report) news() []finding.Finding {
+// newFindings lists the findings that no baseline has.
+func (r *Report) newFindings() []finding.Finding {
 	return slices.DeleteFunc(slices.Clone(r.Findings), func(f finding.Finding) bool { return f.Known })
 }
 
 // Format writes a report in one form.
 type Format func(io.Writer, *Report) error
 
-var formats = map[string]Format{"text": writeText, "json": writeJSON, "junit": writeJUnit, "sarif": writeSARIF, "html": writeHTML, "github": writeGitHub}
+var formats = map[string]Format{
+	"text": writeText, "json": writeJSON, "junit": writeJUnit, "sarif": writeSARIF, "html": writeHTML, "github": writeGitHub,
+}
 
-// FormatNames lists them.
+// FormatNames lists the names of the formats.
 func FormatNames() []string { return slices.Sorted(maps.Keys(formats)) }
 
 // FormatNamed looks a format up.
@@ -170,7 +174,7 @@ func encodeJSON(w io.Writer, value any) error {
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	// A CI runner obeys these even inside a string.
+	// A CI runner obeys these commands even inside a JSON string.
 	_, err := strings.NewReplacer("##[", `##\u005b`, "##vso[", `##vso\u005b`).WriteString(w, text.String())
 	return err
 }

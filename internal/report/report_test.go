@@ -26,7 +26,7 @@ func render(t *testing.T, format Format, r *Report) string {
 	return out.String()
 }
 
-// The stored reports are ones that users may hold: they must always open, whole.
+// Users may have reports like the stored ones, so these reports must always load without losing anything.
 func TestStoredReportsOfVersion1(t *testing.T) {
 	for _, name := range []string{"version1", "version1-check", "version1-shard"} {
 		t.Run(name, func(t *testing.T) { testStoredReport(t, "testdata/"+name) })
@@ -111,7 +111,7 @@ func TestStoredReasonsGetTheirCodes(t *testing.T) {
 	}
 }
 
-func TestCauseListsTheFindingsThatMatter(t *testing.T) {
+func TestCauseListsItsMostImportantFindings(t *testing.T) {
 	var findings []finding.Finding
 	for i := range 9 {
 		findings = append(findings, finding.Finding{ID: fmt.Sprint("id", i), Severity: finding.Error, Rule: "stale-field"})
@@ -127,7 +127,7 @@ func TestCauseListsTheFindingsThatMatter(t *testing.T) {
 	}
 }
 
-func TestOneShardDecidesThatTheRunIsNoPass(t *testing.T) {
+func TestOneShardCanKeepTheRunFromPassing(t *testing.T) {
 	shard := func(index int, more string) Part {
 		const text = `{"schemaVersion": 1, "findings": [], "shard": {"index": %d, "of": 2%s}`
 		return Part{Report: must(Parse(fmt.Appendf(nil, text+"}", index, more)))}

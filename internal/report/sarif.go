@@ -11,7 +11,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/finding"
 )
 
-// object is a part of a SARIF log. The tests hold the whole to the standard's schema.
+// object is a part of a SARIF log. The tests validate the whole log against the standard's schema.
 type object = map[string]any
 
 // In a message, brackets make a link and braces a placeholder (SARIF 2.1.0, 3.11.5 and 3.11.6).
@@ -23,7 +23,8 @@ func writeSARIF(w io.Writer, r *Report) error {
 	rules, results, notifications := []object{}, []object{}, []object{}
 	for _, rule := range r.Rules {
 		rules = append(rules, object{
-			"id": rule.ID, "shortDescription": sarifMessage(rule.Meaning), "fullDescription": sarifMessage(rule.Meaning), "help": sarifMessage(rule.Remedy),
+			"id": rule.ID, "shortDescription": sarifMessage(rule.Meaning), "fullDescription": sarifMessage(rule.Meaning),
+			"help":                 sarifMessage(rule.Remedy),
 			"defaultConfiguration": object{"level": rule.Severity},
 		})
 	}
@@ -36,8 +37,9 @@ func writeSARIF(w io.Writer, r *Report) error {
 		results = append(results, result)
 	}
 	for _, n := range r.NotChecked {
-		subject := columns(strings.TrimPrefix(n.Rule, finding.AnyRule), n.Object.Qualified(), n.Field)
-		notifications = append(notifications, object{"level": "warning", "message": sarifMessage(Printable(strings.TrimSpace("Not checked: "+subject) + ": " + n.Reason))})
+		label := columns(strings.TrimPrefix(n.Rule, finding.AnyRule), n.Object.Qualified(), n.Field)
+		text := Printable(strings.TrimSpace("Not checked: "+label) + ": " + n.Reason)
+		notifications = append(notifications, object{"level": "warning", "message": sarifMessage(text)})
 	}
 	for _, reason := range r.Incomplete {
 		notifications = append(notifications, object{"level": "error", "message": sarifMessage(Printable(reason))})
@@ -54,9 +56,10 @@ func writeSARIF(w io.Writer, r *Report) error {
 
 func (r *Report) sarifResult(f finding.Finding) object {
 	result := object{
-		"ruleId": f.Rule, "level": f.Severity, "message": sarifMessage(Printable(f.Message) + "\n" + strings.TrimSuffix(story(f), "\n")),
-		"locations": []object{sarifLocation(placeOf(f), f.Object, f.Field)},
-		// GitHub reads only the second key, and left alone would hash the text of the line.
+		"ruleId": f.Rule, "level": f.Severity,
+		"message":   sarifMessage(Printable(f.Message) + "\n" + strings.TrimSuffix(detailLines(f), "\n")),
+		"locations": []object{sarifLocation(locationOf(f), f.Object, f.Field)},
+		// GitHub reads only the second key. Without that key, GitHub would hash the text of the line.
 		"partialFingerprints": object{"daytwo/v1": f.ID, "primaryLocationLineHash": f.ID + ":1"},
 		"fingerprints":        object{"daytwo/v1": f.ID},
 		"properties":          object{"cause": f.Cause},

@@ -17,7 +17,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/finding"
 )
 
-var update = flag.Bool("update", false, "write docs/report.schema.json anew")
+var update = flag.Bool("update", false, "rewrite docs/report.schema.json")
 
 const schemaFile = "../../docs/report.schema.json"
 
@@ -45,13 +45,15 @@ func schemaOf(t reflect.Type, definitions object) object {
 		if field.Anonymous {
 			parts = append(parts, schemaOf(field.Type, definitions))
 		} else if key != "-" {
-			if properties[key] = schemaOf(field.Type, definitions); omission == "" {
+			properties[key] = schemaOf(field.Type, definitions)
+			if omission == "" {
 				required = append(required, key)
 			}
 		}
 	}
 	schema := object{"type": "object", "properties": properties, "required": required}
-	if definitions[t.Name()] = schema; len(parts) > 0 {
+	definitions[t.Name()] = schema
+	if len(parts) > 0 {
 		schema["allOf"] = parts
 	}
 	return object{"$ref": "#/$defs/" + t.Name()}
@@ -77,7 +79,8 @@ func TestPublishedSchema(t *testing.T) {
 	schema["$schema"], schema["title"], schema["$defs"] = "https://json-schema.org/draft/2020-12/schema", "daytwo report", definitions
 	schema["description"] = "Version 1. reports.md says what each field means. Later releases may add fields."
 	var text bytes.Buffer
-	if must(0, encodeJSON(&text, schema)); *update {
+	must(0, encodeJSON(&text, schema))
+	if *update {
 		must(0, os.WriteFile(schemaFile, text.Bytes(), 0o666))
 	}
 	if diff := cmp.Diff(string(must(os.ReadFile(schemaFile))), text.String()); diff != "" {

@@ -18,13 +18,15 @@ func Parse(text []byte) (*Report, error) {
 	}
 	err := json.Unmarshal(text, &head)
 	if syntax, isSyntax := errors.AsType[*json.SyntaxError](err); isSyntax {
-		return nil, fmt.Errorf("line %d: not a JSON report, as --report json=FILE writes: %w", bytes.Count(text[:syntax.Offset], []byte("\n"))+1, err)
+		line := bytes.Count(text[:syntax.Offset], []byte("\n")) + 1
+		return nil, fmt.Errorf("line %d: not a JSON report, as --report json=FILE writes: %w", line, err)
 	}
 	switch {
 	case err != nil || head.SchemaVersion < 1 || head.Findings == nil:
 		return nil, errors.New("not a JSON report of daytwo: it lacks schemaVersion or findings, or one has the wrong type")
 	case head.SchemaVersion > SchemaVersion:
-		return nil, fmt.Errorf("the report is of version %d, and this daytwo reads up to %d; upgrade it", head.SchemaVersion, SchemaVersion)
+		return nil, fmt.Errorf("the report is of version %d, and this daytwo reads up to %d; upgrade daytwo",
+			head.SchemaVersion, SchemaVersion)
 	}
 	r := &Report{}
 	if err := json.Unmarshal(text, r); err != nil {
@@ -39,7 +41,7 @@ func Parse(text []byte) (*Report, error) {
 	return r, nil
 }
 
-// Find looks among the accepted findings too.
+// Find returns the finding with an id. It searches the accepted findings too.
 func (r *Report) Find(id string) (finding.Finding, bool) {
 	all := slices.Clone(r.Findings)
 	for _, a := range r.Accepted {
@@ -51,7 +53,7 @@ func (r *Report) Find(id string) (finding.Finding, bool) {
 	return finding.Finding{}, false
 }
 
-// Compare marks the findings that a baseline has, unless they have grown graver.
+// Compare marks the findings that a baseline has, unless they have become more severe.
 func (r *Report) Compare(baseline *Report) {
 	was := map[string]finding.Severity{}
 	for _, f := range baseline.Findings {

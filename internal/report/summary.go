@@ -27,7 +27,7 @@ func (p *page) summary(r *Report) {
 	p.wrap("", "", text)
 }
 
-// checked parts the rules that judged something by whether they have also left something out, other than single fields.
+// checked splits the checked rules into fully and partly checked. A rule that skipped only single fields counts as fully checked.
 func (r *Report) checked() (whole, inPart []string) {
 	isInPart := map[string]bool{}
 	for _, n := range r.NotChecked {
@@ -43,7 +43,7 @@ func (r *Report) checked() (whole, inPart []string) {
 	return whole, inPart
 }
 
-// tried says in one line how much of what a test can try was tried. It is "" for any other report.
+// tried says in one line how many fields and scenarios a test tried. It returns "" if the report does not record this.
 func (r *Report) tried() string {
 	t := r.Summary.Tried
 	if t == nil {
@@ -64,7 +64,8 @@ func (r *Report) tried() string {
 func (r *Report) verdict() string {
 	s, found := r.Summary, "No findings"
 	if causes := len(finding.ByCause(r.Findings)); causes > 0 {
-		found = fmt.Sprintf("%s: %s, %s, %s", finding.Count(causes, "cause"), finding.Count(s.Errors, "error"), finding.Count(s.Warnings, "warning"), finding.Count(s.Notes, "note"))
+		found = fmt.Sprintf("%s: %s, %s, %s", finding.Count(causes, "cause"),
+			finding.Count(s.Errors, "error"), finding.Count(s.Warnings, "warning"), finding.Count(s.Notes, "note"))
 	}
 	if r.CutOff {
 		found += " so far"
@@ -73,7 +74,8 @@ func (r *Report) verdict() string {
 		found += fmt.Sprintf(", %d accepted", len(r.Accepted))
 	}
 	if b := s.Baseline; b != nil {
-		found += fmt.Sprintf("; %d new, %d in the baseline, which has %d more that this run did not see", len(r.Findings)-b.Known, b.Known, b.Unseen)
+		found += fmt.Sprintf("; %d new, %d in the baseline, which has %d more that this run did not see",
+			len(r.Findings)-b.Known, b.Known, b.Unseen)
 	}
 	basis := fmt.Sprintf("Compared %s with fresh installs", finding.Count(s.Updates, "update"))
 	if r.isOfCheck() {

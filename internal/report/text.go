@@ -17,7 +17,7 @@ func writeText(w io.Writer, r *Report) error { return (&page{}).report(w, r) }
 func ColouredText(w io.Writer, r *Report) error { return (&page{coloured: true}).report(w, r) }
 
 func (p *page) report(w io.Writer, r *Report) error {
-	for _, findings := range finding.ByCause(r.news()) {
+	for _, findings := range finding.ByCause(r.newFindings()) {
 		p.entry(r, findings)
 	}
 	p.known(r)
@@ -35,14 +35,14 @@ func (p *page) report(w io.Writer, r *Report) error {
 	return err
 }
 
-// entry tells one cause through its first finding, and lists the others.
+// entry describes one cause by its first finding, and then lists the cause's findings.
 func (p *page) entry(r *Report, findings []finding.Finding) {
-	lead := findings[0]
-	p.paint(map[finding.Severity]string{finding.Error: red, finding.Warning: yellow, finding.Note: blue}[lead.Severity], func() {
-		p.wrap(fmt.Sprintf("%s [%s] ", lead.Severity, lead.Rule), "    ", lead.Message)
+	first := findings[0]
+	p.paint(map[finding.Severity]string{finding.Error: red, finding.Warning: yellow, finding.Note: blue}[first.Severity], func() {
+		p.wrap(fmt.Sprintf("%s [%s] ", first.Severity, first.Rule), "    ", first.Message)
 	})
-	for _, part := range append(partsOf(lead), part{Title: "Seen in", Text: severalSources(findings)}) {
-		if title := fmt.Sprintf("  %-9s", part.Title); part.isPlace {
+	for _, part := range append(partsOf(first), part{Title: "Seen in", Text: severalSources(findings)}) {
+		if title := fmt.Sprintf("  %-9s", part.Title); part.isLocation {
 			p.line(title + part.Text)
 		} else if part.Text != "" {
 			p.wrap(title, strings.Repeat(" ", len(title)), part.Text)
@@ -74,13 +74,13 @@ func (p *page) known(r *Report) {
 	}
 }
 
-// part is one of the things that every format tells of a finding.
+// part is one titled detail of a finding, which every format shows.
 type part struct {
 	Title, Text string
-	isPlace     bool
+	isLocation  bool
 }
 
-// partsOf begins with where a selector is written, and what is at its other end.
+// partsOf lists a finding's details. It starts with where the selector is written, and the objects related to the selector.
 func partsOf(f finding.Finding) (parts []part) {
 	if f.Location.File != "" {
 		parts = append(parts, part{"At", columns(f.Location.String(), f.Field), true})
@@ -93,19 +93,19 @@ func partsOf(f finding.Finding) (parts []part) {
 	if observed == "" {
 		expected, observed = "", f.Fresh
 	}
-	for _, told := range [][2]string{
+	for _, detail := range [][2]string{
 		{"Steps", f.Action}, {"Expected", expected}, {"Observed", observed},
 		{"Why", f.Reason}, {"Writer", writer(f)}, {"Effect", f.Impact}, {"Fix", f.Remedy},
 	} {
-		if told[1] != "" {
-			parts = append(parts, part{Title: told[0], Text: told[1]})
+		if detail[1] != "" {
+			parts = append(parts, part{Title: detail[0], Text: detail[1]})
 		}
 	}
 	return parts
 }
 
-// story is the parts as plain lines.
-func story(f finding.Finding) string {
+// detailLines returns a finding's details as plain lines.
+func detailLines(f finding.Finding) string {
 	var text string
 	for _, part := range append(partsOf(f), part{Title: "Id", Text: f.ID}) {
 		text += Printable(part.Title+": "+part.Text) + "\n"
@@ -113,7 +113,7 @@ func story(f finding.Finding) string {
 	return text
 }
 
-// capital leaves a field's path as it is.
+// capital capitalises the first letter, unless the text starts with a field path.
 func capital(text string) string {
 	if first, _, _ := strings.Cut(text, " "); text == "" || text[0] < 'a' || text[0] > 'z' || strings.Contains(first, ".") {
 		return text
@@ -136,7 +136,7 @@ func writer(f finding.Finding) string {
 	}
 }
 
-// severalSources lists the owner's maps that showed a cause, if the lead's is not the only one.
+// severalSources lists the custom resource's maps that showed a cause, or returns "" if there is only one map.
 func severalSources(findings []finding.Finding) string {
 	var sources []string
 	for _, f := range findings {

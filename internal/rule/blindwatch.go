@@ -15,14 +15,15 @@ import (
 var blindWatch = Rule{
 	ID:       "blind-watch",
 	Severity: finding.Error,
-	Meaning:  "The controller's watch selector misses, or comes to miss, an object that it needs.",
-	Remedy:   "Take the watch's selector and the children's label from one constant, and set that label last, so that nothing overwrites it. Follow a single object by its name.",
+	Meaning:  "The controller's watch selector does not match, or stops matching, an object that the controller needs.",
+	Remedy: "Take the watch's selector and the children's label from one constant, and set that label last, " +
+		"so that nothing overwrites it. Watch a single object by name.",
 
 	unseenOnCluster: needsAuditStream,
 
-	lacks: func(e *facts) string {
+	whyNotChecked: func(e *facts) string {
 		if len(e.casesFor("blind-watch")) == 0 && (len(e.last().Watches) == 0 || len(e.trials) == 0) {
-			return "no update was tried under a watch of the controller"
+			return "no update was tried while the controller had a watch open"
 		}
 		return ""
 	},
@@ -32,13 +33,13 @@ var blindWatch = Rule{
 
 const (
 	labelsField  = "metadata.labels"
-	followByName = "Follow the object by its name, with a field selector on metadata.name, and not by labels that anyone may change."
-	outOfDate    = "The controller goes on with what it last saw of the object, until it is restarted."
-	unmanaged    = "The controller takes the object to be missing, so no update reaches it, and its pass may end there."
+	followByName = "Watch the object by name, with a field selector on metadata.name, and not by labels that anyone may change."
+	outOfDate    = "The controller keeps using an outdated copy of the object until the controller is restarted."
+	unmanaged    = "The controller treats the object as missing, so it never updates the object, and the reconcile may stop there."
 )
 
-// failedBlindSpots lists the children that their maker cannot see, and that an update
-// did not reach. Without that, a child that is created blindly and then left alone is no fault.
+// failedBlindSpots lists the children that the controller's watch does not match and that
+// an update did not reach. An unwatched child is not a bug as long as it needs no update.
 func failedBlindSpots(e *facts, t *evidence.Trial) []evidence.BlindSpot {
 	differences := t.Differences(t.After)
 	if len(differences) == 0 {
@@ -46,8 +47,8 @@ func failedBlindSpots(e *facts, t *evidence.Trial) []evidence.BlindSpot {
 	}
 	return slices.DeleteFunc(slices.Concat(t.Final().BlindSpots(), t.After.BlindSpots()), func(spot evidence.BlindSpot) bool {
 		isBehind := slices.ContainsFunc(differences, func(d evidence.Difference) bool { return d.Child == spot.Child.Ref })
-		plain := e.first().Child(spot.Child.Ref)
-		return !isBehind || spot.Conflicts == 0 && (plain == nil || !spot.Watch.SeesObject(plain))
+		freshInstall := e.first().Child(spot.Child.Ref)
+		return !isBehind || spot.Conflicts == 0 && (freshInstall == nil || !spot.Watch.SeesObject(freshInstall))
 	})
 }
 
@@ -64,23 +65,24 @@ func checkBlindWatch(e *facts) []finding.Finding {
 	for _, t := range confirmed(e) {
 		for _, spot := range failedBlindSpots(e, t) {
 			f := blindFinding(e, spot)
-			f.Action, f.Sources, f.Snapshots = done(e, t), evidence.SourcesOf(t.Marks), t.Snapshots()
+			f.Action, f.Sources, f.Snapshots = trialAction(e, t), evidence.SourcesOf(t.Marks), t.Snapshots()
 			if t.Final().Child(spot.Child.Ref) == spot.Child && t.Restarted != nil {
 				f.Snapshots.At = t.Restarted
 			}
-			f.Fresh, f.Updated = fmt.Sprintf("%s is created with the new value.", spot.Child.Ref), sight(e, spot.Watch, spot.Child, spot.Conflicts)
+			f.Fresh = fmt.Sprintf("%s is created with the new value.", spot.Child.Ref)
+			f.Updated = describeWatchRedacted(e, spot.Watch, spot.Child, spot.Conflicts)
 			findings = append(findings, f)
 		}
 		for _, capture := range t.Captures() {
 			f := captureFinding(e, capture)
-			f.Action, f.Sources, f.Snapshots = done(e, t), evidence.SourcesOf(t.Marks), t.Snapshots()
+			f.Action, f.Sources, f.Snapshots = trialAction(e, t), evidence.SourcesOf(t.Marks), t.Snapshots()
 			findings = append(findings, f)
 		}
 	}
 	return append(findings, ownWorkloadLost(e)...)
 }
 
-// hiddenByOwnLabel finds a label of the custom resource that has taken the place of a label which a watch selects on.
+// hiddenByOwnLabel finds children on which a label of the custom resource has overwritten a label that a watch selects on.
 func hiddenByOwnLabel(e *facts) (findings []finding.Finding) {
 	for _, seen := range e.finalStates() {
 		for _, spot := range seen.BlindSpots() {
@@ -92,10 +94,13 @@ func hiddenByOwnLabel(e *facts) (findings []finding.Finding) {
 					continue
 				}
 				f := blindFinding(e, spot)
-				f.Message = fmt.Sprintf("the %s's own label %s hides %s from the controller's watch", e.Resource.Kind, mark.Key, spot.Child.Ref)
-				f.Action, f.Sources = fmt.Sprintf("Gave %s the label %s, with a value of its own.", e.Resource, mark.Key), []string{mark.Source}
+				f.Message = fmt.Sprintf("the %s's own label %s hides %s from the controller's watch",
+					e.Resource.Kind, mark.Key, spot.Child.Ref)
+				f.Action = fmt.Sprintf("Set the label %s on %s to a different value.", mark.Key, e.Resource)
+				f.Sources = []string{mark.Source}
 				f.Snapshots = evidence.Snapshots{At: e.withSourceOf(token, seen.State), Fresh: e.first()}
-				f.Fresh, f.Updated = fmt.Sprintf("The watch shows %s, as it does without that label.", spot.Child.Ref), sight(e, spot.Watch, spot.Child, 0)
+				f.Fresh = fmt.Sprintf("The watch matches %s, as it does without that label.", spot.Child.Ref)
+				f.Updated = describeWatchRedacted(e, spot.Watch, spot.Child, 0)
 				findings = append(findings, f)
 			}
 		}
@@ -103,7 +108,8 @@ func hiddenByOwnLabel(e *facts) (findings []finding.Finding) {
 	return findings
 }
 
-// ownWorkloadLost finds a watch that took up a label of the controller's own workload, and did not follow when the label changed.
+// ownWorkloadLost finds a watch that selects on a label copied from the
+// controller's own workload, and that was not renewed when the label changed.
 func ownWorkloadLost(e *facts) (findings []finding.Finding) {
 	for _, h := range e.casesFor("blind-watch") {
 		if len(h.Observations) < 2 {
@@ -130,25 +136,25 @@ func ownWorkloadLost(e *facts) (findings []finding.Finding) {
 func blindFinding(e *facts, spot evidence.BlindSpot) finding.Finding {
 	return finding.Finding{
 		Object: spot.Child.Ref, Field: labelsField, Cause: blindCause(e, spot.Watch), Impact: unmanaged,
-		Message: fmt.Sprintf("the controller makes %s, and no watch of its own shows it", spot.Child.Ref),
+		Message: fmt.Sprintf("the controller creates %s, but none of its watches matches the object", spot.Child.Ref),
 	}
 }
 
 func captureFinding(e *facts, c evidence.Capture) finding.Finding {
 	return finding.Finding{
 		Object: c.Object.Ref, Field: labelsField, Cause: cause(e, "captured", c.Watch.Kind), Remedy: followByName,
-		Message: fmt.Sprintf("the controller watches %s by the labels that it first had, and loses it when one changes", c.Object.Ref),
-		Fresh:   fmt.Sprintf("The watch takes up %s=%s.", c.Mark.Key, c.Mark.Old),
-		Updated: sight(e, c.Watch, c.Object, 0) + " No new watch follows.",
+		Message: fmt.Sprintf("the controller watches %s by its original labels, and loses the object when a label changes", c.Object.Ref),
+		Fresh:   fmt.Sprintf("The controller still sees the object after the label %s=%s changes.", c.Mark.Key, c.Mark.Old),
+		Updated: describeWatchRedacted(e, c.Watch, c.Object, 0) + " The controller starts no new watch.",
 		Impact:  outOfDate,
 	}
 }
 
-func sight(e *facts, watch evidence.Watch, o *evidence.Object, conflicts int) string {
-	return e.Secrets.RedactNames(describeSight(watch, o.Ref, o.GetLabels(), conflicts))
+func describeWatchRedacted(e *facts, watch evidence.Watch, o *evidence.Object, conflicts int) string {
+	return e.Secrets.RedactNames(describeWatch(watch, o.Ref, o.GetLabels(), conflicts))
 }
 
-func describeSight(watch evidence.Watch, object evidence.Ref, set labels.Set, conflicts int) string {
+func describeWatch(watch evidence.Watch, object evidence.Ref, set labels.Set, conflicts int) string {
 	has := "no labels"
 	if len(set) > 0 {
 		has = "the labels " + set.String()
@@ -161,20 +167,25 @@ func describeSight(watch evidence.Watch, object evidence.Ref, set labels.Set, co
 	return text
 }
 
-// An audit log shows no updates that should have landed, so there a failure must repeat itself.
+// leastRepeats is how often a request must fail in an audit log to be reported. The log
+// does not show which updates should have been applied, so a single failure proves nothing.
 const leastRepeats = 3
 
-const needsAuditLog = "it takes an audit log: give --audit-log"
+const needsAuditLog = "an audit log is needed: give --audit-log"
 
 func inspectBlindWatch(s *selector.Survey) inspection {
 	if s.Audit == nil {
-		return inspection{lacks: needsAuditLog}
+		return inspection{whyNotChecked: needsAuditLog}
 	}
-	in := inspection{lacks: "the audit log has no watch of a service account; its policy must record watches at the level Metadata"}
+	in := inspection{
+		whyNotChecked: "the audit log has no watch by a service account; the audit policy must record watches at the level Metadata",
+	}
 	in.judged = s.Audit.Watches
 	for _, c := range s.Audit.Conflicts {
-		doubt := func(reason string) {
-			in.doubts = append(in.doubts, finding.NotChecked{Object: c.Ref, Field: labelsField, Reason: "a controller keeps creating it and gets 409, but " + reason})
+		addNotChecked := func(reason string) {
+			in.notChecked = append(in.notChecked, finding.NotChecked{
+				Object: c.Ref, Field: labelsField, Reason: "a controller keeps creating this object and gets 409, but " + reason,
+			})
 		}
 		sees := func(w evidence.Watch) bool {
 			return w.Labels == "" && w.Fields == "" || c.Found && w.Sees(c.Labels, c.Field)
@@ -183,18 +194,19 @@ func inspectBlindWatch(s *selector.Survey) inspection {
 		switch {
 		case c.Count < leastRepeats || slices.ContainsFunc(c.Watches, sees):
 		case len(watches) == 0:
-			doubt("the log has no watch of its kind by that controller")
+			addNotChecked("the log has no watch of this kind by that controller")
 		case !c.Found:
-			doubt("the object was not read, so its labels are unknown")
+			addNotChecked("the object was not read, so its labels are unknown")
 		default:
 			in.report(loggedBlindness(c, watches[0], c.Count, fmt.Sprintf("no watch of %s shows %s", account(c.User), c.Ref.Qualified())))
 		}
 	}
 	for _, c := range s.Audit.Followed {
 		watch := c.Watches[0]
-		// A watch that shares no term with the object was never meant for it.
+		// If the object meets no term of the watch's selector, the watch was never meant for the object.
 		if unmet := len(watch.Unmet(c.Labels)); c.Found && unmet > 0 && unmet < len(watch.Unmet(nil)) && !c.ShowsOthers {
-			f := loggedBlindness(c, watch, 0, fmt.Sprintf("%s read %s and then watched it by labels that it no longer has", account(c.User), c.Ref.Qualified()))
+			f := loggedBlindness(c, watch, 0,
+				fmt.Sprintf("%s read %s and then watched it by labels that it no longer has", account(c.User), c.Ref.Qualified()))
 			f.Impact, f.Remedy = outOfDate, followByName
 			in.report(f)
 		}
@@ -205,7 +217,7 @@ func inspectBlindWatch(s *selector.Survey) inspection {
 func loggedBlindness(c *evidence.Logged, watch evidence.Watch, conflicts int, message string) finding.Finding {
 	return finding.Finding{
 		Object: c.Ref, Field: labelsField, Location: c.At, Cause: evidence.Digest("blind", c.User, watch.Kind, watch.Labels),
-		Message: message, Reason: describeSight(watch, c.Ref, c.Labels, conflicts), Impact: unmanaged,
+		Message: message, Reason: describeWatch(watch, c.Ref, c.Labels, conflicts), Impact: unmanaged,
 	}
 }
 

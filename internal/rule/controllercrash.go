@@ -14,18 +14,19 @@ var controllerCrash = Rule{
 	ID:       "controller-crash",
 	Severity: finding.Error,
 	Meaning:  "A valid change makes the controller exit or panic.",
-	Remedy:   "Handle this input: look for a write to a nil map, or a read through an optional field that is not set. If it is not meant to be valid, refuse it in the CRD's schema.",
+	Remedy: "Handle this input: look for a write to a nil map, or a read through an optional field that is not set. " +
+		"If the input is not meant to be valid, reject it in the CRD's schema.",
 
-	unseenOnCluster: "the controller's log and exit are not seen",
+	unseenOnCluster: "the controller's log and exit are not visible",
 
-	lacks: func(e *facts) string {
+	whyNotChecked: func(e *facts) string {
 		if len(e.trials) == 0 {
 			return noUpdate
 		}
 		return ""
 	},
-	check:  checkControllerCrash,
-	doubts: unexplainedCrashes,
+	check:      checkControllerCrash,
+	notChecked: unexplainedCrashes,
 }
 
 func checkControllerCrash(e *facts) (findings []finding.Finding) {
@@ -37,7 +38,7 @@ func checkControllerCrash(e *facts) (findings []finding.Finding) {
 	return append(findings, crashInUpgrade(e)...)
 }
 
-// crashIn returns the finding on a case that confirms a crash, and the crash. The crash is nil for any other case.
+// crashIn returns the finding on a case that confirms a crash, and the crash. For any other case the crash is nil.
 func crashIn(e *facts, h *evidence.History) (finding.Finding, *evidence.Crash) {
 	crash, in, ofFresh := h.FirstCrash()
 	if crash != nil && crash == h.Crash && isDeletion(in) { // the engine has seen this crash twice
@@ -54,26 +55,29 @@ func crashIn(e *facts, h *evidence.History) (finding.Finding, *evidence.Crash) {
 	}
 	isInstall := ofFresh || in.After == h.Installed()
 	hasValue := ofFresh && h.Op != evidence.Remove || !ofFresh && h.Op != evidence.Add
-	field, subject, done := fields[0], "an update of "+strings.Join(fields, " and "), action(e, h.Op, h.Marks)
+	field, trigger, steps := fields[0], "an update of "+strings.Join(fields, " and "), action(e, h.Op, h.Marks)
 	switch mark := h.Marks[0]; {
 	case isInstall && hasValue:
-		subject = map[bool]string{false: "an entry in ", true: "a value in "}[mark.Kind == evidence.Value] + strings.Join(fields, " and ")
-		done = action(e, evidence.Create, installedMarks(h, ofFresh))
+		trigger = map[bool]string{false: "an entry in ", true: "a value in "}[mark.Kind == evidence.Value] + strings.Join(fields, " and ")
+		steps = action(e, evidence.Create, installedMarks(h, ofFresh))
 	case isInstall && mark.Kind == evidence.Value && mark.Key != "":
 		field = cmp.Or(mark.Block, field)
-		subject, done = field+" with no other field set", e.Secrets.RedactNames(fmt.Sprintf("Created %s, merged with %s.", e.Resource, mark.Key))
+		trigger = field + " with no other field set"
+		steps = e.Secrets.RedactNames(fmt.Sprintf("Created %s, merged with %s.", e.Resource, mark.Key))
 	case isInstall && mark.Block != "":
 		field = mark.Block
-		subject, done = field+" with only its required fields", fmt.Sprintf("Created %s with %s added, holding only what its schema requires.", e.Resource, field)
-	case isInstall: // this is the sample as it is, which the controller has survived before
+		trigger = field + " with only its required fields"
+		steps = fmt.Sprintf("Created %s with %s added, holding only what its schema requires.", e.Resource, field)
+	case isInstall: // this is the unchanged sample, which did not crash the controller earlier
 		return finding.Finding{}, nil
 	}
-	f := crashFinding(e, crash, subject, state)
-	f.Field, f.Sources, f.Action, f.Cause = field, fields, done, crashCause(e, crash, field)
+	f := crashFinding(e, crash, trigger, state)
+	f.Field, f.Sources, f.Action, f.Cause = field, fields, steps, crashCause(e, crash, field)
 	return f, crash
 }
 
-// installedMarks has as new values those that an install had: the old values for the case's own instance.
+// installedMarks returns the marks with New set to the value at
+// install time. For the case's own instance, that is the old value.
 func installedMarks(h *evidence.History, ofFresh bool) []evidence.Mark {
 	marks := slices.Clone(h.Marks)
 	for i := range marks {
@@ -84,14 +88,14 @@ func installedMarks(h *evidence.History, ofFresh bool) []evidence.Mark {
 	return marks
 }
 
-func crashFinding(e *facts, crash *evidence.Crash, subject string, state *evidence.State) finding.Finding {
+func crashFinding(e *facts, crash *evidence.Crash, trigger string, state *evidence.State) finding.Finding {
 	f := finding.Finding{
 		Object: e.Resource, Snapshots: evidence.SnapshotsOf(state), Fresh: "The controller keeps running.",
-		Message: subject + " makes the controller panic", Updated: "The controller panics",
+		Message: trigger + " makes the controller panic", Updated: "The controller panics",
 		Impact: "The reconcile ends at the panic, so the controller skips the rest of its work for this instance.",
 	}
 	if crash.Exit != "" {
-		f.Message, f.Updated = subject+" makes the controller exit", "The controller ends with "+crash.Exit
+		f.Message, f.Updated = trigger+" makes the controller exit", "The controller ends with "+crash.Exit
 		f.Impact = "One user's valid change stops the controller for every instance."
 	}
 	if crash.Line != "" {
@@ -119,7 +123,7 @@ func crashInUpgrade(e *facts) []finding.Finding {
 	return []finding.Finding{f}
 }
 
-// isUsual is true of a panic that comes with no change to the sample too.
+// isUsual reports whether the panic also happens with the unchanged sample.
 func (e *facts) isUsual(crash *evidence.Crash) bool {
 	return crash.Exit == "" && slices.Contains(e.Baseline.Panics, crash.Signature)
 }
@@ -134,12 +138,14 @@ func unexplainedCrashes(e *facts) (entries []finding.NotChecked) {
 		}
 	}
 	for _, crash := range e.Crashes {
-		isListed := slices.ContainsFunc(e.NotChecked, func(n evidence.NotChecked) bool { return n.Code == evidence.Crashed && n.Quote == crash.Log })
+		isListed := slices.ContainsFunc(e.NotChecked, func(n evidence.NotChecked) bool {
+			return n.Code == evidence.Crashed && n.Quote == crash.Log
+		})
 		if explained[kind{crash.Exit, crash.Signature}] || isListed || e.isUsual(crash) {
 			continue
 		}
 		explained[kind{crash.Exit, crash.Signature}] = true
-		reason := crash.Error() + ", and no single change made that happen again"
+		reason := crash.Error() + ", and no single change reproduced the crash"
 		entries = append(entries, finding.NotChecked{Object: e.Resource, Code: evidence.Crashed, Reason: withQuote(e, reason, crash.Log)})
 	}
 	return entries

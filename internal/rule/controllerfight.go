@@ -11,13 +11,13 @@ import (
 var controllerFight = Rule{
 	ID:       "controller-fight",
 	Severity: finding.Error,
-	Meaning:  "Two writers keep undoing each other.",
-	Remedy:   "Give the field one owner: have one controller leave it alone, or let each have an object of its own.",
+	Meaning:  "Two writers keep undoing each other's changes.",
+	Remedy:   "Let only one controller write the field, or give each controller its own object.",
 
 	unseenOnCluster: needsAuditStream,
 
-	lacks: func(e *facts) string {
-		if !e.Setup.Several {
+	whyNotChecked: func(e *facts) string {
+		if !e.Setup.HasOtherControllers {
 			return "only one controller ran; name others under controllers in daytwo.yaml"
 		}
 		return needsWatching(e)
@@ -26,7 +26,7 @@ var controllerFight = Rule{
 		var findings []finding.Finding
 		for _, loop := range e.loops {
 			if len(loop.Writers) > 1 {
-				f := loopFinding(e, loop, "They take turns at")
+				f := loopFinding(e, loop, "The controllers take turns")
 				f.Message, f.Cause = fightMessage(loop), objectCause(e, "fight", loop.Object)
 				findings = append(findings, f)
 			}

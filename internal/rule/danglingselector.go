@@ -13,15 +13,16 @@ import (
 var danglingSelector = Rule{
 	ID:       "dangling-selector",
 	Severity: finding.Error,
-	Meaning:  "A Service, budget, policy, monitor or mesh selector matches nothing, for good.",
-	Remedy:   "Build the selector from a few labels that never change, such as the name and the instance, and put those same labels on the pods. Copy the owner's labels to metadata only.",
-	lacks:    needsSelector,
-	check:    checkDanglingSelector,
-	doubts:   doubtfulMisses,
-	inspect:  inspectDanglingSelector,
+	Meaning:  "A Service, PDB, policy, monitor or mesh selector permanently matches nothing.",
+	Remedy: "Build the selector from a few labels that never change, such as the name and the instance, " +
+		"and put those same labels on the pods. Copy the custom resource's labels to metadata only.",
+	whyNotChecked: needsSelector,
+	check:         checkDanglingSelector,
+	notChecked:    inconclusiveMisses,
+	inspect:       inspectDanglingSelector,
 }
 
-// needsSelector asks for a selector on which a verdict is possible.
+// needsSelector says why no selector can be judged, or returns "".
 func needsSelector(e *facts) string {
 	var states []*evidence.State
 	if e.Baseline.Aged {
@@ -33,45 +34,48 @@ func needsSelector(e *facts) string {
 		}
 		states = append(states, t.Installed())
 	}
-	reason := "the controller made no Service, budget, policy or monitor with a selector"
+	reason := "the controller created no Service, PDB, policy or monitor with a selector"
 	for _, state := range states {
 		for _, use := range selector.Uses(state) {
 			if use.Role == selector.Owns {
 				continue
 			}
-			if miss, misses := use.Misses(state); !misses || doubt(e, miss, state) == "" {
+			if miss, misses := use.Misses(state); !misses || whyInconclusive(e, miss, state) == "" {
 				return ""
 			}
-			reason = "no selector matched anything to begin with"
+			reason = "no selector matched anything on a fresh install"
 		}
 	}
 	return reason
 }
 
-// doubt says why a miss on a plain install may be the sandbox's doing, or "".
-func doubt(e *facts, miss selector.Miss, s *evidence.State) string {
+// whyInconclusive says why the sandbox may be the reason that a selector matches nothing on a fresh install, or returns "".
+func whyInconclusive(e *facts, miss selector.Miss, s *evidence.State) string {
 	if miss.Nearest == nil {
-		return fmt.Sprintf("nothing that makes a %s was created", miss.Target)
+		return fmt.Sprintf("the controller created no %s and nothing that would create one", miss.Target)
 	}
-	// A pod's own labels say nothing: the controller may have set them as it ran.
-	candidates := slices.DeleteFunc(selector.Candidates(s, miss.Target), func(c *selector.Candidate) bool { return c.Object.Ref.Kind == "Pod" })
+	// Ignore the labels on pods, because the controller may have set them at run time.
+	candidates := slices.DeleteFunc(selector.Candidates(s, miss.Target), func(c *selector.Candidate) bool {
+		return c.Object.Ref.Kind == "Pod"
+	})
 	for _, requirement := range miss.Unmet {
 		if !slices.ContainsFunc(candidates, func(c *selector.Candidate) bool { return c.Labels.Has(requirement.Key()) }) {
-			return fmt.Sprintf("no %s is created with the label %s, which the controller may set once a real application answers", miss.Target, requirement.Key())
+			return fmt.Sprintf("no %s is created with the label %s, which the controller may set once a real application answers",
+				miss.Target, requirement.Key())
 		}
 	}
 	if e.Baseline.InstallIncomplete {
-		return "the controller could not finish the install, and may not have come to what it selects"
+		return "the operator hit an error during the install, so it may not have created the pods for this selector yet"
 	}
 	for _, child := range s.Children {
 		if selector.MayMakePods(child) {
-			return fmt.Sprintf("what it selects may come from %s, whose controller is not running", child.Ref)
+			return fmt.Sprintf("the selected objects may be created by %s, whose controller is not running", child.Ref)
 		}
 	}
 	return ""
 }
 
-// baselineMisses lists the selectors that missed from the first moment to the last.
+// baselineMisses lists the selectors that matched nothing in both the first and the last baseline snapshot.
 func baselineMisses(e *facts) []selector.Miss {
 	if !e.Baseline.Aged {
 		return nil
@@ -86,25 +90,29 @@ func baselineMisses(e *facts) []selector.Miss {
 	})
 }
 
-func doubtfulMisses(e *facts) []finding.NotChecked {
-	var doubts []finding.NotChecked
+func inconclusiveMisses(e *facts) []finding.NotChecked {
+	var notChecked []finding.NotChecked
 	for _, miss := range baselineMisses(e) {
-		if reason := doubt(e, miss, e.last()); reason != "" {
-			doubts = append(doubts, finding.NotChecked{Object: miss.Holder.Ref, Reason: fmt.Sprintf("%s selects nothing on a plain install, but %s", miss.Holder.Ref, reason)})
+		if reason := whyInconclusive(e, miss, e.last()); reason != "" {
+			notChecked = append(notChecked, finding.NotChecked{
+				Object: miss.Holder.Ref, Reason: fmt.Sprintf("%s selects nothing on a fresh install, but %s", miss.Holder.Ref, reason),
+			})
 		}
 	}
-	return doubts
+	return notChecked
 }
 
 func inspectDanglingSelector(s *selector.Survey) inspection {
-	in := inspectMisses(s, "no Service, budget, policy or monitor with a selector was read", func(role selector.Role) bool { return role != selector.Owns && !role.Places() })
+	in := inspectMisses(s, "no Service, PDB, policy or monitor with a selector was read", func(role selector.Role) bool {
+		return role != selector.Owns && !role.Places()
+	})
 	for _, e := range s.Now.Entries {
 		if e.CannotMiss() {
 			in.judged++
 		}
 	}
-	for _, use := range s.Now.Hostless {
-		in.doubt(use, "the subset's host is not a Service with a selector in the input")
+	for _, use := range s.Now.SubsetsWithoutService {
+		in.addNotChecked(use, "the subset's host is not a Service with a selector in the input")
 	}
 	return in
 }
@@ -112,8 +120,8 @@ func inspectDanglingSelector(s *selector.Survey) inspection {
 func checkDanglingSelector(e *facts) []finding.Finding {
 	var findings []finding.Finding
 	for _, miss := range baselineMisses(e) {
-		if doubt(e, miss, e.last()) == "" {
-			f := danglesWhenFresh(e, miss, fmt.Sprintf("Created %s as the sample has it.", e.Resource))
+		if whyInconclusive(e, miss, e.last()) == "" {
+			f := danglesWhenFresh(e, miss, fmt.Sprintf("Created %s from the unchanged sample.", e.Resource))
 			f.Cause = objectCause(e, "dangling", miss.Holder.Ref)
 			findings = append(findings, f)
 		}
@@ -136,9 +144,9 @@ func checkDanglingSelector(e *facts) []finding.Finding {
 	return slices.DeleteFunc(findings, func(f finding.Finding) bool { return isLooping(e, f.Object) })
 }
 
-func danglesWhenFresh(e *facts, miss selector.Miss, done string) finding.Finding {
+func danglesWhenFresh(e *facts, miss selector.Miss, steps string) finding.Finding {
 	return finding.Finding{
-		Object: miss.Holder.Ref, Field: miss.Field, Action: done,
+		Object: miss.Holder.Ref, Field: miss.Field, Action: steps,
 		Message: fmt.Sprintf("%s selects no %s, even on a fresh install", miss.Holder.Ref, miss.Target),
 		Fresh:   nearMiss(e, miss) + ".",
 		Impact:  consequence(miss.Role),
@@ -148,21 +156,21 @@ func danglesWhenFresh(e *facts, miss selector.Miss, done string) finding.Finding
 func danglesAfterUpdate(e *facts, t *evidence.Trial, miss selector.Miss) finding.Finding {
 	sources := evidence.SourcesOf(t.Marks)
 	f := finding.Finding{
-		Object: miss.Holder.Ref, Field: miss.Field, Sources: sources, Action: done(e, t), Snapshots: t.Snapshots(),
+		Object: miss.Holder.Ref, Field: miss.Field, Sources: sources, Action: trialAction(e, t), Snapshots: t.Snapshots(),
 		Cause:   selectorCause(e, sources[0]),
 		Message: fmt.Sprintf("%s selects no %s after an update of %s", miss.Holder.Ref, miss.Target, strings.Join(sources, " and ")),
 		Fresh:   miss.Holder.Ref.String() + " has no such selector.",
-		Updated: nearMiss(e, miss) + despite(t),
+		Updated: nearMiss(e, miss) + evenAfter(t),
 		Impact:  consequence(miss.Role),
 	}
-	if refusal := refusalCause(e, t); refusal != "" {
-		f.Cause = refusal
+	if rejection := rejectionCause(e, t); rejection != "" {
+		f.Cause = rejection
 	}
 	if fresh, ok := selector.Of(t.Fresh.Child(miss.Holder.Ref)); ok {
 		f.Fresh = fmt.Sprintf("%s matches %s.", miss.Field, finding.Count(fresh.Matching(t.Fresh), string(miss.Target)))
 	}
 	if before, ok := selector.Of(t.Before.Child(miss.Holder.Ref)); ok {
-		f.Impact = loss(before, t.Before, miss.Use, t.Final())
+		f.Impact = lossImpact(before, t.Before, miss.Use, t.Final())
 	}
 	return f
 }

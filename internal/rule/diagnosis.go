@@ -15,10 +15,10 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/selector"
 )
 
-// The words and facts in which the findings of `daytwo check` give their reason.
+// This file builds the Reason of the findings of `daytwo check`.
 
-// about starts a finding on a selector.
-func about(use *selector.Use, message string, args ...any) finding.Finding {
+// findingOn starts a finding on a selector.
+func findingOn(use *selector.Use, message string, args ...any) finding.Finding {
 	return writtenBy(finding.Finding{
 		Object: use.Holder.Ref, Field: use.Field, Location: use.At(), Input: use.Holder.Unit.Number,
 		Message: use.Holder.Ref.Qualified() + fmt.Sprintf(message, args...),
@@ -38,8 +38,8 @@ func related(relation string, c *selector.Candidate) finding.Related {
 	return finding.Related{Relation: relation, Object: c.Object.Ref, Field: c.Field, Location: c.At()}
 }
 
-// whose names a candidate in a sentence.
-func whose(c *selector.Candidate) string {
+// describeCandidate names a candidate in a sentence.
+func describeCandidate(c *selector.Candidate) string {
 	switch workload := c.Object.Workload(); {
 	case c.Target != selector.Pods:
 		return c.Object.Ref.String()
@@ -59,30 +59,31 @@ func explainUnmet(f *finding.Finding, use *selector.Use, c *selector.Candidate, 
 		key := finding.Key{Key: term.Key(), Wants: term.String()}
 		if value, has := c.Labels[term.Key()]; has {
 			key.Has, instead = &value, append(instead, term.Key()+"="+value)
-		} else if c.Gains(term.Key()) {
-			instead = append(instead, "a value of Kubernetes' choosing for "+term.Key())
+		} else if c.GetsAtRuntime(term.Key()) {
+			instead = append(instead, "a value that Kubernetes chooses for "+term.Key())
 		} else if other := keyWithValue(c.Labels, &term); other != "" {
 			instead = append(instead, other+"="+c.Labels[other])
 		}
 		f.Keys, wanted = append(f.Keys, key), append(wanted, term.String())
 	}
-	f.Reason = fmt.Sprintf("It asks for %s, which %s does not have", and(wanted), whose(c))
+	f.Reason = fmt.Sprintf("It asks for %s, which %s does not have", and(wanted), describeCandidate(c))
 	if len(instead) > 0 {
 		slices.Sort(instead)
-		f.Reason += "; that has " + and(slices.Compact(instead))
+		f.Reason += "; instead it has " + and(slices.Compact(instead))
 	}
 	f.Reason += "."
 	if owner, where := copiedFrom(use.Holder, unmet); owner != nil {
 		these := map[bool]string{true: "This key", false: fmt.Sprintf("These %d keys", len(unmet))}[len(unmet) == 1]
-		f.CopiedFrom, f.Reason = owner.Ref, fmt.Sprintf("%s %s came from the owner, %s, which has the same in %s.", f.Reason, these, owner.Ref, where)
+		f.CopiedFrom = owner.Ref
+		f.Reason += fmt.Sprintf(" %s came from the owner, %s, which has the same in %s.", these, owner.Ref, where)
 	}
 }
 
-// keyWithValue finds the key under which the wanted value stands, preferring one
-// that ends as the wanted key does, or with "name".
+// keyWithValue finds a label key that has the wanted value. The key's last
+// segment must be the same as in the wanted key, or else "name" or "app".
 func keyWithValue(set labels.Set, term *labels.Requirement) string {
 	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(set)), func(key string) bool {
-		return !slices.Contains(selector.Wanted(term), set[key]) || !selector.IsTelling(set[key])
+		return !slices.Contains(selector.Wanted(term), set[key]) || !selector.IsDistinctive(set[key])
 	})
 	last := func(key string) string { return key[strings.LastIndexByte(key, '/')+1:] }
 	for _, ending := range []string{last(term.Key()), "name", "app"} {
@@ -93,7 +94,7 @@ func keyWithValue(set labels.Set, term *labels.Requirement) string {
 	return ""
 }
 
-// copiedFrom finds an owner that has every one of the terms as a label.
+// copiedFrom follows the holder's owner references to an owner that has every term as a label.
 func copiedFrom(holder *selector.Entry, terms []labels.Requirement) (owner *selector.Entry, where string) {
 	for owner := holder.Owner; owner != nil && len(terms) > 0; owner = owner.Owner {
 		if !slices.ContainsFunc(terms, func(t labels.Requirement) bool { return selector.Wanted(&t) == nil || !t.Matches(owner.Labels) }) {
@@ -109,7 +110,9 @@ func copiedFrom(holder *selector.Entry, terms []labels.Requirement) (owner *sele
 // offersAll reports whether the label maps in a resource's spec would meet the terms.
 func offersAll(e *selector.Entry, terms []labels.Requirement) bool {
 	return len(terms) > 0 && !slices.ContainsFunc(terms, func(term labels.Requirement) bool {
-		return !slices.ContainsFunc(selector.Wanted(&term), func(value string) bool { return slices.Contains(e.SpecLabels[term.Key()], value) })
+		return !slices.ContainsFunc(selector.Wanted(&term), func(value string) bool {
+			return slices.Contains(e.SpecLabels[term.Key()], value)
+		})
 	})
 }
 
@@ -125,7 +128,7 @@ func and(items []string) string {
 	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
 }
 
-// releaseCause is "this release's selectors hold labels that change".
+// releaseCause is the cause for a release whose selectors contain labels that change with each version.
 func releaseCause(e *selector.Entry) string {
 	return evidence.Digest("release label", e.Ref.Namespace, cmp.Or(e.Instance(), e.Ref.Name))
 }

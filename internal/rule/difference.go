@@ -10,30 +10,38 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/selector"
 )
 
-// lasting makes a finding of each confirmed difference of the given kinds, and
-// lets the rule put it into words.
-func lasting(e *facts, word func(*finding.Finding, evidence.Difference), kinds ...evidence.DifferenceKind) []finding.Finding {
+// differenceFindings creates a finding for each confirmed difference
+// of the given kinds. The rule supplies the texts through describe.
+func differenceFindings(
+	e *facts, describe func(*finding.Finding, evidence.Difference), kinds ...evidence.DifferenceKind,
+) []finding.Finding {
 	var findings []finding.Finding
 	for _, t := range confirmed(e) {
-		for _, d := range t.Lasting() {
+		for _, d := range t.Persistent() {
 			if !slices.Contains(kinds, d.Kind) || awaitsHealth(e, t, d) {
 				continue
 			}
 			f := differenceFinding(e, t, d)
-			f.Updated += despite(t)
-			word(&f, d)
-			if f.Message += circumstance(t); t.Circumstance != "" {
-				f.Remedy = "Decide what to write by comparing each child with what it should be. A note that an update has been handled, in the owner, in another child or in memory, can be wrong after a restart."
+			f.Updated += evenAfter(t)
+			describe(&f, d)
+			f.Message += circumstance(t)
+			if t.Circumstance != "" {
+				f.Remedy = "Decide what to write by comparing each child with its desired state. " +
+					"A record that an update was handled (in the custom resource, in another child or in memory) " +
+					"can be wrong after a restart."
 			}
 			if successor := successorOf(t, d); successor != nil {
-				f.Severity, f.Impact = finding.Note, successor.Ref.String()+" has taken its place, so it may be an old revision, kept on purpose."
-				f.Remedy = "If it is not, update or delete it."
+				f.Severity = finding.Note
+				f.Impact = successor.Ref.String() + " has replaced this object, which may be an old revision that is kept on purpose."
+				f.Remedy = "If the object is not kept on purpose, update or delete it."
 			} else if warning := warningAbout(e, t); warning != "" {
 				f.Severity, f.Impact = finding.Note, `The update is accepted, and the controller tells its user: "`+quote(e, warning)+`"`
-				f.Remedy = "If it declines this update on purpose, refuse it with a validation rule or a webhook, so that the spec keeps telling the truth."
-			} else if reason := excuse(t, d); reason != "" {
+				f.Remedy = "If the controller declines this update on purpose, " +
+					"reject the update with a validation rule or a webhook, so that the spec describes what is running."
+			} else if reason := whyMayStayUnchanged(t, d); reason != "" {
 				f.Severity, f.Impact = finding.Note, reason+" Only a new object gets the new value."
-				f.Remedy = "Keep values that can change out of this field. If the field is there for them, say so in its documentation, or refuse the change with a validation rule (self == oldSelf)."
+				f.Remedy = "Keep values that can change out of this field. " +
+					"If the field is meant for such values, document that, or reject the change with a validation rule (self == oldSelf)."
 			}
 			findings = append(findings, f)
 		}
@@ -45,12 +53,12 @@ func differenceFinding(e *facts, t *evidence.Trial, d evidence.Difference) findi
 	fresh, updated := sides(e, t, d)
 	return finding.Finding{
 		Object: d.Child, Field: d.Field, Cause: differenceCause(e, t, d), Sources: []string{d.Mark.Source},
-		Action: done(e, t), Fresh: fresh, Updated: updated, Snapshots: t.Snapshots(),
+		Action: trialAction(e, t), Fresh: fresh, Updated: updated, Snapshots: t.Snapshots(),
 	}
 }
 
-// successorOf returns a child of the same kind that the update made and that has
-// the new value, or for a removal lacks the old one. It is nil if there is none.
+// successorOf returns a child of the same kind that the update created and that has the new value
+// (after a removal: that does not have the old value). It returns nil if there is no such child.
 func successorOf(t *evidence.Trial, d evidence.Difference) *evidence.Object {
 	for _, child := range t.After.Children {
 		current := t.Expected != nil || child.Count(d.Mark.New) > 0 || d.Mark.New == "" && len(d.Mark.FieldsIn(child)) == 0
@@ -61,12 +69,12 @@ func successorOf(t *evidence.Trial, d evidence.Difference) *evidence.Object {
 	return nil
 }
 
-// fixedFields lists what the API server refuses to update.
+// fixedFields lists the immutable fields of each kind.
 var fixedFields = map[string][]string{
 	"Deployment.apps":                       {"spec.selector"},
 	"ReplicaSet.apps":                       {"spec.selector"},
 	"DaemonSet.apps":                        {"spec.selector"},
-	"StatefulSet.apps":                      {"spec.selector", selector.ClaimTemplates, "spec.serviceName", "spec.podManagementPolicy"},
+	"StatefulSet.apps":                      {"spec.selector", selector.VolumeClaimTemplates, "spec.serviceName", "spec.podManagementPolicy"},
 	"Secret":                                {"type"},
 	"Service":                               {"spec.loadBalancerClass"},
 	"RoleBinding.rbac.authorization.k8s.io": {"roleRef"},
@@ -76,8 +84,8 @@ var fixedFields = map[string][]string{
 	"Pod":                   {"spec"},
 }
 
-// excuse says why a controller is right to leave a field as it is, or "".
-func excuse(t *evidence.Trial, d evidence.Difference) string {
+// whyMayStayUnchanged says why a controller is right to leave a field unchanged, or returns "".
+func whyMayStayUnchanged(t *evidence.Trial, d evidence.Difference) string {
 	if d.Field == "" {
 		return ""
 	}
@@ -93,7 +101,7 @@ func excuse(t *evidence.Trial, d evidence.Difference) string {
 	case d.Child.GroupKind() == "Job.batch" && child.Condition("Complete"):
 		return "The Job has finished."
 	case d.Child.GroupKind() != "Job.batch" && child.IsOneShot():
-		return fmt.Sprintf("A %s stands for a task that runs once.", d.Child.Kind)
+		return fmt.Sprintf("A %s is a task that runs once.", d.Child.Kind)
 	case selects && within(use.Field) && d.Mark.Kind == evidence.Labels:
 		if _, misses := use.Misses(t.Final()); !misses {
 			return "No harm is done while the selector still matches."
@@ -102,8 +110,8 @@ func excuse(t *evidence.Trial, d evidence.Difference) string {
 	return ""
 }
 
-// warningAbout returns what the controller tells the user about the update of a value, and does not tell the
-// user of the fresh install, or "". A controller may decline an update on purpose, as when it cannot shrink a cluster.
+// warningAbout returns a warning that the controller gives for the updated instance but not for the fresh
+// install, or "". A controller may decline an update on purpose, for example when it cannot shrink a cluster.
 func warningAbout(e *facts, t *evidence.Trial) string {
 	if t.Expected == nil || len(e.Baseline.Unusual(t.After.Rejections)) > 0 {
 		return ""

@@ -17,7 +17,7 @@ func Named(id string) (Rule, bool) {
 	return Rule{}, false
 }
 
-// Commands names those that apply the rule.
+// Commands names the daytwo commands that apply the rule.
 func (r Rule) Commands() string {
 	switch {
 	case r.InTest() && r.InCheck():
@@ -31,6 +31,7 @@ func (r Rule) Commands() string {
 
 // Explanation is the rule's page of the manual, in Markdown.
 func (r Rule) Explanation() string {
-	examples, _ := explanations.ReadFile("explanations/" + r.ID + ".md") // a test sees to it that there is one
-	return fmt.Sprintf("## %s\n\n%s\n\nIts usual severity is %s. It is applied by %s.\n\n### Remedy\n\n%s\n\n%s", r.ID, r.Meaning, r.Severity, r.Commands(), r.Remedy, examples)
+	examples, _ := explanations.ReadFile("explanations/" + r.ID + ".md") // a test checks that the file exists
+	return fmt.Sprintf("## %s\n\n%s\n\nIts usual severity is %s. It is applied by %s.\n\n### Remedy\n\n%s\n\n%s",
+		r.ID, r.Meaning, r.Severity, r.Commands(), r.Remedy, examples)
 }

@@ -11,13 +11,13 @@ import (
 // extentCounter sums up what the records of one run have tried.
 type extentCounter struct {
 	finding.Extent
-	// fields says of each field of each kind whether a case has set it.
+	// fields records, for each field of each kind, whether a case has set the field.
 	fields map[string]bool
 }
 
-// add returns the entries for offered fields that nothing else accounts for.
+// add counts one record. It returns not-checked entries for the offered fields that no other entry explains.
 func (x *extentCounter) add(e *facts) []evidence.NotChecked {
-	x.Propagation = append(x.Propagation, evidence.Propagation(e.Resource, e.routes, e.trials)...)
+	x.Propagation = append(x.Propagation, evidence.Propagation(e.Resource, e.destinations, e.trials)...)
 	x.Masked = append(x.Masked, e.Baseline.Noise...)
 	x.addScenario(evidence.Install)
 	for _, t := range e.trials {
@@ -58,12 +58,12 @@ func (x *extentCounter) addFields(e *facts) {
 	}
 }
 
-// fieldOutcome is how far a field got, from the least far.
+// fieldOutcome is how far the probing of a field got. A higher value is further.
 type fieldOutcome int
 
 const (
 	untried fieldOutcome = iota
-	refused
+	rejected
 	ineffective
 	probed
 )
@@ -80,12 +80,12 @@ func outcomesByField(e *facts) map[string]fieldOutcome {
 		if entry.Code == evidence.NoEffect {
 			note(entry.Covers, ineffective)
 		} else if !entry.Code.IsUntried() {
-			note(entry.Covers, refused)
+			note(entry.Covers, rejected)
 		}
 	}
 	for _, t := range e.trials {
-		for _, route := range t.Routes() {
-			note(append(slices.Clip(t.Covers), route.Source), probed)
+		for _, destination := range t.Destinations() {
+			note(append(slices.Clip(t.Covers), destination.Source), probed)
 		}
 	}
 	return outcomes
@@ -105,7 +105,7 @@ func (x *extentCounter) addCoverage(e *facts) (unexplained []evidence.NotChecked
 			count.Probed++
 		case ineffective:
 			count.NoEffect++
-		case refused:
+		case rejected:
 			count.Refused++
 		default:
 			if !slices.ContainsFunc(entries, func(n evidence.NotChecked) bool { return n.Field != "" && evidence.Within(field, n.Field) }) {

@@ -8,20 +8,20 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
-// changeOutcome is another writer's change to a child, and what had come of it after the custom resource was updated too.
+// changeOutcome is an external change to a child, and the result after daytwo also updated the custom resource.
 type changeOutcome struct {
 	evidence.ExternalChange
 	child evidence.Ref
-	// Episode is the instance before the change and in the end.
+	// Episode is the instance before the change and at the end of the case.
 	evidence.Episode
-	// isAsItShould says that the other writer's entry was kept, or that the damage was repaired.
-	isAsItShould bool
-	waited       time.Duration
+	// isCorrect says that the other writer's entry was kept, or that the damage was repaired.
+	isCorrect bool
+	waited    time.Duration
 	// blind is set if the child's creator could no longer see the child.
 	blind *evidence.BlindSpot
 }
 
-// outcomesOf leaves out the changes that show nothing.
+// outcomesOf lists the outcomes of a case's external changes, except for inconclusive changes.
 func outcomesOf(h *evidence.History) (outcomes []changeOutcome) {
 	for _, o := range h.Observations {
 		for _, step := range o.Steps {
@@ -30,7 +30,7 @@ func outcomesOf(h *evidence.History) (outcomes []changeOutcome) {
 			}
 			m := changeOutcome{ExternalChange: *step.ExternalChange, child: step.Target, waited: h.Pace.Long}
 			m.Episode = evidence.Episode{Before: o.Before, After: h.Last().After}
-			if !m.isMoot() {
+			if !m.isInconclusive() {
 				m.judge()
 				outcomes = append(outcomes, m)
 			}
@@ -39,12 +39,12 @@ func outcomesOf(h *evidence.History) (outcomes []changeOutcome) {
 	return outcomes
 }
 
-func (m *changeOutcome) isMoot() bool {
+func (m *changeOutcome) isInconclusive() bool {
 	now := m.After.Child(m.child)
-	if m.Kind == evidence.AddsMetadata { // a new object owes the writers of the old object nothing
+	if m.Kind == evidence.AddsMetadata { // a recreated object need not keep other writers' metadata
 		return now == nil || now.GetUID() != m.Before.Child(m.child).GetUID()
 	}
-	// The controller cannot create the child again until a finalizer lets the old child go.
+	// The controller cannot create the child again while a finalizer holds the old child.
 	return m.Kind == evidence.Deletes && slices.ContainsFunc(m.After.Others, func(o *evidence.Object) bool {
 		return o.Ref == m.child && o.GetDeletionTimestamp() != nil
 	})
@@ -54,16 +54,16 @@ func (m *changeOutcome) judge() {
 	now := m.After.Child(m.child)
 	switch {
 	case now == nil: // the update may have given the child another name, such as a digest of its content
-		m.isAsItShould = m.After.Count(m.child) >= m.Before.Count(m.child)
+		m.isCorrect = m.After.Count(m.child) >= m.Before.Count(m.child)
 		return
 	case m.Kind == evidence.Deletes:
-		m.isAsItShould = true
+		m.isCorrect = true
 	case m.Kind == evidence.EditsSelector:
-		m.isAsItShould = m.valueIn(m.After) != m.Value
+		m.isCorrect = m.valueIn(m.After) != m.Value
 	case m.Kind == evidence.StripsLabel:
-		m.isAsItShould = m.valueIn(m.After) == m.valueIn(m.Before)
+		m.isCorrect = m.valueIn(m.After) == m.valueIn(m.Before)
 	default:
-		m.isAsItShould = m.valueIn(m.After) == m.Value
+		m.isCorrect = m.valueIn(m.After) == m.Value
 	}
 	m.blind = m.After.BlindSpot(now)
 }
@@ -74,7 +74,7 @@ func (m *changeOutcome) valueIn(s *evidence.State) string {
 
 func unrepairedChanges(_ *evidence.Baseline, h *evidence.History) (symptoms []evidence.Symptom) {
 	for _, m := range outcomesOf(h) {
-		if m.Kind != evidence.AddsMetadata && !m.isAsItShould {
+		if m.Kind != evidence.AddsMetadata && !m.isCorrect {
 			symptoms = append(symptoms, evidence.Symptom{Object: m.child, Text: "unrepaired", Pending: true})
 		}
 	}

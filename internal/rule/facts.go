@@ -6,17 +6,17 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
-// facts is a record, with what several rules read from its histories.
+// facts is a record, plus the data that several rules derive from its histories.
 type facts struct {
 	*evidence.Record
 	// judged are the cases that ran to their end, and that no later case has replaced.
 	judged []*evidence.History
-	// trials are the updates to judge. controls were made only to learn which children the controller updates.
+	// trials are the updates to judge. controls ran only to learn which children the controller updates.
 	trials, controls []*evidence.Trial
-	// routes are where an entry of each map goes on a fresh install.
-	routes  []evidence.Route
-	changes []changeOutcome
-	upgrade *upgrade
+	// destinations are where an entry of each map goes on a fresh install.
+	destinations []evidence.Destination
+	changes      []changeOutcome
+	upgrade      *upgrade
 	// isWatched says that the baseline was left alone for long enough to see loops.
 	isWatched bool
 	loops     []evidence.Loop
@@ -44,9 +44,11 @@ func factsOf(record *evidence.Record) *facts {
 			e.controls = append(e.controls, trials...)
 			continue
 		}
-		e.judged, e.trials, e.isWatched = append(e.judged, h), append(e.trials, trials...), e.isWatched || h.IsIdle
+		e.judged = append(e.judged, h)
+		e.trials = append(e.trials, trials...)
+		e.isWatched = e.isWatched || h.IsIdle
 		for _, outcome := range outcomesOf(h) {
-			if h.Purpose == evidence.Confirms || outcome.isAsItShould {
+			if h.Purpose == evidence.Confirms || outcome.isCorrect {
 				e.changes = append(e.changes, outcome)
 			}
 		}
@@ -65,7 +67,7 @@ func (e *facts) noteMarks(h *evidence.History) {
 			e.tokens[token] = origin{mark, h}
 		}
 		if h.Op == evidence.Create && h.IsJudged() && h.Purpose != evidence.Learns && mark.HasOwnKey() {
-			e.routes = append(e.routes, mark.Routes(h.Last().After)...)
+			e.destinations = append(e.destinations, mark.Destinations(h.Last().After)...)
 		}
 	}
 }
@@ -92,7 +94,7 @@ type finalState struct {
 	marks []evidence.Mark
 }
 
-// finalStates lists every instance with one custom resource, whatever became of its case.
+// finalStates lists every instance that has a single custom resource, whatever the outcome of its case.
 func (e *facts) finalStates() (states []finalState) {
 	for _, h := range e.Cases {
 		if len(h.Observations) == 0 || h.Rule == "selector-overlap" {
@@ -113,15 +115,15 @@ func confirmed(e *facts) []*evidence.Trial {
 
 const noUpdate, noEffect = "no update could be tried", "no update that was tried affects a child"
 
-// needsUpdate asks for a trial whose change shows in a child.
+// needsUpdate requires a trial whose change affects a child.
 func needsUpdate(e *facts) string {
 	return needsTrial(e, (*evidence.Trial).AffectsChild)
 }
 
-// needsArrival asks for a trial of one of the operations whose value reaches a field of a child.
-func needsArrival(ops ...evidence.Op) func(*facts) string {
+// needsPropagation requires a trial, with one of the operations, whose value propagates to a field of a child.
+func needsPropagation(ops ...evidence.Op) func(*facts) string {
 	return func(e *facts) string {
-		return needsTrial(e, func(t *evidence.Trial) bool { return slices.Contains(ops, t.Op) && len(t.Routes()) > 0 })
+		return needsTrial(e, func(t *evidence.Trial) bool { return slices.Contains(ops, t.Op) && len(t.Destinations()) > 0 })
 	}
 }
 

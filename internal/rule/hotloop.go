@@ -12,21 +12,22 @@ import (
 var hotLoop = Rule{
 	ID:       "hot-loop",
 	Severity: finding.Error,
-	Meaning:  "One writer keeps changing an object while its input stands still.",
-	Remedy:   "Make the object a function of the owner alone, with no time or random value and with sorted lists, and write only if it differs. What changes on every pass belongs in the status, or in a metric.",
+	Meaning:  "One writer keeps changing an object although its input does not change.",
+	Remedy: "Build the object only from the custom resource, with sorted lists and no time or random value, " +
+		"and write the object only if it differs. A value that changes on every reconcile belongs in the status, or in a metric.",
 
 	unseenOnCluster: needsAuditStream,
 
-	lacks:    needsWatching,
-	symptoms: openLoops,
-	inspect:  func(s *selector.Survey) inspection { return inspectLoops(s, 1) },
+	whyNotChecked: needsWatching,
+	symptoms:      openLoops,
+	inspect:       func(s *selector.Survey) inspection { return inspectLoops(s, 1) },
 	check: func(e *facts) []finding.Finding {
 		var findings []finding.Finding
 		for _, loop := range e.loops {
 			if len(loop.Writers) == 1 {
 				f := loopFinding(e, loop, "The controller keeps")
 				f.Message, f.Cause = "the controller keeps "+changing(loop), objectCause(e, "loop", loop.Object)
-				if e.Setup.Several {
+				if e.Setup.HasOtherControllers {
 					f.Message = fmt.Sprintf("%s keeps %s", account(loop.Writers[0]), changing(loop))
 				}
 				findings = append(findings, f)
@@ -38,14 +39,14 @@ var hotLoop = Rule{
 
 func needsWatching(e *facts) string {
 	if !e.isWatched {
-		return "no instance was watched at rest"
+		return "no instance was watched after it had settled"
 	}
 	return ""
 }
 
 func changing(loop evidence.Loop) string {
 	if loop.Field == "" {
-		return fmt.Sprintf("deleting and making %s", loop.Object)
+		return fmt.Sprintf("deleting and recreating %s", loop.Object)
 	}
 	return fmt.Sprintf("changing %s of %s", loop.Field, loop.Object)
 }
@@ -53,7 +54,7 @@ func changing(loop evidence.Loop) string {
 func loopFinding(e *facts, loop evidence.Loop, who string) finding.Finding {
 	return finding.Finding{
 		Object: loop.Object, Field: loop.Field, Action: fmt.Sprintf("Created %s, and left it alone.", e.Resource),
-		Fresh: fmt.Sprintf("%s %s, for as long as it is watched.", who, changing(loop)), Impact: loopImpact(loop),
+		Fresh: fmt.Sprintf("%s %s, for as long as daytwo watches.", who, changing(loop)), Impact: loopImpact(loop),
 	}
 }
 
@@ -61,26 +62,29 @@ func loopImpact(loop evidence.Loop) string {
 	if evidence.Within(loop.Field, "spec.template") {
 		return "The pods are replaced again and again."
 	}
-	return "Each write wakes all who watch the object, and whoever reads it gets a different answer each time."
+	return "Each write triggers every watcher of the object, and readers get a different value each time."
 }
 
-// inspectLoops reports an audit log's loops of one writer, or of two.
+// inspectLoops reports the loops in an audit log that have the given number of writers.
 func inspectLoops(s *selector.Survey, writers int) inspection {
 	if s.Audit == nil {
-		return inspection{lacks: needsAuditLog}
+		return inspection{whyNotChecked: needsAuditLog}
 	}
-	in := inspection{judged: s.Audit.Results, lacks: "the audit log does not show what its writes changed; that takes the level RequestResponse"}
+	in := inspection{
+		judged: s.Audit.Results, whyNotChecked: "the audit log does not show what its writes changed; that needs the level RequestResponse",
+	}
 	for _, loop := range s.Audit.Loops {
 		if len(loop.Writers) != writers {
 			continue
 		}
 		f := finding.Finding{
-			Object: loop.Object, Field: loop.Field, Location: s.Audit.At, Cause: evidence.Digest("loop", loop.Object.Qualified()), Impact: loopImpact(loop),
+			Object: loop.Object, Field: loop.Field, Location: s.Audit.At,
+			Cause: evidence.Digest("loop", loop.Object.Qualified()), Impact: loopImpact(loop),
 			Message: fmt.Sprintf("%s keeps %s", account(loop.Writers[0]), changing(loop)),
-			Reason:  "The log has write after write that changes the field, and none to the object's owner in between.",
+			Reason:  "The log shows repeated writes that change the field, with no write to the object's owner in between.",
 		}
 		if writers > 1 {
-			f.Message, f.Reason = fightMessage(loop), "In the log they take turns, and each puts its own value back."
+			f.Message, f.Reason = fightMessage(loop), "In the log the writers take turns, and each writer restores its own value."
 		}
 		in.report(f)
 	}
@@ -88,7 +92,7 @@ func inspectLoops(s *selector.Survey, writers int) inspection {
 }
 
 // isLooping reports whether a controller keeps rewriting the object, so that no snapshot of it can be trusted.
-// A run that was cut off before it watched the baseline has to assume so of every object that may be in a loop.
+// If the run was cut off before daytwo watched the baseline, every object that may be in a loop counts as looping.
 func isLooping(e *facts, object evidence.Ref) bool {
 	if e.CutOff && !e.isWatched {
 		flapping, shared := e.last().Contested()

@@ -9,33 +9,37 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/selector"
 )
 
-// `daytwo test` hands what a controller has installed to the same inspections as `daytwo check`.
+// `daytwo test` runs the inspections of `daytwo check` on the objects that a controller has installed.
 
-// installed is a state that no probe has had a hand in, and how it came about.
+// installed is a state that no probe has changed, and the steps that led to the state.
 type installed struct {
 	*evidence.State
 	action string
 }
 
-func plainInstalls(e *facts) []installed {
+func freshInstalls(e *facts) []installed {
 	var all []installed
 	if e.Baseline.Aged {
-		all = append(all, installed{e.last(), fmt.Sprintf("Created %s as the sample has it.", e.Resource)})
+		all = append(all, installed{e.last(), fmt.Sprintf("Created %s from the unchanged sample.", e.Resource)})
 	}
 	for _, h := range e.casesWith(func(s evidence.Step) bool { return isRelease(e, s) }) {
-		all = append(all, installed{h.Last().After, fmt.Sprintf("Created %s, and rolled out a new version of the sample's workload.", e.Resource)})
+		all = append(all, installed{
+			h.Last().After, fmt.Sprintf("Created %s, and rolled out a new version of the sample's workload.", e.Resource),
+		})
 	}
 	return all
 }
 
-// inspectInstalls keeps what an inspection says of the controller's children.
+// inspectInstalls runs an inspection on each fresh install, and keeps the results on the controller's children.
 func inspectInstalls(e *facts, inspect func(*selector.Survey) inspection) (all inspection) {
-	all.lacks = "the run was cut off before the fresh install had settled"
-	for _, state := range plainInstalls(e) {
+	all.whyNotChecked = "the run was cut off before the fresh install had settled"
+	for _, state := range freshInstalls(e) {
 		in := inspect(&selector.Survey{Now: selector.InventoryOf(state.State, func(*evidence.Object) string { return e.Resource.Name })})
-		all.judged, all.lacks = all.judged+in.judged, in.lacks
+		all.judged, all.whyNotChecked = all.judged+in.judged, in.whyNotChecked
 		all.findings = append(all.findings, ofChildren(e, state, in.findings)...)
-		all.doubts = append(all.doubts, slices.DeleteFunc(in.doubts, func(n finding.NotChecked) bool { return state.Child(n.Object) == nil })...)
+		all.notChecked = append(all.notChecked, slices.DeleteFunc(in.notChecked, func(n finding.NotChecked) bool {
+			return state.Child(n.Object) == nil
+		})...)
 	}
 	return all
 }
@@ -57,7 +61,7 @@ func (in inspection) unjudged() string {
 	if in.judged > 0 || len(in.findings) > 0 {
 		return ""
 	}
-	return in.lacks
+	return in.whyNotChecked
 }
 
 // isRelease is true of a step that gives a workload of the sample a new version.

@@ -12,13 +12,14 @@ import (
 var instanceLeak = Rule{
 	ID:       "instance-leak",
 	Severity: finding.Error,
-	Meaning:  "One instance's values turn up in another's children.",
-	Remedy:   "Look for a map that outlives a pass, such as a package variable of default labels or an object from the cache, and copy it before you write to it.",
-	lacks: func(e *facts) string {
+	Meaning:  "One instance's values appear in another instance's children.",
+	Remedy: "Look for a map that outlives a reconcile, such as a package variable of default labels or an object from the cache, " +
+		"and copy the map before you write to it.",
+	whyNotChecked: func(e *facts) string {
 		if e.Baseline.Placement == evidence.OneAtATime {
-			return "no two instances were there at one time"
+			return "no two instances existed at the same time"
 		}
-		return needsArrival(evidence.Updates...)(e)
+		return needsPropagation(evidence.Updates...)(e)
 	},
 	check: checkInstanceLeak,
 }
@@ -29,11 +30,13 @@ func checkInstanceLeak(e *facts) []finding.Finding {
 		findings = append(findings, finding.Finding{
 			Object: leak.child, Field: leak.field, Cause: cause(e, "leak", leak.mark.Source), Sources: []string{leak.mark.Source},
 			Snapshots: evidence.Snapshots{At: e.withSourceOf(leak.token, leak.state), Fresh: e.first()},
-			Message:   fmt.Sprintf("%s of one %s turns up in %s of another's %s", leak.mark.Source, e.Resource.Kind, leak.field, leak.child),
-			Action:    fmt.Sprintf("Put %s in %s of one %s, beside others in namespaces of their own.", leak.mark.Key, leak.mark.Source, e.Resource.Kind),
-			Fresh:     fmt.Sprintf("Installed alone, %s has only its own owner's values.", leak.child),
-			Updated:   fmt.Sprintf("%s of an instance that never had %s holds it or its value.", leak.field, leak.mark.Key),
-			Impact:    "One user's settings are applied to another's objects, and which ones depends on the order of the passes.",
+			Message: fmt.Sprintf("%s of one %s appears in %s of another instance's %s",
+				leak.mark.Source, e.Resource.Kind, leak.field, leak.child),
+			Action: fmt.Sprintf("Put %s in %s of one %s, while other instances ran in their own namespaces.",
+				leak.mark.Key, leak.mark.Source, e.Resource.Kind),
+			Fresh:   fmt.Sprintf("%s has only the values of its own custom resource.", leak.child),
+			Updated: fmt.Sprintf("%s of an instance that never had %s contains that key or its value.", leak.field, leak.mark.Key),
+			Impact:  "One user's settings are applied to another user's objects. The order of the reconciles decides which objects.",
 		})
 	}
 	return findings
@@ -54,7 +57,7 @@ func leaksIn(e *facts) (leaks []leak) {
 	}
 	for _, seen := range e.finalStates() {
 		for _, child := range seen.Children {
-			// In another namespace, an object that only one baseline instance has is there for all instances.
+			// An object in another namespace is shared by all instances if only one baseline instance has the object.
 			isShared := child.Ref.Namespace != e.Resource.Namespace &&
 				(e.Baseline.First[0].Child(child.Ref) == nil || e.Baseline.First[1].Child(child.Ref) == nil)
 			for place := range child.Tokens() {
@@ -66,15 +69,16 @@ func leaksIn(e *facts) (leaks []leak) {
 		}
 	}
 	slices.SortStableFunc(leaks, func(a, b leak) int {
-		return cmp.Or(a.child.Compare(b.child), cmp.Compare(a.field, b.field), cmp.Compare(a.mark.Source, b.mark.Source), cmp.Compare(a.mark.Key, b.mark.Key))
+		return cmp.Or(a.child.Compare(b.child), cmp.Compare(a.field, b.field),
+			cmp.Compare(a.mark.Source, b.mark.Source), cmp.Compare(a.mark.Key, b.mark.Key))
 	})
 	return slices.CompactFunc(leaks, func(a, b leak) bool {
 		return a.child == b.child && a.field == b.field && a.mark.Source == b.mark.Source
 	})
 }
 
-// withSourceOf adds to a state's steps those of the instance that a token has leaked from, if it has leaked.
-// That instance moves to a namespace or name of its own.
+// withSourceOf adds to a state the steps of the instance from which a token has leaked, if the
+// token has leaked. In the added steps, the source instance gets its own namespace or name.
 func (e *facts) withSourceOf(token string, state *evidence.State) *evidence.State {
 	const suffix = "-other"
 	hasHad := func(s *evidence.State) bool {

@@ -34,7 +34,7 @@ func Judge(records []*evidence.Record, acceptances ...finding.Acceptance) Verdic
 	v.Extent = extent.total()
 	v.conclude(acceptances)
 	if slices.ContainsFunc(records, func(record *evidence.Record) bool { return record.CutOff }) {
-		v.Stale = nil // their findings may have been still to come
+		v.Stale = nil // a complete run might have produced the accepted findings
 	}
 	return v
 }
@@ -52,21 +52,21 @@ func (v *Verdict) judgeNothing(record *evidence.Record) {
 // apply counts a rule as checked only if the rule had something to judge.
 func (v *Verdict) apply(r Rule, e *facts) {
 	if !e.Setup.SeesRequests && r.unseenOnCluster != "" {
-		v.lacks(r, e, evidence.Unsupported, "on a cluster "+r.unseenOnCluster)
+		v.ruleNotChecked(r, e, evidence.Unsupported, "on a cluster "+r.unseenOnCluster)
 		return
 	}
-	if r.doubts != nil {
-		for _, doubt := range r.doubts(e) {
-			doubt.Rule, doubt.Code = r.ID, cmp.Or(doubt.Code, evidence.Inconclusive)
-			v.notChecked(doubt)
+	if r.notChecked != nil {
+		for _, entry := range r.notChecked(e) {
+			entry.Rule, entry.Code = r.ID, cmp.Or(entry.Code, evidence.Inconclusive)
+			v.notChecked(entry)
 		}
 	}
 	findings := r.check(e)
-	if reason := r.lacks(e); reason != "" && len(findings) == 0 {
+	if reason := r.whyNotChecked(e); reason != "" && len(findings) == 0 {
 		if e.CutOff {
-			v.lacks(r, e, evidence.CutOff, "the run was cut off before these rules had anything to judge")
+			v.ruleNotChecked(r, e, evidence.CutOff, "the run was cut off before these rules had anything to judge")
 		} else {
-			v.lacks(r, e, evidence.NothingToJudge, reason)
+			v.ruleNotChecked(r, e, evidence.NothingToJudge, reason)
 		}
 		return
 	}
@@ -79,7 +79,7 @@ func (v *Verdict) apply(r Rule, e *facts) {
 	v.found(r, findings)
 }
 
-func (v *Verdict) lacks(r Rule, e *facts, code evidence.Reason, reason string) {
+func (v *Verdict) ruleNotChecked(r Rule, e *facts, code evidence.Reason, reason string) {
 	entry := finding.NotChecked{Rule: r.ID, Object: e.Resource, Code: code, Reason: reason}
 	v.notChecked(entry)
 	v.Lacking = append(v.Lacking, entry)
@@ -104,7 +104,7 @@ func replayOf(e *facts, f finding.Finding) finding.Replay {
 	return replay
 }
 
-// entryOf files a field that was not tried under stale-field, which is the first thing that an update tests.
+// entryOf lists an untried field under stale-field, because stale-field is the first rule that an update tests.
 func entryOf(e *facts, entry evidence.NotChecked) finding.NotChecked {
 	id := cmp.Or(entry.Rule, finding.AnyRule)
 	if entry.Field != "" {

@@ -12,16 +12,19 @@ import (
 var lateUpdate = Rule{
 	ID:       "late-update",
 	Severity: finding.Warning,
-	Meaning:  "An update lands only after a restart or an unrelated event.",
-	Remedy:   "Let this change start a pass. A filter on metadata.generation drops changes to labels and annotations, so combine it with filters for those; and do not skip work on what is remembered from an earlier pass.",
-	lacks: func(e *facts) string {
+	Meaning:  "An update is applied only after a restart or an unrelated event.",
+	Remedy: "Make this change trigger a reconcile. " +
+		"A filter on metadata.generation drops changes to labels and annotations, so add filters for labels and annotations. " +
+		"Do not skip work because of state remembered from an earlier reconcile.",
+	whyNotChecked: func(e *facts) string {
 		if !e.Setup.CanRestart {
-			return "the controller may not be restarted, so a late update reads as one that never lands; see --restart-controller"
+			return "daytwo may not restart the controller, so a late update looks like an update that is never applied; " +
+				"see --restart-controller"
 		}
-		return needsArrival(evidence.Updates...)(e)
+		return needsPropagation(evidence.Updates...)(e)
 	},
 	check: checkLateUpdate,
-	doubts: func(e *facts) []finding.NotChecked {
+	notChecked: func(e *facts) []finding.NotChecked {
 		if !e.Baseline.InstallIncomplete || len(e.trials) == 0 {
 			return nil
 		}
@@ -34,17 +37,18 @@ var lateUpdate = Rule{
 func checkLateUpdate(e *facts) []finding.Finding {
 	var findings []finding.Finding
 	for _, t := range confirmed(e) {
-		for _, d := range t.Mended() {
+		for _, d := range t.FixedByRestart() {
 			if len(failedBlindSpots(e, t))+len(t.Captures()) > 0 {
 				continue // blind-watch says why
 			}
 			f := differenceFinding(e, t, d)
-			// One filter hides all of the metadata, and one cache all of the spec.
+			// A single event filter hides all metadata changes, and a single cache hides all spec changes, so each is one cause.
 			part, _, _ := strings.Cut(d.Mark.Source, ".")
 			f.Cause = cause(e, "late", part)
-			f.Message = fmt.Sprintf("an update of %s reached %s only when the controller was restarted", d.Mark.Source, d.Child) + circumstance(t)
-			f.Updated += fmt.Sprintf(" after %s. A restart of the controller put that right.", t.Waited.Round(time.Second))
-			f.Impact = "The update seems to do nothing, and then takes effect at a moment that nobody chose."
+			f.Message = fmt.Sprintf("an update of %s reached %s only when the controller was restarted",
+				d.Mark.Source, d.Child) + circumstance(t)
+			f.Updated += fmt.Sprintf(" after %s. A restart of the controller applied the update.", t.Waited.Round(time.Second))
+			f.Impact = "The update seems to do nothing, and then takes effect at an unpredictable time."
 			findings = append(findings, f)
 		}
 	}

@@ -18,8 +18,8 @@ var leakedChild = Rule{
 	Severity: finding.Warning,
 	Meaning:  "A child stays after its custom resource is gone.",
 	Remedy: "Give the child an owner reference. A child that is cluster-scoped or in another namespace cannot have " +
-		"a namespaced owner, so add a finalizer before you create that child, and delete the child there.",
-	lacks: func(e *facts) string {
+		"a namespaced owner, so add a finalizer before you create that child, and delete the child during finalization.",
+	whyNotChecked: func(e *facts) string {
 		if !slices.ContainsFunc(deletionsIn(e), func(h *evidence.History) bool { return h.Last().After.Resource == nil }) {
 			return "no custom resource was seen to go away"
 		}
@@ -34,7 +34,7 @@ var leakedChild = Rule{
 	},
 }
 
-// holdsData lists the kinds that an operator rightly keeps.
+// holdsData lists the kinds that an operator is right to keep.
 var holdsData = []string{"PersistentVolumeClaim", "PersistentVolume", "Namespace"}
 
 // leakedIn lists the children that are still there, and that nothing is going to delete.
@@ -60,7 +60,7 @@ func leakedIn(baseline *evidence.Baseline, o evidence.Observation) (leaked []*ev
 	return leaked
 }
 
-// hasWorkingOwner leaves a child to the garbage collector, or to its other owner.
+// hasWorkingOwner reports whether the garbage collector, or another owner, is responsible for deleting the child.
 // The garbage collector ignores a cluster-scoped object whose owner is namespaced.
 func hasWorkingOwner(child, resource *evidence.Object) bool {
 	return slices.ContainsFunc(child.GetOwnerReferences(), func(owner metav1.OwnerReference) bool {
@@ -80,10 +80,12 @@ func checkLeakedChild(e *facts) (findings []finding.Finding) {
 				Message:   fmt.Sprintf("%s stays after %s", child.Ref, h.Title),
 				Fresh:     fmt.Sprintf("%s is deleted too.", child.Ref),
 				Updated:   fmt.Sprintf("%s still exists after %s, and has no owner reference.", child.Ref, h.Pace.Long.Round(time.Second)),
-				Impact:    "The object stays in effect until someone deletes it by hand, and a new instance with the same name finds it.",
+				Impact: "The object stays in effect until someone deletes it by hand, " +
+					"and a new instance with the same name inherits it.",
 			}
 			if len(child.GetOwnerReferences()) > 0 {
-				f.Updated = fmt.Sprintf("%s still exists after %s. It is cluster-scoped, so Kubernetes ignores its reference to a namespaced owner.",
+				f.Updated = fmt.Sprintf("%s still exists after %s. "+
+					"It is cluster-scoped, so Kubernetes ignores its reference to a namespaced owner.",
 					child.Ref, h.Pace.Long.Round(time.Second))
 			}
 			runsPods := child.IsWorkload() || child.Ref.Kind == "Pod"
@@ -91,7 +93,8 @@ func checkLeakedChild(e *facts) (findings []finding.Finding) {
 			case isNamed && runsPods:
 				f.Severity, f.Impact = finding.Error, "Its pods keep running, and nothing manages them."
 			case !isNamed && (!runsPods || child.Ref.Namespace != e.Resource.Namespace):
-				f.Severity, f.Impact = finding.Note, "Nothing in its name or labels names the instance, so it may be there for all instances."
+				f.Severity = finding.Note
+				f.Impact = "Neither its name nor its labels mention the instance, so the object may be shared by all instances."
 			}
 			findings = append(findings, f)
 		}
@@ -102,5 +105,6 @@ func checkLeakedChild(e *facts) (findings []finding.Finding) {
 // namesInstance reports whether a child's name, labels or owner say which custom resource it is for.
 func namesInstance(child *evidence.Object, resource evidence.Ref) bool {
 	texts := append(slices.Collect(maps.Values(child.GetLabels())), child.GetName())
-	return len(child.GetOwnerReferences()) > 0 || slices.ContainsFunc(texts, func(text string) bool { return selector.Holds(text, resource.Name) })
+	return len(child.GetOwnerReferences()) > 0 ||
+		slices.ContainsFunc(texts, func(text string) bool { return selector.ContainsWords(text, resource.Name) })
 }

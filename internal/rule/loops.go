@@ -8,7 +8,8 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
-// How often a field must change while it is watched. One writer must be quick about it. Two may be held back by the slower writer's timer.
+// How often a field must change while daytwo watches, for one writer and for two writers.
+// The threshold for two writers is lower, because the slower writer's timer limits the rate.
 const changesOfOne, changesOfTwo = 5, 3
 
 // loopsIn lists the fields that kept changing while nobody touched an instance.
@@ -39,7 +40,7 @@ func loopsOf(o evidence.Observation) (loops []evidence.Loop, open []evidence.Noi
 		}
 		slices.Sort(writers)
 		isFight := len(writers) > 1 && now >= before+changesOfTwo
-		// One writer that counts replicas up is scaling, however long that takes.
+		// A single writer that keeps changing spec.replicas is scaling the workload, however long the scaling takes.
 		isLoop := len(writers) == 1 && now >= max(before, evidence.FlappingAfter)+changesOfOne && field.Field != "spec.replicas"
 		if isFight || isLoop {
 			loops = append(loops, evidence.Loop{Object: field.Object, Field: field.Field, Writers: writers})

@@ -13,13 +13,14 @@ var needlessRollout = Rule{
 	ID:       "needless-rollout",
 	Severity: finding.Warning,
 	Meaning:  "A restart or upgrade of the controller alone replaces pods.",
-	Remedy:   "Make the pod template a function of the owner alone: sort what comes from a map or a set, and keep times, random values and the controller's own version out of it.",
-	lacks: func(e *facts) string {
+	Remedy: "Build the pod template only from the custom resource: " +
+		"sort values that come from a map or a set, and keep times, random values and the controller's own version out of the template.",
+	whyNotChecked: func(e *facts) string {
 		switch {
 		case !slices.ContainsFunc(e.first().Children, (*evidence.Object).IsWorkload):
-			return "the controller made no workload"
+			return "the controller created no workload"
 		case e.upgrade == nil && len(e.casesFor("needless-rollout")) == 0:
-			return "the controller was not seen through a restart"
+			return "no restart of the controller was observed"
 		default:
 			return ""
 		}
@@ -43,21 +44,22 @@ func rollouts(e *facts, episode evidence.Episode, event, action string) []findin
 	var findings []finding.Finding
 	for _, workload := range episode.Rolled() {
 		// A controller whose application does not answer may replace a pod for that reason.
-		if e.Baseline.InstallIncomplete && workload.GetGeneration() == episode.Before.Child(workload.Ref).GetGeneration() && workload.GetUID() == episode.Before.Child(workload.Ref).GetUID() {
+		old := episode.Before.Child(workload.Ref)
+		if e.Baseline.InstallIncomplete && workload.GetGeneration() == old.GetGeneration() && workload.GetUID() == old.GetUID() {
 			continue
 		}
 		findings = append(findings, finding.Finding{
 			Object: workload.Ref, Field: "spec.template", Cause: cause(e, "rollout", event), Action: action, Snapshots: episode.Snapshots(),
 			Message: fmt.Sprintf("%s of the controller alone replaces the pods of %s", event, workload.Ref),
 			Fresh:   "The pods keep running, since nobody has changed the custom resource.",
-			Updated: templateChange(episode.Before.Child(workload.Ref), workload),
-			Impact:  "Every instance in the cluster restarts at once, at a moment that none of their users chose.",
+			Updated: templateChange(old, workload),
+			Impact:  "Every instance in the cluster restarts at once, at a time that their users did not choose.",
 		})
 	}
 	return findings
 }
 
-// templateChange names fields and no values, which may be secret.
+// templateChange names fields but not their values, which may be secret.
 func templateChange(before, after *evidence.Object) string {
 	var fields []string
 	for _, leaf := range evidence.ChangedLeaves(before.Leaves(), after.Leaves()) {
@@ -68,12 +70,12 @@ func templateChange(before, after *evidence.Object) string {
 	slices.Sort(fields)
 	switch {
 	case before.GetUID() != after.GetUID():
-		return "The workload is deleted and made again."
+		return "The workload is deleted and recreated."
 	case fields != nil:
 		return fmt.Sprintf("The controller changes %s.", and(slices.Compact(fields)))
 	case !reflect.DeepEqual(before.Value("spec", "template"), after.Value("spec", "template")):
 		return "The template has the same values in another order."
 	default:
-		return "The pods are replaced, and the template ends as it was."
+		return "The pods are replaced, although the template ends up unchanged."
 	}
 }

@@ -12,12 +12,12 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/selector"
 )
 
-// selector-outage as `daytwo check` sees it: foreseen from two versions, or under way.
+// This file is selector-outage for `daytwo check`: an outage that two versions predict, or an outage in progress.
 
 func inspectSelectorOutage(s *selector.Survey) inspection {
-	in := inspection{lacks: needsPast}
+	in := inspection{whyNotChecked: needsEarlierVersion}
 	if s.Before != nil || s.Cluster != nil {
-		in.lacks = "no Service, budget, policy or monitor selected a running pod"
+		in.whyNotChecked = "no Service, PDB, policy or monitor selected a running pod"
 	}
 	earlier := map[selector.Key][]*selector.Use{}
 	if s.Before != nil {
@@ -34,7 +34,7 @@ func inspectSelectorOutage(s *selector.Survey) inspection {
 		})
 		switch {
 		case s.Cluster != nil && s.Cluster.Unlisted[use.Holder.Kind] != "" && !use.Holder.Unit.Cluster:
-			in.doubt(use, s.Cluster.Unlisted[use.Holder.Kind])
+			in.addNotChecked(use, s.Cluster.Unlisted[use.Holder.Kind])
 		case len(olds) > 0 && !use.Holder.Unit.Cluster:
 			in.comingOutage(s, use, olds)
 		case use.Holder.Live && use.Role != selector.Admits && (s.Cluster == nil || s.Cluster.Unseen(use) == ""):
@@ -47,7 +47,7 @@ func inspectSelectorOutage(s *selector.Survey) inspection {
 // comingOutage asks whether a new selector matches any of the pods that run before the upgrade.
 func (in *inspection) comingOutage(s *selector.Survey, use *selector.Use, olds []*selector.Use) {
 	if s.Cluster != nil && s.Cluster.Unseen(use) != "" {
-		in.doubt(use, s.Cluster.Unseen(use))
+		in.addNotChecked(use, s.Cluster.Unseen(use))
 		return
 	}
 	runs := func(c *selector.Candidate) bool {
@@ -55,7 +55,7 @@ func (in *inspection) comingOutage(s *selector.Survey, use *selector.Use, olds [
 		return !e.Workload().Hook && (e.IsPod() || !e.Idle && !e.Batch && !e.Unit.Cluster && len(s.Before.Running(e)) == 0)
 	}
 	old := olds[len(olds)-1]
-	// A list of peers may have been put in another order, so only one that has grown is the same peer.
+	// The list of peers may have been reordered, so a peer counts as the same peer only if it has kept all its old terms.
 	if use.Role == selector.Admits && len(termsOnlyIn(old.Selector, use.Selector)) > 0 {
 		return
 	}
@@ -74,7 +74,8 @@ func (in *inspection) comingOutage(s *selector.Survey, use *selector.Use, olds [
 	in.report(f)
 }
 
-// presentOutage finds a selector that matches a template, and none of the pods that were made from an earlier one.
+// presentOutage finds a selector that matches a pod template, but
+// none of the pods that were created from an earlier template.
 func (in *inspection) presentOutage(inv *selector.Inventory, use *selector.Use) {
 	if pod := inv.Match(use, (*selector.Candidate).IsRunning); pod != nil {
 		in.judged++
@@ -85,19 +86,21 @@ func (in *inspection) presentOutage(inv *selector.Inventory, use *selector.Use) 
 		pods := inv.Running(template.Object)
 		// A selector for one numbered pod, or one zone, waits for that pod and not for a rollout.
 		lagging := func(pod *selector.Candidate) bool {
-			return slices.ContainsFunc(pod.Unmet(use.Selector), func(t labels.Requirement) bool { return !template.Gains(t.Key()) && !selector.IsAmbient(t.Key()) })
+			return slices.ContainsFunc(pod.Unmet(use.Selector), func(t labels.Requirement) bool {
+				return !template.GetsAtRuntime(t.Key()) && !selector.IsAmbient(t.Key())
+			})
 		}
 		if len(pods) > 0 && !slices.ContainsFunc(pods, func(pod *selector.Candidate) bool { return !lagging(pod) }) {
 			f := outage(use, pods[0], " misses the running pods until they roll")
-			f.Reason += fmt.Sprintf(" The template of %s does match, and no pod has been made from it yet.", template.Object.Ref)
+			f.Reason += fmt.Sprintf(" The template of %s does match, but no pod has been created from it yet.", template.Object.Ref)
 			in.report(f)
 			return
 		}
 	}
 }
 
-// pendingLoss finds a selector that matches all of a workload's pods, and has a key
-// for which the template now has another value. Something may also set it as pods run.
+// pendingLoss finds a selector that matches all of a workload's pods, although the pod template now has a different
+// value for one of the selector's keys. The finding is a note, because something may set the label at run time.
 func (in *inspection) pendingLoss(inv *selector.Inventory, use *selector.Use, workload *selector.Entry) {
 	if workload.IsPod() || inv.Match(use, func(c *selector.Candidate) bool { return !c.Object.IsPod() }) != nil {
 		return
@@ -108,18 +111,19 @@ func (in *inspection) pendingLoss(inv *selector.Inventory, use *selector.Use, wo
 		slices.ContainsFunc(inv.Running(workload), func(pod *selector.Candidate) bool { return len(pod.Unmet(use.Selector)) > 0 }) {
 		return
 	}
-	f := about(use, " matches the running pods, but not the ones that will replace them")
+	f := findingOn(use, " matches the running pods, but not the pods that will replace them")
 	explainUnmet(&f, use, template, unmet)
 	f.Severity, f.Related = finding.Note, []finding.Related{related("nearest", template)}
-	f.Impact = "Once they have rolled, unless something sets the label as they run: " + consequence(use.Role)
+	f.Impact = "Once the pods have rolled, unless something sets the label at run time: " + consequence(use.Role)
 	in.report(f)
 }
 
 func outage(use *selector.Use, pod *selector.Candidate, message string) finding.Finding {
-	f := about(use, "%s", message)
+	f := findingOn(use, "%s", message)
 	unmet := pod.Unmet(use.Selector)
 	explainUnmet(&f, use, pod, unmet)
-	f.Related, f.Impact = []finding.Related{related("nearest", pod)}, consequence(use.Role)+" That lasts until a new pod is ready, and for good if the workload does not roll."
+	f.Related = []finding.Related{related("nearest", pod)}
+	f.Impact = consequence(use.Role) + " That lasts until a new pod is ready, and is permanent if the workload does not roll."
 	f.Cause = evidence.Digest("outage", use.Holder.Ref.Namespace, pod.Object.Workload().Ref.Name, selector.Terms(unmet))
 	if slices.ContainsFunc(unmet, func(t labels.Requirement) bool { return isReleaseLabel(t.Key(), pod.Labels[t.Key()]) }) {
 		f.Cause = releaseCause(use.Holder)

@@ -18,22 +18,22 @@ type Rule struct {
 	Meaning  string
 	Remedy   string
 
-	// The next three judge a record of `daytwo test`. They are nil for a rule that it does not have.
-	// lacks says what evidence is missing, or "" if the rule can be checked.
-	lacks func(*facts) string
-	check func(*facts) []finding.Finding
-	// doubts, if set, lists single objects that the rule could not judge.
-	doubts func(*facts) []finding.NotChecked
+	// The next fields judge a record of `daytwo test`. They are nil for a rule that `daytwo test` does not apply.
+	// whyNotChecked says what evidence is missing, or "" if the rule can be checked.
+	whyNotChecked func(*facts) string
+	check         func(*facts) []finding.Finding
+	// notChecked, if set, lists individual objects that the rule could not judge.
+	notChecked func(*facts) []finding.NotChecked
 	// symptoms, if set, says what is suspect in a case that is still running, or has yet to be confirmed.
 	symptoms func(*evidence.Baseline, *evidence.History) []evidence.Symptom
-	// unseenOnCluster, if set, says what `test --cluster` lacks for it.
+	// unseenOnCluster, if set, says why `test --cluster` cannot check the rule.
 	unseenOnCluster string
 
 	// inspect judges a survey of `daytwo check`. It is nil for a rule that needs a controller.
 	inspect func(*selector.Survey) inspection
 }
 
-const needsAuditStream = "there is no audit stream to show the controller's requests; daytwo check --audit-log reads a log of it"
+const needsAuditStream = "there is no audit stream to show the controller's requests; daytwo check --audit-log reads them from an audit log"
 
 // InTest reports whether `daytwo test` applies the rule.
 func (r Rule) InTest() bool { return r.check != nil }
@@ -42,9 +42,10 @@ func (r Rule) InTest() bool { return r.check != nil }
 func (r Rule) InCheck() bool { return r.inspect != nil }
 
 // All lists the rules. Among findings with one cause and one severity, the
-// earliest rule here tells the story best, and so leads the entry.
+// earliest rule in this list explains the cause best, so its finding comes first.
 var All = []Rule{
-	controllerCrash, blindWatch, forbiddenRequest, controllerFight, hotLoop, templateMismatch, danglingSelector, immutableChange, selectorOutage, selectorOverlap, danglingPlacement,
+	controllerCrash, blindWatch, forbiddenRequest, controllerFight, hotLoop, templateMismatch,
+	danglingSelector, immutableChange, selectorOutage, selectorOverlap, danglingPlacement,
 	instanceLeak, stuckDeletion, leakedChild, staleChild, staleField, lateUpdate, stickyField, volatileSelector,
 	needlessRollout, unrepairedDrift, foreignMetadataLost,
 }
@@ -64,8 +65,8 @@ func IDsOf(wanted func(Rule) bool) []string {
 	return ids
 }
 
-// byHarm orders causes of one severity. Lost traffic comes first, and then what stays broken or
-// spreads. A crash comes after those, since it is mostly a panic on a value that daytwo has made up.
+// byHarm orders causes of one severity. Lost traffic comes first, then faults that persist or
+// spread. A crash comes last, because it is usually a panic on a value that daytwo generated.
 var byHarm = []string{
 	"dangling-selector", "selector-outage", "selector-overlap", "template-mismatch", "instance-leak", "blind-watch", "stuck-deletion",
 	"controller-fight", "hot-loop", "immutable-change", "forbidden-request", "dangling-placement", "controller-crash",

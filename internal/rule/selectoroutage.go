@@ -13,15 +13,23 @@ import (
 var selectorOutage = Rule{
 	ID:       "selector-outage",
 	Severity: finding.Error,
-	Meaning:  "A new selector misses the running pods until they roll, or a Service loses every endpoint because a controller other than its maker scaled its workload to zero.",
-	Remedy:   "Build the selector from a few labels that never change. If it has to change, put the new labels on the pods first, and change it once they have all rolled.",
-	lacks:    orUpgrade(needsSelectedPods),
-	check:    checkSelectorOutage,
-	doubts: func(e *facts) []finding.NotChecked {
+	Meaning: "A new selector misses the running pods until they roll, " +
+		"or a Service loses every endpoint because a controller other than its creator scaled its workload to zero.",
+	Remedy: "Build the selector from a few labels that never change. " +
+		"If the selector has to change, put the new labels on the pods first, and change the selector once all pods have rolled.",
+	whyNotChecked: orUpgrade(needsSelectedPods),
+	check:         checkSelectorOutage,
+	notChecked: func(e *facts) []finding.NotChecked {
 		if !e.Setup.RealPods {
 			return nil
 		}
-		return []finding.NotChecked{{Object: e.Resource, Reason: "on a cluster new pods cannot be held back, so an outage that ends when they are ready may have gone unseen"}}
+		return []finding.NotChecked{
+			{
+				Object: e.Resource,
+				Reason: "on a cluster daytwo cannot hold new pods back, " +
+					"so it may have missed an outage that ends when the new pods are ready",
+			},
+		}
 	},
 	inspect: inspectSelectorOutage,
 }
@@ -37,7 +45,7 @@ func needsSelectedPods(e *facts) string {
 			return ""
 		}
 	}
-	return "no Service, budget, policy or monitor selected a running pod before an update"
+	return "no Service, PDB, policy or monitor selected a running pod before an update"
 }
 
 func checkSelectorOutage(e *facts) []finding.Finding {
@@ -47,7 +55,7 @@ func checkSelectorOutage(e *facts) []finding.Finding {
 		for _, outage := range selector.Outages(t) {
 			until := "That lasts until the first new pod is ready."
 			if final, _ := selector.Of(t.Final().Child(outage.Holder.Ref)); final.Matching(t.Final()) == 0 {
-				until = "That lasts until something replaces the pods, which nothing did here."
+				until = "That lasts until something replaces the pods, and nothing replaced them in this run."
 			}
 			fresh := outage.Holder.Ref.String() + " has no such selector."
 			if use, ok := selector.Of(t.Fresh.Child(outage.Holder.Ref)); ok {
@@ -55,12 +63,14 @@ func checkSelectorOutage(e *facts) []finding.Finding {
 			}
 			findings = append(findings, finding.Finding{
 				Object: outage.Holder.Ref, Field: outage.Field, Cause: selectorCause(e, sources[0]), Sources: sources,
-				Message:   fmt.Sprintf("%s misses the running pods after an update of %s, until they roll", outage.Holder.Ref, strings.Join(sources, " and ")),
-				Action:    done(e, t),
+				Message: fmt.Sprintf("%s misses the running pods after an update of %s, until they roll",
+					outage.Holder.Ref, strings.Join(sources, " and ")),
+				Action:    trialAction(e, t),
 				Snapshots: t.Snapshots().Midway(outage.State),
 				Fresh:     fresh,
-				Updated:   fmt.Sprintf("%s asks at once for %s, which the running pods do not have.", outage.Field, terms(e, outage.Unmet)),
-				Impact:    loss(outage.Old, t.Before, outage.Use, outage.State) + " " + until,
+				Updated: fmt.Sprintf("%s immediately asks for %s, which the running pods do not have.",
+					outage.Field, terms(e, outage.Unmet)),
+				Impact: lossImpact(outage.Old, t.Before, outage.Use, outage.State) + " " + until,
 			})
 		}
 	}
@@ -68,27 +78,32 @@ func checkSelectorOutage(e *facts) []finding.Finding {
 	return slices.DeleteFunc(findings, func(f finding.Finding) bool { return isLooping(e, f.Object) })
 }
 
-// emptiedServices lists the Services whose pods another controller has taken away.
-// A controller that scales the workload behind its own Service to zero means it.
+// emptiedServices lists the Services whose workload another controller has scaled to zero. If
+// a controller scales the workload behind its own Service to zero, it does so on purpose.
 func emptiedServices(e *facts) []finding.Finding {
 	var findings []finding.Finding
-	for _, state := range plainInstalls(e) {
+	for _, state := range freshInstalls(e) {
 		for _, use := range selector.Uses(state.State) {
-			maker := state.Handling[use.Holder.Ref].Creator
+			creator := state.Handling[use.Holder.Ref].Creator
 			if use.Role != selector.Routes || use.Matching(state.State) > 0 {
 				continue
 			}
 			for _, c := range selector.Candidates(state.State, selector.Pods) {
 				h := state.Handling[c.Object.Ref]
-				if len(c.Unmet(use.Selector)) > 0 || !c.Object.Idle || !h.Emptied || len(h.Writers) == 0 || slices.Contains(h.Writers, maker) {
+				if len(c.Unmet(use.Selector)) > 0 || !c.Object.Idle || !h.ScaledToZero ||
+					len(h.Writers) == 0 || slices.Contains(h.Writers, creator) {
 					continue
 				}
 				findings = append(findings, finding.Finding{
-					Object: use.Holder.Ref, Field: use.Field, Cause: objectCause(e, "emptied", c.Object.Ref), Action: state.action, Snapshots: evidence.SnapshotsOf(state.State),
-					Message: fmt.Sprintf("%s of %s has no endpoints, because %s scaled %s to zero", use.Holder.Ref, account(maker), account(h.Writers[0]), c.Object.Ref),
-					Fresh:   fmt.Sprintf("%s asks for %s, which only the pods of %s had.", use.Field, terms(e, selector.TermsOf(use.Selector)), c.Object.Ref),
-					Impact:  consequence(use.Role),
-					Remedy:  "Select on labels that the pods which now do the work have too, or leave this Service to the controller that moves the pods.",
+					Object: use.Holder.Ref, Field: use.Field, Cause: objectCause(e, "emptied", c.Object.Ref),
+					Action: state.action, Snapshots: evidence.SnapshotsOf(state.State),
+					Message: fmt.Sprintf("%s of %s has no endpoints, because %s scaled %s to zero",
+						use.Holder.Ref, account(creator), account(h.Writers[0]), c.Object.Ref),
+					Fresh: fmt.Sprintf("%s asks for %s, which only the pods of %s had.",
+						use.Field, terms(e, selector.TermsOf(use.Selector)), c.Object.Ref),
+					Impact: consequence(use.Role),
+					Remedy: "Select on labels that the replacement pods also have, " +
+						"or leave this Service to the controller that moves the pods.",
 				})
 			}
 		}

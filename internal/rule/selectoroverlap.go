@@ -13,16 +13,18 @@ import (
 var selectorOverlap = Rule{
 	ID:       "selector-overlap",
 	Severity: finding.Error,
-	Meaning:  "A selector also captures another instance's or a Job's pods, or two budgets cover one pod.",
-	Remedy:   "Select on a label that only the intended pods have, such as app.kubernetes.io/instance or app.kubernetes.io/component. A workload's own selector cannot change, so there, change the other pods' labels or replace the workload.",
-	lacks:    func(e *facts) string { return inspectInstalls(e, inspectSelectorOverlap).unjudged() },
+	Meaning:  "A selector also matches another instance's or a Job's pods, or two PDBs cover one pod.",
+	Remedy: "Select on a label that only the intended pods have, " +
+		"such as app.kubernetes.io/instance or app.kubernetes.io/component. " +
+		"A workload's own selector cannot change, so for a workload, change the other pods' labels or replace the workload.",
+	whyNotChecked: func(e *facts) string { return inspectInstalls(e, inspectSelectorOverlap).unjudged() },
 	check: func(e *facts) []finding.Finding {
 		return append(inspectInstalls(e, inspectSelectorOverlap).findings, betweenInstances(e)...)
 	},
 	inspect: inspectSelectorOverlap,
 }
 
-// betweenInstances lists what an instance captures of a second one in its namespace.
+// betweenInstances lists the selectors of one instance that match the pods of a second instance in the same namespace.
 func betweenInstances(e *facts) []finding.Finding {
 	pairs := e.casesFor("selector-overlap")
 	if len(pairs) == 0 {
@@ -31,22 +33,28 @@ func betweenInstances(e *facts) []finding.Finding {
 	const first, second = "first", "second"
 	before, after := pairs[0].Last().Before, pairs[0].Last().After
 	pair := selector.InventoryOf(after, func(o *evidence.Object) string {
-		return map[bool]string{true: first, false: second}[slices.ContainsFunc(before.All(), func(old *evidence.Object) bool { return old.Ref == o.Ref })]
+		if slices.ContainsFunc(before.All(), func(old *evidence.Object) bool { return old.Ref == o.Ref }) {
+			return first
+		}
+		return second
 	})
-	// An object of which the second instance gets no copy is there for both.
+	// An object that the operator creates only once is shared by both instances, and is not reported.
 	findings := slices.DeleteFunc(betweenReleases(selector.Chart{Pair: pair, Second: second}), func(f finding.Finding) bool {
 		return after.Count(f.Object) < 2*before.Count(f.Object)
 	})
 	for i := range findings {
 		f := &findings[i]
-		f.Message, f.Cause = fmt.Sprintf("%s also selects the pods of a second %s in its namespace", f.Object, e.Resource.Kind), cause(e, "instances")
-		f.Remedy = "Put the owner's name in every selector and pod template, as in app.kubernetes.io/instance."
+		f.Message = fmt.Sprintf("%s also selects the pods of a second %s in its namespace", f.Object, e.Resource.Kind)
+		f.Cause = cause(e, "instances")
+		f.Remedy = "Put the custom resource's name in every selector and pod template, as in app.kubernetes.io/instance."
 	}
-	return ofChildren(e, installed{after, fmt.Sprintf("Created %s, and a second one under another name in the same namespace.", e.Resource)}, findings)
+	return ofChildren(e, installed{
+		after, fmt.Sprintf("Created %s, and a second instance under another name in the same namespace.", e.Resource),
+	}, findings)
 }
 
 func inspectSelectorOverlap(s *selector.Survey) inspection {
-	in := inspection{lacks: "no selector matches anything"}
+	in := inspection{whyNotChecked: "no selector matches anything"}
 	o := newOverlaps(s.Now)
 	for _, use := range s.Now.Uses {
 		if captured := o.captured(use); len(captured) > 0 {
@@ -56,7 +64,7 @@ func inspectSelectorOverlap(s *selector.Survey) inspection {
 			}
 		}
 	}
-	in.findings = append(in.findings, sharedBudgets(s.Now)...)
+	in.findings = append(in.findings, overlappingPDBs(s.Now)...)
 	for _, chart := range s.Charts {
 		if chart.Pair != nil {
 			in.findings = append(in.findings, betweenReleases(chart)...)
@@ -65,7 +73,7 @@ func inspectSelectorOverlap(s *selector.Survey) inspection {
 	return in
 }
 
-// betweenReleases lists what the first release would capture of a second one.
+// betweenReleases lists the selectors of a chart's first release that would match the objects of a second release.
 func betweenReleases(chart selector.Chart) []finding.Finding {
 	var findings []finding.Finding
 	o := newOverlaps(chart.Pair)
@@ -81,7 +89,8 @@ func betweenReleases(chart selector.Chart) []finding.Finding {
 		f.Message = fmt.Sprintf("%s would also select the %ss of a second release in its namespace", use.Holder.Ref.Qualified(), use.Target)
 		f.Action = fmt.Sprintf("Rendered the chart again, as the release %s.", chart.Second)
 		if chart.Clash != "" {
-			f.Severity, f.Impact = finding.Note, fmt.Sprintf("None with these values: both releases make %s, so Helm refuses the second.", chart.Clash)
+			f.Severity = finding.Note
+			f.Impact = fmt.Sprintf("None with these values: both releases create %s, so Helm rejects the second release.", chart.Clash)
 		}
 		findings = append(findings, f)
 	}
@@ -95,39 +104,42 @@ func (o *overlaps) judge(use *selector.Use, captured []*selector.Candidate) (fin
 	}
 	lasting := slices.DeleteFunc(slices.Clone(captured), isBatch)
 	jobs := slices.DeleteFunc(slices.Clone(captured), func(c *selector.Candidate) bool { return !isBatch(c) })
-	// A policy or a monitor rightly covers an application's Jobs too.
+	// A policy or a monitor is right to cover an application's Jobs too.
 	if len(jobs) > 0 && len(lasting) > 0 && use.Role != selector.Governs && use.Role != selector.Scrapes && !use.Holder.Batch {
 		return ofJobs(use, lasting[0], jobs), true
 	}
-	if f, found := o.astray(use, captured); found {
+	if f, found := o.wrongWorkload(use, captured); found {
 		return f, true
 	}
-	if siblings := slices.DeleteFunc(lasting, func(c *selector.Candidate) bool { return c.Object == use.Holder }); use.Role == selector.Owns && len(siblings) > 0 {
+	siblings := slices.DeleteFunc(lasting, func(c *selector.Candidate) bool { return c.Object == use.Holder })
+	if use.Role == selector.Owns && len(siblings) > 0 {
 		return ofSiblings(use, siblings), true
 	}
 	return ofOtherComponents(use, captured)
 }
 
-// astray finds a Service or budget that misses the workload of its own name, and
-// would dangle but for a Job's pods or another instance's.
-func (o *overlaps) astray(use *selector.Use, captured []*selector.Candidate) (finding.Finding, bool) {
-	meant := o.WorkloadNamed(use.Holder.Namespace, use.Holder.Ref.Name)
-	if meant == nil || use.Role > selector.Protects || !selector.AreTogether(use.Holder, meant) || slices.ContainsFunc(captured, func(c *selector.Candidate) bool {
-		return c.Object.Workload().Hook || !isBatch(c) && selector.Kin(meant, c.Object.Workload()) != selector.OtherInstance
-	}) {
+// wrongWorkload finds a Service or PDB that misses the workload with the
+// same name, and matches only the pods of a Job or of another instance.
+func (o *overlaps) wrongWorkload(use *selector.Use, captured []*selector.Candidate) (finding.Finding, bool) {
+	intended := o.WorkloadNamed(use.Holder.Namespace, use.Holder.Ref.Name)
+	isAcceptable := func(c *selector.Candidate) bool {
+		return c.Object.Workload().Hook || !isBatch(c) && selector.CompareInstances(intended, c.Object.Workload()) != selector.OtherInstance
+	}
+	if intended == nil || use.Role > selector.Protects || !selector.AreTogether(use.Holder, intended) ||
+		slices.ContainsFunc(captured, isAcceptable) {
 		return finding.Finding{}, false
 	}
-	unmet := meant.Offers[0].Unmet(use.Selector)
-	f := about(use, " selects the pods of %s, and not those of %s", captured[0].Object.Workload().Ref, meant.Ref)
-	explainUnmet(&f, use, meant.Offers[0], unmet)
-	f.Related = []finding.Related{related("nearest", meant.Offers[0]), related("captured", captured[0])}
-	f.Impact, f.Remedy = "It acts on the wrong pods.", "Ask for the labels of the workload that it is named after."
+	unmet := intended.Offers[0].Unmet(use.Selector)
+	f := findingOn(use, " selects the pods of %s, and not those of %s", captured[0].Object.Workload().Ref, intended.Ref)
+	explainUnmet(&f, use, intended.Offers[0], unmet)
+	f.Related = []finding.Related{related("nearest", intended.Offers[0]), related("captured", captured[0])}
+	f.Impact, f.Remedy = "The object acts on the wrong pods.", "Select on the labels of the workload that has the same name."
 	return f, len(unmet) > 0
 }
 
 const componentKey = "app.kubernetes.io/component"
 
-// ofOtherComponents finds a Service that says which component it is for, and routes to others too.
+// ofOtherComponents finds a Service that is labelled with one component, and also routes to other components.
 func ofOtherComponents(use *selector.Use, captured []*selector.Candidate) (finding.Finding, bool) {
 	const key = componentKey
 	i := slices.IndexFunc(captured, func(c *selector.Candidate) bool { return c.Labels[key] == use.Holder.Labels[key] })
@@ -136,7 +148,7 @@ func ofOtherComponents(use *selector.Use, captured []*selector.Candidate) (findi
 		return finding.Finding{}, false
 	}
 	f := capturing(use, captured[i], others, " also selects the pods of another component")
-	f.Severity, f.Impact = finding.Note, "Those pods are among its endpoints, which may be what is meant."
+	f.Severity, f.Impact = finding.Note, "Those pods are among its endpoints, which may be intended."
 	return f, true
 }
 
@@ -144,73 +156,79 @@ func isBatch(c *selector.Candidate) bool {
 	return c.Object.Workload().Batch || c.Object.Workload().Hook && c.Target == selector.Pods
 }
 
-func capturing(use *selector.Use, meant *selector.Candidate, others []*selector.Candidate, message string) finding.Finding {
+func capturing(use *selector.Use, intended *selector.Candidate, others []*selector.Candidate, message string) finding.Finding {
 	const mostRelated = 10
-	f := about(use, "%s", message)
+	f := findingOn(use, "%s", message)
 	var names []string
 	for i, c := range others[:min(len(others), manyCaptured)] {
-		if names = append(names, c.Object.Workload().Ref.String()); i < mostRelated {
+		names = append(names, c.Object.Workload().Ref.String())
+		if i < mostRelated {
 			f.Related = append(f.Related, related("captured", c))
 		}
 	}
 	if len(others) > manyCaptured {
 		names = append(names[:5], "many more")
 	}
-	f.Reason = fmt.Sprintf("It asks only for %s, and so matches %s as well as %s.", use.Selector, and(names), meant.Object.Workload().Ref)
-	if key := tellsApart(meant, others); key != "" {
-		f.Keys = []finding.Key{{Key: key, Wants: key + "=" + meant.Labels[key]}}
+	f.Reason = fmt.Sprintf("It asks only for %s, and so matches %s as well as %s.",
+		use.Selector, and(names), intended.Object.Workload().Ref)
+	if key := tellsApart(intended, others); key != "" {
+		f.Keys = []finding.Key{{Key: key, Wants: key + "=" + intended.Labels[key]}}
 		if value, has := others[0].Labels[key]; has {
 			f.Keys[0].Has = &value
 		}
 		f.Reason += fmt.Sprintf(" %s would tell them apart.", f.Keys[0].Wants)
 	} else {
-		f.Reason += fmt.Sprintf(" %s has no label of its own to tell it apart.", meant.Object.Workload().Ref)
+		f.Reason += fmt.Sprintf(" %s has no label of its own to tell it apart.", intended.Object.Workload().Ref)
 	}
 	return f
 }
 
-const muddledWorkload = "An autoscaler counts the other pods too, and kubectl logs or exec may pick one of them."
+const workloadOverlapImpact = "An autoscaler counts the other pods too, and kubectl logs or exec may pick one of them."
 
 func ofOtherInstance(use *selector.Use, own *selector.Candidate, foreign []*selector.Candidate) finding.Finding {
 	f := capturing(use, own, foreign, fmt.Sprintf(" also selects the %ss of another instance", use.Target))
-	pair := []string{cmp.Or(own.Object.Workload().Instance(), own.Object.Workload().Ref.Name), cmp.Or(foreign[0].Object.Workload().Instance(), foreign[0].Object.Workload().Ref.Name)}
+	ownWorkload, otherWorkload := own.Object.Workload(), foreign[0].Object.Workload()
+	pair := []string{cmp.Or(ownWorkload.Instance(), ownWorkload.Ref.Name), cmp.Or(otherWorkload.Instance(), otherWorkload.Ref.Name)}
 	f.Cause = evidence.Digest("instances", use.Holder.Ref.Namespace, slices.Min(pair), slices.Max(pair))
 	f.Impact = map[selector.Role]string{
 		selector.Routes:   "A share of the connections goes to the other instance.",
-		selector.Protects: "The other instance's pods count towards the budget, so a drain may take all of this one's.",
+		selector.Protects: "The other instance's pods count towards the PDB, so a drain may evict all pods of this instance.",
 		selector.Governs:  "The policy applies to the other instance too.",
-		selector.Scrapes:  "The other instance is scraped too, and its metrics are mixed with this one's.",
-		selector.Owns:     muddledWorkload,
+		selector.Scrapes:  "The other instance is scraped too, and its metrics are mixed with this instance's metrics.",
+		selector.Owns:     workloadOverlapImpact,
 	}[use.Role]
 	return f
 }
 
-func ofJobs(use *selector.Use, meant *selector.Candidate, jobs []*selector.Candidate) finding.Finding {
+func ofJobs(use *selector.Use, intended *selector.Candidate, jobs []*selector.Candidate) finding.Finding {
 	job := jobs[0].Object.Workload()
-	f := capturing(use, meant, jobs, " also selects the pods of "+job.Ref.String())
+	f := capturing(use, intended, jobs, " also selects the pods of "+job.Ref.String())
 	f.Cause = evidence.Digest("job", job.Ref.Namespace, job.Kind, job.Ref.Name)
 	hasPort := func(c *selector.Candidate) bool {
 		return slices.ContainsFunc(use.Holder.TargetPorts, func(name string) bool { return slices.Contains(c.PortNames, name) })
 	}
 	switch {
 	case use.Role == selector.Owns:
-		f.Severity, f.Impact = finding.Warning, muddledWorkload
+		f.Severity, f.Impact = finding.Warning, workloadOverlapImpact
 	case use.Role == selector.Protects:
-		f.Impact = "While those pods run they count towards the budget, or, with a percentage or maxUnavailable, keep it from being worked out."
+		f.Impact = "While those pods run they count towards the PDB. " +
+			"With a percentage or maxUnavailable, they keep Kubernetes from computing the PDB's status."
 	case use.Holder.TargetPorts != nil && !slices.ContainsFunc(jobs, hasPort):
-		f.Severity, f.Impact = finding.Warning, "Those pods are among its endpoints while they run. Only their lack of the named port keeps connections from them."
+		f.Severity = finding.Warning
+		f.Impact = "Those pods are among its endpoints while they run. " +
+			"They get no connections only because they do not have the named port."
 	default:
 		f.Impact = "While those pods run, a share of the connections goes to them."
 	}
 	return f
 }
 
-// ofSiblings is for a workload that captures others which are not known to be of another instance.
+// ofSiblings reports a workload whose selector matches other workloads that are not known to belong to another instance.
 func ofSiblings(use *selector.Use, siblings []*selector.Candidate) finding.Finding {
 	other := siblings[0].Object.Workload()
 	f := capturing(use, use.Template, siblings, " also selects the pods of "+other.Ref.String())
-	f.Severity, f.Impact = finding.Warning, muddledWorkload
-	if selector.Kin(use.Holder, other) == selector.SameInstance {
+	f.Severity, f.Impact = finding.Warning, workloadOverlapImpact
+	if selector.CompareInstances(use.Holder, other) == selector.SameInstance {
 		f.Severity = finding.Note
 	}
 	return f

@@ -11,16 +11,17 @@ var staleChild = Rule{
 	ID:       "stale-child",
 	Severity: finding.Error,
 	Meaning:  "After an update a child is missing, or left over.",
-	Remedy:   "On every pass work out the whole set of children from the owner: create those that are missing, and delete those that you own and no longer want.",
-	lacks:    orUpgrade(needsUpdate),
-	symptoms: upgradeSymptoms,
+	Remedy: "On every reconcile, compute the full set of children from the custom resource: " +
+		"create the missing children, and delete the children that you own and no longer want.",
+	whyNotChecked: orUpgrade(needsUpdate),
+	symptoms:      upgradeSymptoms,
 	check: func(e *facts) []finding.Finding {
-		return append(lasting(e, func(f *finding.Finding, d evidence.Difference) {
+		return append(differenceFindings(e, func(f *finding.Finding, d evidence.Difference) {
 			f.Message = fmt.Sprintf("%s is missing after an update of %s", d.Child, d.Mark.Source)
-			f.Impact = "An install that was updated lacks an object that a new one has."
+			f.Impact = "The updated instance is missing an object that a fresh install has."
 			if d.Kind == evidence.LeftOver {
 				f.Message = fmt.Sprintf("%s is left over after an update of %s", d.Child, d.Mark.Source)
-				f.Impact = "An object that nothing asks for any more stays in effect until the owner is deleted."
+				f.Impact = "An object that is no longer wanted stays in effect until the custom resource is deleted."
 			}
 		}, evidence.Missing, evidence.LeftOver), differencesInUpgrade(e, evidence.Missing, evidence.LeftOver)...)
 	},

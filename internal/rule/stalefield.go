@@ -12,16 +12,18 @@ var staleField = Rule{
 	ID:       "stale-field",
 	Severity: finding.Error,
 	Meaning:  "A value reaches a child at creation, but not on update.",
-	Remedy:   "Build the child from the owner on every pass and write it whenever it differs, with server-side apply or CreateOrUpdate, not only when it is missing.",
-	lacks:    orUpgrade(needsArrival(evidence.Add, evidence.Change)),
-	symptoms: updateSymptoms,
-	doubts:   updatesAwaitingHealth,
+	Remedy: "Build the child from the custom resource on every reconcile and write it whenever it differs, " +
+		"with server-side apply or CreateOrUpdate, not only when it is missing.",
+	whyNotChecked: orUpgrade(needsPropagation(evidence.Add, evidence.Change)),
+	symptoms:      updateSymptoms,
+	notChecked:    updatesAwaitingHealth,
 	check: func(e *facts) []finding.Finding {
-		return append(lasting(e, func(f *finding.Finding, d evidence.Difference) {
+		return append(differenceFindings(e, func(f *finding.Finding, d evidence.Difference) {
 			f.Message = fmt.Sprintf("the %s's %s reaches %s at creation, but not on update", e.Resource.Kind, d.Mark.Source, d.Child)
-			f.Impact = "The update is accepted and does nothing here, so the same manifest gives one result on a new cluster and another on an old one."
+			f.Impact = "The update is accepted but not applied to this object, " +
+				"so the same manifest gives different results on new and existing clusters."
 			if strings.Contains(d.Field, "template.") {
-				f.Impact = "The update is accepted, but neither the running pods nor any that replace them get it."
+				f.Impact = "The update is accepted, but neither the running pods nor their replacements get the new value."
 			}
 		}, evidence.Stale), differencesInUpgrade(e, evidence.Stale)...)
 	},

@@ -10,13 +10,14 @@ import (
 var stickyField = Rule{
 	ID:       "sticky-field",
 	Severity: finding.Warning,
-	Meaning:  "A value removed from the owner stays on the child.",
-	Remedy:   "Write the child with server-side apply, which takes away the keys that you no longer send and leaves other writers' alone. Or record the keys that you set, and delete those that are no longer wanted.",
-	lacks:    orUpgrade(needsArrival(evidence.Remove)),
+	Meaning:  "A value removed from the custom resource stays on the child.",
+	Remedy: "Write the child with server-side apply, which removes the keys that you no longer send and keeps other writers' keys. " +
+		"Or record the keys that you set, and delete the keys that are no longer wanted.",
+	whyNotChecked: orUpgrade(needsPropagation(evidence.Remove)),
 	check: func(e *facts) []finding.Finding {
-		return append(lasting(e, func(f *finding.Finding, d evidence.Difference) {
-			f.Message = fmt.Sprintf("a value taken out of the %s's %s stays on %s", e.Resource.Kind, d.Mark.Source, d.Child)
-			f.Impact = "Whatever the old value switched on stays on, and nothing in the owner shows it."
+		return append(differenceFindings(e, func(f *finding.Finding, d evidence.Difference) {
+			f.Message = fmt.Sprintf("a value removed from the %s's %s stays on %s", e.Resource.Kind, d.Mark.Source, d.Child)
+			f.Impact = "Whatever the old value switched on stays on, and the custom resource does not show it."
 		}, evidence.Sticky), differencesInUpgrade(e, evidence.Sticky)...)
 	},
 }

@@ -18,23 +18,24 @@ var stuckDeletion = Rule{
 	Severity: finding.Error,
 	Meaning:  "A deleted custom resource never goes away, because a finalizer stays on it.",
 	Remedy: "Remove the finalizer once the clean-up is done, and treat whatever is already gone as cleaned up. " +
-		"Look only at the instance's own objects, and return and requeue in the place of waiting inside a reconcile.",
-	lacks: func(e *facts) string {
+		"Look only at the instance's own objects, and return and requeue instead of waiting inside a reconcile.",
+	whyNotChecked: func(e *facts) string {
 		if !slices.ContainsFunc(deletionsIn(e), func(h *evidence.History) bool { return h.Last().After.Resource == nil }) {
 			return "no deletion of the custom resource could be judged"
 		}
 		return ""
 	},
 	check: checkStuckDeletion,
-	doubts: func(e *facts) (doubts []finding.NotChecked) {
+	notChecked: func(e *facts) (notChecked []finding.NotChecked) {
 		for _, h := range deletionsIn(e) {
 			if reason := whyFinalizerMayWait(e.Baseline, h.Last().After); reason != "" {
-				doubts = append(doubts, finding.NotChecked{
-					Object: e.Resource, Code: evidence.NeedsApplication, Reason: "the custom resource stays after it is deleted, but " + reason,
+				notChecked = append(notChecked, finding.NotChecked{
+					Object: e.Resource, Code: evidence.NeedsApplication,
+					Reason: "the custom resource stays after it is deleted, but " + reason,
 				})
 			}
 		}
-		return doubts
+		return notChecked
 	},
 	symptoms: func(baseline *evidence.Baseline, h *evidence.History) []evidence.Symptom {
 		if isStuck(baseline, h) {
@@ -54,7 +55,9 @@ func isDeletion(o evidence.Observation) bool {
 }
 
 func deletionsIn(e *facts) []*evidence.History {
-	return slices.DeleteFunc(slices.Clone(e.judged), func(h *evidence.History) bool { return len(h.Observations) == 0 || !isDeletion(h.Last()) })
+	return slices.DeleteFunc(slices.Clone(e.judged), func(h *evidence.History) bool {
+		return len(h.Observations) == 0 || !isDeletion(h.Last())
+	})
 }
 
 func isStuck(baseline *evidence.Baseline, h *evidence.History) bool {
@@ -62,7 +65,8 @@ func isStuck(baseline *evidence.Baseline, h *evidence.History) bool {
 	return isDeletion(last) && last.After.Resource != nil && whyFinalizerMayWait(baseline, last.After) == ""
 }
 
-// whyFinalizerMayWait says what a finalizer may rightly wait for, and the sandbox lacks. It is "" if there is nothing.
+// whyFinalizerMayWait names something that a finalizer may be right
+// to wait for and that does not exist in the sandbox, or returns "".
 func whyFinalizerMayWait(baseline *evidence.Baseline, s *evidence.State) string {
 	if s.Resource == nil {
 		return ""
@@ -70,7 +74,8 @@ func whyFinalizerMayWait(baseline *evidence.Baseline, s *evidence.State) string 
 	entersPod := slices.ContainsFunc(s.Rejections, func(r evidence.Rejection) bool {
 		return !r.DeniedByRBAC && slices.Contains([]string{"exec", "attach", "portforward", "proxy", "log"}, r.Subresource)
 	})
-	if baseline.Unreachable || entersPod || slices.ContainsFunc(s.Errors, func(logged evidence.LoggedError) bool { return logged.Network }) {
+	if baseline.Unreachable || entersPod ||
+		slices.ContainsFunc(s.Errors, func(logged evidence.LoggedError) bool { return logged.Network }) {
 		return "its finalizer may be waiting for an application that does not run here"
 	}
 	if baseline.PodsFail != "" {
@@ -98,9 +103,10 @@ func checkStuckDeletion(e *facts) (findings []finding.Finding) {
 			Snapshots: evidence.Snapshots{Before: last.Before, At: last.After},
 			Message:   fmt.Sprintf("%s does not go away after %s", e.Resource, strings.Replace(h.Title, "the custom resource", "it", 1)),
 			Fresh:     "The controller removes its finalizer, and the custom resource goes away.",
-			Updated: fmt.Sprintf("It still has the finalizer %s after %s in which nothing changed.%s",
-				and(last.After.Resource.GetFinalizers()), h.Pace.Longest.Round(time.Second), whatHoldsItUp(e, last.After)),
-			Impact: "kubectl delete does not return, and neither the namespace nor the CRD can be deleted, until someone removes the finalizer by hand.",
+			Updated: fmt.Sprintf("The custom resource still has the finalizer %s after %s in which nothing changed.%s",
+				and(last.After.Resource.GetFinalizers()), h.Pace.Longest.Round(time.Second), describeBlocker(e, last.After)),
+			Impact: "kubectl delete does not return, and neither the namespace nor the CRD can be deleted, " +
+				"until someone removes the finalizer by hand.",
 		}
 		findings = append(findings, f)
 	}
@@ -112,8 +118,8 @@ func deleted(e *facts, h *evidence.History) string {
 	return fmt.Sprintf("Created %s, and deleted it%s.", e.Resource, strings.TrimPrefix(h.Title, "deleting the custom resource"))
 }
 
-// whatHoldsItUp is a sentence on what the controller has met since the deletion, or "".
-func whatHoldsItUp(e *facts, s *evidence.State) string {
+// describeBlocker returns a sentence on the errors that the controller has hit since the deletion, or "".
+func describeBlocker(e *facts, s *evidence.State) string {
 	switch {
 	case s.Panic != nil:
 		return ` The controller panics: "` + quote(e, s.Panic.Log) + `"`

@@ -36,7 +36,7 @@ func updateSymptoms(baseline *evidence.Baseline, h *evidence.History) (symptoms 
 		for _, capture := range t.Captures() {
 			add(true, "captured", capture.Object.Ref)
 		}
-		if t.Confirmed { // waiting changes none of the rest
+		if t.Confirmed { // waiting longer cannot change the remaining symptoms
 			continue
 		}
 		for _, outage := range selector.Outages(t) {

@@ -18,10 +18,10 @@ var templateMismatch = Rule{
 }
 
 func inspectTemplateMismatch(s *selector.Survey) inspection {
-	in := inspection{lacks: "no workload with a selector was read"}
+	in := inspection{whyNotChecked: "no workload with a selector was read"}
 	for _, e := range s.Now.Entries {
 		if e.Batch && !e.Live && e.Uses == nil {
-			in.judged++ // it leaves its selector to the API server, which is right
+			in.judged++ // the Job lets the API server generate its selector, which is correct
 		}
 	}
 	for _, use := range s.Now.Uses {
@@ -30,12 +30,15 @@ func inspectTemplateMismatch(s *selector.Survey) inspection {
 		}
 		in.judged++
 		// Labels that pods gain later do not count: the template is validated as it is written.
-		unmet := slices.DeleteFunc(slices.Clone(selector.TermsOf(use.Selector)), func(term labels.Requirement) bool { return term.Matches(use.Template.Labels) })
+		unmet := slices.DeleteFunc(slices.Clone(selector.TermsOf(use.Selector)), func(term labels.Requirement) bool {
+			return term.Matches(use.Template.Labels)
+		})
 		if use.Void == "" && len(unmet) == 0 {
 			continue
 		}
-		f := about(use, " does not select the pods of its own template")
-		f.Related, f.Impact = []finding.Related{related("nearest", use.Template)}, "The workload is refused, and no pod is made."
+		f := findingOn(use, " does not select the pods of its own template")
+		f.Related = []finding.Related{related("nearest", use.Template)}
+		f.Impact = "The API server rejects the workload, so no pod is created."
 		if use.Void != "" {
 			f.Reason = sentence(use.Void)
 		} else {

@@ -8,19 +8,21 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/finding"
 )
 
-// A careful controller disturbs no pod until its application is healthy, which here it never is.
+// A careful controller does not disturb pods until its application is healthy. In the sandbox the application never is.
 
-// awaitsHealth is true of a pod or a Job of a controller that cannot reach its application. It is also true
-// of a workload that a failing controller does come back to, and whose pod template it has never touched.
+// awaitsHealth reports whether the controller may be delaying an update until its application is healthy.
+// That holds for a pod or a Job if the controller cannot reach the application. It also holds for a
+// workload that a failing controller does update, but whose pod template the controller has never changed.
 func awaitsHealth(e *facts, t *evidence.Trial, d evidence.Difference) bool {
 	if kind := d.Child.GroupKind(); kind == "Pod" || kind == "Job.batch" {
 		return e.Baseline.Unreachable
 	}
-	if !e.Baseline.InstallIncomplete || !d.Child.IsWorkload() || d.Field == "" || slices.ContainsFunc(t.After.Rejections, func(r evidence.Rejection) bool { return r.Object == d.Child }) {
+	if !e.Baseline.InstallIncomplete || !d.Child.IsWorkload() || d.Field == "" ||
+		slices.ContainsFunc(t.After.Rejections, func(r evidence.Rejection) bool { return r.Object == d.Child }) {
 		return false
 	}
 	updated := updatedFields(e, d.Child)
-	if len(updated) == 0 { // the updates of other fields could have shown that the controller comes back to it
+	if len(updated) == 0 { // updates of other fields might have shown that the controller does update the workload
 		return e.Setup.SomeFields && !slices.ContainsFunc(e.trials, func(other *evidence.Trial) bool {
 			return len(evidence.Episode{Before: other.Before, After: other.After}.Rolled()) > 0
 		})
@@ -28,14 +30,15 @@ func awaitsHealth(e *facts, t *evidence.Trial, d evidence.Difference) bool {
 	return !slices.ContainsFunc(updated, func(field string) bool { return field == d.Field || evidence.Within(field, "spec.template") })
 }
 
-// updatedFields lists those of a child in which an update has changed a token.
+// updatedFields lists the fields of a child in which an update has changed a token.
 func updatedFields(e *facts, child evidence.Ref) (fields []string) {
 	for _, t := range slices.Concat(e.trials, e.controls) {
 		before, after := t.Before.Child(child), t.Final().Child(child)
 		if before == nil || after == nil {
 			continue
 		}
-		if t.Expected != nil && !reflect.DeepEqual(before.Value("spec", "template"), after.Value("spec", "template")) { // a value has no token
+		// A value has no token, so compare the whole template.
+		if t.Expected != nil && !reflect.DeepEqual(before.Value("spec", "template"), after.Value("spec", "template")) {
 			fields = append(fields, "spec.template")
 		}
 		for _, o := range []*evidence.Object{before, after} {
@@ -49,16 +52,19 @@ func updatedFields(e *facts, child evidence.Ref) (fields []string) {
 	return fields
 }
 
-func updatesAwaitingHealth(e *facts) (doubts []finding.NotChecked) {
-	reason := "an update did not reach it, but the controller may replace pods only once its application is healthy" + widerScope(e)
+func updatesAwaitingHealth(e *facts) (notChecked []finding.NotChecked) {
+	reason := "an update did not reach this object, " +
+		"but the controller may replace pods only once its application is healthy" + widerScope(e)
 	for _, t := range confirmed(e) {
-		for _, d := range t.Lasting() {
+		for _, d := range t.Persistent() {
 			if awaitsHealth(e, t, d) {
-				doubts = append(doubts, finding.NotChecked{Object: d.Child, Field: d.Mark.Source, Code: evidence.NeedsApplication, Reason: reason})
+				notChecked = append(notChecked, finding.NotChecked{
+					Object: d.Child, Field: d.Mark.Source, Code: evidence.NeedsApplication, Reason: reason,
+				})
 			}
 		}
 	}
-	return doubts
+	return notChecked
 }
 
 // widerScope tells a user who has named fields how to get a verdict.
@@ -69,19 +75,22 @@ func widerScope(e *facts) string {
 	return "; to tell, add a field whose updates work to --only"
 }
 
-// withdraw takes out the cases on which an unhealthy application may have had more bearing than the controller's code.
+// withdraw removes the cases whose result may be due to an unhealthy application rather than to the controller's code.
 func (e *facts) withdraw() {
 	if e.seemsStuck() {
 		e.trials, e.changes, e.upgrade = nil, nil, nil
 		e.withdrawn = append(e.withdrawn, evidence.NotChecked{
 			Code: evidence.NeedsApplication, OfCase: true,
-			Reason: "no update reached any child, perhaps because the controller applies updates only once its application answers" + widerScope(e),
+			Reason: "no update reached any child, " +
+				"perhaps because the controller applies updates only once its application answers" + widerScope(e),
 		})
 	}
 	e.trials = slices.DeleteFunc(e.trials, func(t *evidence.Trial) bool {
 		reason := e.whyUnhealthy(t)
 		if reason != "" {
-			e.withdrawn = append(e.withdrawn, evidence.NotChecked{Code: evidence.NeedsApplication, Field: t.Marks[0].Source, Reason: reason})
+			e.withdrawn = append(e.withdrawn, evidence.NotChecked{
+				Code: evidence.NeedsApplication, Field: t.Marks[0].Source, Reason: reason,
+			})
 		}
 		return reason != ""
 	})
@@ -91,9 +100,11 @@ func (e *facts) withdraw() {
 func (e *facts) seemsStuck() bool {
 	hasActed := func(t *evidence.Trial) bool {
 		return slices.ContainsFunc(t.After.Rejections, func(r evidence.Rejection) bool { return t.Before.Child(r.Object) != nil }) ||
-			slices.ContainsFunc(t.Final().Children, func(c *evidence.Object) bool { return t.Changed(c.Ref) || t.Before.Child(c.Ref) == nil })
+			slices.ContainsFunc(t.Final().Children, func(c *evidence.Object) bool {
+				return t.Changed(c.Ref) || t.Before.Child(c.Ref) == nil
+			})
 	}
-	hasEffect := len(e.routes) > 0 || slices.ContainsFunc(e.trials, func(t *evidence.Trial) bool { return t.Expected != nil })
+	hasEffect := len(e.destinations) > 0 || slices.ContainsFunc(e.trials, func(t *evidence.Trial) bool { return t.Expected != nil })
 	return e.Baseline.Unreachable && hasEffect && !slices.ContainsFunc(slices.Concat(e.trials, e.controls), hasActed)
 }
 

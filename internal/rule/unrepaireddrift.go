@@ -12,9 +12,10 @@ import (
 var unrepairedDrift = Rule{
 	ID:       "unrepaired-drift",
 	Severity: finding.Warning,
-	Meaning:  "A deleted child, or an edited selector, is not put back even after the owner is touched.",
-	Remedy:   "On every pass compare each child with what it should be, whatever the owner's status says, and watch the children so that a change to one starts a pass.",
-	lacks: func(e *facts) string {
+	Meaning:  "A deleted child, or an edited selector, is not restored even after the custom resource is updated.",
+	Remedy: "Compare each child with its desired state, whatever the custom resource's status says. " +
+		"Do that on every reconcile, and watch the children so that a change to a child triggers a reconcile.",
+	whyNotChecked: func(e *facts) string {
 		if !slices.ContainsFunc(e.changes, func(m changeOutcome) bool { return m.Kind != evidence.AddsMetadata }) {
 			return "no child was deleted or edited"
 		}
@@ -22,54 +23,61 @@ var unrepairedDrift = Rule{
 	},
 	check:    checkUnrepairedDrift,
 	symptoms: unrepairedChanges,
-	doubts: func(e *facts) (doubts []finding.NotChecked) {
+	notChecked: func(e *facts) (notChecked []finding.NotChecked) {
 		for _, m := range e.changes {
-			if m.Kind != evidence.AddsMetadata && !m.isAsItShould && mayBeOutOfReach(e, m) {
-				reason := fmt.Sprintf("a change to %s was not undone, but the controller's reconcile may end at an error before that child", m.child)
+			if m.Kind != evidence.AddsMetadata && !m.isCorrect && reconcileMayEndBefore(e, m) {
+				reason := fmt.Sprintf("a change to %s was not undone, but the controller's reconcile may end at an error before that child",
+					m.child)
 				if denied := deniedDuring(e, m); denied != nil {
 					reason += ". " + describeDenied(denied)
 				}
-				doubts = append(doubts, finding.NotChecked{Object: m.child, Reason: reason})
+				notChecked = append(notChecked, finding.NotChecked{Object: m.child, Reason: reason})
 			}
 		}
-		return doubts
+		return notChecked
 	},
 }
 
-// mayBeOutOfReach is true of a child that a controller which meets an error was never seen to come back to.
-func mayBeOutOfReach(e *facts, m changeOutcome) bool {
-	isRemade := slices.ContainsFunc(e.changes, func(other changeOutcome) bool {
-		return other.child == m.child && other.Kind == evidence.Deletes && other.isAsItShould
+// reconcileMayEndBefore reports whether the reconcile may end at an error before it gets to the
+// child: the install hit an error, and daytwo never saw the controller update or recreate the child.
+func reconcileMayEndBefore(e *facts, m changeOutcome) bool {
+	isRecreated := slices.ContainsFunc(e.changes, func(other changeOutcome) bool {
+		return other.child == m.child && other.Kind == evidence.Deletes && other.isCorrect
 	})
-	return e.Baseline.InstallIncomplete && m.blind == nil && !isRemade && isNeverUpdated(e, m.child)
+	return e.Baseline.InstallIncomplete && m.blind == nil && !isRecreated && isNeverUpdated(e, m.child)
 }
 
 func checkUnrepairedDrift(e *facts) []finding.Finding {
 	var findings []finding.Finding
 	for _, m := range e.changes {
-		if m.Kind == evidence.AddsMetadata || m.isAsItShould || isLooping(e, m.child) || mayBeOutOfReach(e, m) {
+		if m.Kind == evidence.AddsMetadata || m.isCorrect || isLooping(e, m.child) || reconcileMayEndBefore(e, m) {
 			continue
 		}
 		f := finding.Finding{
 			Object: m.child, Field: m.Field, Cause: cause(e, "drift"), Snapshots: m.Snapshots(),
 			Fresh:   fmt.Sprintf("%s has %s=%s.", m.Field, m.Key, e.Secrets.RedactNames(m.valueIn(m.Before))),
-			Updated: fmt.Sprintf("It is not put back within %s.", m.waited.Round(time.Second)),
-			Impact:  "One slip with kubectl stays in effect until someone notices and mends it by hand.",
+			Updated: fmt.Sprintf("The controller does not undo the change within %s.", m.waited.Round(time.Second)),
+			Impact:  "A mistake with kubectl stays in effect until someone notices and fixes it by hand.",
 		}
 		var act string
 		switch m.Kind {
 		case evidence.Deletes:
-			f.Message, f.Fresh, f.Cause = fmt.Sprintf("%s is not made again once it is deleted", m.child), m.child.String()+" exists.", cause(e, "deleted")
+			f.Message = fmt.Sprintf("%s is not recreated after it is deleted", m.child)
+			f.Fresh = m.child.String() + " exists."
+			f.Cause = cause(e, "deleted")
 			act = "deleted " + m.child.String()
 		case evidence.EditsSelector:
-			f.Message, act = fmt.Sprintf("an edit of the selector of %s is not undone", m.child), fmt.Sprintf("changed %s in the selector of %s", m.Key, m.child)
+			f.Message = fmt.Sprintf("an edit of the selector of %s is not undone", m.child)
+			act = fmt.Sprintf("changed %s in the selector of %s", m.Key, m.child)
 		default:
-			f.Message, act = fmt.Sprintf("%s is lost to the controller once it lacks the label %s", m.child, m.Key), fmt.Sprintf("took the label %s off %s", m.Key, m.child)
+			f.Message = fmt.Sprintf("the controller loses track of %s once the label %s is removed", m.child, m.Key)
+			act = fmt.Sprintf("removed the label %s from %s", m.Key, m.child)
 			f.Cause, f.Impact = cause(e, "stripped", m.Key), unmanaged
-			f.Remedy = "Write children with server-side apply, or when a create gets 409, read the object without the cache and label it again."
+			f.Remedy = "Write children with server-side apply, or when a create gets 409, " +
+				"read the object without the cache and label it again."
 		}
 		if m.blind != nil {
-			f.Updated += " " + sight(e, m.blind.Watch, m.blind.Child, m.blind.Conflicts)
+			f.Updated += " " + describeWatchRedacted(e, m.blind.Watch, m.blind.Child, m.blind.Conflicts)
 		}
 		if denied := deniedDuring(e, m); denied != nil {
 			f.Updated += " " + describeDenied(denied) + "."

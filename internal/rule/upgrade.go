@@ -11,7 +11,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/selector"
 )
 
-// What several rules make of an upgrade of the controller.
+// This file holds the findings that several rules report on an upgrade of the controller.
 
 func upgraded(e *facts) string {
 	return fmt.Sprintf("Created %s under the previous release, and replaced the controller and its manifests.", e.Resource)
@@ -22,19 +22,19 @@ func upgradeSnapshots(e *facts) evidence.Snapshots {
 }
 
 // orUpgrade lets an upgrade stand in for the updates that a rule asks for.
-func orUpgrade(lacks func(*facts) string) func(*facts) string {
+func orUpgrade(whyNotChecked func(*facts) string) func(*facts) string {
 	return func(e *facts) string {
 		if e.upgrade != nil {
 			return ""
 		}
-		return lacks(e)
+		return whyNotChecked(e)
 	}
 }
 
-// upgradeCause is one for all if a write was refused, since a controller stops at its first error.
+// upgradeCause gives all findings the same cause if a write was rejected, because a controller stops at its first error.
 func upgradeCause(e *facts, child evidence.Ref) string {
-	if refused := refusedAsImmutable(e.upgrade.Rejections, e.upgrade.Differences); len(refused) > 0 {
-		child = refused[0].Object
+	if rejected := rejectedAsImmutable(e.upgrade.Rejections, e.upgrade.Differences); len(rejected) > 0 {
+		child = rejected[0].Object
 	}
 	return objectCause(e, "upgrade", child)
 }
@@ -43,14 +43,16 @@ func immutableInUpgrade(e *facts) (findings []finding.Finding) {
 	if e.upgrade == nil {
 		return nil
 	}
-	for _, refusal := range refusedAsImmutable(e.upgrade.Rejections, e.upgrade.Differences) {
-		for _, field := range immutableFields(refusal) {
+	for _, rejection := range rejectedAsImmutable(e.upgrade.Rejections, e.upgrade.Differences) {
+		for _, field := range immutableFields(rejection) {
 			findings = append(findings, finding.Finding{
-				Object: refusal.Object, Field: field, Cause: upgradeCause(e, refusal.Object), Action: upgraded(e), Snapshots: upgradeSnapshots(e),
-				Message: fmt.Sprintf("an upgrade of the controller changes %s of %s, which is immutable", field, refusal.Object),
-				Fresh:   fmt.Sprintf("%s is created with the new %s.", refusal.Object, field),
-				Updated: fmt.Sprintf("The API server answers the new controller's %s with 422, and the object still differs after %s.", refusal.Verb, e.upgrade.Waited.Round(time.Second)),
-				Impact:  fmt.Sprintf("No change reaches %s of any older instance until it is deleted.", refusal.Object),
+				Object: rejection.Object, Field: field, Cause: upgradeCause(e, rejection.Object),
+				Action: upgraded(e), Snapshots: upgradeSnapshots(e),
+				Message: fmt.Sprintf("an upgrade of the controller changes %s of %s, which is immutable", field, rejection.Object),
+				Fresh:   fmt.Sprintf("%s is created with the new %s.", rejection.Object, field),
+				Updated: fmt.Sprintf("The API server answers the new controller's %s with 422, and the object still differs after %s.",
+					rejection.Verb, e.upgrade.Waited.Round(time.Second)),
+				Impact: fmt.Sprintf("No change reaches %s of any older instance until the object is deleted.", rejection.Object),
 			})
 		}
 	}
@@ -67,16 +69,21 @@ func differencesInUpgrade(e *facts, kinds ...evidence.DifferenceKind) (findings 
 			continue
 		}
 		f := finding.Finding{
-			Object: d.Child, Field: d.Field, Severity: finding.Warning, Cause: upgradeCause(e, d.Child), Action: upgraded(e), Snapshots: upgradeSnapshots(e),
-			Impact: "Instances behave differently according to the release that made them.",
-			Remedy: "Have the new release bring the children of older instances in line, or say in its notes that it does not.",
+			Object: d.Child, Field: d.Field, Severity: finding.Warning,
+			Cause: upgradeCause(e, d.Child), Action: upgraded(e), Snapshots: upgradeSnapshots(e),
+			Impact: "Instances behave differently depending on the release that created them.",
+			Remedy: "Have the new release update the children of older instances, or say in the release notes that it does not.",
 		}
 		what := cmp.Or(d.Field, d.Child.String())
 		switch d.Kind {
 		case evidence.Stale:
-			f.Message, f.Fresh, f.Updated = fmt.Sprintf("after an upgrade, %s of %s is not as on a fresh install", d.Field, d.Child), what+" has the new release's value.", what+" does not"
+			f.Message = fmt.Sprintf("after an upgrade, %s of %s differs from a fresh install", d.Field, d.Child)
+			f.Fresh = what + " has the new release's value."
+			f.Updated = what + " does not have that value"
 		case evidence.Sticky:
-			f.Message, f.Fresh, f.Updated = fmt.Sprintf("after an upgrade, %s of %s keeps what only the previous release set", d.Field, d.Child), what+" does not have it.", what+" still has it"
+			f.Message = fmt.Sprintf("after an upgrade, %s of %s keeps what only the previous release set", d.Field, d.Child)
+			f.Fresh = what + " does not have the old value."
+			f.Updated = what + " still has the old value"
 		case evidence.Missing:
 			f.Message, f.Fresh, f.Updated = what+" is missing after an upgrade", what+" exists.", what+" does not exist"
 		case evidence.LeftOver:
@@ -91,8 +98,8 @@ func differencesInUpgrade(e *facts, kinds ...evidence.DifferenceKind) (findings 
 	return findings
 }
 
-// selectorsInUpgrade lists the selectors that lose their pods, for good or until they roll.
-func selectorsInUpgrade(e *facts, forGood bool) (findings []finding.Finding) {
+// selectorsInUpgrade lists the selectors that lose their pods, either permanently or until the pods roll.
+func selectorsInUpgrade(e *facts, permanent bool) (findings []finding.Finding) {
 	u := e.upgrade
 	if u == nil {
 		return nil
@@ -103,17 +110,19 @@ func selectorsInUpgrade(e *facts, forGood bool) (findings []finding.Finding) {
 			continue
 		}
 		f := finding.Finding{
-			Object: old.Holder.Ref, Field: now.Field, Cause: upgradeCause(e, old.Holder.Ref), Action: upgraded(e), Snapshots: upgradeSnapshots(e),
-			Fresh: fmt.Sprintf("Before the upgrade %s matches %s.", old.Field, finding.Count(old.Matching(u.Before), string(old.Target))),
+			Object: old.Holder.Ref, Field: now.Field, Cause: upgradeCause(e, old.Holder.Ref),
+			Action: upgraded(e), Snapshots: upgradeSnapshots(e),
+			Fresh: fmt.Sprintf("%s matches %s, as it did before the upgrade.",
+				old.Field, finding.Count(old.Matching(u.Before), string(old.Target))),
 		}
-		if miss, dangles := now.Misses(u.After); dangles && forGood && miss.Nearest != nil {
+		if miss, dangles := now.Misses(u.After); dangles && permanent && miss.Nearest != nil {
 			f.Message = fmt.Sprintf("%s selects no %s after an upgrade of the controller", f.Object, now.Target)
-			f.Updated, f.Impact = nearMiss(e, miss)+".", loss(old, u.Before, now, u.After)
+			f.Updated, f.Impact = nearMiss(e, miss)+".", lossImpact(old, u.Before, now, u.After)
 			findings = append(findings, f)
-		} else if outage, found := selector.OutageIn(old, u.Passing, u.After); found && !dangles && !forGood {
+		} else if outage, found := selector.OutageIn(old, u.WhilePodsPending, u.After); found && !dangles && !permanent {
 			f.Message = fmt.Sprintf("%s misses the running pods after an upgrade of the controller, until they roll", f.Object)
-			f.Updated = fmt.Sprintf("%s asks at once for %s, which the running pods do not have.", now.Field, terms(e, outage.Unmet))
-			f.Impact, f.Snapshots = loss(old, u.Before, outage.Use, outage.State), f.Snapshots.Midway(outage.State)
+			f.Updated = fmt.Sprintf("%s immediately asks for %s, which the running pods do not have.", now.Field, terms(e, outage.Unmet))
+			f.Impact, f.Snapshots = lossImpact(old, u.Before, outage.Use, outage.State), f.Snapshots.Midway(outage.State)
 			findings = append(findings, f)
 		}
 	}

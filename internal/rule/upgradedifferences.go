@@ -10,8 +10,8 @@ import (
 // upgrade is an instance that the previous release created, and the present release took over.
 type upgrade struct {
 	evidence.Episode
-	// Passing is the settled state before any new pod started. It may be nil.
-	Passing *evidence.State
+	// WhilePodsPending is the settled state before any new pod started. It may be nil.
+	WhilePodsPending *evidence.State
 	// Differences are from a fresh install of the present release. They have no Mark.
 	Differences []evidence.Difference
 	Rejections  []evidence.Rejection
@@ -27,10 +27,11 @@ func upgradeIn(e *facts) *upgrade {
 	first, second := cases[0].Last(), cases[1].Last()
 	u := &upgrade{
 		Episode: evidence.Episode{Before: first.Before, After: first.After}, Waited: cases[0].Pace.Long,
-		Differences: upgradeDifferences(e.Baseline, first.Before, first.After, second.After), Rejections: e.Baseline.Unusual(first.After.Rejections),
+		Differences: upgradeDifferences(e.Baseline, first.Before, first.After, second.After),
+		Rejections:  e.Baseline.Unusual(first.After.Rejections),
 	}
-	if first.Passing != nil {
-		u.Passing = first.Passing[0]
+	if first.WhilePodsPending != nil {
+		u.WhilePodsPending = first.WhilePodsPending[0]
 	}
 	return u
 }
@@ -44,18 +45,18 @@ func upgradeSymptoms(baseline *evidence.Baseline, h *evidence.History) (symptoms
 	return symptoms
 }
 
-// upgradeDifferences has no tokens to go by. It counts what both upgraded instances
-// have alike, both fresh ones have alike, and the two pairs do not.
+// upgradeDifferences cannot use tokens. It reports a value if the two upgraded instances agree on
+// it, the two fresh installs agree on it, and the upgraded instances differ from the fresh installs.
 func upgradeDifferences(baseline *evidence.Baseline, before, after, otherAfter *evidence.State) []evidence.Difference {
-	plain := baseline.First[0]
-	upgraded, fresh := commonLeaves(after, otherAfter), commonLeaves(plain, baseline.First[1])
+	freshInstall := baseline.First[0]
+	upgraded, fresh := commonLeaves(after, otherAfter), commonLeaves(freshInstall, baseline.First[1])
 	var found []evidence.Difference
 	add := func(kind evidence.DifferenceKind, child evidence.Ref, field string) {
 		if d := (evidence.Difference{Kind: kind, Child: child, Field: field}); !slices.Contains(found, d) {
 			found = append(found, d)
 		}
 	}
-	for _, child := range plain.Children {
+	for _, child := range freshInstall.Children {
 		has, exists := upgraded[child.Ref]
 		wants, isSteady := fresh[child.Ref]
 		if isSteady && !exists {
@@ -83,12 +84,12 @@ func upgradeDifferences(baseline *evidence.Baseline, before, after, otherAfter *
 
 type leaves struct{ steady, noisy []evidence.Leaf }
 
-// commonLeaves sorts the leaves of the children that two instances both have.
+// commonLeaves splits the leaves of each child that both instances have into steady leaves and noisy leaves.
 func commonLeaves(one, other *evidence.State) map[evidence.Ref]leaves {
 	common := map[evidence.Ref]leaves{}
 	for _, child := range one.Children {
 		if counterpart := other.Child(child.Ref); counterpart != nil && !child.IsOneShot() {
-			// A time stamp can be the same in two instances that were made together.
+			// A time stamp can be the same in two instances that were created together.
 			steady := slices.DeleteFunc(slices.Clone(child.Leaves()), evidence.Leaf.IsTimeStamp)
 			common[child.Ref] = leaves{steady, evidence.ChangedLeaves(child.Leaves(), counterpart.Leaves())}
 		}

@@ -8,7 +8,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
-// The words for a trial of a value that holds no token.
+// This file builds the texts for a trial of a value that holds no token.
 
 func valueAction(e *facts, op evidence.Op, m evidence.Mark) string {
 	created := "Created " + e.Resource.String()
@@ -24,7 +24,7 @@ func valueAction(e *facts, op evidence.Op, m evidence.Mark) string {
 	case op == evidence.Add:
 		text = fmt.Sprintf("%s, then changed %s from %s to %s.", created, m.Source, m.Old, m.New)
 	case m.New == "":
-		text = fmt.Sprintf("%s, with %s set to %s, then removed that.", created, m.Source, m.Old)
+		text = fmt.Sprintf("%s, with %s set to %s, then removed the field.", created, m.Source, m.Old)
 	default:
 		text = fmt.Sprintf("%s, with %s set to %s, then set it to %s.", created, m.Source, m.Old, m.New)
 	}
@@ -38,7 +38,7 @@ func valueSides(e *facts, t *evidence.Trial, d evidence.Difference) (fresh, upda
 	has := func(values []string, written, otherwise string) string {
 		switch {
 		case len(values) == 0:
-			return e.Secrets.RedactNames(d.Path) + " does not have it"
+			return e.Secrets.RedactNames(d.Path) + " does not have the value"
 		case d.Child.Kind != "Secret" && isShowable(values[0], written, d.Path):
 			return e.Secrets.RedactNames(d.Path + " has " + values[0])
 		default:

@@ -11,16 +11,16 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/selector"
 )
 
-// Verdict is all that the rules have to say.
+// Verdict is the result of applying all rules.
 type Verdict struct {
-	// Findings has the gravest cause first, and those of one cause together.
+	// Findings has the most severe cause first, and the findings of one cause together.
 	Findings   []finding.Finding
 	NotChecked []finding.NotChecked
 	// Checked lists, sorted, the rules that had their evidence.
 	Checked  []string
 	Accepted []finding.Accepted
 	Stale    []finding.Stale
-	// Lacking are those of NotChecked that say that a rule had no evidence at all on an owner.
+	// Lacking lists the entries of NotChecked that say that a rule had no evidence at all on a custom resource.
 	Lacking []finding.NotChecked
 
 	// Extent is what a test has tried.
@@ -43,11 +43,12 @@ func (v *Verdict) notChecked(entry finding.NotChecked) {
 		v.said = map[finding.NotChecked]bool{}
 	}
 	if !v.said[entry] {
-		v.said[entry], v.NotChecked = true, append(v.NotChecked, entry)
+		v.said[entry] = true
+		v.NotChecked = append(v.NotChecked, entry)
 	}
 }
 
-// conclude puts the findings in order, and sets aside those that are accepted.
+// conclude puts the findings in order, and sets aside the accepted findings.
 func (v *Verdict) conclude(acceptances []finding.Acceptance) {
 	slices.Sort(v.Checked)
 	v.Checked = slices.Compact(v.Checked)
@@ -112,7 +113,7 @@ func (v *Verdict) accept(acceptances []finding.Acceptance) {
 		return listed[a.ID]
 	})
 	for _, a := range unused {
-		// What was not checked may still be there.
+		// An acceptance is not stale if its rule or object was not checked, because the finding may still exist.
 		unchecked := !slices.Contains(v.Checked, a.Rule) && a.Rule != "" ||
 			slices.ContainsFunc(v.NotChecked, func(n finding.NotChecked) bool {
 				return a.Covers(n.Rule, n.Object) && (a.ID == "" || a.ID == finding.ID(n.Rule, n.Object, n.Field))
@@ -132,7 +133,8 @@ func annotated(object evidence.Ref, at evidence.Location, input int, reasons map
 			where = at.String() + ", " + where
 		}
 		acceptances = append(acceptances, finding.Acceptance{
-			Rule: cmp.Or(id, "?"), Kind: object.GroupKind(), Namespace: object.Namespace, Name: object.Name, Reason: reasons[id], Where: where, Input: input,
+			Rule: cmp.Or(id, "?"), Kind: object.GroupKind(), Namespace: object.Namespace,
+			Name: object.Name, Reason: reasons[id], Where: where, Input: input,
 		})
 	}
 	return acceptances

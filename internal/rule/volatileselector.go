@@ -18,11 +18,13 @@ import (
 var volatileSelector = Rule{
 	ID:       "volatile-selector",
 	Severity: finding.Warning,
-	Meaning:  "A label that changes (a version, a chart, a label copied from the owner) sits in a selector or claim template.",
-	Remedy:   "Keep two sets of labels: a few that never change, for selectors and claim templates, and the full set for metadata.",
-	lacks: func(e *facts) string {
-		if len(selector.Uses(e.last())) == 0 && !slices.ContainsFunc(e.trials, func(t *evidence.Trial) bool { return len(selector.Uses(t.Installed())) > 0 }) {
-			return "the controller made nothing with a selector"
+	Meaning: "A label that changes (a version, a chart, a label copied from the custom resource) " +
+		"is used in a selector or volume claim template.",
+	Remedy: "Keep two sets of labels: a few that never change, for selectors and volume claim templates, and the full set for metadata.",
+	whyNotChecked: func(e *facts) string {
+		hasSelector := func(t *evidence.Trial) bool { return len(selector.Uses(t.Installed())) > 0 }
+		if len(selector.Uses(e.last())) == 0 && !slices.ContainsFunc(e.trials, hasSelector) {
+			return "the controller created nothing with a selector"
 		}
 		return ""
 	},
@@ -57,7 +59,7 @@ func checkVolatileSelector(e *facts) []finding.Finding {
 				findings = append(findings, finding.Finding{
 					Object: child.Ref, Field: field, Cause: cause(e, "release label", leaf.Key),
 					Message: fmt.Sprintf("%s of %s holds %s, which changes with every release", field, child.Ref, leaf.Key),
-					Action:  fmt.Sprintf("Created %s as the sample has it.", e.Resource),
+					Action:  fmt.Sprintf("Created %s from the unchanged sample.", e.Resource),
 					Fresh:   fmt.Sprintf("%s has %s.", field, leaf.Key),
 					Impact:  pinImpact(fixed),
 				})
@@ -69,15 +71,15 @@ func checkVolatileSelector(e *facts) []finding.Finding {
 
 func pinImpact(fixed bool) string {
 	if fixed {
-		return "Kubernetes does not let this field change. When the label does, the update is refused or has to be left out."
+		return "Kubernetes does not let this field change. When the label changes, the update is rejected or has to be skipped."
 	}
-	return "When the label changes, the selector moves away from the running pods, or is left behind by the new ones."
+	return "When the label changes, the selector either stops matching the running pods or does not match the new pods."
 }
 
 var dottedVersion = regexp.MustCompile(`\d\.\d`)
 
 // isReleaseLabel is true of a label that names a release of the software. A bare
-// "version: v1" names one of several that run side by side, and stays.
+// "version: v1" names one of several versions that run side by side, and does not change.
 func isReleaseLabel(key, value string) bool {
 	name := strings.ToLower(key)
 	return slices.Contains(releaseKeys, key) && strings.ContainsAny(value, "0123456789") ||
@@ -85,13 +87,13 @@ func isReleaseLabel(key, value string) bool {
 }
 
 func inspectVolatileSelector(s *selector.Survey) inspection {
-	in := inspection{lacks: "no selector was read"}
+	in := inspection{whyNotChecked: "no selector was read"}
 	next := map[*selector.Unit]*selector.Inventory{}
 	for _, chart := range s.Charts {
 		next[chart.Unit] = chart.Next
 	}
 	for _, use := range s.Now.Uses {
-		// A subset is meant to name a version, and a pod's rules live only as long as it does.
+		// A subset is meant to name a version, and a pod's placement rules last only as long as the pod.
 		if use.Void != "" || use.Role == selector.Subsets || use.Holder.IsPod() {
 			continue
 		}
@@ -105,14 +107,14 @@ func inspectVolatileSelector(s *selector.Survey) inspection {
 			continue
 		}
 		if later, stays := successor(e, next); stays {
-			in.volatileClaims(e, later)
+			in.volatileClaimTemplates(e, later)
 		}
 	}
 	return in
 }
 
 // successor finds the object in its chart's next version, if it has a chart. An
-// object that is made anew for each version does not stay, and may hold any label.
+// object that is recreated for each version does not stay, so it may have any label.
 func successor(e *selector.Entry, next map[*selector.Unit]*selector.Inventory) (later *selector.Entry, stays bool) {
 	if next[e.Unit] == nil {
 		return nil, !e.Hook && !e.Replaced
@@ -131,7 +133,8 @@ func (in *inspection) volatileTerms(inv *selector.Inventory, use *selector.Use, 
 	var keys []finding.Key
 	for _, term := range selector.TermsOf(use.Selector) {
 		values := selector.Wanted(&term)
-		named := len(values) == 1 && isReleaseLabel(term.Key(), values[0]) && !selector.Holds(use.Holder.Ref.Name, values[0]) && !inv.SplitsVersions(use, term.Key())
+		named := len(values) == 1 && isReleaseLabel(term.Key(), values[0]) &&
+			!selector.ContainsWords(use.Holder.Ref.Name, values[0]) && !inv.SplitsVersions(use, term.Key())
 		if named || isPinnedHash(use, term.Key()) || slices.ContainsFunc(moved, term.Equal) {
 			keys = append(keys, finding.Key{Key: term.Key(), Wants: term.String()})
 		}
@@ -139,22 +142,24 @@ func (in *inspection) volatileTerms(inv *selector.Inventory, use *selector.Use, 
 	if keys == nil {
 		return
 	}
-	f := volatile(about(use, " selects on a label that changes with every release"), use.Holder, keys, moved != nil)
-	switch f.Impact = pinImpact(use.IsFixed()); {
+	f := volatile(findingOn(use, " selects on a label that changes with every release"), use.Holder, keys, moved != nil)
+	f.Impact = pinImpact(use.IsFixed())
+	switch {
 	case use.Role.Places():
-		f.Severity, f.Impact = finding.Note, "During an upgrade the new pods are placed with no regard for the old ones, which may be what is meant."
+		f.Severity = finding.Note
+		f.Impact = "During an upgrade the new pods are placed without regard to the old pods, which may be intended."
 	case use.Target == selector.Services:
-		f.Impact = "It holds only while the monitor and the Service are upgraded together."
+		f.Impact = "The selector matches only if the monitor and the Service are upgraded together."
 	}
 	in.report(f)
 }
 
-// isPinnedHash is true of a revision's hash that someone has written down. In a cluster a controller keeps it current.
+// isPinnedHash reports whether a manifest hard-codes a revision hash. In a cluster, a controller keeps the hash current.
 func isPinnedHash(use *selector.Use, key string) bool {
 	return !use.Holder.Live && use.Role != selector.Owns && (key == "pod-template-hash" || key == "controller-revision-hash")
 }
 
-func (in *inspection) volatileClaims(e, later *selector.Entry) {
+func (in *inspection) volatileClaimTemplates(e, later *selector.Entry) {
 	var keys []finding.Key
 	var at evidence.Location
 	note := func(key, wants string, where evidence.Finder) {
@@ -162,20 +167,21 @@ func (in *inspection) volatileClaims(e, later *selector.Entry) {
 			keys, at = append(keys, finding.Key{Key: key, Wants: wants}), cmp.Or(at, where())
 		}
 	}
-	for _, claim := range e.Claims {
-		for _, key := range slices.Sorted(maps.Keys(claim.Labels)) {
-			if value := claim.Labels[key]; isReleaseLabel(key, value) && !selector.Holds(e.Ref.Name, value) {
-				note(key, key+"="+value, claim.At)
+	for _, claimTemplate := range e.Claims {
+		for _, key := range slices.Sorted(maps.Keys(claimTemplate.Labels)) {
+			if value := claimTemplate.Labels[key]; isReleaseLabel(key, value) && !selector.ContainsWords(e.Ref.Name, value) {
+				note(key, key+"="+value, claimTemplate.At)
 			}
 		}
 	}
 	moved := false
 	for _, fixed := range e.Fixed {
-		if later == nil || fixed.Field != selector.ClaimTemplates {
+		if later == nil || fixed.Field != selector.VolumeClaimTemplates {
 			continue
 		}
 		for _, change := range fixed.Changes(later) {
-			if moved = true; change.Label != "" {
+			moved = true
+			if change.Label != "" {
 				note(change.Label, change.Label+"="+change.New, fixed.At)
 			} else {
 				note(change.Path, change.Path, fixed.At)
@@ -184,8 +190,8 @@ func (in *inspection) volatileClaims(e, later *selector.Entry) {
 	}
 	if keys != nil {
 		f := finding.Finding{
-			Object: e.Ref, Field: selector.ClaimTemplates, Location: at, Input: e.Unit.Number, Impact: pinImpact(true),
-			Message: e.Ref.Qualified() + " has a value that changes with every release in a claim template",
+			Object: e.Ref, Field: selector.VolumeClaimTemplates, Location: at, Input: e.Unit.Number, Impact: pinImpact(true),
+			Message: e.Ref.Qualified() + " has a value that changes with every release in a volume claim template",
 		}
 		in.report(volatile(f, e, keys, moved))
 	}
@@ -204,5 +210,7 @@ func volatile(f finding.Finding, holder *selector.Entry, keys []finding.Key, see
 }
 
 func termsOnlyIn(a, b labels.Selector) []labels.Requirement {
-	return slices.DeleteFunc(slices.Clone(selector.TermsOf(a)), func(term labels.Requirement) bool { return slices.ContainsFunc(selector.TermsOf(b), term.Equal) })
+	return slices.DeleteFunc(slices.Clone(selector.TermsOf(a)), func(term labels.Requirement) bool {
+		return slices.ContainsFunc(selector.TermsOf(b), term.Equal)
+	})
 }

@@ -44,18 +44,18 @@ type Phase struct {
 	HoldsPods bool
 	// InstallsFresh creates the case's fresh install after the steps, from the stored spec.
 	InstallsFresh bool
-	// MayBlock says that a controller which then serves no other instance does not make the case void.
+	// MayBlock says that the case is still judged if the controller then serves no other instance.
 	MayBlock bool
-	// Wait says how long it is worth waiting, with nothing changing, for what has not happened yet.
-	// It returns 0 once all has happened. It may end a wait early, and is never a verdict.
+	// Wait returns how long to keep waiting, while nothing changes, for what the case still expects. It returns 0 once
+	// everything expected has happened. It only ends a wait early, and is never a verdict.
 	Wait func(*evidence.History) time.Duration
 	// Check, when set, can end the case as not checked.
 	Check func(*evidence.History) *evidence.NotChecked
 }
 
-// Fresh is a fresh install of what a case's instance ends as.
+// Fresh is a fresh install of the final version of a case's custom resource.
 type Fresh struct {
-	// Step is taken as it is where the fresh install has to come before the instance.
+	// Step creates the fresh install. It is used unchanged when the fresh install has to come before the case's instance.
 	Step evidence.Step
 	Wait func(evidence.Pace, *evidence.State) time.Duration
 }

@@ -26,8 +26,8 @@ func planDeletion(p *Planner) {
 	for _, w := range ways {
 		screenings = append(screenings, w.plan(evidence.Screens, symptoms))
 	}
-	// A finalizer that blocks the controller holds up the other cases too, so each
-	// suspect is confirmed alone. A symptom that one way has confirmed needs no second way.
+	// A finalizer that blocks the controller holds up the other cases too, so each suspect is confirmed alone. A symptom
+	// that is confirmed for one way of deleting is not confirmed again for another.
 	var confirmed []evidence.Symptom
 	for i, h := range p.Run("deleting the custom resource", screenings) {
 		isNew := func(s evidence.Symptom) bool { return !slices.Contains(confirmed, s) }
@@ -43,7 +43,7 @@ func planDeletion(p *Planner) {
 }
 
 func (p *Planner) waysToDelete() []way {
-	resource, baseline, installing := p.Sample.Resource.Ref, p.Baseline(), p.plainInstall()
+	resource, baseline, installing := p.Sample.Resource.Ref, p.Baseline(), p.sampleInstall()
 	deleting := func(targets ...evidence.Ref) (steps []evidence.Step) {
 		for _, target := range targets {
 			steps = append(steps, evidence.Step{Act: evidence.Removes, Target: target})
@@ -56,7 +56,7 @@ func (p *Planner) waysToDelete() []way {
 		if isPossible {
 			ways = append(ways, way{title + " " + how, phases})
 		} else {
-			p.Leave(evidence.NotChecked{Code: evidence.Unsupported, Rule: "stuck-deletion", Reason: title + " " + how + ": " + whyNot})
+			p.AddNotChecked(evidence.NotChecked{Code: evidence.Unsupported, Rule: "stuck-deletion", Reason: title + " " + how + ": " + whyNot})
 		}
 	}
 

@@ -15,7 +15,8 @@ const neighbours evidence.Scenario = "neighbours"
 
 // ExternalChanges does to the children what other tools and people do, and then updates the custom resource.
 var ExternalChanges = &Scenario{
-	Name: neighbours, Title: "changing the children as other writers do", Requires: []*Scenario{MapUpdates, Loops}, Plan: planExternalChanges,
+	Name: neighbours, Title: "changing the children as other writers do", Requires: []*Scenario{MapUpdates, Loops},
+	Plan: planExternalChanges,
 }
 
 const (
@@ -50,7 +51,7 @@ func planExternalChanges(p *Planner) {
 			cases = append(cases, p.changing(touch, steps, symptoms, kind == evidence.AddsMetadata))
 		}
 	}
-	// Damage to one child can stop a reconcile before it comes to another child, so each suspect is tried again alone.
+	// Damage to one child can stop a reconcile before it reaches another child, so each suspect is tried again alone.
 	var confirmations []Case
 	for i, h := range p.Run(activity, cases) {
 		if !h.IsJudged() || h.Purpose == evidence.Confirms {
@@ -68,7 +69,7 @@ func planExternalChanges(p *Planner) {
 	p.Run("confirming the unrepaired changes one by one", confirmations)
 }
 
-// touch is an annotation, which wakes most controllers, together with the working change, which makes them write.
+// touch returns a probe that sets an annotation, which wakes most controllers, and makes the working change, which makes them write.
 func (p *Planner) touch() *probe.Probe {
 	annotation := probe.Metadata("annotations")
 	switch {
@@ -95,7 +96,8 @@ func externalSteps(kind evidence.ChangeKind, s *evidence.State) (steps []evidenc
 			steps = append(steps, step)
 		}
 		switch {
-		case strings.Contains(child.Ref.Name, "*") || child.IsOneShot() || child.Ref.GroupKind() == "Pod": // these are replaced, not updated
+		case strings.Contains(child.Ref.Name, "*") || child.IsOneShot() || child.Ref.GroupKind() == "Pod":
+			// Controllers replace these children instead of updating them.
 		case kind == evidence.AddsMetadata:
 			add("metadata.labels", foreignKey, foreignValue)
 			add("metadata.annotations", foreignKey, foreignValue)
@@ -146,7 +148,7 @@ func (p *Planner) changing(touch update, steps []evidence.Step, symptoms symptom
 	if kind == evidence.AddsMetadata {
 		plan.Rule, installing = "foreign-metadata-lost", touch.installBefore.phase(p.Sample.creation(touch.before))
 		// Only an update that shows in a child proves that the controller has reconciled since the change.
-		hasEffect := slices.ContainsFunc(touch.installAfter.edits, func(e probe.Edit) bool { return len(e.Slot.Routes) > 0 })
+		hasEffect := slices.ContainsFunc(touch.installAfter.edits, func(e probe.Edit) bool { return len(e.Slot.Destinations) > 0 })
 		updating.Wait = func(h *evidence.History) time.Duration {
 			if hasEffect && touch.isApplied(h) {
 				return 0

@@ -14,18 +14,18 @@ import (
 // FieldUpdates tries another value in each field of the schema that cannot hold a token.
 var FieldUpdates = &Scenario{Name: evidence.Updating, Title: "updating other fields", InEveryShard: true, Plan: planFieldUpdates}
 
-// fieldsPerRound bounds the memory, and the work that a time limit wastes.
-const fieldsPerRound = 54
+// fieldsPerBatch bounds the memory, and the work that a time limit wastes.
+const fieldsPerBatch = 54
 
 // value is a variation on its way through the scenario.
 type value struct {
 	*probe.Variation
 	name string
-	// companions are those of the other sample, if the value is another sample's spec.
+	// companions are the other sample's companions, if the value is another sample's spec.
 	companions []*evidence.Object
-	// earlier is the history of the variation's first value, if this is the second.
+	// earlier is the history of the variation's first value, if this is its second value.
 	earlier *evidence.History
-	// without is a fresh install that lacks the value, and has what the field needs around it.
+	// without is a fresh install that lacks the value, but has the other fields that the field needs.
 	without *evidence.History
 }
 
@@ -37,19 +37,20 @@ func planFieldUpdates(p *Planner) {
 	installs := map[string]*evidence.History{"": {Observations: []evidence.Observation{{After: p.Baseline().Last[0]}}}}
 	var confirmations []Case
 	for total := len(queue); len(queue) > 0; {
-		activity := fmt.Sprintf("trying other values in the fields of the %s, %d of %d to go", p.Sample.Resource.Ref.Kind, len(queue), total)
-		n := min(len(queue), fieldsPerRound)
-		round, crashes := p.installWithout(activity, p.accepted(queue[:n]), installs)
+		activity := fmt.Sprintf("trying other values in the fields of the %s, %d of %d to go",
+			p.Sample.Resource.Ref.Kind, len(queue), total)
+		n := min(len(queue), fieldsPerBatch)
+		batch, crashes := p.installWithout(activity, p.accepted(queue[:n]), installs)
 		queue, confirmations = queue[n:], append(confirmations, crashes...)
 		var cases []Case
 		expected := p.expectInstall()
-		for _, v := range round {
+		for _, v := range batch {
 			cases = append(cases, p.screeningValue(expected, v))
 		}
 		histories := p.Run(activity, cases)
 		symptoms := p.symptoms()
 		for i, h := range histories {
-			suspects, again := p.judgeValue(expected, round[i], h, symptoms)
+			suspects, again := p.judgeValue(expected, batch[i], h, symptoms)
 			confirmations, queue = append(confirmations, suspects...), append(queue, again...)
 		}
 	}
@@ -72,13 +73,15 @@ func (p *Planner) planValues() (values []value) {
 		values[i].name = fmt.Sprint(values[i].Source(), " ", i)
 	}
 	offered = slices.DeleteFunc(offered, func(field string) bool { return !p.Scope.wants(field) })
-	values = slices.DeleteFunc(values, func(v value) bool { return !p.Scope.wants(v.Source()) && !slices.ContainsFunc(v.Covers, p.Scope.wants) })
+	values = slices.DeleteFunc(values, func(v value) bool {
+		return !p.Scope.wants(v.Source()) && !slices.ContainsFunc(v.Covers, p.Scope.wants)
+	})
 	isOwn := p.shareFields(offered, variations)
 	p.Offer(slices.DeleteFunc(offered, func(field string) bool { return !isOwn(field) }))
 	return slices.DeleteFunc(values, func(v value) bool { return !isOwn(v.Source()) })
 }
 
-// accepted moves each variation on to the first value that the API server accepts, and leaves out those with none.
+// accepted moves each variation on to the first value that the API server accepts, and drops a variation with no such value.
 func (p *Planner) accepted(values []value) (kept []value) {
 	for _, v := range values {
 		var first *evidence.NotChecked
@@ -105,10 +108,10 @@ func (p *Planner) accepted(values []value) (kept []value) {
 func (p *Planner) leaveValue(v value, reason *evidence.NotChecked) {
 	entry := *reason
 	entry.Field, entry.Covers = v.Source(), v.Covers
-	p.Leave(entry)
+	p.AddNotChecked(entry)
 }
 
-// installWithout installs the sample with what each field needs around it, unless installs has that already.
+// installWithout installs the sample with the other fields that each field needs, unless installs already has such an install.
 // It returns the values that can be tried, and the cases that confirm a crash on such an install.
 func (p *Planner) installWithout(activity string, values []value, installs map[string]*evidence.History) (kept []value, crashes []Case) {
 	sample, expected := p.Sample.Resource.Object, p.expectInstall()
@@ -137,14 +140,14 @@ func (p *Planner) installWithout(activity string, values []value, installs map[s
 	return kept, crashes
 }
 
-// again is the confirmation of a crash on an install, which has to be seen twice.
+// again returns the case that confirms a crash during an install. A crash has to be seen twice.
 func again(c Case) Case {
 	c.Replaces, c.ID, c.Purpose, c.Phases = []string{c.ID}, "confirm "+c.ID, evidence.Confirms, c.Phases[:1]
 	return c
 }
 
 // installingValue is a first look at an install with or without a value. A made-up
-// value may rightly take a child away, so the case does not wait long for one.
+// value may rightly take a child away, so the case does not wait long for a missing child.
 func (p *Planner) installingValue(expected install, v value, withValue bool) Case {
 	sample := p.Sample.Resource.Object
 	mark, model := v.Mark(sample, evidence.Add), expected.baseline.Last[0]
@@ -182,7 +185,8 @@ func brokenBy(with string, baseline *evidence.Baseline, model, s *evidence.State
 	case len(rejections) > 0:
 		return evidence.Because(evidence.InstallFailed, "%s, %s", with, rejections[0].Outcome()).Quoting(rejections[0].Message)
 	case repeated >= 0:
-		return evidence.Because(evidence.InstallFailed, "%s, the controller logs an error on a fresh install", with).Quoting(logged[repeated].Message)
+		return evidence.Because(evidence.InstallFailed, "%s, the controller logs an error on a fresh install", with).
+			Quoting(logged[repeated].Message)
 	case len(s.Children) == 0:
 		return evidence.Because(evidence.InstallFailed, "%s, the controller creates no children on a fresh install", with)
 	case 2*len(lost) > len(model.Children) || slices.ContainsFunc(lost, (*evidence.Object).IsWorkload) || len(lost) > 0 && len(logged) > 0:
@@ -192,12 +196,16 @@ func brokenBy(with string, baseline *evidence.Baseline, model, s *evidence.State
 	}
 }
 
-// valueUpdate goes towards the value with Add, and back with Remove. with is a fresh install that has the value, or nil.
+// valueUpdate sets the value if op is Add, and takes it away if op is Remove. with is a fresh install that has the value, or nil.
 func (p *Planner) valueUpdate(expected install, v value, op evidence.Op, with *evidence.State) update {
 	sample, without := p.Sample.Resource.Object, v.without.Last().After
 	u := update{
-		Update: evidence.Update{Op: op, Marks: []evidence.Mark{v.Mark(sample, op)}, Without: without, With: with, Noise: expected.baseline.Masked, Covers: v.Covers},
-		before: v.Apply(sample, false), after: v.Apply(sample, true), installBefore: expected.like(without), installAfter: expected.like(with),
+		Update: evidence.Update{
+			Op: op, Marks: []evidence.Mark{v.Mark(sample, op)}, Without: without, With: with,
+			Noise: expected.baseline.Masked, Covers: v.Covers,
+		},
+		before: v.Apply(sample, false), after: v.Apply(sample, true),
+		installBefore: expected.like(without), installAfter: expected.like(with),
 		companions: v.companions, name: v.name,
 	}
 	if op == evidence.Remove {
@@ -217,7 +225,7 @@ func (p *Planner) screeningValue(expected install, v value) Case {
 			return broken
 		case len(evidence.ValueEffect(&adding.Update, h.Last().After)) > 0:
 			return nil
-		case v.earlier != nil: // that this value is as good as none says less than what the first value did
+		case v.earlier != nil: // the first value's reason tells the user more than "no effect" does
 			return v.earlier.NotChecked
 		default:
 			return evidence.Because(evidence.NoEffect, "another value in this field changes no child on a fresh install of this sample")
@@ -260,7 +268,7 @@ func (p *Planner) judgeValue(expected install, v value, h *evidence.History, sym
 	}
 	all, trials := symptoms(h), h.Trials()
 	switch {
-	case trialSymptoms(all, trials[0]) != nil: // the way back has failed, so the way there began from the wrong place
+	case trialSymptoms(all, trials[0]) != nil: // the removal failed, so the next update began from the wrong state
 		return confirm(h.ID, evidence.Add, evidence.Remove), nil
 	case trialSymptoms(all, trials[1]) != nil:
 		return confirm(trials[1].ID, evidence.Add), nil

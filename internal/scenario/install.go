@@ -36,12 +36,12 @@ func (in install) like(model *evidence.State) install {
 
 func (in install) missing(s *evidence.State) *evidence.Object {
 	if in.model != nil {
-		return s.Lacks(in.model)
+		return s.MissingChild(in.model)
 	}
 	return in.baseline.MissingFrom(s)
 }
 
-// wait gives up sooner on a child whose absence a rejected request, a panic or an error explains.
+// wait gives up sooner on a missing child if a rejected request, a panic or an error explains why the child is missing.
 func (in install) wait(pace evidence.Pace, s *evidence.State) time.Duration {
 	isRejected := len(in.baseline.Unusual(s.Rejections)) > 0
 	switch isMissing := in.missing(s) != nil; {
@@ -95,7 +95,7 @@ func (in install) check(s *evidence.State) *evidence.NotChecked {
 	}
 }
 
-// phase creates an instance, and ends the case if the install is not whole.
+// phase creates an instance, and ends the case if the install is incomplete.
 func (in install) phase(creation evidence.Step) Phase {
 	return Phase{
 		Steps: []evidence.Step{creation},
@@ -104,9 +104,9 @@ func (in install) phase(creation evidence.Step) Phase {
 	}
 }
 
-// PlainInstall is the phase that installs the sample as it is.
-func PlainInstall(sample *Sample, baseline *evidence.Baseline, ready string) Phase {
+// SampleInstall is the phase that installs the sample as it is.
+func SampleInstall(sample *Sample, baseline *evidence.Baseline, ready string) Phase {
 	return install{baseline: baseline, ready: ready}.phase(sample.creation(sample.Resource.Object))
 }
 
-func (p *Planner) plainInstall() Phase { return PlainInstall(p.Sample, p.Baseline(), p.Ready) }
+func (p *Planner) sampleInstall() Phase { return SampleInstall(p.Sample, p.Baseline(), p.Ready) }

@@ -11,7 +11,7 @@ import (
 
 const restarts evidence.Scenario = "restarts"
 
-// InterruptedUpdates makes an update that works while the controller is killed, is down, or has just been restarted.
+// InterruptedUpdates repeats an update that is known to work, while the controller is killed, is down, or has just been restarted.
 var InterruptedUpdates = &Scenario{
 	Name: restarts, Title: "updating during a restart", Requires: []*Scenario{MapUpdates}, Needs: []Capability{CanStop},
 	Plan: planInterruptedUpdates,
@@ -25,7 +25,8 @@ func planInterruptedUpdates(p *Planner) {
 		return
 	}
 	if p.workingChange == nil {
-		p.Leave(*evidence.Because(evidence.NothingToJudge, "no update was tried during a restart, since no update of a map was seen to work"))
+		p.AddNotChecked(*evidence.Because(evidence.NothingToJudge,
+			"no update was tried during a restart, since no update of a map was seen to work"))
 		return
 	}
 	var cases []Case
@@ -46,13 +47,16 @@ func planInterruptedUpdates(p *Planner) {
 			return []evidence.Step{u.step(), kill}
 		})
 	}
-	add("while the controller was down", func(u update) []evidence.Step { return []evidence.Step{{Act: evidence.Stops}, u.step(), restart} })
+	add("while the controller was down", func(u update) []evidence.Step {
+		return []evidence.Step{{Act: evidence.Stops}, u.step(), restart}
+	})
 	// This case is last, so that no other case's restart follows its update.
 	add("after a restart of the controller", func(u update) []evidence.Step { return []evidence.Step{restart, u.step()} })
 	p.Run("updating while the controller restarts", cases)
 }
 
-// killPoints lists what the working change is written to: the custom resource, if the controller keeps notes there, and the children.
+// killPoints lists the objects that the controller writes for the working change: the children, and the custom resource
+// if the controller writes to it.
 func (p *Planner) killPoints() (targets []evidence.Ref) {
 	baseline, resource := p.Baseline().Last[0], p.Sample.Resource.Ref
 	isSame := func(a, b evidence.Ref) bool { return a.Kind == b.Kind && a.Name == b.Name }
@@ -62,9 +66,9 @@ func (p *Planner) killPoints() (targets []evidence.Ref) {
 	var children []evidence.Ref
 	for _, write := range baseline.Timeline.Writes {
 		for _, slot := range p.workingChange.Slots {
-			for _, route := range slot.Routes {
-				if write.Code == http.StatusCreated && isSame(write.Object, route.Child) && !slices.Contains(children, route.Child) {
-					children = append(children, route.Child)
+			for _, destination := range slot.Destinations {
+				if write.Code == http.StatusCreated && isSame(write.Object, destination.Child) && !slices.Contains(children, destination.Child) {
+					children = append(children, destination.Child)
 				}
 			}
 		}

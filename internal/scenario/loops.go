@@ -19,7 +19,7 @@ func planLoops(p *Planner) {
 		return
 	}
 	baseline := p.AgeBaseline()
-	// A loop of random orders can end by chance, so both instances are watched.
+	// A loop that comes from a random order can end by chance, so both instances are watched.
 	instances := []Where{FirstBaseline, SecondBaseline}
 	if baseline.Placement == evidence.OneAtATime {
 		instances = instances[:1]
@@ -28,9 +28,10 @@ func planLoops(p *Planner) {
 	symptoms := p.symptoms()
 	for i, where := range instances {
 		c := Case{Where: where, Plan: evidence.Plan{
-			ID: fmt.Sprint("watch baseline ", where), Purpose: evidence.Confirms, Title: "watching an instance that nobody touches", IsIdle: true,
+			ID: fmt.Sprint("watch baseline ", where), Purpose: evidence.Confirms, Title: "watching an instance that nobody touches",
+			IsIdle: true,
 		}}
-		// Where one controller has changed what another wrote, the other's timer may be still to come.
+		// If one controller has changed what another wrote, the other controller may still undo that when its timer fires.
 		flapping, shared := baseline.Last[i].Contested()
 		if flapping != nil || shared != nil && baseline.Age < 4*baseline.Pace.Long {
 			watching := symptoms.whilePending(func(pace evidence.Pace) time.Duration { return 2 * pace.Long })

@@ -45,7 +45,7 @@ func planMapUpdates(p *Planner) {
 	}
 	p.workingChange = workingChange(probes, slices.Concat(suspects, failed))
 
-	// A finding is told from its first trial, and daytwo's own key is the plainest.
+	// A finding is described from its first trial. daytwo's own key is the easiest to understand, so its cases go first.
 	expected, symptoms := p.expectInstall(), p.symptoms()
 	var ownKeys, toolKeys []Case
 	for _, s := range withoutRepeats(suspects) {
@@ -78,7 +78,8 @@ func (p *Planner) planMaps() (planned, controls []*probe.Probe) {
 	}
 	for _, field := range schemaless {
 		if p.Scope.wants(field) {
-			p.leave(field, evidence.Because(evidence.NoValue, "this field has no schema, so daytwo tried only the maps that the sample sets in it"))
+			p.leave(field, evidence.Because(evidence.NoValue,
+				"this field has no schema, so daytwo tried only the maps that the sample sets in it"))
 		}
 	}
 	return planned, controls
@@ -87,7 +88,7 @@ func (p *Planner) planMaps() (planned, controls []*probe.Probe) {
 func (p *Planner) leave(field string, reason *evidence.NotChecked) {
 	entry := *reason
 	entry.Field = field
-	p.Leave(entry)
+	p.AddNotChecked(entry)
 }
 
 // screen tries every operation on every probe, several probes to an instance, and returns what looks wrong.
@@ -119,8 +120,8 @@ func (p *Planner) screen(probes []*probe.Probe, ops []evidence.Op, purpose evide
 	return suspects
 }
 
-// screening updates one probe at a time. In a joint update, a probe that the
-// controller acts on could carry along a probe that the controller would ignore.
+// screening updates one probe at a time. In a joint update, a probe that the controller acts on could make the
+// controller also apply a probe that it would otherwise ignore.
 func (p *Planner) screening(expected install, probes []*probe.Probe, op evidence.Op) (Case, []update) {
 	const purpose = "screen"
 	sample := p.Sample.Resource.Object
@@ -140,7 +141,7 @@ func (p *Planner) screening(expected install, probes []*probe.Probe, op evidence
 		u.after = version
 		updates, c.Phases = append(updates, u), append(c.Phases, u.phase())
 	}
-	// A fresh install that is created after the last update, and is served, shows that the controller has come past that update.
+	// The fresh install is created after the last update. Once the controller serves it, the controller has also seen that update.
 	fresh, last := expected.with(all, probe.New), &c.Phases[len(c.Phases)-1]
 	c.Fresh = &Fresh{Step: p.Sample.creation(version), Wait: fresh.wait}
 	last.InstallsFresh = true
@@ -174,7 +175,8 @@ func withoutRepeats(suspects []suspect) (kept []suspect) {
 	for _, s := range suspects {
 		original := slices.IndexFunc(kept, func(other suspect) bool {
 			isSameUpdate := !other.probe.HasToolKeys() && other.op == s.op && other.probe.Slots[0].Source() == s.probe.Slots[0].Source()
-			return isSameUpdate && !slices.ContainsFunc(s.symptoms, func(text string) bool { return !slices.Contains(other.symptoms, text) })
+			return isSameUpdate &&
+				!slices.ContainsFunc(s.symptoms, func(text string) bool { return !slices.Contains(other.symptoms, text) })
 		})
 		if s.probe.HasToolKeys() && original >= 0 {
 			kept[original].replaces = slices.Concat(kept[original].replaces, s.replaces)
@@ -195,7 +197,7 @@ func workingChange(probes []*probe.Probe, suspects []suspect) *probe.Probe {
 			continue
 		}
 		for _, slot := range each.Slots {
-			if len(slot.Routes) > 0 && slot.Kind != evidence.Selector && len(joined.Slots) < mostSlots {
+			if len(slot.Destinations) > 0 && slot.Kind != evidence.Selector && len(joined.Slots) < mostSlots {
 				joined.Slots = append(joined.Slots, slot)
 			}
 		}

@@ -8,7 +8,8 @@ import (
 
 // OwnWorkload labels the controller's own workload, and changes the label if a watch has come to select on it.
 var OwnWorkload = &Scenario{
-	Name: evidence.Install, Title: ownWorkloadTitle, Needs: []Capability{CanStop}, InEveryShard: true, Essential: true, Plan: planOwnWorkload,
+	Name: evidence.Install, Title: ownWorkloadTitle, Needs: []Capability{CanStop}, InEveryShard: true, Essential: true,
+	Plan: planOwnWorkload,
 }
 
 const ownWorkloadTitle = "changing a label of the controller's own workload"
@@ -25,7 +26,7 @@ func planOwnWorkload(p *Planner) {
 	}
 	label := func(value string) evidence.Step { return patching(workload, "metadata.labels", releaseKey, value) }
 	starting := Phase{Steps: []evidence.Step{label("first"), restart}, Wait: func(h *evidence.History) time.Duration {
-		// With no child to wait for, only the long wait shows that no such watch is still to come.
+		// With no child to wait for, only the long wait shows that the controller will not open such a watch later.
 		if p.Sample.Resource == nil && !selectsOn("first")(h) {
 			return h.Pace.Long
 		}

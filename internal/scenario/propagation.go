@@ -24,20 +24,20 @@ func (p *Planner) findPropagation(planned []*probe.Probe, purpose evidence.Purpo
 		return fmt.Sprint(each.InMetadata(), each.HasToolKeys(), each.Slots[0].Block != "")
 	})
 	var useful []*probe.Probe
-	for round := 0; len(pending) > 0; round++ {
+	for attempt := 0; len(pending) > 0; attempt++ {
 		var cases []Case
 		expected := p.expectInstall()
 		for _, g := range pending {
-			cases = append(cases, p.installing(expected, g, round, purpose))
+			cases = append(cases, p.installing(expected, g, attempt, purpose))
 		}
 		var next []group
 		for i, h := range p.Run("finding out where an entry of each map goes", cases) {
-			worthy, again := p.sortOut(pending[i], h, round)
+			found, again := p.classifyProbes(pending[i], h, attempt)
 			for _, g := range again {
 				g.replaces = h.ID
 				next = append(next, g)
 			}
-			useful = append(useful, worthy...)
+			useful = append(useful, found...)
 		}
 		pending = next
 	}
@@ -76,26 +76,26 @@ func withEntry(slot *probe.Slot) string {
 	return "with an entry in this map"
 }
 
-func (g group) edits(round int) (edits probe.Edits) {
+func (g group) edits(attempt int) (edits probe.Edits) {
 	for _, each := range g.probes {
-		edits = append(edits, each.Edits(evidence.Create, fmt.Sprint("install ", round))...)
+		edits = append(edits, each.Edits(evidence.Create, fmt.Sprint("install ", attempt))...)
 	}
 	return edits
 }
 
-func (p *Planner) installing(expected install, g group, round int, purpose evidence.Purpose) Case {
-	edits, sample := g.edits(round), p.Sample.Resource.Object
+func (p *Planner) installing(expected install, g group, attempt int, purpose evidence.Purpose) Case {
+	edits, sample := g.edits(attempt), p.Sample.Resource.Object
 	phase := expected.with(edits, probe.New).phase(p.Sample.creation(edits.Apply(sample, sample, probe.New)))
 	wait := phase.Wait
 	phase.Wait = func(h *evidence.History) time.Duration {
 		// A child that a made-up block switches on may come after all the usual children.
-		if slices.ContainsFunc(edits, func(e probe.Edit) bool { return e.Block != "" && len(e.Mark.Routes(h.Last().After)) == 0 }) {
+		if slices.ContainsFunc(edits, func(e probe.Edit) bool { return e.Block != "" && len(e.Mark.Destinations(h.Last().After)) == 0 }) {
 			return max(wait(h), h.Pace.Short)
 		}
 		return wait(h)
 	}
 	c := Case{Phases: []Phase{phase}, Plan: evidence.Plan{
-		ID: fmt.Sprint("install ", round, " ", g.probes[0].Name()), Purpose: purpose, Op: evidence.Create, Marks: edits.Marks(),
+		ID: fmt.Sprint("install ", attempt, " ", g.probes[0].Name()), Purpose: purpose, Op: evidence.Create, Marks: edits.Marks(),
 	}}
 	if g.replaces != "" {
 		c.Replaces = []string{g.replaces}
@@ -109,8 +109,8 @@ func (p *Planner) installing(expected install, g group, round int, purpose evide
 	return c
 }
 
-// sortOut returns the probes of a group that are worth an update, and the groups to install next.
-func (p *Planner) sortOut(g group, h *evidence.History, round int) (useful []*probe.Probe, again []group) {
+// classifyProbes returns the probes of a group that are worth an update, and the groups to install next.
+func (p *Planner) classifyProbes(g group, h *evidence.History, attempt int) (useful []*probe.Probe, again []group) {
 	if h.IsUntried() {
 		return nil, nil
 	}
@@ -126,35 +126,36 @@ func (p *Planner) sortOut(g group, h *evidence.History, round int) (useful []*pr
 		return nil, nil
 	}
 	state := h.Last().After
-	for _, edit := range g.edits(round) {
-		edit.Slot.Routes = edit.Mark.Routes(state)
+	for _, edit := range g.edits(attempt) {
+		edit.Slot.Destinations = edit.Mark.Destinations(state)
 	}
-	hasEffect := func(s *probe.Slot) bool { return len(s.Routes) > 0 }
-	var idle []*probe.Probe
+	hasEffect := func(s *probe.Slot) bool { return len(s.Destinations) > 0 }
+	var noEffect []*probe.Probe
 	for _, each := range g.probes {
 		// The resource's own labels and annotations change in every cluster, wherever they go.
 		if slices.ContainsFunc(each.Slots, hasEffect) || each.InMetadata() && !each.HasToolKeys() {
 			useful = append(useful, each)
 		} else if !each.HasToolKeys() {
-			idle = append(idle, each)
+			noEffect = append(noEffect, each)
 		}
 	}
 	baseline := p.Baseline()
-	hasMoreChildren, rejections := baseline.First[0].Lacks(state) != nil, baseline.Unusual(state.Rejections)
+	hasMoreChildren, rejections := baseline.First[0].MissingChild(state) != nil, baseline.Unusual(state.Rejections)
 	reason := evidence.Because(evidence.NoEffect, "an entry in this map changes no child on a fresh install of this sample")
 	switch {
-	case len(idle) > 0 && len(useful) > 0: // one of the useful probes may have hidden the others
-		again = []group{{probes: idle}}
-	case len(idle) > 1 && (hasMoreChildren || len(rejections) > 0):
+	case len(noEffect) > 0 && len(useful) > 0: // one of the useful probes may have hidden the others
+		again = []group{{probes: noEffect}}
+	case len(noEffect) > 1 && (hasMoreChildren || len(rejections) > 0):
 		return nil, g.split()
-	case len(idle) == 1 && (hasMoreChildren || len(evidence.Denied(rejections)) > 0):
-		return idle, nil
-	case len(idle) == 1 && len(rejections) > 0:
-		reason = evidence.Because(evidence.InstallFailed, "with an entry in this map: %s", rejections[0].Outcome()).Quoting(rejections[0].Message)
+	case len(noEffect) == 1 && (hasMoreChildren || len(evidence.Denied(rejections)) > 0):
+		return noEffect, nil
+	case len(noEffect) == 1 && len(rejections) > 0:
+		reason = evidence.Because(evidence.InstallFailed, "with an entry in this map: %s", rejections[0].Outcome()).
+			Quoting(rejections[0].Message)
 	}
 	for _, each := range g.probes {
 		for _, slot := range each.Slots {
-			if !hasEffect(slot) && slot.Key == "" && (again == nil || !slices.Contains(idle, each)) && h.Purpose != evidence.Learns {
+			if !hasEffect(slot) && slot.Key == "" && (again == nil || !slices.Contains(noEffect, each)) && h.Purpose != evidence.Learns {
 				p.leave(slot.Source(), reason)
 			}
 		}

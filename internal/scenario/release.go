@@ -9,7 +9,7 @@ import (
 // Release rolls out a new version of the workloads in the sample. A controller that manages releases acts on nothing else.
 var Release = &Scenario{Name: neighbours, Title: "rolling out a new version of the sample's workload", Plan: planRelease}
 
-// releaseKey is no token, since a controller may rightly copy a workload's labels anywhere.
+// releaseKey is not a token, since a controller may rightly copy a workload's labels anywhere.
 const releaseKey = "example.com/release"
 
 func planRelease(p *Planner) {
@@ -44,6 +44,6 @@ func planRelease(p *Planner) {
 	}
 	p.Run(title, []Case{{
 		Plan:   evidence.Plan{ID: "release", Purpose: evidence.Confirms, Title: title},
-		Phases: []Phase{p.plainInstall(), noticing, finishing},
+		Phases: []Phase{p.sampleInstall(), noticing, finishing},
 	}})
 }

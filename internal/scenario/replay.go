@@ -15,16 +15,17 @@ func Replay(snapshots evidence.Snapshots, ready string) Case {
 	var phase Phase
 	for i, step := range steps {
 		phase.Steps = append(phase.Steps, step)
-		phase.HoldsPods = snapshots.Passing && i >= len(snapshots.Before.Timeline.Steps)
-		// Other writers' changes come all at once, and a controller that is down has nothing to wait for.
+		phase.HoldsPods = snapshots.WhilePodsPending && i >= len(snapshots.Before.Timeline.Steps)
+		// No wait is needed between other writers' changes, or while the controller is down.
 		isDown := step.Act == evidence.Stops || i > 0 && steps[i-1].Act == evidence.Stops
-		if i+1 < len(steps) && (isDown || steps[i+1].AfterWrite.Name != "" || step.ExternalChange != nil && steps[i+1].ExternalChange != nil) {
+		if i+1 < len(steps) &&
+			(isDown || steps[i+1].AfterWrite.Name != "" || step.ExternalChange != nil && steps[i+1].ExternalChange != nil) {
 			continue
 		}
 		isInstall, isHeld := len(c.Phases) == 0 && len(phase.Steps) == 1, phase.HoldsPods
 		phase.Wait = func(h *evidence.History) time.Duration {
 			switch s := h.Last().After; {
-			case isInstall && s.Lacks(model) != nil:
+			case isInstall && s.MissingChild(model) != nil:
 				return h.Pace.Start
 			case !isHeld && s.Resource != nil && s.Resource.GetDeletionTimestamp() == nil && !s.IsReady(ready):
 				return ReadyLimit

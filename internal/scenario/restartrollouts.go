@@ -13,7 +13,7 @@ var RestartRollouts = &Scenario{
 	Name: restarts, Title: "restarting the controller", Needs: []Capability{CanRestart}, Plan: planRestartRollouts,
 }
 
-// Two instances and this many restarts leave a coin's toss one chance in 64 to go unseen.
+// With two instances and this many restarts, a rollout that happens half the time is missed once in 64 runs.
 const leastRestarts = 3
 
 func planRestartRollouts(p *Planner) {
@@ -40,7 +40,7 @@ func hasRolledSince(before *evidence.State, h *evidence.History) bool {
 	return len(evidence.Episode{Before: before, After: h.Last().After}.Rolled()) > 0
 }
 
-// hasChangedSince also sees a flapping template that happens to be as it was.
+// hasChangedSince also detects a flapping template that happens to be back at its earlier value.
 func hasChangedSince(before *evidence.State, h *evidence.History) bool {
 	now := h.Last().After
 	return hasRolledSince(before, h) || now.PodsFlap && slices.ContainsFunc(before.Children, func(old *evidence.Object) bool {
@@ -58,11 +58,11 @@ func screeningRollout(where Where, installed *evidence.State) Case {
 	return Case{Plan: rolloutPlan(fmt.Sprint("restart baseline ", where), evidence.Screens), Where: where, Phases: phases}
 }
 
-// confirmingRollout tells a restart's doing from a timer's: its instance first has to keep its pods through the long wait.
+// confirmingRollout rules out a timer as the cause: the instance must keep its pods through the long wait before the first restart.
 func (p *Planner) confirmingRollout(number int) Case {
 	isRolling := func(h *evidence.History) bool { return hasChangedSince(h.Last().Before, h) }
 	wait := func(h *evidence.History) time.Duration { return h.Pace.Long }
-	phases := []Phase{p.plainInstall(), {Wait: wait}, {If: isRolling, Wait: wait, Check: func(h *evidence.History) *evidence.NotChecked {
+	phases := []Phase{p.sampleInstall(), {Wait: wait}, {If: isRolling, Wait: wait, Check: func(h *evidence.History) *evidence.NotChecked {
 		if isRolling(h) {
 			return evidence.Because(evidence.Flapping, "the pods are replaced all the time, so daytwo cannot tell what a restart does")
 		}

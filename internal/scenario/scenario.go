@@ -23,7 +23,7 @@ type Scenario struct {
 	Requires []*Scenario
 	// Needs are what the Env must be able to do. Otherwise the engine lists the scenario as not checked.
 	Needs []Capability
-	// InEveryShard says that the scenario shares its cases out itself, or is too small to be shared.
+	// InEveryShard says that the scenario divides its cases among the shards itself, or is too small to divide.
 	InEveryShard bool
 	// Essential says that the scenario runs even after the time limit.
 	Essential bool
@@ -68,8 +68,8 @@ type Engine interface {
 	// Baseline returns the baseline as it is now. AgeBaseline first gives it the long wait.
 	Baseline() *evidence.Baseline
 	AgeBaseline() *evidence.Baseline
-	// Leave lists something for which no case can be planned.
-	Leave(evidence.NotChecked)
+	// AddNotChecked lists something for which no case can be planned.
+	AddNotChecked(evidence.NotChecked)
 	// Offer names the fields whose coverage the report is to count.
 	Offer(fields []string)
 }

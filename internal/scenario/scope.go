@@ -21,8 +21,8 @@ type Scope struct {
 }
 
 // Shard is one of Of parts of a run, counted from 1. The zero value is the whole run.
-// Every shard installs each sample and finds out where its maps go. Of the rest, a shard takes some whole
-// scenarios, and a consecutive part of the fields, so that shards in their order go through the fields as one run does.
+// Every shard installs each sample and finds out where its maps propagate to. Each shard then takes some whole scenarios
+// and a consecutive range of the fields, so the shards together try the fields in the same order as a single run.
 type Shard struct{ Index, Of int }
 
 // takes reports whether the i-th of n fields is this shard's.
@@ -38,7 +38,7 @@ func (s Scope) Runs(scenario *Scenario, sample int) bool {
 	if scenario.InEveryShard || s.Shard.Of == 0 {
 		return s.Asks(scenario.Name)
 	}
-	// Whole scenarios are dealt out from the last shard down, where the fewest fields are.
+	// Whole scenarios are assigned from the last shard down, because the last shard has the fewest fields.
 	whole := slices.DeleteFunc(Names(), func(name evidence.Scenario) bool { return name == evidence.Install || name == evidence.Updating })
 	turn := slices.Index(whole, scenario.Name) + len(whole)*sample
 	return s.Asks(scenario.Name) && turn%s.Shard.Of == s.Shard.Of-s.Shard.Index
@@ -48,8 +48,8 @@ func (s Scope) wants(field string) bool {
 	return s.Fields == nil || slices.ContainsFunc(s.Fields, func(wanted string) bool { return evidence.Within(field, wanted) })
 }
 
-// shareMaps parts the useful probes into this shard's and the other shards'. It goes by the planned
-// probes, on which all shards agree whatever each then finds to be useful. The probes of one map stay together.
+// shareMaps splits the useful probes into this shard's and the other shards'. It divides the planned probes, because
+// those are the same in every shard while the useful probes may differ. The probes of one map stay together.
 func (p *Planner) shareMaps(planned, useful []*probe.Probe) (own, others []*probe.Probe) {
 	groups := groupBy(planned, func(each *probe.Probe) string { return each.Slots[0].Source() })
 	p.ownMaps = map[string]bool{}

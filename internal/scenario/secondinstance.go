@@ -17,7 +17,9 @@ func planSecondInstance(p *Planner) {
 	}
 	plan := evidence.Plan{ID: "second instance", Purpose: evidence.Confirms, Title: secondInstanceTitle, Rule: "selector-overlap"}
 	if p.Sample.workloads() != nil || p.Baseline().Placement == evidence.OneAtATime {
-		p.Leave(evidence.NotChecked{Code: evidence.Unsupported, Rule: plan.Rule, Reason: plan.Title + ": two instances cannot run side by side"})
+		p.AddNotChecked(evidence.NotChecked{
+			Code: evidence.Unsupported, Rule: plan.Rule, Reason: plan.Title + ": two instances cannot run side by side",
+		})
 		return
 	}
 	second := p.Sample.Resource.DeepCopy()
@@ -42,5 +44,5 @@ func planSecondInstance(p *Planner) {
 			return nil
 		},
 	}
-	p.Run(plan.Title, []Case{{Plan: plan, Phases: []Phase{p.plainInstall(), creating}}})
+	p.Run(plan.Title, []Case{{Plan: plan, Phases: []Phase{p.sampleInstall(), creating}}})
 }

@@ -38,7 +38,7 @@ func (u update) step() evidence.Step {
 	return step
 }
 
-// isApplied reports whether the update has arrived wherever a fresh install takes it.
+// isApplied reports whether the update shows in every field that it propagates to on a fresh install.
 func (u update) isApplied(h *evidence.History) bool {
 	if u.Without == nil {
 		return u.installAfter.edits.AreIn(h.Last().After, probe.New)
@@ -66,7 +66,7 @@ func (u update) phase(steps ...evidence.Step) Phase {
 	}}
 }
 
-// checkFresh ends a case whose fresh install cannot be compared with.
+// checkFresh ends a case whose fresh install is not fit for comparison.
 func (u update) checkFresh(h *evidence.History) *evidence.NotChecked {
 	last := h.Last()
 	if failure := u.installAfter.check(last.Fresh); failure != nil || u.Without == nil {
@@ -98,7 +98,8 @@ func (p *Planner) confirming(u update, symptoms symptomsOf, steps ...evidence.St
 	updating.InstallsFresh = true
 	c := Case{
 		Plan: evidence.Plan{
-			ID: fmt.Sprint("confirm ", u.Op, " ", u.name), Purpose: evidence.Confirms, Title: u.title(), Op: u.Op, Marks: u.Marks, Covers: u.Covers,
+			ID: fmt.Sprint("confirm ", u.Op, " ", u.name), Purpose: evidence.Confirms, Title: u.title(),
+			Op: u.Op, Marks: u.Marks, Covers: u.Covers,
 		},
 		Fresh: &Fresh{Step: p.Sample.creation(u.after, u.companions...), Wait: u.installAfter.wait},
 		Phases: []Phase{
@@ -108,7 +109,9 @@ func (p *Planner) confirming(u update, symptoms symptomsOf, steps ...evidence.St
 		},
 	}
 	if p.Setup.CanRestart {
-		c.Phases = append(c.Phases, Phase{If: symptoms.arePending, Steps: []evidence.Step{restart}, Wait: symptoms.whilePending(twiceShort)})
+		c.Phases = append(c.Phases, Phase{
+			If: symptoms.arePending, Steps: []evidence.Step{restart}, Wait: symptoms.whilePending(twiceShort),
+		})
 	}
 	return c
 }

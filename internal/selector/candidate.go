@@ -140,5 +140,5 @@ func (c *Candidate) Unmet(selector labels.Selector) []labels.Requirement {
 	return slices.DeleteFunc(slices.Clone(TermsOf(selector)), func(term labels.Requirement) bool { return c.meets(&term) != fails })
 }
 
-// Gains reports whether the candidate's pods get the label only when they are created.
-func (c *Candidate) Gains(key string) bool { return c.runtime[key] != nil }
+// GetsAtRuntime reports whether the candidate's pods get the label only when they are created.
+func (c *Candidate) GetsAtRuntime(key string) bool { return c.runtime[key] != nil }

@@ -19,9 +19,9 @@ type Entry struct {
 	Kind   string
 	At     evidence.Location
 	Labels labels.Set
-	// Namespace is the namespace that the checks use for the object. Unplaced says that Namespace is a guess.
-	Namespace string
-	Unplaced  bool
+	// Namespace is the namespace that the checks use for the object. NamespaceGuessed says that Namespace is a guess.
+	Namespace        string
+	NamespaceGuessed bool
 	// Live says that the object came from an API server, directly or through a dump.
 	Live bool
 	// Unit is the input that the object came from, and Release its Helm release, if known.

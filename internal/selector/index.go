@@ -36,7 +36,7 @@ func indexAt[K comparable](indexes map[K]*index, key K) *index {
 func (x *index) add(c *Candidate) {
 	x.all = append(x.all, c)
 	for key, value := range c.Labels {
-		if !c.Gains(key) {
+		if !c.GetsAtRuntime(key) {
 			x.byLabel[[2]string{key, value}] = append(x.byLabel[[2]string{key, value}], c)
 			x.byKey[key] = append(x.byKey[key], c)
 		}

@@ -7,12 +7,12 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-// Kinship says whether two objects belong to the same instance of an application.
-type Kinship int
+// InstanceRelation says whether two objects belong to the same instance of an application.
+type InstanceRelation int
 
-// The values of Kinship.
+// The values of InstanceRelation.
 const (
-	UnknownInstance Kinship = iota
+	UnknownInstance InstanceRelation = iota
 	SameInstance
 	OtherInstance
 )
@@ -23,25 +23,25 @@ var (
 	tracks = []string{"stable", "canary", "beta", "preview"}
 )
 
-// KinMarks are the values that identify an object's instance, with the most reliable first. Each may be "".
-type KinMarks [6]string
+// InstanceIDs are the values that identify an object's instance, with the most reliable first. Each may be "".
+type InstanceIDs [6]string
 
 const ownerMark = 1
 
-// MarksOf returns the values that identify an object's instance.
-func MarksOf(e *Entry) KinMarks {
+// InstanceIDsOf returns the values that identify an object's instance.
+func InstanceIDsOf(e *Entry) InstanceIDs {
 	own := e.ownLabels()
-	marks := KinMarks{e.Release, "", e.Labels[instanceKeys[0]], e.Labels[instanceKeys[1]], own[instanceKeys[0]], own[instanceKeys[1]]}
+	marks := InstanceIDs{e.Release, "", e.Labels[instanceKeys[0]], e.Labels[instanceKeys[1]], own[instanceKeys[0]], own[instanceKeys[1]]}
 	if top := e.topOwner(); top.Name != "" && mayMakePods(top.Kind) {
 		marks[ownerMark] = top.Name
 	}
 	return marks
 }
 
-// Kin says whether two objects belong to the same instance. It uses the first of these that both objects have: a
+// CompareInstances says whether two objects belong to the same instance. It uses the first of these that both objects have: a
 // Helm release, an owner, an instance label, or an instance label on their pods.
-func Kin(a, b *Entry) Kinship {
-	x, y := MarksOf(a), MarksOf(b)
+func CompareInstances(a, b *Entry) InstanceRelation {
+	x, y := InstanceIDsOf(a), InstanceIDsOf(b)
 	for i := range x {
 		pair := [2]string{x[i], y[i]}
 		if i == ownerMark && a.topOwner().Kind != b.topOwner().Kind {

@@ -14,8 +14,8 @@ type Inventory struct {
 	// Uses are the selectors that are in force. A selector that pods or ReplicaSets copy from their workload is
 	// listed only for the workload.
 	Uses []*Use
-	// Hostless are the Istio subsets that get traffic, but whose host is not a Service with a selector in this inventory.
-	Hostless []*Use
+	// SubsetsWithoutService are the Istio subsets that get traffic, but whose host is not a Service with a selector in this inventory.
+	SubsetsWithoutService []*Use
 
 	byKey     map[Key][]*Entry
 	builtFrom map[origin]bool

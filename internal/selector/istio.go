@@ -99,7 +99,7 @@ func (inv *Inventory) resolveMesh(uses []*Use) []*Use {
 			}
 			service := inv.Find(part.service)
 			if service == nil || service.Use("spec.selector") == nil {
-				inv.Hostless = append(inv.Hostless, use)
+				inv.SubsetsWithoutService = append(inv.SubsetsWithoutService, use)
 				continue
 			}
 			use = use.with(func(u *Use) {

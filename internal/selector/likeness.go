@@ -15,8 +15,8 @@ import (
 // Words shorter than shortestWord often resemble each other by chance.
 const shortestWord = 5
 
-// IsSlip reports whether a misspelling or a wrong key explains every unmet term.
-func (m Miss) IsSlip() bool {
+// IsTypo reports whether a misspelling or a wrong key explains every unmet term.
+func (m Miss) IsTypo() bool {
 	return len(m.Unmet) > 0 && !slices.ContainsFunc(m.Unmet, func(term labels.Requirement) bool { return !m.Nearest.isTypo(&term) })
 }
 
@@ -27,8 +27,8 @@ func (m Miss) IsPartial() bool {
 	})
 }
 
-// OnlyLacksKeys reports whether the nearest candidate meets some terms, and has no value at all for the others.
-func (m Miss) OnlyLacksKeys() bool {
+// OnlyMissesKeys reports whether the nearest candidate meets some terms, and has no value at all for the others.
+func (m Miss) OnlyMissesKeys() bool {
 	return m.IsPartial() && !slices.ContainsFunc(m.Unmet, func(term labels.Requirement) bool { return m.Nearest.Labels.Has(term.Key()) })
 }
 
@@ -50,12 +50,12 @@ func (c *Candidate) hasSimilarValue(term *labels.Requirement) bool {
 	own := c.Labels[term.Key()]
 	return slices.ContainsFunc(Wanted(term), func(value string) bool {
 		isCut := min(len(own), len(value)) >= shortestWord && (strings.HasPrefix(own, value) || strings.HasPrefix(value, own))
-		return IsTelling(value) && (isCut || AreRelated(value, own) || AreRelated(value, c.Object.Workload().Ref.Name))
+		return IsDistinctive(value) && (isCut || AreRelated(value, own) || AreRelated(value, c.Object.Workload().Ref.Name))
 	})
 }
 
-// IsNamesake reports whether the holder is named after the nearest candidate, or the other way round.
-func (m Miss) IsNamesake() bool {
+// HasRelatedName reports whether the holder is named after the nearest candidate, or the other way round.
+func (m Miss) HasRelatedName() bool {
 	return m.Nearest != nil && AreRelated(m.Holder.Ref.Name, m.Nearest.Object.Workload().Ref.Name)
 }
 
@@ -63,7 +63,7 @@ func (m Miss) IsNamesake() bool {
 func (c *Candidate) isTypo(term *labels.Requirement) bool {
 	own, hasKey := c.Labels[term.Key()]
 	return slices.ContainsFunc(Wanted(term), func(value string) bool {
-		if !IsTelling(value) {
+		if !IsDistinctive(value) {
 			return false
 		}
 		if hasKey {
@@ -78,8 +78,8 @@ func (c *Candidate) isTypo(term *labels.Requirement) bool {
 	})
 }
 
-// IsTelling reports whether a label value is distinctive. Unrelated labels often share values such as "true".
-func IsTelling(value string) bool {
+// IsDistinctive reports whether a label value is distinctive. Unrelated labels often share values such as "true".
+func IsDistinctive(value string) bool {
 	return len(value) > 1 && !slices.Contains([]string{"true", "false", "yes", "no", "enabled", "helm", "default"}, strings.ToLower(value))
 }
 
@@ -123,10 +123,10 @@ func Phrases(name string) (phrases []string) {
 }
 
 // AreRelated reports whether either name contains the words of the other name.
-func AreRelated(a, b string) bool { return Holds(a, b) || Holds(b, a) }
+func AreRelated(a, b string) bool { return ContainsWords(a, b) || ContainsWords(b, a) }
 
-// Holds reports whether name contains the words of part, consecutively and in order.
-func Holds(name, part string) bool {
+// ContainsWords reports whether name contains the words of part, consecutively and in order.
+func ContainsWords(name, part string) bool {
 	spaced := func(text string) string { return " " + strings.Join(Words(text), " ") + " " }
 	return len(Words(part)) > 0 && strings.Contains(spaced(name), spaced(part))
 }

@@ -123,14 +123,15 @@ func (inv *Inventory) SplitsVersions(u *Use, key string) bool {
 		if first == nil {
 			first = c
 		}
-		return c.Labels[key] != first.Labels[key] && AreTogether(c.Object, first.Object) && Kin(c.Object, first.Object) != OtherInstance
+		return c.Labels[key] != first.Labels[key] && AreTogether(c.Object, first.Object) &&
+			CompareInstances(c.Object, first.Object) != OtherInstance
 	}) != nil
 	inv.splits.Store(question, splits)
 	return splits
 }
 
-// HasBudget reports whether a PodDisruptionBudget covers any of a workload's pods.
-func (inv *Inventory) HasBudget(workload *Entry) bool { return inv.coveredByPDB()[workload] }
+// HasPDB reports whether a PodDisruptionBudget covers any of a workload's pods.
+func (inv *Inventory) HasPDB(workload *Entry) bool { return inv.coveredByPDB()[workload] }
 
 func (inv *Inventory) findCoveredByPDB() map[*Entry]bool {
 	coveredByPDB, seen := map[*Entry]bool{}, map[View]bool{}

@@ -57,7 +57,7 @@ func (inv *Inventory) findPermissions() permissions {
 		role := inv.Find(key)
 		for i := 0; role != nil && i < len(e.binding.accounts); i++ {
 			account := e.binding.accounts[i]
-			if account.Namespace == "" || e.Unplaced {
+			if account.Namespace == "" || e.NamespaceGuessed {
 				account.Namespace = e.Namespace
 			}
 			p.accounts[account] = p.accounts[account].with(role.grants)
@@ -88,7 +88,7 @@ func (inv *Inventory) Labeller(namespace string) *Entry {
 	return inv.permissions().labellers[namespace]
 }
 
-// Spawner returns a workload in the namespace that has the permission to create pods, or nil.
-func (inv *Inventory) Spawner(namespace string) *Entry {
+// PodCreator returns a workload in the namespace that has the permission to create pods, or nil.
+func (inv *Inventory) PodCreator(namespace string) *Entry {
 	return inv.permissions().creators[namespace]
 }

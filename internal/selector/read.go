@@ -125,7 +125,7 @@ func (r *reading) metadata(metadata node) {
 	if slices.Contains(clusterScoped, e.Kind) {
 		e.Ref.Namespace = ""
 	} else if e.Ref.Namespace == "" {
-		e.Ref.Namespace, e.Unplaced = "default", true
+		e.Ref.Namespace, e.NamespaceGuessed = "default", true
 	}
 	e.Namespace = e.Ref.Namespace
 	e.Labels = r.labels(metadata.key("labels"))

@@ -28,8 +28,8 @@ func (u *Use) Namespaces() (names []string, named bool) {
 	return slices.Compact(names), true
 }
 
-// StaysHome reports whether the selector looks in its holder's namespace and no other.
-func (u *Use) StaysHome() bool {
+// IsOwnNamespaceOnly reports whether the selector looks in its holder's namespace and no other.
+func (u *Use) IsOwnNamespaceOnly() bool {
 	names, named := u.Namespaces()
 	return named && len(names) == 1 && (names[0] == u.Holder.Namespace || names[0] == u.Holder.Ref.Namespace)
 }
@@ -125,8 +125,8 @@ func (inv *Inventory) MislabelledNamespace(u *Use) *Entry {
 	return nil
 }
 
-// HangsOnNamespace reports whether a match depends on the labels of a namespace whose Namespace object was not read.
-func (inv *Inventory) HangsOnNamespace(u *Use) bool {
+// DependsOnNamespaceLabels reports whether a match depends on the labels of a namespace whose Namespace object was not read.
+func (inv *Inventory) DependsOnNamespaceLabels(u *Use) bool {
 	return u.Scope.Selector != nil && len(inv.undeclared()) > 0 &&
 		inv.Match(u, func(c *Candidate) bool { return inv.covers(u, c.Object.Namespace) == mayFit }) != nil
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
-// A state of a test is one namespace, whose objects an API server has accepted.
+// entryOf reads an object of a test's state, or returns nil. It drops errors, since an API server has already accepted the object.
 
 func entryOf(o *evidence.Object) *Entry {
 	e, err := (&Reader{}).Read(o.Object, nil)
@@ -24,16 +24,19 @@ func InventoryOf(s *evidence.State, instance func(*evidence.Object) string) *Inv
 	var entries []*Entry
 	unit := &Unit{}
 	for _, o := range s.All() {
-		// Pods come and go, and their templates say the same. A Job's pods were there while it ran.
+		// Pods that are not children are skipped: they come and go, and their templates have the same labels. A Job does
+		// not count as idle, because it had pods while it ran.
 		if e := entryOf(o); e != nil && (!e.IsPod() || s.Child(o.Ref) != nil) {
-			e.Unit, e.Release, e.Idle, entries = unit, instance(o), e.Idle && !e.Batch, append(entries, e)
+			e.Unit, e.Release = unit, instance(o)
+			e.Idle = e.Idle && !e.Batch
+			entries = append(entries, e)
 		}
 	}
 	return NewInventory(entries)
 }
 
-// Of returns the selector by which an object picks among its own namespace. A nil
-// or empty one stands for everything or for nothing on purpose, and does not count.
+// Of returns the selector with which an object selects objects in its own namespace. A nil or empty selector does not
+// count, because it selects everything or nothing on purpose.
 func Of(o *evidence.Object) (*Use, bool) {
 	if o == nil {
 		return nil, false
@@ -42,7 +45,7 @@ func Of(o *evidence.Object) (*Use, bool) {
 	if e == nil {
 		return nil, false
 	}
-	i := slices.IndexFunc(e.Uses, func(u *Use) bool { return u.Role <= Owns && u.StaysHome() && !u.Selector.Empty() })
+	i := slices.IndexFunc(e.Uses, func(u *Use) bool { return u.Role <= Owns && u.IsOwnNamespaceOnly() && !u.Selector.Empty() })
 	if i < 0 {
 		return nil, false
 	}
@@ -77,7 +80,7 @@ func Candidates(s *evidence.State, target Target) []*Candidate {
 	return slices.DeleteFunc(all, func(c *Candidate) bool { return c.Target != target })
 }
 
-// Misses reports whether the selector matches no candidate in the state, and how nearly.
+// Misses reports whether the selector matches no candidate in the state, and returns the nearest candidate.
 func (u *Use) Misses(s *evidence.State) (Miss, bool) {
 	return u.missesAll(Candidates(s, u.Target))
 }

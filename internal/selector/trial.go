@@ -9,10 +9,10 @@ import (
 // Broken lists the selectors that match nothing in a state of the trial because
 // of the trial's own marks.
 func Broken(t *evidence.Trial, s *evidence.State) []Miss {
-	return slices.DeleteFunc(Misses(s), func(miss Miss) bool { return !miss.isDoingOf(t) })
+	return slices.DeleteFunc(Misses(s), func(miss Miss) bool { return !miss.isCausedBy(t) })
 }
 
-func (m Miss) isDoingOf(t *evidence.Trial) bool {
+func (m Miss) isCausedBy(t *evidence.Trial) bool {
 	if m.Nearest == nil {
 		return false
 	}
@@ -31,7 +31,7 @@ func (m Miss) isDoingOf(t *evidence.Trial) bool {
 			byValue = true
 		}
 	}
-	// With another value in the way, Nearest may not be the workload that was meant.
+	// If a label also differs for another reason, Nearest may not be the workload that the selector is meant for.
 	if byMark && !byValue {
 		return true
 	}
@@ -44,8 +44,7 @@ func (m Miss) isDoingOf(t *evidence.Trial) bool {
 	return !missedBefore
 }
 
-// Outage is a moment at which a changed selector matches none of the pods that
-// the old one still would.
+// Outage is a moment at which a changed selector matches no pod, while the old selector would still match a ready pod.
 type Outage struct {
 	Miss
 	Old   *Use
@@ -60,17 +59,17 @@ func Outages(t *evidence.Trial) []Outage {
 		if !kept || old.Role == Owns || old.Target != Pods {
 			continue
 		}
-		if _, forGood := final.Misses(t.Final()); forGood {
+		if _, isPermanent := final.Misses(t.Final()); isPermanent {
 			continue
 		}
-		if outage, found := OutageIn(old, append(slices.Clone(t.Passing), t.After)...); found {
+		if outage, found := OutageIn(old, append(slices.Clone(t.WhilePodsPending), t.After)...); found {
 			outages = append(outages, outage)
 		}
 	}
 	return outages
 }
 
-// OutageIn finds the first of some states in which a selector has left its pods. A nil one is passed over.
+// OutageIn finds the first state in which a selector no longer matches its pods. It skips nil states.
 func OutageIn(old *Use, states ...*evidence.State) (Outage, bool) {
 	for _, s := range states {
 		if s == nil {
@@ -101,23 +100,23 @@ type Pin struct {
 	Holder *evidence.Object
 	Field  string
 	Mark   evidence.Mark
-	// Fixed says that the API server refuses to change the field.
+	// Fixed says that the API server rejects changes to the field.
 	Fixed bool
 }
 
-// Pins lists the selectors and claim templates that copy the trial's labels.
+// Pins lists the selectors and volumeClaimTemplates that copy the trial's labels.
 func Pins(t *evidence.Trial) []Pin {
 	var pins []Pin
 	for _, mark := range t.Marks {
 		if mark.Kind != evidence.Labels {
 			continue
 		}
-		routes := mark.Routes(t.Installed())
-		// A map that reaches claim templates alone was made for them.
-		general := slices.ContainsFunc(routes, func(r evidence.Route) bool { return !evidence.Within(r.Field, ClaimTemplates) })
-		for _, route := range routes {
-			holder := t.Installed().Child(route.Child)
-			if field, fixed := Pinning(holder, route.Field); field != "" && general {
+		destinations := mark.Destinations(t.Installed())
+		// A map that propagates only to volumeClaimTemplates is meant for those templates.
+		reachesOtherFields := slices.ContainsFunc(destinations, func(r evidence.Destination) bool { return !evidence.Within(r.Field, VolumeClaimTemplates) })
+		for _, destination := range destinations {
+			holder := t.Installed().Child(destination.Child)
+			if field, fixed := Pinning(holder, destination.Field); field != "" && reachesOtherFields {
 				pins = append(pins, Pin{Holder: holder, Field: field, Mark: mark, Fixed: fixed})
 			}
 		}
@@ -125,14 +124,14 @@ func Pins(t *evidence.Trial) []Pin {
 	return pins
 }
 
-// Pinning returns the selector or claim template that a field lies in, or "", and
-// whether the API server refuses to change it.
+// Pinning returns the selector or volumeClaimTemplates field that contains a field, or "".
+// fixed says that the API server rejects changes there.
 func Pinning(o *evidence.Object, field string) (outer string, fixed bool) {
 	if use, ok := Of(o); ok && evidence.Within(field, use.Field) {
 		return use.Field, use.IsFixed()
 	}
-	if o.Ref.GroupKind() == "StatefulSet.apps" && evidence.Within(field, ClaimTemplates) {
-		return ClaimTemplates, true
+	if o.Ref.GroupKind() == "StatefulSet.apps" && evidence.Within(field, VolumeClaimTemplates) {
+		return VolumeClaimTemplates, true
 	}
 	return "", false
 }

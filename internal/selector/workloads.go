@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-// ClaimTemplates is a StatefulSet's immutable list of PersistentVolumeClaim templates.
-const ClaimTemplates = "spec.volumeClaimTemplates"
+// VolumeClaimTemplates is a StatefulSet's immutable list of PersistentVolumeClaim templates.
+const VolumeClaimTemplates = "spec.volumeClaimTemplates"
 
 // workload describes a kind that has a selector and a pod template in its spec.
 type workload struct {
@@ -88,9 +88,9 @@ func readPod(r *reading, root node) {
 }
 
 func readStatefulSet(r *reading, root node) {
-	fixed := []string{"spec.selector", ClaimTemplates, "spec.serviceName", "spec.podManagementPolicy"}
+	fixed := []string{"spec.selector", VolumeClaimTemplates, "spec.serviceName", "spec.podManagementPolicy"}
 	workload{fixed: fixed, runtime: statefulSetLabels}.read(r, root)
-	for _, at := range root.all(ClaimTemplates + "[*].metadata.labels") {
+	for _, at := range root.all(VolumeClaimTemplates + "[*].metadata.labels") {
 		if set := r.labels(at); len(set) > 0 {
 			claim := &Candidate{Object: r.entry, Field: at.field, At: r.locate(at.path...), Labels: set}
 			r.detail().Claims = append(r.detail().Claims, claim)

@@ -89,7 +89,7 @@ func (c *HelmChart) run(ctx context.Context, release *Release) (outcome, error) 
 	o, err := c.loader.render(ctx, c.job)
 	var own any
 	if json.Unmarshal(o.Chart.Values, &own) == nil {
-		c.loader.secrets().Publish(o.Chart.Name)
+		c.loader.secrets().MarkPublic(o.Chart.Name)
 		c.loader.secrets().AddDefaults(own)
 	}
 	if err == nil && o.Failure != "" {

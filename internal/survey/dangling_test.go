@@ -32,7 +32,7 @@ var danglingCases = []manifestCase{
 		want: dangles("error", "Service shop"),
 		says: []string{
 			"At new.yaml:3 spec.selector Nearest new.yaml:1 Deployment shop spec.template.metadata.labels",
-			"It asks for team=a and tier=front, which the pod template of Deployment shop does not have; that has tier=back.",
+			"It asks for team=a and tier=front, which the pod template of Deployment shop does not have; instead it has tier=back.",
 		},
 	},
 	{
@@ -51,7 +51,7 @@ var danglingCases = []manifestCase{
 	{
 		name: "the wrong namespace",
 		now:  deployment("web, namespace: a", "app: web") + service("web, namespace: b", "app: web"),
-		want: dangles("error", "Service web"), says: []string{"but that is in the namespace a"},
+		want: dangles("error", "Service web"), says: []string{"but that object is in the namespace a"},
 	},
 	{name: "a namespace named by some objects only", now: deployment("web, namespace: a", "app: web") + service("web", "app: web")},
 	{

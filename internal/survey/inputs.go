@@ -142,7 +142,7 @@ func lastOfEach(entries []*selector.Entry) []*selector.Entry {
 func assignNamespaces(entries []*selector.Entry, given string) {
 	named := map[string]int{}
 	for _, e := range entries {
-		if !e.Unplaced && e.Namespace != "" && e.Namespace != metav1.NamespaceSystem {
+		if !e.NamespaceGuessed && e.Namespace != "" && e.Namespace != metav1.NamespaceSystem {
 			named[e.Namespace]++
 		}
 	}
@@ -151,9 +151,9 @@ func assignNamespaces(entries []*selector.Entry, given string) {
 		guess = slices.MaxFunc(slices.Sorted(maps.Keys(named)), func(a, b string) int { return named[a] - named[b] })
 	}
 	for _, e := range entries {
-		if e.Unplaced && given != "" {
-			e.Namespace, e.Ref.Namespace, e.Unplaced = given, given, false
-		} else if e.Unplaced {
+		if e.NamespaceGuessed && given != "" {
+			e.Namespace, e.Ref.Namespace, e.NamespaceGuessed = given, given, false
+		} else if e.NamespaceGuessed {
 			e.Namespace = guess
 		}
 	}

@@ -91,7 +91,7 @@ func TestCharts(t *testing.T) {
 
 	v = chart(nil, "selector.of=null,name=fixed")
 	wantVerdict(t, v, "note selector-overlap Service fixed")
-	wantSaid(t, v, "both releases make Service fixed")
+	wantSaid(t, v, "both releases create Service fixed")
 
 	// The key's name does not show that this label changes with the version.
 	v = chart([]string{"hashed.yaml"})

@@ -17,17 +17,20 @@ func podsFail(records []*evidence.Record) string {
 	return ""
 }
 
-// nothingJudged asks for a judged update, unless the user has asked only for other scenarios or there is no sample.
+// nothingJudged says why the run is not a pass, or returns "". A pass needs a judged update, unless the user asked only
+// for other scenarios or there is no sample.
 func nothingJudged(v rule.Verdict, options engine.Options) string {
 	scope := options.Scope
 	switch {
-	case len(options.Samples) == 0 && len(v.Checked) == 0, !scope.Asks(evidence.Updating) && !slices.ContainsFunc(v.Extent.Scenarios, scope.Asks):
+	case len(options.Samples) == 0 && len(v.Checked) == 0,
+		!scope.Asks(evidence.Updating) && !slices.ContainsFunc(v.Extent.Scenarios, scope.Asks):
 		return "no case could be judged, so this is not a pass; the report says why"
 	case len(options.Samples) == 0 || !scope.Asks(evidence.Updating) || v.Extent.Updates > 0:
 		return ""
 	case scope.AllFields:
 		return "no update could be tried that affects a child, so this is not a pass; the report says why"
 	default:
-		return "no update could be tried that affects a child, so this is not a pass; the report says why, and --fields all tries more fields"
+		return "no update could be tried that affects a child, so this is not a pass; the report says why, " +
+			"and --fields all tries more fields"
 	}
 }

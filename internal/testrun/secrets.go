@@ -14,21 +14,21 @@ func LearnManifests(s Settings) {
 		installed = slices.Concat(installed, s.Local.Previous.Manifests)
 	}
 	for _, m := range samples {
-		redactor.Publish(m.GroupVersionKind().Group, strings.ToLower(m.GetKind()), m.GetName(), m.GetNamespace())
+		redactor.MarkPublic(m.GroupVersionKind().Group, strings.ToLower(m.GetKind()), m.GetName(), m.GetNamespace())
 		for _, leaf := range evidence.NewObject(m.Object).Leaves() {
 			if !evidence.LooksRandom(leaf.Field) {
-				redactor.Publish(evidence.SplitPath(leaf.Field)...)
+				redactor.MarkPublic(evidence.SplitPath(leaf.Field)...)
 			}
 		}
 		for key, value := range m.GetLabels() {
 			if !evidence.LooksRandom(value) {
-				redactor.Publish(key, value)
+				redactor.MarkPublic(key, value)
 			}
 		}
 	}
 	for _, m := range slices.Concat(samples, installed) {
 		if !evidence.LooksRandom(m.GetName()) {
-			redactor.Publish(m.GetName())
+			redactor.MarkPublic(m.GetName())
 		}
 		// A CRD has passwords only as the names of fields.
 		if redactor.AddObject(m.Object); m.GetKind() != "Secret" && m.GetKind() != "CustomResourceDefinition" {

@@ -37,7 +37,7 @@ type Result struct {
 	CutOff error
 	// IsSetUpFailure says that the run failed on its input or its set-up, before it had a baseline. It has nothing to report.
 	IsSetUpFailure bool
-	// PodsFail and NothingJudged each say why the run is no pass, even with no finding. They may be "".
+	// PodsFail and NothingJudged each say why the run is not a pass, even with no finding. They may be "".
 	PodsFail, NothingJudged string
 	// Leftovers says what could not be removed from a cluster. The verdict still holds.
 	Leftovers error
@@ -131,7 +131,7 @@ func (r *Result) fail(ctx context.Context, err error, records []*evidence.Record
 // ErrInterrupted is the cause with which a caller cancels a run that the user has stopped.
 var ErrInterrupted = errors.New("interrupted")
 
-// Explain puts the reason for which the context has ended in the place of whatever error that has led to.
+// Explain returns why the context ended, if it has ended, instead of the error that followed from that.
 func Explain(ctx context.Context, err error, withLog func(error) error) error {
 	cause := context.Cause(ctx)
 	if errors.Is(cause, ErrInterrupted) {
@@ -149,7 +149,7 @@ func Open(ctx context.Context, s Settings) (*local.Local, error) {
 	return place, nil
 }
 
-// Reproduce brings a finding about once more, in a sandbox that has nothing else.
+// Reproduce replays a finding in an otherwise empty sandbox.
 // The caller must close the result, even after an error.
 func Reproduce(ctx context.Context, s Settings, f finding.Finding) (*local.Local, error) {
 	options := s.engineOptions()

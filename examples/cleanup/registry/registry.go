@@ -23,6 +23,8 @@ func Entry(cache *api.Cache) *corev1.ConfigMap {
 
 // Write creates or updates the entry.
 func Write(ctx context.Context, c client.Client, cache *api.Cache) error {
-	entry := coreapply.ConfigMap(Entry(cache).Name, cache.Namespace).WithLabels(cache.Labels).WithData(map[string]string{"image": cache.Spec.Image})
+	entry := coreapply.ConfigMap(Entry(cache).Name, cache.Namespace).
+		WithLabels(cache.Labels).
+		WithData(map[string]string{"image": cache.Spec.Image})
 	return c.Apply(ctx, entry, client.FieldOwner(operator.Name), client.ForceOwnership)
 }

@@ -25,7 +25,7 @@ var (
 	firstLabels      = map[string]map[string]string{}
 )
 
-func reconcile(p *operator.Pass) error {
+func reconcile(p *operator.Reconciliation) error {
 	// Fault: the defaults are written to and not copied, so all Gateways share their labels.
 	maps.Copy(defaultLogLabels, p.Spec.LogLabels)
 
@@ -56,7 +56,7 @@ func reconcile(p *operator.Pass) error {
 }
 
 // Fault: the idle time keeps the value that the Deployment was created with. Only `--fields all` tries that field.
-func reconcileDeployment(p *operator.Pass) error {
+func reconcileDeployment(p *operator.Reconciliation) error {
 	var stored appsv1.Deployment
 	idleSeconds := p.Spec.IdleSeconds
 	err := p.Client.Get(p.Context, client.ObjectKey{Namespace: p.Namespace, Name: p.Name}, &stored)
@@ -67,7 +67,7 @@ func reconcileDeployment(p *operator.Pass) error {
 }
 
 // Fault: the role allows patch and not update, which no first install needs.
-func reconcileService(p *operator.Pass) error {
+func reconcileService(p *operator.Reconciliation) error {
 	var stored corev1.Service
 	err := p.Client.Get(p.Context, client.ObjectKey{Namespace: p.Namespace, Name: p.Name}, &stored)
 	if apierrors.IsNotFound(err) {

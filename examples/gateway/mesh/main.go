@@ -15,7 +15,7 @@ import (
 
 func main() { operator.Controller{Name: "mesh", Reconcile: reconcile, Period: time.Second}.Main() }
 
-func reconcile(p *operator.Pass) error {
+func reconcile(p *operator.Reconciliation) error {
 	admin := &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: p.Name + "-admin"}}
 	mark := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: "mtls"}}}`, operator.ProtocolKey)
 	return client.IgnoreNotFound(p.Client.Patch(p.Context, admin, client.RawPatch(types.MergePatchType, mark)))

@@ -42,15 +42,15 @@ type Gateway struct {
 type Controller struct {
 	// Name is its field manager.
 	Name      string
-	Reconcile func(*Pass) error
+	Reconcile func(*Reconciliation) error
 	// Period, if set, is the interval at which each Gateway is reconciled again.
 	Period time.Duration
 	// Children are the kinds that it watches, and that its Keeper prunes.
 	Children []client.Object
 }
 
-// Pass is one reconcile of one Gateway.
-type Pass struct {
+// Reconciliation is one reconcile of one Gateway.
+type Reconciliation struct {
 	Gateway
 	Context context.Context
 	Client  client.Client
@@ -87,7 +87,7 @@ func (c Controller) run() error {
 	keeper := children.Keeper(manager)
 	err = builder.Complete(reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 		stored := kind.DeepCopy()
-		pass := &Pass{
+		pass := &Reconciliation{
 			Context: ctx, Client: client.WithFieldOwner(manager.GetClient(), c.Name), Owner: stored, Keeper: keeper,
 			Result: reconcile.Result{RequeueAfter: c.Period},
 		}
@@ -113,7 +113,7 @@ func (c Controller) run() error {
 }
 
 // Apply makes children as described, whether or not they exist.
-func (p *Pass) Apply(children ...runtime.ApplyConfiguration) error {
+func (p *Reconciliation) Apply(children ...runtime.ApplyConfiguration) error {
 	for _, child := range children {
 		if err := p.Client.Apply(p.Context, child, client.ForceOwnership); err != nil {
 			return err

@@ -15,7 +15,7 @@ func main() {
 	operator.Controller{Name: "gateway-operator", Reconcile: reconcile, Children: kinds}.Main()
 }
 
-func reconcile(p *operator.Pass) (err error) {
+func reconcile(p *operator.Reconciliation) (err error) {
 	var traced map[string]string
 	if p.Spec.Tracing != nil {
 		traced = p.Spec.Tracing.Labels

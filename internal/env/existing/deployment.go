@@ -13,20 +13,21 @@ import (
 	"k8s.io/client-go/kubernetes"
 )
 
-// deployment is a controller that runs in the cluster. Nothing of it is seen but its pods.
+// deployment is a controller that runs in the cluster. daytwo sees only its pods.
 type deployment struct {
 	client          kubernetes.Interface
 	namespace, name string
 	limit           time.Duration
 }
 
-// pods leaves out any that the Deployment's selector merely captures.
+// pods lists the Deployment's own pods, and leaves out other pods that its selector happens to match.
 func (d *deployment) pods(ctx context.Context) ([]corev1.Pod, error) {
 	stored, err := d.client.AppsV1().Deployments(d.namespace).Get(ctx, d.name, metav1.GetOptions{})
 	if err != nil {
 		return nil, err
 	}
-	pods, err := d.client.CoreV1().Pods(d.namespace).List(ctx, metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(stored.Spec.Selector)})
+	options := metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(stored.Spec.Selector)}
+	pods, err := d.client.CoreV1().Pods(d.namespace).List(ctx, options)
 	if err != nil {
 		return nil, err
 	}

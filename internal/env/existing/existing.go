@@ -102,7 +102,7 @@ func (s *runScratch) Create(ctx context.Context, name string, resource schema.Gr
 	if !resource.Empty() {
 		namespace.SetAnnotations(map[string]string{resourceAnnotation: resource.Resource + "." + resource.Version + "." + resource.Group})
 	}
-	// A namespace whose creation was interrupted could appear after the clean-up has looked.
+	// The request is not cancelled with the run: otherwise the namespace could appear after CleanUp has listed the namespaces.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
 	s.isUsed = true

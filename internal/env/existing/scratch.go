@@ -21,7 +21,7 @@ import (
 const (
 	// scratchLabel marks a namespace of daytwo's own, with the run's prefix as its value.
 	scratchLabel = "daytwo/scratch"
-	// resourceAnnotation names the resource whose objects have to go before the namespace does.
+	// resourceAnnotation names the resource whose objects must be deleted before the namespace.
 	resourceAnnotation = "daytwo/owners"
 
 	finalizerLimit = time.Minute
@@ -33,20 +33,20 @@ var (
 	namespaceResource = corev1.SchemeGroupVersion.WithResource("namespaces")
 )
 
-// Scratch is the namespaces that runs have made in a cluster.
+// Scratch is the namespaces that runs have created in a cluster.
 type Scratch struct {
 	client dynamic.Interface
-	// selector picks those of one run, or of all.
+	// selector matches the namespaces of one run, or of all runs.
 	selector string
 }
 
-// ScratchIn finds those of every run.
+// ScratchIn returns the scratch namespaces of every run.
 func ScratchIn(config *rest.Config) (*Scratch, error) {
 	client, err := dynamic.NewForConfig(config)
 	return &Scratch{client, scratchLabel}, err
 }
 
-// List goes by both the label and the name, so that a label which someone has copied deletes nothing.
+// List checks both the label and the name, so that daytwo never deletes a namespace to which someone has copied the label.
 func (s *Scratch) List(ctx context.Context, olderThan time.Duration) (names []string, err error) {
 	list, err := s.client.Resource(namespaceResource).List(ctx, metav1.ListOptions{LabelSelector: s.selector})
 	if err != nil {
@@ -61,7 +61,7 @@ func (s *Scratch) List(ctx context.Context, olderThan time.Duration) (names []st
 	return names, nil
 }
 
-// Remove returns once the namespaces are gone. It takes no finalizer off: on a cluster, one may stand for a disk or a bill.
+// Remove returns once the namespaces are gone. It never removes a finalizer, which on a cluster may guard a disk or a paid service.
 func (s *Scratch) Remove(ctx context.Context, names []string) error {
 	errs := make(chan error)
 	for _, name := range names {
@@ -82,7 +82,8 @@ func (s *Scratch) Remove(ctx context.Context, names []string) error {
 		return len(names) == 0, nil
 	})
 	if err != nil {
-		return fmt.Errorf("these namespaces are deleted but not gone, perhaps for a finalizer; kubectl describe namespace says why: %s", strings.Join(names, ", "))
+		return fmt.Errorf("these namespaces are deleted but not gone, perhaps for a finalizer; "+
+			"kubectl describe namespace says why: %s", strings.Join(names, ", "))
 	}
 	return nil
 }
@@ -96,14 +97,15 @@ func (s *Scratch) delete(ctx context.Context, name string) error {
 	if resource, _ := schema.ParseResourceArg(namespace.GetAnnotations()[resourceAnnotation]); resource != nil {
 		resources := s.client.Resource(*resource).Namespace(name)
 		if resources.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}) == nil {
-			// If they stay, deleting the namespace is all that is left to try.
+			// If the custom resources stay, deleting the namespace is all that is left to try.
 			_ = wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, finalizerLimit, true, func(ctx context.Context) (bool, error) {
 				left, err := resources.List(ctx, metav1.ListOptions{Limit: 1})
 				return err == nil && len(left.Items) == 0, err
 			})
 		}
 	}
-	if err := s.client.Resource(namespaceResource).Delete(ctx, name, metav1.DeleteOptions{}); ignoreNotFound(err) != nil && !apierrors.IsConflict(err) {
+	err = s.client.Resource(namespaceResource).Delete(ctx, name, metav1.DeleteOptions{})
+	if ignoreNotFound(err) != nil && !apierrors.IsConflict(err) {
 		return fmt.Errorf("deleting the namespace %s: %w", name, err)
 	}
 	return nil

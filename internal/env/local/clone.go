@@ -43,7 +43,7 @@ func (c *cloneLogs) add(lines []string, requests []evidence.Request) {
 	c.requests = append(c.requests, requests...)
 }
 
-// Logs returns the controllers' log and requests, with those of the clones that have been closed.
+// Logs returns the controllers' log and requests, including the log and requests of the clones that have been closed.
 func (l *Local) Logs() (lines []string, requests []evidence.Request) {
 	lines, total := l.controllers.LogSince(0)
 	if total > len(lines) {

@@ -34,8 +34,10 @@ func (l *Local) install(ctx context.Context, release Release) (err error) {
 		if err != nil {
 			return err
 		}
-		if i := slices.IndexFunc(containers, func(other *install.OperatorContainer) bool { return other.User() == container.User() }); i >= 0 {
-			return fmt.Errorf("%s and %s share a service account, so their writes could not be told apart", containers[i].Workload, container.Workload)
+		hasSameUser := func(other *install.OperatorContainer) bool { return other.User() == container.User() }
+		if i := slices.IndexFunc(containers, hasSameUser); i >= 0 {
+			return fmt.Errorf("%s and %s share a service account, so their writes could not be told apart",
+				containers[i].Workload, container.Workload)
 		}
 		if err := l.addController(c, container); err != nil {
 			return err
@@ -43,7 +45,7 @@ func (l *Local) install(ctx context.Context, release Release) (err error) {
 		containers = append(containers, container)
 	}
 	if len(containers) > 0 {
-		l.Env.Controller, l.Env.RealRBAC, l.Env.Several = containers[0].Ref, containers[0].RealRBAC, len(containers) > 1
+		l.Env.Controller, l.Env.RealRBAC, l.Env.HasOtherControllers = containers[0].Ref, containers[0].RealRBAC, len(containers) > 1
 	}
 	l.Env.Webhooks, err = l.installation.ConnectWebhooks(ctx, l.Sandbox.DialService, containers...)
 	return err
@@ -82,11 +84,11 @@ func (l *Local) Start(ctx context.Context, limit time.Duration) error {
 		return err
 	}
 	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, limit, true, func(context.Context) (bool, error) {
-		isUp, err := l.Env.Webhooks.Answer(ctx)
+		isUp, err := l.Env.Webhooks.AreReachable(ctx)
 		return isUp || l.controllers.Exited() != "", err
 	})
 	if wait.Interrupted(err) {
-		return l.Env.Webhooks.LeaveOutSilent(ctx, nil)
+		return l.Env.Webhooks.RemoveUnreachable(ctx, nil)
 	}
 	return err
 }

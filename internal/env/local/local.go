@@ -100,7 +100,7 @@ func Open(ctx context.Context, options Options, ofPrevious bool) (*Local, error)
 	return l, l.install(ctx, release)
 }
 
-// findPrograms fails before a sandbox is started.
+// findPrograms checks that every command exists, so that a run fails before it starts a sandbox.
 func (o Options) findPrograms() error {
 	commands := o.Release.Commands
 	if o.Previous != nil {

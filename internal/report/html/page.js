@@ -13,7 +13,7 @@ function filter() {
   for (const cause of document.querySelectorAll(".cause")) {
     cause.hidden = !cause.querySelector(".finding:not([hidden])");
   }
-  // A filter shows every match, so it unfolds what a cause had folded away.
+  // Unfold the folded findings while a filter is active, so that every match is visible.
   const isFiltered = findings.some((finding) => finding.hidden);
   for (const rest of document.querySelectorAll(".rest")) {
     rest.hidden = !rest.querySelector(".finding:not([hidden])");

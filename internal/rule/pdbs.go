@@ -11,33 +11,37 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/selector"
 )
 
-// sharedBudgets lists the budgets that cover a pod which another covers too.
-func sharedBudgets(inv *selector.Inventory) []finding.Finding {
+// overlappingPDBs reports each PodDisruptionBudget that covers a pod which another PDB also covers.
+func overlappingPDBs(inv *selector.Inventory) []finding.Finding {
 	var findings []finding.Finding
 	covering, reported := map[*selector.Candidate][]*selector.Use{}, map[*selector.Use]bool{}
-	twins := map[selector.View][]*selector.Use{}
+	sameSelector := map[selector.View][]*selector.Use{}
 	report := func(use, other *selector.Use, c *selector.Candidate) {
 		if reported[use] {
 			return
 		}
 		reported[use] = true
-		f := about(use, " covers pods that %s covers too", other.Holder.Ref)
+		f := findingOn(use, " covers pods that %s covers too", other.Holder.Ref)
 		f.Cause = evidence.Digest("budgets", c.Object.Ref.Namespace, c.Object.Workload().Kind, c.Object.Workload().Ref.Name)
-		f.Reason = fmt.Sprintf("Both match %s.", whose(c))
-		f.Related = []finding.Related{{Relation: "other", Object: other.Holder.Ref, Field: other.Field, Location: other.At()}, related("captured", c)}
-		f.Impact, f.Remedy = "Kubernetes refuses to evict a pod that has two budgets, so a node drain never ends.", "Remove one budget, or narrow the selectors until each pod has one."
+		f.Reason = fmt.Sprintf("Both match %s.", describeCandidate(c))
+		f.Related = []finding.Related{
+			{Relation: "other", Object: other.Holder.Ref, Field: other.Field, Location: other.At()}, related("captured", c),
+		}
+		f.Impact = "Kubernetes cannot evict a pod that has two PodDisruptionBudgets, so a node drain never ends."
+		f.Remedy = "Remove one PDB, or narrow the selectors until each pod has only one PDB."
 		findings = append(findings, f)
 	}
 	for _, use := range inv.Uses {
 		if use.Role != selector.Protects {
 			continue
 		}
-		// Two budgets with this selector have done all that a third could do to others. It needs only its own finding.
+		// The first two PDBs with a selector already cause every finding on other
+		// PDBs. A third PDB with the same selector needs only its own finding.
 		view := inv.ViewOf(use)
-		isThird := len(twins[view]) == 2
+		isThird := len(sameSelector[view]) == 2
 		if !isThird {
-			twins[view] = append(twins[view], use)
-		} else if !reported[twins[view][0]] {
+			sameSelector[view] = append(sameSelector[view], use)
+		} else if !reported[sameSelector[view][0]] {
 			continue
 		}
 		for c := range inv.Captures(use) {
@@ -48,7 +52,7 @@ func sharedBudgets(inv *selector.Inventory) []finding.Finding {
 				continue
 			}
 			if i := slices.IndexFunc(covering[c], func(other *selector.Use) bool {
-				// Budgets that name single pods of one template need not name the same ones.
+				// Two PDBs that select single pods of one template may select different pods.
 				mine, theirs := picks(use, c), picks(other, c)
 				return selector.AreTogether(use.Holder, other.Holder) && (mine == "" || theirs == "" || mine == theirs)
 			}); i >= 0 {
@@ -63,7 +67,9 @@ func sharedBudgets(inv *selector.Inventory) []finding.Finding {
 	return findings
 }
 
-// picks writes the terms by which a selector chooses among the pods of one template.
+// picks returns the terms by which a selector chooses among the pods of one template.
 func picks(use *selector.Use, template *selector.Candidate) string {
-	return selector.Terms(slices.DeleteFunc(slices.Clone(selector.TermsOf(use.Selector)), func(t labels.Requirement) bool { return !template.Gains(t.Key()) }))
+	return selector.Terms(slices.DeleteFunc(slices.Clone(selector.TermsOf(use.Selector)), func(t labels.Requirement) bool {
+		return !template.GetsAtRuntime(t.Key())
+	}))
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/selector"
 )
 
-// quote makes someone else's text fit to print. It redacts before it cuts, or
-// half a secret could stay.
+// quote prepares text from another program for printing. It redacts before it
+// truncates, because truncating first could leave half of a secret in the text.
 func quote(e *facts, text string) string {
 	const head, tail = 200, 120
 	runes := []rune(strings.Join(strings.Fields(e.Secrets.RedactQuote(text)), " "))
@@ -29,7 +29,7 @@ func terms(e *facts, requirements []labels.Requirement) string {
 	return e.Secrets.RedactNames(selector.Terms(requirements))
 }
 
-// action says what was done to the owner, completely enough to do it again.
+// action says what daytwo did to the custom resource, in enough detail to repeat it.
 func action(e *facts, op evidence.Op, marks []evidence.Mark) string {
 	if marks[0].Kind == evidence.Value {
 		return valueAction(e, op, marks[0])
@@ -46,7 +46,10 @@ func action(e *facts, op evidence.Op, marks []evidence.Mark) string {
 			part = m.Key + "=" + m.Old
 		}
 		if i == len(marks)-1 || marks[i+1].Source != m.Source {
-			part += map[evidence.Op]string{evidence.Create: " in ", evidence.Add: " to ", evidence.Change: " in ", evidence.Remove: " from "}[op] + m.Source
+			prepositions := map[evidence.Op]string{
+				evidence.Create: " in ", evidence.Add: " to ", evidence.Change: " in ", evidence.Remove: " from ",
+			}
+			part += prepositions[op] + m.Source
 		}
 		parts = append(parts, part)
 	}
@@ -58,8 +61,8 @@ func action(e *facts, op evidence.Op, marks []evidence.Mark) string {
 	}[op], e.Resource, strings.Join(parts, ", "))
 }
 
-// done is action for a trial, with what else befell the controller.
-func done(e *facts, t *evidence.Trial) string {
+// trialAction is the action of a trial, plus its circumstance, such as a restart of the controller.
+func trialAction(e *facts, t *evidence.Trial) string {
 	return strings.TrimSuffix(action(e, t.Op, t.Marks), ".") + circumstance(t) + "."
 }
 
@@ -70,9 +73,9 @@ func circumstance(t *evidence.Trial) string {
 	return ", " + t.Circumstance
 }
 
-// holding says what a field has of a mark. It prints tokens and the mark's own
-// key only, since the rest of a value may be a secret.
-func holding(o *evidence.Object, field string, mark evidence.Mark) string {
+// describeMarkIn says which parts of a mark a field contains. It prints only
+// tokens and the mark's own key, since the rest of a value may be a secret.
+func describeMarkIn(o *evidence.Object, field string, mark evidence.Mark) string {
 	var held []string
 	for _, leaf := range o.Leaves() {
 		switch {
@@ -80,7 +83,8 @@ func holding(o *evidence.Object, field string, mark evidence.Mark) string {
 		case leaf.Key == mark.Key && leaf.Value != "" && (leaf.Value == mark.Old || leaf.Value == mark.New):
 			held = append(held, leaf.Key+"="+leaf.Value)
 		default:
-			held = append(held, slices.DeleteFunc(evidence.FindTokens(leaf.Key+" "+leaf.Value), func(token string) bool { return !mark.In(token) })...)
+			tokens := evidence.FindTokens(leaf.Key + " " + leaf.Value)
+			held = append(held, slices.DeleteFunc(tokens, func(token string) bool { return !mark.In(token) })...)
 		}
 	}
 	if len(held) == 0 {
@@ -90,7 +94,7 @@ func holding(o *evidence.Object, field string, mark evidence.Mark) string {
 	return fmt.Sprintf("%s has %s", field, strings.Join(slices.Compact(held), " and "))
 }
 
-// sides describes a difference in the twin and in the updated instance.
+// sides describes a difference in the fresh install and in the updated instance.
 func sides(e *facts, t *evidence.Trial, d evidence.Difference) (fresh, updated string) {
 	switch {
 	case d.Kind == evidence.Missing:
@@ -100,20 +104,20 @@ func sides(e *facts, t *evidence.Trial, d evidence.Difference) (fresh, updated s
 	case d.Path != "":
 		return valueSides(e, t, d)
 	default:
-		return holding(t.Fresh.Child(d.Child), d.Field, d.Mark) + ".", holding(t.After.Child(d.Child), d.Field, d.Mark)
+		return describeMarkIn(t.Fresh.Child(d.Child), d.Field, d.Mark) + ".", describeMarkIn(t.After.Child(d.Child), d.Field, d.Mark)
 	}
 }
 
-// despite closes a sentence with what was tried before giving up.
-func despite(t *evidence.Trial) string {
+// evenAfter ends a sentence with what daytwo tried before it gave up.
+func evenAfter(t *evidence.Trial) string {
 	if t.Restarted == nil {
 		return "."
 	}
 	return fmt.Sprintf(", even after %s and a restart of the controller.", t.Waited.Round(time.Second))
 }
 
-// loss says what it means that a selector which matched in one state does not in another.
-func loss(before *selector.Use, from *evidence.State, now *selector.Use, to *evidence.State) string {
+// lossImpact describes the impact of a selector that matched in one state and no longer matches in a later state.
+func lossImpact(before *selector.Use, from *evidence.State, now *selector.Use, to *evidence.State) string {
 	had := before.Matching(from)
 	if had == 0 {
 		return consequence(now.Role)
@@ -132,23 +136,23 @@ func consequence(role selector.Role) string {
 		selector.Admits:   "The traffic that this entry is meant for is not matched.",
 		selector.Exposes:  "No proxy serves this gateway.",
 		selector.Subsets:  "Requests that are routed to this subset fail.",
-		selector.Attracts: "The pods are not drawn to anything.",
-		selector.Repels:   "The rule keeps no pods apart, so all replicas may land on one node.",
-		selector.Spreads:  "The rule counts no pods, so all replicas may land in one place.",
+		selector.Attracts: "The rule has no effect on where the pods are scheduled.",
+		selector.Repels:   "The rule keeps no pods apart, so all replicas may be scheduled on one node.",
+		selector.Spreads:  "The rule counts no pods, so all replicas may be scheduled in one zone or on one node.",
 		selector.Declared: "The object acts on nothing.",
 	}[role]
 }
 
 // nearMiss says why the nearest candidate does not match.
 func nearMiss(e *facts, miss selector.Miss) string {
-	whose := miss.Nearest.Object.Ref.String()
+	nearest := miss.Nearest.Object.Ref.String()
 	if miss.Target == selector.Pods && miss.Nearest.Object.Ref.Kind != "Pod" {
-		whose = "the pod template of " + whose
+		nearest = "the pod template of " + nearest
 	}
-	return fmt.Sprintf("%s asks for %s, which %s does not have", miss.Field, terms(e, miss.Unmet), whose)
+	return fmt.Sprintf("%s asks for %s, which %s does not have", miss.Field, terms(e, miss.Unmet), nearest)
 }
 
-// withQuote adds someone else's text, if there is any, to a reason.
+// withQuote adds text from another program, if there is any, to a reason.
 func withQuote(e *facts, reason, text string) string {
 	if text == "" {
 		return reason

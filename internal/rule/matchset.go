@@ -9,15 +9,15 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/selector"
 )
 
-// crowd is all the workloads that one selector captures, where those are many. Thousands of
-// objects may share that selector, so each is judged against the members that can decide its
-// verdict: some of every sort, and those that its own name, labels and input point at.
-type crowd struct {
+// matchSet holds the workloads of a selector that matches very many workloads. Thousands of
+// holders may share the selector, so each holder is judged against a sample: some members
+// of every sort, and the members that are related to the holder by name, labels or input.
+type matchSet struct {
 	members []*selector.Candidate
-	// typical are some members of every sort, and byTrait the first members with each trait.
+	// typical indexes a few members of every sort. byTrait indexes the first members that have each trait.
 	typical []int
 	byTrait map[trait][]int
-	names   *namesakes
+	names   *nameIndex
 }
 
 // trait is something that a member can have in common with a holder or with another member.
@@ -28,34 +28,36 @@ type trait struct {
 }
 
 const (
-	// crowdSize is the number of workloads up to which a selector is judged against them all.
-	crowdSize = 64
-	// manyCaptured is the number from which a finding does not count the workloads, since it may have seen only some.
+	// mostUnsampled is the largest number of workloads for which a selector is judged against every workload.
+	mostUnsampled = 64
+	// manyCaptured is the number of workloads above which a finding gives no count, since it may be based on a sample.
 	manyCaptured = 20
 	fewCaptured  = 3
-	// mostCrowds is how many selectors get a crowd of their own. The rest share that of their namespace.
-	mostCrowds = 50
+	// mostMatchSets is how many selectors get their own matchSet. Further selectors share the matchSet of their namespace.
+	mostMatchSets = 50
 )
 
-func newCrowd(members []*selector.Candidate) *crowd {
-	c := &crowd{members: members, byTrait: map[trait][]int{}}
+func newMatchSet(members []*selector.Candidate) *matchSet {
+	c := &matchSet{members: members, byTrait: map[trait][]int{}}
 	type sort struct {
 		isBatch, isHook, isAlone bool
-		hasMark                  [len(selector.KinMarks{})]bool
+		hasMark                  [len(selector.InstanceIDs{})]bool
 	}
 	counts, variants := map[sort]int{}, map[sort]map[string]bool{}
 	for i, member := range members {
 		workload := member.Object.Workload()
-		marks, s := selector.MarksOf(workload), sort{isBatch: isBatch(member), isHook: workload.Hook, isAlone: workload.Unit.Alone}
+		marks, s := selector.InstanceIDsOf(workload), sort{isBatch: isBatch(member), isHook: workload.Hook, isAlone: workload.Unit.Alone}
 		for j, mark := range marks {
 			s.hasMark[j] = mark != ""
 		}
-		if counts[s]++; variants[s] == nil {
+		counts[s]++
+		if variants[s] == nil {
 			variants[s] = map[string]bool{}
 		}
 		variant := strings.Join(append(marks[:], member.Labels[componentKey]), "\x00")
 		if counts[s] <= manyCaptured+fewCaptured || !variants[s][variant] && len(variants[s]) < manyCaptured {
-			variants[s][variant], c.typical = true, append(c.typical, i)
+			variants[s][variant] = true
+			c.typical = append(c.typical, i)
 		}
 		name := trait{of: "name", text: strings.Join(selector.Words(workload.Ref.Name), " ")}
 		for _, t := range slices.Concat(traitsOf(workload, member.Labels), []trait{name}) {
@@ -71,7 +73,7 @@ func newCrowd(members []*selector.Candidate) *crowd {
 }
 
 func traitsOf(e *selector.Entry, set map[string]string) (traits []trait) {
-	for _, mark := range selector.MarksOf(e) {
+	for _, mark := range selector.InstanceIDsOf(e) {
 		if mark != "" {
 			traits = append(traits, trait{of: "instance", text: mark})
 		}
@@ -87,8 +89,8 @@ func placesOf(e *selector.Entry) []trait {
 }
 
 // sample lists the members against which a holder is judged, in their order.
-func (c *crowd) sample(holder *selector.Entry) []*selector.Candidate {
-	if len(c.members) <= crowdSize {
+func (c *matchSet) sample(holder *selector.Entry) []*selector.Candidate {
+	if len(c.members) <= mostUnsampled {
 		return c.members
 	}
 	picked := map[int]bool{}
@@ -104,16 +106,16 @@ func (c *crowd) sample(holder *selector.Entry) []*selector.Candidate {
 	for _, t := range traits {
 		pick(c.byTrait[t])
 	}
-	// Those that share a label with a member which may be meant show that the label does not tell it apart.
+	// Add the members that share a label with a likely target. They show that the label does not identify the target.
 	for _, i := range append(slices.Collect(maps.Keys(picked)), c.typical[0]) {
 		for _, t := range traitsOf(c.members[i].Object.Workload(), c.members[i].Labels) {
 			pick(c.byTrait[t])
 		}
 	}
-	// In one overlay of many, the other overlays' members do not count.
+	// Add the members from the holder's own input and folder, because members of other overlays do not count.
 	for _, t := range placesOf(holder) {
 		if near := c.byTrait[t]; len(near) < len(c.members) {
-			pick(near[:min(len(near), crowdSize)])
+			pick(near[:min(len(near), mostUnsampled)])
 		}
 	}
 	pick(c.typical)
