@@ -30,7 +30,7 @@ type Operator struct {
 	Name string
 	// Kinds has an empty object of each kind that [Operator.Cache] filters and [Keeper.Sync] prunes.
 	Kinds []client.Object
-	// Copies says which of the owner's labels and annotations reach its children. The default is [IsUsers].
+	// Copies says which of the owner's labels and annotations are copied to its children. The default is [IsUsers].
 	Copies func(key string) bool
 	// TakeOver names the field managers that wrote the children before, so that the Keeper can remove their keys.
 	// A manager that used Create or Update is named after its program: in Kubebuilder's layout, "manager".

@@ -51,7 +51,7 @@ func (k *Keeper) markOwner(owner client.Object, p *plan) error {
 	if p.Retain && p.DeleteWithOwner {
 		return errors.New("it sets both Retain and DeleteWithOwner")
 	}
-	// This also refuses a child in another namespace, where the owner's labels would not be unique.
+	// This also rejects a child in another namespace, where the owner's labels would not be unique.
 	if err := controllerutil.SetControllerReference(owner, p.wanted, k.client.Scheme()); err != nil {
 		return err
 	}

@@ -242,7 +242,7 @@ func (p *plan) stamp(owner client.Object, prefix string) {
 func stampOf(u *unstructured.Unstructured) string { return u.GetAnnotations()[appliedAnnotation] }
 
 func stringsAt(u *unstructured.Unstructured, path ...string) labels.Set {
-	entries, _, _ := unstructured.NestedStringMap(u.Object, path...) // the server refuses any other type
+	entries, _, _ := unstructured.NestedStringMap(u.Object, path...) // the server rejects any other type
 	return labels.Merge(entries, nil)
 }
 

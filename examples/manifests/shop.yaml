@@ -1,4 +1,4 @@
-# The budget was written with another naming scheme than the pods, so it protects nothing.
+# The PodDisruptionBudget was written with another naming scheme than the pods, so it protects nothing.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -125,7 +125,7 @@ func TestNamespacesUnavailable(t *testing.T) {
 		want(exitUnchecked, "cannot isolate the controller", "sudo sysctl -w", "--isolation=none")
 }
 
-func TestNoIsolationIsRefusedInAPod(t *testing.T) {
+func TestNoIsolationIsRejectedInAPod(t *testing.T) {
 	t.Parallel()
 	daytwo(t, exampleArgs([]string{"--isolation=none"}, "true")...).in("in a pod").
 		want(exitUnchecked, "a real service-account token is mounted")

@@ -63,7 +63,7 @@ func TestGatewayExample(t *testing.T) {
 	}
 	faulty := form("faulty").want(exitFindings)
 	wantListedRules(t, "gateway", faulty, form("sound").want(exitClean))
-	wantContains(t, faulty.stdout.String(), "the Gateway's spec.idleSeconds reaches Deployment edge at creation, but not on update")
+	wantContains(t, faulty.stdout.String(), "the Gateway's spec.idleSeconds is applied to Deployment edge at creation, but not on update")
 }
 
 func TestCleanupExample(t *testing.T) {
@@ -74,7 +74,8 @@ func TestCleanupExample(t *testing.T) {
 	}
 	faulty := form("faulty").want(exitFindings)
 	wantListedRules(t, "cleanup", faulty, form("sound").want(exitClean))
-	leaked := parseReport(t, faulty.stdout.String()).Findings[1].ID
+	findings := parseReport(t, faulty.stdout.String()).Findings
+	leaked := findings[len(findings)-1].ID
 	faulty.write("report.json", faulty.stdout.String())
 	faulty.after(t, "replay", "report.json", leaked, filepath.Join(examples, "cleanup", "sound")).want(exitClean, "is gone")
 }

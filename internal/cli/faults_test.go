@@ -153,7 +153,7 @@ func TestNothingIsLeftBehind(t *testing.T) {
 	t.Run("time-out", func(t *testing.T) {
 		t.Parallel()
 		r, alive := stubborn(t, "--timeout", "8s")
-		r.want(exitUnchecked, "the time-out of 8s was reached")
+		r.want(exitUnchecked, "the timeout of 8s was reached")
 		if alive() {
 			t.Error("a process is left")
 		}
@@ -162,7 +162,7 @@ func TestNothingIsLeftBehind(t *testing.T) {
 		t.Parallel()
 		r, _ := stubborn(t, "--timeout", "1s", "--install", "pipe")
 		must(0, syscall.Mkfifo(filepath.Join(r.Dir, "pipe"), 0o600))
-		r.want(exitUnchecked, "the time-out of 1s was reached")
+		r.want(exitUnchecked, "the timeout of 1s was reached")
 	})
 	t.Run("interrupt during the start", func(t *testing.T) {
 		t.Parallel()

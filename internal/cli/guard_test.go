@@ -183,7 +183,7 @@ func TestGuard(t *testing.T) {
 	// By default the guard only warns, and a dry run leaves no Event.
 	r.eventually("the guard to warn", func() bool { return g.try("service/web", typo) != "" })
 	wantAnswer("a typo", g.try("service/web", typo),
-		"Service web would go from 1 running pod to none. It asks for app=bleu, which Pod blue-", "that has app=blue.")
+		"Service web would go from 1 running pod to none. It asks for app=bleu, which Pod blue-", "it has app=blue instead.")
 	wantAnswer("a PDB", g.patch("pdb/web", `{"spec": {"selector": {"matchLabels": {"app": "bleu"}}}}`),
 		"PodDisruptionBudget web would go from 1 running pod to none")
 	r.eventually("its Event", func() bool { return strings.Contains(g.events(), "PodDisruptionBudget: The change by") })

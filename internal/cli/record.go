@@ -91,7 +91,7 @@ func restoreFlags(run report.Run, flags *pflag.FlagSet) error {
 	return nil
 }
 
-// isRedacted reports whether a report of format version 1 has redacted a secret in these words.
+// isRedacted reports whether a report of the first release has redacted a secret in these words.
 func isRedacted(words []string) bool {
 	return strings.Contains(strings.Join(words, " "), evidence.Redacted)
 }

@@ -121,7 +121,10 @@ func (r *replay) plan(cmd *cobra.Command, args []string) (*test, error) {
 	if command == nil {
 		command, err = restoreCommand(run)
 	}
-	if err := cmp.Or(err, restoreFlags(run, cmd.Flags())); err != nil {
+	if err == nil {
+		err = restoreFlags(run, cmd.Flags())
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", words[0], err)
 	}
 	t, err := planTest(cmd, &r.flags, run.Dir, command, func(s *settings) error {
@@ -191,7 +194,9 @@ func (r *replay) whyUnsure(result *report.Report, noPass string) string {
 		isOfSource := n.Object == f.Replay.Resource && slices.Contains(f.Sources, n.Field)
 		isOfScenario := n.OfCase && n.Field == "" && (n.Rule == finding.AnyRule || n.Rule == f.Rule)
 		wasInStoredReport := slices.ContainsFunc(r.stored.NotChecked, func(old finding.NotChecked) bool {
-			return old.Field == n.Field && old.Code == n.Code
+			oldCase, _, _ := strings.Cut(old.Reason, ": ")
+			isSameCase := n.Field != "" || strings.HasPrefix(n.Reason, oldCase+": ")
+			return old.Field == n.Field && old.Code == n.Code && isSameCase
 		})
 		switch {
 		case wasInStoredReport || !isOfSource && !isOfScenario:

@@ -168,7 +168,7 @@ func planTest(cmd *cobra.Command, flags *flagValues, dir string, command []strin
 }
 
 func (t *test) limit(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, t.Timeout, fmt.Errorf("the time-out of %s was reached; raise --timeout", t.Timeout))
+	return context.WithTimeoutCause(ctx, t.Timeout, fmt.Errorf("the timeout of %s was reached; raise --timeout", t.Timeout))
 }
 
 // run returns an error if there is nothing to report. A run that is cut off after set-up has a report, and t.out holds the reason.

@@ -33,11 +33,11 @@ type Config struct {
 	Controllers []Controller `yaml:"controllers" doc:"Other controllers to run together with the controller under test."`
 	Previous    Previous     `yaml:"previous" doc:"The release to upgrade from."`
 
-	Fields string `yaml:"fields" enum:"metadata all" doc:"Which fields to probe: metadata (labels, annotations and selectors) or all."`
+	Fields string `yaml:"fields" enum:"metadata all" doc:"Which fields to test: metadata (labels, annotations and selectors) or all."`
 
-	Only []string `yaml:"only" doc:"Run only these scenarios (install, updates, restarts, neighbours, deletion, upgrade) and fields."`
+	Only []string `yaml:"only" doc:"Run only these scenarios, such as updates, and these fields."`
 
-	Seed   uint64        `yaml:"seed" doc:"The seed for the order and the values of probes when fields is all."`
+	Seed   uint64        `yaml:"seed" doc:"The seed for the order of the fields, and for their values, when fields is all."`
 	Budget time.Duration `yaml:"budget" doc:"The time after which daytwo starts no new work."`
 
 	Isolation string   `yaml:"isolation" enum:"namespaces none" doc:"How the controller is isolated from the host: namespaces or none."`

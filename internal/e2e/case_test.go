@@ -235,7 +235,8 @@ func (c operatorCase) checkExhibits(t *testing.T, r *report.Report, secrets *evi
 	}
 	for _, secret := range c.hides {
 		if secrets.Redact(secret) != secret && strings.Contains(exhibits, secret) {
-			t.Errorf("an exhibit shows %q", secret)
+			at := strings.Index(exhibits, secret)
+			t.Errorf("an exhibit shows %q after %q", secret, exhibits[max(0, at-200):at])
 		}
 	}
 }
@@ -248,8 +249,8 @@ func (c operatorCase) checkVerdict(t *testing.T, verdict rule.Verdict, namespace
 	var got []string
 	for _, f := range verdict.Findings {
 		got = append(got, describe(f))
-		if f.Message == "" || f.Action == "" || f.Fresh == "" || f.Impact == "" ||
-			f.Remedy == "" || f.Object.Namespace != "default" && f.Object.Namespace != namespace {
+		isInSampleNamespace := slices.Contains([]string{"", "default", namespace}, f.Object.Namespace)
+		if slices.Contains([]string{f.Message, f.Action, f.Fresh, f.Impact, f.Remedy}, "") || !isInSampleNamespace {
 			t.Errorf("a finding is not explained in full: %+v", f)
 		}
 	}

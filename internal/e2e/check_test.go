@@ -227,7 +227,7 @@ func TestCheckReadsLittleAndSaysWhatItMayNot(t *testing.T) {
 	wantFindings(t, v)
 	for _, name := range []string{"idle", "lost"} {
 		if !slices.ContainsFunc(v.NotChecked, func(n finding.NotChecked) bool {
-			return n.Rule == "dangling-selector" && n.Object.Name == name && strings.Contains(n.Reason, "RBAC refuses")
+			return n.Rule == "dangling-selector" && n.Object.Name == name && strings.Contains(n.Reason, "RBAC denies")
 		}) {
 			t.Errorf("Service %s is not listed as not checked: %+v", name, v.NotChecked)
 		}

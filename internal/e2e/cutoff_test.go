@@ -32,8 +32,9 @@ var faultForEachScenario = operatorCase{
 	},
 	want: append([]string{
 		"warning unrepaired-drift Service one spec.selector", "warning needless-rollout Deployment one spec.template",
+		"error selector-overlap Deployment one spec.selector",
 	}, staleConfig...),
-	causes: 3,
+	causes: 4,
 }
 
 // A run that is cut off must report every finding that it had confirmed

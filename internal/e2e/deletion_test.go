@@ -87,6 +87,15 @@ var deletionCases = []operatorCase{
 		says: []string{"deleted it after the sample's other objects", "the finalizer example.com/clean-up", `logs: "the login is missing"`},
 	},
 	{
+		name: "needs a child to clean up", only: deletion, retryPeriod: 2 * time.Second,
+		reconcile: withFinalizer(createConfig, func(p *reconciliation) {
+			if createConfig(p); p.stored(p.settings(nil)) == nil {
+				p.check(errors.New("the settings are missing"))
+			}
+		}),
+		want: []string{"error stuck-deletion Widget one metadata.finalizers"}, says: []string{"deleted it with its namespace"},
+	},
+	{
 		name: "waits in its finalizer for the pods of all instances", only: deletion, retryPeriod: 2 * time.Second,
 		reconcile: withFinalizer(func(p *reconciliation) {
 			name, _, _ := strings.Cut(p.GetAPIVersion(), ".")
@@ -109,6 +118,39 @@ var deletionCases = []operatorCase{
 			p.check(fmt.Errorf("dial tcp db.%s.svc:5432: connection refused", p.GetNamespace()))
 		}),
 		says: []string{"its finalizer may be waiting for an application that does not run here"},
+	},
+	{
+		name: "calls a server only in its finalizer", only: deletion, skipsUpdates: true,
+		reconcile: withFinalizer(func(p *reconciliation) { p.apply(p.deployment(identity)) }, func(p *reconciliation) {
+			p.check(errors.New("rpc error: code = DeadlineExceeded"))
+		}),
+		says: []string{"its finalizer needs a kind or a server that is not available here"}, noPass: "no case could be judged",
+	},
+	{
+		name: "logs a failed connection to its pod without naming the instance", only: deletion, skipsUpdates: true,
+		reconcile: func(p *reconciliation) {
+			if p.GetDeletionTimestamp() == nil {
+				withFinalizer(func(p *reconciliation) { p.apply(p.deployment(identity)) }, nil)(p)
+				return
+			}
+			pods := p.client.Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace(p.GetNamespace())
+			for _, pod := range must(pods.List(context.Background(), metav1.ListOptions{})).Items {
+				if address := evidence.NewObject(pod.Object).Text("status", "podIP"); address != "" {
+					fmt.Printf("dial tcp %s:5432: connection refused\n", address)
+					return
+				}
+			}
+			p.setFinalizers()
+		},
+		says: []string{"its finalizer may be waiting for an application that does not run here"},
+	},
+	{
+		name: "panics on a deletion, and recovers", only: deletion,
+		reconcile: withFinalizer(createConfig, func(p *reconciliation) {
+			p.setFinalizers()
+			panic("no such entry")
+		}),
+		want: []string{"error controller-crash Widget one metadata.deletionTimestamp"},
 	},
 	{
 		name: "leaves children behind", only: deletion,

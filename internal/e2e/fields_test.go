@@ -51,12 +51,12 @@ var fieldCases = []operatorCase{
 		},
 		says: []string{
 			"set spec.address to the sample's value with its last number raised by one.",
-			"4 of 5 were probed. Of the others, 1 did nothing", "changes no child on a fresh install of this sample spec.unused",
+			"4 of 5 were updated and compared. Of the others, 1 had no effect", "changes no child on a fresh install of this sample spec.unused",
 		},
 		hides: []string{"hunter"},
 	},
 	{
-		name: "every field lands, among noise",
+		name: "every field is applied, among noise",
 		schema: shapesSchema + `, metrics: {type: object, properties: {enabled: {type: boolean}, port: {type: integer}}},
   fixed: {type: string, x-kubernetes-validations: [{rule: "self == 'a'"}]}, childName: {type: string, enum: [Not_Valid]}`,
 		reconcile: func(p *reconciliation) {
@@ -72,7 +72,7 @@ var fieldCases = []operatorCase{
 			p.apply(p.shapedDeployment())
 		},
 		silent: []string{"stale-field", "sticky-field", "stale-child"},
-		says:   []string{"8 of 10 were probed. Of the others, 0 did nothing on a fresh install, 2 were refused"},
+		says:   []string{"8 of 10 were updated and compared. Of the others, 0 had no effect on a fresh install, 2 were rejected"},
 	},
 	{
 		name: "one of Kubernetes' types is copied once", schema: shapesSchema, fields: []string{"spec.tolerations"},
@@ -81,7 +81,7 @@ var fieldCases = []operatorCase{
 			"error stale-field Deployment web spec.template.spec.tolerations",
 			"warning sticky-field Deployment web spec.template.spec.tolerations",
 		},
-		says: []string{"4 of 4 were probed", "only these fields were asked for: spec.tolerations"},
+		says: []string{"4 of 4 were updated and compared", "only these fields were asked for: spec.tolerations"},
 	},
 	{
 		name: "declines to shrink, and says so", schema: "size: {type: integer}", sample: "size: 2", fields: []string{"spec.size"},
@@ -107,7 +107,7 @@ var fieldCases = []operatorCase{
 			p.apply(p.values("config", []string{"quiet"}))
 		},
 		want: []string{"error controller-crash Widget one spec.debug"},
-		says: []string{"a value in spec.debug makes the controller panic", "1 of 2 were probed"},
+		says: []string{"a value in spec.debug makes the controller panic", "1 of 2 were updated and compared"},
 	},
 	{
 		name: "only a second sample shows the fault", schema: "raw: {type: object, x-kubernetes-preserve-unknown-fields: true}",
@@ -122,14 +122,14 @@ var fieldCases = []operatorCase{
 		sample: "zone: a", fields: []string{"spec.zone"},
 		reconcile: func(p *reconciliation) { p.createOnly(p.values("config", []string{"zone"})) },
 		noPass:    "no update could be tried",
-		says:      []string{"the API server rejects the change", "0 of 1 were probed", "Compared 0 updates"},
+		says:      []string{"the API server rejects the change", "0 of 1 were updated and compared", "Compared 0 updates"},
 	},
 	{
 		name: "has no time for its fields", schema: "debug: {type: boolean}", timeLimit: 1,
 		reconcile: func(p *reconciliation) {
 			p.apply(with(p.values("config", []string{"debug"}), "metadata.labels", p.labels()))
 		},
-		says: []string{"0 of 1 were probed", "the time limit (--budget) was reached first spec.debug"},
+		says: []string{"0 of 1 were updated and compared", "the time limit (--budget) was reached first spec.debug"},
 	},
 }
 

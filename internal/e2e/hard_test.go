@@ -67,7 +67,7 @@ var hardCases = []operatorCase{
 		silent: []string{"stale-child", "stale-field", "sticky-field"},
 	},
 	{
-		name: "notes in the owner that it has been handled",
+		name: "notes in the Widget that it has been handled",
 		reconcile: func(p *reconciliation) {
 			if state := digest(p.GetLabels()); p.GetAnnotations()["handled"] != state {
 				p.apply(with(p.configMap("config", nil), "metadata.labels", p.labels()))
@@ -81,7 +81,7 @@ var hardCases = []operatorCase{
 		hides:  []string{"was not tried"},
 	},
 	{
-		name:   "stamps its child on every pass",
+		name:   "stamps its child on every reconcile",
 		period: 200 * time.Millisecond,
 		reconcile: func(p *reconciliation) {
 			p.apply(with(p.configMap("config", set{"seen": time.Now().String()}), "metadata.labels", p.labels()))
@@ -177,7 +177,7 @@ var hardCases = []operatorCase{
 			p.apply(with(p.deployment(pods), "metadata.labels", p.labels()))
 			p.check(errors.New("the first member has not joined"))
 		},
-		silent: []string{"stale-field", "sticky-field"}, says: []string{"Deployment web: an update did not reach this object"},
+		silent: []string{"stale-field", "sticky-field"}, says: []string{"Deployment web: an update was not applied to this object"},
 	},
 	{
 		name: "replaces its own pods only once its database answers",
@@ -189,7 +189,7 @@ var hardCases = []operatorCase{
 			))
 			p.check(fmt.Errorf("dial tcp db.%s.svc: connection refused", p.GetNamespace()))
 		},
-		silent: []string{"stale-field", "sticky-field"}, says: []string{"Pod member: an update did not reach this object"},
+		silent: []string{"stale-field", "sticky-field"}, says: []string{"Pod member: an update was not applied to this object"},
 	},
 	{
 		name: "takes updates only once its database answers, and logs its address",
@@ -198,7 +198,7 @@ var hardCases = []operatorCase{
 			p.createOnly(with(p.child("v1", "Secret", "login", fields{"stringData": set{"url": address}}), "metadata.labels", p.labels()))
 			p.check(fmt.Errorf("%s: connection refused", address))
 		},
-		says:   []string{"no update reached any child", "Compared 0 updates", "that error: [redacted]: connection refused"},
+		says:   []string{"no update was applied to any child", "Compared 0 updates", "that error: [redacted]: connection refused"},
 		noPass: "no update could be tried",
 		hides:  []string{"battery-staple"},
 	},
@@ -264,7 +264,7 @@ var hardCases = []operatorCase{
 		err:       "ended with exit status 4 once Widget one was created",
 	},
 	{
-		name:   "is given a sample that its CRD refuses",
+		name:   "is given a sample that its CRD rejects",
 		schema: "size: {type: integer}",
 		sample: "size: large",
 		err:    `manifests.yaml:1: Widget one: the API server rejects it: Widget.`,

@@ -23,11 +23,11 @@ func TestWhatCannotBeInstalledIsSaid(t *testing.T) {
   webhooks: [{name: far.example.com, clientConfig: {url: "https://far.example"}}]}
 `)
 	must(installation.ConnectWebhooks(t.Context(), box.DialService))
-	if len(installation.NotChecked) != 2 {
-		t.Fatalf("got the gaps %+v, want two", installation.NotChecked)
+	if len(installation.LeftOut()) != 2 {
+		t.Fatalf("got the gaps %+v, want two", installation.LeftOut())
 	}
-	wantContains(t, "the first gap", installation.NotChecked[0].Reason, "Monitor metrics", "no CRD", "--install")
-	wantContains(t, "the second gap", installation.NotChecked[1].Reason,
+	wantContains(t, "the first gap", installation.LeftOut()[0].Reason, "Monitor metrics", "no CRD", "--install")
+	wantContains(t, "the second gap", installation.LeftOut()[1].Reason,
 		"MutatingWebhookConfiguration", "without its webhook far.example.com: no command runs behind it")
 }
 

@@ -99,7 +99,7 @@ var lifeCases = []operatorCase{
 		says: []string{"The list of ConfigMap selects managed-by=widgets"},
 	},
 	{
-		name: "owner's label overwrites the cache's", cacheLabels: managed,
+		name: "Widget's label overwrites the cache's", cacheLabels: managed,
 		reconcile: func(p *reconciliation) {
 			if child := p.settings(union(managed, p.GetLabels())); p.cached(child) == nil ||
 				!maps.Equal(p.cached(child).GetLabels(), child.GetLabels()) {
@@ -134,7 +134,7 @@ var lifeCases = []operatorCase{
 		companions: "{apiVersion: v1, kind: Service, metadata: {name: exposed}, spec: {ports: [{port: 80}]}}",
 		reconcile:  func(p *reconciliation) { p.createOnly(p.settings(p.GetLabels())) },
 		want:       []string{"error stale-field ConfigMap config metadata.labels", "warning sticky-field ConfigMap config metadata.labels"},
-		says:       []string{"the Service's metadata.labels reaches ConfigMap config at creation"},
+		says:       []string{"the Service's metadata.labels is applied to ConfigMap config at creation"},
 	},
 	{
 		name: "takes one child as proof of the other", schema: "podAnnotations: MAP", only: restarts,
@@ -182,7 +182,7 @@ var lifeCases = []operatorCase{
 		want: []string{"warning needless-rollout Deployment web spec.template"},
 	},
 	{
-		name: "shuffles its arguments on every pass", only: neighbours, period: 300 * time.Millisecond,
+		name: "shuffles its arguments on every reconcile", only: neighbours, period: 300 * time.Millisecond,
 		reconcile: func(p *reconciliation) {
 			p.apply(p.settings(p.labels()), p.withArgsReversed())
 		},

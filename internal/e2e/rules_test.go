@@ -99,7 +99,7 @@ var ruleCases = []operatorCase{
 		silent: []string{"sticky-field", "instance-leak"},
 	},
 	{
-		name:   "optional child is settled at the first pass",
+		name:   "optional child is settled at the first reconcile",
 		schema: "routeLabels: MAP",
 		reconcile: func(p *reconciliation) {
 			main := p.configMap("main", nil)
@@ -164,7 +164,7 @@ var ruleCases = []operatorCase{
 		want: []string{"error instance-leak ConfigMap config metadata.annotations"},
 	},
 	{
-		name:      "owner's labels reach the selector and never the pods",
+		name:      "Widget's labels reach the selector and never the pods",
 		reconcile: func(p *reconciliation) { p.apply(p.deployment(identity), p.service(p.labels())) },
 		want:      []string{"error dangling-selector Service web spec.selector", "warning volatile-selector Service web spec.selector"},
 		says:      []string{"selects no pod, even on a fresh install", "the pod template of Deployment web does not have"},
@@ -195,10 +195,10 @@ var ruleCases = []operatorCase{
 	{
 		name: "selectors move before the pods",
 		reconcile: func(p *reconciliation) {
-			budget := p.child("policy/v1", "PodDisruptionBudget", "web", fields{
+			pdb := p.child("policy/v1", "PodDisruptionBudget", "web", fields{
 				"spec": fields{"maxUnavailable": 1, "selector": fields{"matchLabels": p.labels()}},
 			})
-			p.apply(p.deployment(p.labels()), p.service(p.labels()), budget)
+			p.apply(p.deployment(p.labels()), p.service(p.labels()), pdb)
 		},
 		want: []string{
 			"error selector-outage Service web spec.selector", "warning volatile-selector Service web spec.selector",
@@ -227,7 +227,7 @@ var ruleCases = []operatorCase{
 		silent: []string{"selector-outage"},
 	},
 	{
-		name:      "owner's labels go into a workload's selector",
+		name:      "Widget's labels go into a workload's selector",
 		reconcile: func(p *reconciliation) { p.apply(p.workload("Deployment", p.labels(), p.labels())) },
 		want: []string{
 			"error immutable-change Deployment web spec.selector", "warning volatile-selector Deployment web spec.selector",
@@ -288,7 +288,7 @@ var ruleCases = []operatorCase{
 		says: []string{"may not create ResourceQuota, which an update of spec.quota.labels needs"},
 	},
 	{
-		name: "a refused request does not matter",
+		name: "a rejected request does not matter",
 		reconcile: func(p *reconciliation) {
 			_, _ = p.objects(p.child("v1", "ResourceQuota", "optional", fields{})).Get(context.Background(), "optional", get)
 			p.apply(with(p.configMap("config", nil), "metadata.labels", p.labels()))

@@ -62,7 +62,7 @@ func TestStrangersAreTurnedAway(t *testing.T) {
 	}
 }
 
-func TestDeploymentGetsEndpointsAndABudget(t *testing.T) {
+func TestDeploymentGetsEndpointsAndAPDB(t *testing.T) {
 	t.Parallel()
 	ns, ctx := newNamespace(t), t.Context()
 	apply(t, ns, workload("Deployment", "web", "replicas: 3")+`---
@@ -87,7 +87,7 @@ func TestDeploymentGetsEndpointsAndABudget(t *testing.T) {
 		endpoints, err := client.CoreV1().Endpoints(ns).Get(ctx, "web", get)
 		return err == nil && len(endpoints.Subsets) == 1 && len(endpoints.Subsets[0].Addresses) == 3
 	})
-	eventually(t, "the budget to allow one disruption", func() bool {
+	eventually(t, "the PDB to allow one disruption", func() bool {
 		return must(client.PolicyV1().PodDisruptionBudgets(ns).Get(ctx, "web", get)).Status.DisruptionsAllowed == 1
 	})
 	eventually(t, "the load balancer's address", func() bool {

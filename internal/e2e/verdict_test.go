@@ -54,10 +54,10 @@ var staleConfig = []string{"error stale-field ConfigMap config metadata.labels",
 // verdictCases are operators that are easy to pass, or to blame, for the wrong reason.
 var verdictCases = []operatorCase{
 	{
-		name: "never updates anything that a map reaches", schema: "note: {type: string}", sample: "note: hello",
+		name: "never updates anything that a map propagates to", schema: "note: {type: string}", sample: "note: hello",
 		reconcile: func(p *reconciliation) { p.createOnly(p.values("config", []string{"note"})) },
 		noPass:    "no update could be tried that affects a child",
-		says:      []string{"Compared 0 updates", "Tried 2 of 3 fields (66%)"},
+		says:      []string{"Tried 2 of 3 fields (66%)"},
 	},
 	{
 		name: "makes a StatefulSet that can create no pod",

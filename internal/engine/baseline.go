@@ -213,7 +213,7 @@ func (b *baseline) norms() norms {
 	n.startUp = b.firstChild + w.run.pace(timing{pause: b.timing.pause}).Short
 	b.mu.Unlock()
 	if states := b.states(); len(states) == 2 {
-		n.plain = scenario.SampleInstall(w.sample.view(), &evidence.Baseline{Last: [2]*evidence.State(states)}, w.run.Ready)
+		n.sampleInstall = scenario.SampleInstall(w.sample.view(), &evidence.Baseline{Last: [2]*evidence.State(states)}, w.run.Ready)
 	}
 	return n
 }

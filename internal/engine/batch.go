@@ -44,7 +44,7 @@ func newBatch(w *worker, name evidence.Scenario, cases []scenario.Case) *batch {
 		if isOnBaseline := c.Where == scenario.FirstBaseline || c.Where == scenario.SecondBaseline; isOnBaseline && w.baseline != nil {
 			r.instance = w.baseline[c.Where-scenario.FirstBaseline]
 		} else if isOnBaseline && c.Phases != nil {
-			r.Phases = slices.Concat([]scenario.Phase{b.norms.plain}, c.Phases)
+			r.Phases = slices.Concat([]scenario.Phase{b.norms.sampleInstall}, c.Phases)
 		}
 		b.cases = append(b.cases, r)
 	}
@@ -159,7 +159,7 @@ func (b *batch) unlessRejected(ctx context.Context, c *running, err error) error
 		}
 	}
 	switch {
-	case isUnanswered(err) && !b.worker.controller.isRunning:
+	case isUnanswered(err) && b.worker.env.Process != nil && !b.worker.controller.isRunning:
 		c.history.NotChecked = evidence.Because(evidence.Rejected,
 			"the API server rejects the change while the controller's webhook is down")
 	case isRejection(err):

@@ -15,7 +15,7 @@ type expectation func(*running, *evidence.History) time.Duration
 
 // waitForPhase also checks that the controller still serves new instances. Otherwise a lack of changes would prove nothing.
 func (b *batch) waitForPhase(ctx context.Context, active []*running, number int, expected expectation) error {
-	canWitness := b.worker.instances.placement != evidence.OneAtATime && b.norms.plain.Steps != nil
+	canWitness := b.worker.instances.placement != evidence.OneAtATime && b.norms.sampleInstall.Steps != nil
 	if b.hasRestarted && canWitness {
 		return b.waitAfterRestart(ctx, active, expected)
 	}
@@ -73,10 +73,12 @@ func (b *batch) servesNewInstance(ctx context.Context) (bool, error) {
 // createWitness installs the sample as it is.
 func (b *batch) createWitness(ctx context.Context) (*running, error) {
 	witness := &running{history: evidence.History{Pace: b.norms.pace}, current: &evidence.Observation{}}
-	return witness, b.takeSteps(ctx, witness, b.norms.plain)
+	return witness, b.unlessRejected(ctx, witness, b.takeSteps(ctx, witness, b.norms.sampleInstall))
 }
 
-func (b *batch) isServed(witness *running) bool { return b.norms.plain.Check(b.peek(witness)) == nil }
+func (b *batch) isServed(witness *running) bool {
+	return witness.history.IsJudged() && b.norms.sampleInstall.Check(b.peek(witness)) == nil
+}
 
 // wait returns when the cases have settled with their new pods started. witness may be nil.
 func (b *batch) wait(ctx context.Context, active []*running, witness *running, expected expectation) error {
@@ -131,7 +133,7 @@ func (b *batch) patience(c *running, isWitness bool, expected expectation) (pati
 	case isWitness && realPods && len(last.After.Children) == 0:
 		return leaseLimit
 	case isWitness:
-		patience = b.norms.plain.Wait(h)
+		patience = b.norms.sampleInstall.Wait(h)
 	default:
 		patience = expected(c, h)
 	}

@@ -15,11 +15,9 @@ const (
 type ledger struct {
 	// histories are in the order of planning. A case that has not ended yet has nil.
 	histories []*evidence.History
-	// earlier are the histories from before the scenarios started over.
-	earlier []*evidence.History
-	left    []evidence.NotChecked
-	crashes []*evidence.Crash
-	offered []string
+	left      []evidence.NotChecked
+	crashes   []*evidence.Crash
+	offered   []string
 }
 
 // reserve makes room for some cases, and returns the number of the first.
@@ -44,21 +42,16 @@ func (l *ledger) addCrash(crash *evidence.Crash) {
 	}
 }
 
-func (l *ledger) startOver() { *l = ledger{earlier: l.cases(false), crashes: l.crashes} }
+// startOver drops the cases so far, because they were judged against a baseline that lacked a child.
+func (l *ledger) startOver() { *l = ledger{crashes: l.crashes} }
 
-// cases lists the cases that have ended. A run that is cut off after it has started over keeps what it had confirmed before.
-func (l *ledger) cases(isCutOff bool) []*evidence.History {
-	cases := slices.DeleteFunc(slices.Clone(l.histories), func(h *evidence.History) bool { return h == nil })
-	for _, old := range l.earlier {
-		if isCutOff && !slices.ContainsFunc(cases, func(h *evidence.History) bool { return h.ID == old.ID && !h.IsUntried() }) {
-			cases = append(cases, old)
-		}
-	}
-	return cases
+// cases lists the cases that have ended.
+func (l *ledger) cases() []*evidence.History {
+	return slices.DeleteFunc(slices.Clone(l.histories), func(h *evidence.History) bool { return h == nil })
 }
 
 func (l *ledger) notChecked() []evidence.NotChecked {
-	entries, cases := slices.Clone(l.left), l.cases(false)
+	entries, cases := slices.Clone(l.left), l.cases()
 	replaced := evidence.Replaced(cases)
 	for _, h := range cases {
 		if h.IsJudged() || replaced[h.ID] || h.Purpose == evidence.Learns {

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 
 	gocmp "github.com/google/go-cmp/cmp"
@@ -34,11 +33,5 @@ func TestLedgerListsEveryCaseThatNothingReplaces(t *testing.T) {
 	}
 	if diff := gocmp.Diff(want, got); diff != "" {
 		t.Errorf("not checked (-want +got):\n%s", diff)
-	}
-
-	l.startOver()
-	l.set(l.reserve(1), &evidence.History{Plan: evidence.Plan{ID: "judged"}, NotChecked: evidence.Because(evidence.CutOff, "cut")})
-	if whole, cutOff := l.cases(false), l.cases(true); len(whole) != 1 || !slices.Contains(cutOff, histories[0]) {
-		t.Errorf("after starting over, a whole run has %d cases, and a run that is cut off has %d", len(whole), len(cutOff))
 	}
 }

@@ -144,7 +144,12 @@ func (s *scheduler) run(j job) ([]*evidence.History, error) {
 				continue
 			}
 		}
+		var ended <-chan struct{}
+		if running == 0 { // otherwise the batches end with the context, and their results must be read
+			ended = ctx.Done()
+		}
 		select {
+		case <-ended:
 		case e := <-s.opened:
 			s.idle = append(s.idle, e)
 		case r := <-results:

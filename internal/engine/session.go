@@ -42,7 +42,7 @@ func (s *session) runScenarios() {
 		if late == nil || s.ctx.Err() != nil {
 			break
 		}
-		if attempt == mostAttempts {
+		if attempt == mostAttempts || s.run.isOverTime() {
 			s.AddNotChecked(*evidence.Because(evidence.NeverSettled, "the controller created %s too late for it to be tested", late.Ref))
 			break
 		}
@@ -181,14 +181,14 @@ func (s *session) record() *evidence.Record {
 func (s *session) snapshot(isCutOff bool) *evidence.Record {
 	b, sample := s.baseline, s.baseline.worker.sample
 	record := &evidence.Record{
-		Resource: sample.ref, Setup: s.run.setup(), Baseline: b.facts(), Cases: s.ledger.cases(isCutOff),
+		Resource: sample.ref, Setup: s.run.setup(), Baseline: b.facts(), Cases: s.ledger.cases(),
 		Crashes: slices.Concat(b.crashes, s.ledger.crashes), Fields: sample.fields(), OfferedFields: s.ledger.offered,
 		CutOff: isCutOff, Secrets: s.run.Secrets,
 	}
 	if sample.Unstructured != nil {
 		record.Locate = sample.Locate
 	}
-	record.NotChecked = slices.Concat(s.ledger.notChecked(), b.limits(record))
+	record.NotChecked = slices.Concat(s.ledger.notChecked(), b.notChecked(record))
 	if fields := s.run.Scope.Fields; fields != nil {
 		record.NotChecked = append(record.NotChecked,
 			*evidence.Because(evidence.NotAsked, "only these fields were asked for: %s", strings.Join(fields, ", ")))

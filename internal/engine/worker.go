@@ -38,8 +38,8 @@ type norms struct {
 	pace evidence.Pace
 	// startUp is how long a new process needs to reach the only instance.
 	startUp time.Duration
-	// plain installs the sample as it is. It has no steps if there is no sample, or no baseline.
-	plain scenario.Phase
+	// sampleInstall installs the sample as it is. It has no steps if there is no sample, or no baseline.
+	sampleInstall scenario.Phase
 	// podsFail says that real pods do not become ready, so they are not worth waiting for.
 	podsFail bool
 }

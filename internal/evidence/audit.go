@@ -21,7 +21,7 @@ type Audit struct {
 	Conflicts []*Logged
 	// Followed are objects that a controller read by name just before it watched their kind by labels.
 	Followed []*Logged
-	// Denied are writes that RBAC refused, and that never succeeded afterwards.
+	// Denied are writes that RBAC denied, and that never succeeded afterwards.
 	Denied []*Logged
 	// Results counts the updates whose resulting object is in the log. Loops are the fields that kept being rewritten.
 	Results int

@@ -50,6 +50,9 @@ func RecipeOf(f finding.Finding) []Instruction {
 			in.Commands = [][]string{kubectl("patch", step.Target, "--type=merge", "--patch-file", in.File)}
 		case evidence.Removes:
 			in.Commands = [][]string{kubectl("delete", step.Target)}
+			if slices.ContainsFunc(steps[:i+1], isNamespaceDeletion) && i < len(steps)-1 { // a namespace goes only after its contents
+				in.Commands = [][]string{kubectl("delete", step.Target, "--wait=false", "--ignore-not-found")}
+			}
 		case evidence.Stops, evidence.Restarts:
 			in.Commands = controllerCommands(f.Snapshots.Controller, step.Act, i > 1 && steps[i-2].Act == evidence.Stops)
 		}
@@ -66,6 +69,10 @@ func RecipeOf(f finding.Finding) []Instruction {
 		}
 	}
 	return recipe
+}
+
+func isNamespaceDeletion(s evidence.Step) bool {
+	return s.Act == evidence.Removes && s.Target.GroupKind() == "Namespace"
 }
 
 func controllerCommands(controller evidence.Ref, act evidence.Act, isDown bool) [][]string {

@@ -18,8 +18,8 @@ type Event struct {
 	Who, What string
 	// Times counts how often the same write was made.
 	Times int
-	// IsStep marks a step of daytwo, IsRefused a write that failed, and IsAccused a write to the finding's object.
-	IsStep, IsRefused, IsAccused bool
+	// IsStep marks a step of daytwo, IsRejected a write that failed, and IsAccused a write to the finding's object.
+	IsStep, IsRejected, IsAccused bool
 
 	at time.Time
 }
@@ -48,7 +48,7 @@ func TimelineOf(f finding.Finding) []Event {
 		}
 		events = append(events, Event{
 			at: w.Time, Who: w.User[strings.LastIndex(w.User, ":")+1:], What: what, Times: 1,
-			IsRefused: w.Code >= http.StatusBadRequest, IsAccused: w.Object.Kind == f.Object.Kind && w.Object.Name == f.Object.Name,
+			IsRejected: w.Code >= http.StatusBadRequest, IsAccused: w.Object.Kind == f.Object.Kind && w.Object.Name == f.Object.Name,
 		})
 	}
 	slices.SortStableFunc(events, func(a, b Event) int { return a.at.Compare(b.at) })

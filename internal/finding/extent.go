@@ -7,8 +7,9 @@ type Extent struct {
 	Propagation []evidence.Flow
 	Masked      []evidence.Noise
 	Coverage    []evidence.Coverage
-	// Updates counts the updates that affect a child and were compared with a fresh install.
-	Updates int
+	// Updates counts the updates that were compared with a fresh install. AffectsChild is true if any of them affects a child.
+	Updates      int
+	AffectsChild bool
 	// Fields counts the fields of the samples' kinds. TriedFields names, sorted, the fields that a case has set.
 	Fields      int
 	TriedFields []string

@@ -103,7 +103,7 @@ type NotChecked struct {
 	Object evidence.Ref `json:"object"`
 	// Field is the custom resource's map that was not tried, or the selector that was not checked.
 	Field string `json:"field,omitempty"`
-	// Code is for programs, and Reason for people. Reports of format version 1 have no code.
+	// Code is for programs, and Reason for people. Reports of the first release have no code.
 	Code   evidence.Reason `json:"code,omitempty"`
 	Reason string          `json:"reason"`
 	// OfCase says that a planned case was not checked.

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -34,8 +35,8 @@ const (
 
 // Installation is a set of manifests that has been applied.
 type Installation struct {
-	// NotChecked lists the objects and webhooks that could not be installed.
-	NotChecked []evidence.NotChecked
+	mu      sync.Mutex
+	leftOut []evidence.NotChecked
 
 	client    kubernetes.Interface
 	dynamic   dynamic.Interface
@@ -178,11 +179,20 @@ func (in *Installation) adapt(m source.Manifest) bool {
 	return true
 }
 
+// LeftOut lists the objects and webhooks that could not be installed. Any goroutine may call it.
+func (in *Installation) LeftOut() []evidence.NotChecked {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return slices.Clone(in.leftOut)
+}
+
 func (in *Installation) leaveOut(m source.Manifest, reason string) {
 	ref := evidence.NewObject(m.Object).Ref
 	entry := evidence.NotChecked{Code: evidence.LeftOut, Object: ref, Reason: ref.String() + " " + reason}
-	if !slices.ContainsFunc(in.NotChecked, func(old evidence.NotChecked) bool { return old.Reason == entry.Reason }) {
-		in.NotChecked = append(in.NotChecked, entry)
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if !slices.ContainsFunc(in.leftOut, func(old evidence.NotChecked) bool { return old.Reason == entry.Reason }) {
+		in.leftOut = append(in.leftOut, entry)
 	}
 }
 

@@ -278,7 +278,7 @@ func (w *Webhooks) AreReachable(ctx context.Context) (bool, error) {
 }
 
 // RemoveUnreachable removes the webhooks that do not answer. It also removes any webhook that the rejected request's error
-// names, because a controller may register a webhook that is served elsewhere. Installation.NotChecked lists the
+// names, because a controller may register a webhook that is served elsewhere. LeftOut lists the
 // removed webhooks.
 func (w *Webhooks) RemoveUnreachable(ctx context.Context, rejection error) error {
 	return w.edit(ctx, func(object *unstructured.Unstructured) bool {

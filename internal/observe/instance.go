@@ -131,9 +131,19 @@ func (o *Observer) change(id string, change func(*instance)) {
 	}
 }
 
+// setResource counts only the steps of a deletion as activity, since a status may change for ever.
 func (in *instance) setResource(now *evidence.Object) {
-	isDeleting := func(o *evidence.Object) bool { return o != nil && o.GetDeletionTimestamp() != nil }
-	if (in.resource == nil) != (now == nil) || isDeleting(in.resource) != isDeleting(now) {
+	deletionStage := func(o *evidence.Object) string {
+		switch {
+		case o == nil:
+			return "gone"
+		case o.GetDeletionTimestamp() == nil:
+			return "present"
+		default:
+			return "waiting for " + strings.Join(o.GetFinalizers(), " ")
+		}
+	}
+	if deletionStage(in.resource) != deletionStage(now) {
 		in.activity.total++
 	}
 	in.resource = now

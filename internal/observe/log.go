@@ -130,7 +130,9 @@ func (o *Observer) readError(line, id string, namesInstance bool) {
 	if isNetwork {
 		// Any other address may be a telemetry collector's, unless the line is about an instance.
 		host := dialledHost(line)
-		if dialled := o.instanceAt(host, in); dialled != nil && dialled.isBaseline {
+		dialled := o.instanceAt(host, in)
+		in = cmp.Or(in, dialled)
+		if dialled != nil && dialled.isBaseline {
 			o.log.health.Unreachable = cmp.Or(o.log.health.Unreachable, message)
 		} else if dialled == nil && host != "" && !namesInstance {
 			return

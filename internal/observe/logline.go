@@ -14,7 +14,7 @@ var (
 
 	errorLine    = regexp.MustCompile(`\bERROR\b|level"?[:=] ?"?error|^E\d{4} `)
 	networkError = regexp.MustCompile(`dial (tcp|udp)|UnknownHostException|(?i:connection refused|network is unreachable)`)
-	dialled      = regexp.MustCompile(`(?:dial (?:tcp|udp)[46]?:? (?:lookup )?|UnknownHostException: )(\w[\w.-]*)`)
+	dialled      = regexp.MustCompile(`(?:dial (?:tcp|udp)[46]?:? (?:lookup )?|UnknownHostException: )(\w[\w.-]*|\[[\da-f:.]+\])`)
 	webhookError = regexp.MustCompile(`failed calling webhook|conversion webhook for`)
 	// Every controller loses a race now and then, for an object or for its own Lease, and tries again.
 	harmlessError = regexp.MustCompile(`object has been modified|already exists|leaderelection|resource lock|lease lock|` +
@@ -74,7 +74,7 @@ func errorMessage(line string) string {
 // dialledHost returns the host that a network error names, or "".
 func dialledHost(line string) string {
 	if match := dialled.FindStringSubmatch(line); match != nil {
-		return match[1]
+		return strings.Trim(match[1], "[]")
 	}
 	return ""
 }

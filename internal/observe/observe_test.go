@@ -81,3 +81,16 @@ func TestIDsAreNeverUsedTwice(t *testing.T) {
 		t.Errorf("got %q after the last id", id)
 	}
 }
+
+func TestDialledHost(t *testing.T) {
+	for line, want := range map[string]string{
+		"dial tcp 10.0.0.7:5432: connect: connection refused": "10.0.0.7",
+		"dial tcp [::1]:4317: connect: connection refused":    "::1",
+		"dial tcp: lookup db.shop.svc: no such host":          "db.shop.svc",
+		"connection refused":                                  "",
+	} {
+		if got := dialledHost(line); got != want {
+			t.Errorf("%s: got %q, want %q", line, got, want)
+		}
+	}
+}

@@ -33,11 +33,11 @@ type htmlPage struct {
 	// Policy lets nothing load, and nothing run but the page's own style and script.
 	Policy string
 
-	Causes    [][]finding.Finding
-	RulesSeen []string
-	Grids     []grid
-	Gaps      []notCheckedGroup
-	Fields    []string
+	Causes           [][]finding.Finding
+	RulesSeen        []string
+	Grids            []grid
+	NotCheckedGroups []notCheckedGroup
+	Fields           []string
 }
 
 // grid is one custom resource's propagation map, with a row for each field and a column for each child.
@@ -75,7 +75,7 @@ func writeHTML(w io.Writer, r *Report) error {
 		Policy: fmt.Sprintf("default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; "+
 			"style-src '%s'; script-src '%s'", digest(pageStyle), digest(pageScript)),
 		Causes: finding.ByCause(r.Findings), Grids: gridsOf(r.Propagation),
-		Gaps: r.groupNotChecked(), Fields: coverageSentences(r.Coverage),
+		NotCheckedGroups: r.groupNotChecked(), Fields: coverageSentences(r.Coverage),
 	}
 	view.Checked, view.CheckedInPart = r.checked()
 	for _, f := range r.Findings {

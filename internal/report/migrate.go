@@ -29,7 +29,7 @@ var codesByWording = []struct {
 	{regexp.MustCompile(`other defaults than a fresh install`), evidence.Inconclusive},
 }
 
-// migrate fills in the fields that replay and merge need, which a report of format version 1 has only as prose.
+// migrate fills in the fields that replay and merge need, which a report of the first release has only as prose.
 func migrate(r *Report) {
 	if r.Summary.Tried != nil || r.isOfCheck() {
 		return

@@ -21,8 +21,8 @@ func coverageSentences(counts []evidence.Coverage) (sentences []string) {
 			all.NoEffect += c.NoEffect
 			all.Refused += c.Refused
 		}
-		sentences = append(sentences, fmt.Sprintf("Fields of %s: %d of %d were probed. "+
-			"Of the others, %d did nothing on a fresh install, %d were refused or broke it, and %d were not tried.",
+		sentences = append(sentences, fmt.Sprintf("Fields of %s: %d of %d were updated and compared. "+
+			"Of the others, %d had no effect on a fresh install, %d were rejected or broke the install, and %d were not tried.",
 			ofResource[0].Resource, all.Probed, all.Offered, all.NoEffect, all.Refused, all.Offered-all.Probed-all.NoEffect-all.Refused))
 	}
 	return sentences

@@ -52,7 +52,7 @@ type Report struct {
 type Run struct {
 	Dir   string              `json:"dir,omitempty"`
 	Flags map[string][]string `json:"flags,omitempty"`
-	// Command is the program alone. A report of format version 1 may have its arguments too.
+	// Command is the program alone. A report of the first release may have its arguments too.
 	Command []string `json:"command,omitempty"`
 	// Withheld names what the test was given and the report leaves out: "set" and "arguments".
 	// LocalCopy is the key to the copy of the withheld values on the machine where the test ran.
@@ -81,7 +81,7 @@ type Summary struct {
 	Notes    int `json:"notes"`
 	// Checked lists the rules for which there was evidence.
 	Checked []string `json:"checked"`
-	// Updates is the number of updates that affect a child and were compared with a fresh install.
+	// Updates is the number of updates that were compared with a fresh install.
 	Updates int    `json:"updates"`
 	Tried   *Tried `json:"tried,omitempty"`
 	// Objects and Selectors are the numbers that `daytwo check` read.

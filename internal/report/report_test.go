@@ -134,7 +134,7 @@ func TestOneShardCanKeepTheRunFromPassing(t *testing.T) {
 	}
 	for more, isNoPass := range map[string]bool{
 		`, "podsFail": "no pods"`: true, `, "vacuous": "no update could be tried"`: false,
-		`, "vacuous": "the pods of a plain install did not become ready, so this is not a pass"`: true, // as format version 1 has it
+		`, "vacuous": "the pods of a plain install did not become ready, so this is not a pass"`: true, // as the first release wrote it
 	} {
 		if got := WhyNoPass([]Part{shard(1, ""), shard(2, more)}); (got != "") != isNoPass {
 			t.Errorf("with %s: got %q", more, got)

@@ -86,7 +86,8 @@ func partsOf(f finding.Finding) (parts []part) {
 		parts = append(parts, part{"At", columns(f.Location.String(), f.Field), true})
 	}
 	for _, end := range f.Related {
-		parts = append(parts, part{capital(end.Relation), columns(end.Location.String(), end.Object.Qualified(), end.Field), true})
+		title := capital(strings.Replace(end.Relation, "maker", "creator", 1)) // the JSON value cannot change
+		parts = append(parts, part{title, columns(end.Location.String(), end.Object.Qualified(), end.Field), true})
 	}
 	// A fault of a fresh install has nothing to compare with.
 	expected, observed := f.Fresh, f.Updated

@@ -39,7 +39,7 @@ const (
 )
 
 // failedBlindSpots lists the children that the controller's watch does not match and that
-// an update did not reach. An unwatched child is not a bug as long as it needs no update.
+// an update was not applied to. An unwatched child is not a bug as long as it needs no update.
 func failedBlindSpots(e *facts, t *evidence.Trial) []evidence.BlindSpot {
 	differences := t.Differences(t.After)
 	if len(differences) == 0 {

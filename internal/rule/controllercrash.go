@@ -20,13 +20,19 @@ var controllerCrash = Rule{
 	unseenOnCluster: "the controller's log and exit are not visible",
 
 	whyNotChecked: func(e *facts) string {
-		if len(e.trials) == 0 {
+		if len(e.trials) == 0 && len(deletionsIn(e)) == 0 && e.upgrade == nil {
 			return noUpdate
 		}
 		return ""
 	},
 	check:      checkControllerCrash,
 	notChecked: unexplainedCrashes,
+	symptoms: func(_ *evidence.Baseline, h *evidence.History) []evidence.Symptom {
+		if last := h.Last(); isDeletion(last) && last.After.Panic != nil {
+			return []evidence.Symptom{{Text: "panics"}}
+		}
+		return nil
+	},
 }
 
 func checkControllerCrash(e *facts) (findings []finding.Finding) {
@@ -41,7 +47,8 @@ func checkControllerCrash(e *facts) (findings []finding.Finding) {
 // crashIn returns the finding on a case that confirms a crash, and the crash. For any other case the crash is nil.
 func crashIn(e *facts, h *evidence.History) (finding.Finding, *evidence.Crash) {
 	crash, in, ofFresh := h.FirstCrash()
-	if crash != nil && crash == h.Crash && isDeletion(in) { // the engine has seen this crash twice
+	// The engine sets h.Crash only for a crash that it has seen twice.
+	if crash != nil && isDeletion(in) && (crash == h.Crash || h.Purpose == evidence.Confirms && !e.isUsual(crash)) {
 		f := crashFinding(e, crash, h.Title, in.After)
 		f.Field, f.Action, f.Cause = "metadata.deletionTimestamp", deleted(e, h), crashCause(e, crash, "deletion")
 		return f, crash

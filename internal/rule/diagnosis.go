@@ -69,7 +69,7 @@ func explainUnmet(f *finding.Finding, use *selector.Use, c *selector.Candidate, 
 	f.Reason = fmt.Sprintf("It asks for %s, which %s does not have", and(wanted), describeCandidate(c))
 	if len(instead) > 0 {
 		slices.Sort(instead)
-		f.Reason += "; instead it has " + and(slices.Compact(instead))
+		f.Reason += "; it has " + and(slices.Compact(instead)) + " instead"
 	}
 	f.Reason += "."
 	if owner, where := copiedFrom(use.Holder, unmet); owner != nil {

@@ -20,18 +20,29 @@ func (x *extentCounter) add(e *facts) []evidence.NotChecked {
 	x.Propagation = append(x.Propagation, evidence.Propagation(e.Resource, e.destinations, e.trials)...)
 	x.Masked = append(x.Masked, e.Baseline.Noise...)
 	x.addScenario(evidence.Install)
-	for _, t := range e.trials {
-		if t.AffectsChild() {
-			x.Updates++
-		}
-	}
+	x.Updates += len(e.trials)
+	x.AffectsChild = x.AffectsChild || slices.ContainsFunc(e.trials, (*evidence.Trial).AffectsChild)
 	for _, h := range e.judged {
-		if h.Scenario != evidence.Updating || len(h.Trials()) > 0 {
+		if e.isDecided(h) {
 			x.addScenario(h.Scenario)
 		}
 	}
 	x.addFields(e)
 	return x.addCoverage(e)
+}
+
+// isDecided reports whether a case that ran to its end has given the rules something to judge.
+func (e *facts) isDecided(h *evidence.History) bool {
+	switch {
+	case h.Scenario == evidence.Updating:
+		return len(h.Trials()) > 0
+	case h.Scenario == evidence.Upgrading:
+		return e.upgrade != nil
+	case len(h.Observations) > 0 && isDeletion(h.Last()):
+		return e.isDeletionDecided(h)
+	default:
+		return true
+	}
 }
 
 func (x *extentCounter) addScenario(name evidence.Scenario) {

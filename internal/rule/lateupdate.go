@@ -45,7 +45,7 @@ func checkLateUpdate(e *facts) []finding.Finding {
 			// A single event filter hides all metadata changes, and a single cache hides all spec changes, so each is one cause.
 			part, _, _ := strings.Cut(d.Mark.Source, ".")
 			f.Cause = cause(e, "late", part)
-			f.Message = fmt.Sprintf("an update of %s reached %s only when the controller was restarted",
+			f.Message = fmt.Sprintf("an update of %s was applied to %s only when the controller was restarted",
 				d.Mark.Source, d.Child) + circumstance(t)
 			f.Updated += fmt.Sprintf(" after %s. A restart of the controller applied the update.", t.Waited.Round(time.Second))
 			f.Impact = "The update seems to do nothing, and then takes effect at an unpredictable time."

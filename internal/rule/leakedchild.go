@@ -20,8 +20,8 @@ var leakedChild = Rule{
 	Remedy: "Give the child an owner reference. A child that is cluster-scoped or in another namespace cannot have " +
 		"a namespaced owner, so add a finalizer before you create that child, and delete the child during finalization.",
 	whyNotChecked: func(e *facts) string {
-		if !slices.ContainsFunc(deletionsIn(e), func(h *evidence.History) bool { return h.Last().After.Resource == nil }) {
-			return "no custom resource was seen to go away"
+		if !slices.ContainsFunc(deletionsIn(e), func(h *evidence.History) bool { return canShowLeaks(h.Last()) }) {
+			return "the sample's custom resources were never all seen to go away"
 		}
 		return ""
 	},
@@ -37,9 +37,14 @@ var leakedChild = Rule{
 // holdsData lists the kinds that an operator is right to keep.
 var holdsData = []string{"PersistentVolumeClaim", "PersistentVolume", "Namespace"}
 
+// canShowLeaks is false while another custom resource of the sample exists, since a child that stays may belong to that resource.
+func canShowLeaks(o evidence.Observation) bool {
+	return isDeletion(o) && o.After.Resource == nil && !slices.ContainsFunc(o.After.Others, isCustomResource)
+}
+
 // leakedIn lists the children that are still there, and that nothing is going to delete.
 func leakedIn(baseline *evidence.Baseline, o evidence.Observation) (leaked []*evidence.Object) {
-	if !isDeletion(o) || o.After.Resource != nil {
+	if !canShowLeaks(o) {
 		return nil
 	}
 	installed := baseline.Last[0]

@@ -3,6 +3,7 @@ package rule
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -20,7 +21,7 @@ var stuckDeletion = Rule{
 	Remedy: "Remove the finalizer once the clean-up is done, and treat whatever is already gone as cleaned up. " +
 		"Look only at the instance's own objects, and return and requeue instead of waiting inside a reconcile.",
 	whyNotChecked: func(e *facts) string {
-		if !slices.ContainsFunc(deletionsIn(e), func(h *evidence.History) bool { return h.Last().After.Resource == nil }) {
+		if !slices.ContainsFunc(deletionsIn(e), e.isDeletionDecided) {
 			return "no deletion of the custom resource could be judged"
 		}
 		return ""
@@ -60,9 +61,22 @@ func deletionsIn(e *facts) []*evidence.History {
 	})
 }
 
+// isDeletionDecided is false of a custom resource that stays for a reason that may lie in the sandbox.
+func (e *facts) isDeletionDecided(h *evidence.History) bool {
+	return h.Last().After.Resource == nil || h.Purpose == evidence.Confirms && isStuck(e.Baseline, h)
+}
+
 func isStuck(baseline *evidence.Baseline, h *evidence.History) bool {
 	last := h.Last()
 	return isDeletion(last) && last.After.Resource != nil && whyFinalizerMayWait(baseline, last.After) == ""
+}
+
+var absentDependency = regexp.MustCompile(`no matches for kind|could not find the requested resource|no such host|` +
+	`(?i:deadline ?exceeded|i/o timeout|timed out)`)
+
+func isCustomResource(o *evidence.Object) bool {
+	group := schema.ParseGroupKind(o.Ref.GroupKind()).Group
+	return strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io")
 }
 
 // whyFinalizerMayWait names something that a finalizer may be right
@@ -81,9 +95,14 @@ func whyFinalizerMayWait(baseline *evidence.Baseline, s *evidence.State) string 
 	if baseline.PodsFail != "" {
 		return "its finalizer may be waiting for pods that do not run here"
 	}
+	if slices.ContainsFunc(s.Errors, func(logged evidence.LoggedError) bool { return absentDependency.MatchString(logged.Message) }) {
+		return "its finalizer needs a kind or a server that is not available here"
+	}
+	if baseline.InstallIncomplete && s.Panic == nil && len(evidence.Denied(baseline.Unusual(s.Rejections))) == 0 {
+		return "the error that the controller hits during the install may also stop its finalizer"
+	}
 	for _, o := range s.All() {
-		group := schema.ParseGroupKind(o.Ref.GroupKind()).Group
-		isCustom := strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io") || o.IsOneShot() && o.Ref.Kind != "Job"
+		isCustom := isCustomResource(o) || o.IsOneShot() && o.Ref.Kind != "Job"
 		// The operator has asked for something, and nothing in the sandbox answers.
 		if isCustom && (o.GetDeletionTimestamp() != nil || s.Child(o.Ref) != nil && baseline.Last[0].Child(o.Ref) == nil) {
 			return fmt.Sprintf("its finalizer may be waiting for %s, whose controller may not be running", o.Ref)
@@ -103,10 +122,14 @@ func checkStuckDeletion(e *facts) (findings []finding.Finding) {
 			Snapshots: evidence.Snapshots{Before: last.Before, At: last.After},
 			Message:   fmt.Sprintf("%s does not go away after %s", e.Resource, strings.Replace(h.Title, "the custom resource", "it", 1)),
 			Fresh:     "The controller removes its finalizer, and the custom resource goes away.",
-			Updated: fmt.Sprintf("The custom resource still has the finalizer %s after %s in which nothing changed.%s",
+			Updated: fmt.Sprintf("The custom resource still has the finalizer %s after %s in which no child and no finalizer changed.%s",
 				and(last.After.Resource.GetFinalizers()), h.Pace.Longest.Round(time.Second), describeBlocker(e, last.After)),
 			Impact: "kubectl delete does not return, and neither the namespace nor the CRD can be deleted, " +
 				"until someone removes the finalizer by hand.",
+		}
+		if !e.Setup.SeesRequests {
+			f.Severity = finding.Warning
+			f.Updated += " daytwo cannot read the controller's log on a cluster, so the finalizer may only be slow."
 		}
 		findings = append(findings, f)
 	}

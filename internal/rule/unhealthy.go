@@ -53,7 +53,7 @@ func updatedFields(e *facts, child evidence.Ref) (fields []string) {
 }
 
 func updatesAwaitingHealth(e *facts) (notChecked []finding.NotChecked) {
-	reason := "an update did not reach this object, " +
+	reason := "an update was not applied to this object, " +
 		"but the controller may replace pods only once its application is healthy" + widerScope(e)
 	for _, t := range confirmed(e) {
 		for _, d := range t.Persistent() {
@@ -81,7 +81,7 @@ func (e *facts) withdraw() {
 		e.trials, e.changes, e.upgrade = nil, nil, nil
 		e.withdrawn = append(e.withdrawn, evidence.NotChecked{
 			Code: evidence.NeedsApplication, OfCase: true,
-			Reason: "no update reached any child, " +
+			Reason: "no update was applied to any child, " +
 				"perhaps because the controller applies updates only once its application answers" + widerScope(e),
 		})
 	}

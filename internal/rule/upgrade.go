@@ -52,7 +52,7 @@ func immutableInUpgrade(e *facts) (findings []finding.Finding) {
 				Fresh:   fmt.Sprintf("%s is created with the new %s.", rejection.Object, field),
 				Updated: fmt.Sprintf("The API server answers the new controller's %s with 422, and the object still differs after %s.",
 					rejection.Verb, e.upgrade.Waited.Round(time.Second)),
-				Impact: fmt.Sprintf("No change reaches %s of any older instance until the object is deleted.", rejection.Object),
+				Impact: fmt.Sprintf("No change is applied to %s of any older instance until the object is deleted.", rejection.Object),
 			})
 		}
 	}

@@ -167,7 +167,7 @@ func (in *inspection) volatileClaimTemplates(e, later *selector.Entry) {
 			keys, at = append(keys, finding.Key{Key: key, Wants: wants}), cmp.Or(at, where())
 		}
 	}
-	for _, claimTemplate := range e.Claims {
+	for _, claimTemplate := range e.ClaimTemplates {
 		for _, key := range slices.Sorted(maps.Keys(claimTemplate.Labels)) {
 			if value := claimTemplate.Labels[key]; isReleaseLabel(key, value) && !selector.ContainsWords(e.Ref.Name, value) {
 				note(key, key+"="+value, claimTemplate.At)

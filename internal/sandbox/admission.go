@@ -14,7 +14,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
-const cleanupUser = "daytwo-janitor"
+const cleanupUser = "daytwo-cleanup"
 
 // CleanupConfig is like Config, but for the cleanup client. Its requests skip admission, because the webhooks of a
 // crashed controller would block them.

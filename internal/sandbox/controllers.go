@@ -103,7 +103,7 @@ func (s *Sandbox) startControllers(starting, running context.Context) error {
 	for _, loop := range set.loops {
 		go loop(running, workers)
 	}
-	// Until this account exists, the API server refuses a user's first pod.
+	// Until this account exists, the API server rejects a user's first pod.
 	return wait.PollUntilContextCancel(starting, 10*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 		_, err := client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{})
 		return err == nil, nil

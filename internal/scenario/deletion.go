@@ -1,8 +1,10 @@
 package scenario
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
@@ -52,33 +54,56 @@ func (p *Planner) waysToDelete() []way {
 	}
 	const title = "deleting the custom resource"
 	ways := []way{{title, []Phase{installing, {Steps: deleting(resource)}}}}
-	add := func(isPossible bool, how, whyNot string, phases ...Phase) {
-		if isPossible {
+	// add takes the reason why the way cannot be tried, or "".
+	add := func(how, obstacle string, phases ...Phase) {
+		if obstacle == "" {
 			ways = append(ways, way{title + " " + how, phases})
 		} else {
-			p.AddNotChecked(evidence.NotChecked{Code: evidence.Unsupported, Rule: "stuck-deletion", Reason: title + " " + how + ": " + whyNot})
+			p.AddNotChecked(*evidence.Because(evidence.Unsupported, "%s %s: %s", title, how, obstacle))
 		}
 	}
+	onCluster := when(p.Setup.RealPods, "on a cluster, a finalizer that fails could leave real resources behind")
 
 	var companions []evidence.Ref
 	for _, companion := range p.Sample.Companions {
 		companions = append(companions, companion.Ref)
 	}
 	if companions != nil {
-		add(baseline.Placement != evidence.ByName, "after the sample's other objects", "the instances share those objects",
+		shared := when(baseline.Placement == evidence.ByName, "the instances share those objects")
+		add("after the sample's other objects", cmp.Or(onCluster, shared),
 			installing, Phase{Steps: deleting(companions...)}, Phase{Steps: deleting(resource)})
 	}
 	if resource.Namespace != "" {
-		add(baseline.Placement == evidence.ByNamespace, "with its namespace", "the instances have no namespaces of their own",
-			installing, Phase{Steps: deleting(evidence.Ref{APIVersion: "v1", Kind: "Namespace", Name: resource.Namespace})})
+		shared := when(baseline.Placement != evidence.ByNamespace, "the instances have no namespaces of their own")
+		// Kubernetes empties a namespace in a random order. daytwo always takes the hardest order, with the custom resource last.
+		namespace := []evidence.Ref{{APIVersion: "v1", Kind: "Namespace", Name: resource.Namespace}}
+		inOrder := slices.Concat(namespace, companions, childrenIn(baseline.Last[0], resource.Namespace), []evidence.Ref{resource})
+		add("with its namespace", cmp.Or(onCluster, shared), installing, Phase{Steps: deleting(inOrder...)})
 	}
 	midway := evidence.Step{Act: evidence.Removes, Target: resource, AfterWrite: firstChild(baseline.First[0])}
 	if !p.CanStop || midway.AfterWrite.Name != "" {
-		add(p.CanStop, "in the middle of its install", string(HasRequests), Phase{Steps: append(slices.Clone(installing.Steps), midway)})
+		add("in the middle of its install", when(!p.CanStop, string(HasRequests)), Phase{Steps: append(slices.Clone(installing.Steps), midway)})
 	}
-	add(p.CanStop, "while the controller is down", string(CanStop),
+	add("while the controller is down", when(!p.CanStop, string(CanStop)),
 		installing, Phase{Steps: slices.Concat([]evidence.Step{{Act: evidence.Stops}}, deleting(resource), []evidence.Step{restart})})
 	return ways
+}
+
+// childrenIn lists the children in a namespace that have the same name in every instance.
+func childrenIn(installed *evidence.State, namespace string) (children []evidence.Ref) {
+	for _, child := range installed.Children {
+		if child.Ref.Namespace == namespace && !strings.Contains(child.Ref.Name, "*") {
+			children = append(children, child.Ref)
+		}
+	}
+	return children
+}
+
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
 }
 
 // firstChild is the first child that the controller creates under a name that every instance has. It may be zero.
@@ -97,8 +122,6 @@ func (w way) plan(purpose evidence.Purpose, symptoms symptomsOf) Case {
 	last.MayBlock = true
 	last.Wait = func(h *evidence.History) time.Duration {
 		switch resource := h.Last().After.Resource; {
-		case resource != nil && resource.GetDeletionTimestamp() == nil: // Kubernetes takes seconds to start on a namespace
-			return h.Pace.Longest
 		case !symptoms.arePending(h):
 			return 0
 		case purpose == evidence.Confirms && resource != nil:
@@ -109,11 +132,5 @@ func (w way) plan(purpose evidence.Purpose, symptoms symptomsOf) Case {
 			return h.Pace.Short
 		}
 	}
-	last.Check = func(h *evidence.History) *evidence.NotChecked {
-		if resource := h.Last().After.Resource; resource != nil && resource.GetDeletionTimestamp() == nil {
-			return evidence.Because(evidence.NotTriggered, "Kubernetes did not start to delete the custom resource")
-		}
-		return nil
-	}
-	return Case{Plan: evidence.Plan{ID: w.title, Title: w.title, Purpose: purpose, Rule: "stuck-deletion"}, Phases: phases}
+	return Case{Plan: evidence.Plan{ID: w.title, Title: w.title, Purpose: purpose}, Phases: phases}
 }

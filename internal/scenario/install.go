@@ -86,7 +86,7 @@ func (in install) check(s *evidence.State) *evidence.NotChecked {
 		return evidence.Because(evidence.InstallFailed, "a fresh install has no %s, and %s", missing.Ref, rejections[0].Outcome()).
 			Quoting(rejections[0].Message)
 	case in.errorLoop(s) != "":
-		return evidence.Because(evidence.InstallFailed, "daytwo had to make up the block around this map, and the controller "+
+		return evidence.Because(evidence.InstallFailed, "daytwo had to generate the block around this map, and the controller "+
 			"keeps logging an error for that block").Quoting(in.errorLoop(s))
 	case missing != nil:
 		return evidence.Because(evidence.InstallFailed, "a fresh install has no %s", missing.Ref)

@@ -55,8 +55,8 @@ type Detail struct {
 	// Replaced says that a tool deletes and creates the object, and never updates it.
 	Replaced bool
 	Fixed    []Fixed
-	// Claims are the labels of a StatefulSet's volumeClaimTemplates.
-	Claims []*Candidate
+	// ClaimTemplates are the labels of a StatefulSet's volumeClaimTemplates.
+	ClaimTemplates []*Candidate
 
 	// Operated says that the object is a custom resource for which an operator may create pods and Services.
 	// SpecLabels are the entries of all label maps in its spec.

@@ -31,7 +31,7 @@ func TestMisses(t *testing.T) {
 	}
 	const (
 		service = "apiVersion: v1\nkind: Service\nspec: "
-		budget  = "apiVersion: policy/v1\nkind: PodDisruptionBudget\nspec: "
+		pdb     = "apiVersion: policy/v1\nkind: PodDisruptionBudget\nspec: "
 		policy  = "apiVersion: networking.k8s.io/v1\nkind: NetworkPolicy\nspec: "
 		monitor = "apiVersion: monitoring.coreos.com/v1\nkind: ServiceMonitor\nspec: "
 		istio   = "apiVersion: security.istio.io/v1\nkind: AuthorizationPolicy\nspec: "
@@ -45,10 +45,10 @@ func TestMisses(t *testing.T) {
 		service + "{selector: {app: db, statefulset.kubernetes.io/pod-name: db-0}}": "",
 		service + "{selector: {app: db, pod-template-hash: abc}}":                   "pod-template-hash=abc",
 		service + "{selector: {app: none}, type: ExternalName}":                     "",
-		service + "{}":            "",
-		budget + "{selector: {}}": "",
-		budget + "{selector: {matchExpressions: [{key: zone, operator: NotIn, values: [a]}]}}": "",
-		budget + "{selector: {matchExpressions: [{key: zone, operator: Exists}]}}":             "zone",
+		service + "{}":         "",
+		pdb + "{selector: {}}": "",
+		pdb + "{selector: {matchExpressions: [{key: zone, operator: NotIn, values: [a]}]}}":    "",
+		pdb + "{selector: {matchExpressions: [{key: zone, operator: Exists}]}}":                "zone",
 		policy + "{podSelector: {matchLabels: {app: web}}}":                                    "app=web",
 		monitor + "{selector: {matchLabels: {scrape: me}}}":                                    "",
 		monitor + "{selector: {matchLabels: {app: db}}}":                                       "app=db",

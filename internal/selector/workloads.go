@@ -93,7 +93,7 @@ func readStatefulSet(r *reading, root node) {
 	for _, at := range root.all(VolumeClaimTemplates + "[*].metadata.labels") {
 		if set := r.labels(at); len(set) > 0 {
 			claim := &Candidate{Object: r.entry, Field: at.field, At: r.locate(at.path...), Labels: set}
-			r.detail().Claims = append(r.detail().Claims, claim)
+			r.detail().ClaimTemplates = append(r.detail().ClaimTemplates, claim)
 		}
 	}
 }

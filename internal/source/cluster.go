@@ -125,7 +125,7 @@ func (c *Cluster) List(ctx context.Context, kind string, namespaces []string, vi
 		switch err := listPages(ctx, c.client.Resource(served.resource).Namespace(namespace), visit); {
 		case err == nil:
 		case apierrors.IsForbidden(err):
-			unlisted = fmt.Errorf("%s %w: RBAC refuses it", name, ErrUnlisted)
+			unlisted = fmt.Errorf("%s %w: RBAC denies it", name, ErrUnlisted)
 		case apierrors.IsServiceUnavailable(err) || apierrors.IsInternalError(err) || apierrors.IsNotFound(err):
 			unlisted = fmt.Errorf("%s %w: the server answers %s", name, ErrUnlisted, apierrors.ReasonForError(err))
 		default:

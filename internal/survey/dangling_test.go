@@ -32,7 +32,7 @@ var danglingCases = []manifestCase{
 		want: dangles("error", "Service shop"),
 		says: []string{
 			"At new.yaml:3 spec.selector Nearest new.yaml:1 Deployment shop spec.template.metadata.labels",
-			"It asks for team=a and tier=front, which the pod template of Deployment shop does not have; instead it has tier=back.",
+			"It asks for team=a and tier=front, which the pod template of Deployment shop does not have; it has tier=back instead.",
 		},
 	},
 	{

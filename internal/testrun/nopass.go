@@ -21,11 +21,12 @@ func podsFail(records []*evidence.Record) string {
 // for other scenarios or there is no sample.
 func nothingJudged(v rule.Verdict, options engine.Options) string {
 	scope := options.Scope
+	hasJudgedScenario := len(v.Checked) > 0 && slices.ContainsFunc(v.Extent.Scenarios, scope.Asks)
 	switch {
 	case len(options.Samples) == 0 && len(v.Checked) == 0,
-		!scope.Asks(evidence.Updating) && !slices.ContainsFunc(v.Extent.Scenarios, scope.Asks):
+		!scope.Asks(evidence.Updating) && len(v.Findings) == 0 && !hasJudgedScenario:
 		return "no case could be judged, so this is not a pass; the report says why"
-	case len(options.Samples) == 0 || !scope.Asks(evidence.Updating) || v.Extent.Updates > 0:
+	case len(options.Samples) == 0 || !scope.Asks(evidence.Updating) || v.Extent.AffectsChild:
 		return ""
 	case scope.AllFields:
 		return "no update could be tried that affects a child, so this is not a pass; the report says why"

@@ -58,11 +58,11 @@ func run(filters map[client.Object]cache.ByObject, newReconciler func(ctrl.Manag
 	err = ctrl.NewControllerManagedBy(manager).
 		For(&api.Cache{}).Owns(&appsv1.StatefulSet{}).Owns(&corev1.Service{}).
 		Complete(reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-			var owner api.Cache
-			if err := manager.GetClient().Get(ctx, request.NamespacedName, &owner); err != nil {
+			var cache api.Cache
+			if err := manager.GetClient().Get(ctx, request.NamespacedName, &cache); err != nil {
 				return reconcile.Result{}, client.IgnoreNotFound(err)
 			}
-			return reconciler(ctx, &owner)
+			return reconciler(ctx, &cache)
 		}))
 	if err != nil {
 		return err

@@ -131,7 +131,7 @@ func (l *Local) leftOut() []evidence.NotChecked {
 	if l.installation == nil {
 		return nil
 	}
-	return l.installation.NotChecked
+	return l.installation.LeftOut()
 }
 
 // HasController reports whether there is a command to run.

@@ -47,8 +47,8 @@ func (b *baseline) facts() *evidence.Baseline {
 
 func (b *baseline) podFailure() string { return b.worker.observer.PodFailure(b.instances[0].id) }
 
-// limits lists what was not checked for reasons other than a single case, such as the controller's errors on a fresh install.
-func (b *baseline) limits(record *evidence.Record) (entries []evidence.NotChecked) {
+// notChecked lists what was not checked for reasons other than a single case, such as the controller's errors on a fresh install.
+func (b *baseline) notChecked(record *evidence.Record) (entries []evidence.NotChecked) {
 	add := func(code evidence.Reason, quote, format string, args ...any) {
 		entry := evidence.Because(code, format, args...).Quoting(b.worker.observer.Shown(quote))
 		if !slices.ContainsFunc(entries, func(old evidence.NotChecked) bool { return old.Reason == entry.Reason }) {
@@ -59,8 +59,8 @@ func (b *baseline) limits(record *evidence.Record) (entries []evidence.NotChecke
 		add(evidence.NotAsked, "", "there is no sample, so daytwo tested only the controller's own workload")
 		return entries
 	}
-	b.addRequestLimits(record.Baseline, add)
-	b.addLogLimits(len(entries) > 0, add)
+	b.addFromRequests(record.Baseline, add)
+	b.addFromLog(len(entries) > 0, add)
 	if reason := record.Baseline.PodsFail; reason != "" {
 		add(evidence.PodsFail, b.podFailure(), "%s, so daytwo did not see what the controller does once they run", reason)
 	}
@@ -85,9 +85,9 @@ func (b *baseline) limits(record *evidence.Record) (entries []evidence.NotChecke
 	return entries
 }
 
-type addLimit func(code evidence.Reason, quote, format string, args ...any)
+type addNotChecked func(code evidence.Reason, quote, format string, args ...any)
 
-func (b *baseline) addRequestLimits(facts *evidence.Baseline, add addLimit) {
+func (b *baseline) addFromRequests(facts *evidence.Baseline, add addNotChecked) {
 	const onInstall = "on a fresh install %s, so daytwo did not see what depends on that request"
 	observer := b.worker.observer
 	for _, rejection := range slices.Concat(facts.Last[0].Rejections, facts.Last[1].Rejections) {
@@ -112,13 +112,13 @@ func (b *baseline) addRequestLimits(facts *evidence.Baseline, add addLimit) {
 	}
 }
 
-// addLogLimits leaves out a logged error that a rejected request may explain.
-func (b *baseline) addLogLimits(hasRequestLimits bool, add addLimit) {
+// addFromLog leaves out a logged error that a rejected request may explain.
+func (b *baseline) addFromLog(hasRequestEntries bool, add addNotChecked) {
 	health := b.worker.observer.Health()
 	if health.Unreachable != "" {
 		add(evidence.NeedsApplication, health.Unreachable,
 			"no container runs here, and the controller cannot reach its application"+onlyEarlierJudged)
-	} else if health.Error != "" && (!hasRequestLimits || len(b.states()[0].Rejections) == 0) {
+	} else if health.Error != "" && (!hasRequestEntries || len(b.states()[0].Rejections) == 0) {
 		add(evidence.ControllerError, health.Error, "on a fresh install the controller logs an error"+onlyEarlierJudged)
 	}
 	if health.Panic != "" {
