@@ -231,10 +231,10 @@ func (t *test) keep(ctx context.Context, f finding.Finding, kubeconfig *kubeconf
 	limited, cancel := t.limit(ctx)
 	defer cancel()
 	running, err := testrun.Reproduce(limited, run, f)
-	defer running.Close()
 	if err != nil {
 		return err
 	}
+	defer running.Close()
 	progress.stop()
 	progress.notice(fmt.Sprintf("look at %s", strings.TrimPrefix(f.Field+" of ", " of ")+f.Object.Qualified()))
 	if f.Snapshots.WhilePodsPending {

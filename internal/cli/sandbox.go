@@ -74,10 +74,10 @@ func runSandbox(ctx context.Context, s *settings, path, auditLog string, stdout 
 		return err
 	}
 	running, err := testrun.Open(ctx, run)
-	defer running.Close()
 	if err != nil {
 		return err
 	}
+	defer running.Close()
 	if auditLog != "" {
 		file, err := os.OpenFile(auditLog, os.O_WRONLY|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o600)
 		if err != nil {

@@ -78,7 +78,7 @@ func (v *flagValues) addRunFlags(flags *pflag.FlagSet) {
 func (v *flagValues) addScopeFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&v.Fields, "fields", "", "`WHICH` fields to try: metadata (the default) or all")
 	flags.StringSliceVar(&v.Only, "only", nil, "try only this `SCENARIO` ("+scenarioNames+") or field (repeatable)")
-	flags.DurationVar(&v.Budget, "budget", 0, "time limit: after this long, start only the essential cases, and list the rest as not checked")
+	flags.DurationVar(&v.Budget, "budget", 0, "time limit: after this long, try no further sample or field, and list what is left")
 }
 
 func (v *flagValues) addFormatFlags(flags *pflag.FlagSet) {

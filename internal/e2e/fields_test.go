@@ -51,7 +51,8 @@ var fieldCases = []operatorCase{
 		},
 		says: []string{
 			"set spec.address to the sample's value with its last number raised by one.",
-			"4 of 5 were updated and compared. Of the others, 1 had no effect", "changes no child on a fresh install of this sample spec.unused",
+			"4 of 5 were updated and compared. Of the others, 1 had no effect",
+			"changes no child on a fresh install of this sample spec.unused",
 		},
 		hides: []string{"hunter"},
 	},

@@ -46,16 +46,17 @@ func (all *instances) remove(ctx context.Context, instances ...*instance) (mayBl
 func (all *instances) removeApplied(ctx context.Context, in *instance) (wasFinalizing bool, err error) {
 	var others []observe.Location
 	for ref := range in.applied {
-		real := all.real(in, ref)
+		actual := all.realRef(in, ref)
 		if ref.GroupKind() == all.sample.ref.GroupKind() {
-			isLate, err := all.api.remove(ctx, observe.Location{Resource: all.sample.stored, Namespace: real.Namespace, Name: real.Name})
+			at := observe.Location{Resource: all.sample.stored, Namespace: actual.Namespace, Name: actual.Name}
+			isLate, err := all.api.remove(ctx, at)
 			if err != nil {
 				return false, err
 			}
 			wasFinalizing = wasFinalizing || isLate
 		} else if all.placement != evidence.ByName {
 			others = append(others, observe.Location{
-				Resource: all.sample.storedVersions[ref.GroupKind()], Namespace: real.Namespace, Name: real.Name,
+				Resource: all.sample.storedVersions[ref.GroupKind()], Namespace: actual.Namespace, Name: actual.Name,
 			})
 		}
 	}

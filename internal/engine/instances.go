@@ -80,7 +80,7 @@ func (all *instances) add(ctx context.Context, name evidence.Scenario, isBaselin
 		return nil, err
 	}
 	in := &instance{id: id, scenario: name, isBaseline: isBaseline, applied: map[evidence.Ref]*evidence.Object{}}
-	namespace := all.real(in, all.sample.ref).Namespace
+	namespace := all.realRef(in, all.sample.ref).Namespace
 	if err := all.api.ensureNamespace(ctx, namespace, all.sample.resource); err != nil {
 		return nil, err
 	}
@@ -91,8 +91,8 @@ func (all *instances) add(ctx context.Context, name evidence.Scenario, isBaselin
 	return in, nil
 }
 
-// real gives an object of the sample the names that it has in an instance.
-func (all *instances) real(in *instance, ref evidence.Ref) evidence.Ref {
+// realRef gives an object of the sample the names that it has in an instance.
+func (all *instances) realRef(in *instance, ref evidence.Ref) evidence.Ref {
 	own := all.sample.ref
 	switch {
 	case all.placement == evidence.ByName && ref.GroupKind() == own.GroupKind() && strings.HasSuffix(ref.Name, own.Name):
@@ -122,12 +122,12 @@ func (all *instances) find(in *instance, ref evidence.Ref) (dynamic.ResourceInte
 			return all.api.dynamic.Resource(at.Resource).Namespace(at.Namespace), at.Name, nil
 		}
 	}
-	real := all.real(in, ref)
-	if all.env.Scratch != nil && real.Namespace != in.id && real.Name != in.id {
+	actual := all.realRef(in, ref)
+	if all.env.Scratch != nil && actual.Namespace != in.id && actual.Name != in.id {
 		return nil, "", apierrors.NewNotFound(schema.GroupResource{Resource: ref.Kind}, ref.Name) // it is outside daytwo's namespaces
 	}
-	objects, err := all.api.resourceOf(all.api.dynamic, real)
-	return objects, real.Name, err
+	objects, err := all.api.resourceOf(all.api.dynamic, actual)
+	return objects, actual.Name, err
 }
 
 // holdPods keeps an instance's new pods pending, where that is possible.
@@ -152,8 +152,8 @@ func (all *instances) apply(ctx context.Context, in *instance, step evidence.Ste
 		if all.sample.isShared(object.Ref) {
 			continue
 		}
-		last, real := in.applied[object.Ref], all.real(in, object.Ref)
-		objects, err := all.api.resourceOf(all.api.dynamic, real)
+		last, actual := in.applied[object.Ref], all.realRef(in, object.Ref)
+		objects, err := all.api.resourceOf(all.api.dynamic, actual)
 		if err != nil {
 			return err
 		}
@@ -162,7 +162,7 @@ func (all *instances) apply(ctx context.Context, in *instance, step evidence.Ste
 			err = all.create(ctx, in, objects, object)
 		} else {
 			all.observer.ExpectChanges(in.id)
-			err = update(ctx, objects, real.Name, func(stored any) any {
+			err = update(ctx, objects, actual.Name, func(stored any) any {
 				return merged(stored, last.Object, object.Object, step.KeepsOthers)
 			})
 		}
@@ -174,22 +174,22 @@ func (all *instances) apply(ctx context.Context, in *instance, step evidence.Ste
 }
 
 func (all *instances) create(ctx context.Context, in *instance, objects dynamic.ResourceInterface, object *evidence.Object) error {
-	own, real := all.sample.ref, all.real(in, object.Ref)
-	if real.Namespace != all.real(in, own).Namespace {
-		if err := all.api.ensureNamespace(ctx, real.Namespace, all.sample.resource); err != nil {
+	own, actual := all.sample.ref, all.realRef(in, object.Ref)
+	if actual.Namespace != all.realRef(in, own).Namespace {
+		if err := all.api.ensureNamespace(ctx, actual.Namespace, all.sample.resource); err != nil {
 			return err
 		}
 	}
 	isResource := object.Ref.GroupKind() == own.GroupKind()
 	if isResource && object.Ref.Name != own.Name {
-		all.observer.AddResource(in.id, real.Name)
+		all.observer.AddResource(in.id, actual.Name)
 	}
 	if isResource && !reflect.DeepEqual(object.Object, all.sample.shown().Object) {
 		all.observer.Modify(in.id)
 	}
 	content := object.DeepCopy()
-	content.SetNamespace(real.Namespace)
-	content.SetName(real.Name)
+	content.SetNamespace(actual.Namespace)
+	content.SetName(actual.Name)
 	stored, err := objects.Create(ctx, content, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
 	switch {
 	case err == nil && isResource:

@@ -34,8 +34,8 @@ type outcome struct {
 type executors interface {
 	// main returns the sandbox that has the baseline.
 	main() executor
-	// open starts a worker sandbox, which lasts until close is called.
-	open(ctx context.Context) (e executor, close func(), err error)
+	// open starts a worker sandbox, which lasts until stop is called.
+	open(ctx context.Context) (e executor, stop func(), err error)
 	// previous runs each case in a new sandbox that has the previous release.
 	previous() executor
 }

@@ -71,10 +71,12 @@ func successorOf(t *evidence.Trial, d evidence.Difference) *evidence.Object {
 
 // fixedFields lists the immutable fields of each kind.
 var fixedFields = map[string][]string{
-	"Deployment.apps":                       {"spec.selector"},
-	"ReplicaSet.apps":                       {"spec.selector"},
-	"DaemonSet.apps":                        {"spec.selector"},
-	"StatefulSet.apps":                      {"spec.selector", selector.VolumeClaimTemplates, "spec.serviceName", "spec.podManagementPolicy"},
+	"Deployment.apps": {"spec.selector"},
+	"ReplicaSet.apps": {"spec.selector"},
+	"DaemonSet.apps":  {"spec.selector"},
+	"StatefulSet.apps": {
+		"spec.selector", selector.VolumeClaimTemplates, "spec.serviceName", "spec.podManagementPolicy",
+	},
 	"Secret":                                {"type"},
 	"Service":                               {"spec.loadBalancerClass"},
 	"RoleBinding.rbac.authorization.k8s.io": {"roleRef"},

@@ -55,7 +55,7 @@ func checkImmutableChange(e *facts) []finding.Finding {
 					Action:  trialAction(e, t),
 					Fresh:   fmt.Sprintf("%s is created with the new %s.", rejection.Object, field),
 					Updated: fmt.Sprintf("The API server answers the controller's %s with 422%s", rejection.Verb, evenAfter(t)),
-					Impact:  fmt.Sprintf("No change is applied to %s until this update is undone or the object is deleted.", rejection.Object),
+					Impact:  fmt.Sprintf("No change is applied to %s until you undo this update or delete the object.", rejection.Object),
 				})
 			}
 		}

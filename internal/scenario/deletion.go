@@ -82,7 +82,8 @@ func (p *Planner) waysToDelete() []way {
 	}
 	midway := evidence.Step{Act: evidence.Removes, Target: resource, AfterWrite: firstChild(baseline.First[0])}
 	if !p.CanStop || midway.AfterWrite.Name != "" {
-		add("in the middle of its install", when(!p.CanStop, string(HasRequests)), Phase{Steps: append(slices.Clone(installing.Steps), midway)})
+		add("in the middle of its install", when(!p.CanStop, string(HasRequests)),
+			Phase{Steps: append(slices.Clone(installing.Steps), midway)})
 	}
 	add("while the controller is down", when(!p.CanStop, string(CanStop)),
 		installing, Phase{Steps: slices.Concat([]evidence.Step{{Act: evidence.Stops}}, deleting(resource), []evidence.Step{restart})})

@@ -87,9 +87,10 @@ func externalSteps(kind evidence.ChangeKind, s *evidence.State) (steps []evidenc
 	for _, child := range s.Children {
 		add := func(field, key, value string) {
 			step := patching(child.Ref, field, key, value)
-			if kind == evidence.StripsLabel {
+			switch kind {
+			case evidence.StripsLabel:
 				step = patching(child.Ref, field, key, nil)
-			} else if kind == evidence.Deletes {
+			case evidence.Deletes:
 				step = evidence.Step{Act: evidence.Removes, Target: child.Ref}
 			}
 			step.ExternalChange = &evidence.ExternalChange{Kind: kind, Field: field, Key: key, Value: value}

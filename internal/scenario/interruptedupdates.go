@@ -67,7 +67,8 @@ func (p *Planner) killPoints() (targets []evidence.Ref) {
 	for _, write := range baseline.Timeline.Writes {
 		for _, slot := range p.workingChange.Slots {
 			for _, destination := range slot.Destinations {
-				if write.Code == http.StatusCreated && isSame(write.Object, destination.Child) && !slices.Contains(children, destination.Child) {
+				isCreation := write.Code == http.StatusCreated && isSame(write.Object, destination.Child)
+				if isCreation && !slices.Contains(children, destination.Child) {
 					children = append(children, destination.Child)
 				}
 			}

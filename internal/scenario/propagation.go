@@ -89,7 +89,7 @@ func (p *Planner) installing(expected install, g group, attempt int, purpose evi
 	wait := phase.Wait
 	phase.Wait = func(h *evidence.History) time.Duration {
 		// A child that a made-up block switches on may come after all the usual children.
-		if slices.ContainsFunc(edits, func(e probe.Edit) bool { return e.Block != "" && len(e.Mark.Destinations(h.Last().After)) == 0 }) {
+		if slices.ContainsFunc(edits, func(e probe.Edit) bool { return e.Block != "" && len(e.Destinations(h.Last().After)) == 0 }) {
 			return max(wait(h), h.Pace.Short)
 		}
 		return wait(h)
@@ -127,7 +127,7 @@ func (p *Planner) classifyProbes(g group, h *evidence.History, attempt int) (use
 	}
 	state := h.Last().After
 	for _, edit := range g.edits(attempt) {
-		edit.Slot.Destinations = edit.Mark.Destinations(state)
+		edit.Slot.Destinations = edit.Destinations(state)
 	}
 	hasEffect := func(s *probe.Slot) bool { return len(s.Destinations) > 0 }
 	var noEffect []*probe.Probe

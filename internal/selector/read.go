@@ -14,7 +14,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
-// AcceptPrefix, followed by a rule's id, is the annotation that accepts the rule's findings on an object.
+// AcceptPrefix is followed by a rule's id in the annotation that accepts the rule's findings on an object.
 const AcceptPrefix = "daytwo/accept-"
 
 // Reader converts objects to entries. The zero value reads the built-in kinds. A Reader is not safe for concurrent use.

@@ -113,10 +113,12 @@ func Pins(t *evidence.Trial) []Pin {
 		}
 		destinations := mark.Destinations(t.Installed())
 		// A map that propagates only to volumeClaimTemplates is meant for those templates.
-		reachesOtherFields := slices.ContainsFunc(destinations, func(r evidence.Destination) bool { return !evidence.Within(r.Field, VolumeClaimTemplates) })
+		goesElsewhere := slices.ContainsFunc(destinations, func(d evidence.Destination) bool {
+			return !evidence.Within(d.Field, VolumeClaimTemplates)
+		})
 		for _, destination := range destinations {
 			holder := t.Installed().Child(destination.Child)
-			if field, fixed := Pinning(holder, destination.Field); field != "" && reachesOtherFields {
+			if field, fixed := Pinning(holder, destination.Field); field != "" && goesElsewhere {
 				pins = append(pins, Pin{Holder: holder, Field: field, Mark: mark, Fixed: fixed})
 			}
 		}

@@ -38,7 +38,7 @@ var danglingCases = []manifestCase{
 	{
 		name: "a value under the wrong key",
 		now:  deployment("web", "app.kubernetes.io/name: shop") + service("front", "app: shop"),
-		want: dangles("error", "Service front"), says: []string{"that has app.kubernetes.io/name=shop"},
+		want: dangles("error", "Service front"), says: []string{"it has app.kubernetes.io/name=shop instead"},
 	},
 	{name: "nothing alike", now: web + service("mail", "tier: post"), want: dangles("warning", "Service mail")},
 	{name: "no workload in sight", now: service("web", "app: web"), want: dangles("unchecked", "Service web")},

@@ -122,7 +122,7 @@ func TestOverlaysAreJudgedApart(t *testing.T) {
 	})
 	v := inspect(t, survey.Options{Paths: []string{"."}})
 	wantVerdict(t, v, "error dangling-selector Service web")
-	wantSaid(t, v, "At base/app.yaml:4 spec.selector Nearest base/app.yaml:2", "that has env=prod")
+	wantSaid(t, v, "At base/app.yaml:4 spec.selector Nearest base/app.yaml:2", "it has env=prod instead")
 }
 
 func TestOneStageDoesNotHideAnother(t *testing.T) {

@@ -94,7 +94,7 @@ func (s Settings) localOptions() local.Options {
 
 func (r *Result) runLocally(ctx context.Context, s Settings, options engine.Options) (records []*evidence.Record) {
 	place, err := local.Open(ctx, s.localOptions(), false)
-	defer place.Close()
+	defer place.Close() //nolint:staticcheck // after an error, place still has the log, and must be closed
 	if err == nil {
 		options.Env = place.Env
 		records, err = engine.Run(ctx, options)
@@ -140,17 +140,18 @@ func Explain(ctx context.Context, err error, withLog func(error) error) error {
 	return withLog(cmp.Or(cause, err))
 }
 
-// Open installs the operator in a new sandbox, and tests nothing. The caller must close the result, even after an error.
+// Open installs the operator in a new sandbox, and tests nothing. The caller must close the result.
 func Open(ctx context.Context, s Settings) (*local.Local, error) {
 	place, err := local.Open(ctx, s.localOptions(), false)
 	if err != nil {
-		return place, Explain(ctx, err, place.Explain)
+		defer place.Close()
+		return nil, Explain(ctx, err, place.Explain)
 	}
 	return place, nil
 }
 
 // Reproduce replays a finding in an otherwise empty sandbox.
-// The caller must close the result, even after an error.
+// The caller must close the result.
 func Reproduce(ctx context.Context, s Settings, f finding.Finding) (*local.Local, error) {
 	options := s.engineOptions()
 	place, err := local.Open(ctx, s.localOptions(), f.Replay.Scenario == evidence.Upgrading)
@@ -159,7 +160,8 @@ func Reproduce(ctx context.Context, s Settings, f finding.Finding) (*local.Local
 		err = engine.Replay(ctx, options, f.Replay.Resource, f.Snapshots)
 	}
 	if err != nil {
-		return place, Explain(ctx, err, place.Explain)
+		defer place.Close()
+		return nil, Explain(ctx, err, place.Explain)
 	}
 	return place, nil
 }
