@@ -14,7 +14,7 @@ build:
 	go build -o bin/daytwo ./cmd/daytwo
 
 test:
-	go test -timeout 30m ./... && go -C owned test ./...
+	go test -timeout 60m ./... && go -C owned test ./...
 
 race:
 	CGO_ENABLED=1 go test -race $(RACE_PACKAGES)

@@ -147,3 +147,10 @@ func IsPrintable(field string, value any) bool {
 		return false
 	}
 }
+
+// MayHoldCredential reports whether a user's text is, or contains, a password. The password may be an ordinary word.
+func MayHoldCredential(field, text string) bool {
+	var found Secrets
+	found.addCredentialsIn(text)
+	return len(found.values) > 0 || isCredential(field, text)
+}

@@ -13,7 +13,8 @@ import (
 // outliner copies objects without their content. An operator can copy a secret into any value in any encoding, so
 // outliner shows only the kinds of value that a finding needs.
 type outliner struct {
-	// field is the finding's field. written holds the printable values that the user or daytwo set in the custom resource.
+	// field is the finding's field. written holds the values that the user or daytwo set in the custom resource, apart
+	// from credentials.
 	field   string
 	written map[string]bool
 	// numbers gives each hidden value a number, so that a difference between hidden values still shows.
@@ -39,7 +40,7 @@ func newOutliner(field string, state *evidence.State) *outliner {
 	for _, step := range state.Timeline.Steps {
 		if len(step.Objects) > 0 && resourceIn(step).GroupKind() != "Secret" {
 			for _, leaf := range step.Objects[len(step.Objects)-1].Leaves() {
-				o.written[leaf.Value] = o.written[leaf.Value] || evidence.IsPrintable(leaf.Field, leaf.Value)
+				o.written[leaf.Value] = o.written[leaf.Value] || !evidence.MayHoldCredential(leaf.Field, leaf.Value)
 			}
 		}
 	}
