@@ -267,25 +267,23 @@ func (c operatorCase) checkVerdict(t *testing.T, verdict rule.Verdict, namespace
 	}
 }
 
-func TestRules(t *testing.T) {
+func runInParallel(t *testing.T, cases []operatorCase) {
 	t.Parallel()
-	for _, c := range ruleCases {
+	for _, c := range cases {
 		t.Run(c.name, c.run)
 	}
+}
+
+func TestRules(t *testing.T) {
+	runInParallel(t, ruleCases)
 }
 
 func TestLifeOfAnOperator(t *testing.T) {
-	t.Parallel()
-	for _, c := range lifeCases {
-		t.Run(c.name, c.run)
-	}
+	runInParallel(t, lifeCases)
 }
 
 func TestHardOperators(t *testing.T) {
-	t.Parallel()
-	for _, c := range hardCases {
-		t.Run(c.name, c.run)
-	}
+	runInParallel(t, hardCases)
 }
 
 func TestEveryRuleHasACaseThatFiresAndOneThatDoesNot(t *testing.T) {

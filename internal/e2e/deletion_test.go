@@ -190,8 +190,5 @@ var deletionCases = []operatorCase{
 }
 
 func TestDeletion(t *testing.T) {
-	t.Parallel()
-	for _, c := range deletionCases {
-		t.Run(c.name, c.run)
-	}
+	runInParallel(t, deletionCases)
 }

@@ -203,8 +203,5 @@ func (p *reconciliation) setFinalizers(names ...string) {
 }
 
 func TestEngine(t *testing.T) {
-	t.Parallel()
-	for _, c := range engineCases {
-		t.Run(c.name, c.run)
-	}
+	runInParallel(t, engineCases)
 }

@@ -116,10 +116,7 @@ func (p *reconciliation) onNodePort() object {
 }
 
 func TestPlacement(t *testing.T) {
-	t.Parallel()
-	for _, c := range placementCases {
-		t.Run(c.name, c.run)
-	}
+	runInParallel(t, placementCases)
 }
 
 func TestInstancesThatRunOneAtATime(t *testing.T) {

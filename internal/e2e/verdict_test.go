@@ -215,8 +215,5 @@ var verdictCases = []operatorCase{
 }
 
 func TestVerdicts(t *testing.T) {
-	t.Parallel()
-	for _, c := range verdictCases {
-		t.Run(c.name, c.run)
-	}
+	runInParallel(t, verdictCases)
 }

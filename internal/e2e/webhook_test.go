@@ -198,8 +198,5 @@ func TestSecretIsLeftToTheControllerThatMakesIt(t *testing.T) {
 }
 
 func TestWebhooks(t *testing.T) {
-	t.Parallel()
-	for _, c := range webhookCases {
-		t.Run(c.name, c.run)
-	}
+	runInParallel(t, webhookCases)
 }

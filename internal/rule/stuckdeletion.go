@@ -46,12 +46,12 @@ var stuckDeletion = Rule{
 	},
 }
 
-// isDeletion is true of an observation in which daytwo deleted the custom resource, or its namespace.
+// isDeletion is true of an observation in which daytwo deleted the custom resource.
 func isDeletion(o evidence.Observation) bool {
 	resource := cmp.Or(o.After.Resource, o.Before.Resource)
 	return slices.ContainsFunc(o.Steps, func(s evidence.Step) bool {
-		isResource := resource == nil || s.Target == resource.Ref || s.Target.GroupKind() == resource.Ref.GroupKind()
-		return s.Act == evidence.Removes && s.ExternalChange == nil && (isResource || s.Target.GroupKind() == "Namespace")
+		isResource := resource == nil || s.Target.GroupKind() == resource.Ref.GroupKind()
+		return s.Act == evidence.Removes && s.ExternalChange == nil && isResource
 	})
 }
 
