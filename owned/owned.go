@@ -71,6 +71,16 @@ type Child struct {
 	// DeleteWithOwner gives an owner reference to a kind that holds data: a PersistentVolumeClaim,
 	// PersistentVolume, Namespace or CustomResourceDefinition. By default these outlive their owner.
 	DeleteWithOwner bool
+	// Anywhere allows a child that is cluster-scoped or in another namespace, where it cannot have an owner reference.
+	// The owner gets [Finalizer], and the Keeper deletes the child when it is called for the deleted owner. Put the
+	// owner's namespace in the child's name, and the child's kind in [Operator.Kinds].
+	Anywhere bool
+	// Generate lists keys of a Secret that get a random value when they are missing, and then keep it. Set Retain too
+	// if the value opens data that outlives the owner.
+	Generate []string
+	// RollsWithConfig replaces a workload's pods whenever a ConfigMap or a Secret changes that the pods refer to, and
+	// that is passed in the same call.
+	RollsWithConfig bool
 }
 
 // Cluster is the part of a controller-runtime manager that a Keeper needs.
@@ -110,7 +120,7 @@ func (o Operator) Keeper(cluster Cluster) *Keeper {
 // The result asks for a requeue while a change waits for pods. After a [*SelectorError] or a [*NotOwnedError], nothing
 // has been written. After any other error, such as a [*FightError], the other children have still been written. If the
 // owner is being deleted, Apply only makes sure that the children that should outlive the owner are not deleted with
-// it.
+// it, and deletes the children that set [Child.Anywhere].
 func (k *Keeper) Apply(ctx context.Context, owner client.Object, children ...Child) (reconcile.Result, error) {
 	_, result, err := k.apply(ctx, owner, children, false)
 	return result, err
@@ -134,21 +144,32 @@ func (k *Keeper) apply(
 		return nil, result, fmt.Errorf("owned: the operator's Name must be a label value, not %q", name)
 	}
 	if owner.GetDeletionTimestamp() != nil {
-		return nil, result, k.releaseBeforeDeletion(ctx, owner, children)
+		if err := k.releaseBeforeDeletion(ctx, owner, children); err != nil {
+			return nil, result, err
+		}
+		return nil, result, k.finalize(ctx, owner)
 	}
 	// The cache may be stale, or may miss a child that has lost its label. So it is trusted only when it shows that
 	// nothing needs to be written.
-	if plans, err = k.plan(ctx, k.client, owner, children, hasAllChildren); err == nil && k.areSettled(plans) {
+	if plans, err = k.plan(ctx, k.client, owner, children, hasAllChildren); err == nil && k.areSettled(plans) && !needsFinalizer(owner, plans) {
 		return plans, result, nil
 	}
 	if plans, err = k.plan(ctx, k.uncached, owner, children, hasAllChildren); err != nil {
 		return nil, result, err
 	}
+	if needsFinalizer(owner, plans) {
+		if err := k.addFinalizer(ctx, owner); err != nil {
+			return nil, result, err
+		}
+	}
 	var errs []error
 	for _, p := range plans {
 		// A workload waits until every selector that bridges its rollout is written, or the rollout would leave those
-		// selectors without pods.
-		if p.isWorkload() && slices.ContainsFunc(plans, func(other *plan) bool { return other.bridges == p && !other.isWritten }) {
+		// selectors without pods. It also waits for its configuration, or the new pods would start with the old content.
+		isAwaited := func(other *plan) bool {
+			return !other.isWritten && (other.bridges == p || slices.Contains(p.configs, other))
+		}
+		if slices.ContainsFunc(plans, isAwaited) {
 			p.waits = true
 		} else if err := k.write(ctx, p); apierrors.IsConflict(err) {
 			p.waits = true // another writer changed the child after the plan was made

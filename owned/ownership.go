@@ -51,6 +51,9 @@ func (k *Keeper) markOwner(owner client.Object, p *plan) error {
 	if p.Retain && p.DeleteWithOwner {
 		return errors.New("it sets both Retain and DeleteWithOwner")
 	}
+	if p.Anywhere {
+		return k.markAnywhere(owner, p)
+	}
 	// This also rejects a child in another namespace, where the owner's labels would not be unique.
 	if err := controllerutil.SetControllerReference(owner, p.wanted, k.client.Scheme()); err != nil {
 		return err
@@ -83,8 +86,9 @@ func (k *Keeper) checkOwner(owner client.Object, p *plan) error {
 		return &controllerutil.AlreadyOwnedError{Object: p.live, Owner: *other}
 	}
 	mark := p.live.GetAnnotations()[ownerAnnotation]
-	if refersTo(p.live, owner.GetUID()) || strings.HasPrefix(mark, ownerPath(owner)) ||
-		labels.SelectorFromSet(k.operator.Selector(owner, "")).Matches(labels.Set(p.live.GetLabels())) {
+	// Outside the owner's namespace, an owner of the same name in another namespace has the same labels.
+	hasLabels := !p.Anywhere && labels.SelectorFromSet(k.operator.Selector(owner, "")).Matches(labels.Set(p.live.GetLabels()))
+	if refersTo(p.live, owner.GetUID()) || strings.HasPrefix(mark, ownerPath(owner)) || hasLabels {
 		return nil
 	}
 	// The annotation counts as a controller reference, so that two owners that both set Adopt do not keep taking the

@@ -34,6 +34,8 @@ type plan struct {
 	// matches the wanted object.
 	bridges   *plan
 	isWritten bool
+	// configs are the ConfigMaps and Secrets whose checksum is in this workload's pod template.
+	configs []*plan
 }
 
 func (p *plan) String() string { return p.wanted.GetKind() + " " + p.wanted.GetName() }
@@ -75,6 +77,9 @@ func (k *Keeper) plan(
 	}
 	for _, p := range plans {
 		k.inherit(owner, p)
+		if err := p.addChecksum(plans); err != nil {
+			return nil, fmt.Errorf("%s: %w", p, err)
+		}
 	}
 	for _, p := range plans {
 		if err := k.delaySelector(ctx, p, plans); err != nil {
@@ -165,7 +170,10 @@ func (k *Keeper) prepare(ctx context.Context, reader client.Reader, owner client
 	}
 	p.fresh = p.wanted.DeepCopy()
 
-	if p.live, err = k.read(ctx, reader, p.wanted); err != nil || p.live == nil {
+	if p.live, err = k.read(ctx, reader, p.wanted); err != nil {
+		return err
+	}
+	if err := p.generate(); err != nil || p.live == nil {
 		return err
 	}
 	if err := k.checkOwner(owner, p); err != nil {

@@ -12,21 +12,26 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
 // eachUnwanted visits the children that a Keeper has written for the owner and that are not wanted now.
 func (k *Keeper) eachUnwanted(
-	ctx context.Context, owner client.Object, wanted []*plan, visit func(schema.GroupKind, client.Object) error,
+	ctx context.Context, reader client.Reader, owner client.Object, wanted []*plan, visit func(schema.GroupKind, client.Object) error,
 ) error {
 	var errs []error
+	namespace := owner.GetNamespace()
+	if controllerutil.ContainsFinalizer(owner, Finalizer) {
+		namespace = metav1.NamespaceAll
+	}
 	for _, blank := range k.operator.Kinds {
 		kind, err := k.client.GroupVersionKindFor(blank)
 		if err != nil {
 			return err
 		}
 		list := k.blankList(kind)
-		err = k.client.List(ctx, list, client.InNamespace(owner.GetNamespace()), client.MatchingLabels(k.operator.Selector(owner, "")))
+		err = reader.List(ctx, list, client.InNamespace(namespace), client.MatchingLabels(k.operator.Selector(owner, "")))
 		if err != nil {
 			return fmt.Errorf("looking for a %s to prune: %w", kind.Kind, err)
 		}
@@ -47,7 +52,7 @@ func (k *Keeper) eachUnwanted(
 
 func (k *Keeper) prune(ctx context.Context, owner client.Object, wanted []*plan) (reconcile.Result, error) {
 	var result reconcile.Result
-	err := k.eachUnwanted(ctx, owner, wanted, func(kind schema.GroupKind, child client.Object) error {
+	err := k.eachUnwanted(ctx, k.client, owner, wanted, func(kind schema.GroupKind, child client.Object) error {
 		lifetime := child.GetAnnotations()[lifetimeAnnotation]
 		switch {
 		case lifetime == retained:

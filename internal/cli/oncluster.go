@@ -83,6 +83,9 @@ func (c *onCluster) adjust(s *settings, hasCommand bool) error {
 	if namespace, name, _ := strings.Cut(c.restart, "/"); c.restart != "" && (namespace == "" || name == "") {
 		return fmt.Errorf("--restart-controller: must be NAMESPACE/NAME of a Deployment, not %q", c.restart)
 	}
+	if s.Fields == "" && !slices.ContainsFunc(s.Only, fieldPath.MatchString) {
+		s.Fields = "metadata"
+	}
 	if s.Fields == "all" && !slices.ContainsFunc(s.Only, fieldPath.MatchString) {
 		return s.badValue("fields", "fields", errors.New("on a cluster, name the fields with --only, "+
 			"because a generated value could name a real priority class, privilege or bucket"))

@@ -28,7 +28,7 @@ func (s *settings) readScope() (o scenario.Scope, err error) {
 	if s.Budget < 0 {
 		return o, s.badValue("budget", "budget", errors.New("must not be negative"))
 	}
-	o.AllFields, o.Seed = s.Fields == "all", s.Seed
+	o.AllFields, o.Seed = s.Fields != "metadata", s.Seed
 	for _, word := range s.Only {
 		switch {
 		case word == string(evidence.Upgrading) && len(s.Previous.Install) == 0:
@@ -42,21 +42,28 @@ func (s *settings) readScope() (o scenario.Scope, err error) {
 			return o, s.badValue("only", "only", err)
 		}
 	}
-	if o.Fields != nil {
-		// A field that the user names is tried, whatever its type.
-		o.AllFields = o.AllFields || s.Fields == ""
-		if !slices.Contains(o.Only, evidence.Updating) {
-			o.Only = append(o.Only, evidence.Updating)
-		}
+	if o.Fields != nil && !slices.Contains(o.Only, evidence.Updating) {
+		o.Only = append(o.Only, evidence.Updating)
 	}
 	if o.Only != nil && !slices.Contains(o.Only, evidence.Upgrading) {
 		s.Previous = config.Previous{}
 	}
 	if s.Timeout == config.Defaults().Timeout && !s.flags.Changed("timeout") {
 		s.Timeout += s.Budget
-		if o.AllFields {
+		if o.AllFields && s.fieldTime(o) == 0 {
 			s.Timeout = max(s.Timeout, allFieldsTimeout)
 		}
 	}
 	return o, nil
+}
+
+// defaultFieldTime is how long a run goes on through the schema, unless the user says which fields or for how long.
+const defaultFieldTime = 2 * time.Minute
+
+// fieldTime returns 0 for no limit.
+func (s *settings) fieldTime(scope scenario.Scope) time.Duration {
+	if s.Fields != "" || s.Budget > 0 || scope.Fields != nil {
+		return 0
+	}
+	return defaultFieldTime
 }

@@ -65,7 +65,7 @@ func (v *flagValues) addRunFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&v.File, "config", "", "read this `FILE` instead of DIR/"+config.FileName)
 	flags.StringArrayVar(&v.Samples, "sample", nil, "a `FILE` with a custom resource to test, and the objects that it needs (repeatable)")
 	flags.StringVar(&v.Ready, "ready", "", "the `CONDITION` that a sample has when the controller is done with it")
-	flags.Uint64Var(&v.Seed, "seed", 0, "vary the order and the values of --fields all; the same `NUMBER` repeats a run")
+	flags.Uint64Var(&v.Seed, "seed", 0, "vary the order and the values of the fields; the same `NUMBER` repeats a run")
 	flags.DurationVar(&v.Timeout, "timeout", defaults.Timeout,
 		"stop and report after this long, not counting the build; 2h with --fields all or --cluster")
 	flags.DurationVar(&v.StartTimeout, "start-timeout", defaults.StartTimeout,
@@ -76,7 +76,7 @@ func (v *flagValues) addRunFlags(flags *pflag.FlagSet) {
 }
 
 func (v *flagValues) addScopeFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&v.Fields, "fields", "", "`WHICH` fields to try: metadata (the default) or all")
+	flags.StringVar(&v.Fields, "fields", "", "`WHICH` fields to try: metadata or all (default as many as fit in 2m)")
 	flags.StringSliceVar(&v.Only, "only", nil, "try only this `SCENARIO` ("+scenarioNames+") or field (repeatable)")
 	flags.DurationVar(&v.Budget, "budget", 0, "time limit: after this long, try no further sample or field, and list what is left")
 }

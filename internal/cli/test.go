@@ -29,7 +29,8 @@ func newTestCommand() *cobra.Command {
 		Use:   "test [DIR] [flags] [-- COMMAND [ARG...]]",
 		Short: "Run an operator against an embedded control plane and update its resources",
 		Long: `Runs COMMAND as the operator's pod would run, against a control plane inside this
-program. It updates each sample, and compares the result with a fresh install.
+program. It updates each sample and compares the result with a fresh install. It also scales
+and deletes the sample, and makes its pods and the controller's writes fail.
 
 In a Kubebuilder or Operator SDK project it finds the manifests, samples and command by itself.
 Each flag overrides the matching key of DIR/daytwo.yaml. Arguments after COMMAND replace the
@@ -211,6 +212,7 @@ func (t *test) prepare(ctx context.Context, progress *progress) (err error) {
 	}
 	run := &t.loaded
 	run.Acceptances, run.Engine.Scope, run.Engine.Resource = t.out.acceptances, t.scope, t.resource
+	run.Engine.FieldTime = t.fieldTime(t.scope)
 	if progress.live {
 		run.Engine.Progress.Cases, run.Confirmed = progress.count, progress.found
 	}

@@ -33,11 +33,11 @@ type Config struct {
 	Controllers []Controller `yaml:"controllers" doc:"Other controllers to run together with the controller under test."`
 	Previous    Previous     `yaml:"previous" doc:"The release to upgrade from."`
 
-	Fields string `yaml:"fields" enum:"metadata all" doc:"Which fields to test: metadata (labels, annotations and selectors) or all."`
+	Fields string `yaml:"fields" enum:"metadata all" doc:"Which fields to test: metadata (labels, annotations and selectors) or all. By default, all until a time limit."`
 
 	Only []string `yaml:"only" doc:"Run only these scenarios, such as updates, and these fields."`
 
-	Seed   uint64        `yaml:"seed" doc:"The seed for the order of the fields, and for their values, when fields is all."`
+	Seed   uint64        `yaml:"seed" doc:"The seed for the order of the fields, and for their values."`
 	Budget time.Duration `yaml:"budget" doc:"The time after which daytwo starts no new work."`
 
 	Isolation string   `yaml:"isolation" enum:"namespaces none" doc:"How the controller is isolated from the host: namespaces or none."`
@@ -80,7 +80,7 @@ var examples = map[string]string{
 	"budget":       "5m",
 	"isolation":    "namespaces",
 	"writable":     "[coverage]",
-	"timeout":      "10m",
+	"timeout":      "30m",
 	"startTimeout": "15s",
 	"retryPeriod":  "10s",
 	"output":       "text",
@@ -97,7 +97,7 @@ var examples = map[string]string{
 func Defaults() Config {
 	return Config{
 		Version: Version, Dir: ".", Output: "text", FailOn: "error",
-		Timeout: 10 * time.Minute, StartTimeout: 15 * time.Second, RetryPeriod: 10 * time.Second,
+		Timeout: 30 * time.Minute, StartTimeout: 15 * time.Second, RetryPeriod: 10 * time.Second,
 	}
 }
 

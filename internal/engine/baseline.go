@@ -33,6 +33,7 @@ type baseline struct {
 	timing       timing
 	first        [2]*evidence.State
 	podsFail     bool
+	nameClashes  []*evidence.Object
 	missingKinds []string
 }
 

@@ -22,14 +22,14 @@ func (b *baseline) facts() *evidence.Baseline {
 		Pace: b.pace(), Aged: b.isAged, Unreachable: health.Unreachable != "",
 	}
 	b.mu.Lock()
-	facts.First, facts.Last = b.first, b.first
+	facts.First, facts.Last, facts.NameClashes = b.first, b.first, b.nameClashes
 	b.mu.Unlock()
 	if b.instances == nil {
 		return facts
 	}
 	facts.Last, facts.Age = [2]*evidence.State(b.states()), time.Since(b.created[0])
 	facts.Aged = facts.Aged || facts.Age >= facts.Pace.Long
-	if i := slices.IndexFunc(facts.Last[0].Children, (*evidence.Object).WantsPodsAndHasNone); i >= 0 && b.podFailure() != "" {
+	if i := slices.IndexFunc(facts.Last[0].Children, (*evidence.Object).WantsPodsAndHasNone); i >= 0 && facts.Last[0].PodFailure != "" {
 		facts.PodsFail = fmt.Sprintf("Kubernetes cannot create the pods of %s", facts.Last[0].Children[i].Ref)
 	} else if b.podsFail {
 		facts.PodsFail = fmt.Sprintf("the pods of a fresh install were not ready within %s", rolloutLimit)
@@ -44,8 +44,6 @@ func (b *baseline) facts() *evidence.Baseline {
 	}
 	return facts
 }
-
-func (b *baseline) podFailure() string { return b.worker.observer.PodFailure(b.instances[0].id) }
 
 // notChecked lists what was not checked for reasons other than a single case, such as the controller's errors on a fresh install.
 func (b *baseline) notChecked(record *evidence.Record) (entries []evidence.NotChecked) {
@@ -62,7 +60,7 @@ func (b *baseline) notChecked(record *evidence.Record) (entries []evidence.NotCh
 	b.addFromRequests(record.Baseline, add)
 	b.addFromLog(len(entries) > 0, add)
 	if reason := record.Baseline.PodsFail; reason != "" {
-		add(evidence.PodsFail, b.podFailure(), "%s, so daytwo did not see what the controller does once they run", reason)
+		add(evidence.PodsFail, record.Baseline.Last[0].PodFailure, "%s, so daytwo did not see what the controller does once they run", reason)
 	}
 	if unwatched := b.worker.observer.Unwatched(); unwatched != nil {
 		add(evidence.Unsupported, "", "these kinds could not be watched, so children among them were not seen: %s",

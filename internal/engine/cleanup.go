@@ -22,6 +22,7 @@ const clearLimit = 2 * time.Minute
 func (all *instances) remove(ctx context.Context, instances ...*instance) (mayBlock bool, err error) {
 	for _, in := range instances {
 		in.releasePods()
+		in.endFaults()
 		switch {
 		case in.isGone:
 		case in == all.alone:
@@ -74,6 +75,7 @@ func (all *instances) clearSandbox(ctx context.Context) error {
 		return err
 	}
 	in.releasePods()
+	in.endFaults()
 	all.observer.Freeze(in.id)
 	if _, err := all.removeApplied(ctx, in); err != nil {
 		return err

@@ -40,6 +40,8 @@ type Options struct {
 
 	// TimeLimit, if set, is the time after which only essential cases and confirmations begin.
 	TimeLimit time.Duration
+	// FieldTime, if set, is the same for the open-ended scenario alone, counted from its beginning.
+	FieldTime time.Duration
 	// StartTimeout bounds the wait for the controller's watch, and for its first child.
 	StartTimeout time.Duration
 	// RetryPeriod is the least time to wait before saying that something never happens.
@@ -90,6 +92,8 @@ type run struct {
 	// sessions are the samples that have a baseline, and skipped says why the other samples were not tested.
 	sessions []*session
 	skipped  []evidence.NotChecked
+	// samples is the number of samples to test.
+	samples int
 	// done and planned count cases.
 	done, planned int
 }
@@ -102,6 +106,7 @@ func (r *run) testSamples(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	r.samples = len(samples)
 	var idle []error
 	var slowest time.Duration
 	for _, s := range samples {

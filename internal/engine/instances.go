@@ -1,14 +1,11 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"reflect"
-	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -27,10 +24,12 @@ type instance struct {
 	scenario   evidence.Scenario
 	isBaseline bool
 	steps      []evidence.Step
-	// applied has each object as it was last applied.
+	// applied has each object as it was last applied, or nil if a step has deleted the object since.
 	applied map[evidence.Ref]*evidence.Object
 	// release, if set, lets the instance's new pods start.
 	release func()
+	// faults has the function that ends each injected fault.
+	faults []func()
 	// isGone says that the instance's objects have been removed. Its last state can still be read.
 	isGone bool
 }
@@ -66,14 +65,8 @@ func (all *instances) add(ctx context.Context, name evidence.Scenario, isBaselin
 	if err := all.controller.ensureRunning(ctx); err != nil {
 		return nil, err
 	}
-	watched := []schema.GroupVersionResource{all.watched}
-	if all.placement == evidence.OneAtATime { // the next instance must not find the PVCs that outlive a StatefulSet
-		watched = append(watched, corev1.SchemeGroupVersion.WithResource("persistentvolumeclaims"))
-	}
-	for _, resource := range watched {
-		if err := all.observer.Watch(ctx, resource); err != nil {
-			return nil, err
-		}
+	if err := all.observer.Watch(ctx, all.watched); err != nil {
+		return nil, err
 	}
 	id, err := all.ids.Next()
 	if err != nil {
@@ -130,22 +123,6 @@ func (all *instances) find(in *instance, ref evidence.Ref) (dynamic.ResourceInte
 	return objects, actual.Name, err
 }
 
-// holdPods keeps an instance's new pods pending, where that is possible.
-func (all *instances) holdPods(in *instance) {
-	if all.env.HoldPods == nil {
-		return
-	}
-	text := in.id
-	if all.placement == evidence.OneAtATime {
-		namespace, children := all.sample.ref.Namespace, all.snapshot(in).Children
-		if i := slices.IndexFunc(children, (*evidence.Object).IsWorkload); i >= 0 && namespace == "" {
-			namespace = children[i].Ref.Namespace
-		}
-		text = cmp.Or(namespace, in.id) + "/"
-	}
-	in.release = all.env.HoldPods(text)
-}
-
 // apply creates each object of a step, or writes what has changed since the object was last applied.
 func (all *instances) apply(ctx context.Context, in *instance, step evidence.Step) error {
 	for _, object := range step.Objects {
@@ -181,7 +158,7 @@ func (all *instances) create(ctx context.Context, in *instance, objects dynamic.
 		}
 	}
 	isResource := object.Ref.GroupKind() == own.GroupKind()
-	if isResource && object.Ref.Name != own.Name {
+	if isResource {
 		all.observer.AddResource(in.id, actual.Name)
 	}
 	if isResource && !reflect.DeepEqual(object.Object, all.sample.shown().Object) {

@@ -17,11 +17,11 @@ type workerPool struct {
 	baseline *baseline
 }
 
-func (p *workerPool) main() executor     { return p.baseline.worker }
-func (p *workerPool) previous() executor { return previousRelease{p} }
+func (p *workerPool) main() executor   { return p.baseline.worker }
+func (p *workerPool) single() executor { return singleUse{p} }
 
 func (p *workerPool) open(ctx context.Context) (executor, func(), error) {
-	w, closeIt, err := p.openClone(ctx, p.run.Env.Clone)
+	w, closeIt, err := p.openClone(ctx, p.run.Env.Clone, p.baseline.worker.instances.placement)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -29,7 +29,9 @@ func (p *workerPool) open(ctx context.Context) (executor, func(), error) {
 }
 
 // openClone needs no baseline of its own: it takes over what the main sandbox's baseline has shown.
-func (p *workerPool) openClone(ctx context.Context, open func(context.Context) (*env.Env, error)) (*worker, func(), error) {
+func (p *workerPool) openClone(
+	ctx context.Context, open func(context.Context) (*env.Env, error), placement evidence.Placement,
+) (*worker, func(), error) {
 	place, err := open(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -44,7 +46,7 @@ func (p *workerPool) openClone(ctx context.Context, open func(context.Context) (
 	if err == nil {
 		s := samples[main.sample.number]
 		s.ref, w.norms = main.sample.ref, main.norms
-		w.useSample(s, main.instances.placement)
+		w.useSample(s, placement)
 		w.observer.Assume(main.observer.Normal())
 		err = w.controller.restart(ctx)
 	}
@@ -73,21 +75,25 @@ func (c clone) execute(ctx context.Context, name evidence.Scenario, cases []scen
 	return result
 }
 
-// previousRelease runs a case in a sandbox of its own. If the previous release fails, only that case is lost and the run goes on.
-type previousRelease struct{ *workerPool }
+// singleUse runs a case in a sandbox of its own. If the operator does not start there, only that case is lost.
+type singleUse struct{ *workerPool }
 
-func (p previousRelease) execute(ctx context.Context, name evidence.Scenario, cases []scenario.Case, _ bool) outcome {
+func (p singleUse) execute(ctx context.Context, name evidence.Scenario, cases []scenario.Case, _ bool) outcome {
 	if main := p.baseline.worker; p.run.Env.Limits.Workers == 0 {
 		if err := main.controller.stop(ctx); err != nil {
 			return outcome{err: err}
 		}
 	}
-	w, closeIt, err := p.openClone(ctx, p.run.Env.ClonePrevious)
+	open, placement, release := p.run.Env.Clone, evidence.OneAtATime, "the operator"
+	if cases[0].Where == scenario.PreviousRelease {
+		open, placement, release = p.run.Env.ClonePrevious, p.baseline.worker.instances.placement, "the previous release"
+	}
+	w, closeIt, err := p.openClone(ctx, open, placement)
 	if ctx.Err() != nil && err != nil {
 		return outcome{err: context.Cause(ctx)}
 	} else if err != nil {
 		cause, _, _ := strings.Cut(err.Error(), "\n")
-		reason := evidence.Because(evidence.InstallFailed, "the previous release could not be started").Quoting(cause)
+		reason := evidence.Because(evidence.InstallFailed, "%s could not be started", release).Quoting(cause)
 		return outcome{histories: []*evidence.History{{Plan: cases[0].Plan, Scenario: name, NotChecked: reason}}}
 	}
 	defer closeIt()
@@ -95,7 +101,7 @@ func (p previousRelease) execute(ctx context.Context, name evidence.Scenario, ca
 	err = b.run(ctx)
 	crash, crashed := errors.AsType[*evidence.Crash](err)
 	if err != nil && (!crashed || ctx.Err() != nil) {
-		return outcome{err: w.env.Explain(fmt.Errorf("in the sandbox of the upgrade: %w", err))}
+		return outcome{err: w.env.Explain(fmt.Errorf("in the sandbox for %s: %w", cases[0].Title, err))}
 	}
 	return outcome{histories: b.histories(), crash: crash}
 }

@@ -49,7 +49,7 @@ func (p *progress) dropLate() bool {
 		}
 		return isLate
 	})
-	p.end(late, evidence.Because(evidence.TimeLimit, timeLimitReason))
+	p.end(late, evidence.Because(evidence.TimeLimit, "%s", p.whyTooLate))
 	if len(next.indexes) > 0 {
 		return false
 	}
@@ -61,7 +61,7 @@ func (p *progress) dropLate() bool {
 // A crash is blamed on a case only if that case ran alone, on a controller that had seen no other case.
 func (p *progress) take(r result) {
 	n := len(r.indexes)
-	isBlamed := n == 1 && (r.isRetry || p.cases[r.indexes[0]].Where == scenario.PreviousRelease)
+	isBlamed := n == 1 && (r.isRetry || p.cases[r.indexes[0]].Where.IsOwnSandbox())
 	if r.crash != nil && r.crash.Hang && (n > 1 || isBlamed) && (p.smallestHang == 0 || n < p.smallestHang) {
 		p.smallestHang = n
 	}

@@ -36,8 +36,8 @@ type executors interface {
 	main() executor
 	// open starts a worker sandbox, which lasts until stop is called.
 	open(ctx context.Context) (e executor, stop func(), err error)
-	// previous runs each case in a new sandbox that has the previous release.
-	previous() executor
+	// single runs each case in a new sandbox.
+	single() executor
 }
 
 // scheduler puts cases into batches, and batches into sandboxes. It bisects a batch in which the controller crashes.
@@ -62,8 +62,10 @@ type job struct {
 	cases    []scenario.Case
 	// isTooLate says that a case may not begin any more.
 	isTooLate func(scenario.Case) bool
-	step      func(string)
-	crashed   func(*evidence.Crash)
+	// whyTooLate names the time limit.
+	whyTooLate string
+	step       func(string)
+	crashed    func(*evidence.Crash)
 	// ended is called once for each case, by its index.
 	ended func(map[int]*evidence.History)
 }
@@ -95,7 +97,7 @@ func (s *scheduler) batches(cases []scenario.Case) (queue []slice) {
 	groups := map[string][]int{}
 	for i, c := range cases {
 		key := restartPhases(c)
-		if c.Exclusive || c.Where == scenario.PreviousRelease {
+		if c.Exclusive || c.Where.IsOwnSandbox() {
 			key = fmt.Sprint("alone ", i)
 		}
 		if groups[key] == nil {
@@ -174,11 +176,11 @@ func (s *scheduler) run(j job) ([]*evidence.History, error) {
 func (s *scheduler) acquire(p *progress, running int) executor {
 	next := p.queue[0]
 	where := p.cases[next.indexes[0]].Where
-	if where == scenario.PreviousRelease {
+	if where.IsOwnSandbox() {
 		if running > s.workers {
 			return nil
 		}
-		return s.executors.previous()
+		return s.executors.single()
 	}
 	isBisecting := next.isRetry && where == scenario.NewInstance
 	if s.oneAtATime && len(p.queue) > 1 || isBisecting && 2*len(next.indexes) >= leastCasesForWorkers {
@@ -200,7 +202,7 @@ func (s *scheduler) release(e executor) {
 	switch e {
 	case s.executors.main():
 		s.isMainBusy = false
-	case s.executors.previous():
+	case s.executors.single():
 	default:
 		s.idle = append(s.idle, e)
 	}

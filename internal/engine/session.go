@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/scenario"
@@ -23,6 +24,8 @@ type session struct {
 	scheduler *scheduler
 	ledger    ledger
 	current   *scenario.Scenario
+	// began is when the current scenario began.
+	began time.Time
 	// final is the record, once the scenarios have ended.
 	final *evidence.Record
 }
@@ -75,6 +78,7 @@ func (s *session) planAll() {
 		case s.ctx.Err() != nil:
 			leave(evidence.CutOff, cutOffReason)
 		default:
+			s.began = r.Clock.Now()
 			s.current.Plan(planner)
 		}
 	}
@@ -85,6 +89,7 @@ func (r *run) missing(s *scenario.Scenario) scenario.Capability {
 	has := map[scenario.Capability]bool{
 		scenario.CanRestart: r.Env.Restart != nil, scenario.CanStop: r.Env.Process != nil,
 		scenario.HasRequests: r.Env.Requests != nil, scenario.HasPrevious: r.Env.ClonePrevious != nil,
+		scenario.CanFailPods: r.Env.Pods != nil, scenario.CanFailWrites: r.Env.Faults != nil,
 	}
 	for _, need := range s.Needs {
 		if !has[need] {
@@ -94,20 +99,34 @@ func (r *run) missing(s *scenario.Scenario) scenario.Capability {
 	return ""
 }
 
+// isOverTime reports whether the current scenario may begin no more cases. The samples share the time for fields evenly.
+func (s *session) isOverTime() bool {
+	r := s.run
+	hasUsedShare := s.current.IsOpenEnded && r.FieldTime > 0 && r.Clock.Since(s.began) > r.FieldTime/time.Duration(r.samples)
+	return hasUsedShare || r.isOverTime() && !s.current.Essential
+}
+
+func (s *session) describeTimeLimit() string {
+	if s.run.TimeLimit > 0 {
+		return timeLimitReason
+	}
+	return "the default time limit for fields was reached first; --fields all has no limit"
+}
+
 // Run is the only way in which a case gets into the record.
 func (s *session) Run(activity string, cases []scenario.Case) []*evidence.History {
 	if len(cases) == 0 {
 		return nil
 	}
 	r := s.run
-	isTooLate := func(c scenario.Case) bool { return r.isOverTime() && !s.current.Essential && c.Replaces == nil }
+	isTooLate := func(c scenario.Case) bool { return s.isOverTime() && c.Replaces == nil }
 	if s.ctx.Err() == nil && !isTooLate(cases[0]) {
 		r.Progress.Step(activity)
 	}
 	r.count(0, len(cases))
 	first := s.ledger.reserve(len(cases))
 	histories, err := s.scheduler.run(job{
-		scenario: s.current.Name, cases: cases, isTooLate: isTooLate, step: r.Progress.Step,
+		scenario: s.current.Name, cases: cases, isTooLate: isTooLate, whyTooLate: s.describeTimeLimit(), step: r.Progress.Step,
 		crashed: s.ledger.addCrash,
 		ended: func(histories map[int]*evidence.History) {
 			confirms := false
@@ -137,7 +156,7 @@ func (r *run) count(done, planned int) {
 
 // DryRun accepts everything once no case would be run anyway.
 func (s *session) DryRun(resource map[string]any) *evidence.NotChecked {
-	if s.ctx.Err() != nil || s.run.isOverTime() && !s.current.Essential {
+	if s.ctx.Err() != nil || s.isOverTime() {
 		return nil
 	}
 	w := s.baseline.worker

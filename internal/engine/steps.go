@@ -25,6 +25,9 @@ func (b *batch) takeSteps(ctx context.Context, c *running, phase scenario.Phase)
 		if c.instance, err = b.newInstance(ctx); err != nil {
 			return err
 		}
+		if c.Action != "" { // the sample may lack an object, or have a stranger beside it
+			b.worker.observer.Modify(c.instance.id)
+		}
 	}
 	// A phase that restarts the controller anyway need not start it first.
 	if c.instance != nil || !slices.ContainsFunc(phase.Steps, func(s evidence.Step) bool { return s.Act == evidence.Restarts }) {
@@ -75,6 +78,11 @@ func (b *batch) take(ctx context.Context, c *running, step evidence.Step) (err e
 			return nil
 		}
 		err = ignoreNotFound(err)
+	case evidence.Injects:
+		err = w.instances.inject(ctx, c.instance, step.Fault)
+	case evidence.Recovers:
+		w.observer.ExpectChanges(c.instance.id)
+		c.instance.endFaults()
 	case evidence.Stops, evidence.Kills:
 		err = w.controller.stop(ctx)
 	case evidence.Restarts:
@@ -124,6 +132,9 @@ func (b *batch) write(ctx context.Context, c *running, step evidence.Step) error
 		w.observer.ExpectChanges(c.instance.id)
 	}
 	if step.Act == evidence.Removes {
+		if c.instance.applied[step.Target] != nil {
+			c.instance.applied[step.Target] = nil
+		}
 		return objects.Delete(ctx, name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})
 	}
 	stored, err := objects.Patch(ctx, name, types.MergePatchType, step.Patch, metav1.PatchOptions{FieldManager: externalManager})

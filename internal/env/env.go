@@ -29,8 +29,9 @@ type Env struct {
 	Webhooks Webhooks
 	// Requests are the controller's API requests, as they happen.
 	Requests *evidence.RequestLog
-	// HoldPods keeps new pods pending if their "namespace/name" contains the text, until release is called.
-	HoldPods func(text string) (release func())
+	// Pods and Faults are nil where pods and the API server are real.
+	Pods   Pods
+	Faults Injector
 	// Scratch is set for someone's cluster, where daytwo writes only in namespaces of its own and removes no finalizer.
 	Scratch Scratch
 
@@ -64,6 +65,19 @@ type Process interface {
 	Exited() string
 	// LogSince returns the output from line n on, and the next line's number.
 	LogSince(n int) (lines []string, next int)
+}
+
+// Pods are simulated pods.
+type Pods interface {
+	// FailPods applies a fault to the pods whose "namespace/name" contains the text, until end is called.
+	FailPods(kind evidence.FaultKind, text string) (end func())
+	EvictPod(ctx context.Context, namespace, name string) error
+}
+
+// Injector puts faults into an API server.
+type Injector interface {
+	// Inject applies a fault to the controller's next writes that match, and calls fired for each such write.
+	Inject(kind evidence.FaultKind, matches func(evidence.Request) bool, fired func()) (end func())
 }
 
 // Webhooks are the webhooks that the API server calls in the controller.

@@ -1,11 +1,6 @@
 package evidence
 
-import (
-	"reflect"
-	"slices"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-)
+import "slices"
 
 // Episode is an instance before and after something other than a probe.
 type Episode struct {
@@ -29,9 +24,7 @@ func (e Episode) Rolled() []*Object {
 		if after == nil || !before.IsWorkload() {
 			continue
 		}
-		if before.GetUID() != after.GetUID() ||
-			!reflect.DeepEqual(before.Value("spec", "template"), after.Value("spec", "template")) ||
-			e.lostPodOf(before) {
+		if before.GetUID() != after.GetUID() || !before.HasSameTemplate(after) || e.lostPodOf(before) {
 			rolled = append(rolled, after)
 		}
 	}
@@ -41,10 +34,8 @@ func (e Episode) Rolled() []*Object {
 // lostPodOf reports whether a ready pod of the workload is gone. That also reveals a template that changed and changed back.
 func (e Episode) lostPodOf(workload *Object) bool {
 	return slices.ContainsFunc(e.Before.Others, func(pod *Object) bool {
-		owner := metav1.GetControllerOfNoCopy(pod)
-		isOwn := owner != nil &&
-			(owner.UID == workload.GetUID() || owner.Name == workload.GetName()+"-"+pod.GetLabels()["pod-template-hash"])
-		return isOwn && pod.IsReadyPod() && workload.Int("spec", "replicas") == e.After.Child(workload.Ref).Int("spec", "replicas") &&
+		return isPodOf(pod, workload) && pod.IsReadyPod() &&
+			workload.Int("spec", "replicas") == e.After.Child(workload.Ref).Int("spec", "replicas") &&
 			!slices.ContainsFunc(e.After.Others, func(o *Object) bool { return o.GetUID() == pod.GetUID() })
 	})
 }

@@ -24,6 +24,10 @@ type Plan struct {
 	Title string
 	// Rule is the id of the rule that the case is for, if the case is for a single rule.
 	Rule string
+	// Action says, as a sentence, what a case with no marks does. Field is the custom resource's field that such a case is about.
+	Action, Field string
+	// Controls are the same steps as the case's trigger, taken on other instances with no fault.
+	Controls []Episode
 	// Op and Marks are the changes to the custom resource that the case is about. They may be empty.
 	Op    Op
 	Marks []Mark
@@ -84,6 +88,26 @@ func (o Observation) Update() *Update {
 // Last returns the latest observation. The history must not be empty.
 func (h *History) Last() Observation { return h.Observations[len(h.Observations)-1] }
 
+// SinceTrigger returns the observations from the first that has a trigger on. It is empty until the trigger has been taken.
+func (h *History) SinceTrigger() []Observation {
+	for i, o := range h.Observations {
+		if slices.ContainsFunc(o.Steps, func(s Step) bool { return s.IsTrigger }) {
+			return h.Observations[i:]
+		}
+	}
+	return nil
+}
+
+// Trigger returns the step whose effect the case is about, or a zero step.
+func (o Observation) Trigger() Step {
+	for _, step := range o.Steps {
+		if step.IsTrigger {
+			return step
+		}
+	}
+	return Step{}
+}
+
 // IsJudged reports whether rules can judge the case.
 func (h *History) IsJudged() bool { return h.NotChecked == nil }
 
@@ -139,6 +163,8 @@ type Symptom struct {
 	Text string
 	// Pending says that more time could still change the verdict.
 	Pending bool
+	// IsSlow says that a timer of the controller may be all that is missing, so that the longest wait applies.
+	IsSlow bool
 }
 
 // Crash is an exit of the controller, a panic that it survived, or a controller that serves no instance any more.

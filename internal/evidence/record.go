@@ -62,7 +62,7 @@ type Pace struct {
 	Short time.Duration
 	// Long is longer than the controller's retry period. daytwo waits this long before it says that something never happens.
 	Long time.Duration
-	// Longest is for work that may rightly take a while, such as a finalizer's.
+	// Longest is for work that may rightly take a while, such as a finalizer's, or that may wait for a timer.
 	Longest time.Duration
 	// Start is how long a controller may take to create its first child.
 	Start time.Duration
@@ -88,6 +88,8 @@ type Baseline struct {
 	PodsFail string
 	// Panics are the signatures of the panics that happen even with the unchanged sample.
 	Panics []string
+	// NameClashes are the children that both instances need one each of, and that exist only once.
+	NameClashes []*Object
 	// Denied are the requests that RBAC has denied, and that were about no single instance.
 	Denied []Rejection
 }

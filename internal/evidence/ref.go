@@ -53,3 +53,6 @@ func Digest(parts ...string) string {
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
 	return hex.EncodeToString(sum[:6])
 }
+
+// IsPattern is true of a child whose name differs from instance to instance.
+func (r Ref) IsPattern() bool { return strings.Contains(r.Name, "*") }

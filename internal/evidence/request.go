@@ -105,7 +105,8 @@ func (r Request) Rejected() bool {
 	case http.StatusConflict, http.StatusGone, http.StatusTooManyRequests, http.StatusGatewayTimeout:
 		return false
 	case http.StatusInternalServerError:
-		return !strings.Contains(r.Message, "context canceled") && !strings.Contains(r.Message, "abort") // its sender was killed
+		wasSenderKilled := strings.Contains(r.Message, "context canceled") || strings.Contains(r.Message, "abort")
+		return !wasSenderKilled && !strings.Contains(r.Message, InjectedFailure)
 	case http.StatusNotFound:
 		return r.Verb == "create" && r.Subresource == "" || r.Verb == "list" || r.Verb == "watch"
 	default:

@@ -23,6 +23,14 @@ type State struct {
 	// Warnings are the custom resource's warning events, and the messages of its conditions that are false.
 	Warnings []string
 
+	// PodFailure is Kubernetes' own reason for not creating a pod, or "".
+	PodFailure string
+	// Faults counts the injected faults that have fired.
+	Faults int
+	// StatusChanges counts the changes of the custom resource's status, and StatusBurst the most that came with almost no pause.
+	StatusChanges, StatusBurst int
+	// Endless counts the children of each sort that the controller has created so many of that they are not among Children.
+	Endless map[Ref]int
 	// Changes counts the changes of each field. A field of "" stands for creating and deleting the object.
 	Changes map[Noise]int
 	// Writes counts the writes to each object, by user.

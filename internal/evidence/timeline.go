@@ -36,11 +36,14 @@ func (t Timeline) Updated() []string {
 // Act is a kind of step.
 type Act int
 
-// The first three acts are done to objects, and the rest to the controller.
+// The acts from Stops on are done to the controller.
 const (
 	Applies Act = iota
 	Patches
 	Removes
+	// Injects starts a fault, and Recovers ends the faults of the instance.
+	Injects
+	Recovers
 	Stops
 	Restarts
 	Upgrades
@@ -64,6 +67,10 @@ type Step struct {
 	// If Awaited is set, the written object must have one of the Awaited values.
 	AfterWrite Ref
 	Awaited    []string
+	// Fault is what is injected.
+	Fault Fault
+	// IsTrigger marks the step whose effect the case is about.
+	IsTrigger bool
 	// Update or ExternalChange, if set, says what the step means.
 	Update         *Update
 	ExternalChange *ExternalChange
@@ -92,7 +99,9 @@ type Write struct {
 	Time       time.Time
 	User, Verb string
 	Object     Ref
-	Code       int
+	// Subresource is "" for a write to the object itself.
+	Subresource string
+	Code        int
 }
 
 // Revision is two versions of an object, as a watch showed them.

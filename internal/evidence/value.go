@@ -78,7 +78,7 @@ func (t *Trial) compareValue(updated *Object) (found []Difference) {
 	for _, leaf := range t.valueLeaves(updated.Ref) {
 		now := valuesAt(updated, leaf.Path)
 		stayed := len(without(leaf.leaving, now)) < len(leaf.leaving)
-		d := Difference{Kind: Stale, Child: updated.Ref, Field: outerField(leaf.Field), Mark: t.Marks[0], Path: leaf.Path}
+		d := Difference{Kind: Stale, Child: updated.Ref, Field: OuterField(leaf.Field), Mark: t.Marks[0], Path: leaf.Path}
 		if len(leaf.arriving) == 0 && stayed {
 			d.Kind = Sticky
 		} else if len(without(leaf.arriving, now)) == 0 || !stayed && !slices.Equal(now, leaf.before) {
@@ -98,8 +98,8 @@ func (t *Trial) compareValue(updated *Object) (found []Difference) {
 var kubernetesType = regexp.MustCompile(`^(spec\..*?\b(?:affinity|tolerations|topologySpreadConstraints|securityContext|resources|` +
 	`env|envFrom|ports|\w+Probe|lifecycle|volumes|volumeMounts|imagePullSecrets|volumeClaimTemplates))[.[]`)
 
-// outerField cuts a field at the Kubernetes type that contains it, because controllers copy such a type as a whole.
-func outerField(field string) string {
+// OuterField cuts a field at the Kubernetes type that contains it, because controllers copy such a type as a whole.
+func OuterField(field string) string {
 	if match := kubernetesType.FindStringSubmatch(field); match != nil {
 		return match[1]
 	}
@@ -110,7 +110,7 @@ func outerField(field string) string {
 func (t *Trial) valueDestinations() (destinations []Destination) {
 	for _, child := range t.Fresh.Children {
 		for _, leaf := range t.valueLeaves(child.Ref) {
-			destinations = append(destinations, Destination{Source: t.Marks[0].Source, Child: child.Ref, Field: outerField(leaf.Field)})
+			destinations = append(destinations, Destination{Source: t.Marks[0].Source, Child: child.Ref, Field: OuterField(leaf.Field)})
 		}
 	}
 	for _, child := range slices.Concat(t.Before.Children, t.Fresh.Children) {

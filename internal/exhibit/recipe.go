@@ -131,8 +131,12 @@ func manifest(objects []*evidence.Object, withNamespaces bool, standIns *standIn
 // applyVerb says whether a step creates or updates its custom resource.
 func applyVerb(steps []evidence.Step, i int) string {
 	resource := resourceIn(steps[i])
-	if slices.ContainsFunc(steps[:i], func(s evidence.Step) bool { return s.Act == evidence.Applies && resourceIn(s) == resource }) {
-		return "Update"
+	for _, s := range slices.Backward(steps[:i]) {
+		if s.Act == evidence.Removes && s.Target == resource {
+			break
+		} else if slices.ContainsFunc(s.Objects, func(o *evidence.Object) bool { return o.Ref == resource }) {
+			return "Update"
+		}
 	}
 	return "Create"
 }
@@ -150,6 +154,10 @@ func describe(steps []evidence.Step, i int) string {
 			return "As soon as the controller has created " + step.AfterWrite.Qualified() + ", delete " + step.Target.Qualified()
 		}
 		return "Delete " + step.Target.Qualified()
+	case evidence.Injects:
+		return "Make sure that " + step.Fault.String()
+	case evidence.Recovers:
+		return "End that fault"
 	case evidence.Stops:
 		return "Stop the controller"
 	case evidence.Upgrades:

@@ -39,6 +39,8 @@ func TimelineOf(f finding.Finding) []Event {
 	for i, w := range history.Writes {
 		what := w.Verb + " " + w.Object.String()
 		switch {
+		case w.Subresource == "status" && w.Code < http.StatusBadRequest:
+			continue
 		case w.Code == http.StatusCreated: // an apply can also create an object
 			what = "create " + w.Object.String()
 		case w.Code >= http.StatusBadRequest:
@@ -63,6 +65,7 @@ func changedFields(history evidence.Timeline) map[int][]string {
 		for i, w := range history.Writes {
 			isSame := w.Object.Kind == c.After.Ref.Kind && w.Object.Name == c.After.Ref.Name &&
 				w.Code != http.StatusCreated && w.Code < http.StatusBadRequest
+			isSame = isSame && w.Subresource != "status"
 			if d := c.Time.Sub(w.Time).Abs(); isSame && d < distance {
 				nearest, distance = i, d
 			}

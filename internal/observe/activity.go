@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
@@ -112,4 +113,25 @@ func noiseOf(object *evidence.Object, leaf evidence.Leaf) evidence.Noise {
 		return evidence.Noise{Object: object.Ref, Field: keyed}
 	}
 	return evidence.Noise{Object: object.Ref, Field: leaf.Field}
+}
+
+// burstPause is the longest pause within a burst of status changes. A heartbeat is slower.
+const burstPause = 500 * time.Millisecond
+
+// statusActivity counts the changes of a custom resource's status.
+type statusActivity struct {
+	changes, burst, longestBurst int
+	last                         time.Time
+}
+
+func (s *statusActivity) note(before, now *evidence.Object) {
+	if before == nil || now == nil || reflect.DeepEqual(before.Value("status"), now.Value("status")) {
+		return
+	}
+	if time.Since(s.last) > burstPause {
+		s.burst = 0
+	}
+	s.changes++
+	s.burst++
+	s.longestBurst, s.last = max(s.longestBurst, s.burst), time.Now()
 }

@@ -153,10 +153,10 @@ func (o *Observer) Locate(id string, object *evidence.Object) (Location, bool) {
 	return Location{}, false
 }
 
-// IsAbout reports whether a request is about an object of an instance.
+// IsAbout reports whether a request is about an object of an instance. An object with no name stands for its whole kind.
 func (o *Observer) IsAbout(request evidence.Request, id string, object evidence.Ref) bool {
 	kind := o.watches.kindOf(request.Resource)
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return kind == object.Kind && o.shown(request.Name) == object.Name && o.index.instanceOf(request) == id
+	return kind == object.Kind && (object.Name == "" || o.shown(request.Name) == object.Name) && o.index.instanceOf(request) == id
 }

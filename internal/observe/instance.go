@@ -26,8 +26,13 @@ type instance struct {
 	frozen bool
 
 	resource *evidence.Object
-	// secondResource is the real name of another custom resource that a case has put beside the first.
-	secondResource string
+	// resourceNames are the real names of the instance's custom resource, and then of any that a case has put beside it.
+	resourceNames []string
+	status        statusActivity
+	// faults counts the injected faults that have fired.
+	faults int
+	// growth counts creations less deletions since the last step, and endless the creations that are not in objects.
+	growth, endless map[evidence.Ref]int
 	// order has the keys of objects as they first appeared.
 	order    []Key
 	objects  map[Key]*evidence.Object
@@ -75,6 +80,7 @@ func (o *Observer) Open(id, namespace string, role Role) {
 		namespace: namespace, shownAs: o.sample.ShownAs, isBaseline: role.IsBaseline, activity: newActivity(),
 		objects: map[Key]*evidence.Object{}, handling: map[Key]*handling{}, warnings: map[warning]bool{},
 		errors: map[string]*evidence.LoggedError{}, writers: map[evidence.Ref]map[string]int{}, repeats: map[repeat]int{},
+		growth: map[evidence.Ref]int{}, endless: map[evidence.Ref]int{},
 	}
 	if role.IsAlone {
 		o.index.turns = append(o.index.turns, turn{id: id, began: time.Now()})
@@ -97,9 +103,18 @@ func (o *Observer) Adopt(id string, uid types.UID) {
 	o.index.byUID[uid] = id
 }
 
-// AddResource says that a second custom resource is about to be created beside the instance's own.
+// AddResource says that a custom resource is about to be created. The first is the instance's own.
 func (o *Observer) AddResource(id, name string) {
-	o.change(id, func(in *instance) { in.secondResource = name })
+	o.change(id, func(in *instance) { in.resourceNames = append(in.resourceNames, name) })
+}
+
+// NoteFault says that an injected fault has fired. Any goroutine may call it.
+func (o *Observer) NoteFault(id string) {
+	o.change(id, func(in *instance) {
+		in.faults++
+		in.activity.total++ // the controller's wait before a retry begins now
+		o.events++
+	})
 }
 
 // Modify says that the instance will differ from the sample, so that its panics no longer count as normal.
@@ -115,6 +130,7 @@ func (o *Observer) ExpectChanges(id string) {
 		clear(in.activity.byLeaf)
 		clear(in.activity.byField)
 		clear(in.repeats)
+		clear(in.growth)
 	})
 }
 
@@ -146,6 +162,7 @@ func (in *instance) setResource(now *evidence.Object) {
 	if deletionStage(in.resource) != deletionStage(now) {
 		in.activity.total++
 	}
+	in.status.note(in.resource, now)
 	in.resource = now
 }
 

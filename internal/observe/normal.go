@@ -21,6 +21,8 @@ type Normal struct {
 	// steadyNames are the children that have the same name in both installs, and patterns stand for the other children.
 	steadyNames map[evidence.Ref]bool
 	patterns    []namePattern
+	// endless has the sorts of children that the controller creates without end.
+	endless map[evidence.Ref]bool
 }
 
 // namePattern stands for children whose names differ between two installs.
@@ -35,6 +37,10 @@ func (o *Observer) Learn(first, second string) {
 	secondChildren, _ := o.contents(o.instances[second])
 	n.learnNames(firstChildren, secondChildren)
 	n.isLearned, n.Noise, n.Masked = true, nil, map[evidence.LeafKind]bool{}
+	n.endless = map[evidence.Ref]bool{}
+	for sort := range o.instances[first].endless {
+		n.endless[sort] = true
+	}
 	other := o.snapshot(second)
 	for _, child := range o.snapshot(first).Children {
 		counterpart := other.Child(child.Ref)

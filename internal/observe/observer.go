@@ -4,6 +4,7 @@ package observe
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -34,6 +35,8 @@ type Observer struct {
 	normal    Normal
 	// creations stands in for the requests where those cannot be seen.
 	creations *creatorGuess
+	// unnamed has the objects with no id in their key, until the baseline has been learned.
+	unnamed map[Key]*evidence.Object
 	// events counts everything that has been seen.
 	events int
 }
@@ -56,6 +59,7 @@ type Key struct {
 // Start watches an Env until the context ends.
 func Start(ctx context.Context, place *env.Env, ids *IDs, secrets *evidence.Secrets) (*Observer, error) {
 	o := &Observer{env: place, ids: ids, secrets: secrets, instances: map[string]*instance{}, index: newIndex(ids)}
+	o.unnamed = map[Key]*evidence.Object{}
 	o.requests.seen = map[requestKey]bool{}
 	var err error
 	if o.watches, err = newWatches(ctx, place.Admin, o.onEvent); err != nil {
@@ -171,6 +175,7 @@ func (o *Observer) onEvent(resource schema.GroupResource, u *unstructured.Unstru
 		u.SetManagedFields(nil)
 	}
 	o.secrets.AddObject(u.Object, o.shown)
+	o.noteUnnamed(key, u, exists)
 	id := o.index.update(key, u, exists, o.instances)
 	in := o.instances[id]
 	if in == nil || in.frozen {
@@ -182,15 +187,17 @@ func (o *Observer) onEvent(resource schema.GroupResource, u *unstructured.Unstru
 		now = evidence.NewObject(ReplaceText(u.Object, id, in.shownAs).(map[string]any)).Replacing(id, in.shownAs)
 	}
 	isChild := o.index.creators[key] != ""
-	if resource == o.sample.Resource && o.shown(key.Name) == o.sample.Ref.Name && !isChild {
+	if number := slices.Index(in.resourceNames, key.Name); resource == o.sample.Resource && number == 0 && !isChild {
 		in.setResource(now)
 		if o.sample.IsCustom {
 			return
 		}
-	} else if resource == o.sample.Resource && o.sample.IsCustom && key.Name == in.secondResource {
+	} else if resource == o.sample.Resource && o.sample.IsCustom && number > 0 {
 		return
 	}
-	in.update(key, now, isChild, o.normal.Masked)
+	if !in.countEndless(key, now, kind == watch.Added, o.normal.endless) {
+		in.update(key, now, isChild, o.normal.Masked)
+	}
 }
 
 // noteWarning files a warning event under the instance of the object that it is about.

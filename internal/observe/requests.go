@@ -193,7 +193,15 @@ func (in *instance) noteRequest(request evidence.Request, ref evidence.Ref, crea
 		})
 		in.rejections = append(in.rejections, evidence.Rejection{Request: request, Object: ref})
 	}
-	if request.Name == "" || request.DryRun {
+	if request.DryRun {
+		return
+	}
+	if request.Writes() && in.isNew(repeat{KeyOf(request), request.User, request.Verb + request.Subresource, request.Code}) {
+		in.writes = append(in.writes, evidence.Write{
+			Time: request.Time, User: request.User, Verb: request.Verb, Code: request.Code, Object: ref, Subresource: request.Subresource,
+		})
+	}
+	if request.Name == "" {
 		return
 	}
 	if request.Stored() {
@@ -204,15 +212,9 @@ func (in *instance) noteRequest(request evidence.Request, ref evidence.Ref, crea
 			in.writers[ref][request.User]++
 		}
 	}
-	if request.Subresource == "status" {
-		return
+	if request.Subresource != "status" {
+		in.handlingOf(KeyOf(request)).note(request, creator)
 	}
-	if request.Writes() && in.isNew(repeat{KeyOf(request), request.User, request.Verb, request.Code}) {
-		in.writes = append(in.writes, evidence.Write{
-			Time: request.Time, User: request.User, Verb: request.Verb, Code: request.Code, Object: ref,
-		})
-	}
-	in.handlingOf(KeyOf(request)).note(request, creator)
 }
 
 func (h *handling) note(request evidence.Request, creator string) {

@@ -27,7 +27,8 @@ func (o *Observer) snapshot(id string) *evidence.State {
 		Resource: in.resource, Timeline: evidence.Timeline{Writes: in.writes, Revisions: in.revisions},
 		Changes: maps.Clone(in.activity.byField), Writes: map[evidence.Ref]map[string]int{},
 		Flapping: slices.Clip(in.activity.flapping), Masked: maps.Clone(in.activity.masked), PodsFlap: in.activity.podsFlap,
-		Warnings: in.resourceWarnings(),
+		Warnings: in.resourceWarnings(), PodFailure: in.podFailure(), Faults: in.faults, Endless: maps.Clone(in.endless),
+		StatusChanges: in.status.changes, StatusBurst: in.status.longestBurst,
 	}
 	s.Children, s.Others = o.contents(in)
 	// Of several children that share a pattern, the newest gets the pattern as its name.
@@ -161,17 +162,11 @@ func (in *instance) resourceWarnings() (messages []string) {
 	return slices.DeleteFunc(messages, func(m string) bool { return networkError.MatchString(m) || harmlessError.MatchString(m) })
 }
 
-// PodFailure returns Kubernetes' own reason for not creating a pod of an instance, or "".
-func (o *Observer) PodFailure(id string) string {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	messages := []string{""}
-	if in := o.instances[id]; in != nil {
-		for w := range in.warnings {
-			if w.reason == "FailedCreate" {
-				messages = append(messages, w.message)
-			}
+func (in *instance) podFailure() (message string) {
+	for w := range in.warnings {
+		if w.reason == "FailedCreate" {
+			message = max(message, w.message)
 		}
 	}
-	return slices.Max(messages)
+	return message
 }

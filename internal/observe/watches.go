@@ -28,6 +28,8 @@ var eventResource = corev1.SchemeGroupVersion.WithResource("events")
 // alwaysWatched are needed whoever creates them. Any other resource is watched from the
 // moment that the controller creates an object of it.
 var alwaysWatched = []schema.GroupVersionResource{
+	{Version: "v1", Resource: "configmaps"},
+	{Version: "v1", Resource: "persistentvolumeclaims"},
 	{Version: "v1", Resource: "pods"},
 	{Version: "v1", Resource: "secrets"},
 	{Version: "v1", Resource: "services"},

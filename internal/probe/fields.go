@@ -21,6 +21,8 @@ func Fields(sample map[string]any, schema *apiextensionsv1.JSONSchemaProps, seed
 	s.walk(schema, nil)
 	if s.random != nil {
 		s.random.Shuffle(len(s.variations), reflect.Swapper(s.variations))
+	} else {
+		sortByPriority(s.variations, sample)
 	}
 	return s.offered, s.variations
 }
@@ -43,7 +45,9 @@ type fieldSurvey struct {
 
 func (s *fieldSurvey) walk(schema *apiextensionsv1.JSONSchemaProps, at path) {
 	current := at.find(s.sample)
-	if values, known := shapeValues(at.lastName(), schema, current); known {
+	values, known := shapeValues(at.lastName(), schema, current)
+	s.addStructural(schema, at, current, known)
+	if known {
 		s.offered = append(s.offered, scalarsOf(schema, at, nil)...)
 		for _, value := range values {
 			s.variations = append(s.variations, &Variation{field: at, choices: []any{value}, Covers: scalarsOf(schema, at, []any{value})})
@@ -62,6 +66,25 @@ func (s *fieldSurvey) walk(schema *apiextensionsv1.JSONSchemaProps, at path) {
 	}
 	for _, next := range below(schema, at, current) {
 		s.walk(next[len(next)-1].schema, next)
+	}
+}
+
+// deepestBlock is how far below a block of the sample daytwo adds empty blocks.
+const deepestBlock = 2
+
+// addStructural removes an optional field that the sample sets, or adds an optional block that the sample lacks.
+func (s *fieldSurvey) addStructural(schema *apiextensionsv1.JSONSchemaProps, at path, current any, isKubernetesType bool) {
+	if len(at) < 2 || at[len(at)-1].required || at[len(at)-1].name == "" {
+		return
+	}
+	_, isMetadata := mapKind(at.lastName())
+	isNear := len(at) <= deepestBlock || at[:len(at)-deepestBlock].find(s.sample) != nil
+	switch {
+	case isMetadata && isStringMap(schema), reflect.DeepEqual(current, decoded(schema.Default)) && current != nil:
+	case current != nil:
+		s.variations = append(s.variations, &Variation{field: at, choices: []any{nil}, IsStructural: true})
+	case len(schema.Properties) > 0 && schema.Default == nil && isNear && !isKubernetesType:
+		s.variations = append(s.variations, &Variation{field: at, choices: []any{requiredFields(schema)}, IsStructural: true})
 	}
 }
 

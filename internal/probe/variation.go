@@ -17,6 +17,8 @@ type Variation struct {
 	choices []any
 	// Covers are the scalar fields that the variation stands for.
 	Covers []string
+	// IsStructural says that the variation removes a field of the sample, or adds a block with only its required fields.
+	IsStructural bool
 	// description, if set, is printed in the place of the value.
 	description string
 }
@@ -67,7 +69,9 @@ func (v *Variation) Mark(sample map[string]any, op evidence.Op) evidence.Mark {
 	m := evidence.Mark{Source: v.Source(), Kind: evidence.Value, Key: v.Needs(sample)}
 	m.Block, _ = v.field.missingFrom(sample)
 	given := v.field.find(sample)
-	m.New = cmp.Or(v.description, describeNew(m.Source, given, v.choices[0]))
+	if v.choices[0] != nil {
+		m.New = cmp.Or(v.description, describeNew(m.Source, given, v.choices[0]))
+	}
 	switch madeUp := v.field.find(v.field.parent().withRequiredFields(sample)); {
 	case given != nil && evidence.IsPrintable(m.Source, given):
 		m.Old = compactJSON(given)

@@ -20,7 +20,7 @@ var controllerCrash = Rule{
 	unseenOnCluster: "the controller's log and exit are not visible",
 
 	whyNotChecked: func(e *facts) string {
-		if len(e.trials) == 0 && len(deletionsIn(e)) == 0 && e.upgrade == nil {
+		if len(e.trials) == 0 && len(deletionsIn(e)) == 0 && e.upgrade == nil && len(e.casesWith(func(s evidence.Step) bool { return s.IsTrigger })) == 0 {
 			return noUpdate
 		}
 		return ""
@@ -28,7 +28,7 @@ var controllerCrash = Rule{
 	check:      checkControllerCrash,
 	notChecked: unexplainedCrashes,
 	symptoms: func(_ *evidence.Baseline, h *evidence.History) []evidence.Symptom {
-		if last := h.Last(); isDeletion(last) && last.After.Panic != nil {
+		if crash, in, _ := h.FirstCrash(); crash != nil && (isDeletion(in) || h.Action != "") {
 			return []evidence.Symptom{{Text: "panics"}}
 		}
 		return nil
@@ -48,7 +48,13 @@ func checkControllerCrash(e *facts) (findings []finding.Finding) {
 func crashIn(e *facts, h *evidence.History) (finding.Finding, *evidence.Crash) {
 	crash, in, ofFresh := h.FirstCrash()
 	// The engine sets h.Crash only for a crash that it has seen twice.
-	if crash != nil && isDeletion(in) && (crash == h.Crash || h.Purpose == evidence.Confirms && !e.isUsual(crash)) {
+	isConfirmed := crash != nil && (crash == h.Crash || h.Purpose == evidence.Confirms && !e.isUsual(crash))
+	if isConfirmed && h.Action != "" {
+		f := crashFinding(e, crash, h.Title, in.After)
+		f.Field, f.Action, f.Cause = h.Field, h.Action, crashCause(e, crash, h.Rule)
+		return f, crash
+	}
+	if isConfirmed && isDeletion(in) {
 		f := crashFinding(e, crash, h.Title, in.After)
 		f.Field, f.Action, f.Cause = "metadata.deletionTimestamp", deleted(e, h), crashCause(e, crash, "deletion")
 		return f, crash
@@ -67,6 +73,9 @@ func crashIn(e *facts, h *evidence.History) (finding.Finding, *evidence.Crash) {
 	case isInstall && hasValue:
 		trigger = map[bool]string{false: "an entry in ", true: "a value in "}[mark.Kind == evidence.Value] + strings.Join(fields, " and ")
 		steps = action(e, evidence.Create, installedMarks(h, ofFresh))
+		if mark.Kind == evidence.Value && installedMarks(h, ofFresh)[0].New == "" {
+			trigger = "leaving out " + field
+		}
 	case isInstall && mark.Kind == evidence.Value && mark.Key != "":
 		field = cmp.Or(mark.Block, field)
 		trigger = field + " with no other field set"

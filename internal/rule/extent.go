@@ -38,7 +38,7 @@ func (e *facts) isDecided(h *evidence.History) bool {
 		return len(h.Trials()) > 0
 	case h.Scenario == evidence.Upgrading:
 		return e.upgrade != nil
-	case len(h.Observations) > 0 && isDeletion(h.Last()):
+	case len(h.Observations) > 0 && h.Rule == "" && isDeletion(h.Last()):
 		return e.isDeletionDecided(h)
 	default:
 		return true

@@ -81,6 +81,21 @@ func (e *facts) casesFor(rule string) []*evidence.History {
 	return slices.DeleteFunc(slices.Clone(e.judged), func(h *evidence.History) bool { return h.Rule != rule })
 }
 
+// needsCase requires a judged case that was planned for the rule.
+func needsCase(rule, otherwise string) func(*facts) string {
+	return func(e *facts) string {
+		if len(e.casesFor(rule)) == 0 {
+			return otherwise
+		}
+		return ""
+	}
+}
+
+// idleCases lists the cases that have watched an instance that nobody touched.
+func (e *facts) idleCases() []*evidence.History {
+	return slices.DeleteFunc(slices.Clone(e.judged), func(h *evidence.History) bool { return !h.IsIdle || len(h.Observations) == 0 })
+}
+
 // casesWith lists the judged cases that have a certain step.
 func (e *facts) casesWith(is func(evidence.Step) bool) []*evidence.History {
 	return slices.DeleteFunc(slices.Clone(e.judged), func(h *evidence.History) bool {
@@ -94,10 +109,10 @@ type finalState struct {
 	marks []evidence.Mark
 }
 
-// finalStates lists every instance that has a single custom resource, whatever the outcome of its case.
+// finalStates lists every instance that only updates and other writers have changed, whatever the outcome of its case.
 func (e *facts) finalStates() (states []finalState) {
 	for _, h := range e.Cases {
-		if len(h.Observations) == 0 || h.Rule == "selector-overlap" {
+		if len(h.Observations) == 0 || h.SinceTrigger() != nil {
 			continue
 		}
 		states = append(states, finalState{h.Last().After, h.Marks})

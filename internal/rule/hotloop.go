@@ -14,15 +14,16 @@ var hotLoop = Rule{
 	Severity: finding.Error,
 	Meaning:  "One writer keeps changing an object although its input does not change.",
 	Remedy: "Build the object only from the custom resource, with sorted lists and no time or random value, " +
-		"and write the object only if it differs. A value that changes on every reconcile belongs in the status, or in a metric.",
+		"and write the object only if it differs. A value that changes on every reconcile belongs in a metric.",
 
 	unseenOnCluster: needsAuditStream,
 
 	whyNotChecked: needsWatching,
 	symptoms:      openLoops,
+	notChecked:    unexplainedStatusLoops,
 	inspect:       func(s *selector.Survey) inspection { return inspectLoops(s, 1) },
 	check: func(e *facts) []finding.Finding {
-		var findings []finding.Finding
+		findings := restlessness(e)
 		for _, loop := range e.loops {
 			if len(loop.Writers) == 1 {
 				f := loopFinding(e, loop, "The controller keeps")

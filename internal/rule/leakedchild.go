@@ -18,7 +18,8 @@ var leakedChild = Rule{
 	Severity: finding.Warning,
 	Meaning:  "A child stays after its custom resource is gone.",
 	Remedy: "Give the child an owner reference. A child that is cluster-scoped or in another namespace cannot have " +
-		"a namespaced owner, so add a finalizer before you create that child, and delete the child during finalization.",
+		"a namespaced owner, so add a finalizer before you create that child, and delete the child during finalization. " +
+		"The owned library does both for a child that sets Anywhere.",
 	whyNotChecked: func(e *facts) string {
 		if !slices.ContainsFunc(deletionsIn(e), func(h *evidence.History) bool { return canShowLeaks(h.Last()) }) {
 			return "the sample's custom resources were never all seen to go away"
@@ -27,6 +28,9 @@ var leakedChild = Rule{
 	},
 	check: checkLeakedChild,
 	symptoms: func(baseline *evidence.Baseline, h *evidence.History) (symptoms []evidence.Symptom) {
+		if h.Rule != "" {
+			return nil
+		}
 		for _, child := range leakedIn(baseline, h.Last()) {
 			symptoms = append(symptoms, evidence.Symptom{Object: child.Ref, Text: "leaked", Pending: true})
 		}

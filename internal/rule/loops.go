@@ -14,11 +14,9 @@ const changesOfOne, changesOfTwo = 5, 3
 
 // loopsIn lists the fields that kept changing while nobody touched an instance.
 func loopsIn(e *facts) (loops []evidence.Loop) {
-	for _, h := range e.judged {
-		if h.IsIdle && len(h.Observations) > 0 {
-			found, _ := loopsOf(h.Last())
-			loops = append(loops, found...)
-		}
+	for _, h := range e.idleCases() {
+		found, _ := loopsOf(h.Last())
+		loops = append(loops, found...)
 	}
 	compare := func(a, b evidence.Loop) int {
 		return cmp.Or(a.Object.Compare(b.Object), strings.Compare(a.Field, b.Field))
@@ -54,6 +52,9 @@ func loopsOf(o evidence.Observation) (loops []evidence.Loop, open []evidence.Noi
 func openLoops(_ *evidence.Baseline, h *evidence.History) (symptoms []evidence.Symptom) {
 	if !h.IsIdle {
 		return nil
+	}
+	if isRestlessnessOpen(h) {
+		symptoms = append(symptoms, evidence.Symptom{Text: "restless", Pending: true})
 	}
 	_, open := loopsOf(h.Last())
 	for _, field := range open {

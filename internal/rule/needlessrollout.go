@@ -12,21 +12,21 @@ import (
 var needlessRollout = Rule{
 	ID:       "needless-rollout",
 	Severity: finding.Warning,
-	Meaning:  "A restart or upgrade of the controller alone replaces pods.",
+	Meaning:  "Scaling, or a restart or upgrade of the controller alone, replaces pods that should stay.",
 	Remedy: "Build the pod template only from the custom resource: " +
 		"sort values that come from a map or a set, and keep times, random values and the controller's own version out of the template.",
 	whyNotChecked: func(e *facts) string {
 		switch {
 		case !slices.ContainsFunc(e.first().Children, (*evidence.Object).IsWorkload):
 			return "the controller created no workload"
-		case e.upgrade == nil && len(e.casesFor("needless-rollout")) == 0:
-			return "no restart of the controller was observed"
+		case e.upgrade == nil && len(e.casesFor("needless-rollout"))+len(e.casesFor("lost-volume")) == 0:
+			return "neither a restart of the controller nor scaling was observed"
 		default:
 			return ""
 		}
 	},
 	check: func(e *facts) []finding.Finding {
-		var findings []finding.Finding
+		findings := rolloutsOnScaling(e)
 		for _, h := range e.casesFor("needless-rollout") {
 			if last := h.Last(); h.Purpose == evidence.Confirms && last.Has(evidence.Restarts) {
 				action := fmt.Sprintf("Created %s, left it alone, and restarted the controller.", e.Resource)

@@ -46,8 +46,9 @@ func (r Rule) InCheck() bool { return r.inspect != nil }
 var All = []Rule{
 	controllerCrash, blindWatch, forbiddenRequest, controllerFight, hotLoop, templateMismatch,
 	danglingSelector, immutableChange, selectorOutage, selectorOverlap, danglingPlacement,
-	instanceLeak, stuckDeletion, leakedChild, staleChild, staleField, lateUpdate, stickyField, volatileSelector,
-	needlessRollout, unrepairedDrift, foreignMetadataLost,
+	lostVolume, regeneratedSecret, nameClash, instanceLeak, stuckDeletion, stuckRollout, lostUpdate, leakedChild,
+	staleChild, staleField, missedRollout, lateUpdate, stickyField, volatileSelector, foreignObjectChanged, wrongStatus, brokenInstall,
+	unwatchedObject, needlessRollout, unrepairedDrift, foreignMetadataLost,
 }
 
 // IDs lists the rules' ids, sorted.
@@ -65,9 +66,10 @@ func IDsOf(wanted func(Rule) bool) []string {
 	return ids
 }
 
-// byHarm orders causes of one severity. Lost traffic comes first, then faults that persist or
+// byHarm orders causes of one severity. Lost traffic and lost data come first, then faults that persist or
 // spread. A crash comes last, because it is usually a panic on a value that daytwo generated.
 var byHarm = []string{
-	"dangling-selector", "selector-outage", "selector-overlap", "template-mismatch", "instance-leak", "blind-watch", "stuck-deletion",
+	"dangling-selector", "selector-outage", "selector-overlap", "template-mismatch", "lost-volume", "regenerated-secret",
+	"name-clash", "instance-leak", "blind-watch", "stuck-deletion", "stuck-rollout",
 	"controller-fight", "hot-loop", "immutable-change", "forbidden-request", "dangling-placement", "controller-crash",
 }

@@ -57,7 +57,7 @@ func isDeletion(o evidence.Observation) bool {
 
 func deletionsIn(e *facts) []*evidence.History {
 	return slices.DeleteFunc(slices.Clone(e.judged), func(h *evidence.History) bool {
-		return len(h.Observations) == 0 || !isDeletion(h.Last())
+		return len(h.Observations) == 0 || h.Rule != "" || h.Purpose == evidence.Learns || !isDeletion(h.Last())
 	})
 }
 
@@ -68,7 +68,7 @@ func (e *facts) isDeletionDecided(h *evidence.History) bool {
 
 func isStuck(baseline *evidence.Baseline, h *evidence.History) bool {
 	last := h.Last()
-	return isDeletion(last) && last.After.Resource != nil && whyFinalizerMayWait(baseline, last.After) == ""
+	return h.Rule == "" && isDeletion(last) && last.After.Resource != nil && whyFinalizerMayWait(baseline, last.After) == ""
 }
 
 var absentDependency = regexp.MustCompile(`no matches for kind|could not find the requested resource|no such host|` +
@@ -85,11 +85,7 @@ func whyFinalizerMayWait(baseline *evidence.Baseline, s *evidence.State) string 
 	if s.Resource == nil {
 		return ""
 	}
-	entersPod := slices.ContainsFunc(s.Rejections, func(r evidence.Rejection) bool {
-		return !r.DeniedByRBAC && slices.Contains([]string{"exec", "attach", "portforward", "proxy", "log"}, r.Subresource)
-	})
-	if baseline.Unreachable || entersPod ||
-		slices.ContainsFunc(s.Errors, func(logged evidence.LoggedError) bool { return logged.Network }) {
+	if baseline.Unreachable || talksToApplication(s) {
 		return "its finalizer may be waiting for an application that does not run here"
 	}
 	if baseline.PodsFail != "" {

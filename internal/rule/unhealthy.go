@@ -123,3 +123,11 @@ func (e *facts) whyUnhealthy(t *evidence.Trial) string {
 		return ""
 	}
 }
+
+// talksToApplication reports whether the controller has tried to reach the instance's pods since the last step.
+func talksToApplication(s *evidence.State) bool {
+	entersPod := slices.ContainsFunc(s.Rejections, func(r evidence.Rejection) bool {
+		return !r.DeniedByRBAC && slices.Contains([]string{"exec", "attach", "portforward", "proxy", "log"}, r.Subresource)
+	})
+	return entersPod || slices.ContainsFunc(s.Errors, func(logged evidence.LoggedError) bool { return logged.Network })
+}

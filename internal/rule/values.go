@@ -17,6 +17,12 @@ func valueAction(e *facts, op evidence.Op, m evidence.Mark) string {
 	}
 	var text string
 	switch {
+	case op == evidence.Create && m.New == "":
+		text = fmt.Sprintf("%s, without %s.", created, m.Source)
+	case op == evidence.Add && m.New == "":
+		text = fmt.Sprintf("%s, then removed %s.", created, m.Source)
+	case op == evidence.Remove && m.Old == "":
+		text = fmt.Sprintf("%s, without %s, then set it to %s.", created, m.Source, m.New)
 	case op == evidence.Create:
 		text = fmt.Sprintf("%s, with %s set to %s.", created, m.Source, m.New)
 	case m.Old == "" || m.Old == evidence.AsInSample:

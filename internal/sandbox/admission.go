@@ -76,5 +76,8 @@ func (s admissionShortcuts) Validate(ctx context.Context, a admission.Attributes
 	if isCleanupClient(a) {
 		return nil
 	}
-	return s.admissionChain.Validate(ctx, a, o)
+	if err := s.admissionChain.Validate(ctx, a, o); err != nil {
+		return err
+	}
+	return s.sandbox.faults.admit(ctx, a)
 }

@@ -147,7 +147,11 @@ func (s *Sandbox) serverConfig(opts options.CompletedOptions) (*app.Config, erro
 	}
 	config.Aggregator, err = planeserver.CreateAggregatorConfig(
 		*generic, opts.CompletedOptions, informers, resolver, transport, kube.ControlPlane.PeerProxy, initializers)
-	return config, err
+	if err != nil {
+		return nil, err
+	}
+	s.faults.addFilters(&config.Aggregator.GenericConfig.Config) // every request enters through the aggregator
+	return config, nil
 }
 
 func (s *Sandbox) awaitReady(ctx context.Context, ended <-chan error) error {

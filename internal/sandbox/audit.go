@@ -20,11 +20,14 @@ type auditStream struct {
 	copy atomic.Pointer[func(*auditv1.Event)]
 }
 
+func (a *auditStream) isAudited(user string) bool {
+	_, audited := a.logs.Load(user)
+	return audited
+}
+
 func (a *auditStream) EvaluatePolicyRule(request authorizer.Attributes) audit.RequestAuditConfig {
-	if user := request.GetUser(); user != nil {
-		if _, audited := a.logs.Load(user.GetName()); audited {
-			return audit.RequestAuditConfig{Level: auditapi.LevelMetadata, OmitStages: []auditapi.Stage{auditapi.StageRequestReceived}}
-		}
+	if user := request.GetUser(); user != nil && a.isAudited(user.GetName()) {
+		return audit.RequestAuditConfig{Level: auditapi.LevelMetadata, OmitStages: []auditapi.Stage{auditapi.StageRequestReceived}}
 	}
 	return audit.RequestAuditConfig{Level: auditapi.LevelNone}
 }

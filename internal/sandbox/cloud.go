@@ -13,20 +13,21 @@ import (
 )
 
 const (
-	provisioner = "sandbox.daytwo.invalid"
+	defaultClass = "standard"
+	provisioner  = "sandbox.daytwo.invalid"
 	// pvcNamespaceLabel is used to find the volumes of a deleted PersistentVolumeClaim.
 	pvcNamespaceLabel = provisioner + "/claim-namespace"
 )
 
-func (n *nodes) createStorageClass(ctx context.Context) error {
-	_, err := n.client.StorageV1().StorageClasses().Create(ctx, &storagev1.StorageClass{
-		ObjectMeta: metav1.ObjectMeta{
-			Name: "standard", Annotations: map[string]string{"storageclass.kubernetes.io/is-default-class": "true"},
-		},
-		Provisioner:          provisioner,
-		AllowVolumeExpansion: new(true),
-	}, metav1.CreateOptions{})
-	return err
+func (n *nodes) createStorageClass(ctx context.Context, name string) error {
+	class := &storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: name}, Provisioner: provisioner, AllowVolumeExpansion: new(true)}
+	if name == defaultClass {
+		class.Annotations = map[string]string{"storageclass.kubernetes.io/is-default-class": "true"}
+	}
+	if _, err := n.client.StorageV1().StorageClasses().Create(ctx, class, metav1.CreateOptions{}); !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	return nil
 }
 
 // syncPVC binds every PersistentVolumeClaim, whatever its storage class, and expands it on request.
@@ -43,6 +44,12 @@ func (n *nodes) syncPVC(ctx context.Context, name cache.ObjectName) error {
 	pvc = pvc.DeepCopy()
 	switch {
 	case pvc.Spec.VolumeName == "":
+		// Admission lets a PVC grow only if its class exists.
+		if class := ptr.Deref(pvc.Spec.StorageClassName, ""); class != "" && class != defaultClass {
+			if err := n.createStorageClass(ctx, class); err != nil {
+				return err
+			}
+		}
 		pvc.Spec.VolumeName = "pvc-" + string(pvc.UID)
 		if err := n.createVolume(ctx, pvc); err != nil && !apierrors.IsAlreadyExists(err) {
 			return err

@@ -3,6 +3,13 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"k8s.io/apiserver/pkg/quota/v1/generic"
+	"k8s.io/client-go/util/keyutil"
+	"k8s.io/kubernetes/pkg/controller/cronjob"
+	"k8s.io/kubernetes/pkg/controller/resourcequota"
+	"k8s.io/kubernetes/pkg/controller/ttlafterfinished"
+	quotainstall "k8s.io/kubernetes/pkg/quota/v1/install"
+	tokens "k8s.io/kubernetes/pkg/serviceaccount"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -64,7 +71,7 @@ func (c *controllerSet) add(built controller, err error) {
 	c.errs = append(c.errs, err)
 }
 
-func (s *Sandbox) startControllers(starting, running context.Context) error {
+func (s *Sandbox) startControllers(starting, running context.Context, creds *credentials) error {
 	config := s.Config()
 	config.ContentType = runtime.ContentTypeProtobuf
 	config.UserAgent = "kube-controller-manager"
@@ -93,7 +100,9 @@ func (s *Sandbox) startControllers(starting, running context.Context) error {
 	set.addPodWatchers(running)
 	set.addNamespaceAndRBACControllers(running)
 	started := make(chan struct{})
-	set.addGarbageCollector(running, started)
+	all := informerfactory.NewInformerFactory(set.shared, metadatainformer.NewSharedInformerFactory(set.metadata, 0))
+	set.addGarbageCollector(running, all, started)
+	set.errs = append(set.errs, set.addQuotas(running, all, started), set.addTokens(running, creds))
 	if err := errors.Join(set.errs...); err != nil {
 		return err
 	}
@@ -120,6 +129,8 @@ func (c *controllerSet) addWorkloads(ctx context.Context) {
 		ctx, apps.DaemonSets(), apps.ControllerRevisions(), core.Pods(), core.Nodes(), c.client,
 		flowcontrol.NewBackOff(time.Second, time.Minute)))
 	c.add(job.NewController(ctx, c.client, core.Pods(), c.shared.Batch().V1().Jobs(), nil, nil))
+	c.add(cronjob.NewControllerV2(ctx, c.shared.Batch().V1().Jobs(), c.shared.Batch().V1().CronJobs(), c.client))
+	c.add(ttlafterfinished.New(ctx, c.shared.Batch().V1().Jobs(), c.client), nil)
 }
 
 func (c *controllerSet) addPodWatchers(ctx context.Context) {
@@ -150,8 +161,7 @@ func (c *controllerSet) addNamespaceAndRBACControllers(ctx context.Context) {
 	c.add(clusterroleaggregation.NewClusterRoleAggregation(c.shared.Rbac().V1().ClusterRoles(), c.client.RbacV1()), nil)
 }
 
-func (c *controllerSet) addGarbageCollector(ctx context.Context, informersStarted <-chan struct{}) {
-	all := informerfactory.NewInformerFactory(c.shared, metadatainformer.NewSharedInformerFactory(c.metadata, 0))
+func (c *controllerSet) addGarbageCollector(ctx context.Context, all informerfactory.InformerFactory, informersStarted <-chan struct{}) {
 	collector, err := garbagecollector.NewGarbageCollector(
 		ctx, c.client, c.metadata, c.mapper, garbagecollector.DefaultIgnoredResources(), all, informersStarted)
 	c.errs = append(c.errs, err)
@@ -159,4 +169,39 @@ func (c *controllerSet) addGarbageCollector(ctx context.Context, informersStarte
 		go collector.Sync(ctx, c.client.Discovery(), discoveryPeriod)
 		collector.Run(ctx, workers, 30*time.Second)
 	})
+}
+
+func (c *controllerSet) addQuotas(ctx context.Context, all informerfactory.InformerFactory, informersStarted <-chan struct{}) error {
+	configuration, err := quotainstall.NewQuotaConfigurationForControllers(generic.ListerFuncForResourceFunc(c.shared.ForResource), c.shared)
+	if err != nil {
+		return err
+	}
+	discover := c.client.Discovery().ServerPreferredNamespacedResources
+	quotas, err := resourcequota.NewController(ctx, &resourcequota.ControllerOptions{
+		QuotaClient: c.client.CoreV1(), ResourceQuotaInformer: c.shared.Core().V1().ResourceQuotas(),
+		ResyncPeriod: func() time.Duration { return 5 * time.Minute }, ReplenishmentResyncPeriod: func() time.Duration { return 0 },
+		InformerFactory: all, InformersStarted: informersStarted, DiscoveryFunc: discover,
+		IgnoredResourcesFunc: configuration.IgnoredResources, Registry: generic.NewRegistry(configuration.Evaluators()),
+		UpdateFilter: quotainstall.DefaultUpdateFilter(),
+	})
+	c.loops = append(c.loops, func(ctx context.Context, workers int) {
+		go quotas.Sync(ctx, discover, 30*time.Second)
+		quotas.Run(ctx, workers)
+	})
+	return err
+}
+
+// addTokens adds the controller that fills the Secrets of the type kubernetes.io/service-account-token.
+func (c *controllerSet) addTokens(ctx context.Context, creds *credentials) error {
+	key, err := keyutil.PrivateKeyFromFile(creds.tokenSignFile)
+	if err != nil {
+		return err
+	}
+	generator, err := tokens.JWTTokenGenerator(tokens.LegacyIssuer, key)
+	if err != nil {
+		return err
+	}
+	core, options := c.shared.Core().V1(), serviceaccount.TokensControllerOptions{TokenGenerator: generator, RootCA: c.config.CAData}
+	c.add(serviceaccount.NewTokensController(klog.FromContext(ctx), core.ServiceAccounts(), core.Secrets(), c.client, options))
+	return nil
 }

@@ -22,6 +22,7 @@ const (
 	serviceRange      = "240.210.0.0/16"
 	podRange          = "240.211.0.0/16"
 	loadBalancerRange = "240.212.0.0/16"
+	hostPrefix        = "240.213.0."
 )
 
 // PortDialer connects to a port of a command that runs in the place of a pod.

@@ -3,10 +3,13 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/netip"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -23,6 +26,11 @@ var zones = []string{"a", "b", "c"}
 
 func nodeName(zone string) string { return "node-" + zone }
 
+// hostAddress is the address that a pod reports for its node.
+func hostAddress(node string) string {
+	return fmt.Sprint(hostPrefix, 1+slices.Index(zones, strings.TrimPrefix(node, nodeName(""))))
+}
+
 func topology(zone string) map[string]string {
 	return map[string]string{corev1.LabelTopologyRegion: "sandbox", corev1.LabelTopologyZone: "zone-" + zone}
 }
@@ -34,7 +42,9 @@ type nodes struct {
 	queue  workqueue.TypedRateLimitingInterface[task]
 
 	podAddresses, balancerAddresses addressPool
-	held                            sync.Map // a pod may not start while its name contains one of these keys
+	// faults has each *podFault that is in effect as a key.
+	faults       sync.Map
+	ignoresNeeds atomic.Bool
 }
 
 type task struct {
@@ -50,14 +60,21 @@ func newNodes(ctx context.Context, client kubernetes.Interface, shared informers
 		podAddresses:      addressPool{within: netip.MustParsePrefix(podRange)},
 		balancerAddresses: addressPool{within: netip.MustParsePrefix(loadBalancerRange)},
 	}
+	version, err := client.Discovery().ServerVersion()
+	if err != nil {
+		return nil, err
+	}
 	errs := []error{
 		n.follow("pods", n.core.Pods().Informer()),
 		n.follow("pvcs", n.core.PersistentVolumeClaims().Informer()),
 		n.follow("services", n.core.Services().Informer()),
-		n.createStorageClass(ctx),
+		n.follow("needs", n.core.PersistentVolumeClaims().Informer()),
+		n.follow("needs", n.core.Secrets().Informer()),
+		n.follow("needs", n.core.ConfigMaps().Informer()),
+		n.createStorageClass(ctx, defaultClass),
 	}
 	for _, zone := range zones {
-		errs = append(errs, n.register(ctx, zone))
+		errs = append(errs, n.register(ctx, zone, version.GitVersion))
 	}
 	return n, errors.Join(errs...)
 }
@@ -75,7 +92,7 @@ func (n *nodes) follow(resource string, informer cache.SharedIndexInformer) erro
 }
 
 // register makes a node with no addresses, so that nothing tries to dial it.
-func (n *nodes) register(ctx context.Context, zone string) error {
+func (n *nodes) register(ctx context.Context, zone, version string) error {
 	name := nodeName(zone)
 	capacity := corev1.ResourceList{
 		corev1.ResourceCPU:    resource.MustParse("256"),
@@ -88,6 +105,10 @@ func (n *nodes) register(ctx context.Context, zone string) error {
 		})},
 		Status: corev1.NodeStatus{
 			Capacity: capacity, Allocatable: capacity,
+			NodeInfo: corev1.NodeSystemInfo{
+				KubeletVersion: version, OperatingSystem: "linux", Architecture: runtime.GOARCH,
+				OSImage: "daytwo sandbox", ContainerRuntimeVersion: "simulated://1.0.0",
+			},
 			Conditions: []corev1.NodeCondition{
 				{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "Simulated", LastTransitionTime: metav1.Now()},
 			},
@@ -115,7 +136,7 @@ func (n *nodes) Run(ctx context.Context, workers int) {
 
 func (n *nodes) work(ctx context.Context) {
 	handlers := map[string]func(context.Context, cache.ObjectName) error{
-		"pods": n.syncPod, "pvcs": n.syncPVC, "services": n.syncLoadBalancer,
+		"pods": n.syncPod, "pvcs": n.syncPVC, "services": n.syncLoadBalancer, "needs": n.retryPendingPods,
 	}
 	for {
 		next, shutDown := n.queue.Get()
@@ -129,28 +150,6 @@ func (n *nodes) work(ctx context.Context) {
 		}
 		n.queue.Done(next)
 	}
-}
-
-func (n *nodes) hold(text string) (release func()) {
-	n.held.Store(text, true)
-	return func() {
-		n.held.Delete(text)
-		pods, _ := n.core.Pods().Lister().List(labels.Everything()) // reading a cache cannot fail
-		for _, pod := range pods {
-			if pod.Status.Phase == corev1.PodPending {
-				n.queue.Add(task{"pods", cache.MetaObjectToName(pod)})
-			}
-		}
-	}
-}
-
-func (n *nodes) isHeld(pod cache.ObjectName) bool {
-	for text := range n.held.Range {
-		if strings.Contains(pod.String(), text.(string)) {
-			return true
-		}
-	}
-	return false
 }
 
 // addressPool hands out the addresses of a range in turn.

@@ -9,12 +9,14 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
-	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
 func (n *nodes) syncPod(ctx context.Context, name cache.ObjectName) error {
@@ -28,7 +30,9 @@ func (n *nodes) syncPod(ctx context.Context, name cache.ObjectName) error {
 		return ignoreNotFound(pods.Delete(ctx, pod.Name, metav1.DeleteOptions{
 			GracePeriodSeconds: new(int64), Preconditions: metav1.NewUIDPreconditions(string(pod.UID)),
 		}))
-	case pod.Status.Phase == corev1.PodPending && (n.isHeld(name) || len(pod.Spec.SchedulingGates) > 0):
+	case pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed:
+		return nil
+	case pod.Status.Phase == corev1.PodPending && (n.hasFault(pod, evidence.PendingPods) || len(pod.Spec.SchedulingGates) > 0):
 		return nil
 	case pod.Spec.NodeName == "":
 		node, err := n.pickNode(pod)
@@ -39,17 +43,14 @@ func (n *nodes) syncPod(ctx context.Context, name cache.ObjectName) error {
 			ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID},
 			Target:     corev1.ObjectReference{Kind: "Node", Name: node},
 		}, metav1.CreateOptions{})
-	case pod.Status.Phase == corev1.PodPending:
-		pod = pod.DeepCopy()
-		n.start(pod)
-	case pod.Status.Phase == corev1.PodRunning && podutil.IsPodReady(pod) != gatesOpen(pod):
-		pod = pod.DeepCopy()
-		setCondition(pod, corev1.PodReady, gatesOpen(pod))
-	default:
+	}
+	updated := pod.DeepCopy()
+	n.writeStatus(updated, n.outcomeOf(pod))
+	if equality.Semantic.DeepEqual(pod.Status, updated.Status) {
 		return nil
 	}
-	_, err = pods.UpdateStatus(ctx, pod, metav1.UpdateOptions{})
-	return err
+	_, err = pods.UpdateStatus(ctx, updated, metav1.UpdateOptions{})
+	return ignoreNotFound(err)
 }
 
 // pickNode honours node selectors and affinity if a node fits. Otherwise it picks any node, so that a sample written
@@ -83,68 +84,6 @@ func spread(podName string) int {
 	hash := fnv.New32a()
 	_, _ = hash.Write([]byte(podName))
 	return int(hash.Sum32() >> 1)
-}
-
-// start marks a pod as ready, or as succeeded if a Job owns it.
-func (n *nodes) start(pod *corev1.Pod) {
-	owner := metav1.GetControllerOf(pod)
-	finishes := owner != nil && owner.Kind == "Job"
-	now := metav1.Now()
-	address := n.podAddresses.next()
-
-	status := &pod.Status
-	status.Phase = corev1.PodRunning
-	status.StartTime = &now
-	status.ObservedGeneration = pod.Generation
-	if finishes {
-		status.Phase = corev1.PodSucceeded
-	}
-	status.PodIP, status.PodIPs = address, []corev1.PodIP{{IP: address}}
-	status.InitContainerStatuses, status.ContainerStatuses = nil, nil
-	for _, c := range pod.Spec.InitContainers {
-		sidecar := c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways
-		status.InitContainerStatuses = append(status.InitContainerStatuses, containerStatus(pod, c, sidecar && !finishes))
-	}
-	for _, c := range pod.Spec.Containers {
-		status.ContainerStatuses = append(status.ContainerStatuses, containerStatus(pod, c, !finishes))
-	}
-	setCondition(pod, corev1.PodScheduled, true)
-	setCondition(pod, corev1.PodReadyToStartContainers, !finishes)
-	setCondition(pod, corev1.PodInitialized, true)
-	setCondition(pod, corev1.ContainersReady, !finishes)
-	setCondition(pod, corev1.PodReady, !finishes && gatesOpen(pod))
-}
-
-func containerStatus(pod *corev1.Pod, c corev1.Container, running bool) corev1.ContainerStatus {
-	at := *pod.Status.StartTime
-	status := corev1.ContainerStatus{
-		Name: c.Name, Image: c.Image, ImageID: c.Image, ContainerID: "simulated://" + string(pod.UID) + "-" + c.Name,
-		Ready: pod.Status.Phase == corev1.PodRunning, Started: &running,
-	}
-	if running {
-		status.State.Running = &corev1.ContainerStateRunning{StartedAt: at}
-	} else {
-		status.State.Terminated = &corev1.ContainerStateTerminated{Reason: "Completed", StartedAt: at, FinishedAt: at}
-	}
-	return status
-}
-
-func gatesOpen(pod *corev1.Pod) bool {
-	for _, gate := range pod.Spec.ReadinessGates {
-		_, condition := podutil.GetPodCondition(&pod.Status, gate.ConditionType)
-		if condition == nil || condition.Status != corev1.ConditionTrue {
-			return false
-		}
-	}
-	return true
-}
-
-func setCondition(pod *corev1.Pod, kind corev1.PodConditionType, holds bool) {
-	status := corev1.ConditionFalse
-	if holds {
-		status = corev1.ConditionTrue
-	}
-	podutil.UpdatePodCondition(&pod.Status, &corev1.PodCondition{Type: kind, Status: status})
 }
 
 func ignoreNotFound(err error) error {

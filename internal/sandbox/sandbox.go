@@ -34,6 +34,7 @@ type Sandbox struct {
 	admin   *rest.Config
 	audit   *auditStream
 	nodes   *nodes
+	faults  *faults
 	network network
 	secrets atomic.Pointer[evidence.Secrets]
 
@@ -49,6 +50,7 @@ type Sandbox struct {
 // the start only; the sandbox then runs until Stop. A program that exits must call RemoveFiles last.
 func Start(ctx context.Context) (*Sandbox, error) {
 	s := &Sandbox{audit: &auditStream{}}
+	s.faults = &faults{sandbox: s}
 	started := make(chan error, 1)
 	go func() {
 		// Kubernetes and etcd write global state as they start.
@@ -126,7 +128,7 @@ func (s *Sandbox) start() error {
 	if err := s.startAPIServer(starting, running, etcdURL, credentials); err != nil {
 		return fmt.Errorf("kube-apiserver: %w", err)
 	}
-	if err := s.startControllers(starting, running); err != nil {
+	if err := s.startControllers(starting, running, credentials); err != nil {
 		return fmt.Errorf("controllers: %w", err)
 	}
 	return nil
@@ -169,8 +171,3 @@ func (s *Sandbox) WriteAuditLog(w io.Writer) {
 		}
 	}))
 }
-
-// HoldPods keeps new pods from starting until release is called, if their "namespace/name" contains text. Real pods
-// take seconds to start, but simulated pods start at once. Holding them makes the state in between observable on a
-// machine of any speed.
-func (s *Sandbox) HoldPods(text string) (release func()) { return s.nodes.hold(text) }

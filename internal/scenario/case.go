@@ -32,7 +32,12 @@ const (
 	SecondBaseline
 	// PreviousRelease is a new instance in a sandbox of its own, where the previous release runs.
 	PreviousRelease
+	// OwnSandbox is a new instance in a sandbox of its own, under the sample's own names.
+	OwnSandbox
 )
+
+// IsOwnSandbox reports whether the engine starts a sandbox for the case alone.
+func (w Where) IsOwnSandbox() bool { return w == PreviousRelease || w == OwnSandbox }
 
 // Phase is some steps, and the wait after them. The cases of a batch go through their phases
 // together, and share each wait. Every phase adds one observation to the case's history.
@@ -109,3 +114,8 @@ func (of symptomsOf) whilePending(length func(evidence.Pace) time.Duration) func
 func short(pace evidence.Pace) time.Duration      { return pace.Short }
 func long(pace evidence.Pace) time.Duration       { return pace.Long }
 func twiceShort(pace evidence.Pace) time.Duration { return 2 * pace.Short }
+
+// always waits that long for a change, when nothing says which change to expect.
+func always(length func(evidence.Pace) time.Duration) func(*evidence.History) time.Duration {
+	return func(h *evidence.History) time.Duration { return length(h.Pace) }
+}

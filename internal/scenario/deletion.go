@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
@@ -48,7 +47,7 @@ func (p *Planner) waysToDelete() []way {
 	resource, baseline, installing := p.Sample.Resource.Ref, p.Baseline(), p.sampleInstall()
 	deleting := func(targets ...evidence.Ref) (steps []evidence.Step) {
 		for _, target := range targets {
-			steps = append(steps, evidence.Step{Act: evidence.Removes, Target: target})
+			steps = append(steps, removing(target))
 		}
 		return steps
 	}
@@ -93,7 +92,7 @@ func (p *Planner) waysToDelete() []way {
 // childrenIn lists the children in a namespace that have the same name in every instance.
 func childrenIn(installed *evidence.State, namespace string) (children []evidence.Ref) {
 	for _, child := range installed.Children {
-		if child.Ref.Namespace == namespace && !strings.Contains(child.Ref.Name, "*") {
+		if child.Ref.Namespace == namespace && !child.Ref.IsPattern() {
 			children = append(children, child.Ref)
 		}
 	}

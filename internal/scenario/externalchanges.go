@@ -91,13 +91,13 @@ func externalSteps(kind evidence.ChangeKind, s *evidence.State) (steps []evidenc
 			case evidence.StripsLabel:
 				step = patching(child.Ref, field, key, nil)
 			case evidence.Deletes:
-				step = evidence.Step{Act: evidence.Removes, Target: child.Ref}
+				step = removing(child.Ref)
 			}
 			step.ExternalChange = &evidence.ExternalChange{Kind: kind, Field: field, Key: key, Value: value}
 			steps = append(steps, step)
 		}
 		switch {
-		case strings.Contains(child.Ref.Name, "*") || child.IsOneShot() || child.Ref.GroupKind() == "Pod":
+		case child.Ref.IsPattern() || child.IsOneShot() || child.Ref.GroupKind() == "Pod":
 			// Controllers replace these children instead of updating them.
 		case kind == evidence.AddsMetadata:
 			add("metadata.labels", foreignKey, foreignValue)

@@ -12,7 +12,9 @@ import (
 )
 
 // FieldUpdates tries another value in each field of the schema that cannot hold a token.
-var FieldUpdates = &Scenario{Name: evidence.Updating, Title: "updating other fields", InEveryShard: true, Plan: planFieldUpdates}
+var FieldUpdates = &Scenario{
+	Name: evidence.Updating, Title: "updating other fields", InEveryShard: true, IsOpenEnded: true, Plan: planFieldUpdates,
+}
 
 // fieldsPerBatch bounds the memory, and the work that a time limit wastes.
 const fieldsPerBatch = 54
@@ -97,6 +99,7 @@ func (p *Planner) accepted(values []value) (kept []value) {
 		case next != nil:
 			v.Variation = next
 			kept = append(kept, v)
+		case v.IsStructural: // the API server requires the field, or more in the block
 		case v.earlier == nil: // otherwise the earlier case says why the field was not checked
 			first.Reason = "the API server rejects the values that daytwo tried"
 			p.leaveValue(v, first)
@@ -155,6 +158,9 @@ func (p *Planner) installingValue(expected install, v value, withValue bool) Cas
 	with := "with " + mark.Key
 	if withValue {
 		plan.ID, plan.Op, with, model = "value of "+v.name, evidence.Create, "with the value "+mark.New, v.without.Last().After
+		if mark.New == "" {
+			with = "without this field"
+		}
 	}
 	return Case{Plan: plan, Phases: []Phase{{
 		Steps: []evidence.Step{p.Sample.creation(v.Apply(sample, withValue), v.companions...)},
@@ -219,11 +225,12 @@ func (p *Planner) screeningValue(expected install, v value) Case {
 	c := p.installingValue(expected, v, true)
 	removing, adding := p.valueUpdate(expected, v, evidence.Remove, nil), p.valueUpdate(expected, v, evidence.Add, nil)
 	isBroken := c.Phases[0].Check
+	hasEffect := func(h *evidence.History) bool { return len(evidence.ValueEffect(&adding.Update, h.Installed())) > 0 }
 	c.Phases[0].Check = func(h *evidence.History) *evidence.NotChecked {
 		switch broken := isBroken(h); {
 		case broken != nil:
 			return broken
-		case len(evidence.ValueEffect(&adding.Update, h.Last().After)) > 0:
+		case hasEffect(h) || v.IsStructural: // an install that works is all that a block with no effect can show
 			return nil
 		case v.earlier != nil: // the first value's reason tells the user more than "no effect" does
 			return v.earlier.NotChecked
@@ -232,6 +239,7 @@ func (p *Planner) screeningValue(expected install, v value) Case {
 		}
 	}
 	c.Phases = append(c.Phases, removing.phase(), adding.phase())
+	c.Phases[1].If, c.Phases[2].If = hasEffect, hasEffect
 	if v.earlier != nil {
 		c.ID, c.Replaces = "second "+c.ID, []string{v.earlier.ID}
 	}
@@ -253,6 +261,8 @@ func (p *Planner) judgeValue(expected install, v value, h *evidence.History, sym
 	}
 	crash, _, _ := h.FirstCrash()
 	switch hasUpdated := len(h.Observations) > 1; {
+	case h.IsJudged() && !hasUpdated:
+		return nil, nil
 	case h.IsJudged():
 	case hasUpdated:
 		return confirm(h.ID, evidence.Add, evidence.Remove), nil

@@ -33,7 +33,8 @@ func planLoops(p *Planner) {
 		}}
 		// If one controller has changed what another wrote, the other controller may still undo that when its timer fires.
 		flapping, shared := baseline.Last[i].Contested()
-		if flapping != nil || shared != nil && baseline.Age < 4*baseline.Pace.Long {
+		isRestless := baseline.Last[i].StatusBurst >= evidence.LoopingStatusAfter || len(baseline.Last[i].Endless) > 0
+		if isRestless || flapping != nil || shared != nil && baseline.Age < 4*baseline.Pace.Long {
 			watching := symptoms.whilePending(func(pace evidence.Pace) time.Duration { return 2 * pace.Long })
 			c.Phases = []Phase{{Wait: watching, MayBlock: true}}
 		}

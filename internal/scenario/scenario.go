@@ -27,13 +27,15 @@ type Scenario struct {
 	InEveryShard bool
 	// Essential says that the scenario runs even after the time limit.
 	Essential bool
-	Plan      func(*Planner)
+	// IsOpenEnded says that the number of cases grows with the schema, so that a default time limit applies.
+	IsOpenEnded bool
+	Plan        func(*Planner)
 }
 
 // All lists the scenarios in the order in which they run.
 var All = []*Scenario{
-	MapUpdates, InterruptedUpdates, RestartRollouts, ExternalChanges, Release, SecondInstance, Deletion, Loops, OwnWorkload,
-	FieldUpdates, Upgrade,
+	MapUpdates, InterruptedUpdates, RestartRollouts, RestartCredentials, ExternalChanges, Release, SecondInstance,
+	Deletion, AfterDeletion, References, Scaling, Status, Faults, Naming, Loops, OwnWorkload, FieldUpdates, Upgrade,
 }
 
 // Names lists what --only accepts, in the order of a run.
@@ -52,10 +54,12 @@ type Capability string
 
 // The capabilities.
 const (
-	CanRestart  Capability = "daytwo may not restart the controller; see --restart-controller"
-	CanStop     Capability = "daytwo cannot stop a controller that runs on a cluster"
-	HasRequests Capability = "daytwo cannot see the requests of a controller that runs on a cluster"
-	HasPrevious Capability = "it needs a sandbox, and the key previous in daytwo.yaml"
+	CanRestart    Capability = "daytwo may not restart the controller; see --restart-controller"
+	CanStop       Capability = "daytwo cannot stop a controller that runs on a cluster"
+	HasRequests   Capability = "daytwo cannot see the requests of a controller that runs on a cluster"
+	CanFailPods   Capability = "daytwo cannot make the pods of a cluster fail"
+	CanFailWrites Capability = "daytwo cannot make writes fail on a cluster"
+	HasPrevious   Capability = "it needs a sandbox, and the key previous in daytwo.yaml"
 )
 
 // Engine is what a scenario may ask of the engine.
@@ -93,6 +97,9 @@ type Planner struct {
 	workingChange *probe.Probe
 	// ownMaps says of each map whether it is this shard's. MapUpdates sets it.
 	ownMaps map[string]bool
+	// workingUpdates is what specUpdates has found, once hasSpecUpdates is set.
+	workingUpdates []specUpdate
+	hasSpecUpdates bool
 }
 
 // Sample is the object to test, under the names that reports show.

@@ -44,8 +44,11 @@ func (s Scope) Runs(scenario *Scenario, sample int) bool {
 	return s.Asks(scenario.Name) && turn%s.Shard.Of == s.Shard.Of-s.Shard.Index
 }
 
-func (s Scope) wants(field string) bool {
-	return s.Fields == nil || slices.ContainsFunc(s.Fields, func(wanted string) bool { return evidence.Within(field, wanted) })
+func (s Scope) wants(field string) bool { return s.Fields == nil || s.names(field) }
+
+// names reports whether the user has named the field, or a field around it.
+func (s Scope) names(field string) bool {
+	return slices.ContainsFunc(s.Fields, func(wanted string) bool { return evidence.Within(field, wanted) })
 }
 
 // shareMaps splits the useful probes into this shard's and the other shards'. It divides the planned probes, because

@@ -15,18 +15,32 @@ func planSecondInstance(p *Planner) {
 	if p.Sample.Resource == nil {
 		return
 	}
-	plan := evidence.Plan{ID: "second instance", Purpose: evidence.Confirms, Title: secondInstanceTitle, Rule: "selector-overlap"}
-	if p.Sample.workloads() != nil || p.Baseline().Placement == evidence.OneAtATime {
-		p.AddNotChecked(evidence.NotChecked{
-			Code: evidence.Unsupported, Rule: plan.Rule, Reason: plan.Title + ": two instances cannot run side by side",
-		})
-		return
+	if c, canRun := p.secondInstance("selector-overlap", secondInstanceTitle); canRun {
+		p.Run(c.Title, []Case{c})
 	}
+}
+
+func (p *Planner) canHaveSecondInstance() bool {
+	return len(p.Sample.workloads()) == 0 && p.Baseline().Placement != evidence.OneAtATime
+}
+
+// secondInstance lists the case as not checked if it cannot run.
+func (p *Planner) secondInstance(rule, title string) (c Case, canRun bool) {
+	if !p.canHaveSecondInstance() {
+		p.AddNotChecked(evidence.NotChecked{Code: evidence.Unsupported, Rule: rule, Reason: title + ": two instances cannot run side by side"})
+		return Case{}, false
+	}
+	plan := evidence.Plan{ID: title, Purpose: evidence.Confirms, Title: title, Rule: rule}
+	return Case{Plan: plan, Phases: []Phase{p.sampleInstall(), p.addingInstance("b-" + p.Sample.Resource.Ref.Name)}}, true
+}
+
+// addingInstance creates the sample once more in the same namespace.
+func (p *Planner) addingInstance(name string) Phase {
 	second := p.Sample.Resource.DeepCopy()
-	second.SetName("b-" + second.GetName())
+	second.SetName(name)
 	added := func(h *evidence.History) int { return len(h.Last().After.Children) - len(h.Last().Before.Children) }
-	creating := Phase{
-		Steps: []evidence.Step{applying(second.Object)},
+	return Phase{
+		Steps: []evidence.Step{trigger(applying(second.Object))},
 		Wait: func(h *evidence.History) time.Duration {
 			switch {
 			case added(h) <= 0:
@@ -44,5 +58,4 @@ func planSecondInstance(p *Planner) {
 			return nil
 		},
 	}
-	p.Run(plan.Title, []Case{{Plan: plan, Phases: []Phase{p.sampleInstall(), creating}}})
 }

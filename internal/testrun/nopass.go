@@ -32,6 +32,6 @@ func nothingJudged(v rule.Verdict, options engine.Options) string {
 		return "no update could be tried that affects a child, so this is not a pass; the report says why"
 	default:
 		return "no update could be tried that affects a child, so this is not a pass; the report says why, " +
-			"and --fields all tries more fields"
+			"and without --fields metadata daytwo tries more fields"
 	}
 }

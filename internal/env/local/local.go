@@ -31,6 +31,8 @@ type Options struct {
 	Sandbox *sandbox.Sandbox
 	// KeepsLogs keeps the whole log, and the logs of clones.
 	KeepsLogs bool
+	// StartsAllPods starts even the pods that lack a Secret, a ConfigMap or a PersistentVolumeClaim.
+	StartsAllPods bool
 
 	Secrets *evidence.Secrets
 	// Step says what is being done, and Notice says something that should stay on the screen.
@@ -116,7 +118,10 @@ func (o Options) findPrograms() error {
 
 func (l *Local) connect() {
 	e := l.Env
-	e.Admin, e.Cleanup, e.HoldPods = l.Sandbox.Config(), l.Sandbox.CleanupConfig(), l.Sandbox.HoldPods
+	e.Admin, e.Cleanup, e.Pods, e.Faults = l.Sandbox.Config(), l.Sandbox.CleanupConfig(), l.Sandbox, l.Sandbox
+	if l.options.StartsAllPods {
+		l.Sandbox.StartPodsWithoutTheirObjects()
+	}
 	e.Restart, e.Process, e.Limits.Cases = l.controllers.Restart, l.controllers, casesPerBatch
 	e.Clone = func(ctx context.Context) (*env.Env, error) { return l.clone(ctx, false) }
 	if l.options.Previous != nil {

@@ -1,0 +1,69 @@
+package evidence
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Credential is a value in a child Secret that the controller has generated.
+type Credential struct {
+	Secret Ref
+	Key    string
+}
+
+var (
+	// renewable matches certificates and their keys, and salted hashes, which change while the password stays.
+	renewableValue = regexp.MustCompile(`-----BEGIN |\$(2[aby]|apr1|[156]|argon2\w*|scrypt|pbkdf2[\w-]*)\$|SCRAM-SHA-`)
+	renewableKey   = regexp.MustCompile(`(?i)\.(crt|key|pem|jks|p12|pfx)$|(key|trust)store|hash|checksum|salt`)
+	longWord       = regexp.MustCompile(`[A-Za-z0-9]{8,}`)
+)
+
+// Credentials lists the values of Secrets that differ between the baseline's two instances, apart from certificates.
+func (b *Baseline) Credentials() (credentials []Credential) {
+	for _, secret := range b.First[0].Children {
+		other := b.First[1].Child(secret.Ref)
+		if secret.Ref.GroupKind() != "Secret" || other == nil {
+			continue
+		}
+		data, _ := secret.Value("data").(map[string]any)
+		for _, key := range slices.Sorted(maps.Keys(data)) {
+			c := Credential{secret.Ref, key}
+			value := c.In(b.First[0])
+			if value != c.In(b.First[1]) && !renewableKey.MatchString(key) && !renewableValue.MatchString(value) {
+				credentials = append(credentials, c)
+			}
+		}
+	}
+	return credentials
+}
+
+// In returns the credential's value in a state, or "". Never print it.
+func (c Credential) In(s *State) (value string) {
+	if secret := s.Child(c.Secret); secret != nil {
+		for _, leaf := range secret.Leaves() {
+			if Within(leaf.Path, JoinPath("data", c.Key)) && !leaf.IsTimeStamp() {
+				value += leaf.Value + "\n"
+			}
+		}
+	}
+	return value
+}
+
+// IsReplaced reports whether the generated part of the value differs between two states of one instance. The value may be
+// an address or a file that has a password in it, and whose other parts follow the spec.
+func (c Credential) IsReplaced(b *Baseline, before, after *State) bool {
+	old, now := c.In(before), c.In(after)
+	if old == "" || now == "" || old == now {
+		return false
+	}
+	// A word that a baseline instance has too is not generated.
+	generated := slices.DeleteFunc(longWord.FindAllString(old, -1), func(word string) bool {
+		return strings.Contains(c.In(b.First[0]), word) && strings.Contains(c.In(b.First[1]), word) || len(FindTokens(word)) > 0
+	})
+	if len(generated) == 0 {
+		return !strings.ContainsAny(strings.TrimSpace(old), " \n") && !strings.Contains(old, "://")
+	}
+	return !slices.ContainsFunc(generated, func(word string) bool { return strings.Contains(now, word) })
+}

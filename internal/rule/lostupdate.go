@@ -1,0 +1,66 @@
+package rule
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/finding"
+)
+
+var lostUpdate = Rule{
+	ID:       "lost-update",
+	Severity: finding.Error,
+	Meaning:  "After a failed write or a stale cache, the instance does not end as it does with no fault.",
+	Remedy: "Return every error, so that the reconcile is tried again. Check each child on its own, and not by whether an earlier " +
+		"step is done. Give children names that follow from the custom resource, so that a second creation fails.",
+	whyNotChecked: needsCase("lost-update", "no write could be made to fail"),
+	check:         checkLostUpdate,
+	notChecked: func(e *facts) (notChecked []finding.NotChecked) {
+		if len(e.casesFor("lost-update")) > 0 && e.Baseline.InstallIncomplete {
+			notChecked = append(notChecked, finding.NotChecked{
+				Object: e.Resource, Reason: "daytwo checked that a restart repairs what a failed write leaves undone. " +
+					"It could not check that the controller retries by itself, because the controller keeps retrying after another error",
+			})
+		}
+		return notChecked
+	},
+	symptoms: func(baseline *evidence.Baseline, h *evidence.History) (symptoms []evidence.Symptom) {
+		for _, loss := range lossesIn(baseline, h, h.Last().After) {
+			isSlow := !baseline.InstallIncomplete // otherwise only what outlasts the restart counts
+			symptoms = append(symptoms, evidence.Symptom{Object: loss.object, Text: loss.field, Pending: true, IsSlow: isSlow})
+		}
+		return symptoms
+	},
+}
+
+func checkLostUpdate(e *facts) (findings []finding.Finding) {
+	for _, h := range e.casesFor("lost-update") {
+		last := h.Last()
+		if h.Purpose != evidence.Confirms || !last.Has(evidence.Restarts) {
+			continue
+		}
+		fault, lasting := h.SinceTrigger()[0].Trigger().Fault, lossesIn(e.Baseline, h, last.After)
+		for _, lost := range lossesIn(e.Baseline, h, last.Before) {
+			isLasting := slices.ContainsFunc(lasting, func(other loss) bool { return other.object == lost.object && other.field == lost.field })
+			if !isLasting && e.Baseline.InstallIncomplete || isLooping(e, lost.object) {
+				continue
+			}
+			f := finding.Finding{
+				Object: lost.object, Field: lost.field, Action: h.Action, Cause: cause(e, "lost", fault.Object.Kind, fault.Object.Name),
+				Snapshots: evidence.Snapshots{Before: h.SinceTrigger()[0].Before, At: last.Before, Fresh: h.Controls[0].After},
+				Message:   fmt.Sprintf("%s if %s", lost.what, fault), Fresh: "With no fault, " + lost.expected + ".",
+				Updated: fmt.Sprintf("That is not so with the fault, even after %s and a restart of the controller.", h.Pace.Long.Round(time.Second)),
+				Impact:  "A brief failure of the API server leaves the instance wrong for good.",
+			}
+			if !isLasting {
+				f.Severity, f.Impact = finding.Warning, "A brief failure of the API server leaves the instance wrong until the next reconcile."
+				f.Updated = fmt.Sprintf("With the fault, the controller does not try again within %s. A restart of the controller repairs it.",
+					h.Pace.Longest.Round(time.Second))
+			}
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}

@@ -1,0 +1,82 @@
+package scenario
+
+import (
+	"slices"
+	"time"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/probe"
+)
+
+// specUpdate is a change to the spec that the controller was seen to apply.
+type specUpdate struct {
+	// title names the update, as in "changing spec.image".
+	title   string
+	version map[string]any
+	// applied is the instance before and after the update.
+	applied evidence.Episode
+	// canBeReverted says that the update changes a pod template, and that going back to the sample changes it again.
+	canBeReverted bool
+}
+
+// mostSpecUpdates is how many updates are tried to find some that work.
+const mostSpecUpdates = 10
+
+// specUpdates finds updates that work among the fields that users change most. It runs its cases only once.
+func (p *Planner) specUpdates() []specUpdate {
+	if p.hasSpecUpdates {
+		return p.workingUpdates
+	}
+	p.hasSpecUpdates = true
+	candidates, sample := p.candidateUpdates(), p.Sample.Resource.Object
+	var cases []Case
+	for _, u := range candidates {
+		cases = append(cases, Case{
+			Plan:   evidence.Plan{ID: "try " + u.title, Purpose: evidence.Learns},
+			Phases: []Phase{p.readyInstall(), changing(applying(u.version)), changing(applying(sample))},
+		})
+	}
+	for i, h := range p.Run("looking for updates of the spec that work", cases) {
+		if len(h.Observations) < 2 || h.Crash != nil || len(h.Observations[1].Steps) == 0 {
+			continue
+		}
+		u, updated, baseline := candidates[i], h.Observations[1], p.Baseline()
+		u.applied = evidence.Episode{Before: updated.Before, After: updated.After}
+		hasFailed := updated.After.Panic != nil || len(baseline.Unusual(updated.After.Rejections)) > 0 && !baseline.InstallIncomplete
+		if hasFailed || len(u.applied.Effects()) == 0 {
+			continue
+		}
+		rolled := u.applied.Retemplated()
+		u.canBeReverted = h.IsJudged() && len(rolled) > 0 && !slices.ContainsFunc(rolled, func(workload *evidence.Object) bool {
+			reverted := h.Last().After.Child(workload.Ref)
+			return reverted == nil || reverted.HasSameTemplate(workload)
+		})
+		p.workingUpdates = append(p.workingUpdates, u)
+	}
+	return p.workingUpdates
+}
+
+func (p *Planner) candidateUpdates() (candidates []specUpdate) {
+	sample := p.Sample.Resource.Object
+	_, variations := probe.Fields(sample, p.Sample.Schema, 0)
+	variations = slices.DeleteFunc(variations, func(v *probe.Variation) bool { return v.IsStructural })
+	for _, v := range variations[:min(len(variations), 2*mostSpecUpdates)] {
+		isTried := slices.ContainsFunc(candidates, func(u specUpdate) bool { return u.title == "changing "+v.Source() })
+		for ; v != nil && !isTried && len(candidates) < mostSpecUpdates; v = v.Next() {
+			if version := v.Apply(sample, true); p.DryRun(version) == nil {
+				candidates, isTried = append(candidates, specUpdate{title: "changing " + v.Source(), version: version}), true
+			}
+		}
+	}
+	return candidates
+}
+
+// changing takes a step, and waits for its first effect on a child.
+func changing(step evidence.Step) Phase {
+	return Phase{Steps: []evidence.Step{step}, Wait: func(h *evidence.History) time.Duration {
+		if len(h.Last().Episode().Effects()) == 0 {
+			return h.Pace.Short
+		}
+		return 0
+	}}
+}
