@@ -57,6 +57,8 @@ type operatorCase struct {
 	skipsUpdates                         bool
 	// ownSandbox is for an operator whose instances run one at a time. Such an instance counts every new object as its child.
 	ownSandbox bool
+	// watches are resources, such as "secrets", whose events make the operator reconcile the Widgets of their namespace.
+	watches []string
 	// period makes the operator reconcile each Widget on a timer.
 	period time.Duration
 
@@ -76,7 +78,7 @@ type operatorCase struct {
 func caseNamed(name string) operatorCase {
 	all := slices.Concat(
 		ruleCases, lifeCases, hardCases, fieldCases, placementCases, loneCases, webhookCases, verdictCases, engineCases, deletionCases,
-		[]operatorCase{faultForEachScenario},
+		referenceCases, dataCases, statusCases, faultCases, nameCases, []operatorCase{faultForEachScenario},
 	)
 	return all[slices.IndexFunc(all, func(c operatorCase) bool { return c.name == name })]
 }
@@ -91,7 +93,8 @@ spec:
   scope: ` + map[bool]string{false: "Namespaced", true: "Cluster"}[c.clusterScoped] + `
   names: {kind: Widget, plural: widgets}
   versions:
-    - {name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {` +
+    - {name: v1, served: true, storage: true, subresources: {status: {}}, schema: {openAPIV3Schema: {type: object, properties: {
+       status: {type: object, x-kubernetes-preserve-unknown-fields: true}, spec: {type: object, properties: {` +
 		strings.ReplaceAll(c.schema, "MAP", "{type: object, additionalProperties: {type: string}}") + `}}}}}}
 `
 	if c.noWorkload {
@@ -102,7 +105,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: UNIQUE}
 rules:
-  - {apiGroups: [UNIQUE.example.com], resources: [widgets, restores], verbs: ["*"]}
+  - {apiGroups: [UNIQUE.example.com], resources: [widgets, widgets/status, restores], verbs: ["*"]}
   - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], verbs: ["*"]}
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: ["*"]}
   - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations], verbs: [patch]}
@@ -248,7 +251,7 @@ func describe(f finding.Finding) string {
 func (c operatorCase) checkVerdict(t *testing.T, verdict rule.Verdict, namespace string) {
 	var got []string
 	for _, f := range verdict.Findings {
-		got = append(got, describe(f))
+		got = append(got, strings.ReplaceAll(describe(f), namespace, "UNIQUE"))
 		isInSampleNamespace := slices.Contains([]string{"", "default", namespace}, f.Object.Namespace)
 		if slices.Contains([]string{f.Message, f.Action, f.Fresh, f.Impact, f.Remedy}, "") || !isInSampleNamespace {
 			t.Errorf("a finding is not explained in full: %+v", f)
@@ -287,7 +290,7 @@ func TestHardOperators(t *testing.T) {
 }
 
 func TestEveryRuleHasACaseThatFiresAndOneThatDoesNot(t *testing.T) {
-	cases := slices.Concat(ruleCases, lifeCases, deletionCases)
+	cases := slices.Concat(ruleCases, lifeCases, deletionCases, referenceCases, dataCases, statusCases, faultCases, nameCases)
 	for _, id := range rule.IDsOf(rule.Rule.InTest) {
 		fires := slices.ContainsFunc(cases, func(c operatorCase) bool { return strings.Contains(strings.Join(c.want, "\n"), " "+id+" ") })
 		silent := slices.ContainsFunc(cases, func(c operatorCase) bool { return slices.Contains(c.silent, id) })

@@ -69,6 +69,18 @@ func runOperator(args []string) error {
 		},
 	}))
 	go informer.Run(nil)
+	for _, resource := range c.watches {
+		store := watchFor(client, resource, func(namespace string) {
+			for _, key := range informer.GetStore().ListKeys() {
+				if strings.HasPrefix(key, namespace+"/") {
+					queue.Add(key)
+				}
+			}
+		})
+		if resource == "configmaps" {
+			configMaps = store
+		}
+	}
 
 	for {
 		key, _ := queue.Get()
@@ -86,6 +98,17 @@ func runOperator(args []string) error {
 		}
 		queue.Done(key)
 	}
+}
+
+// watchFor calls changed with the namespace of every event, and returns the cache once it is filled.
+func watchFor(client dynamic.Interface, resource string, changed func(namespace string)) cache.Store {
+	watched := schema.ParseGroupResource(resource).WithVersion("v1")
+	informer := dynamicinformer.NewFilteredDynamicInformer(client, watched, "", 0, nil, nil).Informer()
+	notify := func(o any) { changed(must(cache.DeletionHandlingObjectToName(o)).Namespace) }
+	must(informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: notify, UpdateFunc: func(_, o any) { notify(o) }, DeleteFunc: notify}))
+	go informer.Run(nil)
+	cache.WaitForCacheSync(nil, informer.HasSynced)
+	return informer.GetStore()
 }
 
 // reconciliation is one reconcile of one Widget. Its methods end the reconcile on an error.

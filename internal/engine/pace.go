@@ -17,6 +17,8 @@ const (
 	leastShortWait = 1200 * time.Millisecond
 	// A controller whose worker is blocked for this long is better tested with one instance at a time.
 	leastBlock = 5 * time.Second
+	// A controller that also keeps retrying after an error blocks its worker again and again, for every instance.
+	leastRepeatedBlock = time.Second
 
 	// rolloutLimit is how long real pods may take with nothing changing.
 	rolloutLimit = 3 * time.Minute
@@ -66,7 +68,7 @@ func pauses(began time.Time, moments []time.Time) (all []time.Duration) {
 
 // blockBetween recognises a controller with one worker that blocks, as when it dials a database. Such a controller
 // creates one instance's children at once, and starts on the other instance only after a long gap. It returns that gap, or 0.
-func blockBetween(began time.Time, first, second []time.Time) time.Duration {
+func blockBetween(began time.Time, first, second []time.Time, least time.Duration) time.Duration {
 	if len(first) == 0 || len(second) == 0 {
 		return 0
 	}
@@ -74,7 +76,7 @@ func blockBetween(began time.Time, first, second []time.Time) time.Duration {
 		first, second = second, first
 	}
 	earlier := slices.DeleteFunc(slices.Clone(first), func(moment time.Time) bool { return moment.After(second[0]) })
-	if gap := second[0].Sub(earlier[len(earlier)-1]); gap >= leastBlock && first[0].Sub(began) < gap/2 {
+	if gap := second[0].Sub(earlier[len(earlier)-1]); gap >= least && first[0].Sub(began) < gap/2 {
 		return gap
 	}
 	return 0

@@ -83,7 +83,11 @@ func (b *baseline) clash() string {
 	}
 	first, _ := w.observer.Timing(b.instances[0].id)
 	second, _ := w.observer.Timing(b.instances[1].id)
-	if b.timing.block = blockBetween(b.began, first, second); b.timing.block > 0 {
+	least := leastBlock
+	if health := w.observer.Health(); health.Error != "" || health.Unreachable != "" {
+		least = leastRepeatedBlock
+	}
+	if b.timing.block = blockBetween(b.began, first, second, least); b.timing.block > 0 {
 		return fmt.Sprintf("one instance keeps the controller busy for %s", b.timing.block.Round(time.Second))
 	}
 	return ""

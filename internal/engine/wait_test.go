@@ -131,7 +131,7 @@ func TestBlockedWorkerIsToldFromASlowController(t *testing.T) {
 		"a timer for one at each tick": {moments(10), moments(20), 0},
 		"children in slow stages":      {moments(0, 10), moments(0, 10), 0},
 	} {
-		if got := blockBetween(time.Unix(0, 0), c.first, c.second); got != c.want {
+		if got := blockBetween(time.Unix(0, 0), c.first, c.second, leastBlock); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
 	}

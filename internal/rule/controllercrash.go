@@ -13,7 +13,7 @@ import (
 var controllerCrash = Rule{
 	ID:       "controller-crash",
 	Severity: finding.Error,
-	Meaning:  "A valid change makes the controller exit or panic.",
+	Meaning:  "A valid change, or a failed write, makes the controller exit or panic.",
 	Remedy: "Handle this input: look for a write to a nil map, or a read through an optional field that is not set. " +
 		"If the input is not meant to be valid, reject it in the CRD's schema.",
 
@@ -52,6 +52,11 @@ func crashIn(e *facts, h *evidence.History) (finding.Finding, *evidence.Crash) {
 	if isConfirmed && h.Action != "" {
 		f := crashFinding(e, crash, h.Title, in.After)
 		f.Field, f.Action, f.Cause = h.Field, h.Action, crashCause(e, crash, h.Rule)
+		if h.Rule == "lost-update" {
+			f.Message = strings.Replace(f.Message, h.Title, "a failed write or a stale cache", 1)
+			f.Impact = "A brief failure of the API server interrupts the controller's work."
+			f.Remedy = "Return the error, so that the reconcile is tried again, and do not use the result of a request that has failed."
+		}
 		return f, crash
 	}
 	if isConfirmed && isDeletion(in) {

@@ -51,7 +51,7 @@ func checkLostUpdate(e *facts) (findings []finding.Finding) {
 				Object: lost.object, Field: lost.field, Action: h.Action, Cause: cause(e, "lost", fault.Object.Kind, fault.Object.Name),
 				Snapshots: evidence.Snapshots{Before: h.SinceTrigger()[0].Before, At: last.Before, Fresh: h.Controls[0].After},
 				Message:   fmt.Sprintf("%s if %s", lost.what, fault), Fresh: "With no fault, " + lost.expected + ".",
-				Updated: fmt.Sprintf("That is not so with the fault, even after %s and a restart of the controller.", h.Pace.Long.Round(time.Second)),
+				Updated: fmt.Sprintf("With the fault, %s, even after a restart of the controller.", lost.what),
 				Impact:  "A brief failure of the API server leaves the instance wrong for good.",
 			}
 			if !isLasting {

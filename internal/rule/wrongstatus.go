@@ -61,15 +61,16 @@ func statusFaults(baseline *evidence.Baseline, h *evidence.History) (faults []st
 
 func statusFaultIn(baseline *evidence.Baseline, h *evidence.History, o evidence.Observation) statusFault {
 	s, model, step := o.After, baseline.Last[0], o.Trigger()
+	isUpdate := step.IsTrigger && step.Act == evidence.Applies
 	isEviction := step.Act == evidence.Injects && step.Fault.Kind == evidence.EvictsPod
 	if step.Act == evidence.Injects && !isEviction {
-		// The sample's own workloads, and children in other namespaces, may be all that the status is about.
+		// A controller that keeps hitting an error may never get as far as its status.
 		if len(s.Pods()) == 0 || s.ReadyPods() > 0 || s.Readiness() == nil || baseline.InstallIncomplete && o.Before.Resource != nil {
 			return statusFault{}
 		}
 		return statusFault{
 			field: "status.conditions", message: "says that it is ready while none of its pods is",
-			updated: fmt.Sprintf("The status has %s, and 0 of %s are ready", and(s.Readiness()), finding.Count(len(s.Pods()), "pod")),
+			updated: fmt.Sprintf("No pod is ready, and the status has %s", and(s.Readiness())),
 			impact:  "kubectl wait, GitOps tools and alerts take an outage for a healthy instance.",
 		}
 	}
@@ -77,13 +78,13 @@ func statusFaultIn(baseline *evidence.Baseline, h *evidence.History, o evidence.
 		return statusFault{}
 	}
 	switch lost := s.LostReadiness(model); {
-	case step.Act == evidence.Applies && s.Behind(model) != nil:
+	case isUpdate && s.Behind(model) != nil:
 		return statusFault{
 			field: "status.observedGeneration", message: "keeps an old observedGeneration after an update",
 			updated: fmt.Sprintf("%s stays behind metadata.generation, although the update has been applied", and(s.Behind(model))),
 			impact:  "GitOps tools and kubectl wait never see the update finish.",
 		}
-	case step.Act == evidence.Applies:
+	case isUpdate:
 		return statusFault{}
 	case isEviction && s.ReadyPods() < o.Before.ReadyPods() && slices.ContainsFunc(s.Children, isFailedPod):
 		return statusFault{

@@ -58,7 +58,7 @@ func (p *Planner) stages() (stages []stage) {
 	phases := []Phase{deleting}
 	for _, u := range withDistinctWrites(p.specUpdates()) {
 		s := stage{during: "an update by " + u.title, action: ", and updated it by " + u.title, before: install, step: applying(u.version)}
-		planned, phases = append(planned, s), append(phases, Phase{Steps: []evidence.Step{s.step}, Wait: always(short)})
+		planned, phases = append(planned, s), append(phases, u.repeating())
 	}
 	var cases []Case
 	for i, s := range planned {
@@ -165,7 +165,13 @@ func (p *Planner) withFault(s stage, fault evidence.Fault, purpose evidence.Purp
 	symptoms := p.symptoms()
 	plan := p.plan("lost-update", purpose, fmt.Sprintf("%s, when %s", s.during, fault), fmt.Sprintf("%s, with a fault: %s", s.action, fault))
 	plan.Controls = s.controls
-	acting := Phase{Steps: []evidence.Step{trigger(injecting(fault)), s.step}, Wait: symptoms.inLastPhase, Check: hasFired}
+	acting := Phase{Steps: []evidence.Step{trigger(injecting(fault)), s.step}, Check: hasFired}
+	acting.Wait = func(h *evidence.History) time.Duration {
+		if hasFired(h) != nil && symptoms.arePending(h) { // the controller is still busy with other instances
+			return h.Pace.Long
+		}
+		return symptoms.inLastPhase(h)
+	}
 	acting.MayBlock = s.step.Act == evidence.Removes
 	phases := []Phase{s.before, acting}
 	if fault.Kind == evidence.DelaysWatch {

@@ -71,11 +71,30 @@ func (p *Planner) candidateUpdates() (candidates []specUpdate) {
 	return candidates
 }
 
-// changing takes a step, and waits for its first effect on a child.
+// changing takes a step, and waits for its first effect on a child. A child that is deleted may be about to be created again.
 func changing(step evidence.Step) Phase {
-	return Phase{Steps: []evidence.Step{step}, Wait: func(h *evidence.History) time.Duration {
-		if len(h.Last().Episode().Effects()) == 0 {
+	return Phase{Steps: []evidence.Step{step}, MayBlock: true, Wait: func(h *evidence.History) time.Duration {
+		switch last := h.Last(); {
+		case slices.ContainsFunc(last.Before.Children, func(o *evidence.Object) bool { return o.IsWorkload() && last.After.Count(o.Ref) == 0 }):
+			return h.Pace.Long
+		case len(last.Episode().Effects()) == 0:
 			return h.Pace.Short
+		default:
+			return 0
+		}
+	}}
+}
+
+// repeating makes the update again, and waits until the controller has made the same writes as the first time.
+func (u specUpdate) repeating() Phase {
+	expected := writesIn(u.applied)
+	return Phase{Steps: []evidence.Step{applying(u.version)}, Wait: func(h *evidence.History) time.Duration {
+		made := writesIn(h.Last().Episode())
+		isMissing := func(w evidence.Fault) bool {
+			return w.Subresource == "" && w.Object.Kind != "Pod" && !slices.Contains(made, w)
+		}
+		if slices.ContainsFunc(expected, isMissing) {
+			return h.Pace.Long
 		}
 		return 0
 	}}

@@ -21,9 +21,15 @@ acts on a built-in kind:
 adds its finalizer after the child that needs it:
 - no-effect metadata.annotations
 - nothing-to-judge controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,hot-loop,needless-rollout,selector-outage,selector-overlap,unrepaired-drift,volatile-selector
+adds to a name that may be too long:
+- nothing-to-judge blind-watch,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-update,lost-volume,missed-rollout,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status
+adopts on request:
+- nothing-to-judge blind-watch,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-update,lost-volume,missed-rollout,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status
 annotations are merged into the old ones:
 - no-effect metadata.labels
 - nothing-to-judge controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,hot-loop,leaked-child,needless-rollout,selector-outage,selector-overlap,stuck-deletion,unrepaired-drift,volatile-selector
+applies nothing until the last rollout is done:
+- nothing-to-judge blind-watch,broken-install,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,foreign-object-changed,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-update,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,stale-child,stale-field,sticky-field,stuck-deletion,unrepaired-drift,unwatched-object,wrong-status
 asks for a kind that is not there:
 - controller-error *
 - inconclusive late-update
@@ -36,6 +42,10 @@ blocks its only worker after each reconcile:
 calls a server only in its finalizer:
 - needs-application stuck-deletion
 - nothing-to-judge blind-watch,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,hot-loop,immutable-change,instance-leak,late-update,leaked-child,needless-rollout,selector-outage,stale-child,stale-field,sticky-field,stuck-deletion,unrepaired-drift
+can be paused:
+- install-failed spec.paused
+- no-effect metadata.annotations,metadata.labels
+- nothing-to-judge broken-install,controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,foreign-object-changed,hot-loop,leaked-child,lost-update,lost-volume,name-clash,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status
 cannot reach its database, and logs the password:
 - inconclusive dangling-selector,late-update
 - needs-application *
@@ -59,9 +69,16 @@ children are named by their content:
 claim template is left alone:
 - no-effect metadata.annotations,metadata.labels
 - nothing-to-judge controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,hot-loop,leaked-child,needless-rollout,selector-outage,stuck-deletion,unrepaired-drift
+cleans up by the beginning of a name:
+- nothing-to-judge blind-watch,broken-install,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,hot-loop,immutable-change,instance-leak,late-update,lost-update,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stale-child,stale-field,sticky-field,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status
 cleans up in a finalizer that takes its time:
 - no-effect metadata.annotations
 - nothing-to-judge controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,hot-loop,needless-rollout,selector-outage,selector-overlap,unrepaired-drift,volatile-selector
+cleans up what it owns:
+- nothing-to-judge blind-watch,broken-install,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,hot-loop,immutable-change,instance-leak,late-update,lost-update,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stale-child,stale-field,sticky-field,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status
+creates a child without end:
+- not-asked *
+- nothing-to-judge broken-install,controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,foreign-object-changed,leaked-child,lost-update,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status
 creates nothing while it is paused:
 - install-failed spec.paused
 - no-effect metadata.annotations
@@ -72,6 +89,14 @@ declines to shrink, and says so:
 default labels are shared between instances:
 - no-effect metadata.annotations
 - nothing-to-judge controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,hot-loop,leaked-child,needless-rollout,selector-outage,selector-overlap,stuck-deletion,unrepaired-drift,volatile-selector
+deletes its volumes with its password:
+- not-served foreign-object-changed
+- nothing-to-judge blind-watch,broken-install,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,hot-loop,immutable-change,instance-leak,late-update,lost-update,lost-volume,missed-rollout,name-clash,needless-rollout,selector-outage,stale-child,stale-field,sticky-field,stuck-rollout,unrepaired-drift,unwatched-object,wrong-status
+drops the error of a conflict that it does not see:
+- nothing-to-judge blind-watch,broken-install,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,foreign-object-changed,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status
+drops the error of an update:
+- not-triggered lost-update
+- nothing-to-judge blind-watch,broken-install,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,foreign-object-changed,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status
 every field is applied, among noise:
 - install-failed spec.childName
 - no-effect metadata.annotations,metadata.labels
@@ -97,6 +122,9 @@ exits when a map is emptied:
 - crashed spec.extraLabels
 - no-effect metadata.annotations,metadata.labels
 - nothing-to-judge controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,hot-loop,leaked-child,needless-rollout,selector-outage,selector-overlap,stuck-deletion,unrepaired-drift,volatile-selector
+exits when a write fails:
+- crashed lost-update
+- nothing-to-judge blind-watch,broken-install,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,foreign-object-changed,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status
 fails, and exits on any map but the one that is asked for:
 - needs-application *
 - not-asked *
@@ -112,6 +140,11 @@ flaps for one value, and misses another:
 - no-effect spec.flap
 - not-asked *
 - nothing-to-judge controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,hot-loop,leaked-child,needless-rollout,selector-outage,selector-overlap,stuck-deletion,unrepaired-drift,volatile-selector
+generates its password on every reconcile:
+- not-asked *
+- nothing-to-judge broken-install,controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,foreign-object-changed,hot-loop,leaked-child,lost-update,lost-volume,name-clash,needless-rollout,selector-outage,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,wrong-status
+gives the child of every instance one name:
+- nothing-to-judge blind-watch,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-update,lost-volume,missed-rollout,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status
 hangs for good on one map:
 - crashed spec.route.labels
 - no-effect metadata.annotations,metadata.labels
@@ -119,9 +152,18 @@ hangs for good on one map:
 has CRDs and no workload:
 - no-effect metadata.annotations
 - nothing-to-judge controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,hot-loop,leaked-child,needless-rollout,selector-outage,selector-overlap,stuck-deletion,unrepaired-drift,volatile-selector
+has a checksum of its settings:
+- not-asked *
+- nothing-to-judge broken-install,controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,foreign-object-changed,hot-loop,leaked-child,lost-update,lost-volume,name-clash,needless-rollout,regenerated-secret,selector-outage,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,wrong-status
 has a cluster-scoped kind:
 - no-effect metadata.annotations
 - nothing-to-judge *,controller-fight,dangling-placement,leaked-child,stuck-deletion
+has a digest of the namespace in a cluster-wide name:
+- not-attributed *
+- nothing-to-judge blind-watch,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-update,lost-volume,missed-rollout,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status
+has a heartbeat in its status:
+- controller-error *
+- nothing-to-judge broken-install,controller-crash,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,foreign-object-changed,immutable-change,instance-leak,late-update,leaked-child,lost-update,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status
 has a late child, and a previous release that installs nothing:
 - install-failed *
 - no-effect metadata.annotations
@@ -156,18 +198,33 @@ is held up if it loses all its children at once:
 is killed in the middle of a request:
 - no-effect metadata.annotations
 - nothing-to-judge controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,hot-loop,leaked-child,needless-rollout,selector-outage,selector-overlap,stuck-deletion,unrepaired-drift,volatile-selector
+is ready once, and for ever:
+- controller-error *
+- needs-application wrong-status
+- nothing-to-judge blind-watch,broken-install,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,foreign-object-changed,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-update,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,stale-child,stale-field,sticky-field,stuck-deletion,unrepaired-drift,unwatched-object,wrong-status
+keeps a pod that has failed:
+- nothing-to-judge blind-watch,broken-install,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,foreign-object-changed,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-update,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector
 keeps its data, and the password to it:
 - no-effect metadata.annotations
 - nothing-to-judge controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,hot-loop,needless-rollout,selector-outage,selector-overlap,unrepaired-drift,volatile-selector
 keeps its instances apart, but for a Service that they share:
 - no-effect metadata.annotations
 - nothing-to-judge controller-fight,leaked-child,needless-rollout,stuck-deletion
+keeps its password in memory:
+- no-effect metadata.annotations,metadata.labels
+- nothing-to-judge *,blind-watch,broken-install,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,foreign-object-changed,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-update,lost-volume,missed-rollout,name-clash,selector-outage,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,wrong-status
+keeps its password, and renews its certificate:
+- no-effect metadata.annotations,metadata.labels
+- not-served foreign-object-changed
+- nothing-to-judge *,blind-watch,broken-install,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,hot-loop,immutable-change,instance-leak,late-update,lost-update,lost-volume,missed-rollout,name-clash,selector-outage,stale-child,stale-field,sticky-field,stuck-rollout,unrepaired-drift,unwatched-object,wrong-status
 keeps old revisions of a child:
 - no-effect metadata.annotations,metadata.labels
 - nothing-to-judge controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,hot-loop,leaked-child,needless-rollout,selector-outage,selector-overlap,stuck-deletion,unrepaired-drift,volatile-selector
 keeps to what it read at its start:
 - not-asked *
 - nothing-to-judge controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,hot-loop,instance-leak,leaked-child,needless-rollout,selector-outage,selector-overlap,stuck-deletion,unrepaired-drift,volatile-selector
+leaves a broken pod to its StatefulSet:
+- nothing-to-judge blind-watch,broken-install,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,foreign-object-changed,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-update,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,stale-child,stale-field,sticky-field,stuck-deletion,unrepaired-drift,unwatched-object,wrong-status
 leaves children behind:
 - no-effect metadata.annotations
 - nothing-to-judge controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,hot-loop,needless-rollout,selector-outage,unrepaired-drift
@@ -175,6 +232,15 @@ leaves one of the samples alone:
 - no-effect metadata.annotations
 - not-served *
 - nothing-to-judge controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,hot-loop,leaked-child,needless-rollout,selector-outage,selector-overlap,stuck-deletion,unrepaired-drift,volatile-selector
+leaves the namespace out of a cluster-wide name:
+- not-attributed *
+- nothing-to-judge blind-watch,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-update,lost-volume,missed-rollout,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status
+leaves the rollout to Reloader:
+- not-asked *
+- nothing-to-judge broken-install,controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,foreign-object-changed,hot-loop,leaked-child,lost-update,lost-volume,name-clash,needless-rollout,regenerated-secret,selector-outage,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,wrong-status
+lets its password go before its volumes:
+- not-served foreign-object-changed
+- nothing-to-judge blind-watch,broken-install,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,hot-loop,immutable-change,instance-leak,late-update,lost-update,lost-volume,missed-rollout,name-clash,needless-rollout,selector-outage,stale-child,stale-field,sticky-field,stuck-rollout,unrepaired-drift,unwatched-object,wrong-status
 logs a failed connection to its pod without naming the instance:
 - needs-application stuck-deletion
 - nothing-to-judge blind-watch,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,hot-loop,immutable-change,instance-leak,late-update,needless-rollout,selector-outage,stale-child,stale-field,sticky-field,unrepaired-drift
@@ -217,6 +283,12 @@ metadata changes are filtered out:
 metadata changes wait for a timer:
 - no-effect metadata.annotations
 - nothing-to-judge controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,hot-loop,leaked-child,needless-rollout,selector-outage,selector-overlap,stuck-deletion,unrepaired-drift,volatile-selector
+mounts its settings with a subPath:
+- not-asked *
+- nothing-to-judge broken-install,controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,foreign-object-changed,hot-loop,leaked-child,lost-update,lost-volume,name-clash,needless-rollout,regenerated-secret,selector-outage,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,wrong-status
+mounts settings that its application reloads:
+- not-asked *
+- nothing-to-judge broken-install,controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,foreign-object-changed,hot-loop,leaked-child,lost-update,lost-volume,name-clash,needless-rollout,regenerated-secret,selector-outage,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,wrong-status
 names a child by its content:
 - no-effect metadata.annotations,metadata.labels
 - not-served selector-overlap
@@ -235,6 +307,10 @@ never gets past a restore from a made-up source:
 - install-failed spec.initFrom.labels
 - no-effect metadata.annotations
 - nothing-to-judge controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,hot-loop,leaked-child,needless-rollout,selector-outage,selector-overlap,stuck-deletion,unrepaired-drift,volatile-selector
+never recovers from an outage:
+- controller-error *
+- needs-application wrong-status
+- nothing-to-judge blind-watch,broken-install,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,foreign-object-changed,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-update,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,stale-child,stale-field,sticky-field,stuck-deletion,unrepaired-drift,unwatched-object,wrong-status
 never settles for one map:
 - never-settled spec.busy.labels
 - not-asked *
@@ -276,6 +352,8 @@ only a second sample shows the fault:
 - no-value spec.raw
 - not-asked *
 - nothing-to-judge blind-watch,controller-crash,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,hot-loop,immutable-change,instance-leak,late-update,leaked-child,needless-rollout,selector-outage,selector-overlap,stale-child,stale-field,sticky-field,stuck-deletion,unrepaired-drift,volatile-selector
+only passes the name of a Secret on, and stamps its start:
+- nothing-to-judge blind-watch,broken-install,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,foreign-object-changed,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-update,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,volatile-selector,wrong-status
 optional child comes and goes, and an update leaves a backup:
 - no-effect metadata.annotations,metadata.labels
 - nothing-to-judge controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,hot-loop,leaked-child,needless-rollout,selector-outage,selector-overlap,stuck-deletion,unrepaired-drift,volatile-selector
@@ -315,6 +393,23 @@ panics on every install, after its work:
 - inconclusive late-update
 - no-effect metadata.annotations
 - nothing-to-judge controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,hot-loop,leaked-child,needless-rollout,selector-outage,selector-overlap,stuck-deletion,unrepaired-drift,volatile-selector
+passes its settings through the environment:
+- not-asked *
+- nothing-to-judge broken-install,controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,foreign-object-changed,hot-loop,leaked-child,lost-update,lost-volume,name-clash,needless-rollout,regenerated-secret,selector-outage,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,wrong-status
+polls on a timer that is slower than its retries:
+- nothing-to-judge blind-watch,broken-install,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,foreign-object-changed,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-update,lost-volume,name-clash,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,volatile-selector,wrong-status
+prunes one volume too many:
+- nothing-to-judge blind-watch,broken-install,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,foreign-object-changed,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-update,missed-rollout,name-clash,regenerated-secret,selector-outage,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,wrong-status
+prunes the volumes of the members that leave:
+- nothing-to-judge blind-watch,broken-install,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,foreign-object-changed,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-update,missed-rollout,name-clash,regenerated-secret,selector-outage,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,wrong-status
+records an update before it makes it:
+- controller-error *
+- inconclusive lost-update
+- nothing-to-judge blind-watch,broken-install,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,foreign-object-changed,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status
+removes its finalizer although the clean-up has failed:
+- nothing-to-judge blind-watch,broken-install,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,foreign-object-changed,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status
+replaces a pod that has failed:
+- nothing-to-judge blind-watch,broken-install,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,foreign-object-changed,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-update,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector
 replaces its child's labels on a timer, and copies nothing:
 - no-effect metadata.annotations,metadata.labels
 - not-served selector-overlap
@@ -328,9 +423,21 @@ replaces its own pods only once its database answers:
 - needs-application *,metadata.labels
 - no-effect metadata.annotations
 - nothing-to-judge controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,hot-loop,leaked-child,needless-rollout,selector-outage,selector-overlap,stuck-deletion,unrepaired-drift,volatile-selector
+reports what its pods do:
+- controller-error *
+- needs-application wrong-status
+- nothing-to-judge blind-watch,broken-install,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,foreign-object-changed,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-update,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,stale-child,stale-field,sticky-field,stuck-deletion,unrepaired-drift,unwatched-object,wrong-status
+reports what its pods do on a timer:
+- controller-error *
+- needs-application wrong-status
+- nothing-to-judge blind-watch,broken-install,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,foreign-object-changed,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-update,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,stale-child,stale-field,sticky-field,stuck-deletion,unrepaired-drift,unwatched-object,wrong-status
 restores only at creation:
 - no-effect metadata.annotations
 - nothing-to-judge controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,hot-loop,leaked-child,needless-rollout,selector-outage,selector-overlap,stuck-deletion,unrepaired-drift,volatile-selector
+retries only after a pause:
+- nothing-to-judge blind-watch,broken-install,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,foreign-object-changed,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status
+returns every error:
+- nothing-to-judge blind-watch,broken-install,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,foreign-object-changed,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status
 role allows no update:
 - no-effect metadata.annotations
 - nothing-to-judge controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,hot-loop,leaked-child,needless-rollout,selector-outage,selector-overlap,stuck-deletion,unrepaired-drift,volatile-selector
@@ -343,6 +450,8 @@ rolls its pods only once they are healthy:
 - needs-application spec.podLabels
 - no-effect metadata.annotations
 - nothing-to-judge controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,hot-loop,leaked-child,needless-rollout,selector-outage,stuck-deletion,unrepaired-drift
+says in its status that a name is too long:
+- nothing-to-judge blind-watch,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-update,lost-volume,missed-rollout,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status
 scales down what another controller's Service selects:
 - no-effect metadata.annotations,metadata.labels
 - nothing-to-judge dangling-placement,forbidden-request,immutable-change,instance-leak,late-update,leaked-child,needless-rollout,stale-child,stale-field,sticky-field,stuck-deletion
@@ -423,9 +532,15 @@ takes updates only once its database answers, and logs its address:
 takes what it first sees as done:
 - no-effect metadata.annotations,metadata.labels
 - nothing-to-judge controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,hot-loop,leaked-child,needless-rollout,selector-outage,selector-overlap,stuck-deletion,unrepaired-drift,volatile-selector
+tells each pod its peers:
+- nothing-to-judge blind-watch,broken-install,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,foreign-object-changed,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-update,missed-rollout,name-clash,regenerated-secret,selector-outage,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,wrong-status
+tells each pod the number of replicas:
+- nothing-to-judge blind-watch,broken-install,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,foreign-object-changed,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-update,missed-rollout,name-clash,regenerated-secret,selector-outage,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,wrong-status
 tries in a dry run what Kubernetes then creates:
 - no-effect metadata.annotations
 - nothing-to-judge controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,hot-loop,leaked-child,needless-rollout,selector-outage,stuck-deletion,unrepaired-drift
+trusts its cache with a generated name:
+- nothing-to-judge blind-watch,broken-install,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,foreign-object-changed,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status
 value goes stale inside a Secret:
 - no-effect metadata.annotations,metadata.labels
 - nothing-to-judge controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,hot-loop,leaked-child,needless-rollout,selector-outage,selector-overlap,stuck-deletion,unrepaired-drift,volatile-selector
@@ -437,6 +552,8 @@ waits in its finalizer for the pods of all instances:
 - no-effect metadata.annotations
 - not-served *
 - nothing-to-judge controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,hot-loop,leaked-child,needless-rollout,selector-outage,unrepaired-drift
+watches all that it reads and writes:
+- nothing-to-judge blind-watch,broken-install,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,foreign-object-changed,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-update,lost-volume,name-clash,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,volatile-selector,wrong-status
 watches its own namespace only:
 - no-effect metadata.annotations
 - not-attributed *
@@ -444,6 +561,10 @@ watches its own namespace only:
 watches its own workload by its labels:
 - no-effect metadata.annotations
 - nothing-to-judge controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,leaked-child,needless-rollout,selector-outage,selector-overlap,stuck-deletion,unrepaired-drift,volatile-selector
+watches one namespace, and no Secret in it:
+- cut-off blind-watch,broken-install,controller-crash,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,foreign-object-changed,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-update,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status
+watches only its custom resource:
+- nothing-to-judge blind-watch,broken-install,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,foreign-object-changed,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-update,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,volatile-selector,wrong-status
 watches what others opt in, and creates before it updates:
 - no-effect metadata.annotations,metadata.labels
 - nothing-to-judge controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,hot-loop,leaked-child,needless-rollout,selector-outage,selector-overlap,stuck-deletion,unrepaired-drift,volatile-selector
@@ -454,3 +575,10 @@ writes its notes only on an install:
 - no-effect metadata.annotations
 - not-triggered metadata.labels
 - nothing-to-judge controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,hot-loop,leaked-child,needless-rollout,selector-outage,selector-overlap,stuck-deletion,unrepaired-drift,volatile-selector
+writes over whatever has its child's name:
+- nothing-to-judge blind-watch,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-update,lost-volume,missed-rollout,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status
+writes the time to its status:
+- controller-error *
+- inconclusive late-update
+- no-effect metadata.annotations
+- nothing-to-judge broken-install,controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,foreign-object-changed,leaked-child,lost-update,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status

@@ -1,0 +1,98 @@
+//go:build linux
+
+package e2e
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+)
+
+func withFaults(c operatorCase) operatorCase {
+	c.schema, c.sample = levelSchema, "level: 1"
+	c.only, c.skipsUpdates, c.retryPeriod = []evidence.Scenario{"faults"}, true, time.Second
+	return c
+}
+
+// createGenerated creates a ConfigMap with a generated name.
+func (p *reconciliation) createGenerated() {
+	o := p.configMap("", nil)
+	o.SetGenerateName("task-")
+	p.createOnly(o)
+}
+
+var faultCases = []operatorCase{
+	withFaults(operatorCase{
+		name: "returns every error", silent: []string{"lost-update", "controller-crash"}, watches: []string{"configmaps"},
+		reconcile: withFinalizer(func(p *reconciliation) { createRole(p); p.apply(p.level()) }, deleteRole),
+	}),
+	withFaults(operatorCase{
+		name: "retries only after a pause", period: 2 * time.Second, silent: []string{"lost-update"},
+		reconcile: func(p *reconciliation) { _ = p.tryApply(p.level()) },
+	}),
+	withFaults(operatorCase{
+		name: "drops the error of an update", want: []string{"warning lost-update ConfigMap settings data.level"},
+		reconcile: func(p *reconciliation) { p.createOnly(p.level()); _ = p.tryApply(p.level()) },
+		says:      []string{"request to update ConfigMap settings fails twice with 500", "A restart of the controller repairs it"},
+	}),
+	withFaults(operatorCase{
+		name: "records an update before it makes it", want: []string{"error lost-update ConfigMap settings data.level"},
+		reconcile: func(p *reconciliation) {
+			if p.createOnly(p.level()); p.status("handled") != p.GetGeneration() {
+				p.setStatus(fields{"handled": p.GetGeneration()})
+				p.apply(p.level())
+			}
+		},
+		causes: 2,
+	}),
+	withFaults(operatorCase{
+		name: "drops the error of a conflict that it does not see", want: []string{"warning lost-update ConfigMap settings data.level"},
+		reconcile: func(p *reconciliation) {
+			p.createOnly(p.level())
+			changed := with(p.stored(p.level()), "data", read(p.level(), "data"))
+			if _, err := p.objects(changed).Update(context.Background(), changed, metav1.UpdateOptions{}); !apierrors.IsConflict(err) {
+				p.check(err)
+			}
+		},
+		says: []string{"conflicts twice with another writer"},
+	}),
+	withFaults(operatorCase{
+		name: "trusts its cache with a generated name", watches: []string{"configmaps"}, want: []string{"error lost-update ConfigMap task-*"},
+		reconcile: func(p *reconciliation) {
+			isTask := func(key string) bool { return strings.HasPrefix(key, p.GetNamespace()+"/task-") }
+			if !slices.ContainsFunc(p.cache.ListKeys(), isTask) {
+				defer time.Sleep(300 * time.Millisecond) // the cache usually catches up in that time
+				p.createGenerated()
+			}
+		},
+		says: []string{"is created once too often if the controller's watch on the kind ConfigMap lags behind"},
+	}),
+	withFaults(operatorCase{
+		name: "removes its finalizer although the clean-up has failed", want: []string{"error lost-update ClusterRole default-one"},
+		reconcile: withFinalizer(createRole, func(p *reconciliation) {
+			roles, role := p.roles()
+			_ = roles.Delete(context.Background(), role.GetName(), metav1.DeleteOptions{})
+		}),
+	}),
+	withFaults(operatorCase{
+		name: "exits when a write fails", want: []string{"error controller-crash Widget one"}, silent: []string{"lost-update"},
+		reconcile: func(p *reconciliation) {
+			if p.apply(p.configMap("other", nil)); apierrors.IsInternalError(p.tryApply(p.level())) {
+				os.Exit(3)
+			}
+		},
+		says: []string{"a failed write or a stale cache makes the controller exit"},
+	}),
+}
+
+func TestFaults(t *testing.T) {
+	runInParallel(t, faultCases)
+}
