@@ -18,6 +18,9 @@ func (p *plan) generate() error {
 		return errors.New("it sets Generate, which is only for a Secret")
 	}
 	for _, key := range p.Generate {
+		if valueAt(p.wanted, "data", key) != nil {
+			continue
+		}
 		value := any(base64.StdEncoding.EncodeToString([]byte(rand.Text())))
 		if p.live != nil && valueAt(p.live, "data", key) != nil {
 			value = valueAt(p.live, "data", key)
@@ -65,7 +68,7 @@ func configNames(value any, field string) (names []string) {
 				names = append(names, configNames(item, key)...)
 			case key == "name" && strings.HasPrefix(field, "configMap"):
 				names = append(names, "ConfigMap "+name)
-			case (key == "name" || key == "secretName") && strings.HasPrefix(field, "secret"):
+			case (key == "name" || key == "secretName") && strings.Contains(strings.ToLower(field), "secret") && field != "imagePullSecrets":
 				names = append(names, "Secret "+name)
 			}
 		}

@@ -144,10 +144,11 @@ func (k *Keeper) apply(
 		return nil, result, fmt.Errorf("owned: the operator's Name must be a label value, not %q", name)
 	}
 	if owner.GetDeletionTimestamp() != nil {
-		if err := k.releaseBeforeDeletion(ctx, owner, children); err != nil {
+		kept, err := k.releaseBeforeDeletion(ctx, owner, children)
+		if err != nil {
 			return nil, result, err
 		}
-		return nil, result, k.finalize(ctx, owner)
+		return nil, result, k.finalize(ctx, owner, kept)
 	}
 	// The cache may be stale, or may miss a child that has lost its label. So it is trusted only when it shows that
 	// nothing needs to be written.
@@ -158,7 +159,7 @@ func (k *Keeper) apply(
 		return nil, result, err
 	}
 	if needsFinalizer(owner, plans) {
-		if err := k.addFinalizer(ctx, owner); err != nil {
+		if err := k.addFinalizer(ctx, owner, plans); err != nil {
 			return nil, result, err
 		}
 	}

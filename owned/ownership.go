@@ -133,29 +133,32 @@ func (k *Keeper) release(ctx context.Context, object client.Object, owner types.
 }
 
 // releaseBeforeDeletion removes the owner reference from the children that should outlive the owner, while finalizers
-// still delay the owner's deletion.
-func (k *Keeper) releaseBeforeDeletion(ctx context.Context, owner client.Object, children []Child) error {
+// still delay the owner's deletion. It returns those children.
+func (k *Keeper) releaseBeforeDeletion(ctx context.Context, owner client.Object, children []Child) (kept []*plan, err error) {
 	for i, child := range children {
 		wanted, err := k.convert(child.Object)
 		if err != nil {
-			return fmt.Errorf("owned: child %d: %w", i+1, err)
+			return nil, fmt.Errorf("owned: child %d: %w", i+1, err)
 		}
 		p := &plan{Child: child, wanted: wanted, owner: owner.GetUID()}
 		if !p.outlivesOwner() {
 			continue
 		}
-		if wanted.GetNamespace() == "" {
+		if isNamespaced, err := k.client.IsObjectNamespaced(wanted); err != nil {
+			return nil, fmt.Errorf("%s: %w", p, err)
+		} else if isNamespaced && wanted.GetNamespace() == "" {
 			wanted.SetNamespace(owner.GetNamespace())
 		}
+		kept = append(kept, p)
 		p.live, err = k.read(ctx, k.uncached, wanted)
 		if p.needsRelease() {
 			err = k.release(ctx, p.live, p.owner, nil)
 		}
 		if client.IgnoreNotFound(err) != nil {
-			return fmt.Errorf("%s: %w", p, err)
+			return nil, fmt.Errorf("%s: %w", p, err)
 		}
 	}
-	return nil
+	return kept, nil
 }
 
 // OwnerOf maps a child that has no owner reference, such as a PersistentVolumeClaim, to its owner, if the owner is of

@@ -12,26 +12,19 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
 // eachUnwanted visits the children that a Keeper has written for the owner and that are not wanted now.
 func (k *Keeper) eachUnwanted(
-	ctx context.Context, reader client.Reader, owner client.Object, wanted []*plan, visit func(schema.GroupKind, client.Object) error,
+	ctx context.Context, reader client.Reader, owner client.Object, places []place, wanted []*plan,
+	visit func(schema.GroupKind, client.Object) error,
 ) error {
 	var errs []error
-	namespace := owner.GetNamespace()
-	if controllerutil.ContainsFinalizer(owner, Finalizer) {
-		namespace = metav1.NamespaceAll
-	}
-	for _, blank := range k.operator.Kinds {
-		kind, err := k.client.GroupVersionKindFor(blank)
-		if err != nil {
-			return err
-		}
+	for _, at := range places {
+		kind := at.kind
 		list := k.blankList(kind)
-		err = reader.List(ctx, list, client.InNamespace(namespace), client.MatchingLabels(k.operator.Selector(owner, "")))
+		err := reader.List(ctx, list, client.InNamespace(at.namespace), client.MatchingLabels(k.operator.Selector(owner, "")))
 		if err != nil {
 			return fmt.Errorf("looking for a %s to prune: %w", kind.Kind, err)
 		}
@@ -52,7 +45,11 @@ func (k *Keeper) eachUnwanted(
 
 func (k *Keeper) prune(ctx context.Context, owner client.Object, wanted []*plan) (reconcile.Result, error) {
 	var result reconcile.Result
-	err := k.eachUnwanted(ctx, k.client, owner, wanted, func(kind schema.GroupKind, child client.Object) error {
+	places, err := k.placesToSearch(owner, owner.GetNamespace())
+	if err != nil {
+		return result, err
+	}
+	err = k.eachUnwanted(ctx, k.client, owner, places, wanted, func(kind schema.GroupKind, child client.Object) error {
 		lifetime := child.GetAnnotations()[lifetimeAnnotation]
 		switch {
 		case lifetime == retained:

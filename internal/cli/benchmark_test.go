@@ -109,3 +109,12 @@ func BenchmarkDefaultRun(b *testing.B) {
 		daytwo(b, args...).want(exitClean)
 	}
 }
+
+// BenchmarkDatabaseRun is a default run in which every scenario has work to do.
+func BenchmarkDatabaseRun(b *testing.B) {
+	buildDatabase()
+	for b.Loop() {
+		r := testDatabase(b, "").want(exitClean)
+		b.ReportMetric(float64(r.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024, "peak-MB")
+	}
+}

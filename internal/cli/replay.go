@@ -208,8 +208,10 @@ func (r *replay) whyUnsure(result *report.Report, noPass string) string {
 	}
 	for _, n := range result.NotChecked {
 		isOfFinding := n.Rule == f.Rule && (n.Field == "" || n.Field == f.Field) || slices.Contains(f.Sources, n.Field)
-		isOfWholeRule := n.Rule == f.Rule && n.Field == "" && !n.OfCase &&
-			n.Code != evidence.Unsupported && n.Object == f.Replay.Resource ||
+		// An error that was found in spite of a limit does not depend on the timing that the limit is about.
+		isKnownLimit := n.Code == evidence.Unsupported || n.Code == evidence.NothingToJudge ||
+			f.Severity == finding.Error && slices.Contains(r.stored.NotChecked, n)
+		isOfWholeRule := n.Rule == f.Rule && n.Field == "" && !n.OfCase && !isKnownLimit && n.Object == f.Replay.Resource ||
 			n.Rule == f.Rule && !slices.Contains(result.Summary.Checked, n.Rule)
 		if n.Object == f.Object && n.Object != f.Replay.Resource && isOfFinding || isOfWholeRule && !isHarmless {
 			return unsure(n)

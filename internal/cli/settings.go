@@ -67,7 +67,7 @@ func (v *flagValues) addRunFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&v.Ready, "ready", "", "the `CONDITION` that a sample has when the controller is done with it")
 	flags.Uint64Var(&v.Seed, "seed", 0, "vary the order and the values of the fields; the same `NUMBER` repeats a run")
 	flags.DurationVar(&v.Timeout, "timeout", defaults.Timeout,
-		"stop and report after this long, not counting the build; 2h with --fields all or --cluster")
+		"stop and report after this long, not counting the build; 2h with --cluster, or if the fields have no default time limit")
 	flags.DurationVar(&v.StartTimeout, "start-timeout", defaults.StartTimeout,
 		"how long the controller may take to watch the sample, and then to create its first child")
 	flags.DurationVar(&v.RetryPeriod, "retry-period", defaults.RetryPeriod, "the longest time that the controller waits before a retry")

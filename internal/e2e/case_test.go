@@ -50,11 +50,11 @@ type operatorCase struct {
 	// builtIn makes the companions the whole sample, and the operator watch Services.
 	builtIn bool
 	// only are the scenarios to run besides the updates.
-	only                                 []evidence.Scenario
-	allFields                            bool
-	fields                               []string
-	timeLimit, startTimeout, retryPeriod time.Duration
-	skipsUpdates                         bool
+	only                                            []evidence.Scenario
+	allFields                                       bool
+	fields                                          []string
+	timeLimit, fieldTime, startTimeout, retryPeriod time.Duration
+	skipsUpdates                                    bool
 	// ownSandbox is for an operator whose instances run one at a time. Such an instance counts every new object as its child.
 	ownSandbox bool
 	// watches are resources, such as "secrets", whose events make the operator reconcile the Widgets of their namespace.
@@ -177,7 +177,8 @@ func (c operatorCase) settings(t *testing.T, name string) testrun.Settings {
 	}
 	s.Engine = engine.Options{
 		Samples: manifests(t, name, sample), Scope: scope,
-		TimeLimit: c.timeLimit, StartTimeout: cmp.Or(c.startTimeout, 15*time.Second), RetryPeriod: cmp.Or(c.retryPeriod, 3*time.Second),
+		TimeLimit: c.timeLimit, FieldTime: c.fieldTime,
+		StartTimeout: cmp.Or(c.startTimeout, 15*time.Second), RetryPeriod: cmp.Or(c.retryPeriod, 3*time.Second),
 	}
 	testrun.LearnManifests(s)
 	return s

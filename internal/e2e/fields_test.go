@@ -132,6 +132,27 @@ var fieldCases = []operatorCase{
 		},
 		says: []string{"0 of 1 were updated and compared", "the time limit (--budget) was reached first spec.debug"},
 	},
+	{
+		name: "reaches the default time limit", schema: "debug: {type: boolean}", fieldTime: 1, only: deletion,
+		reconcile: func(p *reconciliation) {
+			p.apply(with(p.values("config", []string{"debug"}), "metadata.labels", p.labels()))
+		},
+		silent: []string{"stuck-deletion"}, says: []string{"--fields all has no limit spec.debug"},
+	},
+	{
+		name: "ignores the removal of a field, and needs a field of a block", causes: 2, sample: "mode: safe",
+		schema: "mode: {type: string}, backup: {type: object, properties: {target: {type: string}}}",
+		reconcile: func(p *reconciliation) {
+			if p.value("backup") != nil {
+				_ = p.value("backup", "target").(string)
+			}
+			if p.createOnly(p.values("config")); p.value("mode") != nil {
+				p.apply(p.values("config", []string{"mode"}))
+			}
+		},
+		want: []string{"warning sticky-field ConfigMap config data.mode", "error controller-crash Widget one spec.backup"},
+		says: []string{"then removed spec.mode", "with spec.backup set to {}"},
+	},
 }
 
 func TestAllFields(t *testing.T) {

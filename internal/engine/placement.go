@@ -21,7 +21,10 @@ func (b *baseline) install(ctx context.Context, firstChildLimit time.Duration) e
 	}
 	var clash string
 	if err == nil {
-		clash, b.nameClashes = b.clash(), b.worker.observer.NameClashes(b.instances[0].id, b.instances[1].id)
+		clash = b.clash()
+		if b.worker.instances.placement == evidence.ByNamespace {
+			b.nameClashes = b.worker.observer.NameClashes(b.instances[0].id, b.instances[1].id)
+		}
 	} else if isRejection(err) && !isUnanswered(err) {
 		clash = "the API server rejects a copy of the sample"
 	}

@@ -17,6 +17,7 @@ var (
 	// renewable matches certificates and their keys, and salted hashes, which change while the password stays.
 	renewableValue = regexp.MustCompile(`-----BEGIN |\$(2[aby]|apr1|[156]|argon2\w*|scrypt|pbkdf2[\w-]*)\$|SCRAM-SHA-`)
 	renewableKey   = regexp.MustCompile(`(?i)\.(crt|key|pem|jks|p12|pfx)$|(key|trust)store|hash|checksum|salt`)
+	address        = regexp.MustCompile(`\b\d+\.\d+\.\d+\.\d+\b|:3\d{4}\b`) // an IP address, or a node port
 	longWord       = regexp.MustCompile(`[A-Za-z0-9]{8,}`)
 )
 
@@ -39,7 +40,7 @@ func (b *Baseline) Credentials() (credentials []Credential) {
 	return credentials
 }
 
-// In returns the credential's value in a state, or "". Never print it.
+// In returns the credential's value in a state, or "". It leaves out what Kubernetes assigns. Never print it.
 func (c Credential) In(s *State) (value string) {
 	if secret := s.Child(c.Secret); secret != nil {
 		for _, leaf := range secret.Leaves() {
@@ -48,7 +49,10 @@ func (c Credential) In(s *State) (value string) {
 			}
 		}
 	}
-	return value
+	if s.Resource != nil {
+		value = strings.ReplaceAll(value, string(s.Resource.GetUID()), "")
+	}
+	return address.ReplaceAllString(value, "")
 }
 
 // IsReplaced reports whether the generated part of the value differs between two states of one instance. The value may be

@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"slices"
 	"strings"
 	"sync"
 
@@ -115,4 +116,17 @@ func countTokens(leaves []Leaf) map[Place]int {
 		}
 	}
 	return counts
+}
+
+// IsCustomResource is false of Kubernetes' own kinds.
+func (o *Object) IsCustomResource() bool {
+	group := o.GroupVersionKind().Group
+	return strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io")
+}
+
+// Names reports whether a value in the object, other than the object's own name, is the name of another object.
+func (o *Object) Names(other Ref) bool {
+	return slices.ContainsFunc(o.Leaves(), func(leaf Leaf) bool {
+		return !Within(leaf.Path, "metadata.labels") && (leaf.Value == other.Name || strings.HasSuffix(leaf.Value, "/"+other.Name))
+	})
 }

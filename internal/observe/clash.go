@@ -40,7 +40,7 @@ func (o *Observer) NameClashes(first, second string) (clashes []*evidence.Object
 		for _, child := range children {
 			// The other instance may have a child of its own, whose name has a digest of the namespace.
 			hasCounterpart := slices.ContainsFunc(children, func(other *evidence.Object) bool {
-				return other.Ref.GroupKind() == child.Ref.GroupKind() && isFor(other, ids[1], ids[0]) && sortOf(other) == sortOf(child)
+				return other.Ref.GroupKind() == child.Ref.GroupKind() && isFor(other, ids[1], ids[0]) && haveSimilarNames(child, other)
 			})
 			if isFor(child, ids[0], ids[1]) && !hasCounterpart {
 				clashes = append(clashes, evidence.NewObject(ReplaceText(child.Object, ids[0], o.sample.ShownAs).(map[string]any)))
@@ -52,3 +52,18 @@ func (o *Observer) NameClashes(first, second string) (clashes []*evidence.Object
 }
 
 var nameSeparators = strings.NewReplacer(":", "-", ".", "-")
+
+// haveSimilarNames reports whether two names differ only in a word that looks like a digest.
+func haveSimilarNames(a, b *evidence.Object) bool {
+	x, y := strings.Split(nameSeparators.Replace(a.GetName()), "-"), strings.Split(nameSeparators.Replace(b.GetName()), "-")
+	differences := 0
+	for i := range min(len(x), len(y)) {
+		if x[i] != y[i] {
+			differences++
+			if !madeUpEnding.MatchString(x[i]) && len(x[i]) != len(y[i]) {
+				return false
+			}
+		}
+	}
+	return len(x) == len(y) && differences == 1
+}

@@ -2,6 +2,7 @@ package observe
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,10 +15,17 @@ import (
 // between, before the observer only counts them.
 const endlessAfter = 100
 
-// sortOf gives one name to the children whose names differ only in their last word.
+// madeUpEnding matches a last word that is a number, a digest or a random text.
+var madeUpEnding = regexp.MustCompile(`([a-z]*\d[a-z\d]*|\b[^aeiou.:-]{4,}|[a-z]{16,})$`)
+
+// sortOf gives one name to the children whose names differ only in a generated last word.
 func sortOf(child *evidence.Object) evidence.Ref {
 	ref := child.Ref
-	ref.Name = cmp.Or(child.GetGenerateName(), ref.Name[:strings.LastIndex(ref.Name, "-")+1]) + "*"
+	if prefix := child.GetGenerateName(); prefix != "" {
+		ref.Name = prefix + "*"
+	} else {
+		ref.Name = madeUpEnding.ReplaceAllLiteralString(ref.Name, "*")
+	}
 	return ref
 }
 

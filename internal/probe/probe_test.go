@@ -73,3 +73,35 @@ properties:
 		}
 	}
 }
+
+func TestFieldsComeInOrderOfUse(t *testing.T) {
+	schema := parse[apiextensionsv1.JSONSchemaProps](t, `
+properties:
+  spec:
+    required: [image]
+    properties:
+      audit: {type: object, properties: {path: &text {type: string}}}
+      banner: *text
+      config: *text
+      image: *text
+      maxReplicas: &number {type: integer}
+      replicas: *number
+      zone: *text
+`)
+	sample := parse[map[string]any](t, "{spec: {image: 'db:1', zone: a, replicas: 3}}")
+	_, variations := Fields(sample, &schema, 0)
+	var got []string
+	for _, v := range variations {
+		got = append(got, v.Source()+" "+v.Mark(sample, evidence.Add).New)
+	}
+	want := []string{
+		`spec.image "db:2"`, "spec.replicas 4", `spec.zone "daytwo"`, "spec.maxReplicas 2", `spec.config "daytwo = 7"`,
+		"spec.zone ", "spec.replicas ", "spec.audit {}", `spec.banner "daytwo"`, `spec.audit.path "/daytwo"`,
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("variations (-want +got):\n%s", diff)
+	}
+	if counts := Counts(sample, &schema); len(counts) != 1 || counts[0].Source() != "spec.replicas" {
+		t.Errorf("got the counts %v, want only spec.replicas", counts)
+	}
+}

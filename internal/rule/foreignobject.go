@@ -88,7 +88,9 @@ func harmTo(e *facts, h *evidence.History, foreign *evidence.Object) (f finding.
 	case isAdopted:
 		f.Message = fmt.Sprintf("the controller adopts %s %s", whose, foreign.Ref)
 		f.Updated = fmt.Sprintf("The object gets an owner reference, so Kubernetes deletes it with the %s.", e.Resource.Kind)
-		if holdsData[kind] != "" {
+		// Many operators let a user supply the password in this way.
+		isCredential := slices.ContainsFunc(e.Baseline.Credentials(), func(c evidence.Credential) bool { return c.Secret == foreign.Ref })
+		if holdsData[kind] != "" && !isCredential {
 			f.Severity = finding.Warning
 		}
 	case kind == "Service" && during.Value("spec", "selector") != nil:

@@ -43,7 +43,7 @@ var holdsData = []string{"PersistentVolumeClaim", "PersistentVolume", "Namespace
 
 // canShowLeaks is false while another custom resource of the sample exists, since a child that stays may belong to that resource.
 func canShowLeaks(o evidence.Observation) bool {
-	return isDeletion(o) && o.After.Resource == nil && !slices.ContainsFunc(o.After.Others, isCustomResource)
+	return isDeletion(o) && o.After.Resource == nil && !slices.ContainsFunc(o.After.Others, (*evidence.Object).IsCustomResource)
 }
 
 // leakedIn lists the children that are still there, and that nothing is going to delete.

@@ -24,7 +24,7 @@ var lostUpdate = Rule{
 					"It could not check that the controller retries by itself, because the controller keeps retrying after another error",
 			})
 		}
-		return notChecked
+		return append(notChecked, whileRestless(e, "lost-update")...)
 	},
 	symptoms: func(baseline *evidence.Baseline, h *evidence.History) (symptoms []evidence.Symptom) {
 		for _, loss := range lossesIn(baseline, h, h.Last().After) {

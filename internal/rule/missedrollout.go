@@ -18,7 +18,7 @@ var missedRollout = Rule{
 	Severity: finding.Error,
 	Meaning:  "A ConfigMap or Secret changes, and the pods that read it only at their start are not replaced.",
 	Remedy: "Put a checksum of the content in an annotation of the pod template, so that a change replaces the pods. " +
-		"With the owned library, set the workload's RollsWithConfig.",
+		"With the owned library, set the workload's RollsWithConfig, and pass the ConfigMap or Secret in the same call.",
 	whyNotChecked: func(e *facts) string {
 		if !slices.ContainsFunc(configChanges(e), func(c configChange) bool { return len(changedKeys(c.Episode)) > 0 }) {
 			return "no update changed a ConfigMap or a Secret of the controller"
@@ -74,7 +74,7 @@ func configChangesIn(h *evidence.History, trials []*evidence.Trial) (changes []c
 		return changes
 	}
 	if since := h.SinceTrigger(); since != nil && since[0].Trigger().Act == evidence.Applies {
-		changes = append(changes, configChange{evidence.Episode{Before: since[0].Before, After: since[0].After}, h, nil})
+		changes = append(changes, configChange{evidence.Episode{Before: since[0].Before, After: h.Last().After}, h, nil})
 	}
 	return changes
 }

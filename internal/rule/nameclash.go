@@ -61,7 +61,7 @@ func clashesInNamespace(e *facts, o evidence.Observation) (findings []finding.Fi
 	second := o.Trigger().Objects[0].Ref.Name
 	for _, before := range o.Before.Children {
 		after := o.After.Child(before.Ref)
-		if after == nil || before.Ref.IsPattern() {
+		if after == nil || before.Ref.IsPattern() || o.Trigger().Objects[0].Names(before.Ref) { // a user would choose another name
 			continue
 		}
 		isRenamed := func(leaf evidence.Leaf) bool {

@@ -83,3 +83,11 @@ func unexplainedStatusLoops(e *facts) []finding.NotChecked {
 	const reason = "the status keeps changing, perhaps only because the controller cannot reach its application"
 	return []finding.NotChecked{{Object: e.Resource, Code: evidence.NeedsApplication, Reason: reason}}
 }
+
+// whileRestless says that a rule cannot tell what starts a reconcile, because the controller reconciles all the time.
+func whileRestless(e *facts, rule string) []finding.NotChecked {
+	if len(e.casesFor(rule)) == 0 || !slices.ContainsFunc(e.idleCases(), hasLoopingStatus) && len(e.loops) == 0 {
+		return nil
+	}
+	return []finding.NotChecked{{Object: e.Resource, Reason: "the controller reconciles all the time, which hides a missing watch or retry"}}
+}

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/finding"
 )
@@ -74,11 +72,6 @@ func isStuck(baseline *evidence.Baseline, h *evidence.History) bool {
 var absentDependency = regexp.MustCompile(`no matches for kind|could not find the requested resource|no such host|` +
 	`(?i:deadline ?exceeded|i/o timeout|timed out)`)
 
-func isCustomResource(o *evidence.Object) bool {
-	group := schema.ParseGroupKind(o.Ref.GroupKind()).Group
-	return strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io")
-}
-
 // whyFinalizerMayWait names something that a finalizer may be right
 // to wait for and that does not exist in the sandbox, or returns "".
 func whyFinalizerMayWait(baseline *evidence.Baseline, s *evidence.State) string {
@@ -98,7 +91,7 @@ func whyFinalizerMayWait(baseline *evidence.Baseline, s *evidence.State) string 
 		return "the error that the controller hits during the install may also stop its finalizer"
 	}
 	for _, o := range s.All() {
-		isCustom := isCustomResource(o) || o.IsOneShot() && o.Ref.Kind != "Job"
+		isCustom := o.IsCustomResource() || o.IsOneShot() && o.Ref.Kind != "Job"
 		// The operator has asked for something, and nothing in the sandbox answers.
 		if isCustom && (o.GetDeletionTimestamp() != nil || s.Child(o.Ref) != nil && baseline.Last[0].Child(o.Ref) == nil) {
 			return fmt.Sprintf("its finalizer may be waiting for %s, whose controller may not be running", o.Ref)

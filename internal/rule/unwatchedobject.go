@@ -17,6 +17,12 @@ var unwatchedObject = Rule{
 		"With controller-runtime, use Owns for children, and Watches with an index for objects that the spec names.",
 	whyNotChecked: needsCase("unwatched-object", "no object could be changed or deleted on its own"),
 	check:         checkUnwatchedObject,
+	notChecked: func(e *facts) []finding.NotChecked {
+		if len(e.casesFor("unwatched-object")) > 0 && e.Baseline.InstallIncomplete {
+			return []finding.NotChecked{{Object: e.Resource, Reason: "the controller keeps retrying after an error, which can hide a missing watch"}}
+		}
+		return whileRestless(e, "unwatched-object")
+	},
 	symptoms: func(baseline *evidence.Baseline, h *evidence.History) []evidence.Symptom {
 		since := h.SinceTrigger()
 		switch {

@@ -26,7 +26,7 @@ var wrongStatus = Rule{
 		if len(e.casesFor("wrong-status")) == 0 || !e.Baseline.InstallIncomplete {
 			return nil
 		}
-		const reason = "daytwo did not check that the status recovers or catches up, because the controller keeps hitting an error"
+		const reason = "daytwo did not check that the status follows a crash, recovers or catches up, because the controller keeps hitting an error"
 		return []finding.NotChecked{{Object: e.Resource, Code: evidence.NeedsApplication, Reason: reason}}
 	},
 	check: checkWrongStatus,

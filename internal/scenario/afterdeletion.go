@@ -22,10 +22,10 @@ func planAfterDeletion(p *Planner) {
 	if p.Sample.Resource.Ref.Namespace != "" {
 		cases = append(cases, p.besideUsersObjects())
 	}
-	if p.canHaveSecondInstance() {
-		cases = append(cases, p.besideSecondInstance())
+	if c := p.besideSecondInstance(); p.canHaveSecondInstance(c.Plan) {
+		cases = append(cases, c)
 	}
-	if baseline.Credentials() != nil && len(baseline.Last[0].PVCs()) > 0 {
+	if baseline.Credentials() != nil && len(baseline.Last[0].PVCs()) > 0 && p.ownsPods() {
 		cases = append(cases, p.creatingAgain())
 	}
 	p.Run("deleting the custom resource beside other objects, and creating it again", cases)
@@ -46,7 +46,8 @@ func (p *Planner) besideUsersObjects() Case {
 				}
 			}
 		}
-		if kind != "PersistentVolumeClaim" || !p.Setup.RealPods { // a real volume costs money
+		costsMoney := kind == "PersistentVolumeClaim" && p.Setup.RealPods
+		if !costsMoney && kind != resource.GroupKind() && installed.Child(ref) == nil {
 			bystanders.Objects = append(bystanders.Objects, usersObject(ref, shared))
 		}
 	}

@@ -175,7 +175,7 @@ func (p *Planner) withFault(s stage, fault evidence.Fault, purpose evidence.Purp
 	acting.MayBlock = s.step.Act == evidence.Removes
 	phases := []Phase{s.before, acting}
 	if fault.Kind == evidence.DelaysWatch {
-		phases = p.withDelayedWatch(acting)
+		phases = p.withDelayedWatch(acting, fault.Object)
 	}
 	if purpose == evidence.Confirms {
 		phases = append(phases, Phase{If: symptoms.arePending, Steps: []evidence.Step{recovering, restart}, Wait: symptoms.whilePending(long)})
@@ -183,10 +183,17 @@ func (p *Planner) withFault(s stage, fault evidence.Fault, purpose evidence.Purp
 	return Case{Plan: plan, Phases: phases, Exclusive: fault.Kind == evidence.DelaysWatch}
 }
 
-// withDelayedWatch makes the controller reconcile once more while its cache is stale.
-func (p *Planner) withDelayedWatch(acting Phase) []Phase {
+// withDelayedWatch makes the controller reconcile once more while its cache is stale. It touches the children of other
+// kinds too, since many controllers ignore a change to the custom resource's annotations.
+func (p *Planner) withDelayedWatch(acting Phase, delayed evidence.Ref) []Phase {
 	touched := p.Sample.Resource.DeepCopy()
 	touched.SetAnnotations(labels.Merge(touched.GetAnnotations(), labels.Set{foreignKey: foreignValue}))
+	touching := []evidence.Step{applying(touched.Object)}
+	for _, child := range p.Baseline().Last[0].Children {
+		if child.Ref.Kind != delayed.Kind && !child.Ref.IsPattern() && !child.IsOneShot() {
+			touching = append(touching, patching(child.Ref, "metadata.annotations", foreignKey, foreignValue))
+		}
+	}
 	catchingUp := Phase{Steps: []evidence.Step{recovering}, Wait: acting.Wait}
 	acting.MayBlock, acting.Wait = true, func(h *evidence.History) time.Duration {
 		if hasFired(h) != nil {
@@ -194,7 +201,7 @@ func (p *Planner) withDelayedWatch(acting Phase) []Phase {
 		}
 		return 0
 	}
-	return []Phase{acting, {Steps: []evidence.Step{applying(touched.Object)}, MayBlock: true}, catchingUp}
+	return []Phase{acting, {Steps: touching, MayBlock: true}, catchingUp}
 }
 
 func hasFired(h *evidence.History) *evidence.NotChecked {

@@ -34,7 +34,13 @@ func planNames(p *Planner) {
 	p.screenThenConfirm("trying long names and taken names", drafts)
 	// The baseline's two instances have one name in two namespaces.
 	plan := p.plan("name-clash", evidence.Confirms, "using one name in two namespaces", " in two namespaces")
-	p.Run(plan.Title, []Case{{Plan: plan, Where: FirstBaseline}})
+	if baseline := p.Baseline(); baseline.Placement == evidence.ByNamespace || baseline.NameClashes != nil {
+		p.Run(plan.Title, []Case{{Plan: plan, Where: FirstBaseline}})
+	} else if p.Sample.Resource.Ref.Namespace != "" {
+		p.AddNotChecked(evidence.NotChecked{
+			Code: evidence.Unsupported, Rule: plan.Rule, Reason: plan.Title + ": the instances have no namespaces of their own",
+		})
+	}
 }
 
 func (p *Planner) named(length int) map[string]any {
@@ -83,11 +89,11 @@ func (p *Planner) withLongName(length int, purpose evidence.Purpose) Case {
 func (p *Planner) takenNames() (drafts []draft) {
 	resource := p.Sample.Resource
 	for _, child := range p.Baseline().Last[0].Children {
-		isChosen := child.Ref.Name != resource.Ref.Name &&
-			slices.ContainsFunc(resource.Leaves(), func(leaf evidence.Leaf) bool { return leaf.Value == child.Ref.Name })
+		isChosen := resource.Names(child.Ref)
 		foreign := usersObject(child.Ref, nil)
 		switch {
 		case foreign == nil || isChosen || child.Ref.IsPattern() || child.Ref.Namespace != resource.Ref.Namespace:
+		case child.Ref.GroupKind() == resource.Ref.GroupKind():
 		case len(drafts) == mostTakenNames:
 			p.AddNotChecked(*evidence.Because(evidence.Unsupported, "taking the name of %s: daytwo takes only %d names", child.Ref, mostTakenNames))
 		default:

@@ -3,18 +3,22 @@ package scenario
 import (
 	"encoding/base64"
 	"fmt"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
+const references evidence.Scenario = "references"
+
 // References asks whether one event, and nothing else, makes the controller act.
-var References = &Scenario{Name: "references", Title: "changing what the custom resource refers to", Plan: planReferences}
+var References = &Scenario{Name: references, Title: "changing what the custom resource refers to", Plan: planReferences}
 
 // mostReferences bounds the cases for the objects that a sample names.
 const mostReferences = 6
@@ -41,10 +45,7 @@ func planReferences(p *Planner) {
 
 func (p *Planner) referenceEvents() (events []event) {
 	named := slices.DeleteFunc(slices.Clone(p.Sample.Companions), func(o *evidence.Object) bool {
-		isNamed := slices.ContainsFunc(p.Sample.Resource.Leaves(), func(leaf evidence.Leaf) bool {
-			return leaf.Value == o.Ref.Name || strings.HasSuffix(leaf.Value, "/"+o.Ref.Name)
-		})
-		return !isNamed || o.Ref.GroupKind() != "Secret" && o.Ref.GroupKind() != "ConfigMap"
+		return !p.Sample.Resource.Names(o.Ref) || o.Ref.GroupKind() != "Secret" && o.Ref.GroupKind() != "ConfigMap"
 	})
 	if len(named) == 0 {
 		p.AddNotChecked(evidence.NotChecked{
@@ -57,11 +58,16 @@ func (p *Planner) referenceEvents() (events []event) {
 			p.AddNotChecked(*evidence.Because(evidence.Unsupported, "changing %s: daytwo changes only %d objects", object.Ref, mostReferences))
 			continue
 		}
-		if object.Value("immutable") != true {
-			events = append(events, event{
-				"changing " + object.Ref.String(), fmt.Sprintf(", and then changed the values in %s", object.Ref),
-				p.readyInstall(), applying(withOtherValues(object)), p.apart(),
-			})
+		changed, title := withOtherValues(object), "changing "+object.Ref.String()
+		switch {
+		case object.Value("immutable") == true:
+		case p.Setup.RealPods && !slices.Contains(p.Scope.Only, references):
+			p.AddNotChecked(*evidence.Because(evidence.NotAsked, "%s: on a cluster, daytwo makes up values only with --only references", title))
+		case reflect.DeepEqual(changed, object.Object):
+			p.AddNotChecked(*evidence.Because(evidence.NoValue, "%s: daytwo has no other valid value for any of its keys", title))
+		default:
+			action := fmt.Sprintf(", and then changed the values in %s", object.Ref)
+			events = append(events, event{title, action, p.readyInstall(), applying(changed), p.apart()})
 		}
 		without := p.sampleInstall().Steps[0]
 		without.Objects = slices.DeleteFunc(without.Objects, func(o *evidence.Object) bool { return o == object })
@@ -107,22 +113,27 @@ func (p *Planner) noticing(e event, purpose evidence.Purpose) Case {
 	return Case{Plan: plan, Where: e.where, Phases: []Phase{
 		e.install, control,
 		{Steps: []evidence.Step{trigger(e.step)}, Wait: symptoms.inLastPhase},
-		{If: symptoms.arePending, Steps: wake("second"), Wait: always(short)},
+		{If: symptoms.arePending, Steps: wake("second"), Wait: func(h *evidence.History) time.Duration {
+			return max(h.Pace.Short, symptoms.inLastPhase(h))
+		}},
 	}}
 }
 
-var singleWord = regexp.MustCompile(`^[\w@#%+!-]+$`)
+var (
+	singleWord  = regexp.MustCompile(`^[\w@#%+!-]+$`)
+	passwordKey = regexp.MustCompile(`(?i)pass|secret|token`)
+)
 
 // withOtherValues changes every value of a Secret or a ConfigMap, and keeps the values valid.
 func withOtherValues(object *evidence.Object) map[string]any {
-	other := func(value string) string {
+	other := func(key, value string) string {
 		number, err := strconv.Atoi(value)
 		switch {
 		case err == nil:
 			return strconv.Itoa(number + 1)
 		case value == "true" || value == "false":
 			return value
-		case singleWord.MatchString(value):
+		case singleWord.MatchString(value) || passwordKey.MatchString(key) && !strings.ContainsAny(value, "\n{"):
 			return value + "2"
 		case strings.ContainsAny(value, "\n{ ="): // a file
 			return value + "\n"
@@ -135,9 +146,9 @@ func withOtherValues(object *evidence.Object) map[string]any {
 		entries, _ := content[field].(map[string]any)
 		for key, value := range entries {
 			text, _ := value.(string)
-			entries[key] = other(text)
+			entries[key] = other(key, text)
 			if raw, err := base64.StdEncoding.DecodeString(text); err == nil && field == "data" && object.Ref.Kind == "Secret" {
-				entries[key] = base64.StdEncoding.EncodeToString([]byte(other(string(raw))))
+				entries[key] = base64.StdEncoding.EncodeToString([]byte(other(key, string(raw))))
 			}
 		}
 	}

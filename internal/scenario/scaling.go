@@ -34,7 +34,7 @@ func planScaling(p *Planner) {
 		}
 		switch {
 		case p.Setup.RealPods && !p.Scope.names(count.Source()):
-			p.AddNotChecked(*evidence.Because(evidence.NotAsked, "%s: on a cluster, daytwo adds pods only if --only names the field", title))
+			p.AddNotChecked(*evidence.Because(evidence.NotAsked, "%s: on a cluster, daytwo adds pods only with --only scaling,%s", title, count.Source()))
 		case i >= mostCounts:
 			p.AddNotChecked(*evidence.Because(evidence.Unsupported, "%s: daytwo scales by only %d fields", title, mostCounts))
 		default:

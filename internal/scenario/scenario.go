@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/probe"
@@ -120,6 +121,17 @@ type Sample struct {
 // workloads lists the workloads among the companions.
 func (s *Sample) workloads() []*evidence.Object {
 	return slices.DeleteFunc(slices.Clone(s.Companions), func(o *evidence.Object) bool { return !o.IsWorkload() })
+}
+
+// ownsPods is false if the instance's pods and volumes belong to another object of the sample, as a database's do beside a user.
+func (p *Planner) ownsPods() bool {
+	installed := p.Baseline().Last[0]
+	mayHavePods := func(o *evidence.Object) bool { return o.IsWorkload() || o.IsCustomResource() }
+	return !slices.ContainsFunc(p.Sample.Companions, mayHavePods) || slices.ContainsFunc(installed.Children, func(child *evidence.Object) bool {
+		return len(installed.PodsOf(child)) > 0 && slices.ContainsFunc(child.GetOwnerReferences(), func(owner metav1.OwnerReference) bool {
+			return owner.Kind == p.Sample.Resource.Ref.Kind
+		})
+	})
 }
 
 // Fields lists, sorted, the fields that a test could change.

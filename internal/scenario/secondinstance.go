@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"slices"
 	"time"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
@@ -20,18 +21,19 @@ func planSecondInstance(p *Planner) {
 	}
 }
 
-func (p *Planner) canHaveSecondInstance() bool {
-	return len(p.Sample.workloads()) == 0 && p.Baseline().Placement != evidence.OneAtATime
+// canHaveSecondInstance lists the case as not checked if it cannot run.
+func (p *Planner) canHaveSecondInstance(plan evidence.Plan) bool {
+	if len(p.Sample.workloads()) == 0 && p.Baseline().Placement != evidence.OneAtATime {
+		return true
+	}
+	p.AddNotChecked(evidence.NotChecked{Code: evidence.Unsupported, Rule: plan.Rule, Reason: plan.Title + ": two instances cannot run side by side"})
+	return false
 }
 
-// secondInstance lists the case as not checked if it cannot run.
 func (p *Planner) secondInstance(rule, title string) (c Case, canRun bool) {
-	if !p.canHaveSecondInstance() {
-		p.AddNotChecked(evidence.NotChecked{Code: evidence.Unsupported, Rule: rule, Reason: title + ": two instances cannot run side by side"})
-		return Case{}, false
-	}
 	plan := evidence.Plan{ID: title, Purpose: evidence.Confirms, Title: title, Rule: rule}
-	return Case{Plan: plan, Phases: []Phase{p.sampleInstall(), p.addingInstance("b-" + p.Sample.Resource.Ref.Name)}}, true
+	c = Case{Plan: plan, Phases: []Phase{p.sampleInstall(), p.addingInstance("b-" + p.Sample.Resource.Ref.Name)}}
+	return c, p.canHaveSecondInstance(plan)
 }
 
 // addingInstance creates the sample once more in the same namespace.
@@ -52,10 +54,18 @@ func (p *Planner) addingInstance(name string) Phase {
 			}
 		},
 		Check: func(h *evidence.History) *evidence.NotChecked {
-			if added(h) <= 0 {
+			if added(h) <= 0 && (h.Rule != "name-clash" || !hasTakenOver(h.Last())) {
 				return evidence.Because(evidence.NotServed, "the second instance got no child of its own")
 			}
 			return nil
 		},
 	}
+}
+
+// hasTakenOver reports whether the second instance has written to a child of the first.
+func hasTakenOver(o evidence.Observation) bool {
+	return slices.ContainsFunc(o.Before.Children, func(child *evidence.Object) bool {
+		now := o.After.Child(child.Ref)
+		return now != nil && now.GetResourceVersion() != child.GetResourceVersion()
+	})
 }

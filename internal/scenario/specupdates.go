@@ -37,7 +37,7 @@ func (p *Planner) specUpdates() []specUpdate {
 		})
 	}
 	for i, h := range p.Run("looking for updates of the spec that work", cases) {
-		if len(h.Observations) < 2 || h.Crash != nil || len(h.Observations[1].Steps) == 0 {
+		if len(h.Observations) < 2 || h.Crash != nil || len(h.Observations[1].Steps) == 0 || h.Observations[1].After.Resource == nil {
 			continue
 		}
 		u, updated, baseline := candidates[i], h.Observations[1], p.Baseline()

@@ -17,11 +17,17 @@ func planStatus(p *Planner) {
 	}
 	installed := p.Baseline().Last[0]
 	var drafts []draft
-	if installed.ReadyPods() > 0 {
+	hasPods := installed.ReadyPods() > 0 && p.ownsPods()
+	if hasPods {
 		drafts = append(drafts, p.evicting)
 	}
-	if installed.ReadyPods() > 0 && installed.Readiness() != nil {
+	if hasPods && installed.Readiness() != nil {
 		drafts = append(drafts, p.startingUnready, p.crashing)
+	} else {
+		p.AddNotChecked(evidence.NotChecked{
+			Code: evidence.NothingToJudge, Rule: "wrong-status",
+			Reason: "making all pods fail: a fresh install has no ready pod of its own, or its status says neither Ready nor Available",
+		})
 	}
 	updates := p.specUpdates()
 	if len(updates) > 0 && len(installed.ObservedGenerations()) > 0 {
@@ -43,15 +49,28 @@ func (p *Planner) watchingStatus(steps ...evidence.Step) Phase {
 	return Phase{Steps: steps, Wait: p.symptoms().inLastPhase}
 }
 
-func (p *Planner) startingUnready(purpose evidence.Purpose) Case {
-	starting := p.watchingStatus(trigger(injecting(evidence.Fault{Kind: evidence.UnreadyPods})), p.sampleInstall().Steps[0])
-	wait := starting.Wait
-	starting.Wait = func(h *evidence.History) time.Duration {
-		if len(h.Last().After.Pods()) == 0 {
+// failingPods injects the fault, takes any further steps, and watches the status once no pod is ready.
+func (p *Planner) failingPods(kind evidence.FaultKind, more ...evidence.Step) Phase {
+	phase := p.watchingStatus(slices.Insert(more, 0, trigger(injecting(evidence.Fault{Kind: kind})))...)
+	wait := phase.Wait
+	phase.Check, phase.Wait = allPodsFail, func(h *evidence.History) time.Duration {
+		if allPodsFail(h) != nil {
 			return h.Pace.Long
 		}
 		return wait(h)
 	}
+	return phase
+}
+
+func allPodsFail(h *evidence.History) *evidence.NotChecked {
+	if s := h.Last().After; len(s.Pods()) == 0 || s.ReadyPods() > 0 {
+		return evidence.Because(evidence.NotTriggered, "there was no pod, or daytwo could not make every pod fail")
+	}
+	return nil
+}
+
+func (p *Planner) startingUnready(purpose evidence.Purpose) Case {
+	starting := p.failingPods(evidence.UnreadyPods, p.sampleInstall().Steps...)
 	starting.MayBlock = true
 	return p.statusCase(purpose, "installing with pods that are not ready", ", kept its pods from becoming ready, and then let them",
 		starting, p.watchingStatus(recovering))
@@ -59,7 +78,7 @@ func (p *Planner) startingUnready(purpose evidence.Purpose) Case {
 
 func (p *Planner) crashing(purpose evidence.Purpose) Case {
 	return p.statusCase(purpose, "making all pods crash", ", made all its pods crash, and then let them recover",
-		p.readyInstall(), p.watchingStatus(trigger(injecting(evidence.Fault{Kind: evidence.CrashingPods}))), p.watchingStatus(recovering))
+		p.readyInstall(), p.failingPods(evidence.CrashingPods), p.watchingStatus(recovering))
 }
 
 func (p *Planner) evicting(purpose evidence.Purpose) Case {

@@ -1,6 +1,7 @@
 package operator
 
 import (
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	appsapply "k8s.io/client-go/applyconfigurations/apps/v1"
 	coreapply "k8s.io/client-go/applyconfigurations/core/v1"
@@ -26,6 +27,7 @@ func StatefulSet(cache *api.Cache) *appsapply.StatefulSetApplyConfiguration {
 		WithSpec(appsapply.StatefulSetSpec().
 			WithReplicas(cache.Spec.Replicas).
 			WithServiceName(cache.Name).
+			WithPodManagementPolicy(appsv1.ParallelPodManagement).
 			WithTemplate(coreapply.PodTemplateSpec().WithSpec(coreapply.PodSpec().WithContainers(container))))
 }
 

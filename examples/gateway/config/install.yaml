@@ -13,6 +13,9 @@ spec:
       schema:
         openAPIV3Schema:
           type: object
+          x-kubernetes-validations:
+            - rule: size(self.metadata.name) <= 40
+              message: the name may have 40 characters at most, because the children's names are longer
           properties:
             spec:
               type: object

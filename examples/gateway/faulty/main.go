@@ -55,7 +55,7 @@ func reconcile(p *operator.Reconciliation) error {
 	), reconcileService(p))
 }
 
-// Fault: the idle time keeps the value that the Deployment was created with. Only `--fields all` tries that field.
+// Fault: the idle time keeps the value that the Deployment was created with.
 func reconcileDeployment(p *operator.Reconciliation) error {
 	var stored appsv1.Deployment
 	idleSeconds := p.Spec.IdleSeconds

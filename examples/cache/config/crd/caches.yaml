@@ -14,6 +14,9 @@ spec:
         openAPIV3Schema:
           type: object
           required: [spec]
+          x-kubernetes-validations:
+            - rule: size(self.metadata.name) <= 40
+              message: the name may have 40 characters at most, because the children's names are longer
           properties:
             spec:
               type: object
