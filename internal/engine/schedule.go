@@ -36,8 +36,8 @@ type executors interface {
 	main() executor
 	// open starts a worker sandbox, which lasts until stop is called.
 	open(ctx context.Context) (e executor, stop func(), err error)
-	// single runs each case in a new sandbox.
-	single() executor
+	// apart runs each case in a sandbox that has no other instance.
+	apart() executor
 }
 
 // scheduler puts cases into batches, and batches into sandboxes. It bisects a batch in which the controller crashes.
@@ -177,10 +177,10 @@ func (s *scheduler) acquire(p *progress, running int) executor {
 	next := p.queue[0]
 	where := p.cases[next.indexes[0]].Where
 	if where.IsOwnSandbox() {
-		if running > s.workers {
+		if running > min(s.workers, 1) { // two such sandboxes keep two cores busy
 			return nil
 		}
-		return s.executors.single()
+		return s.executors.apart()
 	}
 	isBisecting := next.isRetry && where == scenario.NewInstance
 	if s.oneAtATime && len(p.queue) > 1 || isBisecting && 2*len(next.indexes) >= leastCasesForWorkers {
@@ -202,7 +202,7 @@ func (s *scheduler) release(e executor) {
 	switch e {
 	case s.executors.main():
 		s.isMainBusy = false
-	case s.executors.single():
+	case s.executors.apart():
 	default:
 		s.idle = append(s.idle, e)
 	}

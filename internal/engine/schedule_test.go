@@ -34,8 +34,8 @@ type sandbox struct {
 	isBusy atomic.Bool
 }
 
-func (s *sandboxes) main() executor   { return s.first }
-func (s *sandboxes) single() executor { return nil }
+func (s *sandboxes) main() executor  { return s.first }
+func (s *sandboxes) apart() executor { return nil }
 
 func (s *sandboxes) open(context.Context) (executor, func(), error) {
 	if s.workersFail {

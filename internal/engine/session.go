@@ -21,6 +21,7 @@ type session struct {
 	ctx       context.Context
 	run       *run
 	baseline  *baseline
+	pool      *workerPool
 	scheduler *scheduler
 	ledger    ledger
 	current   *scenario.Scenario
@@ -32,11 +33,14 @@ type session struct {
 
 func newSession(ctx context.Context, r *run, b *baseline) *session {
 	s := &session{ctx: ctx, run: r, baseline: b}
-	s.scheduler = newScheduler(ctx, &workerPool{run: r, baseline: b}, r.Env.Limits, b.worker.instances.placement == evidence.OneAtATime)
+	s.pool = &workerPool{run: r, baseline: b}
+	s.pool.own = &ownSandboxes{pool: s.pool, lifetime: ctx}
+	s.scheduler = newScheduler(ctx, s.pool, r.Env.Limits, b.worker.instances.placement == evidence.OneAtATime)
 	return s
 }
 
 func (s *session) runScenarios() {
+	defer s.pool.own.close()
 	defer s.scheduler.close()
 	for attempt := 1; ; attempt++ {
 		s.planAll()

@@ -71,3 +71,8 @@ func (c Credential) IsReplaced(b *Baseline, before, after *State) bool {
 	}
 	return !slices.ContainsFunc(generated, func(word string) bool { return strings.Contains(now, word) })
 }
+
+// HasCredential reports whether a child is a Secret with a generated value.
+func (b *Baseline) HasCredential(child Ref) bool {
+	return slices.ContainsFunc(b.Credentials(), func(c Credential) bool { return c.Secret == child })
+}

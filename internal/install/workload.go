@@ -202,8 +202,9 @@ func (in *Installation) awaitPod(ctx context.Context, namespace, workload, selec
 	prefix := workload[:min(len(workload), 58)]
 	var pod *corev1.Pod
 	err := wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, waitLimit, true, func(ctx context.Context) (bool, error) {
-		running := metav1.ListOptions{LabelSelector: selector, FieldSelector: "status.phase=Running"}
-		pods, err := in.client.CoreV1().Pods(namespace).List(ctx, running)
+		// A pod that waits for a Secret will do, since the webhooks' Secret may be created only afterwards.
+		onNode := metav1.ListOptions{LabelSelector: selector, FieldSelector: "status.podIP!=,status.phase!=Failed,status.phase!=Succeeded"}
+		pods, err := in.client.CoreV1().Pods(namespace).List(ctx, onNode)
 		if err != nil {
 			return false, err
 		}

@@ -85,12 +85,12 @@ func harmTo(e *facts, h *evidence.History, foreign *evidence.Object) (f finding.
 	case hasLostContent(foreign, during):
 		f.Message, f.Updated = fmt.Sprintf("the controller overwrites %s %s", whose, foreign.Ref), "The user's content is gone."
 		f.Severity = holdsData[kind]
+	case isAdopted && e.Baseline.HasCredential(foreign.Ref): // many operators let a user supply the password in this way
+		return f, false
 	case isAdopted:
 		f.Message = fmt.Sprintf("the controller adopts %s %s", whose, foreign.Ref)
 		f.Updated = fmt.Sprintf("The object gets an owner reference, so Kubernetes deletes it with the %s.", e.Resource.Kind)
-		// Many operators let a user supply the password in this way.
-		isCredential := slices.ContainsFunc(e.Baseline.Credentials(), func(c evidence.Credential) bool { return c.Secret == foreign.Ref })
-		if holdsData[kind] != "" && !isCredential {
+		if holdsData[kind] != "" {
 			f.Severity = finding.Warning
 		}
 	case kind == "Service" && during.Value("spec", "selector") != nil:

@@ -3,6 +3,7 @@ package rule
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
@@ -48,7 +49,7 @@ func checkLostUpdate(e *facts) (findings []finding.Finding) {
 				continue
 			}
 			f := finding.Finding{
-				Object: lost.object, Field: lost.field, Action: h.Action, Cause: cause(e, "lost", fault.Object.Kind, fault.Object.Name),
+				Object: lost.object, Field: lost.field, Action: h.Action, Cause: cause(e, "lost", fault.Object.Kind, strings.TrimRight(fault.Object.Name, "0123456789")),
 				Snapshots: evidence.Snapshots{Before: h.SinceTrigger()[0].Before, At: last.Before, Fresh: h.Controls[0].After},
 				Message:   fmt.Sprintf("%s if %s", lost.what, fault), Fresh: "With no fault, " + lost.expected + ".",
 				Updated: fmt.Sprintf("With the fault, %s, even after a restart of the controller.", lost.what),

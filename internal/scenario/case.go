@@ -36,7 +36,7 @@ const (
 	OwnSandbox
 )
 
-// IsOwnSandbox reports whether the engine starts a sandbox for the case alone.
+// IsOwnSandbox reports whether the case has a sandbox to itself.
 func (w Where) IsOwnSandbox() bool { return w == PreviousRelease || w == OwnSandbox }
 
 // Phase is some steps, and the wait after them. The cases of a batch go through their phases
