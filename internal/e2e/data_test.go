@@ -94,6 +94,24 @@ var dataCases = []operatorCase{
 		want: []string{"warning regenerated-secret Secret admin metadata.ownerReferences"},
 	},
 	{
+		name: "gives its password to the server at every start", only: deletion, skipsUpdates: true, silent: []string{"regenerated-secret"},
+		reconcile: func(p *reconciliation) {
+			p.createOnly(p.secret("admin", set{"password": rand.Text()}))
+			variable := fields{"name": "PASSWORD", "valueFrom": fields{"secretKeyRef": set{"name": "admin", "key": "password"}}}
+			container := fields{"name": "main", "image": "none", "env": []fields{variable}, "args": []string{"--password=$(PASSWORD)"}}
+			p.apply(with(p.database(), "spec.template.spec.containers", []fields{container}))
+		},
+	},
+	{
+		name: "keeps a password that is no longer asked for", schema: "open: {type: boolean}", allFields: true, fields: []string{"spec.open"},
+		reconcile: func(p *reconciliation) {
+			if p.apply(p.database(), p.configMap("other", nil)); p.value("open") != true {
+				p.createOnly(p.secret("admin", set{"password": rand.Text()}))
+			}
+		},
+		silent: []string{"stale-child"},
+	},
+	{
 		name: "deletes its volumes with its password", only: deletion, skipsUpdates: true, silent: []string{"regenerated-secret"},
 		reconcile: func(p *reconciliation) {
 			p.createOnly(p.secret("admin", set{"password": rand.Text()}))

@@ -51,7 +51,6 @@ var faultCases = []operatorCase{
 				p.apply(p.level())
 			}
 		},
-		causes: 2,
 	}),
 	withFaults(operatorCase{
 		name: "drops the error of a conflict that it does not see", want: []string{"warning lost-update ConfigMap settings data.level"},

@@ -48,6 +48,7 @@ var fieldCases = []operatorCase{
 		want: []string{
 			"error stale-field ConfigMap once data.debug", "warning sticky-field ConfigMap once data.debug",
 			"error stale-field ConfigMap once data.workers", "error stale-field ConfigMap once data.address",
+			"warning sticky-field ConfigMap once data.workers", "warning sticky-field ConfigMap once data.address",
 		},
 		says: []string{
 			"set spec.address to the sample's value with its last number raised by one.",
@@ -96,7 +97,7 @@ var fieldCases = []operatorCase{
 				"type": "Warning", "message": "cannot shrink", "involvedObject": fields{"namespace": p.GetNamespace(), "uid": p.GetUID()},
 			}))
 		},
-		want: []string{"note stale-field ConfigMap config data.size"},
+		want: []string{"note stale-field ConfigMap config data.size", "note sticky-field ConfigMap config data.size"},
 		says: []string{`the controller tells its user: "cannot shrink"`, "data.size has 2.", "data.size has 3,"},
 	},
 	{
@@ -115,7 +116,7 @@ var fieldCases = []operatorCase{
 		sample: "raw: {engine: old}", fields: []string{"spec"},
 		companions: "{apiVersion: UNIQUE.example.com/v1, kind: Widget, metadata: {name: two}, spec: {raw: {engine: new}}}",
 		reconcile:  func(p *reconciliation) { p.createOnly(p.values("config", []string{"raw", "engine"})) },
-		want:       []string{"error stale-field ConfigMap config data.engine"},
+		want:       []string{"error stale-field ConfigMap config data.engine", "warning sticky-field ConfigMap config data.engine"},
 		says:       []string{"then set spec to the spec of Widget two in"},
 	},
 	{
@@ -131,6 +132,20 @@ var fieldCases = []operatorCase{
 			p.apply(with(p.values("config", []string{"debug"}), "metadata.labels", p.labels()))
 		},
 		says: []string{"0 of 1 were updated and compared", "the time limit (--budget) was reached first spec.debug"},
+	},
+	{
+		name: "stops with a warning at a name that does not exist", schema: "scaler: {type: string}", noPass: "no update could be tried",
+		fields: []string{"spec.scaler"},
+		reconcile: func(p *reconciliation) {
+			if p.apply(p.configMap("first", nil), p.configMap("second", nil)); p.value("scaler") == nil {
+				p.apply(p.service(nil))
+				return
+			}
+			p.createOnly(p.child("v1", "Event", "no", fields{
+				"type": "Warning", "message": "the scaler is not found", "involvedObject": fields{"namespace": p.GetNamespace(), "uid": p.GetUID()},
+			}))
+		},
+		says: []string{"a fresh install has no Service web"},
 	},
 	{
 		name: "reaches the default time limit", schema: "debug: {type: boolean}", fieldTime: 1, only: deletion,

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"strings"
@@ -102,6 +103,13 @@ var nameCases = []operatorCase{
 			p.check(err)
 		},
 		want: []string{"error foreign-object-changed Secret one"}, says: []string{"the controller overwrites a user's Secret one"},
+	}),
+	withNames(operatorCase{
+		name: "lets a user supply the password", silent: []string{"foreign-object-changed"},
+		reconcile: func(p *reconciliation) {
+			p.createOnly(p.named(p.secret("", set{"password": rand.Text()})))
+			p.apply(p.named(p.secret("", nil)))
+		},
 	}),
 	withNames(operatorCase{
 		name: "adopts on request", schema: "adoptExisting: {type: boolean}", sample: "adoptExisting: true",

@@ -127,8 +127,10 @@ func (h *History) Installed() *State {
 // FirstCrash returns the first exit or panic of the case, and the observation that it came in.
 // ofFresh says that the fresh install caused it.
 func (h *History) FirstCrash() (crash *Crash, in Observation, ofFresh bool) {
-	for _, o := range h.Observations {
-		if o.After.Panic != nil {
+	hasExited := h.Crash != nil && h.Crash.Exit != ""
+	for i, o := range h.Observations {
+		// Older controllers log a panic, and then let it end the process.
+		if o.After.Panic != nil && (!hasExited || i < len(h.Observations)-1) {
 			return o.After.Panic, o, false
 		}
 	}

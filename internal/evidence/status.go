@@ -81,7 +81,7 @@ func (o *Object) StatusLeaves() []Leaf {
 // LoopingStatusAfter is how often a status must change, with almost no pause, to be worth watching for a loop.
 const LoopingStatusAfter = 20
 
-var aboutFailure = regexp.MustCompile(`(?i)invalid|too ?long|no more than|exceed|length|characters|error|fail`)
+var aboutFailure = regexp.MustCompile(`(?i)invalid|too ?long|no more than|exceed|length|characters|error|fail|not found`)
 
 // ExplainsFailure reports whether the status or a warning event speaks of a failure that the model does not have.
 func (s *State) ExplainsFailure(model *State) bool {

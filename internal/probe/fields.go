@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"slices"
+	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 )
@@ -81,11 +82,22 @@ func (s *fieldSurvey) addStructural(schema *apiextensionsv1.JSONSchemaProps, at 
 	isNear := len(at) <= deepestBlock || at[:len(at)-deepestBlock].find(s.sample) != nil
 	switch {
 	case isMetadata && isStringMap(schema), reflect.DeepEqual(current, decoded(schema.Default)) && current != nil:
+	case current != nil && isMeantToBeFixed(schema):
 	case current != nil:
 		s.variations = append(s.variations, &Variation{field: at, choices: []any{nil}, IsStructural: true})
 	case len(schema.Properties) > 0 && schema.Default == nil && isNear && !isKubernetesType:
 		s.variations = append(s.variations, &Variation{field: at, choices: []any{requiredFields(schema)}, IsStructural: true})
 	}
+}
+
+// isMeantToBeFixed is true of a field that has, or contains, a transition rule. Such a rule does not stop a removal.
+func isMeantToBeFixed(schema *apiextensionsv1.JSONSchemaProps) bool {
+	for _, property := range schema.Properties {
+		if isMeantToBeFixed(&property) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(schema.XValidations, func(v apiextensionsv1.ValidationRule) bool { return strings.Contains(v.Rule, "oldSelf") })
 }
 
 // isScalar is also true of a list or a map of scalars.
@@ -110,7 +122,10 @@ func below(schema *apiextensionsv1.JSONSchemaProps, at path, current any) (paths
 		down(step{name: append(slices.Sorted(maps.Keys(given)), "daytwo")[0], schema: entriesOf(schema)})
 	}
 	for _, name := range slices.Sorted(maps.Keys(schema.Properties)) {
-		if len(at) > 0 || !slices.Contains([]string{"apiVersion", "kind", "metadata", "status"}, name) {
+		// In an embedded object, such as a PersistentVolumeClaim, a user sets only the metadata and the spec.
+		_, isObject := schema.Properties["spec"]
+		isUsers := !slices.Contains([]string{"apiVersion", "kind", "status"}, name) || len(at) > 0 && !isObject
+		if isUsers && (len(at) > 0 || name != "metadata") {
 			down(step{name: name, schema: new(schema.Properties[name]), required: slices.Contains(schema.Required, name)})
 		}
 	}

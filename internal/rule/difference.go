@@ -18,7 +18,7 @@ func differenceFindings(
 	var findings []finding.Finding
 	for _, t := range confirmed(e) {
 		for _, d := range t.Persistent() {
-			if !slices.Contains(kinds, d.Kind) || awaitsHealth(e, t, d) {
+			if !slices.Contains(kinds, d.Kind) || awaitsHealth(e, t, d) || isKeptForData(e, d) {
 				continue
 			}
 			f := differenceFinding(e, t, d)
@@ -47,6 +47,11 @@ func differenceFindings(
 		}
 	}
 	return findings
+}
+
+// isKeptForData is true of a Secret that stays although a fresh install lacks it, because its generated value may open the data.
+func isKeptForData(e *facts, d evidence.Difference) bool {
+	return d.Kind == evidence.LeftOver && e.Baseline.HasCredential(d.Child) && len(e.last().PVCs()) > 0
 }
 
 func differenceFinding(e *facts, t *evidence.Trial, d evidence.Difference) finding.Finding {

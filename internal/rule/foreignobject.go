@@ -83,7 +83,7 @@ func harmTo(e *facts, h *evidence.History, foreign *evidence.Object) (f finding.
 	case isSecondInstance(e, h):
 		return f, false
 	case hasLostContent(foreign, during):
-		f.Message, f.Updated = fmt.Sprintf("the controller overwrites %s %s", whose, foreign.Ref), "The user's content is gone."
+		f.Message, f.Updated = fmt.Sprintf("the controller overwrites %s %s", whose, foreign.Ref), "The user's entries or ports are gone."
 		f.Severity = holdsData[kind]
 	case isAdopted && e.Baseline.HasCredential(foreign.Ref): // many operators let a user supply the password in this way
 		return f, false

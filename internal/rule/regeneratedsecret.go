@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/finding"
@@ -41,6 +44,9 @@ func checkRegeneratedSecret(e *facts) (findings []finding.Finding) {
 			continue
 		}
 		for _, f := range regenerated(e, episode, "metadata.ownerReferences", "creating the "+e.Resource.Kind+" again", h.Action) {
+			if isGivenAtEveryStart(episode.After, f.Object) {
+				continue
+			}
 			f.Severity = finding.Warning
 			f.Impact = "If the application has stored the old value with its data, the new instance cannot open that data."
 			if kept := episode.After.Child(f.Object); kept.GetUID() == episode.Before.Child(f.Object).GetUID() {
@@ -80,4 +86,16 @@ func regenerated(e *facts, episode evidence.Episode, field, event, action string
 		})
 	}
 	return findings
+}
+
+// isGivenAtEveryStart is true of a Secret whose value is an argument of the main container. Such a server takes whatever
+// value it is started with, and has no need to store the value with its data.
+func isGivenAtEveryStart(s *evidence.State, secret evidence.Ref) bool {
+	return slices.ContainsFunc(s.Pods(), func(pod *evidence.Object) bool {
+		main := pod.PodSpec().Containers[0]
+		return slices.ContainsFunc(main.Env, func(v corev1.EnvVar) bool {
+			isFromSecret := v.ValueFrom != nil && v.ValueFrom.SecretKeyRef != nil && v.ValueFrom.SecretKeyRef.Name == secret.Name
+			return isFromSecret && strings.Contains(strings.Join(slices.Concat(main.Command, main.Args), " "), "$("+v.Name+")")
+		})
+	})
 }

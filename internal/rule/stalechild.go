@@ -23,9 +23,6 @@ var staleChild = Rule{
 				f.Message = fmt.Sprintf("%s is left over after an update of %s", d.Child, d.Mark.Source)
 				f.Impact = "An object that is no longer wanted stays in effect until the custom resource is deleted."
 			}
-			if d.Kind == evidence.LeftOver && e.Baseline.HasCredential(d.Child) && len(e.last().PVCs()) > 0 {
-				f.Severity, f.Impact = finding.Note, "The Secret may be kept on purpose, since its generated value may open the instance's data."
-			}
 		}, evidence.Missing, evidence.LeftOver), differencesInUpgrade(e, evidence.Missing, evidence.LeftOver)...)
 	},
 }

@@ -185,6 +185,7 @@ func brokenBy(with string, baseline *evidence.Baseline, model, s *evidence.State
 	rejections := slices.DeleteFunc(baseline.Unusual(s.Rejections), func(r evidence.Rejection) bool { return r.DeniedByRBAC })
 	logged := slices.DeleteFunc(slices.Clone(s.Errors), func(e evidence.LoggedError) bool { return e.Network })
 	repeated := slices.IndexFunc(logged, func(e evidence.LoggedError) bool { return e.Count > 1 })
+	complains := len(logged) > 0 || s.ExplainsFailure(model)
 	switch {
 	case s.Panic != nil:
 		return evidence.Because(evidence.Crashed, "%s, the controller panicked on a fresh install", with).Quoting(s.Panic.Log)
@@ -195,7 +196,7 @@ func brokenBy(with string, baseline *evidence.Baseline, model, s *evidence.State
 			Quoting(logged[repeated].Message)
 	case len(s.Children) == 0:
 		return evidence.Because(evidence.InstallFailed, "%s, the controller creates no children on a fresh install", with)
-	case 2*len(lost) > len(model.Children) || slices.ContainsFunc(lost, (*evidence.Object).IsWorkload) || len(lost) > 0 && len(logged) > 0:
+	case 2*len(lost) > len(model.Children) || slices.ContainsFunc(lost, (*evidence.Object).IsWorkload) || len(lost) > 0 && complains:
 		return evidence.Because(evidence.InstallFailed, "%s, a fresh install has no %s", with, lost[0].Ref)
 	default:
 		return nil
