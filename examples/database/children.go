@@ -80,7 +80,9 @@ func statefulSet(db *Database) *appsv1.StatefulSet {
 		container.Env = append(container.Env, corev1.EnvVar{Name: "REPLICAS", Value: fmt.Sprint(db.Spec.Replicas)})
 	}
 	set := &appsv1.StatefulSet{ObjectMeta: named(db, ""), Spec: appsv1.StatefulSetSpec{
-		Replicas: &db.Spec.Replicas, ServiceName: db.Name, PodManagementPolicy: appsv1.ParallelPodManagement,
+		Replicas: &db.Spec.Replicas, ServiceName: db.Name,
+		// With the default policy, a pod that never starts would stay even after its update has been reverted.
+		PodManagementPolicy: appsv1.ParallelPodManagement,
 		Template: corev1.PodTemplateSpec{
 			ObjectMeta: metav1.ObjectMeta{Annotations: db.Spec.PodAnnotations}, Spec: corev1.PodSpec{Containers: []corev1.Container{container}},
 		},

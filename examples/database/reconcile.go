@@ -74,31 +74,7 @@ func (r *reconciler) writeChildren(ctx context.Context, db *Database, set *appsv
 	if err != nil {
 		return ctrl.Result{}, err
 	}
-	result, err := r.keeper.Sync(ctx, db, wanted...)
-	if err != nil {
-		return result, err
-	}
-	return result, r.replaceBrokenPods(ctx, db, set)
-}
-
-// replaceBrokenPods deletes the pods that are not ready and have an outdated template. A StatefulSet would wait for
-// such a pod for ever, even after the update that broke the pod has been reverted.
-func (r *reconciler) replaceBrokenPods(ctx context.Context, db *Database, set *appsv1.StatefulSet) error {
-	if set.UID == "" || set.Status.ObservedGeneration != set.Generation || set.Status.ReadyReplicas == set.Status.Replicas {
-		return nil
-	}
-	var pods corev1.PodList
-	if err := r.List(ctx, &pods, client.InNamespace(db.Namespace), client.MatchingLabels(operator.Selector(db, server))); err != nil {
-		return err
-	}
-	for _, pod := range pods.Items {
-		if pod.Status.Phase == corev1.PodPending && pod.Labels[appsv1.StatefulSetRevisionLabel] != set.Status.UpdateRevision {
-			if err := r.Delete(ctx, &pod, client.Preconditions{UID: &pod.UID}); client.IgnoreNotFound(err) != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return r.keeper.Sync(ctx, db, wanted...)
 }
 
 func (r *reconciler) writeStatus(ctx context.Context, db *Database, set *appsv1.StatefulSet, problem error) error {

@@ -91,9 +91,11 @@ func TestFaultyExample(t *testing.T) {
 
 func TestSoundExample(t *testing.T) {
 	t.Parallel()
-	// The example runs alone, and has no placement rules.
+	// The example runs alone, and has no placement rules, no status, no configuration and no data.
 	ids := slices.DeleteFunc(rule.IDsOf(rule.Rule.InTest), func(id string) bool {
-		return id == "controller-fight" || id == "dangling-placement"
+		return slices.Contains([]string{
+			"controller-fight", "dangling-placement", "wrong-status", "missed-rollout", "lost-volume", "regenerated-secret",
+		}, id)
 	})
 	r := daytwo(t, "test", "--config", example+"/sound/daytwo.yaml", "-o", "json", "--fields", "all", "--fail-on", "note",
 		"--require", strings.Join(ids, ","))

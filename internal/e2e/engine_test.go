@@ -137,7 +137,7 @@ var engineCases = []operatorCase{
 			}
 			p.createOnly(p.values("config", []string{"size"}))
 		},
-		fields: []string{"spec"}, want: []string{"error stale-field ConfigMap config data.size"},
+		fields: []string{"spec"}, want: []string{"error stale-field ConfigMap config data.size", "warning sticky-field ConfigMap config data.size"},
 	},
 	{
 		name:   "never settles for one map",
@@ -148,7 +148,7 @@ var engineCases = []operatorCase{
 				p.apply(p.configMap(fmt.Sprint("n", time.Now().UnixNano()), nil))
 			}
 		},
-		fields: []string{"metadata.labels", "spec.busy"}, want: staleConfig,
+		fields: []string{"metadata.labels", "spec.busy"}, want: append([]string{"error hot-loop ConfigMap *"}, staleConfig...), causes: 2,
 		says: []string{"the controller was still changing the instance's objects after 30s spec.busy.labels"},
 	},
 	{

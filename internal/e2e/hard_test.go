@@ -46,7 +46,10 @@ var hardCases = []operatorCase{
 		},
 		only: []evidence.Scenario{"restarts", "neighbours", "deletion", evidence.Install},
 		silent: slices.DeleteFunc(rule.IDsOf(rule.Rule.InTest), func(id string) bool {
-			return id == "controller-fight" || id == "dangling-placement"
+			return slices.Contains([]string{
+				"controller-fight", "dangling-placement", "broken-install", "lost-update", "lost-volume", "name-clash",
+				"regenerated-secret", "stuck-rollout", "unwatched-object", "wrong-status",
+			}, id)
 		}),
 		says: []string{
 			`same sample ConfigMap config-* metadata.name ConfigMap config-* data["settings.json"] Secret key data.password Not checked`,

@@ -107,6 +107,7 @@ func (b *batch) wait(ctx context.Context, active []*running, witness *running, e
 				goesOn = b.startPods(c) || goesOn
 			} else if slices.ContainsFunc(c.ids(), func(id string) bool { return slices.Contains(unsettled.ids, id) }) {
 				c.history.NotChecked = evidence.Because(evidence.NeverSettled, "%s", unsettled)
+				c.history.Unsettled = b.state(c)
 				if err := b.removeEarly(ctx, c); err != nil {
 					return err
 				}

@@ -31,7 +31,7 @@ func (l *ledger) set(number int, h *evidence.History) {
 		l.addCrash(crash)
 	} else if !h.IsJudged() && len(h.Marks) > 0 && h.Marks[0].Kind == evidence.Value {
 		// No rule reads these states, and a large schema has thousands of values that change nothing.
-		h = &evidence.History{Plan: h.Plan, Scenario: h.Scenario, NotChecked: h.NotChecked}
+		h = &evidence.History{Plan: h.Plan, Scenario: h.Scenario, NotChecked: h.NotChecked, Unsettled: h.Unsettled}
 	}
 	l.histories[number] = h
 }

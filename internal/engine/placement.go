@@ -25,6 +25,9 @@ func (b *baseline) install(ctx context.Context, firstChildLimit time.Duration) e
 		if b.worker.instances.placement == evidence.ByNamespace {
 			b.nameClashes = b.worker.observer.NameClashes(b.instances[0].id, b.instances[1].id)
 		}
+		if clash == "" && b.worker.env.Scratch == nil {
+			clash, err = b.repeatedBlock(ctx, firstChildLimit)
+		}
 	} else if isRejection(err) && !isUnanswered(err) {
 		clash = "the API server rejects a copy of the sample"
 	}
@@ -84,16 +87,32 @@ func (b *baseline) clash() string {
 	case len(one.Children) == 0 && byName:
 		return "the controller creates nothing for a sample under another name"
 	}
-	first, _ := w.observer.Timing(b.instances[0].id)
-	second, _ := w.observer.Timing(b.instances[1].id)
-	least := leastBlock
-	if health := w.observer.Health(); health.Error != "" || health.Unreachable != "" {
-		least = leastRepeatedBlock
-	}
+	return b.describeBlock(leastBlock)
+}
+
+// describeBlock says how long one instance keeps the controller from serving the other, or is "" for less than least.
+func (b *baseline) describeBlock(least time.Duration) string {
+	first, _ := b.worker.observer.Timing(b.instances[0].id)
+	second, _ := b.worker.observer.Timing(b.instances[1].id)
 	if b.timing.block = blockBetween(b.began, first, second, least); b.timing.block > 0 {
 		return fmt.Sprintf("one instance keeps the controller busy for %s", b.timing.block.Round(time.Second))
 	}
 	return ""
+}
+
+// repeatedBlock looks for a shorter block in a controller that keeps retrying. A busy machine can cause so short a
+// pause too, so the pause must also show on a second pair of instances.
+func (b *baseline) repeatedBlock(ctx context.Context, firstChildLimit time.Duration) (clash string, err error) {
+	if health := b.worker.observer.Health(); health.Error == "" && health.Unreachable == "" || b.describeBlock(leastRepeatedBlock) == "" {
+		return "", nil
+	}
+	if err := b.remove(ctx); err != nil {
+		return "", err
+	}
+	if err := b.installTwice(ctx, firstChildLimit); err != nil {
+		return "", err
+	}
+	return b.describeBlock(leastRepeatedBlock), nil
 }
 
 func (b *baseline) switchToOneAtATime(ctx context.Context, clash string) error {

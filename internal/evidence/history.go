@@ -57,6 +57,8 @@ type History struct {
 	Observations []Observation
 	// Crash is set if the controller ended or stopped working during the last observation, with no other case running.
 	Crash *Crash
+	// Unsettled is the instance as it was when the engine gave up waiting for it to stop changing. It is nil otherwise.
+	Unsettled *State
 	// NotChecked is nil for a case that rules can judge.
 	NotChecked *NotChecked
 }

@@ -50,6 +50,9 @@ func (in *instance) countEndless(key Key, now *evidence.Object, isAdded bool, kn
 	}
 	if isAdded || in.endless[sort] == 0 {
 		in.endless[sort]++
+		if !in.isBaseline && !known[sort] { // only a case that never settles shows that there is no end
+			in.activity.total++
+		}
 	}
 	return true
 }

@@ -38,6 +38,8 @@ func (e *facts) isDecided(h *evidence.History) bool {
 		return len(h.Trials()) > 0
 	case h.Scenario == evidence.Upgrading:
 		return e.upgrade != nil
+	case len(h.Observations) > 0 && h.Rule == "foreign-object-changed" && h.Scenario != "names":
+		return h.Last().After.Resource == nil
 	case len(h.Observations) > 0 && h.Rule == "" && isDeletion(h.Last()):
 		return e.isDeletionDecided(h)
 	default:

@@ -2,7 +2,6 @@ package rule
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -84,11 +83,6 @@ func (c comparison) countLosses() (losses []loss) {
 			expected := "there " + map[bool]string{true: "is ", false: "are "}[c.controls[0].After.Count(ref) == 1] +
 				finding.Count(c.controls[0].After.Count(ref), ref.Kind)
 			losses = append(losses, loss{ref, "", ref.String() + " is created once too often", expected})
-		}
-	}
-	for _, sort := range slices.SortedFunc(maps.Keys(c.After.Endless), evidence.Ref.Compare) {
-		if c.inAll(func(control evidence.Episode) bool { return control.After.Endless[sort] == 0 }) {
-			losses = append(losses, loss{sort, "", sort.String() + " is created without end", "the controller comes to rest"})
 		}
 	}
 	return losses

@@ -54,16 +54,38 @@ func restlessness(e *facts) (findings []finding.Finding) {
 		}
 		endless, _ := endlessChildren(h.Last())
 		for _, sort := range endless {
-			findings = append(findings, finding.Finding{
-				Object: sort, Cause: objectCause(e, "loop", sort), Action: action,
-				Message: fmt.Sprintf("the controller keeps creating another %s", sort),
-				Fresh:   "The controller has created more than a hundred of them, and goes on for as long as daytwo watches.",
-				Impact:  "The objects fill the cluster's storage, until the API server fails for everyone.",
-				Remedy:  "Give the child a name that follows from the custom resource, so that a second creation fails.",
-			})
+			findings = append(findings, endlessFinding(e, sort, action))
+		}
+	}
+	return append(findings, endlessInCases(e)...)
+}
+
+// endlessInCases finds the children that the controller creates without end only after some step.
+func endlessInCases(e *facts) (findings []finding.Finding) {
+	replaced := evidence.Replaced(e.Cases)
+	for _, h := range e.Cases {
+		if h.Unsettled == nil || replaced[h.ID] || h.Action == "" && h.Marks == nil {
+			continue
+		}
+		for _, sort := range slices.SortedFunc(maps.Keys(h.Unsettled.Endless), evidence.Ref.Compare) {
+			f := endlessFinding(e, sort, h.Action)
+			if f.Snapshots, f.Sources = evidence.SnapshotsOf(h.Unsettled), h.Fields(); f.Action == "" {
+				f.Action = action(e, h.Op, h.Marks)
+			}
+			findings = append(findings, f)
 		}
 	}
 	return findings
+}
+
+func endlessFinding(e *facts, sort evidence.Ref, action string) finding.Finding {
+	return finding.Finding{
+		Object: sort, Cause: objectCause(e, "loop", sort), Action: action,
+		Message: fmt.Sprintf("the controller keeps creating another %s", sort),
+		Fresh:   "The controller has created more than a hundred of them, and goes on for as long as daytwo watches.",
+		Impact:  "The objects fill the cluster's storage, until the API server fails for everyone.",
+		Remedy:  "Give the child a name that follows from the custom resource, so that a second creation fails.",
+	}
 }
 
 func changedStatus(o evidence.Observation) string {

@@ -13,8 +13,11 @@ rules:
     resources: [statefulsets, services, configmaps, secrets, clusterrolebindings]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [""]
-    resources: [pods, persistentvolumeclaims]
-    verbs: [list, watch, delete]
+    resources: [pods]
+    verbs: [list]
+  - apiGroups: [""] # only for the fault deletes-wrong-volume
+    resources: [persistentvolumeclaims]
+    verbs: [delete]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles]
     resourceNames: ["system:auth-delegator"]
