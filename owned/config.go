@@ -41,7 +41,8 @@ func (p *plan) addChecksum(all []*plan) error {
 	}
 	names, content := configNames(valueAt(p.wanted, "spec", "template", "spec"), ""), map[string]any{}
 	for _, other := range all {
-		if other.is("ConfigMap", "Secret") && other.wanted.GetNamespace() == p.wanted.GetNamespace() && slices.Contains(names, other.String()) {
+		if other.is("ConfigMap", "Secret") && other.wanted.GetNamespace() == p.wanted.GetNamespace() &&
+			slices.Contains(names, other.String()) {
 			p.configs = append(p.configs, other)
 			content[other.String()] = []any{valueAt(other.wanted, "data"), valueAt(other.wanted, "binaryData")}
 		}
@@ -68,7 +69,8 @@ func configNames(value any, field string) (names []string) {
 				names = append(names, configNames(item, key)...)
 			case key == "name" && strings.HasPrefix(field, "configMap"):
 				names = append(names, "ConfigMap "+name)
-			case (key == "name" || key == "secretName") && strings.Contains(strings.ToLower(field), "secret") && field != "imagePullSecrets":
+			case (key == "name" || key == "secretName") && strings.Contains(strings.ToLower(field), "secret") &&
+				field != "imagePullSecrets":
 				names = append(names, "Secret "+name)
 			}
 		}

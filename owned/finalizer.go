@@ -69,7 +69,8 @@ func (k *Keeper) placesToSearch(owner client.Object, namespaces ...string) (plac
 		}
 		all := slices.Clone(namespaces)
 		for _, recorded := range recordedPlaces(owner) {
-			if namespace, isOfKind := strings.CutPrefix(recorded, kind.GroupKind().String()+"/"); isOfKind && !slices.Contains(all, namespace) {
+			namespace, isOfKind := strings.CutPrefix(recorded, kind.GroupKind().String()+"/")
+			if isOfKind && !slices.Contains(all, namespace) {
 				all = append(all, namespace)
 			}
 		}
@@ -112,7 +113,8 @@ func (k *Keeper) finalize(ctx context.Context, owner client.Object, kept []*plan
 		if metav1.GetControllerOfNoCopy(child) != nil || child.GetAnnotations()[lifetimeAnnotation] != deletedWithOwner {
 			return nil
 		}
-		return k.client.Delete(ctx, child, client.Preconditions{UID: new(child.GetUID())}, client.PropagationPolicy(metav1.DeletePropagationBackground))
+		return k.client.Delete(ctx, child, client.Preconditions{UID: new(child.GetUID())},
+			client.PropagationPolicy(metav1.DeletePropagationBackground))
 	})
 	if err != nil {
 		return err

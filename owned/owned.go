@@ -152,7 +152,8 @@ func (k *Keeper) apply(
 	}
 	// The cache may be stale, or may miss a child that has lost its label. So it is trusted only when it shows that
 	// nothing needs to be written.
-	if plans, err = k.plan(ctx, k.client, owner, children, hasAllChildren); err == nil && k.areSettled(plans) && !needsFinalizer(owner, plans) {
+	plans, err = k.plan(ctx, k.client, owner, children, hasAllChildren)
+	if err == nil && k.areSettled(plans) && !needsFinalizer(owner, plans) {
 		return plans, result, nil
 	}
 	if plans, err = k.plan(ctx, k.uncached, owner, children, hasAllChildren); err != nil {

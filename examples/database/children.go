@@ -84,7 +84,8 @@ func statefulSet(db *Database) *appsv1.StatefulSet {
 		// With the default policy, a pod that never starts would stay even after its update has been reverted.
 		PodManagementPolicy: appsv1.ParallelPodManagement,
 		Template: corev1.PodTemplateSpec{
-			ObjectMeta: metav1.ObjectMeta{Annotations: db.Spec.PodAnnotations}, Spec: corev1.PodSpec{Containers: []corev1.Container{container}},
+			ObjectMeta: metav1.ObjectMeta{Annotations: db.Spec.PodAnnotations},
+			Spec:       corev1.PodSpec{Containers: []corev1.Container{container}},
 		},
 		VolumeClaimTemplates: []corev1.PersistentVolumeClaim{{
 			ObjectMeta: metav1.ObjectMeta{Name: "data"},

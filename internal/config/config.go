@@ -33,7 +33,7 @@ type Config struct {
 	Controllers []Controller `yaml:"controllers" doc:"Other controllers to run together with the controller under test."`
 	Previous    Previous     `yaml:"previous" doc:"The release to upgrade from."`
 
-	Fields string `yaml:"fields" enum:"metadata all" doc:"Which fields to test: metadata (labels, annotations and selectors) or all. By default, all until a time limit."`
+	Fields string `yaml:"fields" enum:"metadata all" doc:"Which fields to test: metadata or all. By default, all until a time limit."`
 
 	Only []string `yaml:"only" doc:"Run only these scenarios, such as updates, and these fields."`
 

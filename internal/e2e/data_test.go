@@ -58,10 +58,12 @@ func withArgument(argument func(*reconciliation) string) func(*reconciliation) {
 var dataCases = []operatorCase{
 	withReplicas(operatorCase{
 		name: "prunes one volume too many", reconcile: pruningFrom(-1), silent: []string{"needless-rollout"},
-		want: []string{"error lost-volume PersistentVolumeClaim data-web-0"}, says: []string{"set spec.replicas to 3, to 1, and to 3 again"},
+		want: []string{"error lost-volume PersistentVolumeClaim data-web-0"},
+		says: []string{"set spec.replicas to 3, to 1, and to 3 again"},
 	}),
 	withReplicas(operatorCase{
-		name: "prunes the volumes of the members that leave", reconcile: pruningFrom(0), silent: []string{"lost-volume", "needless-rollout"},
+		name: "prunes the volumes of the members that leave", reconcile: pruningFrom(0),
+		silent: []string{"lost-volume", "needless-rollout"},
 	}),
 	withReplicas(operatorCase{
 		name: "tells each pod the number of replicas", want: []string{"warning needless-rollout StatefulSet web spec.replicas"},
@@ -76,14 +78,16 @@ var dataCases = []operatorCase{
 		reconcile: func(p *reconciliation) {
 			p.apply(p.secret("admin", set{"password": rand.Text()}), p.database(), p.settings(p.labels()))
 		},
-		want: []string{"error regenerated-secret Secret admin data"}, says: []string{"an update of metadata.labels gives Secret admin a new"},
+		want: []string{"error regenerated-secret Secret admin data"},
+		says: []string{"an update of metadata.labels gives Secret admin a new"},
 	},
 	{
 		name: "keeps its password in memory", only: []evidence.Scenario{"restarts"}, skipsUpdates: true,
 		reconcile: func(p *reconciliation) {
 			p.apply(p.secret("admin", set{"url": "db://admin:" + evidence.Digest(processID, string(p.GetUID())) + "@web"}), p.database())
 		},
-		want: []string{"error regenerated-secret Secret admin data"}, says: []string{"a restart of the controller gives Secret admin a new"},
+		want: []string{"error regenerated-secret Secret admin data"},
+		says: []string{"a restart of the controller gives Secret admin a new"},
 	},
 	{
 		name: "lets its password go before its volumes", only: deletion, skipsUpdates: true,
@@ -103,7 +107,8 @@ var dataCases = []operatorCase{
 		},
 	},
 	{
-		name: "keeps a password that is no longer asked for", schema: "open: {type: boolean}", allFields: true, fields: []string{"spec.open"},
+		name: "keeps a password that is no longer asked for", schema: "open: {type: boolean}", allFields: true,
+		fields: []string{"spec.open"},
 		reconcile: func(p *reconciliation) {
 			if p.apply(p.database(), p.configMap("other", nil)); p.value("open") != true {
 				p.createOnly(p.secret("admin", set{"password": rand.Text()}))

@@ -137,7 +137,8 @@ var engineCases = []operatorCase{
 			}
 			p.createOnly(p.values("config", []string{"size"}))
 		},
-		fields: []string{"spec"}, want: []string{"error stale-field ConfigMap config data.size", "warning sticky-field ConfigMap config data.size"},
+		fields: []string{"spec"},
+		want:   []string{"error stale-field ConfigMap config data.size", "warning sticky-field ConfigMap config data.size"},
 	},
 	{
 		name:   "never settles for one map",

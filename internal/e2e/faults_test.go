@@ -64,7 +64,8 @@ var faultCases = []operatorCase{
 		says: []string{"conflicts twice with another writer"},
 	}),
 	withFaults(operatorCase{
-		name: "trusts its cache with a generated name", watches: []string{"configmaps"}, want: []string{"error lost-update ConfigMap task-*"},
+		name: "trusts its cache with a generated name", watches: []string{"configmaps"},
+		want: []string{"error lost-update ConfigMap task-*"},
 		reconcile: func(p *reconciliation) {
 			isTask := func(key string) bool { return strings.HasPrefix(key, p.GetNamespace()+"/task-") }
 			if !slices.ContainsFunc(p.cache.ListKeys(), isTask) {

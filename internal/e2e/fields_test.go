@@ -142,7 +142,8 @@ var fieldCases = []operatorCase{
 				return
 			}
 			p.createOnly(p.child("v1", "Event", "no", fields{
-				"type": "Warning", "message": "the scaler is not found", "involvedObject": fields{"namespace": p.GetNamespace(), "uid": p.GetUID()},
+				"type": "Warning", "message": "the scaler is not found", "involvedObject": fields{"namespace": p.GetNamespace(),
+					"uid": p.GetUID()},
 			}))
 		},
 		says: []string{"a fresh install has no Service web"},

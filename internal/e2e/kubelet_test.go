@@ -25,16 +25,21 @@ func podIs(t *testing.T, c kubernetes.Interface, ns, name, what string, holds fu
 
 func waitsFor(reason string) func(corev1.PodStatus) bool {
 	return func(s corev1.PodStatus) bool {
-		return len(s.ContainerStatuses) > 0 && s.ContainerStatuses[0].State.Waiting != nil && s.ContainerStatuses[0].State.Waiting.Reason == reason
+		return len(s.ContainerStatuses) > 0 && s.ContainerStatuses[0].State.Waiting != nil &&
+			s.ContainerStatuses[0].State.Waiting.Reason == reason
 	}
 }
 
 func isReady(s corev1.PodStatus) bool {
-	return slices.ContainsFunc(s.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue })
+	return slices.ContainsFunc(s.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
 }
 
 func newPod(name string) *corev1.Pod {
-	return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "db:1"}}}}
+	return &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: "db:1"}}},
+	}
 }
 
 func TestPodsFailAndRecover(t *testing.T) {
@@ -103,7 +108,8 @@ func TestPVCOfAnyClassGrows(t *testing.T) {
 		}
 	}
 	eventually(t, "the PVC to be bound", hasSize("1Gi"))
-	must(pvcs.Patch(ctx, "data", types.MergePatchType, []byte(`{"spec":{"resources":{"requests":{"storage":"2Gi"}}}}`), metav1.PatchOptions{}))
+	must(pvcs.Patch(ctx, "data", types.MergePatchType, []byte(`{"spec":{"resources":{"requests":{"storage":"2Gi"}}}}`),
+		metav1.PatchOptions{}))
 	eventually(t, "the PVC to grow", hasSize("2Gi"))
 }
 

@@ -105,7 +105,9 @@ func watchFor(client dynamic.Interface, resource string, changed func(namespace 
 	watched := schema.ParseGroupResource(resource).WithVersion("v1")
 	informer := dynamicinformer.NewFilteredDynamicInformer(client, watched, "", 0, nil, nil).Informer()
 	notify := func(o any) { changed(must(cache.DeletionHandlingObjectToName(o)).Namespace) }
-	must(informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: notify, UpdateFunc: func(_, o any) { notify(o) }, DeleteFunc: notify}))
+	must(informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc: notify, UpdateFunc: func(_, o any) { notify(o) }, DeleteFunc: notify,
+	}))
 	go informer.Run(nil)
 	cache.WaitForCacheSync(nil, informer.HasSynced)
 	return informer.GetStore()

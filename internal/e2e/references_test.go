@@ -48,8 +48,9 @@ func withLevel(c operatorCase) operatorCase {
 
 var referenceCases = []operatorCase{
 	withLevel(operatorCase{
-		name: "passes its settings through the environment", reconcile: func(p *reconciliation) { p.apply(p.level(), p.reading(throughEnv())) },
-		want: []string{"error missed-rollout Deployment web spec.template"}, says: []string{"which read it through envFrom"},
+		name:      "passes its settings through the environment",
+		reconcile: func(p *reconciliation) { p.apply(p.level(), p.reading(throughEnv())) },
+		want:      []string{"error missed-rollout Deployment web spec.template"}, says: []string{"which read it through envFrom"},
 	}),
 	withLevel(operatorCase{
 		name: "mounts its settings with a subPath",

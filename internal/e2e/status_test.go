@@ -19,7 +19,8 @@ import (
 
 func (p *reconciliation) setStatus(status fields) {
 	patch := must(json.Marshal(fields{"status": status}))
-	_, err := p.objects(p.Unstructured).Patch(context.Background(), p.GetName(), types.MergePatchType, patch, metav1.PatchOptions{}, "status")
+	_, err := p.objects(p.Unstructured).Patch(context.Background(), p.GetName(), types.MergePatchType, patch, metav1.PatchOptions{},
+		"status")
 	if !apierrors.IsNotFound(err) {
 		p.check(err)
 	}
@@ -76,7 +77,8 @@ func whileIdle(c operatorCase) operatorCase {
 
 var statusCases = []operatorCase{
 	withImage(operatorCase{
-		name: "reports what its pods do", reconcile: reporting(func(*reconciliation, fields) {}), silent: []string{"wrong-status", "stuck-rollout"},
+		name: "reports what its pods do", reconcile: reporting(func(*reconciliation, fields) {}),
+		silent: []string{"wrong-status", "stuck-rollout"},
 	}),
 	withImage(operatorCase{
 		name: "reports what its pods do on a timer", reconcile: reporting(func(*reconciliation, fields) {}), period: 2 * time.Second,
@@ -126,7 +128,8 @@ var statusCases = []operatorCase{
 		want: []string{"note stuck-rollout StatefulSet web spec.updateStrategy"},
 	}),
 	{
-		name: "writes the time to its status", only: []evidence.Scenario{evidence.Install}, want: []string{"error hot-loop Widget one status"},
+		name: "writes the time to its status", only: []evidence.Scenario{evidence.Install},
+		want: []string{"error hot-loop Widget one status"},
 		reconcile: func(p *reconciliation) {
 			createConfig(p)
 			p.setStatus(fields{"reconciledAt": time.Now().Format(time.RFC3339Nano)})

@@ -60,7 +60,8 @@ func (b *baseline) notChecked(record *evidence.Record) (entries []evidence.NotCh
 	b.addFromRequests(record.Baseline, add)
 	b.addFromLog(len(entries) > 0, add)
 	if reason := record.Baseline.PodsFail; reason != "" {
-		add(evidence.PodsFail, record.Baseline.Last[0].PodFailure, "%s, so daytwo did not see what the controller does once they run", reason)
+		add(evidence.PodsFail, record.Baseline.Last[0].PodFailure, "%s, so daytwo did not see what the controller does once they run",
+			reason)
 	}
 	if unwatched := b.worker.observer.Unwatched(); unwatched != nil {
 		add(evidence.Unsupported, "", "these kinds could not be watched, so children among them were not seen: %s",

@@ -223,7 +223,8 @@ func (s *Secrets) add(value string, level secrecy) {
 	s.addCredentialsIn(value)
 	// Logs are quoted by the line. Very short lines, such as "}", and a key with no value give nothing away.
 	for line := range strings.Lines(value) {
-		if line = strings.TrimSpace(line); line != strings.TrimSpace(value) && len(line) > 3 && (!strings.HasSuffix(line, ":") || LooksRandom(line)) {
+		line = strings.TrimSpace(line)
+		if line != strings.TrimSpace(value) && len(line) > 3 && (!strings.HasSuffix(line, ":") || LooksRandom(line)) {
 			s.remember(line, map[bool]secrecy{true: level, false: private}[LooksRandom(line)])
 		}
 	}

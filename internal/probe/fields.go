@@ -97,7 +97,9 @@ func isMeantToBeFixed(schema *apiextensionsv1.JSONSchemaProps) bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(schema.XValidations, func(v apiextensionsv1.ValidationRule) bool { return strings.Contains(v.Rule, "oldSelf") })
+	return slices.ContainsFunc(schema.XValidations, func(v apiextensionsv1.ValidationRule) bool {
+		return strings.Contains(v.Rule, "oldSelf")
+	})
 }
 
 // isScalar is also true of a list or a map of scalars.

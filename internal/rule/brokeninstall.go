@@ -56,10 +56,12 @@ func checkBrokenInstall(e *facts) (findings []finding.Finding) {
 		length := len(s.Resource.GetName())
 		f := finding.Finding{
 			Object: e.Resource, Field: "metadata.name", Cause: cause(e, "long name"), Action: h.Action, Snapshots: evidence.SnapshotsOf(s),
-			Message: fmt.Sprintf("a %s with a name of %d characters is accepted, but Kubernetes refuses what it needs", e.Resource.Kind, length),
-			Fresh:   "The name is rejected at once, or the instance is installed, or its status says what is wrong.",
-			Updated: `Kubernetes says "` + quote(e, padding.ReplaceAllString(refusal, "xx...xx")) + `". The custom resource's own status and events do not say so.`,
-			Impact:  "The instance never starts, and its user cannot see why.",
+			Message: fmt.Sprintf("a %s with a name of %d characters is accepted, but Kubernetes refuses what it needs", e.Resource.Kind,
+				length),
+			Fresh: "The name is rejected at once, or the instance is installed, or its status says what is wrong.",
+			Updated: `Kubernetes says "` + quote(e, padding.ReplaceAllString(refusal, "xx...xx")) +
+				`". The custom resource's own status and events do not say so.`,
+			Impact: "The instance never starts, and its user cannot see why.",
 		}
 		if length > longestLabel {
 			f.Severity, f.Impact = finding.Note, f.Impact+" Few users choose so long a name."

@@ -20,7 +20,8 @@ var controllerCrash = Rule{
 	unseenOnCluster: "the controller's log and exit are not visible",
 
 	whyNotChecked: func(e *facts) string {
-		if len(e.trials) == 0 && len(deletionsIn(e)) == 0 && e.upgrade == nil && len(e.casesWith(func(s evidence.Step) bool { return s.IsTrigger })) == 0 {
+		triggered := e.casesWith(func(s evidence.Step) bool { return s.IsTrigger })
+		if len(e.trials)+len(deletionsIn(e))+len(triggered) == 0 && e.upgrade == nil {
 			return noUpdate
 		}
 		return ""

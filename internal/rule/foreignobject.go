@@ -52,7 +52,10 @@ var adoption = regexp.MustCompile(`(?i)adopt(ed|ing|s\b|$)|adopt\w*existing`)
 
 // isAdoptedOnPurpose is true if the spec asks for adoption, or if the status reports it.
 func isAdoptedOnPurpose(s *evidence.State) bool {
-	return s.Resource != nil && slices.ContainsFunc(slices.Concat(s.Resource.Leaves(), s.Resource.StatusLeaves()), func(leaf evidence.Leaf) bool {
+	if s.Resource == nil {
+		return false
+	}
+	return slices.ContainsFunc(slices.Concat(s.Resource.Leaves(), s.Resource.StatusLeaves()), func(leaf evidence.Leaf) bool {
 		return adoption.MatchString(leaf.Key) && leaf.Value != "false" || adoption.MatchString(leaf.Value)
 	})
 }
@@ -94,7 +97,8 @@ func harmTo(e *facts, h *evidence.History, foreign *evidence.Object) (f finding.
 			f.Severity = finding.Warning
 		}
 	case kind == "Service" && during.Value("spec", "selector") != nil:
-		f.Message, f.Updated = fmt.Sprintf("the controller overwrites %s %s", whose, foreign.Ref), "The Service selects the instance's pods."
+		f.Message = fmt.Sprintf("the controller overwrites %s %s", whose, foreign.Ref)
+		f.Updated = "The Service selects the instance's pods."
 	default:
 		return f, false
 	}

@@ -66,5 +66,6 @@ func (in inspection) unjudged() string {
 
 // isRelease is true of a step that gives a workload of the sample a new version.
 func isRelease(e *facts, step evidence.Step) bool {
-	return step.Act == evidence.Patches && step.ExternalChange == nil && step.Target != e.Setup.Controller && e.first().Child(step.Target) == nil
+	return step.Act == evidence.Patches && step.ExternalChange == nil && step.Target != e.Setup.Controller &&
+		e.first().Child(step.Target) == nil
 }

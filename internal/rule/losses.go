@@ -129,7 +129,8 @@ func (c comparison) hasLost(ref evidence.Ref, leaf evidence.Leaf) bool {
 	isAgreed := c.inAll(func(control evidence.Episode) bool { return slices.Equal(at(control.After), wanted) })
 	isTime := slices.ContainsFunc(wanted, func(value string) bool { return evidence.Leaf{Value: value}.IsTimeStamp() })
 	isFlapping := c.After.Masked[evidence.LeafKind{Kind: ref.GroupKind(), Path: leaf.Path}]
-	isKubernetes := ref.Kind == "PersistentVolumeClaim" && leaf.Field == "metadata.annotations" || ref.Kind == "Pod" && leaf.Field != "metadata.labels"
+	isKubernetes := ref.Kind == "PersistentVolumeClaim" && leaf.Field == "metadata.annotations" ||
+		ref.Kind == "Pod" && leaf.Field != "metadata.labels"
 	if !isChanged || isFlapping || isKubernetes || (!isAgreed || isTime) && !strings.Contains(leaf.Path, "template.metadata") {
 		return false
 	}
@@ -154,12 +155,14 @@ func (c comparison) resourceLosses() (losses []loss) {
 	if c.inAll(func(control evidence.Episode) bool {
 		return len(control.After.Resource.GetFinalizers()) > len(resource.GetFinalizers())
 	}) {
-		losses = append(losses, loss{resource.Ref, "metadata.finalizers", resource.Ref.String() + " gets no finalizer", "it gets its finalizer"})
+		losses = append(losses,
+			loss{resource.Ref, "metadata.finalizers", resource.Ref.String() + " gets no finalizer", "it gets its finalizer"})
 	}
 	if c.inAll(func(control evidence.Episode) bool {
 		return len(c.After.LostReadiness(control.After))+len(c.After.Behind(control.After)) > 0
 	}) {
-		losses = append(losses, loss{resource.Ref, "status", fmt.Sprintf("the status of %s stays behind", resource.Ref), "the status catches up"})
+		losses = append(losses,
+			loss{resource.Ref, "status", fmt.Sprintf("the status of %s stays behind", resource.Ref), "the status catches up"})
 	}
 	return losses
 }

@@ -44,20 +44,25 @@ func checkLostUpdate(e *facts) (findings []finding.Finding) {
 		}
 		fault, lasting := h.SinceTrigger()[0].Trigger().Fault, lossesIn(e.Baseline, h, last.After)
 		for _, lost := range lossesIn(e.Baseline, h, last.Before) {
-			isLasting := slices.ContainsFunc(lasting, func(other loss) bool { return other.object == lost.object && other.field == lost.field })
+			isLasting := slices.ContainsFunc(lasting, func(other loss) bool {
+				return other.object == lost.object && other.field == lost.field
+			})
 			if !isLasting && e.Baseline.InstallIncomplete || isLooping(e, lost.object) {
 				continue
 			}
 			f := finding.Finding{
-				Object: lost.object, Field: lost.field, Action: h.Action, Cause: cause(e, "lost", fault.Object.Kind, strings.TrimRight(fault.Object.Name, "0123456789")),
+				Object: lost.object, Field: lost.field, Action: h.Action,
+				Cause:     cause(e, "lost", fault.Object.Kind, strings.TrimRight(fault.Object.Name, "0123456789")),
 				Snapshots: evidence.Snapshots{Before: h.SinceTrigger()[0].Before, At: last.Before, Fresh: h.Controls[0].After},
 				Message:   fmt.Sprintf("%s if %s", lost.what, fault), Fresh: "With no fault, " + lost.expected + ".",
 				Updated: fmt.Sprintf("With the fault, %s, even after a restart of the controller.", lost.what),
 				Impact:  "A brief failure of the API server leaves the instance wrong for good.",
 			}
 			if !isLasting {
-				f.Severity, f.Impact = finding.Warning, "A brief failure of the API server leaves the instance wrong until the next reconcile."
-				f.Updated = fmt.Sprintf("With the fault, the controller does not try again within %s. A restart of the controller repairs it.",
+				f.Severity = finding.Warning
+				f.Impact = "A brief failure of the API server leaves the instance wrong until the next reconcile."
+				f.Updated = fmt.Sprintf("With the fault, the controller does not try again within %s. A restart of "+
+					"the controller repairs it.",
 					h.Pace.Longest.Round(time.Second))
 			}
 			findings = append(findings, f)

@@ -13,8 +13,8 @@ var lostVolume = Rule{
 	ID:       "lost-volume",
 	Severity: finding.Error,
 	Meaning:  "Scaling deletes the PersistentVolumeClaim of a member that remains.",
-	Remedy: "Delete only the PersistentVolumeClaims whose ordinal is at least the new number of replicas, and compare ordinals as numbers. " +
-		"Or leave it to the StatefulSet's persistentVolumeClaimRetentionPolicy.",
+	Remedy: "Delete only the PersistentVolumeClaims whose ordinal is at least the new number of replicas, " +
+		"and compare ordinals as numbers. Or leave it to the StatefulSet's persistentVolumeClaimRetentionPolicy.",
 	whyNotChecked: func(e *facts) string {
 		if len(e.casesFor("lost-volume")) == 0 {
 			return "the instance could not be scaled"
@@ -27,7 +27,8 @@ var lostVolume = Rule{
 		for _, h := range e.casesFor("lost-volume") {
 			if since := h.SinceTrigger(); len(since) < 3 {
 				notChecked = append(notChecked, finding.NotChecked{
-					Object: e.Resource, Reason: h.Title + ": the pods that were added did not go away again, so daytwo judged only scaling up",
+					Object: e.Resource,
+					Reason: h.Title + ": the pods that were added did not go away again, so daytwo judged only scaling up",
 				})
 			}
 		}
@@ -62,7 +63,8 @@ func lostVolumesIn(e *facts, h *evidence.History, episode evidence.Episode) (fin
 		}
 		f := finding.Finding{
 			Object: pvc.Ref, Cause: cause(e, "lost volume"), Action: h.Action, Snapshots: episode.Snapshots(),
-			Message: fmt.Sprintf("scaling from %d to %d pods deletes %s, which a remaining pod uses", len(episode.Before.Pods()), len(pods), pvc.Ref),
+			Message: fmt.Sprintf("scaling from %d to %d pods deletes %s, which a remaining pod uses", len(episode.Before.Pods()), len(pods),
+				pvc.Ref),
 			Fresh:   "A member that remains keeps its PersistentVolumeClaim.",
 			Updated: "The PersistentVolumeClaim has been deleted, and the pod has a new and empty one.",
 			Impact:  "The member loses its data.",
@@ -95,17 +97,20 @@ func rolloutsOnScaling(e *facts) (findings []finding.Finding) {
 
 func rolloutOnScaling(e *facts, h *evidence.History, o evidence.Observation, old, workload *evidence.Object) finding.Finding {
 	f := finding.Finding{
-		Object: workload.Ref, Field: "spec.replicas", Cause: cause(e, "rollout", h.Field), Action: h.Action, Snapshots: o.Episode().Snapshots(),
-		Message: fmt.Sprintf("changing %s replaces the pods of %s that should stay", h.Field, workload.Ref),
-		Fresh:   "Scaling adds or removes pods, and leaves the other pods running.",
-		Updated: templateChange(old, workload),
-		Impact:  "Every member restarts just when the instance needs more capacity.",
-		Remedy:  "Keep the number of replicas, and any checksum that depends on it, out of the pod template.",
+		Object: workload.Ref, Field: "spec.replicas", Cause: cause(e, "rollout", h.Field), Action: h.Action,
+		Snapshots: o.Episode().Snapshots(),
+		Message:   fmt.Sprintf("changing %s replaces the pods of %s that should stay", h.Field, workload.Ref),
+		Fresh:     "Scaling adds or removes pods, and leaves the other pods running.",
+		Updated:   templateChange(old, workload),
+		Impact:    "Every member restarts just when the instance needs more capacity.",
+		Remedy:    "Keep the number of replicas, and any checksum that depends on it, out of the pod template.",
 	}
 	lastMember := fmt.Sprintf("%s-%d", workload.GetName(), max(old.Int("spec", "replicas"), workload.Int("spec", "replicas"))-1)
 	listsMembers := slices.ContainsFunc(slices.Concat(o.Before.Children, o.After.Children), func(child *evidence.Object) bool {
 		isConfig := child.Ref == workload.Ref || child.Ref.Kind == "ConfigMap" || child.Ref.Kind == "Secret"
-		return isConfig && slices.ContainsFunc(child.Leaves(), func(leaf evidence.Leaf) bool { return strings.Contains(leaf.Value, lastMember) })
+		return isConfig && slices.ContainsFunc(child.Leaves(), func(leaf evidence.Leaf) bool {
+			return strings.Contains(leaf.Value, lastMember)
+		})
 	})
 	if listsMembers {
 		f.Severity, f.Impact = finding.Note, f.Impact+" The configuration lists the members, so the application may need that restart."

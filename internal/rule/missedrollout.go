@@ -32,7 +32,8 @@ var missedRollout = Rule{
 				if mayReload(e.Baseline, c.After) {
 					notChecked = append(notChecked, finding.NotChecked{
 						Object: stale.reader.Ref, Code: evidence.NeedsApplication, Reason: fmt.Sprintf(
-							"%s changes and no pod is replaced, but the controller may pass the change on through the application", stale.config),
+							"%s changes and no pod is replaced, but the controller may pass the change on through the application",
+							stale.config),
 					})
 				}
 			}
@@ -43,7 +44,9 @@ var missedRollout = Rule{
 		for _, c := range configChangesIn(h, h.Trials()) {
 			for _, stale := range staleReaders(c.Episode) {
 				if !mayReload(baseline, c.After) {
-					symptoms = append(symptoms, evidence.Symptom{Trial: c.trialID(), Text: fmt.Sprintln("reads", stale.reader.Ref, stale.config), Pending: true})
+					symptoms = append(symptoms, evidence.Symptom{
+						Trial: c.trialID(), Text: fmt.Sprintln("reads", stale.reader.Ref, stale.config), Pending: true,
+					})
 				}
 			}
 		}
@@ -143,7 +146,8 @@ func readsOnlyAtStart(pod corev1.PodSpec, kind, name string, keys []string) (how
 	sidecars := slices.DeleteFunc(pod.InitContainers, func(c corev1.Container) bool { return c.RestartPolicy == nil })
 	for _, c := range slices.Concat(pod.Containers, sidecars) {
 		for _, from := range c.EnvFrom {
-			if from.ConfigMapRef != nil && is("ConfigMap", from.ConfigMapRef.Name) || from.SecretRef != nil && is("Secret", from.SecretRef.Name) {
+			if from.ConfigMapRef != nil && is("ConfigMap", from.ConfigMapRef.Name) ||
+				from.SecretRef != nil && is("Secret", from.SecretRef.Name) {
 				how = "envFrom"
 			}
 		}
@@ -214,11 +218,14 @@ func checkMissedRollout(e *facts) (findings []finding.Finding) {
 				continue
 			}
 			f := finding.Finding{
-				Object: stale.reader.Ref, Field: "spec.template", Cause: objectCause(e, "missed rollout", stale.config), Snapshots: c.Snapshots(),
-				Message: fmt.Sprintf("%s changes, but the pods of %s, which read it through %s, are not replaced", stale.config, stale.reader.Ref, stale.how),
-				Fresh:   fmt.Sprintf("The pods start with the new content of %s.", stale.config),
-				Updated: fmt.Sprintf("The pod template is unchanged, and the same pods keep running. Kubernetes never updates what a container gets through %s.", stale.how),
-				Impact:  "The change seems to be applied, and takes effect pod by pod whenever a pod happens to restart.",
+				Object: stale.reader.Ref, Field: "spec.template", Cause: objectCause(e, "missed rollout", stale.config),
+				Snapshots: c.Snapshots(),
+				Message: fmt.Sprintf("%s changes, but the pods of %s, which read it through %s, are not replaced", stale.config,
+					stale.reader.Ref, stale.how),
+				Fresh: fmt.Sprintf("The pods start with the new content of %s.", stale.config),
+				Updated: fmt.Sprintf("The pod template is unchanged, and the same pods keep running. Kubernetes "+
+					"never updates what a container gets through %s.", stale.how),
+				Impact: "The change seems to be applied, and takes effect pod by pod whenever a pod happens to restart.",
 			}
 			if stale.reader.Ref.Kind == "Pod" {
 				f.Field = "spec"

@@ -60,7 +60,8 @@ func checkRegeneratedSecret(e *facts) (findings []finding.Finding) {
 		if t.Circumstance != "" || t.Expected != nil && slices.ContainsFunc(sources, mayAskForCredential.MatchString) {
 			continue
 		}
-		for _, f := range regenerated(e, evidence.Episode{Before: t.Before, After: t.After}, "data", "an update of "+and(sources), trialAction(e, t)) {
+		episode := evidence.Episode{Before: t.Before, After: t.After}
+		for _, f := range regenerated(e, episode, "data", "an update of "+and(sources), trialAction(e, t)) {
 			// One update is enough to replay, and an operator with this fault has it on every update.
 			if !slices.ContainsFunc(findings, func(old finding.Finding) bool { return old.Object == f.Object && old.Severity == "" }) {
 				f.Sources = sources
@@ -78,11 +79,12 @@ func regenerated(e *facts, episode evidence.Episode, field, event, action string
 			continue
 		}
 		findings = append(findings, finding.Finding{
-			Object: c.Secret, Field: field, Cause: objectCause(e, "regenerated "+field, c.Secret), Action: action, Snapshots: episode.Snapshots(),
-			Message: fmt.Sprintf("%s gives %s a new generated value, while the data stays", event, c.Secret),
-			Fresh:   fmt.Sprintf("The key %s keeps its value for as long as the data exists.", c.Key),
-			Updated: fmt.Sprintf("The key %s has another value, and %s is the same as before.", c.Key, episode.After.PVCs()[kept].Ref),
-			Impact:  "The application still expects the old value, which is lost, so its clients are locked out.",
+			Object: c.Secret, Field: field, Cause: objectCause(e, "regenerated "+field, c.Secret), Action: action,
+			Snapshots: episode.Snapshots(),
+			Message:   fmt.Sprintf("%s gives %s a new generated value, while the data stays", event, c.Secret),
+			Fresh:     fmt.Sprintf("The key %s keeps its value for as long as the data exists.", c.Key),
+			Updated:   fmt.Sprintf("The key %s has another value, and %s is the same as before.", c.Key, episode.After.PVCs()[kept].Ref),
+			Impact:    "The application still expects the old value, which is lost, so its clients are locked out.",
 		})
 	}
 	return findings

@@ -46,8 +46,9 @@ func restlessness(e *facts) (findings []finding.Finding) {
 			findings = append(findings, finding.Finding{
 				Object: e.Resource, Field: "status", Cause: cause(e, "status loop"), Action: action,
 				Message: fmt.Sprintf("the controller keeps changing the status of %s", e.Resource),
-				Fresh:   fmt.Sprintf("The controller changes %s several times a second, for as long as daytwo watches.", changedStatus(h.Last())),
-				Impact:  "Each write starts the next reconcile, which loads the API server and keeps other instances waiting.",
+				Fresh: fmt.Sprintf("The controller changes %s several times a second, for as long as daytwo watches.",
+					changedStatus(h.Last())),
+				Impact: "Each write starts the next reconcile, which loads the API server and keeps other instances waiting.",
 				Remedy: "Write the status only if it differs, and keep the time of the last reconcile out of it. " +
 					"Change a condition's lastTransitionTime only when its status changes.",
 			})
@@ -111,5 +112,7 @@ func whileRestless(e *facts, rule string) []finding.NotChecked {
 	if len(e.casesFor(rule)) == 0 || !slices.ContainsFunc(e.idleCases(), hasLoopingStatus) && len(e.loops) == 0 {
 		return nil
 	}
-	return []finding.NotChecked{{Object: e.Resource, Reason: "the controller reconciles all the time, which hides a missing watch or retry"}}
+	return []finding.NotChecked{{
+		Object: e.Resource, Reason: "the controller reconciles all the time, which hides a missing watch or retry",
+	}}
 }

@@ -77,7 +77,8 @@ func checkStuckRollout(e *facts) (findings []finding.Finding) {
 			f.Message = fmt.Sprintf("after a revert, %s keeps the pod that never started", workload.Ref)
 			f.Updated = "The pod template has been reverted, and the broken pod is still there."
 			f.Impact = "Someone has to delete that pod by hand. This is a limit of Kubernetes' StatefulSets."
-			f.Remedy = "Delete a pod that is not ready and whose revision is no longer the StatefulSet's, or use podManagementPolicy Parallel."
+			f.Remedy = "Delete a pod that is not ready and whose revision is no longer the StatefulSet's, or use " +
+				"podManagementPolicy Parallel."
 			findings = append(findings, f)
 		}
 		if mayAwaitApplication(e.Baseline, h.Last().After) {
@@ -86,7 +87,8 @@ func checkStuckRollout(e *facts) (findings []finding.Finding) {
 		for _, workload := range unreverted {
 			f.Object, f.Field, f.Cause = workload.Ref, "spec.template", cause(e, "stuck rollout")
 			f.Message = fmt.Sprintf("the revert of an update whose pods never start is not applied to %s", workload.Ref)
-			f.Updated = fmt.Sprintf("The workload still has the broken pod template after %s. With healthy pods, the same revert is applied.",
+			f.Updated = fmt.Sprintf("The workload still has the broken pod template after %s. With healthy pods, "+
+				"the same revert is applied.",
 				h.Pace.Longest.Round(time.Second))
 			f.Impact = "One mistyped image leaves the instance broken, and no change to the custom resource repairs it."
 			findings = append(findings, f)

@@ -19,7 +19,9 @@ var unwatchedObject = Rule{
 	check:         checkUnwatchedObject,
 	notChecked: func(e *facts) []finding.NotChecked {
 		if len(e.casesFor("unwatched-object")) > 0 && e.Baseline.InstallIncomplete {
-			return []finding.NotChecked{{Object: e.Resource, Reason: "the controller keeps retrying after an error, which can hide a missing watch"}}
+			return []finding.NotChecked{{
+				Object: e.Resource, Reason: "the controller keeps retrying after an error, which can hide a missing watch",
+			}}
 		}
 		return whileRestless(e, "unwatched-object")
 	},
@@ -94,8 +96,9 @@ func checkUnwatchedObject(e *facts) (findings []finding.Finding) {
 		}
 		f := finding.Finding{
 			Object: waiting.Trigger().Target, Action: h.Action, Snapshots: waiting.Episode().Snapshots(),
-			Fresh:   "The controller acts on the change as soon as it happens.",
-			Updated: fmt.Sprintf("Nothing happens within %s. After %s, the controller writes %s.", h.Pace.Longest.Round(time.Second), wake, effects[0].Child),
+			Fresh: "The controller acts on the change as soon as it happens.",
+			Updated: fmt.Sprintf("Nothing happens within %s. After %s, the controller writes %s.", h.Pace.Longest.Round(time.Second), wake,
+				effects[0].Child),
 		}
 		switch step := waiting.Trigger(); {
 		case step.Act == evidence.Removes:

@@ -26,7 +26,8 @@ var wrongStatus = Rule{
 		if len(e.casesFor("wrong-status")) == 0 || !e.Baseline.InstallIncomplete {
 			return nil
 		}
-		const reason = "daytwo did not check that the status follows a crash, recovers or catches up, because the controller keeps hitting an error"
+		const reason = "daytwo did not check that the status follows a crash, recovers or catches up, because the " +
+			"controller keeps hitting an error"
 		return []finding.NotChecked{{Object: e.Resource, Code: evidence.NeedsApplication, Reason: reason}}
 	},
 	check: checkWrongStatus,
@@ -51,7 +52,7 @@ func statusFaults(baseline *evidence.Baseline, h *evidence.History) (faults []st
 		return nil
 	}
 	for _, o := range h.SinceTrigger() {
-		if fault := statusFaultIn(baseline, h, o); fault.field != "" && o.After.Resource != nil {
+		if fault := statusFaultIn(baseline, o); fault.field != "" && o.After.Resource != nil {
 			fault.in = o
 			faults = append(faults, fault)
 		}
@@ -59,7 +60,7 @@ func statusFaults(baseline *evidence.Baseline, h *evidence.History) (faults []st
 	return faults
 }
 
-func statusFaultIn(baseline *evidence.Baseline, h *evidence.History, o evidence.Observation) statusFault {
+func statusFaultIn(baseline *evidence.Baseline, o evidence.Observation) statusFault {
 	s, model, step := o.After, baseline.Last[0], o.Trigger()
 	isUpdate := step.IsTrigger && step.Act == evidence.Applies
 	isEviction := step.Act == evidence.Injects && step.Fault.Kind == evidence.EvictsPod

@@ -3,19 +3,13 @@ package sandbox
 import (
 	"context"
 	"errors"
-	"k8s.io/apiserver/pkg/quota/v1/generic"
-	"k8s.io/client-go/util/keyutil"
-	"k8s.io/kubernetes/pkg/controller/cronjob"
-	"k8s.io/kubernetes/pkg/controller/resourcequota"
-	"k8s.io/kubernetes/pkg/controller/ttlafterfinished"
-	quotainstall "k8s.io/kubernetes/pkg/quota/v1/install"
-	tokens "k8s.io/kubernetes/pkg/serviceaccount"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apiserver/pkg/quota/v1/generic"
 	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/informers"
@@ -26,10 +20,12 @@ import (
 	"k8s.io/client-go/restmapper"
 	"k8s.io/client-go/scale"
 	"k8s.io/client-go/util/flowcontrol"
+	"k8s.io/client-go/util/keyutil"
 	"k8s.io/controller-manager/pkg/informerfactory"
 	"k8s.io/klog/v2"
 	"k8s.io/kubernetes/pkg/controller/certificates/rootcacertpublisher"
 	"k8s.io/kubernetes/pkg/controller/clusterroleaggregation"
+	"k8s.io/kubernetes/pkg/controller/cronjob"
 	"k8s.io/kubernetes/pkg/controller/daemon"
 	"k8s.io/kubernetes/pkg/controller/deployment"
 	"k8s.io/kubernetes/pkg/controller/disruption"
@@ -39,9 +35,13 @@ import (
 	"k8s.io/kubernetes/pkg/controller/job"
 	"k8s.io/kubernetes/pkg/controller/namespace"
 	"k8s.io/kubernetes/pkg/controller/replicaset"
+	"k8s.io/kubernetes/pkg/controller/resourcequota"
 	"k8s.io/kubernetes/pkg/controller/serviceaccount"
 	"k8s.io/kubernetes/pkg/controller/statefulset"
+	"k8s.io/kubernetes/pkg/controller/ttlafterfinished"
 	"k8s.io/kubernetes/pkg/controller/volume/pvcprotection"
+	quotainstall "k8s.io/kubernetes/pkg/quota/v1/install"
+	tokens "k8s.io/kubernetes/pkg/serviceaccount"
 )
 
 const (
@@ -172,7 +172,8 @@ func (c *controllerSet) addGarbageCollector(ctx context.Context, all informerfac
 }
 
 func (c *controllerSet) addQuotas(ctx context.Context, all informerfactory.InformerFactory, informersStarted <-chan struct{}) error {
-	configuration, err := quotainstall.NewQuotaConfigurationForControllers(generic.ListerFuncForResourceFunc(c.shared.ForResource), c.shared)
+	listers := generic.ListerFuncForResourceFunc(c.shared.ForResource)
+	configuration, err := quotainstall.NewQuotaConfigurationForControllers(listers, c.shared)
 	if err != nil {
 		return err
 	}

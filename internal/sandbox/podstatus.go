@@ -67,7 +67,8 @@ func (n *nodes) writeStatus(pod *corev1.Pod, outcome containerOutcome) {
 			own = outcome
 		}
 		isSidecar := c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways
-		status.InitContainerStatuses = append(status.InitContainerStatuses, containerStatus(pod, c, earlier, own, hasFinished || !isSidecar))
+		status.InitContainerStatuses = append(status.InitContainerStatuses,
+			containerStatus(pod, c, earlier, own, hasFinished || !isSidecar))
 	}
 	for _, c := range pod.Spec.Containers {
 		status.ContainerStatuses = append(status.ContainerStatuses, containerStatus(pod, c, earlier, outcome, hasFinished))
@@ -104,7 +105,9 @@ func containerStatus(
 	case outcome.waiting != nil:
 		status.State = corev1.ContainerState{Waiting: outcome.waiting}
 	case completes && was.Terminated == nil:
-		status.State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{Reason: "Completed", StartedAt: now, FinishedAt: now}}
+		status.State = corev1.ContainerState{
+			Terminated: &corev1.ContainerStateTerminated{Reason: "Completed", StartedAt: now, FinishedAt: now},
+		}
 	case !completes && was.Running == nil:
 		status.State = corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: now}}
 	}

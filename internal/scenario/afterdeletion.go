@@ -37,7 +37,8 @@ func (p *Planner) besideUsersObjects() Case {
 	resource, installed := p.Sample.Resource.Ref, p.Baseline().Last[0]
 	bystanders := evidence.Step{Act: evidence.Applies, IsTrigger: true}
 	for _, kind := range []string{"ConfigMap", "Secret", "Service", "PersistentVolumeClaim"} {
-		ref, shared := evidence.Ref{APIVersion: "v1", Kind: kind, Namespace: resource.Namespace, Name: resource.Name + "-notes"}, labels.Set{}
+		ref := evidence.Ref{APIVersion: "v1", Kind: kind, Namespace: resource.Namespace, Name: resource.Name + "-notes"}
+		var shared labels.Set
 		for _, o := range slices.Concat(installed.Children, installed.PVCs()) {
 			if o.Ref.GroupKind() == kind && o.Ref.Namespace == resource.Namespace {
 				shared = productLabels(o, resource.Name)
@@ -54,7 +55,9 @@ func (p *Planner) besideUsersObjects() Case {
 	plan := p.plan("foreign-object-changed", evidence.Confirms, "deleting the custom resource beside a user's objects",
 		" beside a user's own objects with similar names and labels, and deleted it")
 	plan.Field = "metadata.deletionTimestamp"
-	return Case{Plan: plan, Where: p.apart(), Phases: []Phase{{Steps: []evidence.Step{bystanders}}, p.readyInstall(), p.deletingBesideOthers()}}
+	return Case{
+		Plan: plan, Where: p.apart(), Phases: []Phase{{Steps: []evidence.Step{bystanders}}, p.readyInstall(), p.deletingBesideOthers()},
+	}
 }
 
 func productLabels(child *evidence.Object, instance string) labels.Set {

@@ -58,7 +58,7 @@ func (p *Planner) waysToDelete() []way {
 		if obstacle == "" {
 			ways = append(ways, way{title + " " + how, phases})
 		} else {
-			p.AddNotChecked(*evidence.Because(evidence.Unsupported, "%s %s: %s", title, how, obstacle))
+			p.skip(evidence.Unsupported, "%s %s: %s", title, how, obstacle)
 		}
 	}
 	onCluster := when(p.Setup.RealPods, "on a cluster, a finalizer that fails could leave real resources behind")

@@ -40,8 +40,8 @@ func planFaults(p *Planner) {
 	for _, s := range p.stages() {
 		writes := s.commonWrites()
 		if len(writes) > mostWrites {
-			p.AddNotChecked(*evidence.Because(evidence.Unsupported,
-				"making writes fail during %s: daytwo tries only the first %d of the %d writes", s.during, mostWrites, len(writes)))
+			p.skip(evidence.Unsupported,
+				"making writes fail during %s: daytwo tries only the first %d of the %d writes", s.during, mostWrites, len(writes))
 		}
 		for _, fault := range s.faults(writes[:min(len(writes), mostWrites)]) {
 			drafts = append(drafts, func(purpose evidence.Purpose) Case { return p.withFault(s, fault, purpose) })
@@ -80,7 +80,7 @@ func (p *Planner) stages() (stages []stage) {
 		if len(s.controls) >= 2 {
 			stages = append(stages, s)
 		} else {
-			p.AddNotChecked(*evidence.Because(evidence.Inconclusive, "making writes fail during %s: it did not finish with no fault", s.during))
+			p.skip(evidence.Inconclusive, "making writes fail during %s: it did not finish with no fault", s.during)
 		}
 	}
 	return stages
@@ -116,7 +116,8 @@ func writesIn(e evidence.Episode) (writes []evidence.Fault) {
 			continue
 		}
 		isGenerated := func(o *evidence.Object) bool {
-			return o.Ref.Kind == w.Object.Kind && o.GetName() == w.Object.Name && (o.Ref.IsPattern() || o.GetGenerateName() != "" && o.Ref.Kind != "Pod")
+			return o.Ref.Kind == w.Object.Kind && o.GetName() == w.Object.Name &&
+				(o.Ref.IsPattern() || o.GetGenerateName() != "" && o.Ref.Kind != "Pod")
 		}
 		if slices.ContainsFunc(slices.Concat(e.Before.All(), e.After.All()), isGenerated) {
 			write.Object.Name = ""
@@ -163,7 +164,8 @@ func (s stage) faults(writes []evidence.Fault) (faults []evidence.Fault) {
 
 func (p *Planner) withFault(s stage, fault evidence.Fault, purpose evidence.Purpose) Case {
 	symptoms := p.symptoms()
-	plan := p.plan("lost-update", purpose, fmt.Sprintf("%s, when %s", s.during, fault), fmt.Sprintf("%s, with a fault: %s", s.action, fault))
+	plan := p.plan("lost-update", purpose, fmt.Sprintf("%s, when %s", s.during, fault),
+		fmt.Sprintf("%s, with a fault: %s", s.action, fault))
 	plan.Controls = s.controls
 	acting := Phase{Steps: []evidence.Step{trigger(injecting(fault)), s.step}, Check: hasFired}
 	acting.Wait = func(h *evidence.History) time.Duration {
@@ -178,7 +180,9 @@ func (p *Planner) withFault(s stage, fault evidence.Fault, purpose evidence.Purp
 		phases = p.withDelayedWatch(acting, fault.Object)
 	}
 	if purpose == evidence.Confirms {
-		phases = append(phases, Phase{If: symptoms.arePending, Steps: []evidence.Step{recovering, restart}, Wait: symptoms.whilePending(long)})
+		phases = append(phases, Phase{
+			If: symptoms.arePending, Steps: []evidence.Step{recovering, restart}, Wait: symptoms.whilePending(long),
+		})
 	}
 	return Case{Plan: plan, Phases: phases, Exclusive: fault.Kind == evidence.DelaysWatch}
 }

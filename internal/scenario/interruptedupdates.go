@@ -25,8 +25,8 @@ func planInterruptedUpdates(p *Planner) {
 		return
 	}
 	if p.workingChange == nil {
-		p.AddNotChecked(*evidence.Because(evidence.NothingToJudge,
-			"no update was tried during a restart, since no update of a map was seen to work"))
+		p.skip(evidence.NothingToJudge,
+			"no update was tried during a restart, since no update of a map was seen to work")
 		return
 	}
 	var cases []Case

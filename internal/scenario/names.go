@@ -95,7 +95,7 @@ func (p *Planner) takenNames() (drafts []draft) {
 		case foreign == nil || isChosen || child.Ref.IsPattern() || child.Ref.Namespace != resource.Ref.Namespace:
 		case child.Ref.GroupKind() == resource.Ref.GroupKind():
 		case len(drafts) == mostTakenNames:
-			p.AddNotChecked(*evidence.Because(evidence.Unsupported, "taking the name of %s: daytwo takes only %d names", child.Ref, mostTakenNames))
+			p.skip(evidence.Unsupported, "taking the name of %s: daytwo takes only %d names", child.Ref, mostTakenNames)
 		default:
 			drafts = append(drafts, func(evidence.Purpose) Case { return p.withTakenName(foreign) })
 		}

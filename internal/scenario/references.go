@@ -55,16 +55,16 @@ func (p *Planner) referenceEvents() (events []event) {
 	}
 	for i, object := range named {
 		if i >= mostReferences {
-			p.AddNotChecked(*evidence.Because(evidence.Unsupported, "changing %s: daytwo changes only %d objects", object.Ref, mostReferences))
+			p.skip(evidence.Unsupported, "changing %s: daytwo changes only %d objects", object.Ref, mostReferences)
 			continue
 		}
 		changed, title := withOtherValues(object), "changing "+object.Ref.String()
 		switch {
 		case object.Value("immutable") == true:
 		case p.Setup.RealPods && !slices.Contains(p.Scope.Only, references):
-			p.AddNotChecked(*evidence.Because(evidence.NotAsked, "%s: on a cluster, daytwo makes up values only with --only references", title))
+			p.skip(evidence.NotAsked, "%s: on a cluster, daytwo makes up values only with --only references", title)
 		case reflect.DeepEqual(changed, object.Object):
-			p.AddNotChecked(*evidence.Because(evidence.NoValue, "%s: daytwo has no other valid value for any of its keys", title))
+			p.skip(evidence.NoValue, "%s: daytwo has no other valid value for any of its keys", title)
 		default:
 			action := fmt.Sprintf(", and then changed the values in %s", object.Ref)
 			events = append(events, event{title, action, p.readyInstall(), applying(changed), p.apart()})

@@ -18,7 +18,8 @@ func Replay(snapshots evidence.Snapshots, ready string) Case {
 		phase.HoldsPods = snapshots.WhilePodsPending && i >= len(snapshots.Before.Timeline.Steps)
 		// No wait is needed between other writers' changes, or while the controller is down.
 		isDown := step.Act == evidence.Stops || i > 0 && steps[i-1].Act == evidence.Stops
-		isPrepared := i+1 < len(steps) && steps[i+1].Act <= evidence.Removes && (step.Act == evidence.Injects || step.Act == evidence.Recovers)
+		isPrepared := i+1 < len(steps) && steps[i+1].Act <= evidence.Removes &&
+			(step.Act == evidence.Injects || step.Act == evidence.Recovers)
 		if i+1 < len(steps) &&
 			(isDown || isPrepared || steps[i+1].AfterWrite.Name != "" || step.ExternalChange != nil && steps[i+1].ExternalChange != nil) {
 			continue

@@ -24,7 +24,7 @@ func planScaling(p *Planner) {
 	sample := p.Sample.Resource.Object
 	counts := probe.Counts(sample, p.Sample.Schema)
 	if len(counts) == 0 {
-		p.AddNotChecked(*evidence.Because(evidence.NoValue, "scaling: the spec has no field that is named like a number of pods"))
+		p.skip(evidence.NoValue, "scaling: the spec has no field that is named like a number of pods")
 	}
 	var cases []Case
 	for i, count := range counts {
@@ -34,9 +34,9 @@ func planScaling(p *Planner) {
 		}
 		switch {
 		case p.Setup.RealPods && !p.Scope.names(count.Source()):
-			p.AddNotChecked(*evidence.Because(evidence.NotAsked, "%s: on a cluster, daytwo adds pods only with --only scaling,%s", title, count.Source()))
+			p.skip(evidence.NotAsked, "%s: on a cluster, daytwo adds pods only with --only scaling,%s", title, count.Source())
 		case i >= mostCounts:
-			p.AddNotChecked(*evidence.Because(evidence.Unsupported, "%s: daytwo scales by only %d fields", title, mostCounts))
+			p.skip(evidence.Unsupported, "%s: daytwo scales by only %d fields", title, mostCounts)
 		default:
 			cases = append(cases, p.scaling(title, count, more))
 		}

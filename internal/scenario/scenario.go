@@ -127,7 +127,10 @@ func (s *Sample) workloads() []*evidence.Object {
 func (p *Planner) ownsPods() bool {
 	installed := p.Baseline().Last[0]
 	mayHavePods := func(o *evidence.Object) bool { return o.IsWorkload() || o.IsCustomResource() }
-	return !slices.ContainsFunc(p.Sample.Companions, mayHavePods) || slices.ContainsFunc(installed.Children, func(child *evidence.Object) bool {
+	if !slices.ContainsFunc(p.Sample.Companions, mayHavePods) {
+		return true
+	}
+	return slices.ContainsFunc(installed.Children, func(child *evidence.Object) bool {
 		return len(installed.PodsOf(child)) > 0 && slices.ContainsFunc(child.GetOwnerReferences(), func(owner metav1.OwnerReference) bool {
 			return owner.Kind == p.Sample.Resource.Ref.Kind
 		})
@@ -148,4 +151,9 @@ func (s *Sample) Fields() []string {
 	}
 	slices.Sort(fields)
 	return slices.Compact(fields)
+}
+
+// skip lists something for which no case can be planned.
+func (p *Planner) skip(code evidence.Reason, format string, args ...any) {
+	p.AddNotChecked(*evidence.Because(code, format, args...))
 }

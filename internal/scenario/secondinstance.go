@@ -26,7 +26,9 @@ func (p *Planner) canHaveSecondInstance(plan evidence.Plan) bool {
 	if len(p.Sample.workloads()) == 0 && p.Baseline().Placement != evidence.OneAtATime {
 		return true
 	}
-	p.AddNotChecked(evidence.NotChecked{Code: evidence.Unsupported, Rule: plan.Rule, Reason: plan.Title + ": two instances cannot run side by side"})
+	p.AddNotChecked(evidence.NotChecked{
+		Code: evidence.Unsupported, Rule: plan.Rule, Reason: plan.Title + ": two instances cannot run side by side",
+	})
 	return false
 }
 

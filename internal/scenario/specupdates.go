@@ -74,8 +74,10 @@ func (p *Planner) candidateUpdates() (candidates []specUpdate) {
 // changing takes a step, and waits for its first effect on a child. A child that is deleted may be about to be created again.
 func changing(step evidence.Step) Phase {
 	return Phase{Steps: []evidence.Step{step}, MayBlock: true, Wait: func(h *evidence.History) time.Duration {
-		switch last := h.Last(); {
-		case slices.ContainsFunc(last.Before.Children, func(o *evidence.Object) bool { return o.IsWorkload() && last.After.Count(o.Ref) == 0 }):
+		last := h.Last()
+		isGone := func(o *evidence.Object) bool { return o.IsWorkload() && last.After.Count(o.Ref) == 0 }
+		switch {
+		case slices.ContainsFunc(last.Before.Children, isGone):
 			return h.Pace.Long
 		case len(last.Episode().Effects()) == 0:
 			return h.Pace.Short

@@ -112,7 +112,9 @@ func (p *Planner) reverting(u specUpdate, purpose evidence.Purpose) Case {
 			return nil
 		},
 	}
-	reverting := Phase{Steps: []evidence.Step{recovering, trigger(applying(p.Sample.Resource.Object))}, Wait: symptoms.inLastPhase, MayBlock: true}
+	reverting := Phase{
+		Steps: []evidence.Step{recovering, trigger(applying(p.Sample.Resource.Object))}, Wait: symptoms.inLastPhase, MayBlock: true,
+	}
 	plan := p.plan("stuck-rollout", purpose, "reverting an update whose pods never start",
 		fmt.Sprintf(", updated it by %s while new pods could not pull their image, and then reverted the update", u.title))
 	plan.Field = "status"

@@ -32,7 +32,9 @@ func (p *Planner) screenThenConfirm(activity string, drafts []draft) {
 
 // plan describes a case that has no marks. action continues the sentence "Created KIND NAME".
 func (p *Planner) plan(rule string, purpose evidence.Purpose, title, action string) evidence.Plan {
-	return evidence.Plan{ID: title, Title: title, Rule: rule, Purpose: purpose, Action: fmt.Sprintf("Created %s%s.", p.Sample.Resource.Ref, action)}
+	return evidence.Plan{
+		ID: title, Title: title, Rule: rule, Purpose: purpose, Action: fmt.Sprintf("Created %s%s.", p.Sample.Resource.Ref, action),
+	}
 }
 
 // inLastPhase waits as long as more time could change the verdict on the latest phase.
