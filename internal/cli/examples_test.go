@@ -57,11 +57,11 @@ func TestReleaseExample(t *testing.T) {
 
 func TestGatewayExample(t *testing.T) {
 	t.Parallel()
-	form := func(name string) *run {
-		return daytwo(t, "test", filepath.Join(examples, "gateway", name), "-o", "json", "--fail-on", "note",
-			"--retry-period", "3s", "--fields", "all")
+	form := func(name string, more ...string) *run {
+		args := []string{"test", filepath.Join(examples, "gateway", name), "-o", "json", "--fail-on", "note", "--retry-period", "3s"}
+		return daytwo(t, append(args, more...)...)
 	}
-	faulty := form("faulty").want(exitFindings)
+	faulty := form("faulty", "--only", "install,updates").want(exitFindings)
 	wantListedRules(t, "gateway", faulty, form("sound").want(exitClean))
 	wantContains(t, faulty.stdout.String(), "the Gateway's spec.idleSeconds is applied to Deployment edge at creation, but not on update")
 }

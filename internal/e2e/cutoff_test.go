@@ -52,7 +52,7 @@ func TestRunThatIsCutOff(t *testing.T) {
 	began := time.Now()
 	whole, _ := run(t, time.Hour)
 	length := time.Since(began)
-	c.checkVerdict(t, whole.Verdict, "")
+	c.checkVerdict(t, whole.Verdict, "no other namespace")
 
 	// The machine's speed decides where in the run each moment falls, and any moment will do.
 	const moments = 10

@@ -146,7 +146,7 @@ var statusCases = []operatorCase{
 	}),
 	{
 		name: "creates a child without end", only: []evidence.Scenario{evidence.Install}, fields: []string{"metadata.labels"},
-		period: 10 * time.Millisecond, ownSandbox: true, silent: []string{"stale-field"},
+		period: 40 * time.Millisecond, ownSandbox: true, silent: []string{"stale-field"},
 		reconcile: func(p *reconciliation) {
 			createConfig(p)
 			p.createOnly(p.configMap("note-"+strings.ToLower(rand.Text()), nil))

@@ -78,3 +78,9 @@ func (in *instance) forget(sort evidence.Ref) {
 		return isOfSort
 	})
 }
+
+// isEndless reports whether a request is about a child of a sort that is created without end. The instance may be nil.
+func (o *Observer) isEndless(in *instance, child evidence.Ref) bool {
+	child.Name = madeUpEnding.ReplaceAllLiteralString(child.Name, "*")
+	return o.normal.endless[child] || in != nil && in.endless[child] > 0
+}

@@ -142,6 +142,10 @@ func (o *Observer) noteRequest(request evidence.Request, kind string, isCreation
 		APIVersion: request.Resource.GroupVersion().String(), Kind: kind, Namespace: o.shown(key.Namespace), Name: o.shown(key.Name),
 	}
 	o.events++
+	id := o.index.instanceOf(request)
+	if o.isEndless(o.instances[id], ref) { // each such request is new, so no wait would ever end
+		return
+	}
 	if q := (requestKey{key, request.Verb, request.Subresource}); !r.seen[q] {
 		r.seen[q] = true
 		r.newCount++
@@ -157,7 +161,6 @@ func (o *Observer) noteRequest(request evidence.Request, kind string, isCreation
 	if isRejected && request.Code == http.StatusNotFound && !strings.HasPrefix(request.Message, "namespaces ") {
 		o.log.health.addMissingKind(request.Resource.Resource + " in " + ref.APIVersion)
 	}
-	id := o.index.instanceOf(request)
 	if id == "" && isRejected {
 		r.addUnattributed(Unattributed{evidence.Rejection{Request: request, Object: ref}, !o.normal.isLearned})
 	}
