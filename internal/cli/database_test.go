@@ -99,6 +99,15 @@ func TestEachDatabaseFaultIsNamed(t *testing.T) {
 	}
 }
 
+// After a restart, controller-runtime serves an instance in a loop before all the others.
+func TestStatusLoopIsOneFinding(t *testing.T) {
+	t.Parallel()
+	r := testDatabase(t, "time-in-status", "--only", "install,restarts", "--retry-period", "1s").want(exitFindings)
+	if got := findingsOf(t, r); !slices.Equal(got, []string{"hot-loop Database status"}) {
+		t.Errorf("got %v, want only the loop", got)
+	}
+}
+
 func TestSixDatabaseFaultsAtOnce(t *testing.T) {
 	t.Parallel()
 	const faults = "no-checksum,password-not-kept,deletes-wrong-volume,generation-once,secrets-together,adopts-anything"

@@ -61,7 +61,7 @@ func (p *progress) dropLate() bool {
 // A crash is blamed on a case only if that case ran alone, on a controller that had seen no other case.
 func (p *progress) take(r result) {
 	n := len(r.indexes)
-	isBlamed := n == 1 && (r.isRetry || p.cases[r.indexes[0]].Where.IsOwnSandbox())
+	isBlamed := n == 1 && (r.isRetry || p.cases[r.indexes[0]].Where == scenario.PreviousRelease)
 	if r.crash != nil && r.crash.Hang && (n > 1 || isBlamed) && (p.smallestHang == 0 || n < p.smallestHang) {
 		p.smallestHang = n
 	}

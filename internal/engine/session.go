@@ -127,6 +127,7 @@ func (s *session) Run(activity string, cases []scenario.Case) []*evidence.Histor
 	if s.ctx.Err() == nil && !isTooLate(cases[0]) {
 		r.Progress.Step(activity)
 	}
+	cases = s.awayFromLoops(cases)
 	r.count(0, len(cases))
 	first := s.ledger.reserve(len(cases))
 	histories, err := s.scheduler.run(job{
@@ -148,6 +149,24 @@ func (s *session) Run(activity string, cases []scenario.Case) []*evidence.Histor
 		r.cutOff(err)
 	}
 	return histories
+}
+
+// awayFromLoops gives a sandbox to each case that restarts a controller whose status writes are in a loop. After a restart,
+// controller-runtime gives the existing instances a low priority, and an instance in a loop keeps them from being served.
+func (s *session) awayFromLoops(cases []scenario.Case) []scenario.Case {
+	isLooping := slices.ContainsFunc(s.baseline.states(), func(state *evidence.State) bool {
+		return state.StatusBurst >= 2*evidence.LoopingStatusAfter
+	})
+	if !isLooping || s.run.Env.Clone == nil || s.baseline.worker.instances.placement == evidence.OneAtATime {
+		return cases
+	}
+	cases = slices.Clone(cases)
+	for i, c := range cases {
+		if c.Where == scenario.NewInstance && restartPhases(c) != "" {
+			cases[i].Where = scenario.OwnSandbox
+		}
+	}
+	return cases
 }
 
 func (r *run) count(done, planned int) {

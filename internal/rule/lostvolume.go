@@ -16,12 +16,10 @@ var lostVolume = Rule{
 	Remedy: "Delete only the PersistentVolumeClaims whose ordinal is at least the new number of replicas, " +
 		"and compare ordinals as numbers. Or leave it to the StatefulSet's persistentVolumeClaimRetentionPolicy.",
 	whyNotChecked: func(e *facts) string {
-		if len(e.casesFor("lost-volume")) == 0 {
-			return "the instance could not be scaled"
-		} else if len(e.last().PVCs()) == 0 {
+		if len(e.last().PVCs()) == 0 {
 			return "the sample has no PersistentVolumeClaim"
 		}
-		return ""
+		return needsCase("lost-volume", "the instance could not be scaled")(e)
 	},
 	notChecked: func(e *facts) (notChecked []finding.NotChecked) {
 		for _, h := range e.casesFor("lost-volume") {
