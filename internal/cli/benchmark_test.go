@@ -103,12 +103,6 @@ func BenchmarkInstallOnce(b *testing.B) {
 	})
 }
 
-func BenchmarkDefaultRun(b *testing.B) {
-	args := exampleArgs(nil, exampleBinary("sound"))
-	for b.Loop() {
-		daytwo(b, args...).want(exitClean)
-	}
-}
 
 // BenchmarkDatabaseRun is a default run in which every scenario has work to do.
 func BenchmarkDatabaseRun(b *testing.B) {
