@@ -103,7 +103,6 @@ func BenchmarkInstallOnce(b *testing.B) {
 	})
 }
 
-
 // BenchmarkDatabaseRun is a default run in which every scenario has work to do.
 func BenchmarkDatabaseRun(b *testing.B) {
 	buildDatabase()
