@@ -49,7 +49,7 @@ func TestGeneratedValueOutlivesRestartsAndItsOwner(t *testing.T) {
 	wantEqual(t, "a password that the child sets", password(), "chosen")
 
 	_, err := b.reconcile(owned.Child{Object: configMap("plain", nil), Generate: []string{"password"}})
-	wantError[error](t, err, "only for a Secret")
+	_ = wantError[error](t, err, "only for a Secret")
 }
 
 func readingSettings(level, unused string) []owned.Child {
@@ -86,7 +86,7 @@ func TestPodsRollWithTheConfigThatTheyRead(t *testing.T) {
 	wantEqual(t, "the template after a change to another ConfigMap", template(), first)
 
 	_, err := b.operator.Keeper(failingConfigMaps{admin}).Sync(t.Context(), b.owner, readingSettings("2", "2")...)
-	wantError[error](t, err, "the connection was reset")
+	_ = wantError[error](t, err, "the connection was reset")
 	wantEqual(t, "the template while the ConfigMap is not written", template(), first)
 
 	b.settle(readingSettings("2", "2")...)
@@ -112,7 +112,7 @@ func TestChildrenAnywhereGoWithTheirOwner(t *testing.T) {
 	}
 	must(0, sync(b, role(b, "reader", false), role(b, "old", false), role(b, "kept", true), role(b, "late", false)))
 	must(0, sync(namesake, role(namesake, "reader", false)))
-	wantError[*owned.NotOwnedError](t, sync(namesake, role(b, "reader", false)), "it exists already")
+	_ = wantError[*owned.NotOwnedError](t, sync(namesake, role(b, "reader", false)), "it exists already")
 	b.eventually("the pruning", func() bool {
 		return sync(b, role(b, "reader", false), role(b, "late", false)) == nil && !exists(b, "old")
 	})
@@ -125,5 +125,5 @@ func TestChildrenAnywhereGoWithTheirOwner(t *testing.T) {
 		[]bool{false, false, true, true})
 
 	unlisted := owned.Child{Object: &rbacv1.ClusterRoleBinding{ObjectMeta: named("unlisted")}, Anywhere: true}
-	wantError[error](t, sync(namesake, unlisted), "must be among the operator's Kinds")
+	_ = wantError[error](t, sync(namesake, unlisted), "must be among the operator's Kinds")
 }
