@@ -49,7 +49,8 @@ spec:
   image: cache:1
   url: db://me:standin1@db
 `
-	if diff := cmp.Diff(want, manifest([]*evidence.Object{secret, resource}, true, &standIns{secrets, map[string]string{}})); diff != "" {
+	got := manifest([]*evidence.Object{secret, resource}, true, &standIns{secrets: secrets, given: map[string]string{}})
+	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("manifest (-want +got):\n%s", diff)
 	}
 }
@@ -70,5 +71,16 @@ func TestStandInsKeepTheirShape(t *testing.T) {
 	cert, key := s.whole("-----BEGIN CERTIFICATE-----"), s.whole("-----BEGIN EC PRIVATE KEY-----")
 	if _, err := tls.X509KeyPair([]byte(cert), []byte(key)); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestChangedSecretHasChangedStandIn(t *testing.T) {
+	for before, after := range map[string]string{
+		"4815": "4816", "7": "8", "word": "word2", `{"a": "b"}`: `{"a": "b"}` + "\n", "a=1\nb=2\n": "a=1\nb=2\n\n",
+		"-----BEGIN CERTIFICATE-----\n": "-----BEGIN CERTIFICATE-----\n\n",
+	} {
+		if s := (&standIns{given: map[string]string{}}); s.whole(before) == s.whole(after) {
+			t.Errorf("%q and %q both become %q", before, after, s.whole(after))
+		}
 	}
 }

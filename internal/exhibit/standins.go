@@ -21,6 +21,8 @@ import (
 type standIns struct {
 	secrets *evidence.Secrets
 	given   map[string]string
+	// numbers counts the stand-ins for numbers, so that a number that changes has a stand-in that changes.
+	numbers int
 }
 
 // passwordInURL finds a password in a URL even if the password is an ordinary word, which is too common to replace elsewhere.
@@ -43,7 +45,8 @@ func (s *standIns) word(value string) string {
 	if s.given[value] == "" {
 		standIn, filler := fmt.Sprint("standin", len(s.given)+1), "x"
 		if strings.Trim(value, "0123456789") == "" {
-			standIn, filler = "1", "0"
+			standIn, filler = fmt.Sprintf("1%0*d", max(0, min(len(value), 64)-1), s.numbers), "0"
+			s.numbers++
 		}
 		s.given[value] = standIn + strings.Repeat(filler, max(0, min(len(value), 64)-len(standIn)))
 	}
@@ -60,11 +63,17 @@ var (
 	})
 )
 
-// whole replaces all of a Secret's value, and keeps its structure.
+// whole replaces all of a Secret's value, and keeps its structure. It keeps the empty lines at the end, because adding a line is how
+// daytwo changes a file.
 func (s *standIns) whole(value string) string {
+	body := strings.TrimRight(value, "\n")
+	return strings.TrimRight(s.shapeOf(body), "\n") + value[len(body):]
+}
+
+func (s *standIns) shapeOf(value string) string {
 	var parsed any
 	address, err := url.Parse(strings.TrimSpace(value))
-	lines := strings.Split(strings.TrimSuffix(value, "\n"), "\n")
+	lines := strings.Split(value, "\n")
 	isFreeText := func(line string) bool { return !settingLine.MatchString(line) && !sectionLine.MatchString(line) }
 	switch {
 	case value == "" || value == "true" || value == "false" || isToken(value):
@@ -96,7 +105,7 @@ func (s *standIns) whole(value string) string {
 				lines[i] = s.inText(parts[1]) + s.whole(parts[2])
 			}
 		}
-		return strings.Join(lines, "\n") + "\n"
+		return strings.Join(lines, "\n")
 	}
 	return s.word(value)
 }
