@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -36,6 +37,28 @@ func (p *reconciliation) shapedDeployment() object {
 
 // fieldCases are run with all fields.
 var fieldCases = []operatorCase{
+	{
+		name: "adds a mount on update, and its volume only at creation", schema: "scratch: {type: boolean}",
+		fields: []string{"spec.scratch"},
+		reconcile: func(p *reconciliation) {
+			o, container := p.shapedDeployment(), fields{"name": "main", "image": "none"}
+			volumes := []fields{{"name": "scratch", "emptyDir": fields{}}}
+			if p.value("scratch") == true {
+				container["volumeMounts"] = []fields{{"name": "scratch", "mountPath": "/scratch"}}
+			}
+			stored := p.stored(o)
+			if stored == nil && p.value("scratch") == true ||
+				stored != nil && strings.Contains(fmt.Sprint(stored.Object["spec"]), "emptyDir") {
+				o = with(o, "spec.template.spec.volumes", volumes)
+			}
+			p.apply(with(o, "spec.template.spec.containers", []fields{container}))
+		},
+		want: []string{
+			"error stale-field Deployment web spec.template.spec.containers[*].volumeMounts",
+			"error stale-field Deployment web spec.template.spec.volumes", "warning sticky-field Deployment web spec.template.spec.volumes",
+		},
+		says: []string{"The API server rejects the controller's update", "Make the whole update valid"},
+	},
 	{
 		name: "some scalars count only at creation",
 		schema: "debug: {type: boolean}, mode: {type: string, enum: [fast, safe]}, " +

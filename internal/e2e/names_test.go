@@ -70,7 +70,7 @@ var nameCases = []operatorCase{
 	withNames(operatorCase{
 		name: "adds to a name that may be too long", reconcile: func(p *reconciliation) { p.check(applyService(p)) },
 		want: []string{"warning broken-install Widget one metadata.name"}, silent: []string{"name-clash", "foreign-object-changed"},
-		says: []string{"a name of 63 characters is accepted", "must be no more than 63"},
+		says: []string{"a name of 63 characters is accepted", "must be no more than 63", "never gets its Service"},
 	}),
 	withNames(operatorCase{
 		name: "says in its status that a name is too long", silent: []string{"broken-install"},

@@ -95,6 +95,10 @@ var statusCases = []operatorCase{
 		says: []string{"made all its pods crash"},
 	}),
 	withImage(operatorCase{
+		name: "has a phase that always says ready", want: []string{"warning wrong-status Widget one status.phase"},
+		reconcile: reporting(func(_ *reconciliation, status fields) { status["phase"] = "Ready" }),
+	}),
+	withImage(operatorCase{
 		name: "never recovers from an outage", want: []string{"error wrong-status Widget one status"},
 		reconcile: reporting(func(p *reconciliation, status fields) {
 			if p.status("failed") == true || evidence.NewObject(p.Object).Condition("Ready") && p.count("readyReplicas") == 0 {

@@ -63,6 +63,9 @@ func checkBrokenInstall(e *facts) (findings []finding.Finding) {
 				`". The custom resource's own status and events do not say so.`,
 			Impact: "The instance never starts, and its user cannot see why.",
 		}
+		if missing := e.Baseline.MissingFrom(s); missing != nil && (s.ReadyPods() > 0 || e.last().ReadyPods() == 0) {
+			f.Impact = fmt.Sprintf("The instance never gets its %s, and its user cannot see why.", missing.Ref.Kind)
+		}
 		if length > longestLabel {
 			f.Severity, f.Impact = finding.Note, f.Impact+" Few users choose so long a name."
 		}

@@ -2,6 +2,7 @@ package rule
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -42,11 +43,25 @@ func differenceFindings(
 				f.Severity, f.Impact = finding.Note, reason+" Only a new object gets the new value."
 				f.Remedy = "Keep values that can change out of this field. " +
 					"If the field is meant for such values, document that, or reject the change with a validation rule (self == oldSelf)."
+			} else if rejection := invalidUpdateOf(t, d.Child); rejection != "" {
+				f.Updated += ` The API server rejects the controller's update: "` + quote(e, rejection) + `"`
+				f.Remedy = "Make the whole update valid for the existing object, replace the object, " +
+					"or reject the change with a validation rule or a webhook."
 			}
 			findings = append(findings, f)
 		}
 	}
 	return findings
+}
+
+// invalidUpdateOf returns the API server's reason for rejecting an update of a child, unless immutable-change reports it.
+func invalidUpdateOf(t *evidence.Trial, child evidence.Ref) string {
+	for _, r := range t.After.Rejections {
+		if r.Object == child && r.Code == http.StatusUnprocessableEntity && r.Verb != "create" && !saysImmutable.MatchString(r.Message) {
+			return r.Message
+		}
+	}
+	return ""
 }
 
 // isKeptForData is true of a Secret that stays although a fresh install lacks it, because its generated value may open the data.

@@ -3,6 +3,7 @@ package rule
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
@@ -69,8 +70,12 @@ func statusFaultIn(baseline *evidence.Baseline, o evidence.Observation) statusFa
 		if len(s.Pods()) == 0 || s.ReadyPods() > 0 || s.Readiness() == nil || baseline.InstallIncomplete && o.Before.Resource != nil {
 			return statusFault{}
 		}
+		field, _, isField := strings.Cut(s.Readiness()[0], ":")
+		if !isField {
+			field = "status.conditions"
+		}
 		return statusFault{
-			field: "status.conditions", message: "says that it is ready while none of its pods is",
+			field: field, message: "says that it is ready while none of its pods is",
 			updated: fmt.Sprintf("No pod is ready, and the status has %s", and(s.Readiness())),
 			impact:  "kubectl wait, GitOps tools and alerts take an outage for a healthy instance.",
 		}
