@@ -12,7 +12,7 @@ import (
 )
 
 // A controller that creates its children in stages, on a timer, can look finished when it is not.
-// If the baseline has gained a child by the end, the scenarios start over, this many times in all.
+// If the baseline gains a child, the scenarios start over, this many times in all.
 const mostAttempts = 3
 
 // session runs the scenarios on one sample. It is the scenario.Engine that they see.
@@ -43,15 +43,24 @@ func (s *session) runScenarios() {
 	defer s.pool.own.close()
 	defer s.scheduler.close()
 	for attempt := 1; ; attempt++ {
-		s.planAll()
-		b := s.AgeBaseline()
-		late := b.First[0].MissingChild(b.Last[0])
-		if late == nil || s.ctx.Err() != nil {
-			break
-		}
-		if attempt == mostAttempts || s.run.isOverTime() {
-			s.AddNotChecked(*evidence.Because(evidence.NeverSettled, "the controller created %s too late for it to be tested", late.Ref))
-			break
+		mayStartOver := func() bool { return attempt < mostAttempts && !s.run.isOverTime() && s.ctx.Err() == nil }
+		// Looking after each scenario saves the work that starting over would throw away.
+		var late *evidence.Object
+		s.planUntil(func() bool {
+			if b := s.Baseline(); b.Aged && mayStartOver() {
+				late = lateChild(b)
+			}
+			return late != nil
+		})
+		if late == nil {
+			if late = lateChild(s.AgeBaseline()); late == nil || s.ctx.Err() != nil {
+				break
+			}
+			if !mayStartOver() {
+				const reason = "the controller created %s too late for it to be tested"
+				s.AddNotChecked(*evidence.Because(evidence.NeverSettled, reason, late.Ref))
+				break
+			}
 		}
 		s.run.Progress.Step(fmt.Sprintf("the controller created %s late, so the scenarios start over", late.Ref))
 		s.ledger.startOver()
@@ -60,7 +69,10 @@ func (s *session) runScenarios() {
 	s.final = s.snapshot(s.ctx.Err() != nil)
 }
 
-func (s *session) planAll() {
+func lateChild(b *evidence.Baseline) *evidence.Object { return b.First[0].MissingChild(b.Last[0]) }
+
+// planUntil runs the scenarios in turn, and asks after each scenario whether to stop.
+func (s *session) planUntil(stops func() bool) {
 	r, sample := s.run, s.baseline.worker.sample
 	planner := &scenario.Planner{
 		Engine: s, Sample: sample.view(), Scope: r.Scope, Setup: r.setup(),
@@ -83,7 +95,9 @@ func (s *session) planAll() {
 			leave(evidence.CutOff, cutOffReason)
 		default:
 			s.began = r.Clock.Now()
-			s.current.Plan(planner)
+			if s.current.Plan(planner); stops() {
+				return
+			}
 		}
 	}
 }
