@@ -52,6 +52,23 @@ linters:
           list-mode: lax
           deny: *ours
           allow:
+            - github.com/daytwo-k8s/daytwo/internal/download
+            - github.com/daytwo-k8s/daytwo/internal/image
+            - github.com/daytwo-k8s/daytwo/internal/source
+        image:
+          files: ["**/internal/image/**"]
+          list-mode: lax
+          deny: *ours
+        download:
+          files: ["**/internal/download/**"]
+          list-mode: lax
+          deny: *ours
+        project:
+          files: ["**/internal/project/**"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/daytwo-k8s/daytwo/internal/probe
             - github.com/daytwo-k8s/daytwo/internal/source
         selector:
           files: ["**/internal/selector/**"]
@@ -144,6 +161,7 @@ linters:
           allow:
             - github.com/daytwo-k8s/daytwo/internal/evidence
             - github.com/daytwo-k8s/daytwo/internal/env$
+            - github.com/daytwo-k8s/daytwo/internal/image
             - github.com/daytwo-k8s/daytwo/internal/install
             - github.com/daytwo-k8s/daytwo/internal/launch
             - github.com/daytwo-k8s/daytwo/internal/sandbox

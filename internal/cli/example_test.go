@@ -44,13 +44,21 @@ func parseReport(t *testing.T, text string) contract {
 	return report
 }
 
-func TestFaultyExample(t *testing.T) {
-	t.Parallel()
-	r := daytwo(t, "test", example+"/faulty", "--report", "json=report.json").want(exitFindings)
-	report := parseReport(t, string(must(os.ReadFile(filepath.Join(r.Dir, "report.json")))))
+// The ids are spelled out because users store them.
+var findingsOfFaultyExample = []string{
+	"1 b6a2364b20f8 error dangling-selector {v1 Service default carts} spec.selector",
+	"1 d179fe6dc952 error stale-field {apps/v1 StatefulSet default carts} spec.template.metadata.labels",
+	"1 160e1e3a7ba5 warning sticky-field {apps/v1 StatefulSet default carts} spec.template.metadata.labels",
+	"1 a24968b45601 warning volatile-selector {v1 Service default carts} spec.selector",
+	"2 51e618982ed6 error stale-field {v1 Service default carts-metrics} metadata.annotations",
+	"2 d60df38b14bd warning sticky-field {v1 Service default carts-metrics} metadata.annotations",
+	"3 361748c8d780 error stale-field {apps/v1 StatefulSet default carts} metadata.labels",
+	"3 e9d079647194 warning sticky-field {apps/v1 StatefulSet default carts} metadata.labels",
+	"4 0bd4352eb67a warning unrepaired-drift {v1 Service default carts-metrics} spec.selector",
+}
 
-	// The ids are spelled out because users store them.
-	var got []string
+// numberedFindings begins each finding with the number of its cause.
+func numberedFindings(report contract) (got []string) {
 	causes := map[string]int{}
 	for _, f := range report.Findings {
 		if causes[f.Cause] == 0 {
@@ -58,18 +66,15 @@ func TestFaultyExample(t *testing.T) {
 		}
 		got = append(got, strings.TrimSpace(fmt.Sprintln(causes[f.Cause], f.ID, f.Severity, f.Rule, f.Object, f.Field)))
 	}
-	want := []string{
-		"1 b6a2364b20f8 error dangling-selector {v1 Service default carts} spec.selector",
-		"1 d179fe6dc952 error stale-field {apps/v1 StatefulSet default carts} spec.template.metadata.labels",
-		"1 160e1e3a7ba5 warning sticky-field {apps/v1 StatefulSet default carts} spec.template.metadata.labels",
-		"1 a24968b45601 warning volatile-selector {v1 Service default carts} spec.selector",
-		"2 51e618982ed6 error stale-field {v1 Service default carts-metrics} metadata.annotations",
-		"2 d60df38b14bd warning sticky-field {v1 Service default carts-metrics} metadata.annotations",
-		"3 361748c8d780 error stale-field {apps/v1 StatefulSet default carts} metadata.labels",
-		"3 e9d079647194 warning sticky-field {apps/v1 StatefulSet default carts} metadata.labels",
-		"4 0bd4352eb67a warning unrepaired-drift {v1 Service default carts-metrics} spec.selector",
-	}
-	if diff := cmp.Diff(want, got); diff != "" {
+	return got
+}
+
+func TestFaultyExample(t *testing.T) {
+	t.Parallel()
+	r := daytwo(t, "test", example+"/faulty", "--report", "json=report.json").want(exitFindings)
+	report := parseReport(t, string(must(os.ReadFile(filepath.Join(r.Dir, "report.json")))))
+
+	if diff := cmp.Diff(findingsOfFaultyExample, numberedFindings(report)); diff != "" {
 		t.Errorf("findings (-want +got):\n%s", diff)
 	}
 	if s := report.Summary; s.Errors != 4 || s.Warnings != 5 || s.Notes != 0 {

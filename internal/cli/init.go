@@ -2,14 +2,16 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"io/fs"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"sigs.k8s.io/yaml"
 
 	"github.com/daytwo-k8s/daytwo/internal/config"
 	"github.com/daytwo-k8s/daytwo/internal/report"
@@ -19,53 +21,94 @@ func newInitCommand() *cobra.Command {
 	var schema bool
 	cmd := &cobra.Command{
 		Use:   "init [DIR]",
-		Short: "Write a commented daytwo.yaml with the settings that daytwo test would find by itself",
-		Args:  cobra.MaximumNArgs(1),
+		Short: "Find a set-up that works, and write it to a commented daytwo.yaml",
+		Long: `Builds the controller and tries the project's manifests and samples, as "daytwo test" does
+when it has no settings. It writes what worked to DIR/daytwo.yaml, and never overwrites a file.
+If nothing works, it says why, and writes the file with every key as a comment.`,
+		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if schema {
 				_, err := cmd.OutOrStdout().Write(config.Schema())
 				return err
 			}
-			return writeConfig(cmd, cmp.Or(strings.Join(args, ""), "."))
+			s := &settings{Config: config.Defaults(), flags: cmd.Flags()}
+			s.Dir = cmp.Or(strings.Join(args, ""), ".")
+			s.commandDir = s.Dir
+			defer s.close()
+			return s.writeConfig(cmd.Context(), cmd.OutOrStdout())
 		},
 	}
 	cmd.Flags().BoolVar(&schema, "schema", false, "print the JSON Schema of "+config.FileName+", and write nothing")
 	return cmd
 }
 
-func writeConfig(cmd *cobra.Command, dir string) error {
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return fmt.Errorf("%s: no such folder", dir)
+func (s *settings) writeConfig(ctx context.Context, stdout io.Writer) error {
+	if info, err := os.Stat(s.Dir); err != nil || !info.IsDir() {
+		return fmt.Errorf("%s: no such folder", s.Dir)
 	}
-	c := config.Defaults()
-	c.Install = config.FindInstall(dir)
-	c.Samples, _ = config.FindSamples(dir)
-	c.Build, c.Command = config.FindProgram(dir)
-
-	path := filepath.Join(dir, config.FileName)
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if errors.Is(err, fs.ErrExist) {
+	path := filepath.Join(s.Dir, config.FileName)
+	if _, err := os.Lstat(path); err == nil {
 		return fmt.Errorf("%s exists, and was not changed", path)
-	} else if err != nil {
+	}
+	c, next := config.Defaults(), "Run daytwo test."
+	switch err := s.findSetUp(ctx); {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case err != nil:
+		printError(os.Stderr, err)
+		next = "Fill in what could not be found: install, samples, command."
+	default:
+		if err := s.saveMadeSamples(); err != nil {
+			return err
+		}
+		c.Install, c.Samples, c.Build, c.Command = s.relative(s.Install), s.relative(s.Samples), s.Build, s.Command
+	}
+	if err := createFile(path, config.Commented(c)); err != nil {
 		return err
 	}
-	_, err = file.Write(config.Commented(c))
-	if err = errors.Join(err, file.Close()); err != nil {
-		return err
-	}
-	next := "Run daytwo test."
-	if missing := missingKeys(c); missing != nil {
-		next = "Fill in what could not be found: " + strings.Join(missing, ", ") + "."
-	}
-	_, err = fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s. %s\n", report.Printable(path), next)
+	_, err := fmt.Fprintf(stdout, "Wrote %s. %s\n", report.Printable(path), next)
 	return err
 }
 
-func missingKeys(c config.Config) (keys []string) {
-	for i, values := range [][]string{c.Install, c.Samples, c.Command} {
-		if values == nil {
-			keys = append(keys, []string{"install", "samples", "command"}[i])
-		}
+func (s *settings) findSetUp(ctx context.Context) error {
+	search, err := s.planSearch()
+	if err != nil {
+		return err
 	}
-	return keys
+	progress := startProgress(os.Stderr)
+	defer progress.stop()
+	return search.run(ctx, progress)
+}
+
+// saveMadeSamples gives a file to each sample that has none.
+func (s *settings) saveMadeSamples() error {
+	for _, made := range s.madeSamples {
+		text, err := yaml.Marshal(made.Object)
+		if err != nil {
+			return err
+		}
+		path := filepath.Join(s.Dir, "daytwo-"+strings.ToLower(made.GetKind())+".yaml")
+		if err := createFile(path, text); err != nil {
+			return err
+		}
+		s.Samples = append(s.Samples, path)
+	}
+	return nil
+}
+
+func (s *settings) relative(paths []string) (relative []string) {
+	for _, path := range paths {
+		below, _ := filepath.Rel(s.Dir, path) // the search found it below Dir
+		relative = append(relative, filepath.ToSlash(below))
+	}
+	return relative
+}
+
+func createFile(path string, content []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	return errors.Join(err, file.Close())
 }

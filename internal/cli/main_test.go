@@ -59,6 +59,8 @@ func setUpSystem(system string) {
 	switch system {
 	case "no namespaces":
 		errs = append(errs, os.WriteFile("/proc/sys/user/max_user_namespaces", []byte("0"), 0))
+	case "with a small /var/run":
+		errs = append(errs, unix.Mount("tmpfs", "/var/run", "tmpfs", 0, "size=64k"))
 	case "in a pod":
 		const dir = "/var/run/secrets/kubernetes.io/serviceaccount"
 		errs = append(errs, os.MkdirAll(dir, 0o700), os.WriteFile(dir+"/token", []byte("real"), 0o600))
@@ -125,7 +127,7 @@ func (b *syncBuffer) String() string {
 }
 
 func daytwo(t testing.TB, args ...string) *run {
-	if testing.Short() && len(args) > 0 && slices.Contains([]string{"test", "replay", "sandbox", "guard"}, args[0]) {
+	if testing.Short() && len(args) > 0 && slices.Contains([]string{"test", "init", "replay", "sandbox", "guard"}, args[0]) {
 		t.Skip("this may start a control plane")
 	}
 	r := &run{Cmd: exec.CommandContext(t.Context(), must(os.Executable()), args...), t: t, temp: t.TempDir()}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/daytwo-k8s/daytwo/internal/config"
 	"github.com/daytwo-k8s/daytwo/internal/env/existing"
+	"github.com/daytwo-k8s/daytwo/internal/project"
 )
 
 // target is a cluster that daytwo writes to. It never defaults to the current context.
@@ -68,7 +69,7 @@ func (c *onCluster) add(flags *pflag.FlagSet) {
 func (c *onCluster) adjust(s *settings, hasCommand bool) error {
 	wrong, problem := []string{"context", "kubeconfig", "restart-controller"}, "needs --cluster"
 	if c.wanted {
-		wrong = []string{"install", "values", "set", "workload", "isolation"}
+		wrong = []string{"install", "values", "set", "workload", "isolation", "image", "kube-version", "ignore-rbac", "previous"}
 		problem = "is for the sandbox; with --cluster the operator is already installed"
 	}
 	if i := slices.IndexFunc(wrong, s.flags.Changed); i >= 0 {
@@ -90,7 +91,10 @@ func (c *onCluster) adjust(s *settings, hasCommand bool) error {
 		return s.badValue("fields", "fields", errors.New("on a cluster, name the fields with --only, "+
 			"because a generated value could name a real priority class, privilege or bucket"))
 	}
-	s.discover()
+	if len(s.Samples) == 0 && (len(s.Install) == 0 || len(s.Command) == 0) {
+		s.Samples, s.foundSamples = s.inProject(project.Scan(s.Dir).KubebuilderSamples()), true
+	}
+	s.Image, s.KubeVersion = "", ""
 	s.Install, s.Build, s.Command, s.Controllers, s.Previous = nil, nil, nil, nil, config.Previous{}
 	if len(s.Samples) == 0 {
 		return errors.New("nothing to test. Give a sample (--sample, or samples)")

@@ -6,40 +6,75 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/daytwo-k8s/daytwo/internal/env/local"
+	"github.com/daytwo-k8s/daytwo/internal/image"
 	"github.com/daytwo-k8s/daytwo/internal/launch"
+	"github.com/daytwo-k8s/daytwo/internal/sandbox"
 	"github.com/daytwo-k8s/daytwo/internal/source"
 	"github.com/daytwo-k8s/daytwo/internal/testrun"
 )
 
-// load reads the operator's manifests and samples, and does all the checking that needs no sandbox.
-func (s *settings) load(ctx context.Context, p *progress) (run testrun.Settings, err error) {
+// checkOperator checks the settings that say how the controller runs.
+func (s *settings) checkOperator() error {
+	if s.KubeVersion != "" {
+		if err := sandbox.Emulate(s.KubeVersion); err != nil {
+			return s.badValue("kube-version", "kubeVersion", err)
+		}
+	}
+	if s.Image != "" && len(s.Command) > 0 {
+		return s.badValue("image", "image", errors.New("give either an image or a command"))
+	}
+	if len(s.Build) > 0 && len(s.Command) == 0 && s.Image == "" && s.needsController {
+		return s.badValue("build", "build", errors.New("say what runs the result, with command or image"))
+	}
+	return nil
+}
+
+// load reads the operator's manifests and samples, and does all the checking that needs no install.
+func (s *settings) load(ctx context.Context, p *progress) (testrun.Settings, error) {
+	s.progress = p
+	manifests, err := s.loadInstall(ctx, s.Install)
+	if err != nil {
+		return testrun.Settings{}, err
+	}
+	run, err := s.loadWith(ctx, p, manifests)
+	if err != nil || len(s.Previous.Install) == 0 {
+		return run, err
+	}
+	previous := s.Previous
+	run.Local.Previous = &local.Release{Commands: []local.Command{
+		{Words: previous.Command, Image: previous.Image, Dir: s.Dir, Workload: cmp.Or(previous.Workload, s.Workload)},
+	}}
+	if run.Local.Previous.Manifests, err = s.loadInstall(ctx, previous.Install); err != nil {
+		return run, err
+	}
+	testrun.LearnManifests(run)
+	return run, checkImages(run.Local.Isolation, run.Local.Previous.Commands)
+}
+
+// loadWith is load for manifests that have been read. It leaves out the previous release.
+func (s *settings) loadWith(ctx context.Context, p *progress, manifests []source.Manifest) (run testrun.Settings, err error) {
 	if run.Local, err = s.localOptions(p); err != nil {
 		return run, err
 	}
-	if run.Local.Release.Manifests, err = s.loadInstall(ctx, s.Install); err != nil {
-		return run, err
-	}
-	if run.Engine.Samples, err = s.loadSamples(ctx); err != nil {
-		return run, err
-	}
-	if len(s.Previous.Install) > 0 {
-		command := local.Command{Words: s.Previous.Command, Dir: s.Dir, Workload: cmp.Or(s.Previous.Workload, s.Workload)}
-		run.Local.Previous = &local.Release{Commands: []local.Command{command}}
-		if run.Local.Previous.Manifests, err = s.loadInstall(ctx, s.Previous.Install); err != nil {
-			return run, err
-		}
-	}
-	testrun.LearnManifests(run)
+	run.Local.Release.Manifests = manifests
 	e := &run.Engine
+	if e.Samples, err = s.loadSamples(ctx, s.Samples); err != nil {
+		return run, err
+	}
+	e.Samples, e.Untested = append(e.Samples, s.madeSamples...), s.untested
+	testrun.LearnManifests(run)
 	e.Tentative, e.Ready, e.TimeLimit, e.StartTimeout, e.RetryPeriod = s.foundSamples, s.Ready, s.Budget, s.StartTimeout, s.RetryPeriod
-	if len(s.Command) == 0 {
+	e.Progress.Notice = p.notice
+	if len(run.Local.Release.Commands) == 0 {
 		return run, nil
+	}
+	if err := checkImages(run.Local.Isolation, run.Local.Release.Commands); err != nil {
+		return run, err
 	}
 	if run.Local.Isolation == launch.None {
 		p.notice("no isolation: the controller gets a KUBECONFIG, but no token files, and it can reach your network")
@@ -47,8 +82,27 @@ func (s *settings) load(ctx context.Context, p *progress) (run testrun.Settings,
 	return run, run.Local.Isolation.Check()
 }
 
+func checkImages(isolation launch.Isolation, commands []local.Command) error {
+	switch {
+	case !slices.ContainsFunc(commands, func(c local.Command) bool { return len(c.Words) == 0 }):
+		return nil
+	case runtime.GOOS != "linux":
+		return image.ErrNeedsLinux
+	case isolation == launch.None:
+		return errors.New("running a controller from its image needs --isolation=namespaces; or give its command after --")
+	default:
+		return nil
+	}
+}
+
 func (s *settings) localOptions(p *progress) (o local.Options, err error) {
-	o = local.Options{KeepsLogs: s.logs != "", Secrets: redactor, Step: p.step, Notice: p.notice}
+	if s.images == nil {
+		s.images = &image.Cache{Step: p.step}
+	}
+	o = local.Options{
+		Images: s.images, Spare: &s.spare, IgnoresRBAC: s.IgnoreRBAC, StartLimit: s.StartTimeout,
+		KeepsLogs: s.logs != "", Secrets: redactor, Step: p.step, Notice: p.notice,
+	}
 	if o.Isolation, err = launch.ParseIsolation(s.Isolation); err != nil {
 		return o, s.badValue("isolation", "isolation", err)
 	}
@@ -61,8 +115,8 @@ func (s *settings) localOptions(p *progress) (o local.Options, err error) {
 	if o.Shown, err = existingPaths(s.shown); err != nil {
 		return o, fmt.Errorf("--show: %w", err)
 	}
-	if len(s.Command) > 0 {
-		o.Release.Commands = []local.Command{{Words: s.Command, Dir: s.commandDir, Workload: s.Workload}}
+	if len(s.Command) > 0 || s.Image != "" || s.needsController {
+		o.Release.Commands = []local.Command{{Words: s.Command, Image: s.Image, Dir: s.commandDir, Workload: s.Workload}}
 		for _, other := range s.Controllers {
 			o.Release.Commands = append(o.Release.Commands, local.Command{Words: other.Command, Dir: s.Dir, Workload: other.Workload})
 		}
@@ -83,25 +137,9 @@ func (s *settings) build(ctx context.Context, p *progress) error {
 	return nil
 }
 
-func (s *settings) loadSamples(ctx context.Context) ([]source.Manifest, error) {
-	loader := s.installLoader(s.Samples)
-	defer loader.Close()
-	return interruptibly(ctx, func() ([]source.Manifest, error) { return loader.Load(ctx, s.Samples...) })
+func (s *settings) limit(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, s.Timeout, fmt.Errorf("the timeout of %s was reached; raise --timeout", s.Timeout))
 }
 
-func (s *settings) loadInstall(ctx context.Context, paths []string) ([]source.Manifest, error) {
-	loader := s.installLoader(paths)
-	defer loader.Close()
-	return interruptibly(ctx, func() ([]source.Manifest, error) {
-		values, err := source.ReadValues(s.Helm.Values, s.Helm.Set, nil)
-		if err != nil {
-			return nil, err
-		}
-		release := source.Release{Name: s.Helm.Release, Namespace: cmp.Or(s.Helm.Namespace, metav1.NamespaceDefault)}
-		manifests, charts, err := loader.LoadInstall(ctx, release, values, paths...)
-		if err == nil && charts == 0 && slices.Equal(paths, s.Install) && (s.flags.Changed("values") || s.flags.Changed("set")) {
-			return nil, errors.New("--values and --set are for a chart, and --install names none")
-		}
-		return manifests, err
-	})
-}
+// close stops the sandbox that was started for a chart, if no test has used it.
+func (s *settings) close() { s.spare.Close() }

@@ -115,7 +115,7 @@ func (r *replay) plan(cmd *cobra.Command, args []string) (*test, error) {
 	}
 	run := r.stored.Run
 	if len(words) > 2 { // a different DIR has its own daytwo.yaml and command
-		run.Dir, run.Command = words[2], nil
+		run.Dir, run.Command, run.FoundInstall, run.FoundSamples = words[2], nil, nil, nil
 		delete(run.Flags, "config")
 	}
 	if command == nil {
@@ -129,6 +129,12 @@ func (r *replay) plan(cmd *cobra.Command, args []string) (*test, error) {
 	}
 	t, err := planTest(cmd, &r.flags, run.Dir, command, func(s *settings) error {
 		s.FailOn, s.Require, s.Accept, s.Reports, s.Baseline, s.Budget = string(finding.Note), nil, nil, nil, "", 0
+		if len(s.Install) == 0 { // another search could choose other files, in which the finding never was
+			s.Install = run.FoundInstall
+		}
+		if len(s.Samples) == 0 {
+			s.Samples = run.FoundSamples
+		}
 		s.Only = append([]string{string(r.finding.Replay.Scenario)}, r.finding.Replay.Fields...)
 		s.Fields = map[bool]string{true: "all", false: "metadata"}[run.AllFields]
 		if !cmd.Flags().Changed("artifacts") { // keep the test's artifacts, which may include the report being replayed
@@ -140,7 +146,7 @@ func (r *replay) plan(cmd *cobra.Command, args []string) (*test, error) {
 		return nil, fmt.Errorf("%w\nThe report stores paths as they were typed, so replay it in the folder where the test ran", err)
 	}
 	t.resource, t.scope.Only, t.scope.Controls = r.finding.Replay.Resource, []evidence.Scenario{r.finding.Replay.Scenario}, r.controls()
-	t.chosen = append(t.chosen, fmt.Sprintf("replaying %s of %s: %s", r.finding.Rule, r.finding.Object, strings.Join(t.Only, ", ")))
+	t.notices = append(t.notices, fmt.Sprintf("replaying %s of %s: %s", r.finding.Rule, r.finding.Object, strings.Join(t.Only, ", ")))
 	return t, t.out.checkNotAnInput(words[:1])
 }
 

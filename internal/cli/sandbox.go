@@ -26,8 +26,8 @@ func newSandboxCommand() *cobra.Command {
 		Use:   "sandbox [flags] [-- COMMAND [ARG...]]",
 		Short: "Run the control plane alone, until it is stopped",
 		Long: `Runs the control plane that "daytwo test" uses, and writes a kubeconfig for it once
-it is ready. With --install and a COMMAND, it also runs an operator there, so that
-a finding can be tried with kubectl. Ctrl-C stops it and removes the kubeconfig.
+it is ready. With --install and a COMMAND or --image, it also runs an operator there, so
+that a finding can be tried with kubectl. Ctrl-C stops it and removes the kubeconfig.
 SIGUSR1 restarts its API server.`,
 		Example: "  daytwo sandbox --kubeconfig sandbox.kubeconfig",
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -57,6 +57,10 @@ SIGUSR1 restarts its API server.`,
 }
 
 func runSandbox(ctx context.Context, s *settings, path, auditLog string, stdout io.Writer) error {
+	if err := s.checkOperator(); err != nil {
+		return err
+	}
+	defer s.close()
 	kubeconfig, err := reserveKubeconfig(path)
 	if err != nil {
 		return err
@@ -87,7 +91,7 @@ func runSandbox(ctx context.Context, s *settings, path, auditLog string, stdout 
 		running.Sandbox.WriteAuditLog(file)
 	}
 	if running.HasController() {
-		if err := running.Start(ctx, s.StartTimeout); err != nil {
+		if err := running.Start(ctx); err != nil {
 			return testrun.Explain(ctx, err, running.Explain)
 		}
 	}

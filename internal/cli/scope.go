@@ -32,7 +32,7 @@ func (s *settings) readScope() (o scenario.Scope, err error) {
 	for _, word := range s.Only {
 		switch {
 		case word == string(evidence.Upgrading) && len(s.Previous.Install) == 0:
-			return o, s.badValue("only", "only", fmt.Errorf("%s needs the key previous in %s", word, config.FileName))
+			return o, s.badValue("only", "only", fmt.Errorf("%s needs --previous, or the key previous in %s", word, config.FileName))
 		case slices.Contains(scenario.Names(), evidence.Scenario(word)):
 			o.Only = append(o.Only, evidence.Scenario(word))
 		case fieldPath.MatchString(word):

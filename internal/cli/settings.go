@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -11,7 +12,11 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/daytwo-k8s/daytwo/internal/config"
+	"github.com/daytwo-k8s/daytwo/internal/env/local"
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/image"
 	"github.com/daytwo-k8s/daytwo/internal/report"
+	"github.com/daytwo-k8s/daytwo/internal/source"
 )
 
 // settings is daytwo.yaml with the command line's overrides applied.
@@ -22,7 +27,20 @@ type settings struct {
 	flags      *pflag.FlagSet
 	// foundSamples is true if daytwo found the samples itself, because the user named none.
 	foundSamples bool
+	// madeSamples have no file of their own, and untested lists the kinds for which a search found no sample.
+	madeSamples []source.Manifest
+	untested    []evidence.NotChecked
+	// needsController says that with no command, the workload's image runs.
+	needsController bool
 	userOnly
+
+	progress *progress
+	images   *image.Cache
+	spare    local.Spare
+	lastRead struct {
+		inputs    []string
+		manifests []source.Manifest
+	}
 }
 
 // userOnly are the flags that have no key in daytwo.yaml. They widen what a run may access or save, and daytwo.yaml may be untrusted.
@@ -50,7 +68,10 @@ func (v *flagValues) addRenderFlags(flags *pflag.FlagSet) {
 
 func (v *flagValues) addOperatorFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&v.Install, "install", nil,
-		"the `PATH` of a file, folder, kustomization or Helm chart with the operator's CRDs, RBAC and workload (repeatable)")
+		"the `PATH` or address of a file, folder, kustomization or Helm chart with the operator's CRDs, RBAC and workload (repeatable)")
+	flags.StringVar(&v.Image, "image", "", "run this `IMAGE` instead of a command: a name, or the path of an OCI layout or an archive")
+	flags.StringVar(&v.KubeVersion, "kube-version", "", "emulate this older Kubernetes `VERSION`, such as 1.35")
+	flags.BoolVar(&v.IgnoreRBAC, "ignore-rbac", false, "run the controller as an administrator, and leave its RBAC unchecked")
 	flags.StringSliceVar(&v.Helm.Values, "values", nil, "a `FILE` of values for a chart (repeatable)")
 	flags.StringArrayVar(&v.Helm.Set, "set", nil, "values for a chart, as `KEY=VALUE` (repeatable)")
 	flags.StringVar(&v.Workload, "workload", "", "the controller's workload, as `NAME[/CONTAINER]`, if the manifests have several")
@@ -64,6 +85,8 @@ func (v *flagValues) addRunFlags(flags *pflag.FlagSet) {
 	defaults := config.Defaults()
 	flags.StringVar(&v.File, "config", "", "read this `FILE` instead of DIR/"+config.FileName)
 	flags.StringArrayVar(&v.Samples, "sample", nil, "a `FILE` with a custom resource to test, and the objects that it needs (repeatable)")
+	flags.StringArrayVar(&v.Previous.Install, "previous", nil,
+		"the `PATH` or address of the release to upgrade from, which runs from its image (repeatable)")
 	flags.StringVar(&v.Ready, "ready", "", "the `CONDITION` that a sample has when the controller is done with it")
 	flags.Uint64Var(&v.Seed, "seed", 0, "vary the order and the values of the fields; the same `NUMBER` repeats a run")
 	flags.DurationVar(&v.Timeout, "timeout", defaults.Timeout,
@@ -140,7 +163,10 @@ func (v *flagValues) applyTo(file config.Config, flags *pflag.FlagSet, command [
 		"values":        func() { s.Check.Values, s.Helm.Values = v.Check.Values, v.Helm.Values },
 		"set":           func() { s.Check.Set, s.Helm.Set = v.Check.Set, v.Helm.Set },
 		"set-string":    func() { s.Check.SetString = v.Check.SetString },
-		"kube-version":  func() { s.Check.KubeVersion = v.Check.KubeVersion },
+		"kube-version":  func() { s.Check.KubeVersion, s.KubeVersion = v.Check.KubeVersion, v.KubeVersion },
+		"image":         func() { s.Image, s.Command, s.Build = v.Image, nil, nil },
+		"ignore-rbac":   func() { s.IgnoreRBAC = v.IgnoreRBAC },
+		"previous":      func() { s.Previous = v.Previous },
 		"api-versions":  func() { s.Check.APIVersions = v.Check.APIVersions },
 	}
 	for name, override := range overrides {
@@ -150,6 +176,9 @@ func (v *flagValues) applyTo(file config.Config, flags *pflag.FlagSet, command [
 	}
 	if len(command) > 0 {
 		s.Command, s.commandDir = command, "."
+		if !flags.Changed("image") {
+			s.Image = ""
+		}
 	}
 	s.learnArguments()
 	return s
@@ -163,30 +192,15 @@ func (s *settings) badValue(flag, key string, err error) error {
 	return fmt.Errorf("%s: %s: %w", s.File, key, err)
 }
 
-// checkComplete makes sure that there is something to test.
-func (s *settings) checkComplete() error {
-	var missing []string
-	for _, need := range []struct {
-		values []string
-		how    string
-	}{
-		{s.Install, "the operator's manifests (--install, or install)"},
-		{s.Command, "the controller's command (after --, or command)"},
-	} {
-		if len(need.values) == 0 {
-			missing = append(missing, need.how)
-		}
-	}
-	if len(missing) == 0 {
-		return nil
-	}
+// nothingToTest says what to give when the project has no manifests.
+func (s *settings) nothingToTest() error {
+	missing := []string{"the operator's manifests or chart (--install, or install)"}
 	if len(s.Samples) == 0 {
 		missing = append(missing, "a sample (--sample, or samples), if the controller has a CRD")
 	}
-	file := s.File
-	if file == "" {
-		file = filepath.Join(s.Dir, config.FileName)
+	if len(s.Command) == 0 && s.Image == "" {
+		missing = append(missing, "the controller's command (after --, or command), unless it is to run from its image")
 	}
-	return fmt.Errorf("nothing to test. These were not found where a Kubebuilder project has them; "+
-		"give them on the command line or in %s:\n  %s", file, strings.Join(missing, "\n  "))
+	return fmt.Errorf("nothing to test: daytwo found no manifests with a workload in %s. Give these on the command line or in %s:\n  %s",
+		s.Dir, cmp.Or(s.File, filepath.Join(s.Dir, config.FileName)), strings.Join(missing, "\n  "))
 }

@@ -32,7 +32,8 @@ func newTestCommand() *cobra.Command {
 program. It updates each sample and compares the result with a fresh install. It also scales
 and deletes the sample, and makes its pods and the controller's writes fail.
 
-In a Kubebuilder or Operator SDK project it finds the manifests, samples and command by itself.
+It finds the manifests, samples and command that you do not give, by trying those of the project
+in DIR. With no command and no Go source, it runs the operator from its image, with no Docker.
 Each flag overrides the matching key of DIR/daytwo.yaml. Arguments after COMMAND replace the
 workload's arguments.
 
@@ -42,6 +43,7 @@ Exit status: 0 checked and clean, 1 findings, 2 could not check. A run that is c
 by the time-out or by Ctrl-C reports what it has confirmed so far, and exits 2.`,
 		Example: `  daytwo test
   daytwo test --fields all --budget 5m
+  daytwo test --install oci://registry.example/charts/operator --sample sample.yaml
   daytwo test --install config/default --sample config/samples/cache.yaml -- ./bin/manager`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dirs, command, err := splitArgs(cmd, args, 1)
@@ -120,8 +122,10 @@ type test struct {
 	out    *output
 	// cluster is nil for a test in the sandbox.
 	cluster *onCluster
-	// chosen describes the settings that daytwo found by itself.
-	chosen []string
+	// search is nil if there is nothing to find.
+	search *search
+	// notices are printed when the run begins.
+	notices []string
 	// typedDir and typedCommand are the folder and the command as given on the command line.
 	typedDir     string
 	typedCommand []string
@@ -142,12 +146,14 @@ func planTest(cmd *cobra.Command, flags *flagValues, dir string, command []strin
 	}
 	var incomplete error
 	if onCluster, _ := cmd.Flags().GetBool("cluster"); !onCluster { // replay has no such flag
-		t.chosen = t.discover()
-		incomplete = t.checkComplete()
+		t.needsController = true
+		t.search, incomplete = t.planSearch()
+	} else if t.foundSamples {
+		t.notices = []string{"samples: " + strings.Join(t.Samples, ", ")}
 	}
 	t.scope, err = t.readScope()
 	inputs := slices.Concat(t.Install, t.Samples, t.Helm.Values, []string{t.File})
-	if err := errors.Join(err, incomplete, checkDurations(t.settings), t.out.checkFiles(inputs)); err != nil {
+	if err := errors.Join(err, incomplete, t.checkOperator(), checkDurations(t.settings), t.out.checkFiles(inputs)); err != nil {
 		return nil, err
 	}
 	t.out.artifacts = report.Artifacts(t.Artifacts)
@@ -168,18 +174,19 @@ func planTest(cmd *cobra.Command, flags *flagValues, dir string, command []strin
 	return t, t.out.checkNotAnInput([]string{t.Baseline})
 }
 
-func (t *test) limit(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, t.Timeout, fmt.Errorf("the timeout of %s was reached; raise --timeout", t.Timeout))
-}
-
 // run returns an error if there is nothing to report. A run that is cut off after set-up has a report, and t.out holds the reason.
 func (t *test) run(ctx context.Context) (*report.Report, *testrun.Result, error) {
 	progress := startProgress(os.Stderr)
 	defer progress.stop()
-	for _, choice := range t.chosen {
-		progress.notice(choice)
+	defer t.close()
+	for _, notice := range t.notices {
+		progress.notice(notice)
 	}
-	if err := t.build(ctx, progress); err != nil {
+	setUp := t.build
+	if t.search != nil {
+		setUp = t.search.run
+	}
+	if err := setUp(ctx, progress); err != nil {
 		return nil, nil, err
 	}
 	ctx, cancel := t.limit(ctx)
@@ -199,6 +206,9 @@ func (t *test) run(ctx context.Context) (*report.Report, *testrun.Result, error)
 	r := reportOf(result.Verdict)
 	r.SetExtent(result.Extent, scenario.Names())
 	r.Run = recordRun(t.typedDir, t.typedCommand, t.flags)
+	if t.search != nil {
+		r.Run.FoundInstall, r.Run.FoundSamples = t.search.found()
+	}
 	r.Run.AllFields = t.scope.AllFields
 	if t.scope.Shard.Of > 0 {
 		t.asShard(r, result)

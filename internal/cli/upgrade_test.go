@@ -139,6 +139,12 @@ func TestOtherLanguages(t *testing.T) {
 				t.Errorf("findings (-want +got):\n%s", diff)
 			}
 			wantListedRules(t, language, faulty, form("sound").want(exitClean))
+			if language != "python" {
+				return
+			}
+			if diff := cmp.Diff(want, findingsOf(t, pythonFromImage(t).want(exitFindings))); diff != "" {
+				t.Errorf("findings from an image (-want +got):\n%s", diff)
+			}
 		})
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/daytwo-k8s/daytwo/internal/download"
+	"github.com/daytwo-k8s/daytwo/internal/image"
 	"github.com/daytwo-k8s/daytwo/internal/source"
 )
 
@@ -22,13 +24,17 @@ const Version = 1
 type Config struct {
 	Version int `yaml:"version" doc:"The format of this file."`
 
-	Install  []string `yaml:"install" doc:"The operator's CRDs, RBAC and workload: files, folders, kustomizations or Helm charts."`
+	Install  []string `yaml:"install" doc:"The operator's CRDs, RBAC and workload: files, folders, kustomizations, charts or addresses."`
 	Helm     Helm     `yaml:"helm" doc:"How the charts under install are rendered."`
 	Samples  []string `yaml:"samples" doc:"The custom resources to test, each with the objects that it needs."`
 	Build    []string `yaml:"build" doc:"A command that runs once before anything else, outside the sandbox."`
 	Command  []string `yaml:"command" doc:"The command that runs the controller. With no arguments, it gets its workload's arguments."`
+	Image    string   `yaml:"image" doc:"The image to run instead of a command: a name, or the path of an OCI layout or an archive."`
 	Workload string   `yaml:"workload" doc:"The controller's workload, as NAME or NAME/CONTAINER, if the manifests have several."`
 	Ready    string   `yaml:"ready" doc:"The type of the condition that the controller sets when it has finished with a sample."`
+
+	KubeVersion string `yaml:"kubeVersion" doc:"The Kubernetes version that the sandbox emulates."`
+	IgnoreRBAC  bool   `yaml:"ignoreRBAC" doc:"Whether the controller runs as an administrator, instead of with its own RBAC."`
 
 	Controllers []Controller `yaml:"controllers" doc:"Other controllers to run together with the controller under test."`
 	Previous    Previous     `yaml:"previous" doc:"The release to upgrade from."`
@@ -70,6 +76,9 @@ var examples = map[string]string{
 	"samples":      "[config/samples/sample.yaml]",
 	"build":        "[go, build, -o, bin/manager, ./cmd]",
 	"command":      "[./bin/manager]",
+	"image":        "registry.example/operator:1.2.0",
+	"kubeVersion":  `"1.35"`,
+	"ignoreRBAC":   "true",
 	"workload":     "controller-manager/manager",
 	"ready":        "Ready",
 	"controllers":  "[{workload: injector, command: [./bin/injector]}]",
@@ -146,6 +155,13 @@ func Load(file string) (Config, error) {
 			*path = config.resolve(*path)
 		}
 	}
+	for _, name := range []*string{&config.Image, &config.Previous.Image} {
+		if image.IsPath(*name) {
+			if *name, err = filepath.Abs(config.resolve(*name)); err != nil {
+				return Config{}, err
+			}
+		}
+	}
 	for format, path := range config.Reports {
 		config.Reports[format] = config.resolve(path)
 	}
@@ -153,7 +169,7 @@ func Load(file string) (Config, error) {
 }
 
 func (c *Config) resolve(path string) string {
-	if filepath.IsAbs(path) {
+	if filepath.IsAbs(path) || download.IsAddress(path) {
 		return path
 	}
 	return filepath.Join(c.Dir, path)

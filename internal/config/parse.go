@@ -124,7 +124,7 @@ func describe(field any) string {
 	case *Helm:
 		return "a map of keys, such as values"
 	case *Previous:
-		return "a map with install and command"
+		return "a map of keys, such as install"
 	case *[]Controller, *[]Accept, *[]Selector, *[]Workload:
 		return "a list of maps"
 	default:

@@ -11,14 +11,14 @@ import (
 // Controller is another controller that runs together with the controller under test.
 type Controller struct {
 	Workload string   `yaml:"workload" need:"yes" doc:"The controller's workload, as NAME or NAME/CONTAINER."`
-	Command  []string `yaml:"command" need:"yes" doc:"The program and its arguments."`
+	Command  []string `yaml:"command" doc:"The program and its arguments. By default, the workload's image runs."`
 }
 
-// UnmarshalYAML rejects an entry without a workload or a command.
+// UnmarshalYAML rejects an entry without a workload.
 func (c *Controller) UnmarshalYAML(node *yaml.Node) error {
 	return decodeSection(node, c, func() string {
-		if c.Workload == "" || len(c.Command) == 0 {
-			return "an entry of controllers needs a workload and a command"
+		if c.Workload == "" {
+			return "an entry of controllers needs a workload"
 		}
 		return ""
 	})
@@ -27,15 +27,16 @@ func (c *Controller) UnmarshalYAML(node *yaml.Node) error {
 // Previous is the release to upgrade from.
 type Previous struct {
 	Install  []string `yaml:"install" need:"yes" doc:"The previous release's manifests."`
-	Command  []string `yaml:"command" need:"yes" doc:"The command that runs the previous release's controller."`
+	Command  []string `yaml:"command" doc:"The command that runs the previous release's controller. By default, its image runs."`
+	Image    string   `yaml:"image" doc:"The previous release's image, if it is not the image that its workload names."`
 	Workload string   `yaml:"workload" doc:"The previous release's workload, if its name differs."`
 }
 
 // UnmarshalYAML rejects a release that could not be run.
 func (p *Previous) UnmarshalYAML(node *yaml.Node) error {
 	return decodeSection(node, p, func() string {
-		if len(p.Install) == 0 || len(p.Command) == 0 {
-			return "previous needs install and command"
+		if len(p.Install) == 0 || len(p.Command) > 0 && p.Image != "" {
+			return "previous needs install, and takes either command or image"
 		}
 		return ""
 	})

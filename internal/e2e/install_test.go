@@ -60,7 +60,11 @@ func TestFindSeat(t *testing.T) {
 		{name: "by its right to watch the sample", hints: install.Hints{Kinds: widgets}, container: "operator"},
 		{name: "by the program's name", hints: install.Hints{Workload: "sidecars", Program: "./out/app"}, container: "app"},
 		{name: "by name", hints: install.Hints{Workload: "sidecars/proxy", Program: "./out/app"}, container: "proxy"},
-		{name: "no workload stands out", err: "several workloads (operator, sidecars, homeless)"},
+		{name: "by the workload's name", container: "operator"},
+		{
+			name: "no workload stands out", hints: install.Hints{Taken: []string{"operator"}},
+			err: "several workloads (operator, sidecars, homeless)",
+		},
 		{
 			name: "no container stands out", hints: install.Hints{Workload: "sidecars", Program: "other"},
 			err: "its containers are proxy, app",
@@ -90,7 +94,8 @@ func TestInstalledChartGetsRealKeysAndHashes(t *testing.T) {
 	check(t, os.WriteFile(chart+"/templates/secret.yaml", []byte(secret), 0o600))
 	loader := &source.Loader{Secrets: &evidence.Secrets{}}
 	defer loader.Close()
-	rendered, _, err := loader.LoadInstall(t.Context(), source.Release{Namespace: name}, nil, chart)
+	cluster := func() (*source.Capabilities, error) { return source.CapabilitiesOf(t.Context(), box.Config()) }
+	rendered, err := loader.LoadInstall(t.Context(), source.Install{Release: source.Release{Namespace: name}, Cluster: cluster}, chart)
 	check(t, err)
 	must(install.Apply(t.Context(), box.Config(), rendered))
 	data := must(client.CoreV1().Secrets(name).Get(t.Context(), "keys", get)).Data

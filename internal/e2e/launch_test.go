@@ -29,6 +29,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/install"
 	"github.com/daytwo-k8s/daytwo/internal/launch"
+	"github.com/daytwo-k8s/daytwo/internal/sandbox"
 )
 
 // launched is a command that runs in place of an installation's operator container.
@@ -46,7 +47,7 @@ func prepare(t *testing.T, installation *install.Installation, command ...string
 	l := &launched{seat: seat, requests: &evidence.RequestLog{}, secrets: &evidence.Secrets{}}
 	box.Audit(seat.User(), l.requests)
 	l.Controller, err = launch.New(launch.Options{
-		Command: command, Dir: ".", Isolation: launch.Namespaces,
+		Command: command, Dir: ".", Isolation: launch.Namespaces, ServiceVariables: sandbox.ServiceVariables,
 		Cluster: box.Config(), Pod: seat.Pod, Container: seat.Container, User: seat.User(), Requests: l.requests, Secrets: l.secrets,
 	})
 	check(t, err)
@@ -314,7 +315,7 @@ func TestCommandSeesLittleOfHomeAndChangesNothing(t *testing.T) {
 		}
 		l := &launched{Controller: must(launch.New(launch.Options{
 			Command: append([]string{self(), "inspect"}, slices.Collect(maps.Keys(want))...),
-			Dir:     home + "/link", Isolation: launch.Namespaces,
+			Dir:     home + "/link", Isolation: launch.Namespaces, ServiceVariables: sandbox.ServiceVariables,
 			Shown: []string{home + "/shown"}, Writable: []string{home + "/kept"}, NoOverlays: noOverlays,
 			Cluster: box.Config(), Pod: seat.Pod, Container: seat.Container, User: seat.User(),
 			Requests: &evidence.RequestLog{}, Secrets: &evidence.Secrets{},

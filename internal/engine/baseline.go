@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -69,7 +70,7 @@ func installBaseline(ctx context.Context, w *worker, s *sample, firstChildLimit 
 	b.firstChild = startUp + b.pauses()[0]
 	b.podsFail = w.env.RealPods && slices.ContainsFunc(b.states(), func(s *evidence.State) bool { return s.IsRollingOut(true) })
 	b.learn()
-	if w.instances.placement != evidence.OneAtATime {
+	if w.instances.placement != evidence.OneAtATime || w.run.isTrial {
 		w.baseline = b.instances
 		return b, nil
 	}
@@ -111,7 +112,15 @@ func (b *baseline) settle(ctx context.Context, firstChildLimit time.Duration) er
 	for _, in := range b.instances {
 		ids = append(ids, in.id)
 	}
-	return w.waiter.settle(ctx, ids, pace, func() time.Duration {
+	waiter := w.waiter
+	explain := w.controller.explainOnce("created anything for "+w.sample.ref.String(), func() string {
+		if slices.ContainsFunc(b.states(), func(s *evidence.State) bool { return len(s.Children) > 0 }) {
+			return ""
+		}
+		return cmp.Or(w.controller.obstacle(), b.complaint())
+	})
+	waiter.onLook = explain
+	return waiter.settle(ctx, ids, pace, func() time.Duration {
 		states := b.states()
 		one, other := states[0], states[len(states)-1]
 		switch {
@@ -146,6 +155,9 @@ func (b *baseline) check(firstChildLimit time.Duration) error {
 	served := slices.DeleteFunc(b.states(), func(s *evidence.State) bool { return len(s.Children) == 0 })
 	switch ref := w.sample.ref; {
 	case len(served) == 0:
+		if complaint := b.complaint(); complaint != "" {
+			explanation += "\n  " + complaint
+		}
 		return fmt.Errorf("the controller created nothing for %s within %s, so there is nothing to check%s",
 			ref, firstChildLimit.Round(time.Second), explanation)
 	case len(served) == 1:

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -29,7 +27,10 @@ type controller struct {
 	// isRunning is false before the first start and after a stop. It stays true after a crash.
 	isRunning bool
 	// since is the number of requests that came before the last start.
-	since int
+	since     int
+	startedAt time.Time
+	// notice may be nil.
+	notice func(string)
 }
 
 func (c *controller) ensureRunning(ctx context.Context) error {
@@ -61,9 +62,9 @@ func (c *controller) restart(ctx context.Context) error {
 	if err := c.env.Restart(ctx); err != nil {
 		return err
 	}
-	c.isRunning = true
+	c.isRunning, c.startedAt = true, time.Now()
 	awaited := cmp.Or(c.sample.resource.GroupResource().String(), "anything")
-	isWatching, err := c.waiter.until(ctx, c.timeout, func() (bool, error) { return c.watchedNamespaces() != nil, nil })
+	isWatching, err := c.awaitWatch(ctx, awaited, c.timeout)
 	if crash, crashed := errors.AsType[*evidence.Crash](err); crashed {
 		return fmt.Errorf("%w before it watched %s%s", crash, awaited, c.explainRejections())
 	} else if err != nil {
@@ -74,6 +75,17 @@ func (c *controller) restart(ctx context.Context) error {
 	}
 	defer c.observer.Started()
 	return c.awaitWebhooks(ctx)
+}
+
+func (c *controller) awaitWatch(ctx context.Context, awaited string, limit time.Duration) (isWatching bool, err error) {
+	explain := c.explainOnce("watched "+awaited, c.obstacle)
+	return c.waiter.until(ctx, limit, func() (bool, error) {
+		if c.watchedNamespaces() != nil {
+			return true, nil
+		}
+		explain()
+		return false, nil
+	})
 }
 
 // watchedNamespaces lists where the present process reads the sample's kind. "" stands for all namespaces.
@@ -131,22 +143,4 @@ func (c *controller) restartOnCluster(ctx context.Context) error {
 	return wait.PollUntilContextTimeout(ctx, time.Second, rolloutLimit, true, func(ctx context.Context) (bool, error) {
 		return !isUnanswered(c.api.dryRun(ctx, c.sample, c.sample.Object)), nil
 	})
-}
-
-// explainRejections is the lines to add to an error about the present process.
-func (c *controller) explainRejections() string {
-	const most = 5
-	var lines []string
-	if c.env.Requests != nil {
-		for _, request := range c.env.Requests.Since(c.since) {
-			line := "\n  " + request.Outcome() + ": " + c.observer.Shown(request.Message)
-			if request.Rejected() && request.Resource.Resource != "" && len(lines) < most && !slices.Contains(lines, line) {
-				lines = append(lines, line)
-			}
-		}
-	}
-	for _, kind := range slices.Sorted(slices.Values(c.observer.Health().MissingKinds)) {
-		lines = append(lines, "\n  "+describeMissingKind(kind))
-	}
-	return strings.Join(lines, "")
 }

@@ -29,6 +29,8 @@ type Options struct {
 	Samples []source.Manifest
 	// Tentative says that daytwo found the samples itself, so some samples may be of no use.
 	Tentative bool
+	// Untested lists the kinds for which daytwo found no sample that works.
+	Untested []evidence.NotChecked
 	// Resource, if set, is the only sample to test.
 	Resource  evidence.Ref
 	Scenarios []*scenario.Scenario
@@ -57,6 +59,8 @@ type Options struct {
 type Progress struct {
 	// Step says what the engine is doing. Several goroutines call it.
 	Step func(activity string)
+	// Notice says something that should stay on the screen.
+	Notice func(string)
 	// Cases counts the cases that have ended, and all that have been planned so far.
 	Cases func(done, planned int)
 	// Confirmed gets the records so far, whenever a batch of confirmations has ended.
@@ -96,6 +100,8 @@ type run struct {
 	samples int
 	// done and planned count cases.
 	done, planned int
+	// isTrial says that no case follows a baseline.
+	isTrial bool
 }
 
 // idleError says that the controller does nothing with a sample, which may be there only because another sample refers to it.
@@ -126,6 +132,9 @@ func (r *run) testSamples(ctx context.Context) error {
 		firstChildLimit := r.StartTimeout
 		if r.Tentative && slowest > 0 { // many projects have a dozen kinds that get no child
 			firstChildLimit = min(r.StartTimeout, 2*(slowest+leastShortWait))
+		}
+		if len(idle) > 0 && len(r.sessions) == 0 && main.controller.denial() != nil { // the other samples will hardly fare better
+			firstChildLimit = r.StartTimeout / 3
 		}
 		b, err := installBaseline(ctx, main, s, firstChildLimit)
 		if _, isIdle := errors.AsType[idleError](err); isIdle && ctx.Err() == nil {
@@ -178,7 +187,7 @@ func (r *run) records(isCutOff bool) (records []*evidence.Record) {
 	if records == nil {
 		records = []*evidence.Record{{Setup: r.setup(), Secrets: r.Secrets, CutOff: isCutOff}}
 	}
-	records[0].NotChecked = slices.Concat(records[0].NotChecked, r.skipped, r.Env.LeftOut())
+	records[0].NotChecked = slices.Concat(records[0].NotChecked, r.skipped, r.Untested, r.Env.LeftOut())
 	return records
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/daytwo-k8s/daytwo/internal/env"
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/scenario"
 )
@@ -35,6 +36,8 @@ func (o *ownSandboxes) execute(ctx context.Context, name evidence.Scenario, case
 	sandbox, err := o.take(isUpgrade)
 	if ctx.Err() != nil && err != nil {
 		return outcome{err: context.Cause(ctx)}
+	} else if _, isInput := errors.AsType[env.InputError](err); isInput {
+		return outcome{err: err}
 	} else if err != nil {
 		cause, _, _ := strings.Cut(err.Error(), "\n")
 		release := map[bool]string{true: "the previous release", false: "the operator"}[isUpgrade]

@@ -32,6 +32,8 @@ type waiter struct {
 	source activitySource
 	// limit ends a wait for an instance that never stops changing.
 	limit time.Duration
+	// onLook, if set, is called twice a second while settle waits.
+	onLook func()
 }
 
 // unsettledError names the instances that were still changing at the limit.
@@ -78,6 +80,9 @@ func (w waiter) settle(ctx context.Context, ids []string, pace evidence.Pace, ex
 			return err
 		}
 		total, sinceChange, sinceRequest = total+tick, sinceChange+tick, sinceRequest+tick
+		if w.onLook != nil && total%(25*tick) == 0 {
+			w.onLook()
+		}
 		now := w.source.Activity(ids)
 		for _, id := range ids {
 			if now.Changes[id] != last.Changes[id] {

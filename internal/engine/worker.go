@@ -65,6 +65,9 @@ func openWorker(ctx context.Context, r *run, place *env.Env) (w *worker, samples
 func (w *worker) useSample(s *sample, placement evidence.Placement) {
 	if w.sample != s {
 		w.controller = &controller{env: w.env, api: w.api, observer: w.observer, waiter: w.waiter, sample: s, timeout: w.run.StartTimeout}
+		if w.env == w.run.Env { // worker sandboxes would only repeat it
+			w.controller.notice = w.run.Progress.Notice
+		}
 	}
 	w.sample = s
 	w.instances = &instances{

@@ -49,6 +49,11 @@ type Env struct {
 	Close   func()
 }
 
+// InputError is an error of Clone that the user's input causes, such as an image that does not exist. It ends the run.
+type InputError struct{ Err error }
+
+func (e InputError) Error() string { return e.Err.Error() }
+
 // Limits says how much fits into an Env.
 type Limits struct {
 	// Cases is how many cases may run side by side.

@@ -49,6 +49,9 @@ type Installation struct {
 // Apply creates the objects in dependency order. If the manifests need cert-manager, Apply simulates cert-manager until
 // the context ends.
 func Apply(ctx context.Context, config *rest.Config, manifests []source.Manifest) (*Installation, error) {
+	if err := CheckCRDs(manifests); err != nil {
+		return nil, err
+	}
 	client, err := kubernetes.NewForConfig(config)
 	if err != nil {
 		return nil, err
@@ -75,6 +78,17 @@ func Apply(ctx context.Context, config *rest.Config, manifests []source.Manifest
 		}
 	}
 	return in, nil
+}
+
+// CheckCRDs refuses the CRDs that no version of the sandbox can install.
+func CheckCRDs(manifests []source.Manifest) error {
+	for _, m := range manifests {
+		if m.GetKind() == crdKind && m.GetAPIVersion() == "apiextensions.k8s.io/v1beta1" {
+			return fmt.Errorf("%s: no supported Kubernetes serves %s, which was removed in 1.22; generate the CRD as v1",
+				m.Where(), m.GetAPIVersion())
+		}
+	}
+	return nil
 }
 
 const stages = 3
@@ -187,7 +201,10 @@ func (in *Installation) LeftOut() []evidence.NotChecked {
 }
 
 func (in *Installation) leaveOut(m source.Manifest, reason string) {
-	ref := evidence.NewObject(m.Object).Ref
+	in.addLeftOut(evidence.NewObject(m.Object).Ref, reason)
+}
+
+func (in *Installation) addLeftOut(ref evidence.Ref, reason string) {
 	entry := evidence.NotChecked{Code: evidence.LeftOut, Object: ref, Reason: ref.String() + " " + reason}
 	in.mu.Lock()
 	defer in.mu.Unlock()

@@ -18,7 +18,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/util/retry"
 
@@ -128,8 +127,7 @@ func (w *Webhooks) serviceOf(ctx context.Context, client map[string]any) (*corev
 	o := evidence.NewObject(client)
 	service, err := w.in.client.CoreV1().Services(o.Text("service", "namespace")).Get(ctx, o.Text("service", "name"), metav1.GetOptions{})
 	if err != nil || !slices.ContainsFunc(w.containers, func(s *OperatorContainer) bool {
-		return s.Pod.Namespace == service.Namespace && len(service.Spec.Selector) > 0 &&
-			labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(s.Pod.Labels))
+		return selects(service, s.Pod.Namespace, s.Pod.Labels)
 	}) {
 		return nil, 0
 	}

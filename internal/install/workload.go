@@ -5,17 +5,18 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilrand "k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
@@ -30,8 +31,7 @@ type OperatorContainer struct {
 	Workload string
 	// Ref identifies the workload. It is zero if the manifests have no workload.
 	Ref evidence.Ref
-	// RealRBAC is false when the manifests have no workload. daytwo then creates a pod with an administrator's
-	// identity.
+	// RealRBAC is false if the pod has an administrator's identity: with IgnoresRBAC, or if the manifests have no workload.
 	RealRBAC bool
 }
 
@@ -45,6 +45,8 @@ type Hints struct {
 	Kinds []schema.GroupKind
 	// Taken are the workloads of other controllers.
 	Taken []string
+	// IgnoresRBAC makes the workload's service account an administrator.
+	IgnoresRBAC bool
 }
 
 // User is the name under which the pod's requests appear.
@@ -70,6 +72,11 @@ func (in *Installation) FindContainer(ctx context.Context, hints Hints) (*Operat
 	if err != nil {
 		return nil, err
 	}
+	if hints.IgnoresRBAC {
+		if err := in.makeAdministrator(ctx, workload.GetNamespace(), accountOf(workload)); err != nil {
+			return nil, err
+		}
+	}
 	pod, err := in.awaitPodOf(ctx, workload)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", workload.Where(), err)
@@ -78,10 +85,21 @@ func (in *Installation) FindContainer(ctx context.Context, hints Hints) (*Operat
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", workload.Where(), err)
 	}
+	found := containerIn(workload, pod, container)
+	found.RealRBAC = !hints.IgnoresRBAC
+	return found, nil
+}
+
+func containerIn(workload source.Manifest, pod *corev1.Pod, container *corev1.Container) *OperatorContainer {
 	return &OperatorContainer{
-		Pod: pod, Container: container, RealRBAC: true,
+		Pod: pod, Container: container,
 		Workload: workload.GetKind() + " " + workload.GetName(), Ref: evidence.NewObject(workload.Object).Ref,
-	}, nil
+	}
+}
+
+// LeaveOutInitContainer lists an init container as not checked.
+func (in *Installation) LeaveOutInitContainer(of *OperatorContainer, name string) {
+	in.addLeftOut(of.Ref, "ran without its init container "+name+", which daytwo runs only with the controller's image")
 }
 
 // RemoveWorkloads deletes the workloads and their webhooks, and waits until their pods are gone, so that another
@@ -120,6 +138,9 @@ func (in *Installation) pickWorkload(ctx context.Context, name string, hints Hin
 			fitting = append(fitting, w)
 		}
 	}
+	if name == "" {
+		fitting = mostLikely(fitting, in.workloads, hints.Taken)
+	}
 	listed := cmp.Or(strings.Join(names, ", "), "none")
 	switch {
 	case len(fitting) == 1:
@@ -133,8 +154,28 @@ func (in *Installation) pickWorkload(ctx context.Context, name string, hints Hin
 	}
 }
 
+var (
+	controllerName = regexp.MustCompile(`operator|controller|manager`)
+	helperName     = regexp.MustCompile(`webhook|admission|cert|proxy`)
+)
+
+// mostLikely decides by their names among the workloads that may watch the samples, or among all if none may.
+func mostLikely(fitting, all []source.Manifest, taken []string) []source.Manifest {
+	if fitting == nil {
+		fitting = slices.DeleteFunc(slices.Clone(all), func(w source.Manifest) bool { return slices.Contains(taken, w.GetName()) })
+	}
+	for _, isUnlikely := range []func(source.Manifest) bool{
+		func(w source.Manifest) bool { return helperName.MatchString(w.GetName()) },
+		func(w source.Manifest) bool { return !controllerName.MatchString(w.GetName()) },
+	} {
+		if rest := slices.DeleteFunc(slices.Clone(fitting), isUnlikely); len(rest) > 0 {
+			fitting = rest
+		}
+	}
+	return fitting
+}
+
 func (in *Installation) mayWatch(ctx context.Context, workload source.Manifest, kinds []schema.GroupKind) bool {
-	account := evidence.NewObject(workload.Object).Text("spec", "template", "spec", "serviceAccountName")
 	return slices.ContainsFunc(kinds, func(kind schema.GroupKind) bool {
 		mapping, err := in.mapper.RESTMapping(kind)
 		if err != nil {
@@ -142,7 +183,7 @@ func (in *Installation) mayWatch(ctx context.Context, workload source.Manifest, 
 		}
 		review, err := in.client.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{
 			Spec: authorizationv1.SubjectAccessReviewSpec{
-				User: userOf(workload.GetNamespace(), cmp.Or(account, "default")),
+				User: userOf(workload.GetNamespace(), accountOf(workload)),
 				ResourceAttributes: &authorizationv1.ResourceAttributes{
 					Verb: "watch", Namespace: workload.GetNamespace(), Group: kind.Group, Resource: mapping.Resource.Resource,
 				},
@@ -164,6 +205,9 @@ func pickContainer(pod *corev1.Pod, name, program string) (*corev1.Container, er
 		},
 		func(c corev1.Container) bool { return c.Name == path.Base(program) },
 		func(c corev1.Container) bool { return c.Name == "manager" }, // Kubebuilder's and the Operator SDK's name
+		func(c corev1.Container) bool {
+			return controllerName.MatchString(c.Name) && !helperName.MatchString(c.Name)
+		},
 	}
 	if name != "" {
 		tests = append(tests[:0], func(c corev1.Container) bool { return c.Name == name })
@@ -189,9 +233,9 @@ func (in *Installation) awaitPodOf(ctx context.Context, workload source.Manifest
 		return nil, err
 	}
 	// Without this check, the only sign of a missing ServiceAccount would be that the pod never appears.
-	if account := object.Text("spec", "template", "spec", "serviceAccountName"); account != "" && account != "default" {
+	if account := accountOf(workload); account != "default" {
 		if _, err := in.client.CoreV1().ServiceAccounts(workload.GetNamespace()).Get(ctx, account, metav1.GetOptions{}); err != nil {
-			return nil, fmt.Errorf("its pod cannot start: %w; add it with --install", err)
+			return nil, fmt.Errorf("its pod cannot start: %w; add it with --install, or use --ignore-rbac", err)
 		}
 	}
 	return in.awaitPod(ctx, workload.GetNamespace(), workload.GetName(), metav1.FormatLabelSelector(&selector))
@@ -230,26 +274,17 @@ func (in *Installation) createAdminPod(ctx context.Context) (*OperatorContainer,
 		return nil, err
 	}
 	core := in.client.CoreV1()
-	generated := metav1.ObjectMeta{GenerateName: "controller-"}
-	account, err := core.ServiceAccounts(namespace).Create(ctx, &corev1.ServiceAccount{ObjectMeta: generated}, metav1.CreateOptions{})
-	if err != nil {
-		return nil, err
-	}
-	named := metav1.ObjectMeta{Name: account.Name}
-	if _, err := in.client.RbacV1().ClusterRoleBindings().Create(ctx, &rbacv1.ClusterRoleBinding{
-		ObjectMeta: named,
-		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: "cluster-admin"},
-		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: account.Name}},
-	}, metav1.CreateOptions{}); err != nil {
+	named := metav1.ObjectMeta{Name: "controller-" + utilrand.String(5)}
+	if err := in.makeAdministrator(ctx, namespace, named.Name); err != nil {
 		return nil, err
 	}
 	if _, err := core.Pods(namespace).Create(ctx, &corev1.Pod{
 		ObjectMeta: named,
-		Spec:       corev1.PodSpec{ServiceAccountName: account.Name, Containers: []corev1.Container{{Name: "controller", Image: "local"}}},
+		Spec:       corev1.PodSpec{ServiceAccountName: named.Name, Containers: []corev1.Container{{Name: "controller", Image: "local"}}},
 	}, metav1.CreateOptions{}); err != nil {
 		return nil, err
 	}
-	pod, err := in.awaitPod(ctx, namespace, account.Name, "")
+	pod, err := in.awaitPod(ctx, namespace, named.Name, "")
 	if err != nil {
 		return nil, err
 	}

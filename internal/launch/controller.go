@@ -1,4 +1,4 @@
-// Package launch runs a local command as if it were the controller's pod, and
+// Package launch runs a local command or an image as if it were the controller's pod, and
 // keeps it from reaching anything but the sandbox.
 //
 // The command runs under a supervisor, which is this same program started again.
@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
@@ -28,6 +29,11 @@ import (
 type Options struct {
 	// Command is the program and its arguments. With no arguments, the container's are used.
 	Command []string
+	// Image, if set, runs instead of Command. It needs Namespaces, and sees none of the host's files.
+	Image *Image
+	// InitContainers each get InitLimit to end.
+	InitContainers []InitContainer
+	InitLimit      time.Duration
 	// Dir is the folder that the command runs in.
 	Dir       string
 	Isolation Isolation
@@ -42,6 +48,8 @@ type Options struct {
 	Cluster   *rest.Config
 	Pod       *corev1.Pod
 	Container *corev1.Container
+	// ServiceVariables is the kubelet's function that turns Services into environment variables.
+	ServiceVariables func([]*corev1.Service) []corev1.EnvVar
 	// Requests is searched for the leader locks that the pod has written. User is the pod's user name in that log.
 	User     string
 	Requests *evidence.RequestLog
@@ -73,9 +81,11 @@ func New(options Options) (*Controller, error) {
 	if options.Dir, err = filepath.Abs(options.Dir); err != nil {
 		return nil, err
 	}
-	program, err := FindProgram(options.Command[0], options.Dir)
-	if err != nil {
-		return nil, err
+	var program string
+	if options.Image == nil {
+		if program, err = FindProgram(options.Command[0], options.Dir); err != nil {
+			return nil, err
+		}
 	}
 	client, err := kubernetes.NewForConfig(options.Cluster)
 	if err != nil {
@@ -117,7 +127,7 @@ func (c *Controller) Restart(ctx context.Context) error {
 		return err
 	}
 	c.starts++
-	spec, err := c.podSpec(ctx, filepath.Join(c.scratch, fmt.Sprint(c.starts)))
+	spec, err := c.preparePod(ctx, filepath.Join(c.scratch, fmt.Sprint(c.starts)))
 	if err != nil {
 		return fmt.Errorf("preparing pod %s: %w", c.options.Pod.Name, err)
 	}

@@ -33,40 +33,51 @@ func inheritedEnv() map[string]string {
 	return env
 }
 
-// addEnv adds the container's variables, in the order in which a kubelet does.
-func (v *podValues) addEnv(ctx context.Context, env map[string]string) error {
-	for _, from := range v.options.Container.EnvFrom {
+// env returns the variables that a kubelet gives the container. Only these can be referred to as $(NAME).
+func (v *podValues) env(ctx context.Context) (map[string]string, error) {
+	env := map[string]string{}
+	for _, variable := range v.services {
+		env[variable.Name] = variable.Value
+	}
+	for _, from := range v.container.EnvFrom {
 		var data map[string][]byte
 		var err error
 		if ref := from.ConfigMapRef; ref != nil {
-			data, err = v.configMap(ctx, ref.Name, ref.Optional)
+			data, err = v.configMapText(ctx, ref.Name, ref.Optional)
 		} else if ref := from.SecretRef; ref != nil {
 			data, err = v.secret(ctx, ref.Name, ref.Optional)
 		}
 		if err != nil {
-			return fmt.Errorf("envFrom: %w", err)
+			return nil, fmt.Errorf("envFrom: %w", err)
 		}
 		for key, value := range data {
 			env[from.Prefix+key] = string(value)
 		}
 	}
-	for _, variable := range v.options.Container.Env {
+	for _, variable := range v.container.Env {
 		value, found := expand(variable.Value, env), true
 		if variable.ValueFrom != nil {
 			var err error
 			if value, found, err = v.lookUp(ctx, variable.ValueFrom); err != nil {
-				return fmt.Errorf("variable %s: %w", variable.Name, err)
+				return nil, fmt.Errorf("variable %s: %w", variable.Name, err)
 			}
 		}
 		if found {
 			env[variable.Name] = value
 		}
 	}
-	return nil
+	return env, nil
+}
+
+func asList(env map[string]string) (list []string) {
+	for name, value := range env {
+		list = append(list, name+"="+value)
+	}
+	return list
 }
 
 func (v *podValues) lookUp(ctx context.Context, from *corev1.EnvVarSource) (value string, found bool, err error) {
-	read := v.configMap
+	read := v.configMapText
 	var name, key string
 	var optional *bool
 	switch {
@@ -80,11 +91,11 @@ func (v *podValues) lookUp(ctx context.Context, from *corev1.EnvVarSource) (valu
 		read = v.secret
 		name, key, optional = from.SecretKeyRef.Name, from.SecretKeyRef.Key, from.SecretKeyRef.Optional
 	default:
-		return "", false, nil // the value comes from a file that an init container writes, and init containers do not run
+		return "", false, nil // fileKeyRef is not supported
 	}
 	data, err := read(ctx, name, optional)
 	content, found := data[key]
-	if err == nil && !found && !isOptional(optional) {
+	if err == nil && !found && !isTrue(optional) {
 		err = fmt.Errorf("%q has no key %q", name, key)
 	}
 	return string(content), found, err
@@ -103,4 +114,11 @@ func expand(text string, env map[string]string) string {
 		}
 		return match
 	})
+}
+
+func expandAll(texts []string, env map[string]string) (expanded []string) {
+	for _, text := range texts {
+		expanded = append(expanded, expand(text, env))
+	}
+	return expanded
 }

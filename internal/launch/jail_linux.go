@@ -13,13 +13,18 @@ import (
 // ownProgram returns a path to this program that works even if the file has been replaced since the program started.
 func ownProgram() (string, error) { return "/proc/self/exe", nil }
 
-// askForNamespaces makes the supervisor process 1 in new namespaces. The supervisor is root inside the namespaces, and
-// remains the current user outside them.
-func askForNamespaces(attributes *syscall.SysProcAttr) error {
+// askForNamespaces makes the supervisor process 1 in new namespaces. The supervisor is the jail's user inside the
+// namespaces, and remains the current user outside them.
+func askForNamespaces(attributes *syscall.SysProcAttr, jail *jailSpec) error {
 	attributes.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWNET |
 		unix.CLONE_NEWPID | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC
-	attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: 0, HostID: os.Geteuid(), Size: 1}}
-	attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: 0, HostID: os.Getegid(), Size: 1}}
+	attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: jail.User, HostID: os.Geteuid(), Size: 1}}
+	attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: jail.Group, HostID: os.Getegid(), Size: 1}}
+	if jail.User != 0 { // any other user would lose the capabilities that setting up the jail needs
+		for capability := range uintptr(unix.CAP_SETFCAP + 1) {
+			attributes.AmbientCaps = append(attributes.AmbientCaps, capability)
+		}
+	}
 	return nil
 }
 
@@ -40,7 +45,7 @@ func enterJail(jail *jailSpec) (*os.File, error) {
 		return nil, err
 	}
 	defer func() { _ = listener.Close() }()
-	if err := dropPrivileges(); err != nil {
+	if err := dropPrivileges(jail.User); err != nil {
 		return nil, err
 	}
 	return listener.File()

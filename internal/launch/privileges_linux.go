@@ -17,7 +17,7 @@ var keptCapabilities = []int{
 
 // dropPrivileges restricts the processes that the calling goroutine starts from now on, and prevents them from reading
 // the supervisor's memory.
-func dropPrivileges() error {
+func dropPrivileges(user int) error {
 	runtime.LockOSThread() // capabilities belong to a thread
 	for capability := 0; ; capability++ {
 		if slices.Contains(keptCapabilities, capability) {
@@ -26,6 +26,15 @@ func dropPrivileges() error {
 		if err := unix.Prctl(unix.PR_CAPBSET_DROP, uintptr(capability), 0, 0, 0); errors.Is(err, unix.EINVAL) {
 			break // the kernel has no more capabilities
 		} else if err != nil {
+			return fmt.Errorf("dropping capabilities: %w", err)
+		}
+	}
+	if user != 0 { // container runtimes let every user listen on a low port
+		err := errors.Join(
+			unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0),
+			unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_RAISE, unix.CAP_NET_BIND_SERVICE, 0, 0),
+		)
+		if err != nil {
 			return fmt.Errorf("dropping capabilities: %w", err)
 		}
 	}

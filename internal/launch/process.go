@@ -28,6 +28,12 @@ type jailSpec struct {
 	Mounts     []mount
 	NoOverlays bool
 
+	// Image, if set, is the folder that replaces the host's files. The other fields of this group apply only to an image.
+	Image       string
+	User, Group int
+	WorkingDir  string
+	IsReadOnly  bool
+
 	Hostname string
 	PodIP    string
 	// Port is where the API server appears on the jail's loopback.
@@ -59,7 +65,7 @@ func startProcess(spec *processSpec, server string, log *Log) (*process, error) 
 	if err != nil {
 		return nil, errors.Join(err, control.Close(), theirs.Close())
 	}
-	supervisor, err := supervisorCommand(spec.Jail != nil)
+	supervisor, err := supervisorCommand(spec.Jail)
 	if err == nil {
 		supervisor.ExtraFiles = []*os.File{theirs, theirPorts}
 		supervisor.Stdout, supervisor.Stderr = log, log

@@ -11,7 +11,7 @@ import (
 // refreshVolumes updates the mounted Secrets and ConfigMaps when they change, as a kubelet does. A controller that
 // creates its own certificate waits for the certificate to appear in its volume. stop returns once the updates have
 // ended.
-func (v *podValues) refreshVolumes(dir string) (stop func()) {
+func (v *podValues) refreshVolumes() (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	changed, done := make(chan struct{}, 1), make(chan struct{})
 	notify := func(any) {
@@ -33,7 +33,7 @@ func (v *podValues) refreshVolumes(dir string) (stop func()) {
 			select {
 			case <-ctx.Done():
 			case <-changed:
-				_, _ = v.writeVolumes(ctx, dir) // on an error the old files stay, as they do with a kubelet
+				_, _ = v.writeVolumes(ctx) // on an error the old files stay, as they do with a kubelet
 				time.Sleep(50 * time.Millisecond)
 			}
 		}

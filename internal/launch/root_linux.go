@@ -23,8 +23,8 @@ type newRoot struct {
 	hostMounts []string
 }
 
-// enterNewRoot makes the host's files visible, so that the command finds its libraries, and then applies the jail's
-// mounts on top.
+// enterNewRoot makes the image or the host's files visible, so that the command finds its libraries, and then applies
+// the jail's mounts on top.
 func enterNewRoot(jail *jailSpec) error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return fmt.Errorf("mounting in a user namespace: %w", err)
@@ -39,7 +39,12 @@ func enterNewRoot(jail *jailSpec) error {
 	if err != nil {
 		return fmt.Errorf("mounting a tmpfs: %w", err)
 	}
-	if err := errors.Join(r.rebuild("/"), r.mountKernelFolders()); err != nil {
+	if jail.Image != "" {
+		err = r.showImage()
+	} else {
+		err = errors.Join(r.rebuild("/"), r.mountKernelFolders())
+	}
+	if err != nil {
 		return err
 	}
 	slices.SortStableFunc(jail.Mounts, func(a, b mount) int { return len(a.Target) - len(b.Target) })
@@ -51,6 +56,9 @@ func enterNewRoot(jail *jailSpec) error {
 	// With chroot instead of pivot_root, the command could escape back to the host's tree.
 	if err := errors.Join(os.Chdir(r.dir), unix.PivotRoot(".", "."), unix.Unmount(".", unix.MNT_DETACH), os.Chdir("/")); err != nil {
 		return fmt.Errorf("entering the new root: %w", err)
+	}
+	if jail.Image != "" {
+		return finishImage(jail)
 	}
 	return nil
 }
@@ -74,7 +82,12 @@ func isCovered(path string, earlier []mount) bool {
 	return false
 }
 
-func (r *newRoot) apply(m mount, isCovered bool) error {
+func (r *newRoot) apply(m mount, isCovered bool) (err error) {
+	if r.jail.Image != "" {
+		if m.Target, err = r.inImage(m.Target); err != nil {
+			return err
+		}
+	}
 	point := filepath.Join(r.dir, m.Target)
 	switch m.Kind {
 	case hidden:
@@ -166,18 +179,22 @@ func (r *newRoot) overlay(dir string, mode fs.FileMode) error {
 			errs = append(errs, os.MkdirAll(filepath.Join(upper, below), 0o755))
 		}
 	}
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	return mountOverlay(dir, upper, work, point)
+}
+
+func mountOverlay(lower, upper, work, point string) error {
 	// The paths are passed as descriptors, because a comma or a colon in a path would end the mount option.
 	var paths []any
-	for _, path := range []string{dir, upper, work} {
+	for _, path := range []string{lower, upper, work} {
 		descriptor, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
 		if err != nil {
 			return err
 		}
 		defer func() { _ = unix.Close(descriptor) }()
 		paths = append(paths, fmt.Sprint("/proc/self/fd/", descriptor))
-	}
-	if err := errors.Join(errs...); err != nil {
-		return err
 	}
 	return unix.Mount("overlay", point, "overlay", 0, fmt.Sprintf("lowerdir=%s,upperdir=%s,workdir=%s,userxattr", paths...))
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"strings"
 	"syscall"
 )
 
@@ -36,15 +37,15 @@ func RunSupervisorIfAsked() {
 	os.Exit(0)
 }
 
-func supervisorCommand(jailed bool) (*exec.Cmd, error) {
+func supervisorCommand(jail *jailSpec) (*exec.Cmd, error) {
 	self, err := ownProgram()
 	if err != nil {
 		return nil, err
 	}
 	// The supervisor gets its own session, so that a terminal's Ctrl-C reaches only daytwo, which then cleans up.
 	attributes := &syscall.SysProcAttr{Setsid: true}
-	if jailed {
-		err = askForNamespaces(attributes)
+	if jail != nil {
+		err = askForNamespaces(attributes, jail)
 	}
 	return &exec.Cmd{Path: self, Args: []string{supervisorName}, Env: []string{}, SysProcAttr: attributes}, err
 }
@@ -71,10 +72,14 @@ func supervise(control, ports *net.UnixConn) error {
 		return err
 	}
 
+	program, err := lookUpProgram(&spec)
+	if err != nil {
+		return fmt.Errorf("cannot start %s: %w", spec.Command[0], rootCause(err))
+	}
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	command := &exec.Cmd{
-		Path: spec.Command[0], Args: spec.Command, Env: spec.Env, Dir: spec.Dir,
+		Path: program, Args: spec.Command, Env: spec.Env, Dir: spec.Dir,
 		Stdout: os.Stdout, Stderr: os.Stderr, SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
 	}
 	tieToSupervisor(command.SysProcAttr)
@@ -100,4 +105,19 @@ func supervise(control, ports *net.UnixConn) error {
 	}
 	_, _ = io.WriteString(control, command.ProcessState.String())
 	return nil
+}
+
+// lookUpProgram searches the command's own PATH for a bare name, which only an image's command has.
+func lookUpProgram(spec *processSpec) (string, error) {
+	if strings.Contains(spec.Command[0], "/") {
+		return spec.Command[0], nil
+	}
+	for _, variable := range spec.Env {
+		if path, isPath := strings.CutPrefix(variable, "PATH="); isPath {
+			if err := os.Setenv("PATH", path); err != nil {
+				return "", err
+			}
+		}
+	}
+	return exec.LookPath(spec.Command[0])
 }

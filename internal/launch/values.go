@@ -16,26 +16,40 @@ import (
 	"k8s.io/client-go/kubernetes"
 )
 
-// podValues looks up what a pod's variables and volumes refer to.
+// podValues looks up what a container's variables and volumes refer to.
 type podValues struct {
-	options Options
-	client  kubernetes.Interface
-	token   string
-	// written has the content last written to each volume file, by path.
+	options   Options
+	container *corev1.Container
+	client    kubernetes.Interface
+	token     string
+	services  []corev1.EnvVar
+	// volumes is the folder of the pod's volumes. written has the content last written to each file there, by path.
+	volumes string
 	written map[string][]byte
 }
 
-func (v *podValues) configMap(ctx context.Context, name string, optional *bool) (map[string][]byte, error) {
+// of returns the values of another container in the same pod.
+func (v podValues) of(container *corev1.Container) *podValues {
+	v.container = container
+	return &v
+}
+
+// configMapText leaves out binaryData, which only a volume gets.
+func (v *podValues) configMapText(ctx context.Context, name string, optional *bool) (map[string][]byte, error) {
+	text, _, err := v.configMap(ctx, name, optional)
+	return text, err
+}
+
+func (v *podValues) configMap(ctx context.Context, name string, optional *bool) (text, binary map[string][]byte, err error) {
 	configMap, err := v.client.CoreV1().ConfigMaps(v.options.Pod.Namespace).Get(ctx, name, metav1.GetOptions{})
 	if err != nil {
-		return nil, unlessOptional(err, optional)
+		return map[string][]byte{}, nil, unlessOptional(err, optional)
 	}
-	data := map[string][]byte{}
-	maps.Copy(data, configMap.BinaryData)
+	text = map[string][]byte{}
 	for key, value := range configMap.Data {
-		data[key] = []byte(value)
+		text[key] = []byte(value)
 	}
-	return data, nil
+	return text, configMap.BinaryData, nil
 }
 
 func (v *podValues) secret(ctx context.Context, name string, optional *bool) (map[string][]byte, error) {
@@ -51,13 +65,13 @@ func (v *podValues) secret(ctx context.Context, name string, optional *bool) (ma
 	return data, nil
 }
 
-func isOptional(optional *bool) bool { return optional != nil && *optional }
+func isTrue(value *bool) bool { return value != nil && *value }
 
 func unlessOptional(err error, optional *bool) error {
 	switch {
 	case !apierrors.IsNotFound(err):
 		return err
-	case isOptional(optional):
+	case isTrue(optional):
 		return nil
 	default:
 		return fmt.Errorf("%w; add it with --install", err)
@@ -83,12 +97,13 @@ func (v *podValues) field(path string) string {
 		"metadata.name": pod.Name, "metadata.namespace": pod.Namespace, "metadata.uid": string(pod.UID),
 		"spec.nodeName": pod.Spec.NodeName, "spec.serviceAccountName": pod.Spec.ServiceAccountName,
 		"status.podIP": pod.Status.PodIP, "status.podIPs": pod.Status.PodIP,
+		"status.hostIP": pod.Status.HostIP, "status.hostIPs": pod.Status.HostIP,
 	}[path]
 }
 
 // resource answers a resourceFieldRef, rounding up as a kubelet does.
 func (v *podValues) resource(ref *corev1.ResourceFieldSelector) string {
-	container := v.options.Container
+	container := v.container
 	for i, c := range v.options.Pod.Spec.Containers {
 		if c.Name == ref.ContainerName {
 			container = &v.options.Pod.Spec.Containers[i]

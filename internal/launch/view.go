@@ -42,6 +42,10 @@ var hiddenPaths = []string{
 }
 
 var (
+	// registryLogins are the variables that move the logins for registries and chart repositories out of the home folder.
+	registryLogins = []string{
+		"DOCKER_CONFIG", "REGISTRY_AUTH_FILE", "HELM_CONFIG_HOME", "HELM_REGISTRY_CONFIG", "HELM_REPOSITORY_CONFIG", "XDG_RUNTIME_DIR",
+	}
 	// runtimePaths are the inherited variables that name a runtime's files.
 	runtimePaths = []string{
 		"LD_LIBRARY_PATH", "JAVA_HOME", "CLASSPATH", "PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV", "PYENV_ROOT", "NODE_PATH", "DOTNET_ROOT",
@@ -69,6 +73,14 @@ func viewOf(o Options, program string) []mount {
 	tickets, _ := filepath.Glob("/tmp/krb5cc*")
 	for _, path := range slices.Concat(hiddenPaths, v.homes, filepath.SplitList(os.Getenv("KUBECONFIG")), hostSockets(), tickets) {
 		v.hide(path)
+	}
+	for _, variable := range registryLogins {
+		v.hide(os.Getenv(variable))
+	}
+	for _, dir := range []string{"helm", "containers"} {
+		if config := os.Getenv("XDG_CONFIG_HOME"); config != "" {
+			v.hide(filepath.Join(config, dir))
+		}
 	}
 	for _, project := range append([]string{o.Dir}, o.Projects...) {
 		v.show(project)

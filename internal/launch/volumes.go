@@ -14,30 +14,34 @@ import (
 	"strings"
 	"sync"
 
+	securejoin "github.com/cyphar/filepath-securejoin"
 	corev1 "k8s.io/api/core/v1"
 	certutil "k8s.io/client-go/util/cert"
 )
 
-// writeVolumes writes the container's volumes under dir and says where they go.
+// writeVolumes writes the container's volumes and says where they go.
 // Any volume that is not made of API objects is an empty folder.
-func (v *podValues) writeVolumes(ctx context.Context, dir string) ([]mount, error) {
-	env := map[string]string{}
-	if err := v.addEnv(ctx, env); err != nil {
+func (v *podValues) writeVolumes(ctx context.Context) ([]mount, error) {
+	env, err := v.env(ctx)
+	if err != nil {
 		return nil, err
 	}
 	var mounts []mount
-	for _, m := range v.options.Container.VolumeMounts {
+	for _, m := range v.container.VolumeMounts {
 		if v.options.Isolation == None && !strings.HasPrefix(m.MountPath, "/tmp/") {
 			continue // without a mount namespace, the volume cannot appear at its path
 		}
 		volumes := v.options.Pod.Spec.Volumes
 		volume := volumes[slices.IndexFunc(volumes, func(v corev1.Volume) bool { return v.Name == m.Name })]
-		root := filepath.Join(dir, volume.Name)
+		root := filepath.Join(v.volumes, volume.Name)
 		if err := v.writeVolume(ctx, root, volume); err != nil {
 			return nil, fmt.Errorf("volume %s: %w", volume.Name, err)
 		}
 		subPath := "." + filepath.Clean("/"+cmp.Or(m.SubPath, expand(m.SubPathExpr, env)))
-		source := filepath.Join(root, subPath)
+		source, err := securejoin.SecureJoin(root, subPath) // an init container may have left a link to a host file
+		if err != nil {
+			return nil, err
+		}
 		if _, err := os.Stat(source); errors.Is(err, fs.ErrNotExist) {
 			if err := inVolume(root, func(volume *os.Root) error { return volume.MkdirAll(subPath, 0o700) }); err != nil {
 				return nil, err
@@ -114,16 +118,16 @@ func (v *podValues) project(ctx context.Context, from corev1.VolumeProjection) (
 		files[from.ServiceAccountToken.Path] = []byte(v.token)
 	case from.ConfigMap != nil && from.ConfigMap.Name == "kube-root-ca.crt":
 		// The root CA publisher may not have created this ConfigMap in the namespace yet.
-		return pickItems(map[string][]byte{"ca.crt": v.options.Cluster.CAData}, from.ConfigMap.Items), nil
+		return pickItems(map[string][]byte{"ca.crt": v.options.Cluster.CAData}, from.ConfigMap.Items, from.ConfigMap.Optional)
 	case from.ConfigMap != nil:
-		data, err := v.configMap(ctx, from.ConfigMap.Name, from.ConfigMap.Optional)
-		return pickItems(data, from.ConfigMap.Items), err
-	case from.Secret != nil:
-		data, err := v.secret(ctx, from.Secret.Name, new(true))
-		if data == nil && err == nil && !isOptional(from.Secret.Optional) {
-			data, err = placeholderCertificate()
+		data, binary, err := v.configMap(ctx, from.ConfigMap.Name, from.ConfigMap.Optional)
+		if err != nil {
+			return nil, err
 		}
-		return pickItems(data, from.Secret.Items), err
+		maps.Copy(data, binary)
+		return pickItems(data, from.ConfigMap.Items, from.ConfigMap.Optional)
+	case from.Secret != nil:
+		return v.projectSecret(ctx, from.Secret)
 	case from.DownwardAPI != nil:
 		for _, item := range from.DownwardAPI.Items {
 			if item.FieldRef != nil {
@@ -136,6 +140,20 @@ func (v *podValues) project(ctx context.Context, from corev1.VolumeProjection) (
 	return files, nil
 }
 
+func (v *podValues) projectSecret(ctx context.Context, from *corev1.SecretProjection) (map[string][]byte, error) {
+	data, err := v.secret(ctx, from.Name, new(true))
+	if err != nil {
+		return nil, err
+	}
+	if data != nil || isTrue(from.Optional) {
+		return pickItems(data, from.Items, from.Optional)
+	}
+	if data, err = placeholderCertificate(); err != nil {
+		return nil, err
+	}
+	return pickItems(data, from.Items, new(true)) // the real Secret may have other keys
+}
+
 // placeholderCertificate fills a Secret volume whose Secret does not exist. Such a Secret is nearly always a
 // certificate, and the controller would not start without it.
 var placeholderCertificate = sync.OnceValues(func() (map[string][]byte, error) {
@@ -143,15 +161,17 @@ var placeholderCertificate = sync.OnceValues(func() (map[string][]byte, error) {
 	return map[string][]byte{corev1.TLSCertKey: cert, corev1.TLSPrivateKeyKey: key, "ca.crt": cert}, err
 })
 
-func pickItems(data map[string][]byte, items []corev1.KeyToPath) map[string][]byte {
+func pickItems(data map[string][]byte, items []corev1.KeyToPath, optional *bool) (map[string][]byte, error) {
 	if len(items) == 0 {
-		return data
+		return data, nil
 	}
 	files := map[string][]byte{}
 	for _, item := range items {
 		if content, ok := data[item.Key]; ok {
 			files[item.Path] = content
+		} else if !isTrue(optional) {
+			return nil, fmt.Errorf("its source has no key %q, so a kubelet cannot mount it", item.Key)
 		}
 	}
-	return files
+	return files, nil
 }

@@ -54,6 +54,9 @@ type Run struct {
 	Flags map[string][]string `json:"flags,omitempty"`
 	// Command is the program alone. A report of the first release may have its arguments too.
 	Command []string `json:"command,omitempty"`
+	// FoundInstall and FoundSamples are the files that daytwo chose by itself.
+	FoundInstall []string `json:"foundInstall,omitempty"`
+	FoundSamples []string `json:"foundSamples,omitempty"`
 	// Withheld names what the test was given and the report leaves out: "set" and "arguments".
 	// LocalCopy is the key to the copy of the withheld values on the machine where the test ran.
 	Withheld  []string `json:"withheld,omitempty"`

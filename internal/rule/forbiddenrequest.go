@@ -20,7 +20,7 @@ var forbiddenRequest = Rule{
 
 	whyNotChecked: func(e *facts) string {
 		if !e.Setup.RealRBAC {
-			return "RBAC was not checked: the install manifests have no workload, so the command ran as an administrator"
+			return "RBAC was not checked: the controller ran as an administrator, because of --ignore-rbac or for lack of a workload"
 		}
 		return needsUpdate(e)
 	},

@@ -105,6 +105,11 @@ func serverOptions(ctx context.Context, listener net.Listener, etcdURL string, c
 			return options.CompletedOptions{}, fmt.Errorf("--%s: %w", name, err)
 		}
 	}
+	if emulated != nil {
+		if err := flags.Set("emulated-version", emulated.String()); err != nil {
+			return options.CompletedOptions{}, err
+		}
+	}
 	opts.SecureServing.Listener = listener
 	if err := opts.GenericServerRunOptions.ComponentGlobalsRegistry.Set(); err != nil {
 		return options.CompletedOptions{}, err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -24,6 +25,7 @@ import (
 	"k8s.io/controller-manager/pkg/informerfactory"
 	"k8s.io/klog/v2"
 	"k8s.io/kubernetes/pkg/controller/certificates/rootcacertpublisher"
+	"k8s.io/kubernetes/pkg/controller/certificates/signer"
 	"k8s.io/kubernetes/pkg/controller/clusterroleaggregation"
 	"k8s.io/kubernetes/pkg/controller/cronjob"
 	"k8s.io/kubernetes/pkg/controller/daemon"
@@ -99,6 +101,7 @@ func (s *Sandbox) startControllers(starting, running context.Context, creds *cre
 	set.addWorkloads(running)
 	set.addPodWatchers(running)
 	set.addNamespaceAndRBACControllers(running)
+	set.addSigners(running, creds)
 	started := make(chan struct{})
 	all := informerfactory.NewInformerFactory(set.shared, metadatainformer.NewSharedInformerFactory(set.metadata, 0))
 	set.addGarbageCollector(running, all, started)
@@ -205,4 +208,16 @@ func (c *controllerSet) addTokens(ctx context.Context, creds *credentials) error
 	core, options := c.shared.Core().V1(), serviceaccount.TokensControllerOptions{TokenGenerator: generator, RootCA: c.config.CAData}
 	c.add(serviceaccount.NewTokensController(klog.FromContext(ctx), core.ServiceAccounts(), core.Secrets(), c.client, options))
 	return nil
+}
+
+// addSigners adds the controllers that sign an approved CertificateSigningRequest, for each of Kubernetes' own signers.
+func (c *controllerSet) addSigners(ctx context.Context, creds *credentials) {
+	const lifetime = 365 * 24 * time.Hour
+	requests := c.shared.Certificates().V1().CertificateSigningRequests()
+	for _, name := range []string{
+		certificatesv1.KubeletServingSignerName, certificatesv1.KubeAPIServerClientSignerName,
+		certificatesv1.KubeAPIServerClientKubeletSignerName,
+	} {
+		c.add(signer.NewCSRSigningController(ctx, "csrsigning-"+name, name, c.client, requests, creds.caFile, creds.caKeyFile, lifetime))
+	}
 }

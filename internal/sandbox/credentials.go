@@ -21,8 +21,8 @@ const adminUser = "daytwo-admin"
 
 // credentials are generated for each sandbox. The administrator's key pair is kept only in memory.
 type credentials struct {
-	ca, admin                                keyPair
-	caFile, certFile, keyFile, tokenSignFile string
+	ca, admin                                           keyPair
+	caFile, caKeyFile, certFile, keyFile, tokenSignFile string
 }
 
 type keyPair struct {
@@ -63,11 +63,12 @@ func writeCredentials(dir string) (*credentials, error) {
 
 	c := &credentials{
 		ca: ca, admin: admin,
-		caFile: filepath.Join(dir, "ca.crt"), certFile: filepath.Join(dir, "serving.crt"),
+		caFile: filepath.Join(dir, "ca.crt"), caKeyFile: filepath.Join(dir, "ca.key"), certFile: filepath.Join(dir, "serving.crt"),
 		keyFile: filepath.Join(dir, "serving.key"), tokenSignFile: filepath.Join(dir, "tokens.key"),
 	}
 	return c, errors.Join(
 		os.WriteFile(c.caFile, ca.certPEM, 0o600),
+		os.WriteFile(c.caKeyFile, ca.keyPEM, 0o600),
 		os.WriteFile(c.certFile, serving.certPEM, 0o600),
 		os.WriteFile(c.keyFile, serving.keyPEM, 0o600),
 		os.WriteFile(c.tokenSignFile, tokenKey, 0o600),

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apiserver/pkg/server/egressselector"
 	corelisters "k8s.io/client-go/listers/core/v1"
 	"k8s.io/endpointslice"
+	"k8s.io/kubernetes/pkg/kubelet/envvars"
 )
 
 // All addresses come from 240.0.0.0/4, which is reserved and routed nowhere, so
@@ -82,4 +83,9 @@ func (s *Sandbox) Connect(pod *corev1.Pod, dial PortDialer) (disconnect func()) 
 // DialService connects to a Service in the same way that the API server connects to a webhook.
 func (s *Sandbox) DialService(service *corev1.Service, port int) (net.Conn, error) {
 	return s.network.dialService(service, port)
+}
+
+// ServiceVariables returns the environment variables that a kubelet sets for Services.
+func ServiceVariables(services []*corev1.Service) []corev1.EnvVar {
+	return envvars.FromServices(services)
 }

@@ -21,9 +21,7 @@ const pageSize = 500
 
 // Cluster lists the objects of a live cluster. It does nothing else, and never lists Secrets.
 type Cluster struct {
-	// Version and APIVersions are what a chart sees as its capabilities.
-	Version     string
-	APIVersions []string
+	*Capabilities
 
 	client    dynamic.Interface
 	resources map[string]servedKind
@@ -59,11 +57,11 @@ func connect(ctx context.Context, config *rest.Config) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	info, err := finder.ServerVersionWithContext(ctx)
+	capabilities, err := CapabilitiesOf(ctx, config)
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{Version: info.GitVersion, resources: map[string]servedKind{}}
+	c := &Cluster{Capabilities: capabilities, resources: map[string]servedKind{}}
 	lists, err := finder.ServerPreferredResourcesWithContext(ctx)
 	failed, isPartial := discovery.GroupDiscoveryFailedErrorGroups(err)
 	if err != nil && !isPartial {
@@ -74,9 +72,7 @@ func connect(ctx context.Context, config *rest.Config) (*Cluster, error) {
 	}
 	for _, list := range lists {
 		version, _ := schema.ParseGroupVersion(list.GroupVersion) // discovery returns valid versions
-		c.APIVersions = append(c.APIVersions, list.GroupVersion)
 		for _, r := range list.APIResources {
-			c.APIVersions = append(c.APIVersions, list.GroupVersion+"/"+r.Kind)
 			if slices.Contains(r.Verbs, "list") && !strings.Contains(r.Name, "/") {
 				c.resources[version.WithKind(r.Kind).GroupKind().String()] = servedKind{version.WithResource(r.Name), r.Namespaced}
 			}

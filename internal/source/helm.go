@@ -42,7 +42,8 @@ type Release struct {
 	Name, Namespace string
 	// KubeVersion defaults to the sandbox's Kubernetes version.
 	KubeVersion string
-	APIVersions []string
+	// ClusterAPIs, if set, replaces Helm's own list of APIs. APIVersions adds to either list.
+	ClusterAPIs, APIVersions []string
 	// Next renders the upgrade to a later version of the chart and of its application.
 	Next bool
 	// Installed says that an operator will use the objects, so keys and password hashes must be real.
@@ -59,6 +60,8 @@ type HelmChart struct {
 // chartFacts is what is known of a chart before it is rendered.
 type chartFacts struct {
 	Name string
+	// KubeVersion is the range of versions that Chart.yaml allows. It may be "".
+	KubeVersion string
 	// Values are the chart's default values, in JSON.
 	Values []byte
 	CRDs   []renderedFile

@@ -81,7 +81,7 @@ func (w *worker) loadChart(j job) (o outcome) {
 		}
 	}
 	withoutGit(loaded)
-	o.Chart.Name = loaded.Name()
+	o.Chart.Name, o.Chart.KubeVersion = loaded.Name(), loaded.Metadata.KubeVersion
 	o.Chart.Values, _ = json.Marshal(ownValues(loaded)) // they came from JSON
 	if err := chartutil.ProcessDependencies(loaded, values); err != nil {
 		o.Failure = "helm: " + err.Error()
@@ -158,6 +158,9 @@ func (w *worker) linkOutOfChart(root string, bounds Bounds) string {
 
 func (w *worker) renderRelease(release Release) (map[string]string, error) {
 	capabilities := common.DefaultCapabilities.Copy()
+	if len(release.ClusterAPIs) > 0 {
+		capabilities.APIVersions = release.ClusterAPIs
+	}
 	capabilities.APIVersions = slices.Concat(capabilities.APIVersions, release.APIVersions)
 	kube, err := common.ParseKubeVersion(cmp.Or(release.KubeVersion, version.DefaultKubeBinaryVersion+".0"))
 	if err != nil {

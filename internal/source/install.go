@@ -7,39 +7,55 @@ import (
 	"slices"
 	"strings"
 
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
-// LoadInstall is like Load, but also accepts Helm charts. It renders a chart as `helm install` would: with its CRDs,
-// and without the hooks for tests, upgrades and deletions.
-func (l *Loader) LoadInstall(
-	ctx context.Context, release Release, values *Values, paths ...string,
-) (all []Manifest, charts int, err error) {
+// Install says how an operator's charts and bundles are installed.
+type Install struct {
+	Release Release
+	Values  *Values
+	// Cluster is called for each chart, and returns what the cluster serves before the install.
+	Cluster func() (*Capabilities, error)
+	Notice  func(string)
+}
+
+// LoadInstall is like Load, but also accepts Helm charts and OLM bundles. It renders a chart as `helm install` would:
+// with its CRDs, and without the hooks for tests, upgrades and deletions.
+func (l *Loader) LoadInstall(ctx context.Context, install Install, paths ...string) (all []Manifest, err error) {
 	l.Allow(paths...)
 	for _, path := range paths {
 		var manifests []Manifest
 		if inputs, _ := l.find(path, true); len(inputs) == 1 && inputs[0].Kind == Chart {
-			charts++
-			manifests, err = l.installChart(ctx, inputs[0].Path, release, values, servedBy(all))
+			manifests, err = l.installChart(ctx, inputs[0].Path, install, servedBy(all))
 		} else {
 			manifests, err = l.Load(ctx, path)
 		}
-		all = append(all, manifests...)
 		if err != nil {
-			return nil, 0, err
+			return nil, err
 		}
+		all = append(all, withoutCSVs(manifests, install.Release.Namespace)...)
 	}
-	return all, charts, nil
+	return all, nil
 }
 
-func (l *Loader) installChart(ctx context.Context, path string, release Release, values *Values, served []string) ([]Manifest, error) {
-	c, err := l.LoadChart(ctx, path, values)
+func (l *Loader) installChart(ctx context.Context, path string, install Install, served []string) ([]Manifest, error) {
+	c, err := l.LoadChart(ctx, path, install.Values)
 	if err != nil {
 		return nil, err
 	}
-	release.Installed = true
+	cluster, err := install.Cluster()
+	if err != nil {
+		return nil, err
+	}
+	if c.KubeVersion != "" && !chartutil.IsCompatibleRange(c.KubeVersion, cluster.KubeVersion) {
+		install.Notice(fmt.Sprintf("%s asks for Kubernetes %s, so Helm would not install it on %s; --kube-version picks an older version",
+			path, c.KubeVersion, cluster.KubeVersion))
+	}
+	release := install.Release
+	release.Installed, release.KubeVersion, release.ClusterAPIs = true, cluster.KubeVersion, cluster.APIVersions
 	c.job.Time = installedChartTime
 	var manifests []Manifest
 	collect := func(m Manifest) error {

@@ -28,8 +28,7 @@ func link(t *testing.T, target, name string) {
 
 func install(t *testing.T, l *Loader, paths ...string) ([]Manifest, error) {
 	defer l.Close()
-	manifests, _, err := l.LoadInstall(t.Context(), Release{}, nil, paths...)
-	return manifests, err
+	return l.LoadInstall(t.Context(), Install{Cluster: func() (*Capabilities, error) { return &Capabilities{}, nil }}, paths...)
 }
 
 func aliasBomb(levels int) string {

@@ -85,8 +85,8 @@ func Gather(ctx context.Context, options Options) (*selector.Survey, error) {
 		if cluster, err = source.Connect(ctx, g.Cluster); err != nil {
 			return nil, err
 		}
-		g.Release.KubeVersion = cmp.Or(g.Release.KubeVersion, cluster.Version)
-		g.Release.APIVersions = slices.Concat(g.Release.APIVersions, cluster.APIVersions)
+		g.Release.KubeVersion = cmp.Or(g.Release.KubeVersion, cluster.KubeVersion)
+		g.Release.ClusterAPIs = cluster.APIVersions
 	}
 	current := g.readAll(ctx, g.Paths, now, true)
 	earlier := g.readAll(ctx, g.From, before, false)

@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/clock"
 
 	"github.com/daytwo-k8s/daytwo/internal/engine"
@@ -86,10 +88,18 @@ func (s Settings) engineOptions() engine.Options {
 
 func (s Settings) localOptions() local.Options {
 	options := s.Local
-	for _, sample := range s.Engine.Samples {
-		options.Kinds = append(options.Kinds, sample.GroupVersionKind().GroupKind())
-	}
+	options.Kinds = KindsOf(s.Engine.Samples)
 	return options
+}
+
+// KindsOf lists each kind among some manifests once.
+func KindsOf(manifests []source.Manifest) (kinds []schema.GroupKind) {
+	for _, m := range manifests {
+		if kind := m.GroupVersionKind().GroupKind(); !slices.Contains(kinds, kind) {
+			kinds = append(kinds, kind)
+		}
+	}
+	return kinds
 }
 
 func (r *Result) runLocally(ctx context.Context, s Settings, options engine.Options) (records []*evidence.Record) {

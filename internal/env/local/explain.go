@@ -3,6 +3,7 @@ package local
 import (
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/daytwo-k8s/daytwo/internal/launch"
@@ -22,10 +23,11 @@ func (l *Local) Explain(err error) error {
 	for _, entry := range l.leftOut() {
 		text += "\nNote: " + entry.Reason
 	}
+	isProgram := func(c Command) bool { return len(c.Words) > 0 }
 	if hasExited && l.options.Isolation == launch.None {
 		text += "\nNote: with no isolation there are no token files, which leader election often needs. " +
 			"Arguments after the command replace those of the workload."
-	} else if hasExited && missingFile.MatchString(tail) {
+	} else if hasExited && slices.ContainsFunc(l.options.Release.Commands, isProgram) && missingFile.MatchString(tail) {
 		text += "\nNote: of a home folder, the controller sees only the project and its runtime. " +
 			"--show PATH shows more, and --writable PATH keeps its writes."
 	}

@@ -22,51 +22,73 @@ func (l *Local) install(ctx context.Context, release Release) (err error) {
 	if l.installation, err = install.Apply(ctx, l.Sandbox.Config(), manifests); err != nil {
 		return err
 	}
-	hints := install.Hints{Kinds: l.options.Kinds}
-	for _, other := range release.Commands[min(1, len(release.Commands)):] {
-		name, _, _ := strings.Cut(other.Workload, "/")
-		hints.Taken = append(hints.Taken, name)
-	}
-	var containers []*install.OperatorContainer
-	for _, c := range release.Commands {
-		hints.Workload, hints.Program = c.Workload, c.Words[0]
-		container, err := l.installation.FindContainer(ctx, hints)
-		if err != nil {
-			return err
-		}
-		hasSameUser := func(other *install.OperatorContainer) bool { return other.User() == container.User() }
-		if i := slices.IndexFunc(containers, hasSameUser); i >= 0 {
-			return fmt.Errorf("%s and %s share a service account, so their writes could not be told apart",
-				containers[i].Workload, container.Workload)
-		}
-		if err := l.addController(c, container); err != nil {
-			return err
-		}
-		containers = append(containers, container)
+	containers, err := l.addControllers(ctx, release.Commands)
+	if err != nil {
+		return err
 	}
 	if len(containers) > 0 {
 		l.Env.Controller, l.Env.RealRBAC, l.Env.HasOtherControllers = containers[0].Ref, containers[0].RealRBAC, len(containers) > 1
+		servers, err := l.addWebhookServers(ctx, release.Commands[0], containers)
+		if err != nil {
+			return err
+		}
+		containers = append(containers, servers...)
 	}
 	l.Env.Webhooks, err = l.installation.ConnectWebhooks(ctx, l.Sandbox.DialService, containers...)
 	return err
 }
 
-func (l *Local) addController(c Command, container *install.OperatorContainer) error {
-	o := l.options
-	o.Notice(fmt.Sprintf("%s runs as %s", c.Words[0], container.Workload))
-	l.Sandbox.Audit(container.User(), l.Env.Requests)
-	controller, err := launch.New(launch.Options{
-		Command: c.Words, Dir: c.Dir, Isolation: o.Isolation, Log: &l.controllers.log,
-		Projects: []string{o.Project}, Shown: o.Shown, Writable: o.Writable,
-		Cluster: l.Sandbox.Config(), Pod: container.Pod, Container: container.Container, User: container.User(),
-		Requests: l.Env.Requests, Secrets: o.Secrets,
-	})
-	if err != nil {
-		return err
+func (l *Local) addControllers(ctx context.Context, commands []Command) (containers []*install.OperatorContainer, err error) {
+	hints := install.Hints{Kinds: l.options.Kinds, IgnoresRBAC: l.options.IgnoresRBAC}
+	for _, other := range commands[min(1, len(commands)):] {
+		name, _, _ := strings.Cut(other.Workload, "/")
+		hints.Taken = append(hints.Taken, name)
 	}
-	disconnect := l.Sandbox.Connect(container.Pod, controller.Dial)
-	l.controllers.members = append(l.controllers.members, member{controller, container.Workload, disconnect})
-	return nil
+	for _, c := range commands {
+		hints.Workload, hints.Program = c.Workload, c.program()
+		container, err := l.installation.FindContainer(ctx, hints)
+		if err != nil {
+			return nil, err
+		}
+		hasSameUser := func(other *install.OperatorContainer) bool { return other.User() == container.User() }
+		if i := slices.IndexFunc(containers, hasSameUser); i >= 0 {
+			return nil, fmt.Errorf("%s and %s share a service account, so their writes could not be told apart",
+				containers[i].Workload, container.Workload)
+		}
+		l.Sandbox.Audit(container.User(), l.Env.Requests)
+		m, err := l.newMember(ctx, c, container, container.Container.Image)
+		if err != nil {
+			return nil, err
+		}
+		l.controllers.members, containers = append(l.controllers.members, m), append(containers, container)
+	}
+	return containers, nil
+}
+
+// addWebhookServers adds the other workloads that serve the install's webhooks. A local program can stand in only for a
+// container that runs the same program as the controller's container, and only if the workloads give the arguments.
+func (l *Local) addWebhookServers(
+	ctx context.Context, c Command, controllers []*install.OperatorContainer,
+) (added []*install.OperatorContainer, err error) {
+	// With no isolation, two programs would want the same ports.
+	if len(c.Words) > 1 || l.options.Isolation == launch.None {
+		return nil, nil
+	}
+	main := controllers[0].Container
+	program := func(command []string) []string { return command[:min(1, len(command))] }
+	for _, found := range l.installation.FindWebhookServers(ctx, controllers) {
+		isSameProgram := found.Container.Image == main.Image && slices.Equal(program(found.Container.Command), program(main.Command))
+		if len(c.Words) > 0 && !isSameProgram {
+			continue
+		}
+		m, err := l.newMember(ctx, c, found, main.Image)
+		if err != nil {
+			return nil, err
+		}
+		sharesUser := slices.ContainsFunc(controllers, func(each *install.OperatorContainer) bool { return each.User() == found.User() })
+		l.controllers.servers, added = append(l.controllers.servers, server{m, sharesUser}), append(added, found)
+	}
+	return added, nil
 }
 
 // upgrade puts the present release in the place of the previous release.
@@ -79,11 +101,11 @@ func (l *Local) upgrade(ctx context.Context) error {
 }
 
 // Start starts the controllers, and goes on without the webhooks that do not answer in time.
-func (l *Local) Start(ctx context.Context, limit time.Duration) error {
+func (l *Local) Start(ctx context.Context) error {
 	if err := l.controllers.Restart(ctx); err != nil {
 		return err
 	}
-	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, limit, true, func(context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, l.options.StartLimit, true, func(context.Context) (bool, error) {
 		isUp, err := l.Env.Webhooks.AreReachable(ctx)
 		return isUp || l.controllers.Exited() != "", err
 	})

@@ -4,11 +4,14 @@ package local
 import (
 	"context"
 	"slices"
+	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/daytwo-k8s/daytwo/internal/env"
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/image"
 	"github.com/daytwo-k8s/daytwo/internal/install"
 	"github.com/daytwo-k8s/daytwo/internal/launch"
 	"github.com/daytwo-k8s/daytwo/internal/sandbox"
@@ -23,12 +26,21 @@ type Options struct {
 	// Kinds are the samples' kinds. They help to pick the controller among the workloads.
 	Kinds []schema.GroupKind
 
+	// IgnoresRBAC makes the controllers administrators.
+	IgnoresRBAC bool
+	// Images is needed for a Command with no Words.
+	Images *image.Cache
+	// StartLimit bounds each init container, and in Start the wait for the webhooks.
+	StartLimit time.Duration
+
 	Isolation launch.Isolation
 	// Project, Shown and Writable are the absolute paths that the controller may see, or write to.
 	Project         string
 	Shown, Writable []string
 	// Sandbox, if set, is used in the place of a new sandbox, and is not stopped. Clones always get their own.
 	Sandbox *sandbox.Sandbox
+	// Spare may be nil.
+	Spare *Spare
 	// KeepsLogs keeps the whole log, and the logs of clones.
 	KeepsLogs bool
 	// StartsAllPods starts even the pods that lack a Secret, a ConfigMap or a PersistentVolumeClaim.
@@ -47,11 +59,15 @@ type Release struct {
 
 // Command is a controller to run.
 type Command struct {
+	// Words is empty for a controller that runs from an image: from Image, or else from its container's image.
 	Words []string
+	Image string
 	Dir   string
 	// Workload, as NAME or NAME/CONTAINER, may be "".
 	Workload string
 }
+
+func (c Command) program() string { return strings.Join(c.Words[:min(1, len(c.Words))], "") }
 
 const (
 	// casesPerBatch bounds the memory that a large schema takes.
@@ -84,9 +100,11 @@ func Open(ctx context.Context, options Options, ofPrevious bool) (*Local, error)
 	}
 	if l.Sandbox == nil {
 		options.Step("starting the control plane")
-		var err error
-		if l.Sandbox, err = sandbox.Start(ctx); err != nil {
-			return l, err
+		if l.Sandbox = options.Spare.take(); l.Sandbox == nil {
+			var err error
+			if l.Sandbox, err = sandbox.Start(ctx); err != nil {
+				return l, err
+			}
 		}
 		l.Sandbox.ReportSecrets(options.Secrets)
 	}
@@ -109,6 +127,9 @@ func (o Options) findPrograms() error {
 		commands = slices.Concat(commands, o.Previous.Commands)
 	}
 	for _, c := range commands {
+		if len(c.Words) == 0 {
+			continue
+		}
 		if _, err := launch.FindProgram(c.Words[0], c.Dir); err != nil {
 			return err
 		}
