@@ -14,7 +14,10 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/observe"
 )
 
-var errNoWatch = errors.New("the controller did not watch")
+var (
+	errNoWatch  = errors.New("the controller did not watch")
+	errNoAnswer = errors.New("a webhook does not answer")
+)
 
 // controller starts and stops the controller of one Env.
 type controller struct {
@@ -128,7 +131,7 @@ func (c *controller) awaitWebhooks(ctx context.Context) error {
 		return err
 	}
 	if rejection != nil {
-		return fmt.Errorf("a webhook does not answer within %s: %s", c.timeout, rejection.Error())
+		return fmt.Errorf("%w within %s: %s", errNoAnswer, c.timeout, rejection.Error())
 	}
 	return fmt.Errorf("a webhook does not answer within %s", c.timeout)
 }

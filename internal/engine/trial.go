@@ -101,22 +101,20 @@ func (t *Trial) awaitWatch(ctx context.Context) (Answer, error) {
 	if !c.isRunning {
 		return Works, nil // installBaseline starts the controller, and waits for its watch
 	}
-	isWatching, err := c.awaitWatch(ctx, c.sample.resource.GroupResource().String(), time.Until(c.startedAt.Add(t.patience())))
-	if err == nil && !isWatching {
-		err = fmt.Errorf("%w %s%s", errNoWatch, c.sample.resource.GroupResource(), c.explainRejections())
-	} else if err == nil {
-		err = c.awaitWebhooks(ctx)
-	} else {
-		err = fmt.Errorf("%w before it watched %s%s", err, c.sample.resource.GroupResource(), c.explainRejections())
+	kind := c.sample.resource.GroupResource().String()
+	switch isWatching, err := c.awaitWatch(ctx, kind, time.Until(c.startedAt.Add(t.patience()))); {
+	case err != nil:
+		return Broken, fmt.Errorf("%w before it watched %s%s", err, kind, c.explainRejections())
+	case !isWatching:
+		return Unwatched, fmt.Errorf("%w %s%s", errNoWatch, kind, c.explainRejections())
 	}
-	switch {
-	case err == nil:
+	if t.slowest > 0 { // the webhooks have answered before, so a failure now is about this sample
 		return Works, nil
-	case errors.Is(err, errNoWatch):
-		return Unwatched, err
-	default:
-		return Broken, err
 	}
+	if err := c.awaitWebhooks(ctx); err != nil {
+		return t.answer(nil, err)
+	}
+	return Works, nil
 }
 
 func (t *Trial) answer(b *baseline, err error) (Answer, error) {
@@ -133,8 +131,10 @@ func (t *Trial) answer(b *baseline, err error) (Answer, error) {
 			}
 		}
 		return Works, nil
-	case isRejection(err):
+	case isRejection(err) || errors.Is(err, errNoAnswer):
 		return Invalid, err
+	case errors.Is(err, errNoWatch):
+		return Unwatched, err
 	case isIdle && t.slowest == 0 && t.worker.controller.denial() != nil:
 		return Denied, err
 	case isIdle:

@@ -52,7 +52,7 @@ func (c *Controller) commandSpec(ctx context.Context, values *podValues, dir str
 	if HasToken(c.options.Container) {
 		err = c.writeKubeconfig(env["KUBECONFIG"], server, values.token)
 	} else {
-		err = writeFile(env["KUBECONFIG"], nil, 0o600)
+		err = writeFile(env["KUBECONFIG"], nil)
 	}
 	spec.Env = asList(env)
 	return spec, err
@@ -108,5 +108,5 @@ func (c *Controller) writeKubeconfig(path, server, token string) error {
 	if err != nil {
 		return err
 	}
-	return writeFile(path, content, 0o600)
+	return writeFile(path, content)
 }

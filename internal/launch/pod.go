@@ -95,7 +95,7 @@ func (c *Controller) jailSpec(mounts []mount, dir string) (*jailSpec, error) {
 	hosts := "127.0.0.1 localhost kubernetes kubernetes.default kubernetes.default.svc kubernetes.default.svc.cluster.local\n" +
 		fmt.Sprintf("%s %s\n", pod.Status.PodIP, pod.Name)
 	for name, content := range map[string]string{"hosts": hosts, "resolv.conf": "nameserver 127.0.0.1\noptions attempts:1\n"} {
-		if err := writeFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
+		if err := writeFile(filepath.Join(dir, name), []byte(content)); err != nil {
 			return nil, err
 		}
 		jail.Mounts = append(jail.Mounts, mount{Source: filepath.Join(dir, name), Target: "/etc/" + name})

@@ -215,7 +215,7 @@ func (r *newRoot) bind(source, target string) error {
 	if _, missing := os.Lstat(point); err == nil && info.IsDir() {
 		err = os.MkdirAll(point, 0o755)
 	} else if err == nil && missing != nil {
-		err = writeFile(point, nil, 0o600)
+		err = writeFile(point, nil)
 	}
 	if err != nil {
 		return err

@@ -33,9 +33,9 @@ func removeScratch(dir string) {
 	_ = os.RemoveAll(dir) // nothing more can be done about a failure
 }
 
-func writeFile(path string, content []byte, mode fs.FileMode) error {
+func writeFile(path string, content []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	return os.WriteFile(path, content, mode)
+	return os.WriteFile(path, content, 0o600)
 }

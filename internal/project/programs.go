@@ -3,6 +3,7 @@ package project
 import (
 	"cmp"
 	"go/ast"
+	"go/build"
 	"go/parser"
 	"go/token"
 	"os"
@@ -32,12 +33,12 @@ func (p *Project) Programs() (all []Program) {
 	})
 	for _, module := range modules {
 		for _, dir := range mainPackages(filepath.Join(p.Dir, module)) {
-			build := []string{"go", "build", "-o", builtProgram, asPackage(dir)}
+			compile := []string{"go", "build", "-o", builtProgram, asPackage(dir)}
 			if module != "." {
 				up := strings.Repeat("../", strings.Count(module, "/")+1)
-				build = []string{"go", "-C", module, "build", "-o", up + builtProgram, asPackage(dir)}
+				compile = []string{"go", "-C", module, "build", "-o", up + builtProgram, asPackage(dir)}
 			}
-			all = append(all, Program{asPackage(path.Join(module, dir)), build, []string{"./" + builtProgram}})
+			all = append(all, Program{asPackage(path.Join(module, dir)), compile, []string{"./" + builtProgram}})
 		}
 	}
 	return all
@@ -84,6 +85,9 @@ func mainPackages(module string) (found []string) {
 func isMainPackage(dir string) bool {
 	files, _ := filepath.Glob(filepath.Join(dir, "*.go"))
 	return slices.ContainsFunc(files, func(name string) bool {
+		if isBuilt, _ := build.Default.MatchFile(dir, filepath.Base(name)); !isBuilt { // such as a file with a build tag for tools
+			return false
+		}
 		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.SkipObjectResolution)
 		return err == nil && file.Name.Name == "main" && slices.ContainsFunc(file.Decls, isMainFunction)
 	})

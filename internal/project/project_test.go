@@ -42,7 +42,7 @@ func TestPrograms(t *testing.T) {
 	const program, library = "package main\nfunc main() {}", "package operator"
 	for want, files := range map[string]map[string]string{
 		"./cmd ./cmd/tool":               {"cmd/main.go": program, "doc.go": library, "cmd/tool/main.go": program},
-		"./cmd/only":                     {"cmd/only/main.go": program, "tools.go": "package main"},
+		"./cmd/only":                     {"cmd/only/main.go": program, "tools.go": "//go:build tools\n\n" + program},
 		"./cmd/db-operator ./cmd/backup": {"cmd/backup/main.go": program, "cmd/db-operator/main.go": program},
 		"./cmd/shipped .": {
 			"cmd/shipped/run.go": program, "main.go": program,
