@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
 const shapesSchema = `tolerations: {type: array, items: {type: object, properties: {key: {type: string}, ` +
@@ -37,6 +39,28 @@ func (p *reconciliation) shapedDeployment() object {
 
 // fieldCases are run with all fields.
 var fieldCases = []operatorCase{
+	{
+		name: "does not restore the defaults of a Service", causes: 2,
+		schema: "sessionAffinity: {type: string}, ipFamilyPolicy: {type: string}",
+		fields: []string{"spec.sessionAffinity", "spec.ipFamilyPolicy"},
+		reconcile: func(p *reconciliation) {
+			spec := fields{"ports": []fields{{"port": 80}}}
+			service := p.child("v1", "Service", "web", fields{"spec": spec})
+			if stored := p.stored(service); stored != nil {
+				spec["sessionAffinity"] = evidence.NewObject(stored.Object).Value("spec", "sessionAffinity")
+			}
+			for _, name := range []string{"sessionAffinity", "ipFamilyPolicy"} {
+				if value := p.value(name); value != nil {
+					spec[name] = value
+				}
+			}
+			p.apply(p.child("v1", "Service", "web", fields{"spec": spec}))
+		},
+		want: []string{
+			"note sticky-field Service web spec.ipFamilyPolicy", "warning sticky-field Service web spec.sessionAffinity",
+			"warning sticky-field Service web spec.sessionAffinityConfig.clientIP.timeoutSeconds",
+		},
+	},
 	{
 		name: "adds a mount on update, and its volume only at creation", schema: "scratch: {type: boolean}",
 		fields: []string{"spec.scratch"},

@@ -79,7 +79,9 @@ func (t *Trial) compareValue(updated *Object) (found []Difference) {
 		now := valuesAt(updated, leaf.Path)
 		stayed := len(without(leaf.leaving, now)) < len(leaf.leaving)
 		d := Difference{Kind: Stale, Child: updated.Ref, Field: OuterField(leaf.Field), Mark: t.Marks[0], Path: leaf.Path}
-		if len(leaf.arriving) == 0 && stayed {
+		// Without the field, a fresh install may have a default. That the default is not restored does not show that updates fail.
+		isRemoval := len(leaf.arriving) == 0 || d.Mark.New == ""
+		if isRemoval && stayed {
 			d.Kind = Sticky
 		} else if len(without(leaf.arriving, now)) == 0 || !stayed && !slices.Equal(now, leaf.before) {
 			continue

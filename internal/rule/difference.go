@@ -43,6 +43,9 @@ func differenceFindings(
 				f.Severity, f.Impact = finding.Note, reason+" Only a new object gets the new value."
 				f.Remedy = "Keep values that can change out of this field. " +
 					"If the field is meant for such values, document that, or reject the change with a validation rule (self == oldSelf)."
+			} else if d.Kind == evidence.Sticky && isKeptByAPIServer(d) {
+				f.Severity, f.Impact = finding.Note, "The API server keeps the old value of this field when an update leaves the field out."
+				f.Remedy = "If the custom resource has no value, set the field to its default instead of leaving it out."
 			} else if rejection := invalidUpdateOf(t, d.Child); rejection != "" {
 				f.Updated += ` The API server rejects the controller's update: "` + quote(e, rejection) + `"`
 				f.Remedy = "Make the whole update valid for the existing object, replace the object, " +
@@ -52,6 +55,12 @@ func differenceFindings(
 		}
 	}
 	return findings
+}
+
+func isKeptByAPIServer(d evidence.Difference) bool {
+	isField := func(field string) bool { return evidence.Within(d.Field, field) }
+	return d.Child.GroupKind() == "Service" &&
+		slices.ContainsFunc([]string{"spec.ipFamilyPolicy", "spec.ipFamilies", "spec.healthCheckNodePort"}, isField)
 }
 
 // invalidUpdateOf returns the API server's reason for rejecting an update of a child, unless immutable-change reports it.

@@ -96,6 +96,9 @@ default labels are shared between instances:
 deletes its volumes with its password:
 - not-served foreign-object-changed
 - nothing-to-judge blind-watch,broken-install,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,hot-loop,immutable-change,instance-leak,late-update,lost-update,lost-volume,missed-rollout,name-clash,needless-rollout,selector-outage,stale-child,stale-field,sticky-field,stuck-rollout,unrepaired-drift,unwatched-object,wrong-status
+does not restore the defaults of a Service:
+- not-asked *
+- nothing-to-judge broken-install,controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,foreign-object-changed,hot-loop,leaked-child,lost-update,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status
 drops the error of a conflict that it does not see:
 - nothing-to-judge blind-watch,broken-install,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,foreign-object-changed,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status
 drops the error of an update:
