@@ -108,7 +108,7 @@ func (f *search) run(ctx context.Context, p *progress) error {
 		f.Build, f.Command, f.installsTried = program.Build, program.Command, 0
 		// Going on after a failed build would test another program, and hide the failure.
 		if err := f.build(ctx, p); err != nil && !isBuilt {
-			return err
+			return fmt.Errorf("%w\nGive the controller's command after --, or its image with --image", err)
 		} else if err != nil {
 			f.reject(program.Package, notRead, err)
 			continue
