@@ -27,6 +27,9 @@ func everything(t *testing.T, cluster *rest.Config) (objects []string) {
 			continue
 		}
 		for _, o := range must(dynamic.NewForConfigOrDie(cluster).Resource(resource).List(t.Context(), metav1.ListOptions{})).Items {
+			if resource.Resource == "endpointslices" { // Kubernetes rewrites a slice a second after its last change
+				o.SetResourceVersion("")
+			}
 			objects = append(objects, fmt.Sprintln(resource.Resource, o.GetNamespace(), o.GetName(), o.GetResourceVersion()))
 		}
 	}
