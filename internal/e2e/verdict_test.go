@@ -177,7 +177,7 @@ var verdictCases = []operatorCase{
 		reconcile: func(p *reconciliation) {
 			p.createOnly(p.configMap("config", set{"image": fmt.Sprint("postgres:", p.value("version"))}))
 		},
-		want: []string{"error stale-field ConfigMap config data.image"},
+		want: []string{"error stale-field ConfigMap config data.image", "warning sticky-field ConfigMap config data.image"},
 		says: []string{
 			`changed spec.version from "16.1" to "16.2"`,
 			"Expected data.image has postgres:16.2.", "Observed data.image has postgres:16.1,",

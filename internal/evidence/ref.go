@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"regexp"
 	"strings"
 )
 
@@ -56,3 +57,12 @@ func Digest(parts ...string) string {
 
 // IsPattern is true of a child whose name differs from instance to instance.
 func (r Ref) IsPattern() bool { return strings.Contains(r.Name, "*") }
+
+// MadeUpEnding matches a last word that is a number, a digest or a random text.
+var MadeUpEnding = regexp.MustCompile(`([a-z]*\d[a-z\d]*|\b[^aeiou.:-]{4,}|[a-z]{16,})$`)
+
+// Sort replaces a generated last word of the name with "*".
+func (r Ref) Sort() Ref {
+	r.Name = MadeUpEnding.ReplaceAllLiteralString(r.Name, "*")
+	return r
+}

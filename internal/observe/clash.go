@@ -60,7 +60,7 @@ func haveSimilarNames(a, b *evidence.Object) bool {
 	for i := range min(len(x), len(y)) {
 		if x[i] != y[i] {
 			differences++
-			if !madeUpEnding.MatchString(x[i]) && len(x[i]) != len(y[i]) {
+			if !evidence.MadeUpEnding.MatchString(x[i]) && len(x[i]) != len(y[i]) {
 				return false
 			}
 		}

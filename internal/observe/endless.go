@@ -2,7 +2,6 @@ package observe
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,16 +14,11 @@ import (
 // between, before the observer only counts them.
 const endlessAfter = 100
 
-// madeUpEnding matches a last word that is a number, a digest or a random text.
-var madeUpEnding = regexp.MustCompile(`([a-z]*\d[a-z\d]*|\b[^aeiou.:-]{4,}|[a-z]{16,})$`)
-
 // sortOf gives one name to the children whose names differ only in a generated last word.
 func sortOf(child *evidence.Object) evidence.Ref {
-	ref := child.Ref
+	ref := child.Ref.Sort()
 	if prefix := child.GetGenerateName(); prefix != "" {
 		ref.Name = prefix + "*"
-	} else {
-		ref.Name = madeUpEnding.ReplaceAllLiteralString(ref.Name, "*")
 	}
 	return ref
 }
@@ -81,6 +75,6 @@ func (in *instance) forget(sort evidence.Ref) {
 
 // isEndless reports whether a request is about a child of a sort that is created without end. The instance may be nil.
 func (o *Observer) isEndless(in *instance, child evidence.Ref) bool {
-	child.Name = madeUpEnding.ReplaceAllLiteralString(child.Name, "*")
+	child = child.Sort()
 	return o.normal.endless[child] || in != nil && in.endless[child] > 0
 }

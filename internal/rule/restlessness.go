@@ -79,6 +79,16 @@ func endlessInCases(e *facts) (findings []finding.Finding) {
 	return findings
 }
 
+// isEndless reports whether a case has shown that children like this child are created without end. An instance with only a few of them
+// so far differs from every other instance.
+func isEndless(e *facts, child evidence.Ref) bool {
+	return slices.ContainsFunc(e.Cases, func(h *evidence.History) bool {
+		return h.Unsettled != nil && slices.ContainsFunc(slices.Collect(maps.Keys(h.Unsettled.Endless)), func(sort evidence.Ref) bool {
+			return sort == child.Sort()
+		})
+	})
+}
+
 func endlessFinding(e *facts, sort evidence.Ref, action string) finding.Finding {
 	return finding.Finding{
 		Object: sort, Cause: objectCause(e, "loop", sort), Action: action,

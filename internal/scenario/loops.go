@@ -34,12 +34,17 @@ func planLoops(p *Planner) {
 		// If one controller has changed what another wrote, the other controller may still undo that when its timer fires.
 		flapping, shared := baseline.Last[i].Contested()
 		isRestless := baseline.Last[i].StatusBurst >= evidence.LoopingStatusAfter || len(baseline.Last[i].Endless) > 0
-		if isRestless || flapping != nil || shared != nil && baseline.Age < 4*baseline.Pace.Long {
+		// While the cases kept the controller busy, a loop in the status may have been too slow to show.
+		mayBeRestless := !isRestless && baseline.Last[i].StatusChanges >= evidence.LoopingStatusAfter/2
+		if isRestless || mayBeRestless || flapping != nil || shared != nil && baseline.Age < 4*baseline.Pace.Long {
 			watching := symptoms.whilePending(func(pace evidence.Pace) time.Duration { return 2 * pace.Long })
 			c.Phases = []Phase{{Wait: watching, MayBlock: true}}
 		}
 		if c.Phases != nil && baseline.Placement == evidence.OneAtATime { // the new instance needs time to start its loop
 			c.Phases = slices.Insert(c.Phases, 0, Phase{Wait: func(h *evidence.History) time.Duration { return h.Pace.Long }})
+		} else if mayBeRestless {
+			alone := func(h *evidence.History) time.Duration { return 3 * h.Pace.Short }
+			c.Phases = slices.Insert(c.Phases, 0, Phase{Wait: alone, MayBlock: true})
 		}
 		cases = append(cases, c)
 	}

@@ -472,7 +472,6 @@ rolls its pods only once they are healthy:
 - no-effect metadata.annotations
 - nothing-to-judge broken-install,controller-fight,dangling-placement,dangling-selector,foreign-metadata-lost,foreign-object-changed,hot-loop,leaked-child,lost-update,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,wrong-status
 says in its status that a name is too long:
-- install-failed name-clash
 - nothing-to-judge blind-watch,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-update,lost-volume,missed-rollout,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status
 scales down what another controller's Service selects:
 - no-effect metadata.annotations,metadata.labels
