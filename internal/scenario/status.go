@@ -15,7 +15,9 @@ func planStatus(p *Planner) {
 	if p.Sample.Resource == nil {
 		return
 	}
-	installed := p.Baseline().Last[0]
+	// The status is the last thing that a controller writes, so a young baseline may not say Ready yet.
+	updates := p.specUpdates()
+	installed := p.AgeBaseline().Last[0]
 	var drafts []draft
 	hasPods := installed.ReadyPods() > 0 && p.ownsPods()
 	if hasPods {
@@ -29,7 +31,6 @@ func planStatus(p *Planner) {
 			Reason: "making all pods fail: a fresh install has no ready pod of its own, or its status says neither Ready nor Available",
 		})
 	}
-	updates := p.specUpdates()
 	if len(updates) > 0 && len(installed.ObservedGenerations()) > 0 {
 		drafts = append(drafts, func(purpose evidence.Purpose) Case { return p.awaitingGeneration(updates[0], purpose) })
 	}
