@@ -37,12 +37,13 @@ func (inv *Inventory) noteDefinition(e *Entry) {
 	}
 }
 
-// IsShadowed reports whether there is a definition of the same object that is nearer to the holder.
+// IsShadowed reports whether there is a definition of the same object that is nearer to the holder, or whether the object
+// is in an overlay that has its own version of the holder.
 func (inv *Inventory) IsShadowed(e, holder *Entry) bool {
 	if e.Unit == holder.Unit || !inv.hasAlternatives {
 		return false
 	}
-	return e.Unit.Alone && inv.builtFrom[origin{holder.Unit, e.At}] ||
+	return e.Unit.Alone && (inv.builtFrom[origin{holder.Unit, e.At}] || inv.defined[definition{key: holder.Key(), unit: e.Unit}]) ||
 		inv.defined[definition{key: e.Key(), unit: holder.Unit}] ||
 		inv.defined[definition{key: e.Key(), folder: firstOwnFolder(holder.At.File, e.At.File)}]
 }

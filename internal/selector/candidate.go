@@ -18,8 +18,9 @@ type Candidate struct {
 	Field  string
 	At     evidence.Finder
 	Labels labels.Set
-	// PortNames are recorded for a Job's pods only.
-	PortNames []string
+	// Ports are the containers' or the Service's ports. GainsPorts says that an injector may add more.
+	Ports      []Port
+	GainsPorts bool
 
 	account string
 	runtime runtimeLabels
@@ -89,14 +90,17 @@ var (
 		"job-name": isJobName, "batch.kubernetes.io/job-name": isJobName,
 		"controller-uid": unknowable, "batch.kubernetes.io/controller-uid": unknowable,
 	}
-	// ambientKeys may be on any pod: they come from its node, or from Istio's injector.
+	// ambientKeys may be on any pod: they come from its node, or from a mesh.
 	ambientKeys = []string{
 		"topology.kubernetes.io/zone", "topology.kubernetes.io/region",
-		"service.istio.io/canonical-name", "service.istio.io/canonical-revision", "security.istio.io/tlsMode", "topology.istio.io/network",
+		"service.istio.io/canonical-name", "service.istio.io/canonical-revision", "security.istio.io/tlsMode",
+		"topology.istio.io/network", "topology.istio.io/cluster", "topology.istio.io/subzone",
+		"linkerd.io/control-plane-ns", "linkerd.io/workload-ns", "linkerd.io/proxy-deployment", "linkerd.io/proxy-statefulset",
+		"linkerd.io/proxy-daemonset", "linkerd.io/proxy-replicaset", "linkerd.io/proxy-job", "linkerd.io/proxy-cronjob",
 	}
 )
 
-// IsAmbient reports whether a pod gets the label from its node or from Istio's injector.
+// IsAmbient reports whether a pod gets the label from its node or from a mesh.
 func IsAmbient(key string) bool { return slices.Contains(ambientKeys, key) }
 
 // meets is apimachinery's matcher, extended to the labels that pods get only when they are created.

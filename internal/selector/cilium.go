@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 )
 
 const (
@@ -14,6 +15,12 @@ const (
 	ciliumNamespaceLabel = "io.cilium.k8s.namespace.labels."
 	ciliumAccount        = "io.cilium.k8s.policy.serviceaccount"
 )
+
+// ciliumIgnores has the pod labels that Cilium leaves out of a pod's identity by default.
+var ciliumIgnores = []string{
+	"statefulset.kubernetes.io/pod-name", "apps.kubernetes.io/pod-index", "batch.kubernetes.io/job-completion-index",
+	"batch.kubernetes.io/controller-uid", "controller-uid", "pod-template-hash", "pod-template-generation", "controller-revision-hash",
+}
 
 var ciliumPeers = []string{
 	"ingress[*].fromEndpoints[*]", "ingressDeny[*].fromEndpoints[*]", "egress[*].toEndpoints[*]", "egressDeny[*].toEndpoints[*]",
@@ -67,7 +74,17 @@ func (r *reading) ciliumSelector(at node, role Role, scope Scope) {
 	if selector := r.selectorOf(at, namespaces); !selector.Empty() && (role == Admits || scope.All) {
 		scope = Scope{Selector: selector}
 	}
-	r.useUnlessEmpty(at, role, r.selectorOf(at, pods), scope)
+	selector := r.selectorOf(at, pods)
+	if selector.Empty() {
+		return
+	}
+	use := r.use(at, role, selector)
+	use.Scope = scope
+	for _, term := range TermsOf(selector) {
+		if slices.Contains(ciliumIgnores, term.Key()) && !term.Matches(labels.Set{}) {
+			use.Void = "by default Cilium leaves the label " + term.Key() + " out of a pod's identity"
+		}
+	}
 }
 
 func addTerm(to *metav1.LabelSelector, term metav1.LabelSelectorRequirement) {

@@ -23,10 +23,10 @@ var podless = []string{
 
 func mayMakePods(kind string) bool {
 	group := schema.ParseGroupKind(kind).Group
-	if kind == "Gateway.gateway.networking.k8s.io" {
+	if kind == gatewayKind {
 		return true
 	}
-	return strings.Contains(group, ".") && (!strings.HasSuffix(group, ".k8s.io") || strings.Contains(group, "operator")) &&
+	return isCustom(kind) &&
 		!slices.ContainsFunc(podless, func(name string) bool { return kind == name || strings.HasSuffix("."+group, "."+name) })
 }
 
@@ -42,8 +42,8 @@ func readCustom(r *reading, root node) {
 	r.detail().Operated = true
 	r.detail().Targets = spec.peekText("targetRef", "name")
 	r.searchSpec(spec, 0)
-	// Drop the templates' placement rules: they may rely on labels that the operator adds.
-	r.entry.Uses = nil
+	// Drop the templates' placement rules and links: they may rely on what the operator adds.
+	r.entry.Uses, r.entry.Links, r.entry.Mounts = nil, nil, nil
 }
 
 func isPodTemplate(at node) bool { return len(at.get("spec.containers").items()) > 0 }

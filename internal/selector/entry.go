@@ -10,8 +10,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
-// Entry holds the few parts of an object that selector checks need. The object itself is not kept, so a whole
-// cluster fits in memory, and no secret can reach a report.
+// Entry holds the few parts of an object that the rules need, so that a whole cluster fits in memory.
 type Entry struct {
 	// Ref has the namespace "default" if the object needs one and names none.
 	Ref evidence.Ref
@@ -52,9 +51,33 @@ type Entry struct {
 type Detail struct {
 	// Accepts holds, by rule, the reasons given in annotations.
 	Accepts map[string]string
-	// Replaced says that a tool deletes and creates the object, and never updates it.
-	Replaced bool
-	Fixed    []Fixed
+	Apply
+	// Stored is the object in JSON, for comparing two versions. No rule reads it, because it may hold secrets. Locate
+	// finds its fields.
+	Stored []byte
+	Locate Locator
+	// Expires says that a Job is deleted once it has finished.
+	Expires bool
+	// Headless says that a Service has no address of its own.
+	Headless bool
+
+	Links []*Link
+	// Parts are the keys, subsets or listeners that links can name. It is nil if they are not known.
+	Parts     []Part
+	Listeners []Listener
+	Openings  []Opening
+	// Replicas is what a workload sets, and Scales what an autoscaler allows.
+	Replicas, Scales *Replicas
+	Template         *Template
+	Mounts           []Mount
+	// Digest stands for the data of a ConfigMap or a Secret.
+	Digest [8]byte
+	// HasData says that a PersistentVolumeClaim asks for an existing volume, or for a copy of one.
+	HasData bool
+	// host is a DestinationRule's host, and mentions are the names in a custom resource.
+	host     string
+	mentions []string
+
 	// ClaimTemplates are the labels of a StatefulSet's volumeClaimTemplates.
 	ClaimTemplates []*Candidate
 
@@ -65,8 +88,6 @@ type Detail struct {
 	// Targets names the workload that the custom resource acts on, and that its operator may copy.
 	Targets string
 
-	// TargetPorts are the names of a Service's target ports. They are set only if every target port is a name.
-	TargetPorts []string
 	// workloadRef names the Deployment whose template a Rollout uses.
 	workloadRef string
 	routes      []subset
@@ -122,11 +143,15 @@ func (e *Entry) Use(field string) *Use {
 	return nil
 }
 
-// Unit is one input: a file, a kustomization, a release of a chart, or a cluster.
+// Unit is one thing that is deployed: a file, a kustomization, a release, an Application, or a whole cluster.
 type Unit struct {
-	// Number tells units apart, from 1. Name is its path below the one that was given.
-	Number int
-	Name   string
+	// Number tells units apart, from 1. Two versions of a unit have the same Name. Title is for reports.
+	Number      int
+	Name, Title string
+	// IsLoneChart says that the unit is a chart that nothing in the input deploys.
+	IsLoneChart bool
+	// IsUndeployed says that Flux or Argo CD deploys other paths of the unit's repository, but not this unit.
+	IsUndeployed bool
 	// Alone says that the input is not known to be installed together with the other inputs.
 	Alone bool
 	// Cluster says that the input is a live cluster, and so holds every object, which manifests may not.
@@ -158,6 +183,11 @@ type Use struct {
 // IsVersionOf reports whether u and other are the same selector in two versions of an object.
 func (u *Use) IsVersionOf(other *Use) bool {
 	return u.subset == other.subset && (u.Role == Subsets || u.Field == other.Field)
+}
+
+// IsFixed reports whether the selector is immutable.
+func (u *Use) IsFixed() bool {
+	return u.Role == Owns && (strings.HasSuffix(u.Holder.Kind, ".apps") || u.Holder.Kind == "Job.batch")
 }
 
 // Writer is a field manager, and the time of its last write to the object.

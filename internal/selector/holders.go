@@ -10,19 +10,16 @@ import (
 // An empty selector that matches everything is recorded only where matching everything can do harm.
 
 func readService(r *reading, root node) {
-	r.offer(&Candidate{Target: Services, Labels: r.entry.Labels}, root.get("metadata.labels"))
+	isAlias := root.peekText("spec", "type") == "ExternalName"
+	r.offer(&Candidate{Target: Services, Labels: r.entry.Labels, Ports: servicePorts(root), GainsPorts: isAlias},
+		root.get("metadata.labels"))
 	at := root.get("spec.selector")
 	selector := r.plainSelector(at)
-	if selector.Empty() || root.peekText("spec", "type") == "ExternalName" {
-		return
+	if r.References && root.peekText("spec", "clusterIP") == "None" {
+		r.detail().Headless = true
 	}
-	r.use(at, Routes, selector)
-	var names []string
-	for _, port := range root.all("spec.ports[*].targetPort") {
-		names = append(names, port.text())
-	}
-	if len(names) > 0 && !slices.Contains(names, "") {
-		r.detail().TargetPorts = names
+	if !selector.Empty() && !isAlias {
+		r.use(at, Routes, selector)
 	}
 }
 
@@ -67,11 +64,19 @@ func (r *reading) useUnlessEmpty(at node, role Role, selector labels.Selector, s
 	}
 }
 
+// governing reads a LabelSelector that picks the pods of a policy.
+func governing(path string, scope Scope) row {
+	return func(r *reading, root node) {
+		at := root.get(path)
+		r.useUnlessEmpty(at, Governs, r.labelSelector(at), scope)
+	}
+}
+
 func monitorOf(target Target) row {
 	return func(r *reading, root node) {
 		at, namespaces := root.get("spec.selector"), root.get("spec.namespaceSelector")
 		selector := r.labelSelector(at)
-		if at.exists() && selector.Empty() {
+		if selector.Empty() && (at.exists() || !strings.HasSuffix(r.entry.Kind, ".coreos.com")) {
 			return
 		}
 		use := r.use(at, Scrapes, selector)

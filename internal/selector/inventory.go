@@ -30,6 +30,8 @@ type Inventory struct {
 	coveredByPDB   func() map[*Entry]bool
 	namespaceIndex func() *index
 	undeclared     func() []string
+	names          func() names
+	inUnit         func() map[keyInUnit]*Entry
 
 	// hasAlternatives says that some inputs are not installed together. defined holds the inputs and the folders of
 	// each object that is defined more than once.
@@ -106,6 +108,8 @@ func NewInventory(entries []*Entry) *Inventory {
 	inv.permissions = sync.OnceValue(inv.findPermissions)
 	inv.coveredByPDB = sync.OnceValue(inv.findCoveredByPDB)
 	inv.namespaceIndex = sync.OnceValue(inv.indexNamespaces)
+	inv.names = sync.OnceValue(inv.indexNames)
+	inv.inUnit = sync.OnceValue(inv.indexUnits)
 	inv.undeclared = sync.OnceValue(inv.findUndeclared)
 	inv.Uses = inv.resolveMesh(inv.Uses)
 	return inv
@@ -166,12 +170,23 @@ func (inv *Inventory) WorkloadNamed(namespace, name string) *Entry {
 // Running lists a workload's pods in the cluster.
 func (inv *Inventory) Running(workload *Entry) []*Candidate { return inv.running[workload] }
 
-// Earlier lists the definitions in this inventory that e may replace. It prefers the definition from the input with
-// the same name as e's input, such as the same overlay. Otherwise it lists all definitions.
-func (inv *Inventory) Earlier(e *Entry) []*Entry {
-	all := inv.byKey[e.Key()]
-	if i := slices.IndexFunc(all, func(old *Entry) bool { return old.Unit.Name == e.Unit.Name }); i >= 0 {
-		return all[i : i+1]
+// Definitions lists every definition of an object.
+func (inv *Inventory) Definitions(key Key) []*Entry { return inv.byKey[key] }
+
+// DefinitionIn returns the definition of an object in the unit with a name, or nil.
+func (inv *Inventory) DefinitionIn(key Key, unitName string) *Entry {
+	return inv.inUnit()[keyInUnit{key, unitName}]
+}
+
+type keyInUnit struct {
+	Key
+	unit string
+}
+
+func (inv *Inventory) indexUnits() map[keyInUnit]*Entry {
+	index := make(map[keyInUnit]*Entry, len(inv.Entries))
+	for _, e := range inv.Entries {
+		index[keyInUnit{e.Key(), e.Unit.Name}] = e
 	}
-	return all
+	return index
 }

@@ -5,10 +5,7 @@ import (
 	"strings"
 )
 
-func readIstioPolicy(r *reading, root node) {
-	at := root.get("spec.selector")
-	r.useUnlessEmpty(at, Governs, r.labelSelector(at), Scope{meshWide: true})
-}
+var readIstioPolicy = governing("spec.selector", Scope{meshWide: true})
 
 func readSidecar(r *reading, root node) {
 	at := root.get("spec.workloadSelector.labels")

@@ -83,6 +83,38 @@ func (n node) all(path string) []node {
 	return found
 }
 
+// present is like all, but leaves out the fields that are absent, and is quick for those.
+func (n node) present(path string) []node {
+	list, rest, inList := strings.Cut(path, "[*]")
+	value := n.value
+	for key := range strings.SplitSeq(list, ".") {
+		if entries, _ := value.(map[string]any); key != "" {
+			value = entries[key]
+		}
+	}
+	if value == nil {
+		return nil
+	} else if list != "" {
+		n = n.get(list)
+	}
+	if !inList {
+		return []node{n}
+	}
+	var found []node
+	for _, item := range n.items() {
+		found = append(found, item.present(strings.TrimPrefix(rest, "."))...)
+	}
+	return found
+}
+
+// scalar gives a number or a text as text, and anything else as "".
+func (n node) scalar() string {
+	if number, isNumber := n.value.(int64); isNumber {
+		return strconv.FormatInt(number, 10)
+	}
+	return n.text()
+}
+
 func (n node) exists() bool { return n.value != nil }
 
 func (n node) text() string {

@@ -7,6 +7,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
 // labels reads a map of labels. An API server reads null as "".
@@ -20,6 +22,7 @@ func (r *reading) labels(at node) labels.Set {
 	for key, value := range entries {
 		text, isText := value.(string)
 		if !isText && value != nil || isPlaceholder(key) || isPlaceholder(text) {
+			key, text = evidence.MarkVariables(key), evidence.MarkVariables(text)
 			r.rejectLabels(at)
 		}
 		set[r.intern(key)] = r.intern(text)
@@ -35,7 +38,7 @@ func (r *reading) rejectLabels(at node) {
 			r.fail(entry, "%s takes the labels themselves, with no %s", at.field, key)
 		} else if !isText && entry.exists() {
 			r.fail(entry, "the value of %q in %s is not a string; put it in quotes", key, at.field)
-		} else if isPlaceholder(key) || isPlaceholder(entry.text()) {
+		} else if isPlaceholder(evidence.MarkVariables(key + entry.text())) { // Flux fills in a ${NAME}
 			r.fail(entry, "%q in %s holds a placeholder; is this a template that has not been rendered?", key, at.field)
 		}
 	}
@@ -86,8 +89,12 @@ func (r *reading) rawSelector(at node) metav1.LabelSelector {
 				r.rejectIfPresent(value, "a string; put it in quotes")
 			}
 		}
+		texts := values.texts()
+		for i := range texts {
+			texts[i] = evidence.MarkVariables(texts[i])
+		}
 		raw.MatchExpressions = append(raw.MatchExpressions, metav1.LabelSelectorRequirement{
-			Key: term.peekText("key"), Operator: metav1.LabelSelectorOperator(term.peekText("operator")), Values: values.texts(),
+			Key: term.peekText("key"), Operator: metav1.LabelSelectorOperator(term.peekText("operator")), Values: texts,
 		})
 	}
 	return raw

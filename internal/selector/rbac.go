@@ -4,7 +4,8 @@ import "slices"
 
 // Grants are what RBAC lets a workload do to pods. Some applications label their own pods, as when a database marks
 // its leader, or create more pods. In manifests, the permission is the only sign of this.
-type Grants struct{ Label, Create bool }
+// Configure is the permission to write ConfigMaps or Secrets.
+type Grants struct{ Label, Create, Configure bool }
 
 type binding struct {
 	role     Key
@@ -17,6 +18,9 @@ func readRole(r *reading, root node) {
 			return slices.ContainsFunc(rule.key(field).texts(), func(text string) bool {
 				return text == "*" || slices.Contains(wanted, text)
 			})
+		}
+		if names("apiGroups", "") && names("resources", "secrets", "configmaps") && names("verbs", "create", "patch", "update") {
+			r.detail().grants.Configure = true
 		}
 		if names("apiGroups", "") && names("resources", "pods") {
 			r.detail().grants = r.detail().grants.with(Grants{Label: names("verbs", "patch", "update"), Create: names("verbs", "create")})
@@ -35,17 +39,19 @@ func readBinding(r *reading, root node) {
 }
 
 func (g Grants) with(more Grants) Grants {
-	return Grants{Label: g.Label || more.Label, Create: g.Create || more.Create}
+	return Grants{Label: g.Label || more.Label, Create: g.Create || more.Create, Configure: g.Configure || more.Configure}
 }
 
 // permissions holds the grants of each service account and, by namespace, a workload that has each grant.
 type permissions struct {
 	accounts            map[Key]Grants
 	creators, labellers map[string]*Entry
+	// configurers holds the namespaces with a Job that may write ConfigMaps or Secrets.
+	configurers map[string]bool
 }
 
 func (inv *Inventory) findPermissions() permissions {
-	p := permissions{map[Key]Grants{}, map[string]*Entry{}, map[string]*Entry{}}
+	p := permissions{map[Key]Grants{}, map[string]*Entry{}, map[string]*Entry{}, map[string]bool{}}
 	for _, e := range inv.Entries {
 		if e.binding == nil {
 			continue
@@ -64,6 +70,9 @@ func (inv *Inventory) findPermissions() permissions {
 		}
 	}
 	for _, e := range slices.Backward(inv.Entries) {
+		if e.makesPods() && e.Batch && p.of(e.Offers[0]).Configure {
+			p.configurers[e.Namespace] = true
+		}
 		if !e.makesPods() || e.Hook {
 			continue
 		}
@@ -91,4 +100,9 @@ func (inv *Inventory) Labeller(namespace string) *Entry {
 // PodCreator returns a workload in the namespace that has the permission to create pods, or nil.
 func (inv *Inventory) PodCreator(namespace string) *Entry {
 	return inv.permissions().creators[namespace]
+}
+
+// HasConfiguringJob reports whether a Job in the namespace has the permission to write ConfigMaps or Secrets.
+func (inv *Inventory) HasConfiguringJob(namespace string) bool {
+	return inv.permissions().configurers[namespace]
 }

@@ -36,7 +36,7 @@ type reading struct {
 
 var nowhere = evidence.Found(evidence.Location{})
 
-// Read returns nil for an object that has no bearing on any selector.
+// Read returns nil for an object that has no bearing on any selector, unless the table has References.
 func (rd *Reader) Read(content map[string]any, locate Locator) (*Entry, error) {
 	if locate == nil {
 		locate = func(...string) evidence.Finder { return nowhere }
@@ -45,12 +45,15 @@ func (rd *Reader) Read(content map[string]any, locate Locator) (*Entry, error) {
 	rows := r.identify()
 	metadata := r.root.key("metadata")
 	r.checkShape()
-	if rows == nil {
+	if rows == nil && !r.References {
 		return nil, r.err
 	}
 	r.metadata(metadata)
 	for _, read := range rows {
 		read(r, r.root)
+	}
+	if r.References {
+		r.references()
 	}
 	r.entry.Test = isHelmTest(metadata.key("annotations"))
 	if r.entry.Test {
@@ -60,6 +63,25 @@ func (rd *Reader) Read(content map[string]any, locate Locator) (*Entry, error) {
 		r.entry.Uses, r.entry.Offers, r.entry.Ready = nil, nil, false
 	}
 	return r.entry, r.err
+}
+
+// references reads what the object names, and what other objects can name in it.
+func (r *reading) references() {
+	e := r.entry
+	r.links(r.root, references[e.Kind])
+	if read := targets[e.Kind]; read != nil {
+		read(r, r.root)
+	}
+	if isCustom(e.Kind) && references[e.Kind] == nil && builtin[e.Kind] == nil {
+		r.detail().mentions = append(r.detail().mentions, e.Ref.Name)
+		r.mentions(r.root.peek("spec"), "", 0)
+	}
+}
+
+// isCopy reports whether a workload has made the object from its own template.
+func (r *reading) isCopy() bool {
+	return r.entry.controller.Name != "" && slices.Contains(templatedKinds, r.entry.Kind) &&
+		slices.Contains(podCreators, r.entry.controller.Kind)
 }
 
 // identify starts the entry, and finds the rows for its kind.
@@ -136,6 +158,9 @@ func (r *reading) metadata(metadata node) {
 		}
 	}
 	r.annotations(metadata.key("annotations"))
+	if e.controller.Name == "" {
+		r.howApplied(metadata)
+	}
 }
 
 func (r *reading) annotations(annotations node) {
@@ -146,10 +171,6 @@ func (r *reading) annotations(annotations node) {
 	text := func(key string) string { return annotations.peekText(key) }
 	r.entry.Release = r.intern(text("meta.helm.sh/release-name"))
 	r.entry.Hook = text("helm.sh/hook") != "" || text("argocd.argoproj.io/hook") != "" && text("argocd.argoproj.io/hook") != "Skip"
-	if strings.Contains(text("argocd.argoproj.io/sync-options"), "Force=true") ||
-		strings.EqualFold(text("kustomize.toolkit.fluxcd.io/force"), "enabled") {
-		r.detail().Replaced = true
-	}
 	if reasons := Accepts(entries); reasons != nil {
 		r.detail().Accepts = reasons
 	}
@@ -174,12 +195,7 @@ func isHelmTest(annotations node) bool {
 	return !slices.ContainsFunc(hooks, func(hook string) bool { return !strings.HasPrefix(strings.TrimSpace(hook), "test") })
 }
 
-func (r *reading) detail() *Detail {
-	if r.entry.Detail == noDetail {
-		r.entry.Detail = &Detail{}
-	}
-	return r.entry.Detail
-}
+func (r *reading) detail() *Detail { return r.entry.Own() }
 
 func (rd *Reader) intern(text string) string {
 	if shared, seen := rd.strings[text]; seen {

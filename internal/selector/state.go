@@ -9,9 +9,10 @@ import (
 )
 
 // entryOf reads an object of a test's state, or returns nil. It drops errors, since an API server has already accepted the object.
+func entryOf(o *evidence.Object) *Entry { return (&Reader{}).entryOf(o) }
 
-func entryOf(o *evidence.Object) *Entry {
-	e, err := (&Reader{}).Read(o.Object, nil)
+func (rd *Reader) entryOf(o *evidence.Object) *Entry {
+	e, err := rd.Read(o.Object, nil)
 	if e == nil || err != nil {
 		return nil
 	}
@@ -22,11 +23,11 @@ func entryOf(o *evidence.Object) *Entry {
 // InventoryOf indexes a state. instance says which instance an object belongs to.
 func InventoryOf(s *evidence.State, instance func(*evidence.Object) string) *Inventory {
 	var entries []*Entry
-	unit := &Unit{}
+	unit, reader := &Unit{}, &Reader{Table: Table{References: true}}
 	for _, o := range s.All() {
 		// Pods that are not children are skipped: they come and go, and their templates have the same labels. A Job does
 		// not count as idle, because it had pods while it ran.
-		if e := entryOf(o); e != nil && (!e.IsPod() || s.Child(o.Ref) != nil) {
+		if e := reader.entryOf(o); e != nil && (!e.IsPod() || s.Child(o.Ref) != nil) {
 			e.Unit, e.Release = unit, instance(o)
 			e.Idle = e.Idle && !e.Batch
 			entries = append(entries, e)

@@ -2,12 +2,13 @@ package selector
 
 import (
 	"cmp"
+	"path"
 	"slices"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
-// Survey holds everything that `daytwo check` has read.
+// Survey holds what `daytwo check` has read for one cluster.
 type Survey struct {
 	// Now is what the paths or the cluster hold, or with both, the cluster once the paths are applied.
 	Now *Inventory
@@ -22,8 +23,54 @@ type Survey struct {
 	Objects int
 	// NotChecked has a sentence for each thing that could not be checked.
 	NotChecked []string
-	// Unbuilt are the kustomizations that would have to be downloaded.
-	Unbuilt []string
+	// Unbuilt are the units whose objects are missing from Now, wholly or in part.
+	Unbuilt []Unbuilt
+	// IsBootstrapped says that the units are all that Flux applies to the cluster.
+	IsBootstrapped bool
+
+	// Base names the git revision that Before comes from, if any. BaseCharts are that revision's Charts.
+	Base       string
+	BaseCharts []Chart
+	// Rejections says for which fields an API server would reject the update between two entries that have Stored.
+	Rejections func(old, next *Entry) ([]evidence.RejectedField, error)
+}
+
+// Unbuilt is a unit that was not rendered.
+type Unbuilt struct {
+	*Unit
+	// Namespace is where the unit deploys to, or "" if that is not known.
+	Namespace string
+	// Changed says that the unit may differ from its earlier version.
+	Changed bool
+	// Unaffected says that the unit was passed over because the change cannot affect it.
+	Unaffected bool
+}
+
+// MayDeployTo lists the unbuilt units that may have objects for a holder in some namespaces. Nil stands for all namespaces.
+func (s *Survey) MayDeployTo(holder *Entry, namespaces []string) (found []Unbuilt) {
+	for _, u := range s.Unbuilt {
+		isThere := namespaces == nil || u.Namespace == "" || holder.NamespaceGuessed || slices.Contains(namespaces, u.Namespace)
+		if isThere && (!u.IsLoneChart || !holder.Unit.IsLoneChart || u.Unit == holder.Unit) {
+			found = append(found, u)
+		}
+	}
+	return found
+}
+
+// Earlier lists the definitions in Before that an entry may replace: the definition in the same unit, or else those that
+// have left their unit.
+func (s *Survey) Earlier(e *Entry) []*Entry {
+	if s.Before == nil {
+		return nil
+	}
+	if old := s.Before.DefinitionIn(e.Key(), e.Unit.Name); old != nil {
+		return []*Entry{old}
+	}
+	return slices.DeleteFunc(slices.Clone(s.Before.Definitions(e.Key())), func(old *Entry) bool {
+		// All lone charts are rendered under one release name, so two charts may have objects with one name by chance.
+		isOtherChart := s.Base != "" && old.Unit.IsLoneChart && e.Unit.IsLoneChart && path.Base(old.Unit.Title) != path.Base(e.Unit.Title)
+		return isOtherChart || s.Now.DefinitionIn(e.Key(), old.Unit.Name) != nil
+	})
 }
 
 // Selectors counts the selectors of the objects that Objects counts.
@@ -59,6 +106,8 @@ type Cluster struct {
 	// Unlisted says, by kind, why the kind could not be listed. Incomplete says, by target, why candidates may be missing.
 	Unlisted   map[string]string
 	Incomplete map[Target]string
+	// Listed has the kinds of which every object in those namespaces was read.
+	Listed map[string]bool
 }
 
 // Unseen says why daytwo may not have read an object that the selector matches, or returns "".

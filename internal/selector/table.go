@@ -1,5 +1,5 @@
-// Package selector knows which fields of which kinds hold label selectors, what
-// they match, and by how little they miss.
+// Package selector knows which fields of which kinds hold label selectors or name other objects, what they match, and by
+// how little they miss.
 package selector
 
 import (
@@ -52,8 +52,16 @@ var builtin = map[string]row{
 	"ServiceMonitor.monitoring.coreos.com": monitorOf(Services),
 	"PodMonitor.monitoring.coreos.com":     monitorOf(Pods),
 
+	"VMServiceScrape.operator.victoriametrics.com": monitorOf(Services),
+	"VMPodScrape.operator.victoriametrics.com":     monitorOf(Pods),
+
+	"Server.policy.linkerd.io": governing("spec.podSelector", Scope{}),
+
+	// Istio applies no PeerAuthentication with a selector across namespaces.
+	"PeerAuthentication.security.istio.io":    governing("spec.selector", Scope{}),
 	"AuthorizationPolicy.security.istio.io":   readIstioPolicy,
-	"PeerAuthentication.security.istio.io":    readIstioPolicy,
+	"Telemetry.telemetry.istio.io":            governing("spec.selector", Scope{}),
+	"WasmPlugin.extensions.istio.io":          readIstioPolicy,
 	"RequestAuthentication.security.istio.io": readIstioPolicy,
 	"Sidecar.networking.istio.io":             readSidecar,
 	"EnvoyFilter.networking.istio.io":         readEnvoyFilter,
@@ -66,9 +74,9 @@ var builtin = map[string]row{
 
 	"Pod":                                readPod,
 	"ReplicationController":              workload{plain: true, optional: true}.read,
-	"ReplicaSet.apps":                    workload{fixed: []string{"spec.selector"}}.read,
-	"Deployment.apps":                    workload{fixed: []string{"spec.selector"}, runtime: deploymentLabels}.read,
-	"DaemonSet.apps":                     workload{fixed: []string{"spec.selector"}, runtime: daemonSetLabels}.read,
+	"ReplicaSet.apps":                    workload{}.read,
+	"Deployment.apps":                    workload{runtime: deploymentLabels}.read,
+	"DaemonSet.apps":                     workload{runtime: daemonSetLabels}.read,
 	"StatefulSet.apps":                   readStatefulSet,
 	"Job.batch":                          readJob,
 	"CronJob.batch":                      readCronJob,
@@ -77,9 +85,6 @@ var builtin = map[string]row{
 	"CloneSet.apps.kruise.io":            workload{runtime: cloneSetLabels}.read,
 	"DaemonSet.apps.kruise.io":           workload{runtime: daemonSetLabels}.read,
 	"StatefulSet.apps.kruise.io":         workload{runtime: statefulSetLabels}.read,
-
-	"PersistentVolumeClaim":             fixedOnly("spec.selector"),
-	"CSIStorageCapacity.storage.k8s.io": fixedOnly("nodeTopology"),
 
 	"Namespace":                                    func(*reading, node) {},
 	"Role.rbac.authorization.k8s.io":               readRole,
@@ -91,7 +96,8 @@ var builtin = map[string]row{
 // formerKinds maps the old name of a kind that moved to another API group to its current name.
 var formerKinds = map[string]string{
 	"Deployment.extensions": "Deployment.apps", "DaemonSet.extensions": "DaemonSet.apps", "ReplicaSet.extensions": "ReplicaSet.apps",
-	"NetworkPolicy.extensions": "NetworkPolicy.networking.k8s.io", "DeploymentConfig": "DeploymentConfig.apps.openshift.io",
+	"NetworkPolicy.extensions": "NetworkPolicy.networking.k8s.io", "Ingress.extensions": "Ingress.networking.k8s.io",
+	"DeploymentConfig": "DeploymentConfig.apps.openshift.io",
 }
 
 // coreKinds are the kinds of Kubernetes itself, by their names in lower case.
@@ -109,9 +115,17 @@ var (
 	clusterScoped = []string{
 		"Namespace", "CiliumClusterwideNetworkPolicy.cilium.io",
 		"ClusterRole.rbac.authorization.k8s.io", "ClusterRoleBinding.rbac.authorization.k8s.io",
+		"ValidatingWebhookConfiguration.admissionregistration.k8s.io", "MutatingWebhookConfiguration.admissionregistration.k8s.io",
+		"ValidatingAdmissionPolicy.admissionregistration.k8s.io", "ValidatingAdmissionPolicyBinding.admissionregistration.k8s.io",
+		"CustomResourceDefinition.apiextensions.k8s.io", "APIService.apiregistration.k8s.io", "Node", "PersistentVolume",
+		"StorageClass.storage.k8s.io", "CSIDriver.storage.k8s.io", "VolumeAttributesClass.storage.k8s.io",
+		"PriorityClass.scheduling.k8s.io", "RuntimeClass.node.k8s.io", "IngressClass.networking.k8s.io", "ServiceCIDR.networking.k8s.io",
+		"DeviceClass.resource.k8s.io", "ClusterTrustBundle.certificates.k8s.io",
 	}
-	policyGroups = []string{"networking.k8s.io", "monitoring.coreos.com", "security.istio.io", "networking.istio.io", "cilium.io"}
-	podCreators  = []string{
+	policyGroups = []string{
+		"networking.k8s.io", "monitoring.coreos.com", "security.istio.io", "networking.istio.io", "cilium.io", "policy.linkerd.io",
+	}
+	podCreators = []string{
 		"ReplicationController", "Deployment.apps", "StatefulSet.apps", "DaemonSet.apps", "CronJob.batch", "Job.batch", "ReplicaSet.apps",
 		"Rollout.argoproj.io", "DeploymentConfig.apps.openshift.io",
 		"CloneSet.apps.kruise.io", "DaemonSet.apps.kruise.io", "StatefulSet.apps.kruise.io",
@@ -137,7 +151,9 @@ type DeclaredWorkload struct {
 type Table struct {
 	Selectors []DeclaredSelector
 	Workloads []DeclaredWorkload
-	// Compared says that two versions will be compared, which needs the immutable fields.
+	// References says that every object is read, with the names and ports that it refers to.
+	References bool
+	// Compared says that two versions will be compared.
 	Compared bool
 }
 
@@ -145,15 +161,17 @@ type Table struct {
 // that an application created between two requests is not reported as a miss.
 func (t *Table) Kinds() []string {
 	kinds := slices.Sorted(maps.Keys(builtin))
-	if !t.Compared {
-		kinds = slices.DeleteFunc(kinds, func(kind string) bool {
-			return kind == "PersistentVolumeClaim" || strings.HasPrefix(kind, "CSIStorageCapacity.")
-		})
+	if t.References {
+		// CRDs are left out for their size. Flux's kinds are listed only if they own something.
+		kinds = append(kinds, "ConfigMap", "ServiceAccount", ClaimKind, gatewayKind)
+		kinds = append(kinds, slices.DeleteFunc(slices.Collect(maps.Keys(references)), func(kind string) bool {
+			return strings.HasPrefix(kind, "CustomResourceDefinition.") || strings.HasSuffix(kind, ".fluxcd.io")
+		})...)
 	}
 	kinds = append(kinds, t.Declared()...)
 	rank := func(kind string) int {
 		switch {
-		case kind == "Pod":
+		case kind == "Pod" || kind == "ConfigMap" || kind == "ServiceAccount" || kind == ClaimKind:
 			return 3
 		case t.Supplies(kind, Pods):
 			return 2

@@ -15,13 +15,15 @@ const VolumeClaimTemplates = "spec.volumeClaimTemplates"
 type workload struct {
 	// plain says that the selector is a map of labels. optional says that it defaults to the template's labels.
 	plain, optional bool
-	fixed           []string
 	runtime         runtimeLabels
 }
 
 func (w workload) read(r *reading, root node) {
 	r.entry.Idle = root.peek("spec", "replicas") == int64(0) || root.peek("status", "desiredNumberScheduled") == int64(0)
 	template := r.template(root.get("spec.template"), w.runtime)
+	if r.References && !r.isCopy() {
+		r.workloadFacts(root)
+	}
 
 	at := root.get("spec.selector")
 	parse := r.labelSelector
@@ -30,17 +32,8 @@ func (w workload) read(r *reading, root node) {
 	}
 	selector := parse(at)
 	if version := r.entry.Ref.APIVersion; selector.Empty() && (w.optional || version == "extensions/v1beta1" || version == "apps/v1beta1") {
-		defaulted := map[string]any{"selector": map[string]any{"matchLabels": root.peek("spec", "template", "metadata", "labels")}}
-		spec, _ := root.peek("spec").(map[string]any)
-		for key, value := range spec {
-			if key != "selector" {
-				defaulted[key] = value
-			}
-		}
-		r.fix(node{value: map[string]any{"spec": defaulted}}, w.fixed...)
 		return
 	}
-	r.fix(root, w.fixed...)
 	use := r.use(at, Owns, selector)
 	use.Template = template
 	if selector.Empty() {
@@ -52,7 +45,7 @@ func (w workload) read(r *reading, root node) {
 func (r *reading) template(at node, runtime runtimeLabels) *Candidate {
 	labelsAt := at.get("metadata.labels")
 	template := r.offer(&Candidate{Target: Pods, Labels: r.labels(labelsAt), runtime: runtime}, labelsAt)
-	r.podSpec(at.key("spec"), template)
+	r.podSpec(at, template)
 	return template
 }
 
@@ -62,12 +55,21 @@ func (r *reading) offer(c *Candidate, at node) *Candidate {
 	return c
 }
 
-func (r *reading) podSpec(spec node, pod *Candidate) {
+// podSpec reads the spec of a pod or of a template.
+func (r *reading) podSpec(at node, pod *Candidate) {
+	spec := at.key("spec")
 	pod.account = r.intern(cmp.Or(spec.peekText("serviceAccountName"), spec.peekText("serviceAccount"), "default"))
-	if r.entry.Batch {
-		for _, name := range spec.all("containers[*].ports[*].name") {
-			pod.PortNames = append(pod.PortNames, name.text())
+	if r.entry.Batch || r.References && !r.isCopy() {
+		r.containerPorts(spec, pod)
+	}
+	if r.References && !r.isCopy() {
+		pod.GainsPorts = pod.GainsPorts || asksForInjection(at.key("metadata"))
+		r.podLinks(spec)
+		if r.Compared {
+			r.mounts(spec)
 		}
+	} else {
+		pod.GainsPorts = true // its ports are not read
 	}
 	r.placement(spec, pod)
 }
@@ -77,19 +79,16 @@ func readPod(r *reading, root node) {
 	if phase := root.peekText("status", "phase"); phase == "Succeeded" || phase == "Failed" {
 		return
 	}
+	e.Live = e.Live || root.peekText("status", "phase") != "" // people take the uid out of a dump
 	conditions := root.get("status.conditions").items()
 	e.Ready = slices.ContainsFunc(conditions, func(c node) bool { return c.peek("type") == "Ready" && c.peek("status") == "True" })
 	e.Batch = e.controller.Kind == "Job.batch"
 	pod := r.offer(&Candidate{Target: Pods, Labels: e.Labels}, root.get("metadata.labels"))
-	r.podSpec(root.key("spec"), pod)
-	if e.controller.Name == "" && !root.get("spec.schedulingGates").exists() {
-		r.fix(root, "spec.affinity", "spec.topologySpreadConstraints", "spec.nodeSelector")
-	}
+	r.podSpec(root, pod)
 }
 
 func readStatefulSet(r *reading, root node) {
-	fixed := []string{"spec.selector", VolumeClaimTemplates, "spec.serviceName", "spec.podManagementPolicy"}
-	workload{fixed: fixed, runtime: statefulSetLabels}.read(r, root)
+	workload{runtime: statefulSetLabels}.read(r, root)
 	for _, at := range root.all(VolumeClaimTemplates + "[*].metadata.labels") {
 		if set := r.labels(at); len(set) > 0 {
 			claim := &Candidate{Object: r.entry, Field: at.field, At: r.locate(at.path...), Labels: set}
@@ -105,14 +104,8 @@ func readJob(r *reading, root node) {
 			r.entry.Idle = true
 		}
 	}
-	if root.peek("spec", "manualSelector") == true {
-		r.fix(root, "spec.selector")
-	}
-	r.fix(root, "spec.template")
-	// A suspended Job's template may change, and a Job with ttlSecondsAfterFinished may already be deleted.
-	if fixed := r.entry.Fixed; fixed != nil {
-		fixed[len(fixed)-1].mayChange = root.peek("spec", "suspend") == true ||
-			!r.entry.Live && root.get("spec.ttlSecondsAfterFinished").exists()
+	if root.peek("spec", "ttlSecondsAfterFinished") != nil {
+		r.detail().Expires = true
 	}
 }
 
@@ -134,6 +127,10 @@ func (r *reading) jobSpec(spec node) {
 		use.Template = template
 		if !at.exists() {
 			use.Void = "a Job with manualSelector must have a selector"
+		} else if !manual && slices.ContainsFunc(TermsOf(use.Selector), func(t labels.Requirement) bool {
+			return jobLabels[t.Key()] == nil
+		}) {
+			use.Void = "a Job may have a selector of its own only with manualSelector: true"
 		}
 	}
 }
