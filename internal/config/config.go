@@ -144,7 +144,7 @@ func Load(file string) (Config, error) {
 	config.File, config.Dir = file, filepath.Dir(file)
 	for _, paths := range [][]string{
 		config.Install, config.Samples, config.Writable, config.Previous.Install,
-		config.Helm.Values, config.Check.Paths, config.Check.From, config.Check.Values,
+		config.Helm.Values, config.Check.Paths, config.Check.From, config.Check.Values, config.Check.ChartDirs,
 	} {
 		for i, path := range paths {
 			paths[i] = config.resolve(path)

@@ -59,6 +59,9 @@ func (h *Helm) UnmarshalYAML(node *yaml.Node) error {
 type Check struct {
 	Paths     []string `yaml:"paths" doc:"The files, folders, kustomizations or charts to check."`
 	From      []string `yaml:"from" doc:"The previous version of paths."`
+	Base      string   `yaml:"base" doc:"The git revision whose merge base has the previous version."`
+	Exclude   []string `yaml:"exclude" doc:"Patterns for the paths or names of the units to leave out."`
+	ChartDirs []string `yaml:"chartDirs" doc:"Folders with the charts that releases and dependencies name."`
 	Namespace string   `yaml:"namespace" doc:"The namespace for a release, for objects that have none, and for reading a cluster."`
 
 	Release     string   `yaml:"release" doc:"The name of a chart's release."`
@@ -145,6 +148,7 @@ type Accept struct {
 	Namespace string `yaml:"namespace" doc:"The namespace of the finding's object. It may contain *."`
 	Name      string `yaml:"name" doc:"The name of the finding's object. It may contain *."`
 	Field     string `yaml:"field" doc:"The finding's field, or a parent of that field."`
+	Unit      string `yaml:"unit" doc:"The finding's unit, which may contain *."`
 	Reason    string `yaml:"reason" need:"yes" doc:"Why the finding is accepted."`
 
 	// Line is where the entry begins.

@@ -34,15 +34,14 @@ func File(ctx context.Context, address, dir string, step func(string)) (string, 
 	case err != nil:
 		return "", fmt.Errorf("an address is not valid: %w", errors.Unwrap(err))
 	case parsed.User != nil:
-		return "", fmt.Errorf("the address on %s has a login in it, which reports would keep; "+
-			"use helm registry login or helm repo add instead", parsed.Host)
+		return "", loginInAddress(parsed)
 	}
 	step("downloading " + address)
 	var content []byte
 	name := "chart.tgz"
 	switch ending := path.Ext(parsed.Path); {
 	case parsed.Scheme == "oci":
-		content, err = fromRegistry(ctx, parsed)
+		content, err = fromRegistry(ctx, parsed, "")
 	case ending == ".tgz" || ending == ".gz":
 		content, err = get(ctx, parsed, largestFile)
 	case ending == ".yaml" || ending == ".yml" || ending == ".json":
@@ -56,6 +55,11 @@ func File(ctx context.Context, address, dir string, step func(string)) (string, 
 	}
 	file := filepath.Join(dir, name)
 	return file, os.WriteFile(file, content, 0o600)
+}
+
+func loginInAddress(address *url.URL) error {
+	return fmt.Errorf("the address on %s has a login in it, which reports would keep; "+
+		"use helm registry login or helm repo add instead", address.Host)
 }
 
 func get(ctx context.Context, address *url.URL, limit int64) ([]byte, error) {

@@ -75,6 +75,13 @@ func TestRegistry(t *testing.T) {
 	want(t, address+"@"+digest, archives["1.9.0"])
 	want(t, address+":2.0.0", "the registry has no such chart or version")
 	want(t, address+"x", "the registry has no such chart or version")
+	cache := &Charts{Dir: t.TempDir()}
+	for wanted, version := range map[[2]string]string{{"1.9.0"}: "1.9.0", {"^1.2"}: "1.10.0", {}: "1.10.0", {"", digest}: "1.9.0"} {
+		if got := must(os.ReadFile(must(cache.Get(t.Context(), "oci://"+host+"/charts", "db", wanted[0],
+			wanted[1])))); string(got) != archives[version] {
+			t.Errorf("%q: got another chart than %s", wanted, version)
+		}
+	}
 
 	isLocked.Store(true)
 	want(t, address, "the registry refused the login")
@@ -114,7 +121,21 @@ func TestRepository(t *testing.T) {
 	}
 	want(t, "http://user:open-sesame@"+host+"/stable/db", "has a login in it")
 
+	dir := t.TempDir()
+	cached := func(version string) (string, error) {
+		return (&Charts{Dir: dir}).Get(t.Context(), "http://"+host+"/stable/", "db", version, "")
+	}
+	for wanted, version := range map[string]string{"1.9.0": "1.9.0", "<1.10": "1.9.0", "1.x": "1.10.0"} {
+		if got := string(must(os.ReadFile(must(cached(wanted))))); got != "/stable/db-"+version+".tgz" {
+			t.Errorf("%s: got %s", wanted, got)
+		}
+	}
+
 	isLocked.Store(true)
+	must(cached("1.9.0"))
+	if _, err := cached("1.x"); err == nil {
+		t.Error("a range was answered from the cache")
+	}
 	want(t, "http://"+host+"/stable/db", "the server refused the login")
 	saved := "repositories: [{url: 'http://" + host + "/stable', username: user, password: open-sesame}]"
 	must(0, os.WriteFile(os.Getenv("HELM_CONFIG_HOME")+"/repositories.yaml", []byte(saved), 0o600))

@@ -17,13 +17,14 @@ import (
 	"oras.land/oras-go/v2/registry/remote/errcode"
 )
 
-// fromRegistry pulls oci://HOST/CHART, with :VERSION, @DIGEST or neither. With neither, it takes the newest version.
-func fromRegistry(ctx context.Context, address *url.URL) ([]byte, error) {
+// fromRegistry pulls oci://HOST/CHART, with :VERSION, @DIGEST or neither. With neither, it takes the newest version
+// within a range, which may be "".
+func fromRegistry(ctx context.Context, address *url.URL, versions string) ([]byte, error) {
 	client, err := connect(ctx, address.Host)
 	if err != nil {
 		return nil, err
 	}
-	_, pinned, err := client.ValidateReference(address.String(), "", new(*address))
+	_, pinned, err := client.ValidateReference(address.String(), versions, new(*address))
 	if err != nil {
 		return nil, explain(address.Host, err)
 	}

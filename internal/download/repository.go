@@ -35,28 +35,45 @@ func fromRepository(ctx context.Context, address *url.URL) ([]byte, error) {
 	if chart == "" {
 		return nil, errors.New("add the chart's name to the repository's address, as /CHART or /CHART:VERSION")
 	}
-	indexAddress := address.ResolveReference(&url.URL{Path: folder + "index.yaml"})
-	text, err := get(ctx, indexAddress, largestIndex)
+	index, err := readIndex(ctx, address.ResolveReference(&url.URL{Path: folder}))
 	if err != nil {
 		return nil, err
 	}
-	var index struct{ Entries map[string][]chartVersion }
-	if err := yaml.Unmarshal(text, &index); err != nil {
-		return nil, fmt.Errorf("%s is not the index of a Helm repository", indexAddress.Path)
+	return index.download(ctx, chart, version)
+}
+
+// index is a repository's index.yaml.
+type index struct {
+	Entries map[string][]chartVersion
+	address *url.URL
+}
+
+func readIndex(ctx context.Context, repository *url.URL) (*index, error) {
+	x := &index{address: repository.ResolveReference(&url.URL{Path: "index.yaml"})}
+	text, err := get(ctx, x.address, largestIndex)
+	if err != nil {
+		return nil, err
 	}
-	if len(index.Entries[chart]) == 0 {
+	if err := yaml.Unmarshal(text, x); err != nil {
+		return nil, fmt.Errorf("%s is not the index of a Helm repository", x.address.Path)
+	}
+	return x, nil
+}
+
+func (x *index) download(ctx context.Context, chart, version string) ([]byte, error) {
+	if len(x.Entries[chart]) == 0 {
 		return nil, fmt.Errorf("the repository has no chart %s", chart)
 	}
-	entry, err := pick(index.Entries[chart], version)
+	entry, err := pick(x.Entries[chart], version)
 	if err != nil {
 		return nil, err
 	}
-	archive, err := indexAddress.Parse(entry.URLs[0])
+	archive, err := x.address.Parse(entry.URLs[0])
 	if err != nil {
 		return nil, err
 	}
 	if archive.Scheme == "oci" {
-		return fromRegistry(ctx, archive)
+		return fromRegistry(ctx, archive, "")
 	}
 	content, err := get(ctx, archive, largestFile)
 	if sum := sha256.Sum256(content); err == nil && entry.Digest != "" && !strings.HasSuffix(entry.Digest, hex.EncodeToString(sum[:])) {
@@ -65,16 +82,21 @@ func fromRepository(ctx context.Context, address *url.URL) ([]byte, error) {
 	return content, err
 }
 
-// pick returns the wanted version, or with "" the newest version that is not a pre-release.
+// pick returns the wanted version, or the newest version within a range. "" allows any version but a pre-release.
 func pick(entries []chartVersion, wanted string) (chartVersion, error) {
-	entries = slices.DeleteFunc(entries, func(entry chartVersion) bool {
+	allowed, notRange := semver.NewConstraint(cmp.Or(wanted, "*"))
+	isExact := func(entry chartVersion) bool {
+		return strings.TrimPrefix(entry.Version, "v") == strings.TrimPrefix(wanted, "v")
+	}
+	hasExact := slices.ContainsFunc(entries, isExact)
+	entries = slices.DeleteFunc(slices.Clone(entries), func(entry chartVersion) bool {
 		version, err := semver.NewVersion(entry.Version)
 		if err != nil || len(entry.URLs) == 0 {
 			return true
-		} else if wanted == "" {
-			return version.Prerelease() != ""
+		} else if hasExact {
+			return !isExact(entry)
 		}
-		return strings.TrimPrefix(entry.Version, "v") != strings.TrimPrefix(wanted, "v")
+		return notRange != nil || !allowed.Check(version)
 	})
 	if len(entries) == 0 {
 		return chartVersion{}, fmt.Errorf("the repository has no version %s of the chart", cmp.Or(wanted, "but pre-releases"))

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -8,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Bounds are the folders that a symlink or a path may lead to. Symlinks in the folders' own paths are already resolved.
@@ -24,14 +26,36 @@ func BoundsOf(folders ...string) Bounds {
 
 // Contain reports whether a path, which need not exist, resolves to a place inside one of the folders. A .git folder
 // counts as outside, because it may hold the token that was used to clone the repository.
-func (b Bounds) Contain(path string) bool {
-	resolved := realPath(path)
+func (b Bounds) Contain(path string) bool { return b.containResolved(realPath(path)) }
+
+func (b Bounds) containResolved(resolved string) bool {
 	return slices.ContainsFunc(b, func(folder string) bool {
 		below, err := filepath.Rel(folder, resolved)
 		return resolved != "" && err == nil && filepath.IsLocal(below) &&
 			!slices.Contains(strings.Split(strings.ToLower(below), string(filepath.Separator)), ".git")
 	})
 }
+
+// resolver is realPath for many files in few folders. It assumes that no link to a folder changes. The zero value is ready.
+type resolver struct{ folders sync.Map }
+
+func (r *resolver) real(path string) string {
+	dir, name := filepath.Split(path)
+	if info, err := os.Lstat(path); err != nil || info.Mode()&fs.ModeSymlink != 0 || name == "" || name == "." || name == ".." {
+		return realPath(path)
+	}
+	resolved, isKnown := r.folders.Load(dir)
+	if !isKnown {
+		resolved = r.real(cmp.Or(strings.TrimSuffix(dir, string(filepath.Separator)), dir, "."))
+		r.folders.Store(dir, resolved)
+	}
+	if resolved == "" {
+		return ""
+	}
+	return filepath.Join(resolved.(string), name)
+}
+
+func (l *Loader) isInBounds(path string) bool { return l.bounds.containResolved(l.paths.real(path)) }
 
 // realPath resolves the symlinks in the part of a path that exists, including symlinks whose targets do not exist.
 // If a symlink cannot be followed, it returns "", which no Bounds contain.
@@ -82,6 +106,14 @@ func Repository(dir string) string {
 
 var errOutside = errors.New("leads out of the repository and the folders that were named, " +
 	"which are the limit for links and paths; --root DIR adds a folder")
+
+// CheckInBounds rejects a path that an input names, if it leads out of what may be read.
+func (l *Loader) CheckInBounds(path string) error {
+	if !l.isInBounds(path) {
+		return fmt.Errorf("%s %w", path, errOutside)
+	}
+	return nil
+}
 
 // CheckNamed rejects a path that appears to be in a repository, but leaves the repository through a symlink.
 func (l *Loader) CheckNamed(path string) error {

@@ -17,6 +17,8 @@ type document struct {
 	line  func(path []string) int
 	// canDefer says that the line function retains little memory, so it may be kept until a finding needs it.
 	canDefer bool
+	// repeatedKey is set if a map below the top has a key twice. The value then has the last entry, as with kubectl.
+	repeatedKey error
 }
 
 // below returns the part of the document at path. It does not set canDefer: finding the part's first line parses the

@@ -7,18 +7,35 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-// Find lists the inputs under a path. It leaves out kustomizations that are only bases or components of other
-// kustomizations. Call Allow first, with all the paths.
-func (l *Loader) Find(path string) ([]Input, error) {
+// Found is what lies under a path.
+type Found struct {
+	// Inputs leaves out the kustomizations that are only bases or components of other kustomizations.
+	Inputs []Input
+	// Kustomizations are the folders of all kustomizations.
+	Kustomizations []string
+	// Notes has a sentence for each link that was not followed.
+	Notes []string
+}
+
+// Find lists what lies under a path. Call Allow first, with all the paths.
+func (l *Loader) Find(path string) (Found, error) {
+	l.skipped = nil
 	inputs, err := l.find(path, true)
+	found := Found{Inputs: l.withoutParts(inputs)}
 	for _, in := range inputs {
 		if in.Kind == Kustomization {
-			l.kustomizations = append(l.kustomizations, in.Path)
+			found.Kustomizations = append(found.Kustomizations, in.Path)
 		}
 	}
-	return l.withoutParts(inputs), err
+	for _, link := range l.skipped {
+		found.Notes = append(found.Notes, fmt.Sprintf("%s is a link that %v", link, errOutside))
+	}
+	return found, err
 }
 
 func (l *Loader) find(path string, charts bool) ([]Input, error) {
@@ -89,11 +106,26 @@ func (w *walker) folder(dir, resolved string, found bool) ([]Input, error) {
 		case err == nil && !info.Mode().IsRegular(): // a pipe would block for ever
 		case !isArchive:
 			all = append(all, Input{Path: path, Found: true})
-		case isChartArchive(path):
+		case chartMetadata(path) != nil:
 			all = append(all, Input{Path: path, Kind: Chart, Found: true})
 		}
 	}
 	return all, nil
+}
+
+// MainFile returns an input's Chart.yaml or kustomization file, or else the input itself.
+func MainFile(in Input) string {
+	if info, err := os.Stat(in.Path); in.Kind == File || err != nil || !info.IsDir() {
+		return in.Path
+	} else if in.Kind == Chart {
+		return filepath.Join(in.Path, chartFile)
+	}
+	return kustomizationFile(in.Path)
+}
+
+// IsMainFile reports whether a file makes its folder a chart or a kustomization.
+func IsMainFile(path string) bool {
+	return filepath.Base(path) == chartFile || isKustomizationFile(filepath.Base(path))
 }
 
 // IsManifestFile says whether a file in a folder is read.
@@ -104,11 +136,9 @@ func IsManifestFile(path string) bool {
 // peek reads a small file such as Chart.yaml or kustomization.yaml. On any error it returns nil, and the renderer
 // reports the error later.
 func (l *Loader) peek(path string) []byte {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || !l.bounds.Contain(path) {
-		return nil
-	}
-	text, err := ReadText(path)
-	if err != nil || checkAliases(text) != nil {
+	content := l.Head(path, maxDocument)
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	if content == nil || err != nil || checkAliases(text) != nil {
 		return nil
 	}
 	return text

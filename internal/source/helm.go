@@ -1,20 +1,24 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"helm.sh/helm/v4/pkg/chart/loader/archive"
 	"sigs.k8s.io/yaml"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
 const chartFile = "Chart.yaml"
+
+// DefaultRelease is the name that `helm template` gives a release.
+const DefaultRelease = "release-name"
 
 // isChart tells a chart from a folder of manifests that has a stray Chart.yaml.
 func (l *Loader) isChart(dir string) bool {
@@ -23,18 +27,20 @@ func (l *Loader) isChart(dir string) bool {
 		return err == nil
 	}
 	var metadata struct{ Dependencies []any }
-	return has(chartFile) && (has("templates") || has("charts") ||
+	return has(chartFile) && (has("templates") || has("charts") || has("requirements.yaml") ||
 		yaml.Unmarshal(l.peek(filepath.Join(dir, chartFile)), &metadata) == nil && len(metadata.Dependencies) > 0)
 }
 
-func isChartArchive(path string) bool {
-	file, err := os.Open(path)
-	if err != nil {
-		return false
+// KindOfFolder returns File for a folder that is neither a kustomization nor a chart.
+func (l *Loader) KindOfFolder(dir string) Kind {
+	switch {
+	case kustomizationFile(dir) != "":
+		return Kustomization
+	case l.isChart(dir):
+		return Chart
+	default:
+		return File
 	}
-	defer func() { _ = file.Close() }()
-	files, _ := archive.LoadArchiveFiles(file) // an archive that is not a chart has no files
-	return slices.ContainsFunc(files, func(f *archive.BufferedFile) bool { return f.Name == chartFile })
 }
 
 // Release is what Helm is told when it renders a chart.
@@ -44,17 +50,16 @@ type Release struct {
 	KubeVersion string
 	// ClusterAPIs, if set, replaces Helm's own list of APIs. APIVersions adds to either list.
 	ClusterAPIs, APIVersions []string
-	// Next renders the upgrade to a later version of the chart and of its application.
+	// InCluster says that a controller installs the release. Without ClusterAPIs, the chart then sees the APIs that a
+	// new cluster serves, and is given any other API without which it fails.
+	InCluster bool
+	// Next renders a later version of the chart and of its application.
 	Next bool
+	// IsUpgrade renders the release's second revision. Existing are the objects, in JSON, that lookup finds.
+	IsUpgrade bool
+	Existing  [][]byte
 	// Installed says that an operator will use the objects, so keys and password hashes must be real.
 	Installed bool
-}
-
-// HelmChart is a chart with its values.
-type HelmChart struct {
-	loader *Loader
-	job    job
-	chartFacts
 }
 
 // chartFacts is what is known of a chart before it is rendered.
@@ -74,45 +79,52 @@ type renderedFile struct {
 	Output string
 }
 
-// LoadChart reads a chart's folder or archive. It downloads nothing. values may be nil.
-func (l *Loader) LoadChart(ctx context.Context, path string, values *Values) (*HelmChart, error) {
-	l.renderer.charts++
-	c := &HelmChart{loader: l, job: job{Path: path, Chart: l.renderer.charts, Time: chartTime}}
-	if values != nil {
-		c.job.Values = values.sources
-		l.secrets().AddValues(values.tree)
+// helm calls visit for each object that `helm template` would print, including hooks and tests.
+func (l *Loader) helm(ctx context.Context, j job, supply Supply, visit func(Manifest) error) (outcome, error) {
+	name := cmp.Or(j.Path, j.Remote.String())
+	isRemote := j.Path == ""
+	if isRemote {
+		if err := j.supply(ctx, supply, j.Remote); err != nil {
+			return outcome{}, err
+		}
+		j.Path = j.Supplied[j.Remote]
 	}
-	o, err := c.run(ctx, nil)
-	c.chartFacts = o.Chart
-	return c, err
-}
-
-func (c *HelmChart) run(ctx context.Context, release *Release) (outcome, error) {
-	c.job.Release = release
-	o, err := c.loader.render(ctx, c.job)
-	var own any
-	if json.Unmarshal(o.Chart.Values, &own) == nil {
-		c.loader.secrets().MarkPublic(o.Chart.Name)
-		c.loader.secrets().AddDefaults(own)
-	}
-	if err == nil && o.Failure != "" {
-		// Redact before collapsing whitespace, because a secret value may contain that whitespace.
-		message := YAMLError(errors.New(c.loader.secrets().Redact(o.Failure))).Error()
-		err = fmt.Errorf("%s: %s", c.job.Path, strings.Join(strings.Fields(message), " "))
-	}
-	return o, err
-}
-
-// Render calls visit for each object that `helm template` would print, including hooks and tests.
-func (c *HelmChart) Render(ctx context.Context, release Release, visit func(Manifest) error) error {
-	o, err := c.run(ctx, &release)
+	o, err := l.renderWith(ctx, j, supply)
 	if err != nil {
-		return err
+		return o, err
+	}
+	// A repository's values are mostly names and labels, so they are hidden only in the chart's own error.
+	secrets := l.secrets()
+	if j.Release.InCluster {
+		secrets = &evidence.Secrets{}
+	}
+	if !j.Release.InCluster || o.Failure != "" {
+		learnValues(secrets, j.Values, o.Chart)
+	}
+	if o.Failure != "" {
+		// Redact before collapsing whitespace, because a secret value may contain that whitespace.
+		message := YAMLError(errors.New(secrets.Redact(o.Failure))).Error()
+		return o, fmt.Errorf("%s: %s", name, strings.Join(strings.Fields(message), " "))
 	}
 	for _, file := range o.Rendered {
-		if err := (template{file: file.Path, text: file.Text}).read(file.Output, c.loader.learning(visit)); err != nil {
-			return err
+		t := template{file: file.Path, text: file.Text}
+		if isRemote {
+			t.file, t.at = name+strings.TrimPrefix(file.Path, filepath.Clean(j.Path)), j.At
+		}
+		if err := t.read(file.Output, l.learning(visit)); err != nil {
+			return o, err
 		}
 	}
-	return nil
+	return o, nil
+}
+
+func learnValues(secrets *evidence.Secrets, given Values, c chartFacts) {
+	if tree, err := given.merge(nil); err == nil {
+		secrets.AddValues(tree)
+	}
+	var own any
+	if json.Unmarshal(c.Values, &own) == nil {
+		secrets.MarkPublic(c.Name)
+		secrets.AddDefaults(own)
+	}
 }

@@ -44,7 +44,7 @@ func (w *worker) limitedFuncs(release Release) texttemplate.FuncMap {
 		}
 		return sprigUntilStep()(start, stop, step)
 	}
-	funcs := texttemplate.FuncMap{}
+	funcs := texttemplate.FuncMap{"lookup": release.lookup}
 	if !release.Installed {
 		maps.Copy(funcs, cheapFuncs())
 	}

@@ -1,13 +1,11 @@
 package source
 
 import (
+	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -18,181 +16,124 @@ import (
 	"helm.sh/helm/v4/pkg/chart/common"
 	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
-	"helm.sh/helm/v4/pkg/chart/v2/loader"
-	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"helm.sh/helm/v4/pkg/engine"
-	"helm.sh/helm/v4/pkg/ignore"
 	"k8s.io/component-base/version"
 )
 
 // This file holds the code that renders a chart in the renderer process.
 
-// loadedChart is the chart of the last job, with the user's values.
-type loadedChart struct {
-	*chart.Chart
-	number int
-	values map[string]any
-}
-
-func (w *worker) renderChart(j job) (o outcome) {
-	if w.chart.number != j.Chart {
-		if o = w.loadChart(j); o.Failure != "" || o.Outside != "" || o.Limit != "" {
-			return o
+func (w *worker) renderChart(r Recipe) (files []renderedFile, err error) {
+	c, err := w.prepareChart(r.Path, r.Values)
+	if err != nil || c.Metadata.Type == "library" {
+		return nil, err
+	}
+	if w.job.OnlyLoads {
+		for _, crd := range c.CRDObjects() {
+			w.outcome.Chart.CRDs = append(w.outcome.Chart.CRDs, renderedFile{Path: filepath.Join(r.Path, crd.Name), Text: crd.File.Data})
 		}
+		return nil, nil
 	}
-	if j.Release == nil || w.chart.Metadata.Type == "library" {
-		return o
-	}
-	rendered, err := w.renderRelease(*j.Release)
+	rendered, err := w.renderWithAPIs(c, r.Release)
 	if err != nil {
-		return outcome{Failure: "helm: " + err.Error()}
+		return nil, fmt.Errorf("helm: %w", err)
 	}
 	templates, size := map[string]template{}, 0
-	collectTemplates(w.chart.Chart, j.Path, templates)
+	collectTemplates(c.Chart, r.Path, templates)
+	w.outcome.KnowsUpgrades = w.job.Kind == Chart && knowsUpgrades(c.Chart)
 	for _, name := range slices.Sorted(maps.Keys(rendered)) {
 		size += len(rendered[name])
 		if size > maxOutput {
-			return outcome{Limit: errOutput.Error()}
+			w.giveUp(errOutput)
 		}
-		if !strings.HasSuffix(name, "NOTES.txt") {
-			o.Rendered = append(o.Rendered, renderedFile{templates[name].file, templates[name].text, rendered[name]})
+		if !strings.HasSuffix(name, "NOTES.txt") && strings.TrimSpace(rendered[name]) != "" {
+			files = append(files, renderedFile{templates[name].file, templates[name].text, rendered[name]})
 		}
 	}
-	return o
+	for _, kustomization := range r.PostRenderers {
+		if len(files) > 0 && err == nil {
+			err = postRender(files, kustomization)
+		}
+	}
+	return files, err
 }
 
-func (w *worker) loadChart(j job) (o outcome) {
-	if o.Outside = w.linkOutOfChart(j.Path, j.Bounds); o.Outside != "" {
-		return o
-	}
-	values, err := j.Values.merge()
-	if err != nil {
-		return outcome{Failure: err.Error()}
-	}
-	loaded, err := loader.Load(j.Path)
-	if err != nil && strings.Contains(err.Error(), "excessive aliasing") {
-		return outcome{Limit: errAliases.Error()}
-	} else if err != nil {
-		return outcome{Failure: "helm: " + err.Error()}
-	}
-	for _, needed := range loaded.Metadata.Dependencies {
-		if !slices.ContainsFunc(loaded.Dependencies(), func(d *chart.Chart) bool { return d.Name() == needed.Name }) {
-			return outcome{Failure: fmt.Sprintf("the dependency %s is not in charts/; run helm dependency build", needed.Name)}
+func knowsUpgrades(top *chart.Chart) (knows bool) {
+	eachChart(top, func(c *chart.Chart) {
+		for _, word := range []string{"lookup", "IsUpgrade", "IsInstall", ".Revision"} {
+			knows = knows || slices.ContainsFunc(c.Templates, func(f *common.File) bool { return bytes.Contains(f.Data, []byte(word)) })
 		}
-	}
-	withoutGit(loaded)
-	o.Chart.Name, o.Chart.KubeVersion = loaded.Name(), loaded.Metadata.KubeVersion
-	o.Chart.Values, _ = json.Marshal(ownValues(loaded)) // they came from JSON
-	if err := chartutil.ProcessDependencies(loaded, values); err != nil {
-		o.Failure = "helm: " + err.Error()
-		return o
-	}
-	for _, crd := range loaded.CRDObjects() {
-		o.Chart.CRDs = append(o.Chart.CRDs, renderedFile{Path: filepath.Join(j.Path, crd.Name), Text: crd.File.Data})
-	}
-	w.chart = loadedChart{loaded, j.Chart, values}
-	return o
+	})
+	return knows
 }
 
-// withoutGit stops a chart at the top of a repository from reading .git, which may hold the token used to clone it.
-func withoutGit(c *chart.Chart) {
-	c.Files = slices.DeleteFunc(c.Files, func(f *common.File) bool { return slices.Contains(strings.Split(f.Name, "/"), ".git") })
-	for _, dependency := range c.Dependencies() {
-		withoutGit(dependency)
+// renderWithAPIs renders again if the chart has asked in vain for an API of its own crds/, which Helm installs first.
+// Reading the CRDs only then saves time, since they can be most of a chart.
+func (w *worker) renderWithAPIs(c preparedChart, release Release) (map[string]string, error) {
+	earlier := absentAPIs
+	defer func() { maps.Copy(absentAPIs, earlier) }()
+	const mostTries = 5
+	for try := 1; ; try++ {
+		absentAPIs = map[string]bool{}
+		rendered, err := w.renderRelease(c, release)
+		added := slices.Sorted(maps.Keys(absentAPIs))
+		if err == nil || !release.InCluster || release.ClusterAPIs != nil {
+			added = slices.DeleteFunc(added, func(api string) bool { return !definesAPI(c.Chart, api) })
+		}
+		if len(added) == 0 || try == mostTries {
+			return rendered, err
+		}
+		release.APIVersions = slices.Concat(release.APIVersions, added)
 	}
 }
 
-func ownValues(c *chart.Chart) []any {
-	all := []any{c.Values}
-	for _, dependency := range c.Dependencies() {
-		all = append(all, ownValues(dependency)...)
-	}
-	return all
+func definesAPI(c *chart.Chart, api string) bool {
+	parts := strings.Split(api, "/")
+	return slices.ContainsFunc(c.CRDObjects(), func(crd chart.CRD) bool {
+		if slices.ContainsFunc(parts, func(part string) bool { return !bytes.Contains(crd.File.Data, []byte(part)) }) {
+			return false
+		}
+		var manifests []Manifest
+		// A CRD that cannot be read defines nothing.
+		_ = parser{lastKeyWins: true}.stream(context.Background(), bytes.NewReader(crd.File.Data), func(m Manifest) error {
+			manifests = append(manifests, m)
+			return nil
+		})
+		return slices.Contains(servedBy(manifests), api)
+	})
 }
 
-// linkOutOfChart returns a symlink that Helm would follow out of the bounds, or "". Helm has no option to reject
-// such a symlink.
-func (w *worker) linkOutOfChart(root string, bounds Bounds) string {
-	if !bounds.Contain(root) {
-		return root
-	}
-	if info, err := os.Stat(root); err != nil || !info.IsDir() {
-		return "" // an archive has no links
-	}
-	ignoreFile := filepath.Join(root, ignore.HelmIgnore)
-	if !bounds.Contain(ignoreFile) {
-		return ignoreFile
-	}
-	rules, err := ignore.ParseFile(ignoreFile)
-	if err != nil {
-		rules = ignore.Empty()
-	}
-	rules.AddDefaults()
-	visits := map[string]int{}
-	// A folder is walked under each of its names, since .helmignore may leave a link out under one name only.
-	var walk func(below string) string
-	walk = func(below string) string {
-		resolved := realPath(filepath.Join(root, below))
-		visits[resolved]++
-		if visits[resolved] > maxVisits {
-			w.giveUp(errVisits)
-		}
-		entries, _ := os.ReadDir(filepath.Join(root, below)) // Helm reports what cannot be read
-		for _, entry := range entries {
-			name := path.Join(below, entry.Name())
-			info, err := os.Stat(filepath.Join(root, name))
-			switch {
-			case err != nil || rules.Ignore(name, info):
-			case entry.Type() == fs.ModeSymlink && !bounds.Contain(filepath.Join(root, name)):
-				return filepath.Join(root, name)
-			case info.IsDir():
-				if link := walk(name); link != "" {
-					return link
-				}
-			}
-		}
-		return ""
-	}
-	return walk("")
-}
-
-func (w *worker) renderRelease(release Release) (map[string]string, error) {
-	capabilities := common.DefaultCapabilities.Copy()
+func (w *worker) renderRelease(c preparedChart, release Release) (map[string]string, error) {
+	apis := []string(common.DefaultCapabilities.APIVersions)
 	if len(release.ClusterAPIs) > 0 {
-		capabilities.APIVersions = release.ClusterAPIs
+		apis = release.ClusterAPIs
+	} else if release.InCluster {
+		apis = stableAPIs()
 	}
-	capabilities.APIVersions = slices.Concat(capabilities.APIVersions, release.APIVersions)
 	kube, err := common.ParseKubeVersion(cmp.Or(release.KubeVersion, version.DefaultKubeBinaryVersion+".0"))
 	if err != nil {
 		return nil, err
 	}
-	capabilities.KubeVersion = *kube
-	options := common.ReleaseOptions{Name: release.Name, Namespace: release.Namespace, Revision: 1, IsInstall: true}
-	toRender := w.chart.Chart
+	options := common.ReleaseOptions{
+		Name: release.Name, Namespace: release.Namespace, Revision: 1, IsInstall: !release.IsUpgrade, IsUpgrade: release.IsUpgrade,
+	}
+	if release.IsUpgrade {
+		options.Revision++
+	}
+	toRender := c.Chart
 	if release.Next {
-		// IsUpgrade stays false: with it, charts demand the passwords of the first install.
-		toRender = bumped(toRender)
-		options.Revision = 2
+		toRender = copyChart(toRender)
+		eachChart(toRender, func(c *chart.Chart) {
+			c.Metadata.Version, c.Metadata.AppVersion = nextVersion(c.Metadata.Version), nextVersion(c.Metadata.AppVersion)
+		})
+		options.Revision++
 	}
 	// A values schema may refer to other schemas on the network, so it is not applied.
-	values, err := commonutil.ToRenderValuesWithSchemaValidation(toRender, w.chart.values, options, capabilities, true)
+	values, err := commonutil.ToRenderValuesWithSchemaValidation(toRender, c.values, options, common.DefaultCapabilities, true)
 	if err != nil {
 		return nil, err
 	}
+	values["Capabilities"] = &capabilities{*kube, slices.Concat(apis, release.APIVersions), common.DefaultCapabilities.HelmVersion}
 	return engine.Engine{CustomTemplateFuncs: w.limitedFuncs(release)}.RenderWithContext(context.Background(), toRender, values)
-}
-
-// bumped copies a chart and its subcharts, each one patch release later.
-func bumped(original *chart.Chart) *chart.Chart {
-	next, metadata := *original, *original.Metadata
-	metadata.Version, metadata.AppVersion = nextVersion(metadata.Version), nextVersion(metadata.AppVersion)
-	next.Metadata = &metadata
-	var dependencies []*chart.Chart
-	for _, dependency := range original.Dependencies() {
-		dependencies = append(dependencies, bumped(dependency))
-	}
-	next.SetDependencies(dependencies...)
-	return &next
 }
 
 func nextVersion(text string) string {

@@ -13,10 +13,14 @@ import (
 type template struct {
 	file string
 	text []byte
+	// at, if set, is where findings point, because the template is not the user's.
+	at evidence.Location
 }
 
 // Helm splits its output at this pattern, which is looser than YAML's document marker.
 var helmSeparator = regexp.MustCompile(`(?m)^---`)
+
+var isHook = regexp.MustCompile(`helm\.sh/hook["']?\s*:`)
 
 // read parses what the template rendered. Fields are located in the template, because that is the file the user can fix.
 func (t template) read(rendered string, visit func(Manifest) error) error {
@@ -34,6 +38,9 @@ func (t template) read(rendered string, visit func(Manifest) error) error {
 			m.File, m.Line = t.file, 0
 			m.find = func(path []string) evidence.Finder {
 				return func() evidence.Location { return evidence.Location{File: t.file, Line: lineInOutline(outline(), path)} }
+			}
+			if t.at.File != "" {
+				m.File, m.Line, m.find = t.at.File, t.at.Line, nil
 			}
 			if err := visit(m); err != nil {
 				return err

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
@@ -16,7 +15,7 @@ import (
 // Install says how an operator's charts and bundles are installed.
 type Install struct {
 	Release Release
-	Values  *Values
+	Values  Values
 	// Cluster is called for each chart, and returns what the cluster serves before the install.
 	Cluster func() (*Capabilities, error)
 	Notice  func(string)
@@ -42,10 +41,12 @@ func (l *Loader) LoadInstall(ctx context.Context, install Install, paths ...stri
 }
 
 func (l *Loader) installChart(ctx context.Context, path string, install Install, served []string) ([]Manifest, error) {
-	c, err := l.LoadChart(ctx, path, install.Values)
+	j := job{Recipe: Recipe{Input: Input{Path: path, Kind: Chart}, Values: install.Values}, OnlyLoads: true, Time: installedChartTime}
+	loaded, err := l.helm(ctx, j, nil, nil)
 	if err != nil {
 		return nil, err
 	}
+	c := loaded.Chart
 	cluster, err := install.Cluster()
 	if err != nil {
 		return nil, err
@@ -56,7 +57,6 @@ func (l *Loader) installChart(ctx context.Context, path string, install Install,
 	}
 	release := install.Release
 	release.Installed, release.KubeVersion, release.ClusterAPIs = true, cluster.KubeVersion, cluster.APIVersions
-	c.job.Time = installedChartTime
 	var manifests []Manifest
 	collect := func(m Manifest) error {
 		if hook, isHook := m.GetAnnotations()["helm.sh/hook"]; !isHook || strings.Contains(hook, "install") && m.GetKind() != "Job" {
@@ -76,8 +76,9 @@ func (l *Loader) installChart(ctx context.Context, path string, install Install,
 	if release.Name == "" {
 		release.Name = c.Name
 	}
-	release.APIVersions = slices.Concat(served, servedBy(manifests))
-	if err := c.Render(ctx, release, collect); err != nil {
+	release.APIVersions = served
+	j.Release, j.OnlyLoads = release, false
+	if _, err := l.helm(ctx, j, nil, collect); err != nil {
 		return nil, err
 	}
 	if len(manifests) == 0 {

@@ -21,6 +21,9 @@ var ErrNeedsDownload = errors.New("it has a remote base or resource, which is fe
 var quotedInput = regexp.MustCompile(`(?s)(literal sources|invalid document separator|with config:|\[patch:|` +
 	`env source files|missing (?:metadata.name|kind) in object|for value|node contents:).*`)
 
+// kustomize explains a missing resource in several lines, one for each way in which it has tried to read the path.
+var missingPath = regexp.MustCompile(`evalsymlink failure on '([^'\n]*)' : lstat [^\n]*: no such file or directory`)
+
 func isKustomizationFile(name string) bool {
 	return slices.Contains(konfig.RecognizedKustomizationFileNames(), name)
 }
@@ -31,28 +34,41 @@ type builtObject struct {
 	Origin string
 }
 
-// kustomize builds a kustomization with the defaults of `kubectl kustomize`.
-func (l *Loader) kustomize(ctx context.Context, dir string, visit func(Manifest) error) error {
-	o, err := l.render(ctx, job{Path: dir, Time: kustomizationTime})
-	l.hasFailed = l.hasFailed || err != nil || o.Failure != ""
+// kustomize builds a kustomization. It runs no plugin.
+func (l *Loader) kustomize(ctx context.Context, r Recipe, supply Supply, visit func(Manifest) error) (outcome, error) {
+	o, err := l.renderWith(ctx, job{Recipe: r, Time: kustomizationTime}, supply)
 	switch {
+	case errors.Is(err, ErrNoChart):
+		return o, fmt.Errorf("%s: %w", r.Path, err)
 	case err != nil:
-		return err
+		return o, err
 	case o.NeedsDownload:
-		return fmt.Errorf("%s: %w", dir, ErrNeedsDownload)
-	case strings.Contains(o.Failure, "--enable-helm"):
-		return fmt.Errorf("%s: kustomize: helmCharts would download charts and run helm; "+
-			"pipe in the output of kustomize build --enable-helm", dir)
+		return o, fmt.Errorf("%s: %w", r.Path, ErrNeedsDownload)
+	case strings.Contains(o.Failure, "external plugins disabled"):
+		return o, fmt.Errorf("%s: kustomize: it needs a plugin, and daytwo runs none", r.Path)
+	case missingPath.MatchString(o.Failure):
+		path := missingPath.FindStringSubmatch(o.Failure)[1]
+		if below, err := filepath.Rel(realPath(r.Path), path); err == nil {
+			path = filepath.Join(r.Path, below)
+		}
+		return o, fmt.Errorf("%s: kustomize: it needs %s, which does not exist", r.Path, path)
 	case o.Failure != "":
 		l.learnSecrets(ctx, o.Read)
-		message := YAMLError(errors.New(l.secrets().Redact(o.Failure))).Error()
-		return fmt.Errorf("%s: kustomize: %s", dir, quotedInput.ReplaceAllString(message, "$1 ..."))
+		ofCharts := &evidence.Secrets{}
+		for _, values := range o.Values {
+			learnValues(ofCharts, values, o.Chart)
+		}
+		message := YAMLError(errors.New(l.secrets().Redact(ofCharts.Redact(o.Failure)))).Error()
+		return o, fmt.Errorf("%s: kustomize: %s", r.Path, quotedInput.ReplaceAllString(message, "$1 ..."))
+	default:
+		return o, l.visitBuilt(ctx, r.Path, o, visit)
 	}
-	if l.used == nil {
-		l.used = map[string]bool{}
-	}
+}
+
+func (l *Loader) visitBuilt(ctx context.Context, dir string, o outcome, visit func(Manifest) error) error {
+	wasRead := map[string]bool{}
 	for _, file := range o.Read {
-		l.used[file] = true
+		wasRead[file] = true
 	}
 	written := originals{}
 	var all []Manifest
@@ -69,7 +85,7 @@ func (l *Loader) kustomize(ctx context.Context, dir string, visit func(Manifest)
 			return err
 		}
 		for _, m := range manifests {
-			if file := filepath.Join(dir, built.Origin); built.Origin != "" && l.used[realPath(file)] {
+			if file := filepath.Join(dir, built.Origin); built.Origin != "" && (written[file] != nil || wasRead[l.paths.real(file)]) {
 				m.find = written.original(ctx, file, m).finder()
 			}
 			l.secrets().AddUnguessable(m.Object)
@@ -139,7 +155,6 @@ func (o originals) original(ctx context.Context, file string, built Manifest) Ma
 }
 
 func (m Manifest) finder() func([]string) evidence.Finder {
-	// The object itself is not kept.
-	place := Manifest{File: m.File, Line: m.Line, find: m.find}
-	return func(path []string) evidence.Finder { return place.Find(path...) }
+	locate := m.Locator()
+	return func(path []string) evidence.Finder { return locate(path...) }
 }

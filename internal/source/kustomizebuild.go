@@ -2,6 +2,7 @@ package source
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -11,31 +12,32 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
+	"sigs.k8s.io/yaml"
 )
 
 // This file holds the code that builds a kustomization in the renderer process.
 
-func (w *worker) buildKustomization(j job) (o outcome) {
-	disk := &tracingDisk{FileSystem: filesys.MakeFsOnDisk(), worker: w, bounds: j.Bounds}
+func (w *worker) buildKustomization(j job) error {
+	o := &w.outcome
+	disk := &tracingDisk{FileSystem: filesys.MakeFsOnDisk(), worker: w, bounds: j.Bounds, inMemory: map[string][]byte{}}
 	network := &noNetwork{}
 	if j.Download {
 		disk.bounds = append(disk.bounds, realPath(os.TempDir())) // the renderer's private folder for git clones
 	} else {
 		http.DefaultTransport = network // kustomize has no option for this
 	}
-	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(disk, j.Path)
-	o.Read, o.Outside = disk.read, disk.outside
+	if err := disk.prepareTop(j.Recipe); err != nil {
+		return err
+	}
+	resources, err := disk.build(j.Path)
 	if err != nil {
-		o.Failure = err.Error()
-		o.NeedsDownload = !j.Download && (network.wasAsked || strings.Contains(o.Failure, "no 'git' program on path"))
-		return o
+		o.NeedsDownload = !j.Download && (network.wasAsked || strings.Contains(err.Error(), "no 'git' program on path"))
+		return cmp.Or(disk.chartError, err)
 	}
 	size := 0
-	for _, built := range resources.Resources() {
+	for _, built := range resources {
 		var object builtObject
 		if origin, _ := built.GetOrigin(); origin != nil && origin.Repo == "" { // with no origin, findings name the folder
 			object.Origin = origin.Path
@@ -47,15 +49,15 @@ func (w *worker) buildKustomization(j job) (o outcome) {
 			object.Text, err = built.MarshalJSON()
 		}
 		if err != nil {
-			return outcome{Read: o.Read, Failure: fmt.Sprintf("%s %s: %v", built.GetKind(), built.GetName(), err)}
+			return fmt.Errorf("%s %s: %w", built.GetKind(), built.GetName(), err)
 		}
 		size += len(object.Text)
 		if size > maxOutput {
-			return outcome{Limit: errOutput.Error()}
+			w.giveUp(errOutput)
 		}
 		o.Objects = append(o.Objects, object)
 	}
-	return o
+	return nil
 }
 
 type noNetwork struct{ wasAsked bool }
@@ -72,39 +74,63 @@ type tracingDisk struct {
 	worker *worker
 	bounds Bounds
 
-	read        []string
-	outside     string
+	// inMemory holds the files that add to or replace the files on disk.
+	inMemory map[string][]byte
+	// chartError is kept because kustomize drops the error from reading a kustomization.
+	chartError  error
 	seen, asked bool
+	// top is the file of the kustomization that is built. entanglement is set while that is built in parts.
+	top          string
+	entanglement *entanglement
 }
 
-func (d *tracingDisk) ReadFile(path string) ([]byte, error) {
-	text, err := d.readChecked(path)
-	if err != nil || d.seen || !isKustomizationFile(filepath.Base(path)) {
+func (d *tracingDisk) ReadFile(path string) (text []byte, err error) {
+	text, isInMemory := d.inMemory[path]
+	if !isInMemory {
+		text, err = d.readChecked(path)
+	}
+	if d.entanglement != nil {
+		d.entanglement.note(text, isKustomizationFile(filepath.Base(path)))
+	}
+	if err != nil || !isKustomizationFile(filepath.Base(path)) {
+		return text, err
+	}
+	if bytes.Contains(text, []byte("helmCharts")) {
+		text, err = d.withCharts(path, text)
+	}
+	if err != nil || d.seen {
 		return text, err
 	}
 	d.seen = true
-	var keys map[string]any
-	traced := fmt.Appendf(slices.Clone(text), "\nbuildMetadata: [%s]\n", types.OriginAnnotations)
-	d.asked = yaml.Unmarshal(traced, &keys) == nil && len(keys) > 1 && keys["buildMetadata"] != nil
-	if d.asked {
-		return traced, nil
+	var settings map[string]any
+	if yaml.Unmarshal(text, &settings) != nil || len(settings) == 0 {
+		return text, nil // kustomize reports the error
 	}
-	return text, nil
+	own, _ := settings["buildMetadata"].([]any)
+	if d.asked = !slices.Contains(own, any(types.OriginAnnotations)); d.asked {
+		settings["buildMetadata"] = append(own, types.OriginAnnotations)
+	}
+	return yaml.Marshal(settings)
 }
 
 func (d *tracingDisk) readChecked(path string) ([]byte, error) {
-	switch info, err := os.Stat(path); {
+	info, err := os.Stat(path)
+	resolved := ""
+	if err == nil {
+		resolved = d.worker.paths.real(path)
+	}
+	switch {
 	case err != nil:
 		return nil, err
 	case !info.Mode().IsRegular(): // kustomize tries every base as a file first
 		return nil, fmt.Errorf("%s is not a file", path)
-	case !d.bounds.Contain(path):
-		d.outside = path
+	case !d.bounds.containResolved(resolved):
+		d.worker.outcome.Outside = path
 		return nil, errors.New("out of bounds")
 	case info.Size() > maxDocument:
 		d.worker.giveUp(limitError("%s is larger than the limit of %d MB for a file of a kustomization", path, maxDocument>>20))
 	}
-	d.read = append(d.read, realPath(path))
+	d.worker.outcome.Read = append(d.worker.outcome.Read, resolved)
 	text, err := d.FileSystem.ReadFile(path)
 	// In a UTF-16 file, kustomize would read the first document and drop the rest.
 	if err == nil && IsManifestFile(path) && bytes.IndexByte(text, 0) >= 0 {

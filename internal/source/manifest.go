@@ -23,6 +23,8 @@ type Manifest struct {
 
 	// find returns the location of a field, or of its nearest ancestor in the text. It keeps the text in memory.
 	find func(path []string) evidence.Finder
+	// assumption says how the parser has read text that other tools reject.
+	assumption string
 }
 
 // Where names the manifest for an error message.
@@ -39,6 +41,11 @@ func (m Manifest) Find(path ...string) evidence.Finder {
 		return evidence.Found(evidence.Location{File: m.File, Line: m.Line})
 	}
 	return m.find(path)
+}
+
+// Locator is like the method Find, but does not keep the object in memory.
+func (m Manifest) Locator() func(path ...string) evidence.Finder {
+	return Manifest{File: m.File, Line: m.Line, find: m.find}.Find
 }
 
 // finder returns a function that locates fields, and that does not keep the document's value in memory.
@@ -111,6 +118,17 @@ func itemsOf(file string, doc document, items []any, list listType) ([]Manifest,
 		all = append(all, inner...)
 	}
 	return all, nil
+}
+
+// WithText returns the manifest with its content replaced by a YAML document.
+func (m Manifest) WithText(text []byte) (Manifest, error) {
+	doc, err := parser{file: m.Where(), lastKeyWins: true}.decodeYAML(piece{text: text, line: 1})
+	content, isMap := doc.value.(map[string]any)
+	if err != nil || !isMap {
+		return m, fmt.Errorf("%s is not valid YAML once its variables are filled in", m.Where())
+	}
+	m.Unstructured = &unstructured.Unstructured{Object: content}
+	return m, checkMetadata(m)
 }
 
 // checkMetadata rejects metadata that apimachinery's getters would silently read as empty.

@@ -3,7 +3,6 @@ package source
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -19,7 +18,7 @@ func (l *Loader) partsOf(inputs []Input) map[string]bool {
 	parts, seen := map[string]bool{}, map[string]bool{}
 	var mark func(dir string)
 	mark = func(dir string) {
-		resolved := realPath(dir)
+		resolved := l.paths.real(dir)
 		if seen[resolved] {
 			return
 		}
@@ -50,63 +49,46 @@ func (l *Loader) withoutParts(inputs []Input) []Input {
 	return kept
 }
 
-// Unread describes the files in the given folders that no input has read. Call it after reading the inputs.
-func (l *Loader) Unread(ctx context.Context, inputs []Input) (reasons []string) {
-	for _, link := range l.skipped {
-		reasons = append(reasons, fmt.Sprintf("%s is a link that %v", link, errOutside))
+// Unread lists the manifests, charts and kustomizations in the folders of some kustomizations that no input reads.
+// isRead gets absolute paths.
+func (l *Loader) Unread(ctx context.Context, kustomizations []string, isRead func(file string) bool) (unread []string) {
+	seen := map[string]bool{}
+	isUnread := func(file string) bool {
+		absolute, _ := filepath.Abs(file) // the file was found, so there is a working directory
+		return !isRead(absolute)
 	}
-	isInput, seen := map[Input]bool{}, map[string]bool{}
-	for _, in := range inputs {
-		isInput[Input{Path: filepath.Clean(in.Path), Kind: in.Kind}] = true
-	}
-	parts := l.partsOf(inputs)
-	for _, root := range l.kustomizations {
+	for _, root := range kustomizations {
 		// Ignore errors: the user did not ask for a folder that cannot be walked.
 		_ = filepath.WalkDir(root+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
 			path = filepath.Clean(path)
-			if err != nil {
-				return nil
-			}
-			var unused string
-			var next error
 			switch {
-			case entry.IsDir() && (seen[path] || path != filepath.Clean(root) && strings.HasPrefix(entry.Name(), ".")):
+			case err != nil:
+			case !entry.IsDir():
+				if entry.Type().IsRegular() && isUnread(path) && holdsManifests(ctx, path) {
+					unread = append(unread, path)
+				}
+			case seen[path] || path != filepath.Clean(root) && strings.HasPrefix(entry.Name(), "."):
 				return fs.SkipDir
-			case entry.IsDir():
+			default:
+				// The other files of a chart, or of a kustomization that is not used, are not listed one by one.
 				seen[path] = true
-				unused, next = l.unusedFolder(path, isInput, parts)
-			case entry.Type().IsRegular() && !l.hasFailed && !isInput[Input{Path: path}] && !l.used[realPath(path)] &&
-				holdsManifests(ctx, path):
-				unused = path
+				if chart := filepath.Join(path, chartFile); l.peek(chart) != nil {
+					if isUnread(chart) {
+						unread = append(unread, chart)
+					}
+					return fs.SkipDir
+				}
+				if file := kustomizationFile(path); file != "" && isUnread(file) {
+					if l.readKustomization(path).Kind != types.ComponentKind {
+						unread = append(unread, file)
+					}
+					return fs.SkipDir
+				}
 			}
-			if unused != "" {
-				reasons = append(reasons, unused+" lies in the folder of a kustomization that does not use it; pass its path to check it")
-			}
-			return next
+			return nil
 		})
 	}
-	return reasons
-}
-
-// unusedFolder returns the folder's Chart.yaml or kustomization file if nothing has read it. The folder's other
-// files are then not reported one by one.
-func (l *Loader) unusedFolder(dir string, isInput map[Input]bool, parts map[string]bool) (file string, next error) {
-	if chart := filepath.Join(dir, chartFile); l.peek(chart) != nil {
-		if isInput[Input{Path: dir, Kind: Chart}] {
-			chart = ""
-		}
-		return chart, fs.SkipDir
-	}
-	for _, name := range konfig.RecognizedKustomizationFileNames() {
-		switch file := filepath.Join(dir, name); {
-		case l.peek(file) == nil || l.used[realPath(file)] || isInput[Input{Path: dir, Kind: Kustomization}]:
-		case parts[dir] || l.readKustomization(dir).Kind == types.ComponentKind:
-			return "", fs.SkipDir
-		default:
-			return file, fs.SkipDir
-		}
-	}
-	return "", nil
+	return unread
 }
 
 func holdsManifests(ctx context.Context, path string) bool {

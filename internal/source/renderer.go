@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -16,29 +17,36 @@ import (
 // Neither a Helm template nor kustomize can be interrupted, and either can use any amount of time or memory. So they
 // run in a child process of this program, the renderer, which exits when it passes a limit.
 
-// job asks for a kustomization, or for a chart with at most one release.
+// job asks for a kustomization, a release of a chart, or an expansion.
 type job struct {
-	Path     string
+	Recipe
+	Expansion *expansion
+	// OnlyLoads asks for a chart's facts and CRDs, and no release.
+	OnlyLoads bool
+	Supplied  map[ChartRef]string
+
 	Bounds   Bounds
 	Download bool
 	Time     time.Duration
-
-	// Chart numbers the charts from 1, so that the renderer can reuse the chart that it loaded last.
-	Chart   int
-	Values  valueSources
-	Release *Release
 }
 
 type outcome struct {
 	// Failure may quote any value. Limit is a LimitError's text, and Outside a path that is out of bounds.
 	Failure, Limit, Outside string
 	NeedsDownload           bool
+	// Needs are the charts with which the job must be done again.
+	Needs []ChartRef
 
-	Chart    chartFacts
-	Rendered []renderedFile
+	Chart         chartFacts
+	Rendered      []renderedFile
+	AbsentAPIs    []string
+	KnowsUpgrades bool
+	Expanded      []byte
 
 	Objects []builtObject
 	Read    []string
+	// Values are the values of a kustomization's charts.
+	Values []Values
 }
 
 // renderer is the parent's handle on the renderer process. The process starts with the first job.
@@ -47,7 +55,6 @@ type renderer struct {
 	isClosed bool
 	process  *exec.Cmd
 	scratch  string
-	charts   int
 
 	jobs     *gob.Encoder
 	outcomes *gob.Decoder
@@ -118,10 +125,70 @@ func (r *renderer) close() {
 	r.stop()
 }
 
+// renderers are the processes of one Loader. A job that finds none idle starts another.
+type renderers struct {
+	mu        sync.Mutex
+	all, idle []*renderer
+	isClosed  bool
+}
+
+func (p *renderers) take() *renderer {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.idle) == 0 {
+		p.all = append(p.all, &renderer{isClosed: p.isClosed})
+		return p.all[len(p.all)-1]
+	}
+	last := p.idle[len(p.idle)-1]
+	p.idle = p.idle[:len(p.idle)-1]
+	return last
+}
+
+func (p *renderers) give(r *renderer) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.idle = append(p.idle, r)
+}
+
+func (p *renderers) close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.isClosed = true
+	for _, r := range p.all {
+		r.close()
+	}
+}
+
+// Prestart starts some renderers in the background, so that they are ready by the time of the first job.
+func (l *Loader) Prestart(count int) {
+	var started []*renderer
+	for range count {
+		started = append(started, l.renderers.take())
+	}
+	for _, r := range started {
+		_ = r.start(l.Download) // the first job tries again, and reports the error
+		l.renderers.give(r)
+	}
+}
+
+// renderWith runs a job until it has all the charts that it needs.
+func (l *Loader) renderWith(ctx context.Context, j job, supply Supply) (outcome, error) {
+	for {
+		o, err := l.render(ctx, j)
+		if err != nil || o.Needs == nil {
+			return o, err
+		}
+		if err := j.supply(ctx, supply, o.Needs...); err != nil {
+			return o, err
+		}
+	}
+}
+
 // render runs a job. Failures of Helm and kustomize are in the outcome, and every other failure is returned as an error.
 func (l *Loader) render(ctx context.Context, j job) (o outcome, err error) {
-	r := &l.renderer
-	j.Bounds, j.Download = l.bounds, l.Download
+	r := l.renderers.take()
+	defer l.renderers.give(r)
+	j.Bounds, j.Download = slices.Concat(j.Bounds, l.bounds), l.Download
 	if l.RenderTime > 0 {
 		j.Time = l.RenderTime
 	}

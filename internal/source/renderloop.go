@@ -5,13 +5,17 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"maps"
 	"os"
 	"os/signal"
 	"runtime/debug"
 	"runtime/metrics"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
+
+	chart "helm.sh/helm/v4/pkg/chart/v2"
 )
 
 // rendererName is the argv[0] that makes this program a renderer.
@@ -29,7 +33,14 @@ type worker struct {
 	// mu is never released once a limit is passed.
 	mu       sync.Mutex
 	outcomes *gob.Encoder
-	chart    loadedChart
+	// charts are the charts that were loaded last, by path.
+	charts map[string]*chart.Chart
+	paths  resolver
+
+	// The rest is about the current job. facts describes the chart that the job has loaded last.
+	job     job
+	outcome outcome
+	facts   func() chartFacts
 }
 
 func serveJobs() {
@@ -37,6 +48,7 @@ func serveJobs() {
 	os.Stdout = os.Stderr
 	log.SetOutput(io.Discard)
 	debug.SetMaxStack(maxStack)
+	debug.SetGCPercent(200)
 	debug.SetMemoryLimit(maxMemory * 9 / 10)
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM) // the parent decides when the renderer exits
 
@@ -67,10 +79,26 @@ func (w *worker) do(j job) (o outcome) {
 			o.Failure = fmt.Sprint("panic: ", fault)
 		}
 	}()
-	if j.Chart > 0 {
-		return w.renderChart(j)
+	w.job, w.outcome, w.facts, absentAPIs = j, outcome{}, nil, map[string]bool{}
+	var err error
+	switch {
+	case j.Expansion != nil:
+		err = w.expand(j.Expansion)
+	case j.Kind == Chart:
+		w.outcome.Rendered, err = w.renderChart(j.Recipe)
+	default:
+		err = w.buildKustomization(j)
 	}
-	return w.buildKustomization(j)
+	if err != nil {
+		w.outcome.Failure = err.Error()
+	}
+	if w.facts != nil && (err != nil || j.Kind == Chart && !j.Release.InCluster) {
+		crds := w.outcome.Chart.CRDs
+		w.outcome.Chart = w.facts()
+		w.outcome.Chart.CRDs = crds
+	}
+	w.outcome.AbsentAPIs = slices.Sorted(maps.Keys(absentAPIs))
+	return w.outcome
 }
 
 // giveUp reports a limit and ends the process.

@@ -3,12 +3,14 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
@@ -33,7 +35,7 @@ type Input struct {
 }
 
 // Loader reads untrusted inputs. The zero value runs no program and uses no network. The caller must call Close.
-// Only Close may be called from another goroutine.
+// Once Allow and Find have been called, several goroutines may render at the same time.
 type Loader struct {
 	// Roots are folders that links and paths may lead to, beside those that Allow adds.
 	Roots []string
@@ -44,25 +46,37 @@ type Loader struct {
 	// Secrets, if set, learns the values that an error could quote.
 	Secrets *evidence.Secrets
 
-	bounds   Bounds
-	renderer renderer
-	// kustomizations are the folders found, including bases. used are the files that builds have read.
-	kustomizations []string
-	used           map[string]bool
+	bounds     Bounds
+	paths      resolver
+	renderers  renderers
+	ownSecrets evidence.Secrets
+	// digests and smallFiles hold what is known of each file, and temporary has the folders of TempDir as its keys.
+	digests, smallFiles, temporary sync.Map
 	// skipped are the links in plain folders that lead out of the bounds.
 	skipped []string
-	// hasFailed says that a build has stopped before it had read all its files.
-	hasFailed bool
 }
 
-// Close stops the renderer and removes what it has downloaded.
-func (l *Loader) Close() { l.renderer.close() }
+// Close stops the renderers, and removes what they have downloaded and the temporary folders.
+func (l *Loader) Close() {
+	l.renderers.close()
+	for dir := range l.temporary.Range {
+		_ = os.RemoveAll(dir.(string))
+	}
+}
+
+// TempDir makes a private folder that lasts until Close, and that links and paths may lead into. Its path has no links.
+func (l *Loader) TempDir(prefix string) (string, error) {
+	dir, err := os.MkdirTemp("", prefix)
+	if err != nil {
+		return "", err
+	}
+	l.temporary.Store(dir, true)
+	l.bounds = append(l.bounds, realPath(dir))
+	return realPath(dir), nil
+}
 
 func (l *Loader) secrets() *evidence.Secrets {
-	if l.Secrets == nil {
-		l.Secrets = &evidence.Secrets{}
-	}
-	return l.Secrets
+	return cmp.Or(l.Secrets, &l.ownSecrets)
 }
 
 // Load is [Loader.Load] with the defaults.
@@ -107,14 +121,17 @@ func (l *Loader) Load(ctx context.Context, paths ...string) ([]Manifest, error) 
 // Read calls visit for each object of a file or a kustomization, in order.
 func (l *Loader) Read(ctx context.Context, in Input, visit func(Manifest) error) error {
 	if in.Kind == Kustomization {
-		return l.kustomize(ctx, in.Path, visit)
+		_, err := l.kustomize(ctx, Recipe{Input: in}, nil, visit)
+		return err
 	}
 	return readFile(ctx, in, l.learning(visit))
 }
 
-// ReadStream is Read for text that is not in a file.
-func (l *Loader) ReadStream(ctx context.Context, name string, r io.Reader, visit func(Manifest) error) error {
-	return parser{file: name}.stream(ctx, r, l.learning(visit))
+// ReadStream is Render for text that is not in a file.
+func (l *Loader) ReadStream(ctx context.Context, name string, r io.Reader, visit func(Manifest) error) (Remarks, error) {
+	var remarks Remarks
+	err := parser{file: name}.stream(ctx, r, l.learning(remarks.screening(visit)))
+	return remarks, err
 }
 
 // learning wraps visit to tell the redactor about each Secret, in case a Secret's value is also used as a name or a label.

@@ -125,7 +125,7 @@ func TestBadInputNamesTheFileAndTheCause(t *testing.T) {
 			"{apiVersion: v1, kind: Pod, metadata: {name: a}}\n{apiVersion: v1, kind: Pod, metadata: {name: b}}",
 			"in/bad.yaml: line 2: did not find expected <document start>",
 		},
-		{configMap("a") + "data: {a: 'x <<: y', <<: {b: c}, d: e, d: f}", `in/bad.yaml: line 5: key "d" already set in map`},
+		{configMap("a") + "data: {<<: {b: c}}\ndata: {}", `in/bad.yaml: line 6: key "data" already set in map`},
 		{configMap("a") + "p: !!int |\n  hunter2\n  hunter2\n", "in/bad.yaml: line 7: cannot decode !!str as a !!int"},
 		{configMap("''"), "in/bad.yaml:1: ConfigMap needs a metadata.name"},
 		{"kind: Service\nmetadata: {name: a}", "in/bad.yaml:1: not a Kubernetes object: it needs apiVersion and kind"},
@@ -140,6 +140,30 @@ func TestBadInputNamesTheFileAndTheCause(t *testing.T) {
 				t.Errorf("got %v", err)
 			}
 		})
+	}
+}
+
+func TestLongKustomizationsGiveWhatOneBuildGives(t *testing.T) {
+	const pod = "{apiVersion: v1, kind: Pod, metadata: {name: last}, spec: {containers: [{envFrom: [{configMapRef: {name: first}}]}]}}"
+	for first, want := range map[string]string{
+		"resources: [a.yaml]": "name:first]", "resources: [a.yaml]\nnamePrefix: my-": "name:my-first]",
+		"resources: [../c0.yaml, a.yaml]": "c0",
+		"resources: [../c119.yaml]":       "it has ConfigMap c119 twice",
+	} {
+		files := map[string]string{"sub/kustomization.yaml": first, "sub/a.yaml": configMap("first"), "last.yaml": pod}
+		resources := "namespace: shop\nresources:\n- sub\n"
+		for i := range 120 {
+			files[fmt.Sprintf("c%d.yaml", i)], resources = configMap(fmt.Sprint("c", i)), resources+fmt.Sprintf("- c%d.yaml\n", i)
+		}
+		folder(t, with(files, map[string]string{"kustomization.yaml": resources + "- last.yaml\n"}))
+		manifests, err := Load(".")
+		got := fmt.Sprint(err)
+		if err == nil && len(manifests) == 122 && manifests[121].GetNamespace() == "shop" && manifests[121].Locate().File == "last.yaml" {
+			got = fmt.Sprint(manifests[121].Object)
+		}
+		if !strings.Contains(got, want) {
+			t.Errorf("%s: got %d objects, and %s", first, len(manifests), got)
+		}
 	}
 }
 
@@ -177,7 +201,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(configMap("a") + "data: {<<: &x {a: b}, c: *x}\n")
 	f.Add(`{"apiVersion": "v1", "kind": "List", "items": [{}]} {}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		err := new(Loader).ReadStream(t.Context(), "file", strings.NewReader(text), func(m Manifest) error {
+		_, err := new(Loader).ReadStream(t.Context(), "file", strings.NewReader(text), func(m Manifest) error {
 			// DeepCopy panics on any type that JSON does not have.
 			if m.DeepCopy().GetKind() == "" || m.Locate("data", "a").Line < 1 {
 				t.Errorf("an object with no kind or no line was accepted: %v", m.Object)

@@ -4,9 +4,11 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"runtime"
+	"sync"
 )
 
 // pieceSize is the length above which a List is parsed item by item. Parsed YAML takes about thirty times the memory
@@ -107,9 +109,14 @@ func (p parser) feed(ctx context.Context, r io.Reader, queue chan<- chan parsed)
 	_ = flush(err) // it fails only if stream has already returned
 }
 
+// buffers spare a repository of many small files one large allocation for each.
+var buffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, pieceSize) }}
+
 func split(r io.Reader, emit func(piece) error) error {
 	limited := &io.LimitedReader{R: asUTF8(r), N: maxFile + 1}
-	buffered := bufio.NewReaderSize(limited, pieceSize)
+	buffered := buffers.Get().(*bufio.Reader)
+	buffered.Reset(limited)
+	defer buffers.Put(buffered)
 	head, err := buffered.Peek(pieceSize)
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):
@@ -156,5 +163,9 @@ func (p parser) parse(in piece) ([]Manifest, error) {
 	case doc.value == nil || p.skipUnrelated && in.list == (listType{}) && !resemblesManifest(doc.value):
 		return nil, nil
 	}
-	return manifestsOf(p.file, doc, in.list)
+	manifests, err := manifestsOf(p.file, doc, in.list)
+	if doc.repeatedKey != nil && len(manifests) > 0 {
+		manifests[0].assumption = fmt.Sprintf("%s: %v; the last value was used, as kubectl would use it", p.file, doc.repeatedKey)
+	}
+	return manifests, err
 }

@@ -44,7 +44,7 @@ func TestLongLists(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			lines := strings.Split(text, "\n")
 			var got []any
-			err := new(Loader).ReadStream(t.Context(), "dump", strings.NewReader(text), func(m Manifest) error {
+			_, err := new(Loader).ReadStream(t.Context(), "dump", strings.NewReader(text), func(m Manifest) error {
 				if line := lines[m.Locate("spec", "targets", "1").Line-1]; !strings.Contains(line, fmt.Sprint("mark-", len(got), "-")) {
 					t.Fatalf("item %d is located at %q", len(got), line)
 				}
@@ -57,7 +57,7 @@ func TestLongLists(t *testing.T) {
 		})
 	}
 	for name, text := range map[string][]byte{"YAML": asYAML[:len(asYAML)/2], "JSON": asJSON[:len(asJSON)/2]} {
-		err := new(Loader).ReadStream(t.Context(), "dump", strings.NewReader(string(text)), func(Manifest) error { return nil })
+		_, err := new(Loader).ReadStream(t.Context(), "dump", strings.NewReader(string(text)), func(Manifest) error { return nil })
 		if err == nil {
 			t.Errorf("half a dump in %s was read as whole", name)
 		}
@@ -101,7 +101,7 @@ func TestLimits(t *testing.T) {
 			"in: line 1: aliases expand",
 		},
 	} {
-		err := new(Loader).ReadStream(t.Context(), "in", c.input, func(Manifest) error { return nil })
+		_, err := new(Loader).ReadStream(t.Context(), "in", c.input, func(Manifest) error { return nil })
 		if err == nil || !strings.HasPrefix(err.Error(), c.want) {
 			t.Errorf("%s: got %v", name, err)
 		}

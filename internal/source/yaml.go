@@ -43,7 +43,13 @@ func (p parser) decodeYAML(in piece) (document, error) {
 		}
 		return kjson.UnmarshalCaseSensitivePreserveInts(converted, &doc.value)
 	}
-	if err := parse(in.text); IsLimit(err) {
+	err := parse(in.text)
+	// At the top, a repeated key means that the --- between two objects is missing, and an object would be lost.
+	if err != nil && strings.Contains(err.Error(), "already set in map") && !repeatsTopKey(in) {
+		doc.repeatedKey, p.lastKeyWins = syntaxError(err, in, parse), true
+		err = parse(in.text)
+	}
+	if IsLimit(err) {
 		return doc, fmt.Errorf("line %d: %w", doc.first, err)
 	} else if err != nil {
 		return doc, syntaxError(err, in, parse)
@@ -107,6 +113,21 @@ func checkTree(text []byte, isOneDocument, hasUniqueKeys bool) error {
 			return fmt.Errorf("line %d: key %q already set in map", key.Line, key.Value)
 		}
 	}
+}
+
+func repeatsTopKey(in piece) bool {
+	var root yamltree.Node
+	if yamltree.Unmarshal(in.text, &root) != nil || len(root.Content) == 0 {
+		return true
+	}
+	top := root.Content[0]
+	if top.Kind == yamltree.SequenceNode && len(top.Content) > 0 {
+		top = top.Content[0]
+	}
+	for i := 1; i < len(top.Content); i += 2 {
+		top.Content[i] = &yamltree.Node{}
+	}
+	return repeatedKey(top) != nil
 }
 
 func repeatedKey(node *yamltree.Node) *yamltree.Node {
