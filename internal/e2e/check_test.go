@@ -46,7 +46,7 @@ func checkCluster(t *testing.T, options survey.Options, applied string) rule.Ver
 	}
 	seen, err := survey.Gather(t.Context(), options)
 	check(t, err)
-	return rule.Inspect(seen)
+	return rule.Inspect(seen.Surveys)
 }
 
 func wantFindings(t *testing.T, v rule.Verdict, want ...string) {

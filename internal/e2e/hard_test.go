@@ -47,7 +47,8 @@ var hardCases = []operatorCase{
 		only: []evidence.Scenario{"restarts", "neighbours", "deletion", evidence.Install},
 		silent: slices.DeleteFunc(rule.IDsOf(rule.Rule.InTest), func(id string) bool {
 			return slices.Contains([]string{
-				"controller-fight", "dangling-placement", "broken-install", "lost-update", "lost-volume", "name-clash",
+				"controller-fight", "dangling-placement", "dangling-reference", "broken-install", "lost-update", "lost-volume",
+				"name-clash",
 				"regenerated-secret", "stuck-rollout", "unwatched-object", "wrong-status",
 			}, id)
 		}),

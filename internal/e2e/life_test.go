@@ -277,6 +277,16 @@ var lifeCases = []operatorCase{
 		causes: 2, says: []string{"instance=one would tell them apart"},
 	},
 	{
+		name: "sends its Service to a port that the pods do not have", only: []evidence.Scenario{evidence.Install},
+		reconcile: func(p *reconciliation) { applyWithPorts(p, "http", "web") },
+		want:      []string{"error dangling-reference Service web spec.ports[0].targetPort"},
+	},
+	{
+		name: "sends its Service to a named port", only: []evidence.Scenario{evidence.Install}, skipsUpdates: true,
+		reconcile: func(p *reconciliation) { applyWithPorts(p, "http", "http") },
+		silent:    []string{"dangling-reference"},
+	},
+	{
 		name: "names a child by its content", schema: "extraLabels: MAP", only: neighbours,
 		reconcile: func(p *reconciliation) {
 			wanted := with(p.settings(managed), "metadata.name", "config-"+digest(p.spec("extraLabels")))
@@ -359,4 +369,12 @@ func (p *reconciliation) withArgsReversed() object {
 	}
 	return with(with(p.deployment(identity), "spec.paused", true),
 		"spec.template.spec.containers", []fields{{"name": "main", "image": "none", "args": args}})
+}
+
+func applyWithPorts(p *reconciliation, name, target string) {
+	containers := []fields{{"name": "main", "image": "app", "ports": []fields{{"name": name, "containerPort": 8080}}}}
+	p.apply(
+		with(p.deployment(identity), "spec.template.spec.containers", containers),
+		with(p.service(identity), "spec.ports", []fields{{"port": 80, "targetPort": target}}),
+	)
 }

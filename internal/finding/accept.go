@@ -17,7 +17,9 @@ type Acceptance struct {
 	Namespace string `json:"namespace,omitempty"`
 	Name      string `json:"name,omitempty"`
 	Field     string `json:"field,omitempty"`
-	Reason    string `json:"reason"`
+	// Unit may hold wildcards too.
+	Unit   string `json:"unit,omitempty"`
+	Reason string `json:"reason"`
 	// Where is the file and line of the entry, or the annotation.
 	Where string `json:"where"`
 	// Input, if set, limits an annotation to the input that has the annotation, since several inputs may define the object.
@@ -47,9 +49,15 @@ func (a Acceptance) Covers(rule string, object evidence.Ref) bool {
 		like(a.Namespace, object.Namespace) && like(a.Name, object.Name)
 }
 
+// isLike lets a wildcard stand for slashes too, since a unit's name has paths in it.
+func isLike(pattern, unit string) bool {
+	matched, _ := path.Match(strings.ReplaceAll(pattern, "/", " "), strings.ReplaceAll(unit, "/", " ")) // a bad pattern matches nothing
+	return matched || pattern == unit
+}
+
 // Matches reports whether the acceptance is for the finding.
 func (a Acceptance) Matches(f Finding) bool {
-	return (a.Input == 0 || a.Input == f.Input) && (a.ID == "" || a.ID == f.ID) &&
+	return (a.Input == 0 || a.Input == f.Input) && (a.ID == "" || a.ID == f.ID) && (a.Unit == "" || isLike(a.Unit, f.Unit)) &&
 		(a.Field == "" || evidence.Within(f.Field, a.Field)) && a.Covers(f.Rule, f.Object)
 }
 

@@ -35,6 +35,8 @@ type Finding struct {
 	Message  string       `json:"message"`
 	Field    string       `json:"field"`
 	Object   evidence.Ref `json:"object"`
+	// Unit is the file, overlay, release or Application that has the object. Findings in two units may have one ID.
+	Unit string `json:"unit,omitempty"`
 
 	// Sources are the custom resource's maps whose updates showed the fault.
 	Sources []string `json:"sources,omitempty"`
@@ -61,7 +63,7 @@ type Finding struct {
 	// `daytwo test` sets Replay and Snapshots. Snapshots are not stored in a report.
 	Replay    Replay             `json:"replay,omitzero"`
 	Snapshots evidence.Snapshots `json:"-"`
-	// Known says that the baseline has the finding, so that it does not fail the run.
+	// Known says that the baseline or the base revision has the finding, so that it does not fail the run.
 	Known bool `json:"known,omitempty"`
 
 	// Input numbers the input that has the object, since several may define it.
@@ -115,15 +117,21 @@ func ID(rule string, object evidence.Ref, field string) string {
 	return evidence.Digest(rule, object.GroupKind(), object.Namespace, object.Name, field)
 }
 
-// Merge keeps one finding for each id: the most severe, and the first if several are equally severe. The kept finding
+// Identity tells apart the findings of one run.
+type Identity struct{ ID, Unit string }
+
+// Identity returns the finding's id and unit.
+func (f Finding) Identity() Identity { return Identity{f.ID, f.Unit} }
+
+// Merge keeps one finding for each identity: the most severe, and the first if several are equally severe. The kept finding
 // gets the sources of all findings with that id.
 func Merge(findings []Finding) []Finding {
 	merged := []Finding{}
-	index := map[string]int{}
+	index := map[Identity]int{}
 	for _, f := range findings {
-		i, seen := index[f.ID]
+		i, seen := index[f.Identity()]
 		if !seen {
-			index[f.ID] = len(merged)
+			index[f.Identity()] = len(merged)
 			merged = append(merged, f)
 			continue
 		}

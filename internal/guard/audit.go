@@ -53,7 +53,7 @@ func (a *auditor) audit() {
 			hasWorkload[owner] = hasWorkload[owner] || len(e.Offers) > 0 && e.Offers[0].Target == selector.Pods
 		}
 	}
-	verdict := rule.Inspect(&selector.Survey{Now: inventory, Cluster: seen}, a.acceptances...)
+	verdict := rule.Inspect([]*selector.Survey{{Now: inventory, Cluster: seen}}, a.acceptances...)
 	// If a custom resource has no workload at present, for example because it is suspended, its operator may create the
 	// pods later.
 	verdict.Findings = slices.DeleteFunc(verdict.Findings, func(f finding.Finding) bool {

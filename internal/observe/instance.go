@@ -39,6 +39,8 @@ type instance struct {
 	handling map[Key]*handling
 	activity activity
 	warnings map[warning]bool
+	// formerAddresses are those of deleted pods, since daytwo may read a log line after the pod that it names is gone.
+	formerAddresses []string
 
 	// These are reset by each write to the custom resource.
 	rejections []evidence.Rejection
@@ -174,6 +176,9 @@ func (in *instance) update(key Key, now *evidence.Object, isChild bool, noise ma
 		return
 	case now == nil:
 		delete(in.objects, key)
+		if before != nil && before.Text("status", "podIP") != "" {
+			in.formerAddresses = append(in.formerAddresses, before.Text("status", "podIP"))
+		}
 		in.order = slices.DeleteFunc(in.order, func(other Key) bool { return other == key })
 	case before == nil:
 		in.objects[key] = now

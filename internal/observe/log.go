@@ -176,5 +176,10 @@ func (o *Observer) instanceAt(host string, named *instance) *instance {
 			}
 		}
 	}
+	for _, in := range o.instances {
+		if slices.Contains(in.formerAddresses, host) {
+			return in
+		}
+	}
 	return nil
 }

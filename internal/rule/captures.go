@@ -214,7 +214,7 @@ func tellsApart(intended *selector.Candidate, others []*selector.Candidate) stri
 	keys := append([]string{"app.kubernetes.io/instance", componentKey}, slices.Sorted(maps.Keys(intended.Labels))...)
 	for _, key := range keys {
 		value, has := intended.Labels[key]
-		if has && !isReleaseLabel(key, value) && !intended.Object.Workload().Offers[0].GetsAtRuntime(key) &&
+		if has && !selector.IsReleaseLabel(key, value) && !intended.Object.Workload().Offers[0].GetsAtRuntime(key) &&
 			!slices.ContainsFunc(others, func(c *selector.Candidate) bool { return c.Labels[key] == value }) {
 			return key
 		}

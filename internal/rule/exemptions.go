@@ -35,13 +35,24 @@ func (u *unmatchedSelector) exemption() (string, *selector.Entry) {
 	if exemption := u.lateLabel(); exemption != "" {
 		return exemption, nil
 	}
-	if creator := u.creator(); creator != nil {
+	if slices.ContainsFunc(u.unmetTerms(), func(term labels.Requirement) bool {
+		return strings.HasPrefix(term.Key(), "acme.cert-manager.io/")
+	}) {
+		return "cert-manager starts such pods only while it solves a challenge.", nil
+	}
+	if creator := u.creator(); creator != nil && u.explainsLoss(creator) {
 		return fmt.Sprintf("Such %ss may come from %s, whose operator chooses their labels.", u.Target, creator.Ref), creator
 	}
-	if podCreator := u.podCreator(); podCreator != nil {
+	if podCreator := u.podCreator(); podCreator != nil && u.explainsLoss(podCreator) {
 		return fmt.Sprintf("Such pods may be started by %s, which has the permission to create pods.", podCreator.Ref), podCreator
 	}
 	return "", nil
+}
+
+// explainsLoss is false if the selector used to match, unless the creator is new or the selector was changed to name it.
+func (u *unmatchedSelector) explainsLoss(creator *selector.Entry) bool {
+	return !u.matchedBefore() || len(u.survey.Earlier(creator)) == 0 ||
+		u.isEdited() && creator.Operated && (u.asksFor(creator.Ref.Name) || u.namesKindOf(creator) || offersAll(creator, u.Unmet))
 }
 
 // whyUnlisted says what daytwo could not list in the cluster, if those objects could have given an exemption.

@@ -1,6 +1,7 @@
 package rule
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -25,41 +26,72 @@ func (in *inspection) addNotChecked(use *selector.Use, reason string) {
 	in.notChecked = append(in.notChecked, finding.NotChecked{Object: use.Holder.Ref, Field: use.Field, Reason: reason})
 }
 
-// Inspect applies the rules of `daytwo check` to a survey.
-func Inspect(s *selector.Survey, acceptances ...finding.Acceptance) Verdict {
-	v, acceptances := inspectAll(s), slices.Clone(acceptances)
-	isWhatIf := s.Cluster != nil && s.Before != nil
+func (in *inspection) add(other inspection) {
+	in.findings, in.notChecked = append(in.findings, other.findings...), append(in.notChecked, other.notChecked...)
+	in.judged, in.whyNotChecked = in.judged+other.judged, cmp.Or(in.whyNotChecked, other.whyNotChecked)
+}
+
+// Inspect applies the rules of `daytwo check` to the surveys of some clusters. A survey of a live cluster must be the only survey.
+func Inspect(surveys []*selector.Survey, acceptances ...finding.Acceptance) Verdict {
+	v, acceptances, first := inspectAll(surveys), slices.Clone(acceptances), surveys[0]
+	isWhatIf := first.Cluster != nil && first.Before != nil
 	if isWhatIf {
-		v.dropPreexisting(s)
+		v.dropPreexisting(first)
 	}
-	for _, e := range s.Now.Entries {
-		// Kubernetes copies annotations from a Deployment to its ReplicaSets.
-		if e.Accepts != nil && e.Workload() == e {
-			acceptances = append(acceptances, annotated(e.Ref, e.At, e.Unit.Number, e.Accepts)...)
+	for _, s := range surveys {
+		for _, e := range s.Now.Entries {
+			// Kubernetes copies annotations from a Deployment to its ReplicaSets.
+			if e.Accepts != nil && e.Workload() == e {
+				acceptances = append(acceptances, annotated(e.Ref, e.At, e.Unit.Number, e.Accepts)...)
+			}
 		}
 	}
 	v.conclude(acceptances)
-	if s.Cluster != nil {
-		v.Stale = slices.DeleteFunc(v.Stale, func(stale finding.Stale) bool {
-			return s.Cluster.Omits(stale.Namespace) // the acceptance may be for a namespace that was not read
-		})
-	}
-	if isWhatIf {
-		// The cluster's existing findings were dropped above, and an unused acceptance may be for one of those findings.
-		v.Stale = slices.DeleteFunc(v.Stale, func(stale finding.Stale) bool {
-			return !slices.ContainsFunc(s.Now.Entries, func(e *selector.Entry) bool {
+	hasUnbuilt := slices.ContainsFunc(surveys, func(s *selector.Survey) bool { return len(s.Unbuilt) > 0 })
+	v.Stale = slices.DeleteFunc(v.Stale, func(stale finding.Stale) bool {
+		// The acceptance may be for a namespace or a unit that was not read, or for a finding that the cluster already has.
+		return first.Cluster != nil && first.Cluster.Omits(stale.Namespace) ||
+			hasUnbuilt && stale.Input == 0 && stale.Problem == matchesNoFinding ||
+			isWhatIf && !slices.ContainsFunc(first.Now.Entries, func(e *selector.Entry) bool {
 				return !e.Unit.Cluster && stale.ID == "" && stale.Covers(stale.Rule, e.Ref)
 			})
-		})
+	})
+	return v
+}
+
+func inspectAll(surveys []*selector.Survey) Verdict {
+	var v Verdict
+	sums := make([]inspection, len(All))
+	for _, s := range surveys {
+		for _, reason := range s.NotChecked {
+			v.notChecked(finding.NotChecked{Rule: finding.AnyRule, Code: evidence.LeftOut, Reason: reason})
+		}
+		start := len(v.Findings)
+		for i, in := range inspectEach(s) {
+			if in.judged > 0 || len(in.findings) > 0 {
+				v.found(All[i], in.findings)
+			}
+			sums[i].add(in)
+		}
+		nameUnits(s, v.Findings[start:])
+		if s.Base != "" {
+			markKnown(s, v.Findings[start:])
+		}
+	}
+	for i, r := range All {
+		if in := sums[i]; r.InCheck() && in.judged+len(in.findings)+len(in.notChecked) == 0 {
+			v.notChecked(finding.NotChecked{Rule: r.ID, Code: evidence.NothingToJudge, Reason: in.whyNotChecked})
+		}
+		for _, entry := range sums[i].notChecked {
+			entry.Rule, entry.Code = r.ID, evidence.Inconclusive
+			v.notChecked(entry)
+		}
 	}
 	return v
 }
 
-func inspectAll(s *selector.Survey) Verdict {
-	var v Verdict
-	for _, reason := range s.NotChecked {
-		v.notChecked(finding.NotChecked{Rule: finding.AnyRule, Code: evidence.LeftOut, Reason: reason})
-	}
+// inspectEach returns an inspection for each rule in All.
+func inspectEach(s *selector.Survey) []inspection {
 	inspections := make([]inspection, len(All))
 	var running sync.WaitGroup
 	for i, r := range All {
@@ -68,22 +100,19 @@ func inspectAll(s *selector.Survey) Verdict {
 		}
 	}
 	running.Wait()
-	for i, r := range All {
-		if !r.InCheck() {
-			continue
-		}
-		in := inspections[i]
-		if in.judged > 0 || len(in.findings) > 0 {
-			v.found(r, in.findings)
-		} else if len(in.notChecked) == 0 {
-			v.notChecked(finding.NotChecked{Rule: r.ID, Code: evidence.NothingToJudge, Reason: in.whyNotChecked})
-		}
-		for _, entry := range in.notChecked {
-			entry.Rule, entry.Code = r.ID, evidence.Inconclusive
-			v.notChecked(entry)
+	return inspections
+}
+
+func nameUnits(s *selector.Survey, findings []finding.Finding) {
+	titles := map[int]string{}
+	for _, inv := range []*selector.Inventory{s.Before, s.Now} {
+		for i := 0; inv != nil && i < len(inv.Entries); i++ {
+			titles[inv.Entries[i].Unit.Number] = inv.Entries[i].Unit.Title
 		}
 	}
-	return v
+	for i := range findings {
+		findings[i].Unit = titles[findings[i].Input]
+	}
 }
 
 // dropPreexisting keeps only the results on the applied objects,
@@ -93,7 +122,7 @@ func (v *Verdict) dropPreexisting(s *selector.Survey) {
 	for _, e := range s.Now.Entries {
 		applied[e.Ref] = applied[e.Ref] || !e.Unit.Cluster
 	}
-	before := inspectAll(&selector.Survey{Now: s.Before, Cluster: s.Cluster})
+	before := inspectAll([]*selector.Survey{{Now: s.Before, Cluster: s.Cluster}})
 	known := map[string]bool{}
 	for _, f := range before.Findings {
 		known[f.ID] = true

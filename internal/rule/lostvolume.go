@@ -12,7 +12,8 @@ import (
 var lostVolume = Rule{
 	ID:       "lost-volume",
 	Severity: finding.Error,
-	Meaning:  "Scaling deletes the PersistentVolumeClaim of a member that remains.",
+	Meaning:  "An upgrade deletes or abandons a PersistentVolumeClaim, or scaling deletes the claim of a member that remains.",
+	inspect:  inspectLostVolume,
 	Remedy: "Delete only the PersistentVolumeClaims whose ordinal is at least the new number of replicas, " +
 		"and compare ordinals as numbers. Or leave it to the StatefulSet's persistentVolumeClaimRetentionPolicy.",
 	whyNotChecked: func(e *facts) string {

@@ -12,7 +12,8 @@ import (
 var needlessRollout = Rule{
 	ID:       "needless-rollout",
 	Severity: finding.Warning,
-	Meaning:  "Scaling, or a restart or upgrade of the controller alone, replaces pods that should stay.",
+	Meaning:  "A bare version bump, scaling, or a restart or upgrade of the controller alone replaces pods that should stay.",
+	inspect:  inspectNeedlessRollout,
 	Remedy: "Build the pod template only from the custom resource: " +
 		"sort values that come from a map or a set, and keep times, random values and the controller's own version out of the template.",
 	whyNotChecked: func(e *facts) string {

@@ -30,14 +30,14 @@ func inspectSelectorOutage(s *selector.Survey) inspection {
 			continue
 		}
 		olds := slices.DeleteFunc(slices.Clone(earlier[use.Holder.Key()]), func(old *selector.Use) bool {
-			return !old.IsVersionOf(use) || !slices.Contains(s.Before.Earlier(use.Holder), old.Holder)
+			return !old.IsVersionOf(use) || !slices.Contains(s.Earlier(use.Holder), old.Holder)
 		})
 		switch {
 		case s.Cluster != nil && s.Cluster.Unlisted[use.Holder.Kind] != "" && !use.Holder.Unit.Cluster:
 			in.addNotChecked(use, s.Cluster.Unlisted[use.Holder.Kind])
 		case len(olds) > 0 && !use.Holder.Unit.Cluster:
 			in.comingOutage(s, use, olds)
-		case use.Holder.Live && use.Role != selector.Admits && (s.Cluster == nil || s.Cluster.Unseen(use) == ""):
+		case (use.Holder.Live || s.Before == nil) && use.Role != selector.Admits && (s.Cluster == nil || s.Cluster.Unseen(use) == ""):
 			in.presentOutage(s.Now, use)
 		}
 	}
@@ -100,21 +100,29 @@ func (in *inspection) presentOutage(inv *selector.Inventory, use *selector.Use) 
 }
 
 // pendingLoss finds a selector that matches all of a workload's pods, although the pod template now has a different
-// value for one of the selector's keys. The finding is a note, because something may set the label at run time.
+// value for one of the selector's keys. The finding is a note if something may set the label at run time.
 func (in *inspection) pendingLoss(inv *selector.Inventory, use *selector.Use, workload *selector.Entry) {
 	if workload.IsPod() || inv.Match(use, func(c *selector.Candidate) bool { return !c.Object.IsPod() }) != nil {
 		return
 	}
 	template := workload.Offers[0]
 	unmet := template.Unmet(use.Selector)
-	if !slices.ContainsFunc(unmet, func(t labels.Requirement) bool { return template.Labels.Has(t.Key()) }) ||
-		slices.ContainsFunc(inv.Running(workload), func(pod *selector.Candidate) bool { return len(pod.Unmet(use.Selector)) > 0 }) {
+	// If every matching pod has the label from an older ReplicaSet's template, nothing sets the label at run time.
+	isFromOldTemplate := len(unmet) > 0 && inv.Match(use, func(pod *selector.Candidate) bool {
+		owner := pod.Object.Owner
+		return owner == nil || owner == workload || len(owner.Offers) == 0 || !owner.Offers[0].Fits(use.Selector)
+	}) == nil
+	if !isFromOldTemplate && (!slices.ContainsFunc(unmet, func(t labels.Requirement) bool { return template.Labels.Has(t.Key()) }) ||
+		slices.ContainsFunc(inv.Running(workload), func(pod *selector.Candidate) bool { return len(pod.Unmet(use.Selector)) > 0 })) {
 		return
 	}
 	f := findingOn(use, " matches the running pods, but not the pods that will replace them")
 	explainUnmet(&f, use, template, unmet)
 	f.Severity, f.Related = finding.Note, []finding.Related{related("nearest", template)}
 	f.Impact = "Once the pods have rolled, unless something sets the label at run time: " + consequence(use.Role)
+	if isFromOldTemplate {
+		f.Severity, f.Impact = finding.Warning, "Once the pods have rolled: "+consequence(use.Role)
+	}
 	in.report(f)
 }
 
@@ -125,7 +133,7 @@ func outage(use *selector.Use, pod *selector.Candidate, message string) finding.
 	f.Related = []finding.Related{related("nearest", pod)}
 	f.Impact = consequence(use.Role) + " That lasts until a new pod is ready, and is permanent if the workload does not roll."
 	f.Cause = evidence.Digest("outage", use.Holder.Ref.Namespace, pod.Object.Workload().Ref.Name, selector.Terms(unmet))
-	if slices.ContainsFunc(unmet, func(t labels.Requirement) bool { return isReleaseLabel(t.Key(), pod.Labels[t.Key()]) }) {
+	if slices.ContainsFunc(unmet, func(t labels.Requirement) bool { return selector.IsReleaseLabel(t.Key(), pod.Labels[t.Key()]) }) {
 		f.Cause = releaseCause(use.Holder)
 	}
 	if use.Role == selector.Scrapes {

@@ -45,7 +45,7 @@ func (r Rule) InCheck() bool { return r.inspect != nil }
 // earliest rule in this list explains the cause best, so its finding comes first.
 var All = []Rule{
 	controllerCrash, blindWatch, forbiddenRequest, controllerFight, hotLoop, templateMismatch,
-	danglingSelector, immutableChange, selectorOutage, selectorOverlap, danglingPlacement,
+	danglingSelector, immutableChange, selectorOutage, selectorOverlap, danglingReference, danglingPlacement,
 	lostVolume, regeneratedSecret, nameClash, instanceLeak, stuckDeletion, stuckRollout, lostUpdate, leakedChild,
 	staleChild, staleField, missedRollout, lateUpdate, stickyField, volatileSelector, foreignObjectChanged, wrongStatus, brokenInstall,
 	unwatchedObject, needlessRollout, unrepairedDrift, foreignMetadataLost,
@@ -69,7 +69,8 @@ func IDsOf(wanted func(Rule) bool) []string {
 // byHarm orders causes of one severity. Lost traffic and lost data come first, then faults that persist or
 // spread. A crash comes last, because it is usually a panic on a value that daytwo generated.
 var byHarm = []string{
-	"dangling-selector", "selector-outage", "selector-overlap", "template-mismatch", "lost-volume", "regenerated-secret",
+	"dangling-selector", "selector-outage", "selector-overlap", "template-mismatch", "lost-volume", "dangling-reference",
+	"regenerated-secret",
 	"name-clash", "instance-leak", "blind-watch", "stuck-deletion", "stuck-rollout",
 	"controller-fight", "hot-loop", "immutable-change", "forbidden-request", "dangling-placement", "controller-crash",
 }

@@ -18,7 +18,7 @@ func TestNoRulePassesWithoutEvidence(t *testing.T) {
 	if len(verdict.Checked) > 0 || len(verdict.NotChecked) != len(IDsOf(Rule.InTest)) {
 		t.Errorf("checked: %v; not checked: %v", verdict.Checked, verdict.NotChecked)
 	}
-	verdict = Inspect(&selector.Survey{Now: selector.NewInventory(nil)})
+	verdict = Inspect([]*selector.Survey{{Now: selector.NewInventory(nil)}})
 	if len(verdict.Checked) > 0 || len(verdict.NotChecked) != len(IDsOf(Rule.InCheck)) {
 		t.Errorf("checked: %v; not checked: %v", verdict.Checked, verdict.NotChecked)
 	}

@@ -13,7 +13,7 @@ import (
 var selectorOverlap = Rule{
 	ID:       "selector-overlap",
 	Severity: finding.Error,
-	Meaning:  "A selector also matches another instance's or a Job's pods, or two PDBs cover one pod.",
+	Meaning:  "A selector also matches another instance's or a Job's pods, or two PDBs or Sidecars cover one pod.",
 	Remedy: "Select on a label that only the intended pods have, " +
 		"such as app.kubernetes.io/instance or app.kubernetes.io/component. " +
 		"A workload's own selector cannot change, so for a workload, change the other pods' labels or replace the workload.",
@@ -64,7 +64,9 @@ func inspectSelectorOverlap(s *selector.Survey) inspection {
 			}
 		}
 	}
-	in.findings = append(in.findings, overlappingPDBs(s.Now)...)
+	for _, kind := range exclusiveKinds {
+		in.findings = append(in.findings, kind.overlaps(s.Now)...)
+	}
 	for _, chart := range s.Charts {
 		if chart.Pair != nil {
 			in.findings = append(in.findings, betweenReleases(chart)...)
@@ -111,6 +113,9 @@ func (o *overlaps) judge(use *selector.Use, captured []*selector.Candidate) (fin
 	if f, found := o.wrongWorkload(use, captured); found {
 		return f, true
 	}
+	if f, found := withoutThePort(use, lasting); found {
+		return f, true
+	}
 	siblings := slices.DeleteFunc(lasting, func(c *selector.Candidate) bool { return c.Object == use.Holder })
 	if use.Role == selector.Owns && len(siblings) > 0 {
 		return ofSiblings(use, siblings), true
@@ -135,6 +140,32 @@ func (o *overlaps) wrongWorkload(use *selector.Use, captured []*selector.Candida
 	f.Related = []finding.Related{related("nearest", intended.Offers[0]), related("captured", captured[0])}
 	f.Impact, f.Remedy = "The object acts on the wrong pods.", "Select on the labels of the workload that has the same name."
 	return f, len(unmet) > 0
+}
+
+// withoutThePort finds a Service that routes by number, and also selects pods that declare only other ports.
+func withoutThePort(use *selector.Use, captured []*selector.Candidate) (finding.Finding, bool) {
+	if use.Role != selector.Routes || !routesByNumber(use.Holder) {
+		return finding.Finding{}, false
+	}
+	serves := func(c *selector.Candidate) bool { return hasTargetPort(use.Holder, c) }
+	intended := slices.IndexFunc(captured, serves)
+	others := slices.DeleteFunc(slices.Clone(captured), func(c *selector.Candidate) bool {
+		return serves(c) || c.GainsPorts || len(c.Ports) == 0
+	})
+	if intended < 0 || len(others) == 0 {
+		return finding.Finding{}, false
+	}
+	f := capturing(use, captured[intended], others, " also selects pods that do not have its port")
+	f.Impact = "A share of the connections goes to those pods, and fails."
+	return f, true
+}
+
+func routesByNumber(service *selector.Entry) bool {
+	return slices.ContainsFunc(service.Offers[0].Ports, func(p selector.Port) bool { return selector.IsNumber(p.Target) })
+}
+
+func hasTargetPort(service *selector.Entry, pod *selector.Candidate) bool {
+	return slices.ContainsFunc(service.Offers[0].Ports, func(p selector.Port) bool { return selector.HasPort(pod.Ports, p.Target) })
 }
 
 const componentKey = "app.kubernetes.io/component"
@@ -204,16 +235,15 @@ func ofJobs(use *selector.Use, intended *selector.Candidate, jobs []*selector.Ca
 	job := jobs[0].Object.Workload()
 	f := capturing(use, intended, jobs, " also selects the pods of "+job.Ref.String())
 	f.Cause = evidence.Digest("job", job.Ref.Namespace, job.Kind, job.Ref.Name)
-	hasPort := func(c *selector.Candidate) bool {
-		return slices.ContainsFunc(use.Holder.TargetPorts, func(name string) bool { return slices.Contains(c.PortNames, name) })
-	}
+	hasPort := func(c *selector.Candidate) bool { return hasTargetPort(use.Holder, c) }
 	switch {
 	case use.Role == selector.Owns:
 		f.Severity, f.Impact = finding.Warning, workloadOverlapImpact
 	case use.Role == selector.Protects:
 		f.Impact = "While those pods run they count towards the PDB. " +
 			"With a percentage or maxUnavailable, they keep Kubernetes from computing the PDB's status."
-	case use.Holder.TargetPorts != nil && !slices.ContainsFunc(jobs, hasPort):
+	case use.Role == selector.Routes && use.Holder.Offers[0].Ports != nil && !routesByNumber(use.Holder) &&
+		!slices.ContainsFunc(jobs, hasPort):
 		f.Severity = finding.Warning
 		f.Impact = "Those pods are among its endpoints while they run. " +
 			"They get no connections only because they do not have the named port."

@@ -20,12 +20,19 @@ func (u *unmatchedSelector) mayTargetOthers() bool {
 		u.Holder.Ref.Namespace == metav1.NamespaceSystem && u.Role != selector.Spreads
 }
 
-// matchedBefore reports whether the earlier version of the selector matched something.
+// matchedBefore reports whether the earlier version of the selector matched something. A list of peers or rules may have
+// been reordered, so there the selector must be the same.
 func (u *unmatchedSelector) matchedBefore() bool {
-	before := u.survey.Before
-	return before != nil && slices.ContainsFunc(before.Earlier(u.Holder), func(old *selector.Entry) bool {
+	return slices.ContainsFunc(u.survey.Earlier(u.Holder), func(old *selector.Entry) bool {
 		use := old.Use(u.Field)
-		return use != nil && use.Selector.String() == u.Selector.String() && before.IsSatisfied(use)
+		return use != nil && (u.Role < selector.Owns || use.Selector.String() == u.Selector.String()) && u.survey.Before.IsSatisfied(use)
+	})
+}
+
+// isEdited reports whether the selector differs from its earlier version.
+func (u *unmatchedSelector) isEdited() bool {
+	return !slices.ContainsFunc(u.survey.Earlier(u.Holder), func(old *selector.Entry) bool {
+		return old.Use(u.Field) != nil && old.Use(u.Field).Selector.String() == u.Selector.String()
 	})
 }
 
@@ -68,6 +75,9 @@ func (u *unmatchedSelector) isNamedForIt() bool {
 		return false
 	case u.Nearest == nil:
 		return u.Target == selector.Services && u.survey.Now.WorkloadNamed(u.Holder.Namespace, u.Holder.Ref.Name) != nil
+	case u.Holder.Ref.Namespace == metav1.NamespaceSystem && !u.Resembles() && !u.Nearest.Labels.Has("k8s-app") &&
+		slices.ContainsFunc(u.Unmet, func(term labels.Requirement) bool { return term.Key() == "k8s-app" }):
+		return false // the cluster's own components have that label
 	case u.mayTargetOthers():
 		return selector.ContainsWords(u.Holder.Ref.Name, u.Nearest.Object.Workload().Ref.Name)
 	default:

@@ -2,7 +2,10 @@ package rule
 
 import (
 	"fmt"
+	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/finding"
@@ -18,6 +21,9 @@ func inspectMisses(s *selector.Survey, whyNotChecked string, wanted func(selecto
 		}
 		if !s.Now.IsSatisfied(use) {
 			f, reason := judgeMiss(s, use)
+			if reason == unaffected {
+				continue
+			}
 			if reason != "" {
 				in.addNotChecked(use, reason)
 				continue
@@ -41,7 +47,11 @@ type unmatchedSelector struct {
 	assumeUnlisted bool
 }
 
-const notInInput = "it matches nothing in the input, but its target may be installed separately"
+const (
+	notInInput = "it matches nothing in the input, but its target may be installed separately"
+	// unaffected is the reason for a selector whose target may be in a unit that the change cannot affect. It is not listed.
+	unaffected = "unaffected"
+)
 
 // judgeMiss returns a finding, or the reason why the selector is not checked, or neither.
 func judgeMiss(s *selector.Survey, use *selector.Use) (*finding.Finding, string) {
@@ -57,8 +67,9 @@ func judgeMiss(s *selector.Survey, use *selector.Use) (*finding.Finding, string)
 	if s.Cluster != nil && s.Cluster.Unseen(use) != "" {
 		return nil, "it matches nothing that was read, but " + s.Cluster.Unseen(use)
 	}
-	if len(s.Unbuilt) > 0 && !use.Holder.Unit.Alone {
-		return nil, "it matches nothing that was read, but " + s.Unbuilt[0] + " was not built"
+	u := unmatchedSelector{Miss: s.Now.Miss(use), survey: s}
+	if reason := u.whyUnknown(); reason != "" {
+		return nil, reason
 	}
 	if namespace := s.Now.MislabelledNamespace(use); namespace != nil {
 		f.Reason = fmt.Sprintf("It looks in namespaces with %s, which %s does not have.", use.Scope.Selector, namespace.Ref)
@@ -77,7 +88,6 @@ func judgeMiss(s *selector.Survey, use *selector.Use) (*finding.Finding, string)
 	if !use.Role.Places() && use.Holder.Owner == nil {
 		f.Remedy = "Ask only for labels that the " + string(use.Target) + "s have. If they are switched off, leave this object out too."
 	}
-	u := unmatchedSelector{Miss: s.Now.Miss(use), survey: s}
 	u.findMatchElsewhere()
 	u.explain(&f)
 	if exemption, creator := u.exemption(); exemption != "" {
@@ -108,6 +118,36 @@ func judgeMiss(s *selector.Survey, use *selector.Use) (*finding.Finding, string)
 			"so this PDB may be for a component that is switched off."
 	}
 	return &f, ""
+}
+
+// whyUnknown says why the selector may match something that daytwo could not render, or returns "".
+func (u *unmatchedSelector) whyUnknown() string {
+	if slices.ContainsFunc(u.unmetTerms(), func(term labels.Requirement) bool {
+		return evidence.HasVariable(term.String()) || u.Nearest != nil && evidence.HasVariable(u.Nearest.Labels[term.Key()])
+	}) || evidence.HasVariable(u.Holder.Namespace) {
+		return "what it matches depends on a variable whose value is not in the input"
+	}
+	namespaces, _ := u.Namespaces()
+	unbuilt := u.survey.MayDeployTo(u.Holder, namespaces)
+	if len(unbuilt) == 0 {
+		return ""
+	}
+	isOwnSlip := u.Nearest != nil && u.Nearest.Object.Unit == u.Holder.Unit && (u.IsTypo() || u.IsPartial() && u.isNamedAsNearest())
+	if isOwnSlip && !slices.ContainsFunc(unbuilt, func(other selector.Unbuilt) bool { return other.Unit == u.Holder.Unit }) {
+		return ""
+	}
+	switch reason, isExcused := excuseOf(unbuilt, u.matchedBefore()); {
+	case reason != "":
+		return "it matches nothing that was read, but " + reason
+	case isExcused:
+		return unaffected
+	default:
+		return ""
+	}
+}
+
+func (u *unmatchedSelector) isNamedAsNearest() bool {
+	return u.Holder.Ref.Name == u.Nearest.Object.Workload().Ref.Name
 }
 
 func missMessage(use *selector.Use) string {

@@ -57,7 +57,7 @@ func (v *Verdict) conclude(acceptances []finding.Acceptance) {
 	v.Findings = InOrder(v.Findings)
 }
 
-// InOrder leaves one finding for each id. The most harmful cause comes first, and the findings of one cause stay together.
+// InOrder leaves one finding for each id and unit. The most harmful cause comes first, and the findings of one cause stay together.
 func InOrder(findings []finding.Finding) []finding.Finding {
 	findings = finding.Merge(findings)
 	rank := map[string]int{}
@@ -66,7 +66,7 @@ func InOrder(findings []finding.Finding) []finding.Finding {
 	}
 	slices.SortFunc(findings, func(a, b finding.Finding) int {
 		return cmp.Or(a.Severity.Compare(b.Severity), rank[a.Rule]-rank[b.Rule], prominence(a.Object)-prominence(b.Object),
-			a.Object.Compare(b.Object), cmp.Compare(a.Field, b.Field))
+			a.Object.Compare(b.Object), cmp.Compare(a.Field, b.Field), cmp.Compare(a.Unit, b.Unit))
 	})
 	causes, harm := finding.ByCause(findings), map[string]int{}
 	for _, cause := range causes {
@@ -92,6 +92,8 @@ func prominence(ref evidence.Ref) int {
 	return len(kinds)
 }
 
+const matchesNoFinding = "it matches no finding"
+
 func (v *Verdict) accept(acceptances []finding.Acceptance) {
 	acceptances = slices.DeleteFunc(slices.Clone(acceptances), func(a finding.Acceptance) bool {
 		var problem string
@@ -107,10 +109,10 @@ func (v *Verdict) accept(acceptances []finding.Acceptance) {
 	})
 	var unused []finding.Acceptance
 	v.Findings, v.Accepted, unused = finding.Accept(v.Findings, acceptances)
-	listed := map[string]bool{}
+	listed := map[finding.Identity]bool{}
 	v.Accepted = slices.DeleteFunc(v.Accepted, func(a finding.Accepted) bool {
-		defer func() { listed[a.ID] = true }()
-		return listed[a.ID]
+		defer func() { listed[a.Identity()] = true }()
+		return listed[a.Identity()]
 	})
 	for _, a := range unused {
 		// An acceptance is not stale if its rule or object was not checked, because the finding may still exist.
@@ -119,7 +121,7 @@ func (v *Verdict) accept(acceptances []finding.Acceptance) {
 				return a.Covers(n.Rule, n.Object) && (a.ID == "" || a.ID == finding.ID(n.Rule, n.Object, n.Field))
 			})
 		if !unchecked {
-			v.Stale = append(v.Stale, finding.Stale{Acceptance: a, Problem: "it matches no finding"})
+			v.Stale = append(v.Stale, finding.Stale{Acceptance: a, Problem: matchesNoFinding})
 		}
 	}
 }

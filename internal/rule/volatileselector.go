@@ -6,7 +6,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -32,9 +31,6 @@ var volatileSelector = Rule{
 	inspect: inspectVolatileSelector,
 }
 
-// releaseKeys are the standard labels whose value changes with every release.
-var releaseKeys = []string{"app.kubernetes.io/version", "helm.sh/chart"}
-
 func checkVolatileSelector(e *facts) []finding.Finding {
 	var findings []finding.Finding
 	for _, t := range confirmed(e) {
@@ -55,7 +51,7 @@ func checkVolatileSelector(e *facts) []finding.Finding {
 	}
 	for _, child := range e.first().Children {
 		for _, leaf := range child.Leaves() {
-			if field, fixed := selector.Pinning(child, leaf.Field); field != "" && slices.Contains(releaseKeys, leaf.Key) {
+			if field, fixed := selector.Pinning(child, leaf.Field); field != "" && slices.Contains(selector.ReleaseKeys, leaf.Key) {
 				findings = append(findings, finding.Finding{
 					Object: child.Ref, Field: field, Cause: cause(e, "release label", leaf.Key),
 					Message: fmt.Sprintf("%s of %s holds %s, which changes with every release", field, child.Ref, leaf.Key),
@@ -76,16 +72,6 @@ func pinImpact(fixed bool) string {
 	return "When the label changes, the selector either stops matching the running pods or does not match the new pods."
 }
 
-var dottedVersion = regexp.MustCompile(`\d\.\d`)
-
-// isReleaseLabel is true of a label that names a release of the software. A bare
-// "version: v1" names one of several versions that run side by side, and does not change.
-func isReleaseLabel(key, value string) bool {
-	name := strings.ToLower(key)
-	return slices.Contains(releaseKeys, key) && strings.ContainsAny(value, "0123456789") ||
-		(strings.HasSuffix(name, "version") || strings.HasSuffix(name, "chart")) && dottedVersion.MatchString(value)
-}
-
 func inspectVolatileSelector(s *selector.Survey) inspection {
 	in := inspection{whyNotChecked: "no selector was read"}
 	next := map[*selector.Unit]*selector.Inventory{}
@@ -103,24 +89,29 @@ func inspectVolatileSelector(s *selector.Survey) inspection {
 		}
 	}
 	for _, e := range s.Now.Entries {
-		if e.Kind != "StatefulSet.apps" {
-			continue
-		}
-		if later, stays := successor(e, next); stays {
-			in.volatileClaimTemplates(e, later)
+		later, stays := successor(e, next)
+		switch {
+		case !stays || len(e.Offers) == 0:
+		case e.Kind == "StatefulSet.apps":
+			in.volatileField(s, e, later, selector.VolumeClaimTemplates, e.ClaimTemplates, "a volume claim template")
+		// A Job with a number at the end of its name is most likely a new Job in each release.
+		case e.Kind == "Job.batch" && !e.Live && !e.Expires && (later != nil || !endsInNumber.MatchString(e.Ref.Name)):
+			in.volatileField(s, e, later, "spec.template", e.Offers, "its pod template, which is immutable")
 		}
 	}
 	return in
 }
 
+var endsInNumber = regexp.MustCompile(`(\d[a-z0-9]*|\*)$`)
+
 // successor finds the object in its chart's next version, if it has a chart. An
 // object that is recreated for each version does not stay, so it may have any label.
 func successor(e *selector.Entry, next map[*selector.Unit]*selector.Inventory) (later *selector.Entry, stays bool) {
 	if next[e.Unit] == nil {
-		return nil, !e.Hook && !e.Replaced
+		return nil, !e.Hook && !e.Replaced && !e.Skipped
 	}
 	later = next[e.Unit].Find(e.Key())
-	return later, later != nil && !e.Hook && !e.Replaced
+	return later, later != nil && !e.Hook && !e.Replaced && !e.Skipped
 }
 
 const bumpedChart = "Rendered the chart again, with its version and its appVersion one patch later."
@@ -133,7 +124,7 @@ func (in *inspection) volatileTerms(inv *selector.Inventory, use *selector.Use, 
 	var keys []finding.Key
 	for _, term := range selector.TermsOf(use.Selector) {
 		values := selector.Wanted(&term)
-		named := len(values) == 1 && isReleaseLabel(term.Key(), values[0]) &&
+		named := len(values) == 1 && selector.IsReleaseLabel(term.Key(), values[0]) &&
 			!selector.ContainsWords(use.Holder.Ref.Name, values[0]) && !inv.SplitsVersions(use, term.Key())
 		if named || isPinnedHash(use, term.Key()) || slices.ContainsFunc(moved, term.Equal) {
 			keys = append(keys, finding.Key{Key: term.Key(), Wants: term.String()})
@@ -159,7 +150,9 @@ func isPinnedHash(use *selector.Use, key string) bool {
 	return !use.Holder.Live && use.Role != selector.Owns && (key == "pod-template-hash" || key == "controller-revision-hash")
 }
 
-func (in *inspection) volatileClaimTemplates(e, later *selector.Entry) {
+// volatileField judges an immutable field, and the labels that are in it.
+func (in *inspection) volatileField(s *selector.Survey, e, later *selector.Entry, field string, labelled []*selector.Candidate,
+	place string) {
 	var keys []finding.Key
 	var at evidence.Location
 	note := func(key, wants string, where evidence.Finder) {
@@ -167,31 +160,32 @@ func (in *inspection) volatileClaimTemplates(e, later *selector.Entry) {
 			keys, at = append(keys, finding.Key{Key: key, Wants: wants}), cmp.Or(at, where())
 		}
 	}
-	for _, claimTemplate := range e.ClaimTemplates {
-		for _, key := range slices.Sorted(maps.Keys(claimTemplate.Labels)) {
-			if value := claimTemplate.Labels[key]; isReleaseLabel(key, value) && !selector.ContainsWords(e.Ref.Name, value) {
-				note(key, key+"="+value, claimTemplate.At)
+	for _, template := range labelled {
+		for _, key := range slices.Sorted(maps.Keys(template.Labels)) {
+			if value := template.Labels[key]; selector.IsReleaseLabel(key, value) && !selector.ContainsWords(e.Ref.Name, value) {
+				note(key, key+"="+value, template.At)
 			}
 		}
 	}
-	moved := false
-	for _, fixed := range e.Fixed {
-		if later == nil || fixed.Field != selector.VolumeClaimTemplates {
-			continue
-		}
-		for _, change := range fixed.Changes(later) {
-			moved = true
-			if change.Label != "" {
-				note(change.Label, change.Label+"="+change.New, fixed.At)
+	var rejected []evidence.RejectedField
+	if later != nil && later.Stored != nil && e.Stored != nil {
+		rejected, _ = s.Rejections(e, later) // without an answer, the labels alone decide
+		rejected = slices.DeleteFunc(rejected, func(r evidence.RejectedField) bool { return r.Field != field })
+	}
+	moved := len(rejected) > 0
+	for _, r := range rejected {
+		for _, change := range r.Changes {
+			if where := evidence.Found(locateField(e, field)); change.Label != "" {
+				note(change.Label, change.Label+"="+change.Old, where)
 			} else {
-				note(change.Path, change.Path, fixed.At)
+				note(change.Path, change.Path, where)
 			}
 		}
 	}
 	if keys != nil {
 		f := finding.Finding{
-			Object: e.Ref, Field: selector.VolumeClaimTemplates, Location: at, Input: e.Unit.Number, Impact: pinImpact(true),
-			Message: e.Ref.Qualified() + " has a value that changes with every release in a volume claim template",
+			Object: e.Ref, Field: field, Location: at, Input: e.Unit.Number, Impact: pinImpact(true),
+			Message: e.Ref.Qualified() + " has a value that changes with every release in " + place,
 		}
 		in.report(volatile(f, e, keys, moved))
 	}

@@ -49,3 +49,10 @@ spec:
       labels: {app: mailer}
     spec:
       containers: [{name: main, image: "registry.example/mailer:2.0"}]
+---
+# Fault: the Service has no such port.
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {name: store}
+spec:
+  defaultBackend: {service: {name: store, port: {number: 8080}}}

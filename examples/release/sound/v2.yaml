@@ -28,7 +28,7 @@ metadata: {name: migrate}
 spec:
   template:
     metadata:
-      labels: {app: store, role: migrate, app.kubernetes.io/version: "2.0"}
+      labels: {app: store, role: migrate}
     spec:
       restartPolicy: Never
       containers: [{name: main, image: "registry.example/store:2.0"}]
@@ -44,3 +44,9 @@ spec:
       labels: {app: mailer}
     spec:
       containers: [{name: main, image: "registry.example/mailer:2.0"}]
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {name: store}
+spec:
+  defaultBackend: {service: {name: store, port: {number: 80}}}

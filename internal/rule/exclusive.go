@@ -11,8 +11,21 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/selector"
 )
 
-// overlappingPDBs reports each PodDisruptionBudget that covers a pod which another PDB also covers.
-func overlappingPDBs(inv *selector.Inventory) []finding.Finding {
+// exclusiveKind is a kind of which only one object may select a pod.
+type exclusiveKind struct{ kind, cause, impact, remedy string }
+
+var exclusiveKinds = []exclusiveKind{{
+	kind: "PodDisruptionBudget.policy", cause: "budgets",
+	impact: "Kubernetes cannot evict a pod that has two PodDisruptionBudgets, so a node drain never ends.",
+	remedy: "Remove one PDB, or narrow the selectors until each pod has only one PDB.",
+}, {
+	kind: "Sidecar.networking.istio.io", cause: "sidecars",
+	impact: "Istio does not define which of two Sidecars applies to a pod.",
+	remedy: "Narrow the selectors until each pod has only one Sidecar. A Sidecar with no selector is the namespace's default.",
+}}
+
+// overlaps reports each object of the kind that covers a pod which another also covers.
+func (k exclusiveKind) overlaps(inv *selector.Inventory) []finding.Finding {
 	var findings []finding.Finding
 	covering, reported := map[*selector.Candidate][]*selector.Use{}, map[*selector.Use]bool{}
 	sameSelector := map[selector.View][]*selector.Use{}
@@ -22,21 +35,20 @@ func overlappingPDBs(inv *selector.Inventory) []finding.Finding {
 		}
 		reported[use] = true
 		f := findingOn(use, " covers pods that %s covers too", other.Holder.Ref)
-		f.Cause = evidence.Digest("budgets", c.Object.Ref.Namespace, c.Object.Workload().Kind, c.Object.Workload().Ref.Name)
+		f.Cause = evidence.Digest(k.cause, c.Object.Ref.Namespace, c.Object.Workload().Kind, c.Object.Workload().Ref.Name)
 		f.Reason = fmt.Sprintf("Both match %s.", describeCandidate(c))
 		f.Related = []finding.Related{
 			{Relation: "other", Object: other.Holder.Ref, Field: other.Field, Location: other.At()}, related("captured", c),
 		}
-		f.Impact = "Kubernetes cannot evict a pod that has two PodDisruptionBudgets, so a node drain never ends."
-		f.Remedy = "Remove one PDB, or narrow the selectors until each pod has only one PDB."
+		f.Impact, f.Remedy = k.impact, k.remedy
 		findings = append(findings, f)
 	}
 	for _, use := range inv.Uses {
-		if use.Role != selector.Protects {
+		if use.Holder.Kind != k.kind {
 			continue
 		}
-		// The first two PDBs with a selector already cause every finding on other
-		// PDBs. A third PDB with the same selector needs only its own finding.
+		// The first two holders of a selector already cause every finding on other
+		// holders. A third holder of the same selector needs only its own finding.
 		view := inv.ViewOf(use)
 		isThird := len(sameSelector[view]) == 2
 		if !isThird {
@@ -52,7 +64,7 @@ func overlappingPDBs(inv *selector.Inventory) []finding.Finding {
 				continue
 			}
 			if i := slices.IndexFunc(covering[c], func(other *selector.Use) bool {
-				// Two PDBs that select single pods of one template may select different pods.
+				// Two holders that select single pods of one template may select different pods.
 				mine, theirs := picks(use, c), picks(other, c)
 				return selector.AreTogether(use.Holder, other.Holder) && (mine == "" || theirs == "" || mine == theirs)
 			}); i >= 0 {
