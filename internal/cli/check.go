@@ -4,15 +4,18 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/daytwo-k8s/daytwo/internal/config"
+	"github.com/daytwo-k8s/daytwo/internal/download"
 	"github.com/daytwo-k8s/daytwo/internal/finding"
 	"github.com/daytwo-k8s/daytwo/internal/report"
 	"github.com/daytwo-k8s/daytwo/internal/rule"
@@ -27,18 +30,20 @@ func newCheckCommand() *cobra.Command {
 	var auditLog string
 	cmd := &cobra.Command{
 		Use:   "check [PATH... | -] [flags]",
-		Short: "Check every selector in manifests, charts or a cluster",
-		Long: `Finds selectors that match nothing, match too much, or will not survive an upgrade,
-and says why. A PATH is a file, a folder, a kustomization or a Helm chart, and - is
-standard input. With --cluster and no PATH it reads the cluster; with both, it checks
-what would happen if the paths were applied. It never writes to a cluster.
-Without --download it runs no other program. Without --download and --cluster it uses
-no network.
+		Short: "Check manifests, charts, a pull request or a cluster",
+		Long: `Finds selectors that match nothing or too much, names and ports that lead nowhere, and
+upgrades that will be rejected or lose a volume, and says why. A PATH is a file, a folder,
+a kustomization, a Helm chart, or a repository that Flux or Argo CD deploys, and - is
+standard input. With --base it checks what has changed since a git revision. With
+--cluster and no PATH it reads the cluster; with both, it checks what would happen if
+the paths were applied. It never writes to a cluster. Without --download it runs no
+other program. Without --download and --cluster it uses no network.
 
 Each flag overrides the matching key of ./daytwo.yaml.
 
 Exit status: 0 checked and clean, 1 findings, 2 could not check.`,
 		Example: `  daytwo check deploy/
+  daytwo check . --base main --download
   daytwo check ./chart --values prod.yaml --from chart-1.2.0.tgz
   daytwo check --cluster --all-namespaces
   kustomize build overlays/prod | daytwo check - --cluster`,
@@ -68,9 +73,9 @@ Exit status: 0 checked and clean, 1 findings, 2 could not check.`,
 				if err != nil {
 					return nil, err
 				}
-				r := reportOf(rule.Inspect(seen, out.acceptances...))
-				r.OfCheck, r.Summary.Objects, r.Summary.Selectors = true, seen.Objects, seen.Selectors()
-				noPass = whyNoPass(seen, r)
+				r := reportOf(rule.Inspect(seen.Surveys, out.acceptances...))
+				summarize(r, seen, options.Base)
+				r.Summary.Context, noPass = cluster.context, whyNoPass(seen, r)
 				return r, nil
 			})
 			if err != nil {
@@ -86,6 +91,19 @@ Exit status: 0 checked and clean, 1 findings, 2 could not check.`,
 	return cmd
 }
 
+func summarize(r *report.Report, seen *survey.Result, base string) {
+	r.OfCheck = true
+	for _, s := range seen.Surveys {
+		r.Summary.Objects, r.Summary.Selectors = r.Summary.Objects+s.Objects, r.Summary.Selectors+s.Selectors()
+	}
+	if seen.Units != (survey.Units{}) {
+		r.Summary.Units = new(report.Units(seen.Units))
+	}
+	if base != "" {
+		r.Summary.Base = &report.Base{Revision: base, Commit: seen.MergeBase}
+	}
+}
+
 // tuneGarbageCollector makes collections rare while memory is plentiful, because parsing creates much garbage. Near the
 // memory limit the collector runs more often, which keeps even the largest clusters within a gigabyte.
 func tuneGarbageCollector() {
@@ -98,6 +116,10 @@ func tuneGarbageCollector() {
 func (v *flagValues) addCheckFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&v.File, "config", "", "read this `FILE` instead of ./"+config.FileName)
 	flags.StringArrayVar(&v.Check.From, "from", nil, "the earlier version, as a `PATH`, to check the upgrade from it (repeatable)")
+	flags.StringVar(&v.Check.Base, "base", "",
+		"check what has changed since the merge base with this git `REVISION`, and fail only on that")
+	flags.StringArrayVar(&v.Check.Exclude, "exclude", nil, "leave out the units whose path or name matches this `PATTERN` (repeatable)")
+	flags.StringArrayVar(&v.Check.ChartDirs, "chart-dir", nil, "take charts from the folders and archives in this `DIR` (repeatable)")
 	flags.StringVarP(&v.Check.Namespace, "namespace", "n", "",
 		"the namespace for a chart's release, for objects without a namespace, and for reading a cluster")
 	flags.StringVar(&v.Check.Release, "release", "", "the `NAME` of a chart's release (default release-name)")
@@ -106,7 +128,7 @@ func (v *flagValues) addCheckFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&v.Check.SetString, "set-string", nil, "like --set, for values that must stay strings, as `KEY=VALUE`")
 	flags.StringVar(&v.Check.KubeVersion, "kube-version", "", "the Kubernetes `VERSION` that a chart sees")
 	flags.StringSliceVar(&v.Check.APIVersions, "api-versions", nil, "additional `APIS` that a chart sees, such as monitoring.coreos.com/v1")
-	flags.BoolVar(&v.download, "download", false, "fetch the remote bases of kustomizations, which runs git with your credentials")
+	flags.BoolVar(&v.download, "download", false, "fetch charts and the remote bases of kustomizations, with your credentials")
 	v.addRenderFlags(flags)
 }
 
@@ -114,14 +136,20 @@ func surveyOptions(s *settings, paths []string, cluster *clusterFlags) (survey.O
 	c := s.Check
 	o := survey.Options{
 		Paths: paths, From: c.From, Namespace: c.Namespace, Table: tableOf(c),
+		Base: c.Base, Exclude: c.Exclude, ChartDirs: c.ChartDirs,
 		Release: source.Release{Name: c.Release, KubeVersion: c.KubeVersion, APIVersions: c.APIVersions},
 		Loader:  &source.Loader{Download: s.download, Roots: s.roots, RenderTime: s.renderTime, Secrets: redactor},
 	}
+	if err := chooseEarlierVersion(&o, s, cluster.wanted); err != nil {
+		return o, err
+	}
+	if err := prepareCharts(&o, s); err != nil {
+		return o, err
+	}
 	switch {
-	case cluster.wanted && s.flags.Changed("from"):
-		return o, errors.New("--from and --cluster both name the earlier version; give only one of them")
 	case cluster.wanted:
-		o.From = nil
+	case len(paths) == 0 && len(c.Paths) == 0 && o.Base != "":
+		o.Paths = []string{"."}
 	case len(paths) == 0 && len(c.Paths) == 0:
 		return o, errors.New("nothing to check. Give a PATH, - for standard input, or --cluster")
 	case len(paths) == 0:
@@ -146,10 +174,59 @@ func surveyOptions(s *settings, paths []string, cluster *clusterFlags) (survey.O
 	return o, cluster.apply(&o, s.flags)
 }
 
+// chooseEarlierVersion lets a flag override the keys of daytwo.yaml that name another earlier version.
+func chooseEarlierVersion(o *survey.Options, s *settings, readsCluster bool) error {
+	var given []string
+	for _, flag := range []string{"base", "from", "cluster"} {
+		if s.flags.Changed(flag) && (flag != "cluster" || readsCluster) {
+			given = append(given, "--"+flag)
+		}
+	}
+	switch {
+	case s.flags.Changed("base") && o.Base == "":
+		return errors.New("--base is empty; is a variable unset?")
+	case len(given) > 1:
+		return fmt.Errorf("%s and %s both name the earlier version; give only one of them", given[0], given[1])
+	case len(given) == 0 && o.Base != "" && len(o.From) > 0:
+		return fmt.Errorf("%s: check.base and check.from both name the earlier version; give only one of them", s.File)
+	case len(given) == 0:
+	case given[0] == "--base":
+		o.From = nil
+	case given[0] == "--from":
+		o.Base = ""
+	default:
+		o.Base, o.From = "", nil
+	}
+	return nil
+}
+
+func prepareCharts(o *survey.Options, s *settings) error {
+	for _, pattern := range o.Exclude {
+		if !doublestar.ValidatePattern(pattern) {
+			return s.badValue("exclude", "check.exclude", fmt.Errorf("%q is not a valid pattern", pattern))
+		}
+	}
+	for _, dir := range o.ChartDirs {
+		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+			return s.badValue("chart-dir", "check.chartDirs", fmt.Errorf("%s: no such folder", dir))
+		}
+	}
+	if !s.download {
+		return nil
+	}
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return fmt.Errorf("--download needs a folder for its cache: %w", err)
+	}
+	o.Downloads = &download.Charts{Dir: filepath.Join(cache, "daytwo", "charts")}
+	return nil
+}
+
 // checkInputs rejects paths in daytwo.yaml, and symbolic links in a repository, that lead out of the project.
 func checkInputs(s *settings, o survey.Options, arePathsFromConfig bool) error {
 	errs := []error{
 		s.checkInProject("from", "check.from", s.roots, o.From...),
+		s.checkInProject("chart-dir", "check.chartDirs", s.roots, o.ChartDirs...),
 		s.checkInProject("values", "check.values", s.roots, s.Check.Values...),
 	}
 	if arePathsFromConfig {
@@ -158,7 +235,7 @@ func checkInputs(s *settings, o survey.Options, arePathsFromConfig bool) error {
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}
-	for _, path := range slices.Concat(o.Paths, o.From, s.Check.Values) {
+	for _, path := range slices.Concat(o.Paths, o.From, o.ChartDirs, s.Check.Values) {
 		errs = append(errs, o.Loader.CheckNamed(path))
 	}
 	if s.File != "" {
@@ -183,11 +260,15 @@ func tableOf(c config.Check) selector.Table {
 
 // whyNoPass says why the run does not pass even without findings, or returns "". The rule volatile-selector alone is not
 // enough if a selector was not checked, because that rule only reads a selector's keys.
-func whyNoPass(seen *selector.Survey, r *report.Report) string {
+func whyNoPass(result *survey.Result, r *report.Report) string {
+	seen := result.Surveys[0]
 	hasUncheckedSelector := slices.ContainsFunc(r.NotChecked, func(n finding.NotChecked) bool { return n.Field != "" })
 	switch checked := r.Summary.Checked; {
-	case len(seen.Unbuilt) > 0:
-		return fmt.Sprintf("%s could not be built without --download, so this is not a pass", strings.Join(seen.Unbuilt, ", "))
+	case len(result.Failures) == 1:
+		return "an input could not be checked, so this is not a pass: " + result.Failures[0]
+	case len(result.Failures) > 1:
+		return fmt.Sprintf("%d inputs could not be checked, so this is not a pass. The report lists them; the first is %s",
+			len(result.Failures), result.Failures[0])
 	case len(checked) > 1 || len(checked) == 1 && (checked[0] != "volatile-selector" || !hasUncheckedSelector):
 		return ""
 	case len(checked) == 1:
@@ -196,7 +277,7 @@ func whyNoPass(seen *selector.Survey, r *report.Report) string {
 		return fmt.Sprintf("no selector could be checked in the namespace %s, so this is not a pass; see --namespace and --all-namespaces",
 			strings.Join(seen.Cluster.Namespaces, " or "))
 	default:
-		return "no selector could be checked, so this is not a pass. " +
+		return "no selector, name or update could be checked, so this is not a pass. " +
 			"daytwo check does not see what a custom resource would install"
 	}
 }

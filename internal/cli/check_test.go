@@ -56,7 +56,13 @@ func TestCheckStatuses(t *testing.T) {
 			args: "-", stdin: lost,
 			status: exitUnchecked, stdout: "Service web  spec.selector", stderr: "no selector could be matched against anything",
 		},
-		{args: "faulty.yaml -", stdin: "kind: [", status: exitUnchecked, stderr: "standard input: line 1:"},
+		{args: "faulty.yaml -", stdin: "kind: [", status: exitFindings, stdout: "standard input: line 1:"},
+		{args: "sound.yaml -", stdin: "kind: [", status: exitUnchecked, stdout: "No findings", stderr: "standard input: line 1:"},
+		{args: "sound.yaml --base=", status: exitUnchecked, stderr: "--base is empty"},
+		{args: "faulty.yaml", config: "accept: [{rule: dangling-selector, unit: 'faulty*', reason: Soon.}]", status: exitClean},
+		{args: "faulty.yaml", config: "accept: [{rule: dangling-selector, unit: other, reason: Soon.}]", status: exitFindings},
+		{args: "sound.yaml --exclude [", status: exitUnchecked, stderr: "is not a valid pattern"},
+		{args: "sound.yaml --chart-dir absent", status: exitUnchecked, stderr: "--chart-dir: absent: no such folder"},
 		{args: "sound.yaml -", status: exitUnchecked, stderr: "standard input: holds no Kubernetes object"},
 		{
 			args:   "sound.yaml ./sound.yaml daytwo.yaml",
@@ -93,7 +99,7 @@ func TestCheckFindsItsClusterAsKubectlDoes(t *testing.T) {
 		r := daytwo(t, append([]string{"check", "--cluster"}, strings.Fields(args)...)...)
 		r.Env = append(r.Env, "KUBECONFIG="+kubeconfig)
 		if r.want(status); status == exitFindings {
-			wantContains(t, r.stdout.String(), "Service shop/web selects no pod", "owns the selector")
+			wantContains(t, r.stdout.String(), "Service shop/web selects no pod", "owns the selector", "of the context daytwo")
 		}
 	}
 	must(0, box.Process.Signal(syscall.SIGINT))

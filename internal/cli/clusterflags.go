@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/tools/clientcmd"
@@ -17,6 +19,8 @@ type clusterFlags struct {
 	overrides             clientcmd.ConfigOverrides
 	// dependent are the flags that mean nothing without --cluster.
 	dependent *pflag.FlagSet
+	// context is the name of the context that is read.
+	context string
 }
 
 func (c *clusterFlags) add(flags *pflag.FlagSet) {
@@ -51,6 +55,13 @@ func (c *clusterFlags) apply(o *survey.Options, flags *pflag.FlagSet) error {
 		return fmt.Errorf("--cluster: %w", err)
 	}
 	o.Cluster.UserAgent, o.AllNamespaces = "daytwo", c.allNamespaces
+	raw, _ := loader.RawConfig() // it has just been loaded
+	c.context = cmp.Or(c.overrides.CurrentContext, raw.CurrentContext)
+	for _, path := range o.Paths {
+		if _, err := os.Stat(path); raw.Contexts[path] != nil && path != c.context && (err != nil || !flags.Changed("context")) {
+			return fmt.Errorf("--cluster takes no name, and %s is also a context; give --context %[1]s, or ./%[1]s for the path", path)
+		}
+	}
 	o.Namespace, _, err = loader.Namespace()
 	return err
 }

@@ -22,8 +22,8 @@ import (
 type contract struct {
 	SchemaVersion int `json:"schemaVersion"`
 	Findings      []struct {
-		ID, Cause, Rule, Severity, Message, Field string
-		Object                                    struct{ APIVersion, Kind, Namespace, Name string }
+		ID, Cause, Rule, Severity, Message, Field, Unit string
+		Object                                          struct{ APIVersion, Kind, Namespace, Name string }
 	}
 	NotChecked []struct {
 		Rule, Reason string

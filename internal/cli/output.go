@@ -107,7 +107,7 @@ func acceptancesIn(c config.Config) (acceptances []finding.Acceptance, err error
 			return nil, fmt.Errorf("%s: line %d: %w", c.File, a.Line, unknownRule(a.Rule))
 		}
 		acceptances = append(acceptances, finding.Acceptance{
-			ID: a.ID, Rule: a.Rule, Kind: a.Kind, Namespace: a.Namespace, Name: a.Name, Field: a.Field,
+			ID: a.ID, Rule: a.Rule, Kind: a.Kind, Namespace: a.Namespace, Name: a.Name, Field: a.Field, Unit: a.Unit,
 			Reason: a.Reason, Where: fmt.Sprintf("%s:%d", c.File, a.Line),
 		})
 	}

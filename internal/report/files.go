@@ -16,9 +16,11 @@ import (
 var (
 	reportStart = regexp.MustCompile(`\A\x{feff}?\s*(?:\{\s*"schemaVersion":\s*\d+,\s*"findings"|` +
 		`<\?xml[^>]*>\s*<testsuites name="daytwo"|` +
-		`<!doctype html>(?s:.{0,1000})<title>daytwo report</title>|::(?:error|warning|notice) [^\n]*title=daytwo)`)
+		`<!doctype html>(?s:.{0,1000})<title>daytwo report</title>|::(?:error|warning|notice) [^\n]*title=daytwo|` +
+		markdownHeading + `(?:passed|failed|could not check)\r?\n)`)
 	sarifDriver = regexp.MustCompile(`"driver":\s*\{\s*"name":\s*"daytwo"`)
-	textStart   = regexp.MustCompile(`\A(?:(?:error|warning|note) \[[a-z-]+\] |In the baseline|Propagation from |` +
+	textStart   = regexp.MustCompile(`\A(?:(?:error|warning|note) \[[a-z-]+\] |In the base(?:line| revision)|Propagation from |` +
+		`Read the cluster of |Compared with |Rendered \d|` +
 		`Fields of |Masked, |Accept(?:ed|ances without effect)\r?\n|Not checked\r?\n|Incomplete: |` +
 		`Tried \d|No findings[.,;])`)
 	textEnd = regexp.MustCompile(`(?:with\s+fresh\s+installs|\sobjects?)(?:,\s+as\s+shard\s+\d+\s+of\s+\d+)?\.` +

@@ -92,7 +92,7 @@ func TestSARIF(t *testing.T) {
 		}
 		got = append(got, line)
 	}
-	want := []string{"1 error 0 deploy/a%20b,c.yaml:7", "2 note 0 deploy/a%20b,c.yaml:7", "3 error 0", "4 error 1"}
+	want := []string{"1 error 0 deploy/a%20b,c.yaml:7", "2 note 0 deploy/a%20b,c.yaml:7", "3 error 0 daytwo.yaml:1"}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("results (-want +got):\n%s", diff)
 	}

@@ -55,7 +55,7 @@ func writeJUnit(w io.Writer, r *Report) error {
 	suite := junitSuite{junitCounts: junitCounts{Name: "daytwo"}}
 	caseOf := func(f finding.Finding) junitCase {
 		at := locationOf(f)
-		return junitCase{Class: f.Rule, Name: columns(f.Object.Qualified(), f.Field), File: Printable(at.File), Line: at.Line}
+		return junitCase{Class: f.Rule, Name: columns(f.Object.Qualified(), f.Field, unitOf(f)), File: Printable(at.File), Line: at.Line}
 	}
 	for _, f := range r.Findings {
 		c := caseOf(f)
@@ -63,7 +63,7 @@ func writeJUnit(w io.Writer, r *Report) error {
 		case r.Fails(f):
 			c.Failure = &junitOutcome{Message: f.Message, Type: string(f.Severity), Text: detailLines(f)}
 		case f.Known:
-			c.Skipped, c.Output = &junitOutcome{Message: "in the baseline: " + f.Message}, detailLines(f)
+			c.Skipped, c.Output = &junitOutcome{Message: "in " + r.knownFrom() + ": " + f.Message}, detailLines(f)
 		default:
 			c.Output = string(f.Severity) + ": " + Printable(f.Message) + "\n" + detailLines(f)
 		}

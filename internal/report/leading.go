@@ -18,15 +18,15 @@ func (r *Report) Leading(findings []finding.Finding) []finding.Finding {
 	if r.Verbose || len(findings) <= mostListed+1 {
 		return findings
 	}
-	seen, turn := map[string]int{}, map[string]int{}
+	seen, turn := map[string]int{}, map[finding.Identity]int{}
 	for _, f := range findings {
-		turn[f.ID] = min(seen[f.Rule], 1)
+		turn[f.Identity()] = min(seen[f.Rule], 1)
 		seen[f.Rule]++
 	}
 	ranked := slices.SortedStableFunc(slices.Values(findings), func(a, b finding.Finding) int {
-		return cmp.Or(a.Severity.Compare(b.Severity), turn[a.ID]-turn[b.ID])
+		return cmp.Or(a.Severity.Compare(b.Severity), turn[a.Identity()]-turn[b.Identity()])
 	})
-	return slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool { return !hasID(ranked[:mostListed], f.ID) })
+	return slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool { return !has(ranked[:mostListed], f) })
 }
 
 // Rest is the findings of a cause that Leading leaves out, or nil.
@@ -35,11 +35,11 @@ func (r *Report) Rest(findings []finding.Finding) (rest []finding.Finding) {
 	if len(leading) == len(findings) {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool { return hasID(leading, f.ID) })
+	return slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool { return has(leading, f) })
 }
 
-func hasID(findings []finding.Finding, id string) bool {
-	return slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.ID == id })
+func has(findings []finding.Finding, wanted finding.Finding) bool {
+	return slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.Identity() == wanted.Identity() })
 }
 
 // countRest reads as in "and 7 more: 2 errors, 5 notes".

@@ -91,6 +91,25 @@ type Summary struct {
 	Objects   int         `json:"objects,omitempty"`
 	Selectors int         `json:"selectors,omitempty"`
 	Baseline  *Comparison `json:"baseline,omitempty"`
+	Units     *Units      `json:"units,omitempty"`
+	Base      *Base       `json:"base,omitempty"`
+	// Context names the kubeconfig's context whose cluster was read.
+	Context string `json:"context,omitempty"`
+}
+
+// Units counts the things that are deployed. All but Changed add up to all units.
+type Units struct {
+	Rendered   int `json:"rendered"`
+	Failed     int `json:"failed"`
+	Excluded   int `json:"excluded"`
+	Unaffected int `json:"unaffected"`
+	Changed    int `json:"changed"`
+}
+
+// Base is the revision that --base names, and its merge base with the work tree.
+type Base struct {
+	Revision string `json:"revision"`
+	Commit   string `json:"commit"`
 }
 
 // New puts a report together. No list in it is nil, so none is null in JSON.
@@ -144,7 +163,21 @@ func (r *Report) Fails(f finding.Finding) bool {
 	return r.FailOn != "" && !f.Known && f.Severity.Compare(r.FailOn) <= 0
 }
 
-// newFindings lists the findings that no baseline has.
+// knownFrom names what the known findings were in.
+func (r *Report) knownFrom() string {
+	if r.Summary.Base == nil {
+		return "the baseline"
+	} else if r.Summary.Baseline != nil {
+		return "the base revision or the baseline"
+	}
+	return "the base revision"
+}
+
+func (r *Report) knownFindings() []finding.Finding {
+	return slices.DeleteFunc(slices.Clone(r.Findings), func(f finding.Finding) bool { return !f.Known })
+}
+
+// newFindings lists the findings that neither a baseline nor the base revision has.
 func (r *Report) newFindings() []finding.Finding {
 	return slices.DeleteFunc(slices.Clone(r.Findings), func(f finding.Finding) bool { return f.Known })
 }
@@ -154,6 +187,7 @@ type Format func(io.Writer, *Report) error
 
 var formats = map[string]Format{
 	"text": writeText, "json": writeJSON, "junit": writeJUnit, "sarif": writeSARIF, "html": writeHTML, "github": writeGitHub,
+	"markdown": writeMarkdown,
 }
 
 // FormatNames lists the names of the formats.

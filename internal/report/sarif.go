@@ -1,6 +1,8 @@
 package report
 
 import (
+	"cmp"
+	"fmt"
 	"io"
 	"net/url"
 	"path"
@@ -28,13 +30,11 @@ func writeSARIF(w io.Writer, r *Report) error {
 			"defaultConfiguration": object{"level": rule.Severity},
 		})
 	}
+	// Accepted findings are left out, because GitHub ignores suppressions and would open an alert for each.
+	occurrences := map[string]int{}
 	for _, f := range r.Findings {
-		results = append(results, r.sarifResult(f))
-	}
-	for _, a := range r.Accepted {
-		result := r.sarifResult(a.Finding)
-		result["suppressions"] = []object{{"kind": "external", "justification": a.By.Reason}}
-		results = append(results, result)
+		occurrences[f.ID]++
+		results = append(results, r.sarifResult(f, occurrences[f.ID]))
 	}
 	for _, n := range r.NotChecked {
 		label := columns(strings.TrimPrefix(n.Rule, finding.AnyRule), n.Object.Qualified(), n.Field)
@@ -54,20 +54,21 @@ func writeSARIF(w io.Writer, r *Report) error {
 	})
 }
 
-func (r *Report) sarifResult(f finding.Finding) object {
+// sarifResult's occurrence tells apart the findings that several units have under one id.
+func (r *Report) sarifResult(f finding.Finding, occurrence int) object {
 	result := object{
 		"ruleId": f.Rule, "level": f.Severity,
 		"message":   sarifMessage(Printable(f.Message) + "\n" + strings.TrimSuffix(detailLines(f), "\n")),
-		"locations": []object{sarifLocation(locationOf(f), f.Object, f.Field)},
+		"locations": []object{sarifLocation(cmp.Or(locationOf(f), placeholder()), f.Object, f.Field)},
 		// GitHub reads only the second key. Without that key, GitHub would hash the text of the line.
-		"partialFingerprints": object{"daytwo/v1": f.ID, "primaryLocationLineHash": f.ID + ":1"},
+		"partialFingerprints": object{"daytwo/v1": f.ID, "primaryLocationLineHash": fmt.Sprint(f.ID, ":", occurrence)},
 		"fingerprints":        object{"daytwo/v1": f.ID},
-		"properties":          object{"cause": f.Cause},
+		"properties":          object{"cause": f.Cause, "unit": f.Unit},
 	}
 	if i := slices.IndexFunc(r.Rules, func(rule Rule) bool { return rule.ID == f.Rule }); i >= 0 {
 		result["ruleIndex"] = i
 	}
-	if r.Summary.Baseline != nil {
+	if r.Summary.Baseline != nil || r.Summary.Base != nil {
 		result["baselineState"] = map[bool]string{true: "unchanged", false: "new"}[f.Known]
 	}
 	var related []object
@@ -88,17 +89,12 @@ func sarifLocation(at evidence.Location, ref evidence.Ref, field string) object 
 	location := object{"logicalLocations": []object{{
 		"kind": "resource", "name": ref.Name, "fullyQualifiedName": path.Join(ref.Namespace, ref.GroupKind(), ref.Name, field),
 	}}}
-	if at.File == "" {
-		return location
-	}
 	address := url.URL{Path: at.File}
 	if path.IsAbs(at.File) {
 		address.Scheme = "file"
 	}
-	physical := object{"artifactLocation": object{"uri": address.String()}}
-	if at.Line > 0 {
-		physical["region"] = object{"startLine": at.Line}
+	location["physicalLocation"] = object{
+		"artifactLocation": object{"uri": address.String()}, "region": object{"startLine": max(at.Line, 1)},
 	}
-	location["physicalLocation"] = physical
 	return location
 }

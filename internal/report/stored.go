@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -53,22 +54,30 @@ func (r *Report) Find(id string) (finding.Finding, bool) {
 	return finding.Finding{}, false
 }
 
-// Compare marks the findings that a baseline has, unless they have become more severe.
+// Compare marks the findings that a baseline has, unless they have become more severe. A finding of the
+// baseline stands for the same unit, or for any unit if its own has no such finding now, as after a file is renamed.
 func (r *Report) Compare(baseline *Report) {
-	was := map[string]finding.Severity{}
-	for _, f := range baseline.Findings {
-		was[f.ID] = f.Severity
+	isPresent, hasID := map[finding.Identity]bool{}, map[string]bool{}
+	for _, f := range r.Findings {
+		isPresent[f.Identity()], hasID[f.ID] = true, true
+	}
+	for _, a := range r.Accepted {
+		hasID[a.ID] = true
 	}
 	r.Summary.Baseline = &Comparison{}
+	was := map[finding.Identity]finding.Severity{}
+	for _, f := range baseline.Findings {
+		if !isPresent[f.Identity()] {
+			f.Unit = ""
+		}
+		if was[f.Identity()] = f.Severity; !hasID[f.ID] {
+			r.Summary.Baseline.Unseen++
+		}
+	}
 	for i, f := range r.Findings {
-		if severity, had := was[f.ID]; had && f.Severity.Compare(severity) >= 0 {
+		if severity := cmp.Or(was[f.Identity()], was[finding.Identity{ID: f.ID}]); severity != "" && f.Severity.Compare(severity) >= 0 {
 			r.Findings[i].Known = true
 			r.Summary.Baseline.Known++
 		}
-		delete(was, f.ID)
 	}
-	for _, a := range r.Accepted {
-		delete(was, a.ID)
-	}
-	r.Summary.Baseline.Unseen = len(was)
 }

@@ -16,6 +16,9 @@ func (p *page) summary(r *Report) {
 	if tried := r.tried(); tried != "" {
 		p.line(tried)
 	}
+	if units := r.units(); units != "" {
+		p.wrap("", "  ", units)
+	}
 	whole, inPart := r.checked()
 	text := fmt.Sprintf("%s Checked: %s.", r.verdict(), cmp.Or(strings.Join(whole, ", "), "nothing"))
 	if inPart != nil && whole == nil {
@@ -60,6 +63,24 @@ func (r *Report) tried() string {
 	return text + "."
 }
 
+// units says in one line what `daytwo check` has read, unless that is plain from its arguments.
+func (r *Report) units() string {
+	var sentences []string
+	if r.Summary.Context != "" {
+		sentences = append(sentences, fmt.Sprintf("Read the cluster of the context %s.", r.Summary.Context))
+	}
+	u := cmp.Or(r.Summary.Units, &Units{})
+	if base := r.Summary.Base; base != nil {
+		sentences = append(sentences, fmt.Sprintf("Compared with %s at %.12s: %s changed.", base.Revision, base.Commit,
+			finding.Count(u.Changed, "unit")))
+	}
+	if rest := u.Failed + u.Excluded + u.Unaffected; rest > 0 {
+		sentences = append(sentences, fmt.Sprintf("Rendered %d of %s; %d failed, %d excluded, %d unaffected.",
+			u.Rendered, finding.Count(u.Rendered+rest, "unit"), u.Failed, u.Excluded, u.Unaffected))
+	}
+	return strings.Join(sentences, " ")
+}
+
 // verdict sums a report up in two sentences.
 func (r *Report) verdict() string {
 	s, found := r.Summary, "No findings"
@@ -73,7 +94,9 @@ func (r *Report) verdict() string {
 	if len(r.Accepted) > 0 {
 		found += fmt.Sprintf(", %d accepted", len(r.Accepted))
 	}
-	if b := s.Baseline; b != nil {
+	if known := len(r.knownFindings()); s.Base != nil && len(r.Findings) > 0 {
+		found += fmt.Sprintf("; %d new, %d in %s", len(r.Findings)-known, known, r.knownFrom())
+	} else if b := s.Baseline; b != nil {
 		found += fmt.Sprintf("; %d new, %d in the baseline, which has %d more that this run did not see",
 			len(r.Findings)-b.Known, b.Known, b.Unseen)
 	}

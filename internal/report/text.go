@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -61,17 +62,25 @@ func rowsOf(findings []finding.Finding, qualified bool) (rows [][]string) {
 		if qualified {
 			object = f.Object.Qualified()
 		}
-		rows = append(rows, []string{f.ID, string(f.Severity), f.Rule, columns(object, f.Field, f.Location.String())})
+		rows = append(rows, []string{f.ID, string(f.Severity), f.Rule, columns(object, f.Field, f.Location.String(), unitOf(f))})
 	}
 	return rows
 }
 
 func (p *page) known(r *Report) {
-	if known := slices.DeleteFunc(slices.Clone(r.Findings), func(f finding.Finding) bool { return !f.Known }); len(known) > 0 {
-		p.line("In the baseline")
+	if known := r.knownFindings(); len(known) > 0 {
+		p.line("In " + r.knownFrom())
 		p.table("  ", rowsOf(known, r.isOfCheck()))
 		p.blank()
 	}
+}
+
+// unitOf returns "" if the finding's file already says which unit it is in.
+func unitOf(f finding.Finding) string {
+	if f.Unit == filepath.ToSlash(filepath.Clean(f.Location.File)) {
+		return ""
+	}
+	return f.Unit
 }
 
 // part is one titled detail of a finding, which every format shows.
@@ -88,6 +97,9 @@ func partsOf(f finding.Finding) (parts []part) {
 	for _, end := range f.Related {
 		title := capital(strings.Replace(end.Relation, "maker", "creator", 1)) // the JSON value cannot change
 		parts = append(parts, part{title, columns(end.Location.String(), end.Object.Qualified(), end.Field), true})
+	}
+	if unit := unitOf(f); unit != "" {
+		parts = append(parts, part{"Unit", unit, true})
 	}
 	// A fault of a fresh install has nothing to compare with.
 	expected, observed := f.Fresh, f.Updated

@@ -34,9 +34,9 @@ func (g *gathering) readAuditLog(ctx context.Context) error {
 		return fmt.Errorf("%s: holds no request with a response", g.AuditLog)
 	}
 	if cut {
-		g.survey.NotChecked = append(g.survey.NotChecked, g.AuditLog+": its last line is cut short, and was left out")
+		g.shared.NotChecked = append(g.shared.NotChecked, g.AuditLog+": its last line is cut short, and was left out")
 	}
-	g.survey.Audit = audit
+	g.shared.Audit = audit
 	g.auditTargets = auditTargets{}
 	for _, logged := range slices.Concat(audit.Conflicts, audit.Followed) {
 		at := resourceInNamespace{logged.Resource.GroupResource(), logged.Namespace}
@@ -45,11 +45,16 @@ func (g *gathering) readAuditLog(ctx context.Context) error {
 	return nil
 }
 
+func (g *gathering) noteAuditTarget(m source.Manifest) {
+	if len(g.auditTargets) > 0 {
+		g.auditing.Lock()
+		defer g.auditing.Unlock()
+		g.auditTargets.note(m)
+	}
+}
+
 // note records the labels of an object that the audit log refers to.
 func (s auditTargets) note(m source.Manifest) {
-	if len(s) == 0 {
-		return
-	}
 	resource, _ := meta.UnsafeGuessKindToResource(m.GroupVersionKind())
 	for _, logged := range s[resourceInNamespace{resource.GroupResource(), m.GetNamespace()}] {
 		if logged.Name == m.GetName() {

@@ -38,7 +38,7 @@ func BenchmarkFleet(b *testing.B) {
 				if err != nil {
 					b.Fatal(err)
 				}
-				if found := len(rule.Inspect(seen).Findings); found != apps/100 {
+				if found := len(rule.Inspect(seen.Surveys).Findings); found != apps/100 {
 					b.Fatalf("got %d findings", found)
 				}
 			}

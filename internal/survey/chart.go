@@ -1,103 +1,112 @@
 package survey
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/selector"
 	"github.com/daytwo-k8s/daytwo/internal/source"
 )
 
-// defaultRelease is the name that `helm template` uses.
-const defaultRelease = "release-name"
-
-// rendering is one release of a chart.
-type rendering struct {
-	contents
-	// created lists the objects that only one release can own.
-	created []evidence.Ref
-	err     error
-}
-
-// readChart renders a chart with the user's options. If the chart is the current version, readChart also renders it
-// as a second release and with a later version number.
-func (g *gathering) readChart(ctx context.Context, path string, unit *selector.Unit, into *contents, isCurrent bool) error {
-	chart, err := g.Loader.LoadChart(ctx, path, g.Values)
-	if err != nil {
-		return err
+// renderUpgrades renders the cluster's charts again: as the upgrade of what is there, and for a lone chart also as a second
+// release and with a later version number.
+func (g *gathering) renderUpgrades(ctx context.Context, c *cluster) {
+	isWanted := func(u *unit) bool {
+		return u.Upgrades && u.isRead && !u.isExcluded && u.failure == nil && !u.isUnchanged()
 	}
-	release := g.Release
-	release.Name, release.Namespace = cmp.Or(release.Name, defaultRelease), cmp.Or(g.Namespace, metav1.NamespaceDefault)
-	other, later := release, release
-	// Charts truncate long names at the end, so the release names must differ at the start.
-	other.Name = "second-" + release.Name
-	later.Next = true
-
-	first := g.render(ctx, chart, release, unit)
-	*into = contents{slices.Clone(first.entries), first.objects}
-	if first.err != nil || !isCurrent {
-		return first.err
-	}
-
-	second := g.render(ctx, chart, other, unit)
-	if source.IsLimit(second.err) {
-		return second.err
-	}
-	next := g.render(ctx, chart, later, unit)
-	if source.IsLimit(next.err) {
-		return next.err
-	}
-	result := selector.Chart{Unit: unit, Second: other.Name}
-	if second.err == nil {
-		result.Pair, result.Clash = pair(first, second)
-	} else {
-		g.survey.NotChecked = append(g.survey.NotChecked,
-			fmt.Sprintf("the chart could not be rendered as a second release: %v", second.err))
-	}
-	if next.err == nil {
-		result.Next = selector.NewInventory(next.entries)
-	} else {
-		g.survey.NotChecked = append(g.survey.NotChecked,
-			fmt.Sprintf("the chart could not be rendered with a later version: %v", next.err))
-	}
-	g.survey.Charts = append(g.survey.Charts, result)
-	return nil
-}
-
-func (g *gathering) render(ctx context.Context, chart *source.HelmChart, release source.Release, unit *selector.Unit) (r rendering) {
-	collect := r.collector(&selector.Reader{Table: g.Table}, unit)
-	r.err = chart.Render(ctx, release, func(m source.Manifest) error {
-		// Hooks belong to no release, and users install a second release without the CRDs.
-		if m.GetAnnotations()["helm.sh/hook"] == "" && m.GetKind() != "CustomResourceDefinition" {
-			ref := evidence.Ref{APIVersion: m.GetAPIVersion(), Kind: m.GetKind(), Namespace: m.GetNamespace(), Name: m.GetName()}
-			r.created = append(r.created, ref)
+	inParallel(slices.DeleteFunc(slices.Clone(c.now), func(u *unit) bool { return !isWanted(u) }), func(u *unit) {
+		r := u.Recipes[0]
+		if u.isLoneChart() {
+			g.current.renderSecondRelease(ctx, u)
 		}
-		return collect(m)
+		if existing := c.existing(u); existing != nil && u.remarks.KnowsUpgrades {
+			r = g.current.renderUpgrade(ctx, u, existing)
+		}
+		if u.isLoneChart() {
+			g.current.renderNextVersion(ctx, u, r)
+		}
 	})
-	assignNamespaces(r.entries, release.Namespace)
-	for _, e := range r.entries {
-		e.Release = release.Name
+	inParallel(slices.DeleteFunc(slices.Clone(c.olds), func(u *unit) bool { return !isWanted(u) }), func(old *unit) {
+		if old.isLoneChart() && g.Base != "" {
+			g.earlier.renderSecondRelease(ctx, old)
+			g.earlier.renderNextVersion(ctx, old, old.Recipes[0])
+		}
+	})
+}
+
+// existing lists the objects that a release's upgrade can look up. It returns nil if the release is new.
+func (c *cluster) existing(u *unit) (objects [][]byte) {
+	if c.before == nil || u.twin == nil && c.Base != "" {
+		return nil
 	}
+	olds := c.before.Entries
+	if u.twin != nil && u.twin.Upgrades {
+		olds = u.twin.entries
+	} else if !slices.ContainsFunc(u.entries, func(e *selector.Entry) bool { return c.before.Find(e.Key()) != nil }) {
+		return nil
+	}
+	for _, e := range olds {
+		if e.Stored != nil && !e.Hook && (e.Namespace == "" || e.Namespace == u.Recipes[0].Release.Namespace || e.NamespaceGuessed) {
+			objects = append(objects, e.Stored)
+		}
+	}
+	return objects
+}
+
+// renderUpgrade returns the recipe that the unit's contents now come from.
+func (v *version) renderUpgrade(ctx context.Context, u *unit, existing [][]byte) source.Recipe {
+	r := u.Recipes[0]
+	r.Release.IsUpgrade, r.Release.Existing = true, existing
+	upgrade := v.contentsOf(ctx, u, r)
+	if upgrade.failure != nil {
+		u.Notes = append(u.Notes, fmt.Sprintf("the chart could not be rendered as an upgrade, so an install was checked: %v",
+			upgrade.failure))
+		return u.Recipes[0]
+	}
+	assignNamespaces(upgrade.entries, r.Release.Namespace)
+	upgrade.chart = u.chart
+	u.contents = upgrade
 	return r
 }
 
-// pair puts two releases in one inventory, and names an object that both would create.
-func pair(first, second rendering) (both *selector.Inventory, clash string) {
-	created, keys := map[evidence.Ref]bool{}, map[selector.Key]bool{}
-	for _, ref := range first.created {
-		created[ref] = true
+func (v *version) renderSecondRelease(ctx context.Context, u *unit) {
+	r := u.Recipes[0]
+	// Charts truncate long names at the end, so the release names must differ at the start.
+	r.Release.Name = "second-" + r.Release.Name
+	u.chart = &selector.Chart{Unit: u.info, Second: r.Release.Name}
+	second := v.contentsOf(ctx, u, r)
+	if second.failure != nil {
+		u.noteFailure("as a second release", second.failure)
+		return
 	}
-	for _, e := range first.entries {
-		keys[e.Key()] = true
+	isFirst := map[selector.Key]bool{}
+	for _, e := range u.entries {
+		isFirst[e.Key()] = true
 	}
-	if i := slices.IndexFunc(second.created, func(ref evidence.Ref) bool { return created[ref] }); i >= 0 {
-		clash = second.created[i].String()
+	// Hooks belong to no release, and users install a second release without the CRDs.
+	if i := slices.IndexFunc(second.entries, func(e *selector.Entry) bool {
+		return isFirst[e.Key()] && !e.Hook && e.Ref.Kind != "CustomResourceDefinition"
+	}); i >= 0 {
+		u.chart.Clash = second.entries[i].Ref.String()
 	}
-	others := slices.DeleteFunc(second.entries, func(e *selector.Entry) bool { return keys[e.Key()] })
-	return selector.NewInventory(slices.Concat(first.entries, others)), clash
+	others := slices.DeleteFunc(second.entries, func(e *selector.Entry) bool { return isFirst[e.Key()] })
+	u.chart.Pair = selector.NewInventory(slices.Concat(u.entries, others))
+}
+
+func (v *version) renderNextVersion(ctx context.Context, u *unit, r source.Recipe) {
+	r.Release.Next = true
+	if next := v.contentsOf(ctx, u, r); next.failure != nil {
+		u.noteFailure("with a later version", next.failure)
+	} else {
+		u.chart.Next = selector.NewInventory(next.entries)
+	}
+}
+
+func (u *unit) noteFailure(how string, err error) {
+	if source.IsLimit(err) {
+		u.failure = err
+	} else {
+		u.Notes = append(u.Notes, fmt.Sprintf("the chart could not be rendered %s: %v", how, err))
+	}
 }

@@ -13,24 +13,31 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/source"
 )
 
-// addCluster reads the cluster, and works out what it would hold once the entries are applied.
-func (g *gathering) addCluster(ctx context.Context, cluster *source.Cluster, applied []*selector.Entry) error {
-	seen := &selector.Cluster{Namespaces: g.namespaces(applied), Unlisted: map[string]string{}, Incomplete: map[selector.Target]string{}}
-	var live contents
-	collect := live.collector(g.reader, &selector.Unit{Cluster: true})
+// readLive reads what a live cluster holds before the units are applied.
+func (c *cluster) readLive(ctx context.Context, cluster *source.Cluster) error {
+	g, applied := c.gathering, entriesOf(c.now)
+	if err := g.fetchAuditTargets(ctx, cluster); err != nil {
+		return err
+	}
+	seen := &selector.Cluster{
+		Namespaces: g.namespaces(applied), Unlisted: map[string]string{}, Incomplete: map[selector.Target]string{},
+		Listed: map[string]bool{},
+	}
+	var entries []*selector.Entry
+	reader, whole := &selector.Reader{Table: g.Table}, &selector.Unit{Cluster: true}
 	read := func(kinds []string) error {
 		for _, kind := range kinds {
 			err := cluster.List(ctx, kind, seen.Namespaces, func(m source.Manifest) error {
-				before := len(live.entries)
-				// The user may not be able to fix a live object, so one invalid object must not end the run.
-				if err := collect(m); err != nil {
-					g.survey.NotChecked = append(g.survey.NotChecked, fmt.Sprintf("in the namespace %s, %v", m.GetNamespace(), err))
-					for _, e := range live.entries[before:] {
-						e.Uses = nil
-					}
+				e, err := readEntry(reader, m, m.Locator())
+				// The user may not be able to fix a live object, so one invalid object must not keep the run from passing.
+				if err != nil {
+					g.shared.NotChecked = append(g.shared.NotChecked, fmt.Sprintf("in the namespace %s, %v", m.GetNamespace(), err))
+					e.Uses = nil
 				}
+				e.Unit, entries = whole, append(entries, e)
 				return nil
 			})
+			seen.Listed[kind] = err == nil && cluster.Serves(kind)
 			if errors.Is(err, source.ErrUnlisted) {
 				g.noteUnlisted(seen, kind, err.Error())
 			} else if err != nil {
@@ -40,26 +47,26 @@ func (g *gathering) addCluster(ctx context.Context, cluster *source.Cluster, app
 		return nil
 	}
 	kinds := g.Table.Kinds()
+	for _, e := range applied {
+		if e.Stored != nil && e.Kind != "Secret" && !slices.Contains(kinds, e.Kind) {
+			kinds = append(kinds, e.Kind)
+		}
+	}
+	if slices.ContainsFunc(applied, func(e *selector.Entry) bool { return e.Kind == "Secret" }) {
+		seen.Unlisted["Secret"] = "daytwo reads no Secret from a cluster"
+	}
 	for _, kind := range g.Table.Declared() {
 		if !cluster.Serves(kind) {
-			g.survey.NotChecked = append(g.survey.NotChecked, fmt.Sprintf("the cluster does not have the declared kind %s", kind))
+			g.shared.NotChecked = append(g.shared.NotChecked, fmt.Sprintf("the cluster does not have the declared kind %s", kind))
 		}
 	}
 	if err := read(kinds); err != nil {
 		return err
 	}
-	if err := read(ownerKinds(live.entries, kinds)); err != nil {
+	if err := read(ownerKinds(entries, kinds)); err != nil {
 		return err
 	}
-
-	g.survey.Cluster = seen
-	g.survey.Now = selector.NewInventory(live.entries)
-	if len(g.Paths) == 0 {
-		g.survey.Objects = live.objects
-		return nil
-	}
-	g.survey.Before = g.survey.Now
-	g.survey.Now = selector.NewInventory(selector.Applied(g.survey.Before, applied))
+	c.live, c.before = seen, selector.NewInventory(entries)
 	return nil
 }
 
@@ -92,7 +99,7 @@ func (g *gathering) noteUnlisted(seen *selector.Cluster, kind, reason string) {
 		}
 	}
 	seen.Unlisted[kind] = reason
-	g.survey.NotChecked = append(g.survey.NotChecked, reason)
+	g.shared.NotChecked = append(g.shared.NotChecked, reason)
 }
 
 // ownerKinds lists the custom kinds that own something and have not been read.

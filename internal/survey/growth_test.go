@@ -63,10 +63,10 @@ func BenchmarkGrowth(b *testing.B) {
 			runtime.GC()
 			began := time.Now()
 			seen, err := survey.Gather(b.Context(), survey.Options{Paths: []string{survey.StdinPath}, Stdin: &text})
-			if err != nil || seen.Objects < apps {
+			if err != nil || seen.Surveys[0].Objects < apps {
 				b.Fatal("not all was read: ", err)
 			}
-			v := rule.Inspect(seen)
+			v := rule.Inspect(seen.Surveys)
 			if err := format(io.Discard, report.New(v.Findings, v.NotChecked, v.Checked)); err != nil {
 				b.Fatal(err)
 			}

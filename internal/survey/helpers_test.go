@@ -26,6 +26,11 @@ var apiVersions = map[string]string{
 	"DestinationRule": "networking.istio.io/v1", "VirtualService": "networking.istio.io/v1",
 	"CiliumNetworkPolicy": "cilium.io/v2", "CiliumClusterwideNetworkPolicy": "cilium.io/v2",
 	"Role": "rbac.authorization.k8s.io/v1", "RoleBinding": "rbac.authorization.k8s.io/v1",
+	"Ingress": "networking.k8s.io/v1", "HorizontalPodAutoscaler": "autoscaling/v2", "HTTPRoute": "gateway.networking.k8s.io/v1",
+	"HelmRelease": "helm.toolkit.fluxcd.io/v2", "Kustomization": "kustomize.toolkit.fluxcd.io/v1",
+	"GitRepository": "source.toolkit.fluxcd.io/v1", "HelmRepository": "source.toolkit.fluxcd.io/v1",
+	"OCIRepository": "source.toolkit.fluxcd.io/v1", "Application": "argoproj.io/v1alpha1", "ApplicationSet": "argoproj.io/v1alpha1",
+	"ConfigMap": "v1", "Secret": "v1", "ServiceAccount": "v1",
 	"Service": "v1", "Pod": "v1", "Namespace": "v1", "PersistentVolumeClaim": "v1", "ReplicationController": "v1",
 }
 
@@ -69,9 +74,21 @@ func granting(verb string) string {
 }
 
 // folder writes files and makes their folder the current one.
-func folder(t *testing.T, files map[string]string) {
+func folder(t testing.TB, files map[string]string) {
 	t.Helper()
 	t.Chdir(t.TempDir())
+	write(t, files)
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func write(t testing.TB, files map[string]string) {
+	t.Helper()
 	for name, content := range files {
 		if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
 			t.Fatal(err)
@@ -88,7 +105,20 @@ func inspect(t *testing.T, options survey.Options) rule.Verdict {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return rule.Inspect(seen)
+	if seen.Failures != nil {
+		t.Fatal(seen.Failures)
+	}
+	return rule.Inspect(seen.Surveys)
+}
+
+// failure is all that keeps a run from passing.
+func failure(t *testing.T, options survey.Options) string {
+	t.Helper()
+	seen, err := survey.Gather(t.Context(), options)
+	if err != nil {
+		return err.Error()
+	}
+	return strings.Join(seen.Failures, "\n")
 }
 
 // wantVerdict compares the findings, and the individual selectors that were not checked.

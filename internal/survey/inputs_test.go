@@ -65,7 +65,7 @@ var chartFiles = map[string]string{
 	"hashed.yaml": `selector: {build: "{{ .Chart.AppVersion | sha256sum | trunc 8 }}"}`,
 }
 
-func values(t *testing.T, files []string, set ...string) *source.Values {
+func values(t *testing.T, files []string, set ...string) source.Values {
 	t.Helper()
 	v, err := source.ReadValues(files, set, nil)
 	if err != nil {
@@ -178,7 +178,7 @@ func TestWhatAKustomizationLeavesOutIsSaid(t *testing.T) {
 	}
 }
 
-func TestBadInputIsNamedAndNothingIsJudged(t *testing.T) {
+func TestBadInputIsNamedAndIsNoPass(t *testing.T) {
 	for _, c := range []struct{ content, want string }{
 		{"# only a comment\n", "in: holds no Kubernetes object"},
 		{
@@ -210,24 +210,23 @@ func TestBadInputIsNamedAndNothingIsJudged(t *testing.T) {
 		},
 	} {
 		folder(t, map[string]string{"in/bad.yaml": c.content})
-		_, err := survey.Gather(t.Context(), survey.Options{Paths: []string{"in"}})
-		if err == nil || !strings.Contains(err.Error(), c.want) {
-			t.Errorf("got %v, want %s", err, c.want)
+		if got := failure(t, survey.Options{Paths: []string{"in"}}); !strings.Contains(got, c.want) {
+			t.Errorf("got %q, want %s", got, c.want)
 		}
 	}
 
 	folder(t, map[string]string{"a.yaml": "kind: [", "b.yaml": service("web", "app: web"), "c.yaml": "kind: A\nkind: B"})
-	_, err := survey.Gather(t.Context(), survey.Options{Paths: []string{".", "d.yaml"}})
+	got := failure(t, survey.Options{Paths: []string{"."}}) + failure(t, survey.Options{Paths: []string{".", "d.yaml"}})
 	for _, want := range []string{"a.yaml: line 1:", "c.yaml: line 2:", "d.yaml: no such file"} {
-		if err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %s", err, want)
+		if !strings.Contains(got, want) {
+			t.Errorf("got %q, want %s", got, want)
 		}
 	}
 }
 
 func TestBadChartsAreNamedWithoutTheirSecrets(t *testing.T) {
 	for want, change := range map[string]map[string]string{
-		"wiki: the dependency db is not in charts/": {
+		"wiki: the dependency db 1.0.0 is not in charts/": {
 			"wiki/Chart.yaml": "{apiVersion: v2, name: wiki, version: 1.0.0, dependencies: [{name: db, version: 1.0.0}]}",
 		},
 		"bad.yaml:1:3): [redacted] is too short": {
@@ -238,9 +237,9 @@ func TestBadChartsAreNamedWithoutTheirSecrets(t *testing.T) {
 		files := maps.Clone(chartFiles)
 		maps.Copy(files, change)
 		folder(t, files)
-		_, err := survey.Gather(t.Context(), survey.Options{Paths: []string{"wiki"}, Values: values(t, nil, "auth.password=hunter2")})
-		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
-			t.Errorf("got %v, want %s", err, want)
+		got := failure(t, survey.Options{Paths: []string{"wiki"}, Values: values(t, nil, "auth.password=hunter2")})
+		if !strings.Contains(got, want) || strings.Contains(got, "hunter2") {
+			t.Errorf("got %q, want %s", got, want)
 		}
 	}
 	for _, value := range []string{
@@ -252,11 +251,11 @@ func TestBadChartsAreNamedWithoutTheirSecrets(t *testing.T) {
 			`(values .Values.db | first | toString | b64enc)) }}`
 		files["mine.yaml"] = "db: {" + value + "}"
 		folder(t, files)
-		_, err := survey.Gather(t.Context(), survey.Options{Paths: []string{"wiki"}, Values: values(t, []string{"mine.yaml"})})
-		_, said, _ := strings.Cut(fmt.Sprint(err), "): bad ")
+		got := failure(t, survey.Options{Paths: []string{"wiki"}, Values: values(t, []string{"mine.yaml"})})
+		_, said, _ := strings.Cut(got, "): bad ")
 		if !strings.Contains(said, "[redacted]") ||
 			strings.Contains(said, "unter") || strings.Contains(said, "2024") || strings.Contains(said, "aHVudGVy") {
-			t.Errorf("%s: got %v", value, err)
+			t.Errorf("%s: got %q", value, got)
 		}
 	}
 	folder(t, map[string]string{"a.yaml": "password: {{hunter2}}", "b.yaml": "null: hunter2"})
@@ -280,7 +279,7 @@ func TestAccepting(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	v := rule.Inspect(seen,
+	v := rule.Inspect(seen.Surveys,
 		finding.Acceptance{Rule: "dangling-selector", Kind: "service", Name: "listed-*", Reason: "known", Where: "here:1"},
 		finding.Acceptance{Rule: "dangling-selector", Name: "web-mute", Field: "spec.other", Reason: "gone", Where: "here:2"},
 		finding.Acceptance{Rule: "immutable-change", Reason: "not checked without --from", Where: "here:3"},
@@ -313,7 +312,7 @@ func FuzzCheck(f *testing.F) {
 			}
 			return
 		}
-		for _, found := range rule.Inspect(seen).Findings {
+		for _, found := range rule.Inspect(seen.Surveys).Findings {
 			if found.Reason == "" || found.Location.Line == 0 {
 				t.Errorf("a finding lacks its reason or its line: %+v", found)
 			}

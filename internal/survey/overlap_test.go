@@ -2,6 +2,7 @@ package survey_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/daytwo-k8s/daytwo/internal/survey"
@@ -86,9 +87,10 @@ var overlapCases = []manifestCase{
 		now: web + job("migrate"+hook, "app: web") + service("web", "app: web") +
 			selecting("PodDisruptionBudget", "web", "app: web") + policy("web", "app: web", "") +
 			object("Service", "named", "selector: {app: web}, ports: [{port: 80, targetPort: http}]"),
-		want: append(
+		want: slices.Concat(
+			refers("error", "Service named"),
 			overlaps("error", "Service web", "PodDisruptionBudget web"),
-			overlaps("warning", "Deployment web", "Service named")...,
+			overlaps("warning", "Deployment web", "Service named"),
 		),
 	},
 	{

@@ -1,17 +1,19 @@
-// Package survey gathers the input of `daytwo check`: it reads files, charts and clusters, and keeps only the parts
-// of each object that matter to selectors.
+// Package survey gathers the input of `daytwo check`: it renders files, charts, kustomizations and what Flux and Argo CD
+// deploy, reads clusters, and keeps only the parts of each object that the rules need.
 package survey
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"k8s.io/client-go/rest"
 
+	"github.com/daytwo-k8s/daytwo/internal/download"
 	"github.com/daytwo-k8s/daytwo/internal/selector"
 	"github.com/daytwo-k8s/daytwo/internal/source"
 )
@@ -24,18 +26,24 @@ const stdinName = "standard input"
 // Options say what to look at.
 type Options struct {
 	Paths []string
-	// From is the earlier version of Paths.
+	// From is the earlier version of Paths. Base names a git revision that has the earlier version.
 	From  []string
+	Base  string
 	Stdin io.Reader
+	// Exclude has patterns for the paths and the names of the units to leave out.
+	Exclude []string
 	// Loader limits what reading may access. By default it runs no program and uses no network.
 	Loader *source.Loader
+	// ChartDirs supply the charts that are not in the input. Downloads, if set, supplies the rest.
+	ChartDirs []string
+	Downloads *download.Charts
 	// Namespace is used for objects that have no namespace, and for a chart's release. If it is "", it is guessed
 	// from the other objects.
 	Namespace string
 	Table     selector.Table
 
-	// Values may be nil. Release gives the rest of what charts are rendered with.
-	Values  *source.Values
+	// Values and Release are for the charts that nothing in the input deploys. Every chart sees Release's APIs.
+	Values  source.Values
 	Release source.Release
 	// NeedsChart makes it an error if no path is a chart.
 	NeedsChart bool
@@ -47,80 +55,136 @@ type Options struct {
 	AuditLog string
 }
 
+// Result is all that Gather has read.
+type Result struct {
+	// Surveys has a survey for each cluster, and at least one.
+	Surveys []*selector.Survey
+	// Failures say why the run does not pass, even with no finding.
+	Failures []string
+	Units    Units
+	// MergeBase is the hash of the commit that Options.Base has led to.
+	MergeBase string
+}
+
+// Units counts the things that are deployed.
+type Units struct {
+	// Rendered, Failed, Excluded and Unaffected add up to all units. Changed counts those that differ from the base.
+	Rendered, Failed, Excluded, Unaffected, Changed int
+}
+
 // gathering is the state of one call to Gather.
 type gathering struct {
 	Options
-	survey       *selector.Survey
-	reader       *selector.Reader
+	// earlier is nil if there is no earlier version in files.
+	current, earlier *version
+
+	// shared has what belongs to no cluster in particular.
+	shared       selector.Survey
 	auditTargets auditTargets
-	// problems are collected, so that one run names every bad file.
-	problems []error
-	// isPastLimit stops the reading, because each further input could take as long to hit a limit.
-	isPastLimit bool
+	auditing     sync.Mutex
+	units        int
+	// top returns the repository of the first path, and matched has the patterns of Exclude that have matched.
+	top     func() string
+	matched map[string]bool
+	// pastLimit counts the units that have passed a limit. Each takes long, so reading stops after a few.
+	pastLimit atomic.Int32
 }
 
-// Gather reads all inputs. Any bad input is an error, because skipping it could make a selector in another input
-// seem to match nothing.
-func Gather(ctx context.Context, options Options) (*selector.Survey, error) {
-	g := &gathering{Options: options, survey: &selector.Survey{}}
+// Gather reads all inputs. An input that cannot be rendered is listed in the result, and is no error.
+func Gather(ctx context.Context, options Options) (*Result, error) {
+	g := &gathering{Options: options, matched: map[string]bool{}}
+	g.top = sync.OnceValue(func() string { return source.Repository(g.Paths[0]) })
 	if g.Loader == nil {
 		g.Loader = &source.Loader{}
 		defer g.Loader.Close()
 	}
 	g.Loader.Allow(slices.DeleteFunc(slices.Concat(g.Paths, g.From), func(path string) bool { return path == StdinPath })...)
-	now, before := g.find(g.Paths), g.find(g.From)
-	hasChart := slices.ContainsFunc(slices.Concat(now, before), func(in input) bool { return in.Kind == source.Chart })
-	if g.NeedsChart && !hasChart && g.problems == nil {
-		return nil, errors.New("--values and --set are for Helm charts, but none of the paths is a chart")
+	result := &Result{}
+	if g.Base != "" {
+		base, err := g.extractBase(ctx)
+		if err != nil {
+			return nil, err
+		}
+		result.MergeBase = base.hash
 	}
-	g.Table.Compared = hasChart || len(g.Paths) > 0 && (len(g.From) > 0 || g.Cluster != nil)
-	g.reader = &selector.Reader{Table: g.Table}
+	cluster, err := g.prepare(ctx)
+	if err != nil {
+		return nil, err
+	}
+	g.render(ctx)
+	if err := cmp.Or(context.Cause(ctx), g.checkNotEmpty()); err != nil {
+		return nil, err
+	}
+	clusters, err := g.assemble(ctx, cluster)
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range clusters {
+		g.renderUpgrades(ctx, c)
+		result.Surveys = append(result.Surveys, c.survey())
+	}
+	g.account(ctx, result)
+	return result, context.Cause(ctx)
+}
 
+// prepare finds the inputs, and reads what the rendering depends on.
+func (g *gathering) prepare(ctx context.Context) (cluster *source.Cluster, err error) {
 	if g.AuditLog != "" {
-		g.note(g.readAuditLog(ctx))
+		if err := g.readAuditLog(ctx); err != nil {
+			return nil, err
+		}
 	}
-	var cluster *source.Cluster
-	if g.Cluster != nil && g.problems == nil {
-		var err error
+	if g.Cluster != nil {
 		if cluster, err = source.Connect(ctx, g.Cluster); err != nil {
 			return nil, err
 		}
 		g.Release.KubeVersion = cmp.Or(g.Release.KubeVersion, cluster.KubeVersion)
 		g.Release.ClusterAPIs = cluster.APIVersions
 	}
-	current := g.readAll(ctx, g.Paths, now, true)
-	earlier := g.readAll(ctx, g.From, before, false)
-	if err := cmp.Or(context.Cause(ctx), g.failure()); err != nil {
-		return nil, err
-	}
-	g.noteUnread(ctx, slices.Concat(now, before))
-	assignNamespaces(slices.Concat(current.entries, earlier.entries), g.Namespace)
-	g.survey.Objects = current.objects
-
-	if cluster != nil {
-		if err := g.fetchAuditTargets(ctx, cluster); err != nil {
-			return nil, err
-		}
-		return g.survey, g.addCluster(ctx, cluster, current.entries)
-	}
-	g.survey.Now = selector.NewInventory(current.entries)
+	g.current = &version{gathering: g, paths: g.Paths, values: g.Values}
 	if len(g.From) > 0 {
-		g.survey.Before = selector.NewInventory(earlier.entries)
+		g.earlier = &version{gathering: g, paths: g.From, values: g.Values}
 	}
-	return g.survey, nil
+	hasChart := false
+	for _, v := range g.versions() {
+		err = errors.Join(err, v.find())
+		if v == g.current {
+			g.Loader.Prestart(min(workers(), len(slices.DeleteFunc(slices.Clone(v.units), (*unit).isPlainFile))))
+		}
+		hasChart = hasChart || slices.ContainsFunc(v.units, (*unit).isLoneChart)
+	}
+	if err == nil && g.NeedsChart && !hasChart {
+		return nil, errors.New("--values and --set are for Helm charts, but none of the paths is a chart")
+	}
+	g.Table.References = true
+	g.Table.Compared = hasChart || len(g.Paths) > 0 && (g.earlier != nil || g.Cluster != nil)
+	return cluster, err
 }
 
-func (g *gathering) note(problem error) {
-	if problem != nil {
-		g.problems = append(g.problems, problem)
-		g.isPastLimit = g.isPastLimit || source.IsLimit(problem)
+func (g *gathering) versions() []*version {
+	if g.earlier == nil {
+		return []*version{g.current}
 	}
+	return []*version{g.current, g.earlier}
 }
 
-func (g *gathering) failure() error {
-	const most = 20
-	if len(g.problems) > most {
-		return errors.Join(append(g.problems[:most:most], fmt.Errorf("and %d more files", len(g.problems)-most))...)
+func (g *gathering) render(ctx context.Context) {
+	for _, v := range g.versions() {
+		v.discover(ctx)
 	}
-	return errors.Join(g.problems...)
+	if g.earlier != nil {
+		g.dropSwitchedOff()
+	}
+	for _, v := range g.versions() {
+		v.setUndeployedApart()
+	}
+	if g.Base != "" {
+		g.renderAffected(ctx)
+		return
+	}
+	for _, v := range g.versions() {
+		for v.renderPending(ctx, func(*unit) bool { return true }) {
+			continue // a release may deploy further releases
+		}
+	}
 }
