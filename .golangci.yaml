@@ -18,9 +18,9 @@ linters:
     depguard:
       rules:
         control-plane:
-          files: ["!**/internal/sandbox/**"]
+          files: ["!**/internal/sandbox/**", "!**/internal/update/**"]
           deny:
-            - {pkg: k8s.io/kubernetes, desc: "takes minutes to compile; only internal/sandbox may import it"}
+            - {pkg: k8s.io/kubernetes, desc: "takes minutes to compile; only internal/sandbox and internal/update may import it"}
             - {pkg: go.etcd.io, desc: only internal/sandbox may import it}
         real-servers:
           deny:
@@ -44,9 +44,30 @@ linters:
           list-mode: lax
           deny: *ours
           allow:
+            - github.com/daytwo-k8s/daytwo/internal/download
             - github.com/daytwo-k8s/daytwo/internal/evidence
+            - github.com/daytwo-k8s/daytwo/internal/gitops
+            - github.com/daytwo-k8s/daytwo/internal/revision
             - github.com/daytwo-k8s/daytwo/internal/selector
             - github.com/daytwo-k8s/daytwo/internal/source
+            - github.com/daytwo-k8s/daytwo/internal/update
+        gitops:
+          files: ["**/internal/gitops/**"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/daytwo-k8s/daytwo/internal/evidence
+            - github.com/daytwo-k8s/daytwo/internal/source
+        revision:
+          files: ["**/internal/revision/**"]
+          list-mode: lax
+          deny: *ours
+        update:
+          files: ["**/internal/update/**"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/daytwo-k8s/daytwo/internal/evidence
         config:
           files: ["**/internal/config/**"]
           list-mode: lax

@@ -55,6 +55,9 @@ nfpms:
       - src: daytwo
         dst: /usr/bin/kubectl-daytwo
         type: symlink
+      - src: packaging/kubectl_complete-daytwo
+        dst: /usr/bin/kubectl_complete-daytwo
+        file_info: {mode: 0755}
       - src: bin/completions/daytwo.bash
         dst: /usr/share/bash-completion/completions/daytwo
         file_info: &readable {mode: 0644}

@@ -3,7 +3,9 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN CGO_ENABLED=0 go build -ldflags '-s -w' -o /daytwo ./cmd/daytwo
+# The build has no .git to take a version from.
+ARG VERSION
+RUN CGO_ENABLED=0 go build -ldflags "-s -w -X github.com/daytwo-k8s/daytwo/internal/cli.version=$VERSION" -o /daytwo ./cmd/daytwo
 
 # Not scratch: the sandbox needs /tmp, and most CI systems a shell.
 FROM debian:13-slim

@@ -8,6 +8,9 @@ inputs:
   args:
     description: The command's arguments. Quotes group words. Variables and wildcards are not expanded.
     default: ""
+  base:
+    description: For check, the git revision to compare with. auto is the pull request's base, and none checks everything.
+    default: auto
   working-directory:
     description: The folder that daytwo runs in.
     default: .
@@ -30,7 +33,7 @@ runs:
 
     # Even with the binary cached, since `daytwo test` builds an operator that is in Go.
     - name: Set up Go
-      uses: actions/setup-go@v6
+      uses: actions/setup-go@924ae3a1cded613372ab5595356fb5720e22ba16 # v6.5.0
       with:
         go-version: ${{ steps.sources.outputs.go }}
         cache: false
@@ -38,7 +41,7 @@ runs:
     # actions/cache itself saves only when the job passes, which one with findings does not.
     - name: Restore daytwo
       id: cache
-      uses: actions/cache/restore@v5
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         key: ${{ steps.sources.outputs.key }}
         path: ${{ steps.sources.outputs.binary }}
@@ -56,7 +59,7 @@ runs:
 
     - name: Save daytwo
       if: steps.cache.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v5
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         key: ${{ steps.sources.outputs.key }}
         path: ${{ steps.sources.outputs.binary }}
@@ -77,5 +80,6 @@ runs:
         DAYTWO: ${{ steps.sources.outputs.binary }}
         DAYTWO_COMMAND: ${{ inputs.command }}
         DAYTWO_ARGS: ${{ inputs.args }}
+        DAYTWO_BASE: ${{ inputs.base }}
       # setup-go forbids other toolchains, and the operator may need a later one.
       run: GOTOOLCHAIN=auto bash "$GITHUB_ACTION_PATH/packaging/action.sh"

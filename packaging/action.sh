@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
 # The last step of action.yml. It prints daytwo's report and then the GitHub annotations,
-# and exits with daytwo's exit status.
+# writes the job summary, and exits with daytwo's exit status.
 #
 #   DAYTWO          the binary
 #   DAYTWO_COMMAND  test, check or merge
 #   DAYTWO_ARGS     the arguments; quotes and backslashes group words, and nothing is expanded
+#   DAYTWO_BASE     for check: a git revision, auto or none
 #
 # macOS runs this with bash 3.2.
 set -euo pipefail
@@ -34,17 +35,59 @@ while IFS= read -r -d '' word; do
   words+=("$word")
 done <"$scratch/words"
 
+# names_earlier_version succeeds if the arguments or daytwo.yaml already say what to compare with.
+names_earlier_version() {
+  local word
+  for word in "${words[@]}"; do
+    case ${word%%=*} in
+      --base | --from | --cluster | --config) return 0 ;;
+    esac
+  done
+  grep -qsE '(^|[[:space:]{,])(base|from):' daytwo.yaml
+}
+
+# pull_request_base prints the revision, and deepens a shallow clone as far as needed. If a fetch fails, daytwo says what to run.
+pull_request_base() {
+  local shallow
+  shallow=$(git rev-parse --is-shallow-repository)
+  if [[ ${GITHUB_EVENT_NAME-} == pull_request && $(git rev-parse HEAD) == "${GITHUB_SHA-}" ]]; then
+    # HEAD merges the pull request into its base.
+    [[ $shallow == false ]] || git fetch --quiet --no-tags --depth=2 origin "$GITHUB_SHA" >&2 || true
+    echo 'HEAD^1'
+  else
+    [[ $shallow == false ]] || git fetch --quiet --no-tags --unshallow origin "$(git rev-parse HEAD)" \
+      "+refs/heads/$GITHUB_BASE_REF:refs/remotes/origin/$GITHUB_BASE_REF" >&2 || true
+    echo "origin/$GITHUB_BASE_REF"
+  fi
+}
+
+added=(--report "github=$scratch/annotations" --report "markdown=$scratch/summary")
+if [[ $DAYTWO_COMMAND == check ]]; then
+  case ${DAYTWO_BASE:-none} in
+    none) ;;
+    auto)
+      if [[ -n ${GITHUB_BASE_REF-} ]] && git rev-parse HEAD >/dev/null 2>&1 && ! names_earlier_version; then
+        added+=(--base "$(pull_request_base)")
+      fi
+      ;;
+    *) added+=(--base "$DAYTWO_BASE") ;;
+  esac
+fi
+
 # The report quotes objects and logs, which the runner must not interpret as workflow commands.
 # The runner reads stdout and stderr in no fixed order, so stderr is redirected to stdout.
 token=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
 echo "::stop-commands::$token"
 status=0
-# --report goes first, because what follows a -- is the controller's command.
-"$DAYTWO" "${words[0]}" --report "github=$scratch/annotations" "${words[@]:1}" 2>&1 || status=$?
+# The added flags go first, because what follows a -- is the controller's command.
+"$DAYTWO" "${words[0]}" "${added[@]}" "${words[@]:1}" 2>&1 || status=$?
 printf '\n::%s::\n' "$token"
 
 # If daytwo could not check, it may not have written the annotations.
 if [[ -f $scratch/annotations ]]; then
   cat "$scratch/annotations"
+fi
+if [[ -f $scratch/summary && -n ${GITHUB_STEP_SUMMARY-} ]]; then
+  cat "$scratch/summary" >>"$GITHUB_STEP_SUMMARY"
 fi
 exit "$status"

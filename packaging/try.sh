@@ -12,6 +12,7 @@ cd "$scratch"
 tar -xzf "$dist"/daytwo_*.tar.gz
 dpkg-deb --extract "$dist"/daytwo_*.deb root
 test -s root/usr/share/bash-completion/completions/daytwo
+PATH=$PWD/root/usr/bin:$PATH kubectl_complete-daytwo che | grep '^check'
 
 for program in ./daytwo root/usr/bin/kubectl-daytwo; do
   if ldd "$program" >/dev/null 2>&1; then
