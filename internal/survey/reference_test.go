@@ -42,7 +42,10 @@ func httpRoute(parent string) string {
 }
 
 var referenceCases = []manifestCase{
-	{name: "an autoscaler's misspelt target", now: served + autoscaler("wbe"), want: refers("error", "HorizontalPodAutoscaler web")},
+	{
+		name: "an autoscaler's misspelt target", now: strings.ReplaceAll(served+autoscaler("storefornt"), "web", "storefront"),
+		want: refers("error", "HorizontalPodAutoscaler storefront"),
+	},
 	{name: "references that hold", now: served + ingress("web", "number: 80") + autoscaler("web")},
 	{
 		name: "an Ingress with the container's port", now: served + ingress("web", "number: 8080"),
