@@ -76,6 +76,11 @@ type Role struct {
 
 // Open starts to follow an instance.
 func (o *Observer) Open(id, namespace string, role Role) {
+	// An instance that is alone gets every object whose creationTimestamp lies in its turn, and that timestamp has only seconds.
+	// In the second of the install, the instance would get the operator's own objects, which would then be removed with it.
+	if role.IsAlone {
+		time.Sleep(time.Until(o.began.Truncate(time.Second).Add(time.Second)))
+	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.instances[id] = &instance{

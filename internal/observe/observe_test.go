@@ -5,7 +5,23 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
+
+func TestOperatorsOwnObjectsBelongToNoInstance(t *testing.T) {
+	installed := &unstructured.Unstructured{}
+	installed.SetCreationTimestamp(metav1.Now())
+	o := &Observer{instances: map[string]*instance{}, index: newIndex(NewIDs("daytwo-")), began: time.Now()}
+	o.Open("first", "default", Role{IsAlone: true})
+	child := &unstructured.Unstructured{}
+	child.SetCreationTimestamp(metav1.Now())
+	own, made := o.index.attribute(Key{}, installed, o.instances), o.index.attribute(Key{}, child, o.instances)
+	if own != "" || made != "first" {
+		t.Errorf("the operator's object belongs to %q, and the child to %q", own, made)
+	}
+}
 
 func TestPeriod(t *testing.T) {
 	for want, seconds := range map[time.Duration][]float64{

@@ -25,6 +25,8 @@ type Observer struct {
 	ids     *IDs
 	secrets *evidence.Secrets
 	watches *watches
+	// began is after the operator was installed.
+	began time.Time
 
 	mu        sync.Mutex
 	sample    Sample
@@ -58,7 +60,7 @@ type Key struct {
 
 // Start watches an Env until the context ends.
 func Start(ctx context.Context, place *env.Env, ids *IDs, secrets *evidence.Secrets) (*Observer, error) {
-	o := &Observer{env: place, ids: ids, secrets: secrets, instances: map[string]*instance{}, index: newIndex(ids)}
+	o := &Observer{env: place, ids: ids, secrets: secrets, instances: map[string]*instance{}, index: newIndex(ids), began: time.Now()}
 	o.unnamed = map[Key]*evidence.Object{}
 	o.requests.seen = map[requestKey]bool{}
 	var err error
