@@ -39,6 +39,7 @@ linters:
           deny: *ours
           allow:
             - github.com/daytwo-k8s/daytwo/internal/evidence
+            - github.com/daytwo-k8s/daytwo/internal/reconnect
         survey:
           files: ["**/internal/survey/**", "!$test"]
           list-mode: lax
@@ -51,6 +52,10 @@ linters:
             - github.com/daytwo-k8s/daytwo/internal/selector
             - github.com/daytwo-k8s/daytwo/internal/source
             - github.com/daytwo-k8s/daytwo/internal/update
+        reconnect:
+          files: ["**/internal/reconnect/**"]
+          list-mode: lax
+          deny: *ours
         gitops:
           files: ["**/internal/gitops/**"]
           list-mode: lax
@@ -194,6 +199,7 @@ linters:
           allow:
             - github.com/daytwo-k8s/daytwo/internal/evidence
             - github.com/daytwo-k8s/daytwo/internal/env$
+            - github.com/daytwo-k8s/daytwo/internal/reconnect
         observe:
           files: ["**/internal/observe/**"]
           list-mode: lax

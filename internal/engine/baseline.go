@@ -80,6 +80,21 @@ func installBaseline(ctx context.Context, w *worker, s *sample, firstChildLimit 
 	return b, err
 }
 
+// installUndisturbed installs the baseline again after an outage of the API server, which would count as the controller's own pause.
+func installUndisturbed(ctx context.Context, w *worker, s *sample, firstChildLimit time.Duration) (*baseline, error) {
+	for attempt := 1; ; attempt++ {
+		disruptions := w.observer.Disruptions()
+		b, err := installBaseline(ctx, w, s, firstChildLimit)
+		if w.observer.Disruptions() == disruptions || ctx.Err() != nil || attempt == mostAttempts {
+			return b, err
+		}
+		w.run.Progress.Step("the API server was out of reach, so the install starts over")
+		if err := errors.Join(w.observer.CatchUp(ctx), b.remove(ctx)); err != nil {
+			return b, err
+		}
+	}
+}
+
 // installTwice skips the second instance if the first instance has the sandbox to itself and gets no children.
 func (b *baseline) installTwice(ctx context.Context, firstChildLimit time.Duration) error {
 	w := b.worker

@@ -195,6 +195,14 @@ func (b *batch) endPhase(c *running) {
 	c.history, c.current = *b.peek(c), nil
 }
 
+// void discards what the cases have seen. daytwo may have missed changes, and the controller may have restarted.
+func (b *batch) void() {
+	for _, c := range b.cases {
+		c.current, c.history.Observations, c.history.Unsettled = nil, nil, nil
+		c.history.NotChecked = evidence.Because(evidence.APIServerDown, "the API server was out of reach while this case ran")
+	}
+}
+
 // histories returns each case's history. It first ends any phase that a crash has interrupted.
 func (b *batch) histories() (all []*evidence.History) {
 	for _, c := range b.cases {

@@ -136,7 +136,7 @@ func (r *run) testSamples(ctx context.Context) error {
 		if len(idle) > 0 && len(r.sessions) == 0 && main.controller.denial() != nil { // the other samples will hardly fare better
 			firstChildLimit = r.StartTimeout / 3
 		}
-		b, err := installBaseline(ctx, main, s, firstChildLimit)
+		b, err := installUndisturbed(ctx, main, s, firstChildLimit)
 		if _, isIdle := errors.AsType[idleError](err); isIdle && ctx.Err() == nil {
 			idle = append(idle, err)
 			skip(evidence.NotServed, "", err.Error())

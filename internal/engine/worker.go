@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/daytwo-k8s/daytwo/internal/env"
@@ -90,8 +91,7 @@ func (w *worker) execute(ctx context.Context, name evidence.Scenario, cases []sc
 			return outcome{err: err}
 		}
 	}
-	b := newBatch(w, name, cases)
-	err := b.run(ctx)
+	b, err := w.runBatch(ctx, name, cases)
 	result.crash, _ = errors.AsType[*evidence.Crash](err)
 	if err != nil && (result.crash == nil || ctx.Err() != nil) {
 		return outcome{err: err}
@@ -105,6 +105,25 @@ func (w *worker) execute(ctx context.Context, name evidence.Scenario, cases []sc
 	}
 	result.err = err
 	return result
+}
+
+// runBatch runs the cases again if the API server was out of reach meanwhile. It cannot repeat a case that changes the baseline.
+func (w *worker) runBatch(ctx context.Context, name evidence.Scenario, cases []scenario.Case) (*batch, error) {
+	isRepeatable := !slices.ContainsFunc(cases, func(c scenario.Case) bool { return c.Where != scenario.NewInstance })
+	for attempt := 1; ; attempt++ {
+		b, disruptions := newBatch(w, name, cases), w.observer.Disruptions()
+		if err := b.run(ctx); w.observer.Disruptions() == disruptions || ctx.Err() != nil {
+			return b, err
+		}
+		if err := w.observer.CatchUp(ctx); err != nil || !isRepeatable || attempt == mostAttempts {
+			b.void()
+			return b, err
+		}
+		w.run.Progress.Step("the API server was out of reach, so the cases that were under way start over")
+		if _, err := w.instances.remove(ctx, b.created...); err != nil {
+			return b, err
+		}
+	}
 }
 
 // recover restarts the controller, and checks that it is healthy now that the last batch's instances are gone.

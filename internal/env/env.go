@@ -34,6 +34,8 @@ type Env struct {
 	Faults Injector
 	// Scratch is set for someone's cluster, where daytwo writes only in namespaces of its own and removes no finalizer.
 	Scratch Scratch
+	// Outages is set where the API server may restart in the middle of a run.
+	Outages Outages
 
 	// Clone opens another Env like this Env, and ClonePrevious opens an Env with the previous release installed.
 	// Several goroutines may call them. The caller must call Close on the result.
@@ -101,6 +103,14 @@ type Scratch interface {
 	Create(ctx context.Context, name string, resource schema.GroupVersionResource) error
 	// Delete starts to remove a namespace, and does not wait.
 	Delete(ctx context.Context, name string)
+}
+
+// Outages are the times when the API server could not be reached.
+type Outages interface {
+	// Count returns the number of outages that have begun.
+	Count() int
+	// AreOver is false during an outage, and until the controller has had time to connect again.
+	AreOver() bool
 }
 
 // NewPrefix makes the beginning of the scratch names of one run.

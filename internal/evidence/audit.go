@@ -80,7 +80,9 @@ const accountPrefix = "system:serviceaccount:"
 
 // Add records one request. A person's request counts only as a change that a controller may react to.
 func (a *Audit) Add(r Request) {
-	isUpdate := (r.Verb == "update" || r.Verb == "patch") && r.Code == http.StatusOK && r.Subresource == ""
+	// The scale of a custom resource may stand for another field than spec.replicas.
+	isScale := r.Subresource == "scale" && !strings.Contains(r.Resource.Group, ".")
+	isUpdate := (r.Verb == "update" || r.Verb == "patch") && r.Code == http.StatusOK && (r.Subresource == "" || isScale)
 	if isUpdate && !r.Housekeeping() && a.rewrites.add(r) {
 		a.Results++
 	}

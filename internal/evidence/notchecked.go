@@ -1,6 +1,9 @@
 package evidence
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
 // Reason is the code for why something was not checked. Codes are stored in reports, so they never change.
 type Reason string
@@ -13,6 +16,7 @@ const (
 	Unsupported      Reason = "unsupported"
 	Rejected         Reason = "rejected"
 	WebhookDown      Reason = "webhook-down"
+	APIServerDown    Reason = "api-server-down"
 	NoEffect         Reason = "no-effect"
 	NoValue          Reason = "no-value"
 	InstallFailed    Reason = "install-failed"
@@ -35,7 +39,7 @@ const (
 func (r Reason) IsHarmless() bool { return r == Rejected || r == NoEffect }
 
 // IsUntried is true of a case that was never run to its end, through no fault of the controller.
-func (r Reason) IsUntried() bool { return r == CutOff || r == TimeLimit }
+func (r Reason) IsUntried() bool { return r == CutOff || r == TimeLimit || r == APIServerDown }
 
 // NotChecked is something that a test could not judge.
 type NotChecked struct {
@@ -64,3 +68,6 @@ func (n NotChecked) Quoting(quote string) *NotChecked {
 	n.Quote = quote
 	return &n
 }
+
+// ErrInterrupted is the cause with which a caller cancels a run that the user has stopped.
+var ErrInterrupted = errors.New("interrupted")

@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"encoding/json"
 	"hash/fnv"
 	"maps"
@@ -23,7 +24,7 @@ const (
 // rewrites finds loops in an audit log that records the result of each write. It keeps digests instead of values, and
 // only for objects that were written recently.
 type rewrites struct {
-	objects map[Ref]*rewritten
+	objects map[requestKey]*rewritten
 	// inputs has, by name, the time of the last write to each object. Any object may be the owner of another.
 	inputs map[string]map[input]time.Time
 	pruned time.Time
@@ -33,6 +34,10 @@ type rewrites struct {
 type input struct{ resource, namespace string }
 
 type rewritten struct {
+	// If only the object's scale has been written, isWhole is false and ref.Kind is the resource's name.
+	ref     Ref
+	isWhole bool
+	version string
 	last    time.Time
 	digests map[string]uint64
 	changes map[string]*streak
@@ -54,7 +59,7 @@ type fieldChange struct {
 
 func (w *rewrites) add(r Request) (hasResult bool) {
 	if w.objects == nil {
-		w.objects, w.inputs = map[Ref]*rewritten{}, map[string]map[input]time.Time{}
+		w.objects, w.inputs = map[requestKey]*rewritten{}, map[string]map[input]time.Time{}
 	}
 	w.prune(r.Time)
 	if w.inputs[r.Name] == nil {
@@ -66,16 +71,27 @@ func (w *rewrites) add(r Request) (hasResult bool) {
 		return false
 	}
 	o := NewObject(content)
-	if w.objects[o.Ref] == nil {
-		w.objects[o.Ref] = &rewritten{changes: map[string]*streak{}}
+	key := requestKey{accessKey: accessKey{namespace: r.Namespace, resource: r.Resource.GroupResource()}, name: r.Name}
+	past := w.objects[key]
+	if past == nil {
+		ref := Ref{APIVersion: r.Resource.GroupVersion().String(), Kind: r.Resource.Resource, Namespace: r.Namespace, Name: r.Name}
+		past = &rewritten{ref: ref, changes: map[string]*streak{}}
+		w.objects[key] = past
 	}
-	past, now := w.objects[o.Ref], digestFields(o)
+	version := o.Text("metadata", "resourceVersion")
+	if version != "" && version == past.version { // nothing was stored
+		return true
+	}
+	now := past.digestsAfter(o, r.Subresource == "scale")
 	fields := map[string]uint64{}
 	maps.Copy(fields, past.digests)
 	maps.Copy(fields, now)
 	changed := slices.DeleteFunc(slices.Sorted(maps.Keys(fields)), func(field string) bool {
-		return past.digests == nil || past.digests[field] == now[field]
+		return past.digests == nil || past.digests[field] == now[field] || !past.isWhole && field != replicasField
 	})
+	if r.Subresource == "" {
+		past.ref, past.isWhole = o.Ref, true
+	}
 	if len(changed) > 1 {
 		changed = slices.DeleteFunc(changed, func(field string) bool { return field == shuffledTemplate })
 	}
@@ -84,16 +100,30 @@ func (w *rewrites) add(r Request) (hasResult bool) {
 			past.changes[field] = &streak{}
 		}
 		past.changes[field].add(fieldChange{r.Time, r.User, now[field]})
-		w.judge(o, field, past.changes[field])
+		w.judge(o, past.ref, field, past.changes[field])
 	}
-	past.last, past.digests = r.Time, now
+	past.last, past.digests, past.version = r.Time, now, version
 	return true
+}
+
+const replicasField = "spec.replicas"
+
+// digestsAfter takes the replicas of a Scale, which autoscalers write, for the replicas of the object itself.
+func (r *rewritten) digestsAfter(result *Object, isScale bool) map[string]uint64 {
+	if !isScale {
+		return digestFields(result)
+	}
+	replicas := cmp.Or(result.Value("spec", "replicas"), any(0.0)) // a Scale leaves out a zero
+	digests := map[string]uint64{}
+	maps.Copy(digests, r.digests)
+	digests[replicasField] = digestFields(NewObject(map[string]any{"spec": map[string]any{"replicas": replicas}}))[replicasField]
+	return digests
 }
 
 func (w *rewrites) prune(now time.Time) {
 	if now.Sub(w.pruned) > twoWriterPause {
 		w.pruned = now
-		maps.DeleteFunc(w.objects, func(_ Ref, o *rewritten) bool { return now.Sub(o.last) > twoWriterPause })
+		maps.DeleteFunc(w.objects, func(_ requestKey, o *rewritten) bool { return now.Sub(o.last) > twoWriterPause })
 		maps.DeleteFunc(w.inputs, func(_ string, writes map[input]time.Time) bool {
 			return now.Sub(slices.MaxFunc(slices.Collect(maps.Values(writes)), time.Time.Compare)) > oneWriterChanges*oneWriterPause
 		})
@@ -129,29 +159,35 @@ func (s *streak) add(t fieldChange) {
 	s.changes = append(s.changes[max(0, len(s.changes)-oneWriterChanges+1):], t)
 }
 
-func (w *rewrites) judge(o *Object, field string, s *streak) {
-	writers := s.alternatingWriters()
-	if writers == nil && field != "spec.replicas" && s.isOneWriterLoop() && w.isOwnerUnchanged(o, s) {
+func (w *rewrites) judge(o *Object, ref Ref, field string, s *streak) {
+	writers := s.alternatingWriters(field == replicasField)
+	if writers == nil && field != replicasField && s.isOneWriterLoop() && w.isOwnerUnchanged(o, s) {
 		writers = []string{s.changes[len(s.changes)-1].user}
 	}
 	isAccount := func(user string) bool { return strings.HasPrefix(user, accountPrefix) }
-	isSameLoop := func(l Loop) bool { return l.Object == o.Ref && l.Field == field && len(l.Writers) == len(writers) }
+	isSameLoop := func(l Loop) bool { return l.Object == ref && l.Field == field && len(l.Writers) == len(writers) }
 	if slices.ContainsFunc(writers, isAccount) && !slices.ContainsFunc(w.loops, isSameLoop) {
-		w.loops = append(w.loops, Loop{Object: o.Ref, Field: field, Writers: writers})
+		w.loops = append(w.loops, Loop{Object: ref, Field: field, Writers: writers})
 	}
 }
 
-// alternatingWriters returns two users that take turns, each writing its own value back, or nil.
-func (s *streak) alternatingWriters() []string {
+// alternatingWriters returns two users that take turns, each writing its own value back, or nil. With oneMayVary, one
+// of the users may write a new value each time, as an autoscaler does.
+func (s *streak) alternatingWriters(oneMayVary bool) []string {
 	if len(s.changes) < twoWriterChanges {
 		return nil
 	}
 	changes := s.changes[len(s.changes)-twoWriterChanges:]
+	var varies [2]bool
 	for i := 2; i < len(changes); i++ {
-		if changes[i].user != changes[i-2].user || changes[i].digest != changes[i-2].digest ||
-			changes[i].user == changes[i-1].user || changes[i].at.Sub(changes[i-1].at) > twoWriterPause {
+		if changes[i].user != changes[i-2].user || changes[i].user == changes[i-1].user ||
+			changes[i].at.Sub(changes[i-1].at) > twoWriterPause {
 			return nil
 		}
+		varies[i%2] = varies[i%2] || changes[i].digest != changes[i-2].digest
+	}
+	if varies[0] && varies[1] || !oneMayVary && varies[0] != varies[1] {
+		return nil
 	}
 	return slices.Sorted(slices.Values([]string{changes[0].user, changes[1].user}))
 }
@@ -180,6 +216,12 @@ func (w *rewrites) isOwnerUnchanged(o *Object, s *streak) bool {
 		}
 	}
 	return true
+}
+
+// Plurals lists the names that a kind's resource is likely to have.
+func Plurals(kind string) []string {
+	singular := strings.ToLower(kind)
+	return []string{singular + "s", singular + "es", singular, singular[:max(0, len(singular)-1)] + "ies"}
 }
 
 // isResourceOf reports whether resource is the plural of kind. It ignores the ending, so that any form of plural matches.

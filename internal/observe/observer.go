@@ -115,6 +115,9 @@ func (o *Observer) shown(text string) string { return o.ids.Replace(text, o.samp
 // CatchUp reads the controller's new requests and log lines. It returns an *evidence.Crash if the
 // controller has ended, or has panicked without naming an instance.
 func (o *Observer) CatchUp(ctx context.Context) error {
+	if err := o.awaitCluster(ctx); err != nil {
+		return err
+	}
 	if err := o.ReadRequests(ctx); err != nil {
 		return err
 	}

@@ -3,8 +3,6 @@ package observe
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -20,7 +18,6 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/restmapper"
 	"k8s.io/client-go/tools/cache"
-	watchtools "k8s.io/client-go/tools/watch"
 )
 
 var eventResource = corev1.SchemeGroupVersion.WithResource("events")
@@ -55,6 +52,8 @@ type watches struct {
 	versions sync.Map
 	failed   []string
 	lost     atomic.Pointer[error]
+	// gaps counts the watches that could not be resumed, and relisting counts the watches that are being replaced now.
+	gaps, relisting atomic.Int32
 }
 
 func newWatches(
@@ -143,62 +142,4 @@ func dropManagedFields(object any) (any, error) {
 		unstructured.RemoveNestedField(u.Object, "metadata", "managedFields")
 	}
 	return object, nil
-}
-
-// addEverything watches every namespaced resource, in the namespaces with a prefix. It is for a cluster where no
-// request shows what the controller creates. It needs no list, since those namespaces do not exist yet.
-func (w *watches) addEverything(ctx context.Context, prefix string) error {
-	lists, err := w.discovery.ServerPreferredNamespacedResources()
-	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
-		return fmt.Errorf("asking the cluster for its kinds: %w", err)
-	}
-	watchable := discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "watch"}}, lists)
-	resources, err := discovery.GroupVersionResources(watchable)
-	if err != nil {
-		return err
-	}
-	for resource := range resources {
-		if slices.Contains(neverWatched, resource.GroupResource().String()) {
-			continue
-		}
-		w.versions.Store(resource.GroupResource(), resource.Version)
-		switch err := w.addFromNow(ctx, resource, prefix); {
-		case err == nil || resource == eventResource:
-		case slices.Contains(alwaysWatched, resource):
-			return fmt.Errorf("watching %s in all namespaces: %w", resource.Resource, err)
-		default:
-			w.failed = append(w.failed, resource.GroupResource().String())
-		}
-	}
-	slices.Sort(w.failed)
-	return nil
-}
-
-func (w *watches) addFromNow(ctx context.Context, resource schema.GroupVersionResource, prefix string) error {
-	objects := w.dynamic.Resource(resource)
-	now, err := objects.List(ctx, metav1.ListOptions{Limit: 1})
-	if err != nil {
-		return err
-	}
-	open := func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-		narrow(resource, &options)
-		return objects.Watch(ctx, options)
-	}
-	events, err := watchtools.NewRetryWatcherWithContext(ctx, now.GetResourceVersion(), &cache.ListWatch{WatchFuncWithContext: open})
-	if err != nil {
-		return err
-	}
-	go func() {
-		for event := range events.ResultChan() {
-			u, isObject := event.Object.(*unstructured.Unstructured)
-			if isObject && event.Type != watch.Error && strings.HasPrefix(u.GetNamespace(), prefix) {
-				w.deliver(resource.GroupResource(), u, event.Type)
-			}
-		}
-		if ctx.Err() == nil && resource != eventResource {
-			w.lost.Store(new(fmt.Errorf("the cluster has ended the watch on %s, so daytwo may have missed changes",
-				resource.GroupResource())))
-		}
-	}()
-	return nil
 }

@@ -4,16 +4,23 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/retry"
+
+	"github.com/daytwo-k8s/daytwo/internal/reconnect"
 )
 
 // pageSize is the page size that kubectl uses.
@@ -39,7 +46,7 @@ var ErrUnlisted = errors.New("could not be listed")
 
 // Connect finds out what the cluster serves.
 func Connect(ctx context.Context, config *rest.Config) (*Cluster, error) {
-	config = rest.CopyConfig(config)
+	config, _ = reconnect.Wrap(config)
 	config.WarningHandler = rest.NoWarnings{}
 	config.QPS = -1 // requests are made one at a time
 	if config.Timeout == 0 {
@@ -122,7 +129,8 @@ func (c *Cluster) List(ctx context.Context, kind string, namespaces []string, vi
 		case err == nil:
 		case apierrors.IsForbidden(err):
 			unlisted = fmt.Errorf("%s %w: RBAC denies it", name, ErrUnlisted)
-		case apierrors.IsServiceUnavailable(err) || apierrors.IsInternalError(err) || apierrors.IsNotFound(err):
+		case apierrors.IsServiceUnavailable(err) || apierrors.IsInternalError(err) || apierrors.IsNotFound(err) ||
+			apierrors.IsTimeout(err) || apierrors.IsResourceExpired(err) || apierrors.IsTooManyRequests(err):
 			unlisted = fmt.Errorf("%s %w: the server answers %s", name, ErrUnlisted, apierrors.ReasonForError(err))
 		default:
 			return fmt.Errorf("listing %s: %w", name, err)
@@ -133,7 +141,18 @@ func (c *Cluster) List(ctx context.Context, kind string, namespaces []string, vi
 
 func listPages(ctx context.Context, resource dynamic.ResourceInterface, visit func(Manifest) error) error {
 	for options := (metav1.ListOptions{Limit: pageSize}); ; {
-		page, err := resource.List(ctx, options)
+		var page *unstructured.UnstructuredList
+		err := retry.OnError(wait.Backoff{Steps: 3, Duration: 500 * time.Millisecond}, isPassing, func() (err error) {
+			page, err = resource.List(ctx, options)
+			return err
+		})
+		// With an expired token, the API server sends a token for the rest of the list as it is now.
+		if status, isStatus := errors.AsType[*apierrors.StatusError](err); isStatus && apierrors.IsResourceExpired(err) {
+			if next := status.Status().Continue; next != "" && next != options.Continue {
+				options.Continue = next
+				continue
+			}
+		}
 		if err != nil {
 			return err
 		}
@@ -147,4 +166,9 @@ func listPages(ctx context.Context, resource dynamic.ResourceInterface, visit fu
 			return nil
 		}
 	}
+}
+
+// isPassing is true of a gateway's time-out, and of an answer that breaks off.
+func isPassing(err error) bool {
+	return apierrors.IsTimeout(err) || errors.Is(err, io.ErrUnexpectedEOF) || utilnet.IsProbableEOF(err) || utilnet.IsConnectionReset(err)
 }

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
@@ -25,17 +25,19 @@ type resourceInNamespace struct {
 func (g *gathering) readAuditLog(ctx context.Context) error {
 	audit := evidence.NewAudit()
 	audit.At.File = g.AuditLog
-	cut, err := source.ReadAuditLog(ctx, g.AuditLog, audit.Add)
+	var stdin io.Reader
+	if g.AuditLog == StdinPath {
+		stdin, audit.At.File = g.Stdin, stdinName
+	}
+	notChecked, err := source.ReadAuditLog(ctx, audit.At.File, stdin, audit.Add)
 	if err != nil {
 		return err
 	}
 	audit.Close()
 	if audit.Events == 0 {
-		return fmt.Errorf("%s: holds no request with a response", g.AuditLog)
+		return fmt.Errorf("%s: holds no request with a response", audit.At.File)
 	}
-	if cut {
-		g.shared.NotChecked = append(g.shared.NotChecked, g.AuditLog+": its last line is cut short, and was left out")
-	}
+	g.shared.NotChecked = append(g.shared.NotChecked, notChecked...)
 	g.shared.Audit = audit
 	g.auditTargets = auditTargets{}
 	for _, logged := range slices.Concat(audit.Conflicts, audit.Followed) {
@@ -55,8 +57,14 @@ func (g *gathering) noteAuditTarget(m source.Manifest) {
 
 // note records the labels of an object that the audit log refers to.
 func (s auditTargets) note(m source.Manifest) {
-	resource, _ := meta.UnsafeGuessKindToResource(m.GroupVersionKind())
-	for _, logged := range s[resourceInNamespace{resource.GroupResource(), m.GetNamespace()}] {
+	kind := m.GroupVersionKind()
+	for _, plural := range evidence.Plurals(kind.Kind) {
+		s.noteAs(schema.GroupResource{Group: kind.Group, Resource: plural}, m)
+	}
+}
+
+func (s auditTargets) noteAs(resource schema.GroupResource, m source.Manifest) {
+	for _, logged := range s[resourceInNamespace{resource, m.GetNamespace()}] {
 		if logged.Name == m.GetName() {
 			logged.Ref = evidence.NewObject(m.Object).Ref
 			logged.Found = true
@@ -72,7 +80,7 @@ func (s auditTargets) note(m source.Manifest) {
 func (g *gathering) fetchAuditTargets(ctx context.Context, cluster *source.Cluster) error {
 	for at := range g.auditTargets {
 		err := cluster.List(ctx, cluster.KindOf(at.resource), []string{at.namespace}, func(m source.Manifest) error {
-			g.auditTargets.note(m)
+			g.auditTargets.noteAs(at.resource, m)
 			return nil
 		})
 		// An object that cannot be listed is later reported as not checked.

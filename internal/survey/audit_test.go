@@ -71,6 +71,20 @@ func askedFor(log string) (both string) {
 	return both
 }
 
+// scaling logs an operator that writes a Deployment's replicas, in turns with an autoscaler that writes its scale.
+func scaling(byOperator, byAutoscaler func(i int) int) (log string) {
+	const line = `{"stage":"ResponseComplete","verb":"update","user":{"username":%q},"responseStatus":{"code":200},` +
+		`"objectRef":{"resource":"deployments","apiGroup":"apps","namespace":"shop","name":"db","subresource":%q},` +
+		`"stageTimestamp":"2026-01-01T00:0%d:%d0.000000Z","responseObject":{%s,"metadata":{"name":"db","namespace":"shop"},` +
+		`"spec":{"replicas":%d%s}}}` + "\n"
+	for i := range 5 {
+		log += fmt.Sprintf(line, operator, "", i, 0, `"apiVersion":"apps/v1","kind":"Deployment"`, byOperator(i), `,"paused":false`)
+		log += fmt.Sprintf(line, "system:serviceaccount:kube-system:horizontal-pod-autoscaler", "scale", i, 3,
+			`"apiVersion":"autoscaling/v1","kind":"Scale"`, byAutoscaler(i), "")
+	}
+	return log
+}
+
 func flipping(i int) int { return i % 2 }
 func counting(i int) int { return i }
 
@@ -83,6 +97,23 @@ var auditCases = []manifestCase{
 		says: []string{"mesh and operator keep changing spec.selector"},
 	},
 	{name: "two writers hand over to each other", now: dump, log: byTwo(counting)},
+	{
+		name: "an operator undoes an autoscaler", now: dump, log: scaling(func(int) int { return 2 }, func(i int) int { return 5 + i%3 }),
+		want: []string{"error controller-fight Deployment db"},
+		says: []string{"horizontal-pod-autoscaler and operator keep changing spec.replicas"},
+	},
+	{
+		name: "a custom resource whose scale is another field", now: dump,
+		log: strings.ReplaceAll(scaling(func(int) int { return 2 }, counting), `"apiGroup":"apps"`, `"apiGroup":"example.com"`),
+	},
+	{name: "an operator keeps an autoscaler's replicas", now: dump,
+		log: scaling(func(i int) int { return 2 + i }, func(i int) int { return 3 + i })},
+	{
+		name: "a kind whose plural is easy to misspell",
+		now:  "{apiVersion: apps/v1, kind: Gateway, metadata: {name: db, namespace: shop, labels: {app: db}}}",
+		log:  strings.ReplaceAll(watching("by=us")+conflicts, "statefulsets", "gateways"),
+		want: []string{"error blind-watch Gateway db"},
+	},
 	{name: "one writer flips a value", now: dump, log: byOne(22, flipping), want: []string{"error hot-loop Service db"}},
 	{name: "one writer never stops", now: dump, log: byOne(40, counting), want: []string{"error hot-loop Service db"}},
 	{name: "one writer works in many steps", now: dump, log: byOne(25, counting)},
@@ -145,17 +176,18 @@ func TestAuditLogFiles(t *testing.T) {
 	}
 	folder(t, map[string]string{
 		"dump.yaml": dump, "zipped": zipped.String(), "half": zipped.String()[:zipped.Len()/2],
-		"empty": "", "other": conflicts + "password=hunter2\n",
+		"empty": "", "other": "password=hunter2\n", "broken": "[\n" + strings.TrimSpace(event("get", "db", "", 200)) + ",\n{hunter2}]",
 	})
 	wantVerdict(t, inspect(t, survey.Options{Paths: []string{"dump.yaml"}, AuditLog: "zipped"}), "error blind-watch StatefulSet db")
 	for file, want := range map[string]string{
 		"half":   "unexpected EOF",
 		"empty":  "empty: holds no request with a response",
-		"other":  "other:4: not an audit.k8s.io/v1 event",
+		"other":  "other: not an audit log",
+		"broken": "broken: entry 2: not valid JSON",
 		"absent": "absent: no such file",
 	} {
 		_, err := survey.Gather(t.Context(), survey.Options{Paths: []string{"dump.yaml"}, AuditLog: file})
-		if err == nil || !strings.Contains(err.Error(), want) {
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v", file, err)
 		}
 	}

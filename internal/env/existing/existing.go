@@ -17,6 +17,7 @@ import (
 
 	"github.com/daytwo-k8s/daytwo/internal/env"
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/reconnect"
 )
 
 // Each case is two instances with real pods.
@@ -39,6 +40,8 @@ type Cluster struct {
 
 // Open connects to the cluster. The caller must call CleanUp.
 func Open(ctx context.Context, options Options) (*Cluster, error) {
+	var outages *reconnect.Outages
+	options.Config, outages = reconnect.Wrap(options.Config)
 	client, err := dynamic.NewForConfig(options.Config)
 	if err != nil {
 		return nil, err
@@ -47,7 +50,7 @@ func Open(ctx context.Context, options Options) (*Cluster, error) {
 	scratch := &runScratch{Scratch: Scratch{client, scratchLabel + "=" + run}, run: run}
 	c := &Cluster{scratch: scratch, Env: &env.Env{
 		Admin: options.Config, Cleanup: options.Config, RealPods: true, Scratch: scratch, Limits: env.Limits{Cases: casesPerBatch},
-		LeftOut: func() []evidence.NotChecked { return nil },
+		Outages: outages, LeftOut: func() []evidence.NotChecked { return nil },
 	}}
 	if options.Deployment == "" {
 		return c, nil
