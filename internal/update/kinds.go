@@ -27,8 +27,6 @@ import (
 	nodevalidation "k8s.io/kubernetes/pkg/apis/node/validation"
 	"k8s.io/kubernetes/pkg/apis/rbac"
 	rbacvalidation "k8s.io/kubernetes/pkg/apis/rbac/validation"
-	"k8s.io/kubernetes/pkg/apis/resource"
-	resourcevalidation "k8s.io/kubernetes/pkg/apis/resource/validation"
 	"k8s.io/kubernetes/pkg/apis/scheduling"
 	schedulingvalidation "k8s.io/kubernetes/pkg/apis/scheduling/validation"
 	"k8s.io/kubernetes/pkg/apis/storage"
@@ -146,18 +144,12 @@ func (u *update) validateByKind(next, old runtime.Object) field.ErrorList {
 		return nodevalidation.ValidateRuntimeClassUpdate(next, old.(*node.RuntimeClass))
 	case *discovery.EndpointSlice:
 		return discoveryvalidation.ValidateEndpointSliceUpdate(next, old.(*discovery.EndpointSlice))
-	case *resource.ResourceClaim:
-		return resourcevalidation.ValidateResourceClaimUpdate(next, old.(*resource.ResourceClaim))
-	case *resource.ResourceClaimTemplate:
-		return resourcevalidation.ValidateResourceClaimTemplateUpdate(next, old.(*resource.ResourceClaimTemplate))
-	case *resource.ResourceSlice:
-		return resourcevalidation.ValidateResourceSliceUpdate(next, old.(*resource.ResourceSlice))
 	case *certificates.ClusterTrustBundle:
 		return certificatesvalidation.ValidateClusterTrustBundleUpdate(next, old.(*certificates.ClusterTrustBundle))
 	case *apiextensions.CustomResourceDefinition:
 		return u.validateCRD(next, old.(*apiextensions.CustomResourceDefinition))
 	default:
-		return nil
+		return validateWithoutCEL(next, old)
 	}
 }
 

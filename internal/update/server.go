@@ -2,11 +2,8 @@ package update
 
 import (
 	"cmp"
-	"context"
-	"slices"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
-	crdvalidation "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation"
 	apiequality "k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/util/feature"
@@ -86,9 +83,5 @@ func (u *update) validateCRD(next, old *apiextensions.CustomResourceDefinition) 
 			Type: apiextensions.Established, Status: apiextensions.ConditionTrue,
 		})
 	}
-	next.Status = *old.Status.DeepCopy()
-	if version, err := apiextensions.GetCRDStorageVersion(next); err == nil && !slices.Contains(next.Status.StoredVersions, version) {
-		next.Status.StoredVersions = append(next.Status.StoredVersions, version)
-	}
-	return crdvalidation.ValidateCustomResourceDefinitionUpdate(context.Background(), next, old)
+	return validateWithoutCEL(next, old)
 }
