@@ -22,30 +22,45 @@ builds:
     main: ./cmd/daytwo
     binary: daytwo
     ldflags:
-      - -s -w -X github.com/daytwo-k8s/daytwo/internal/cli.version={{.Version}}
-  - <<: *build
+      - -s -w -X github.com/daytwo-k8s/daytwo/internal/cli/cmdline.version={{.Version}}
+  - &linux_arm64
+    <<: *build
     id: linux_arm64
     targets: [linux_arm64]
     skip: '{{ and (isEnvSet "DAYTWO_HOST_ONLY") (ne (print .Runtime.Goos "_" .Runtime.Goarch) "linux_arm64") }}'
-  - <<: *build
+  - &darwin_amd64
+    <<: *build
     id: darwin_amd64
     targets: [darwin_amd64]
     skip: '{{ and (isEnvSet "DAYTWO_HOST_ONLY") (ne (print .Runtime.Goos "_" .Runtime.Goarch) "darwin_amd64") }}'
-  - <<: *build
+  - &darwin_arm64
+    <<: *build
     id: darwin_arm64
     targets: [darwin_arm64]
     skip: '{{ and (isEnvSet "DAYTWO_HOST_ONLY") (ne (print .Runtime.Goos "_" .Runtime.Goarch) "darwin_arm64") }}'
+  - {<<: *build, id: lite_linux_amd64, main: ./cmd/daytwo-lite, binary: daytwo-lite}
+  - {<<: *linux_arm64, id: lite_linux_arm64, main: ./cmd/daytwo-lite, binary: daytwo-lite}
+  - {<<: *darwin_amd64, id: lite_darwin_amd64, main: ./cmd/daytwo-lite, binary: daytwo-lite}
+  - {<<: *darwin_arm64, id: lite_darwin_arm64, main: ./cmd/daytwo-lite, binary: daytwo-lite}
 
 archives:
-  - formats: [tar.gz]
+  - &archive
+    id: daytwo
+    ids: &daytwo [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64]
+    formats: [tar.gz]
     files:
       - LICENSE
       - README.md
       - docs
+  - <<: *archive
+    id: daytwo-lite
+    ids: [lite_linux_amd64, lite_linux_arm64, lite_darwin_amd64, lite_darwin_arm64]
+    name_template: daytwo-lite_{{ .Version }}_{{ .Os }}_{{ .Arch }}
 
 # This fails if no Linux binary was built. For a Mac's own archive alone, pass --skip=nfpm.
 nfpms:
   - formats: [deb]
+    ids: *daytwo
     maintainer: The daytwo authors
     description: Find the Kubernetes bugs that appear after the first install
     license: Apache-2.0

@@ -23,11 +23,13 @@ runs:
       id: sources
       shell: bash
       working-directory: ${{ github.action_path }}
+      env:
+        PROGRAM: ${{ inputs.command == 'test' && 'daytwo' || 'daytwo-lite' }}
       run: |
         digest=$(find action.yml go.mod go.sum cmd internal -type f -print0 | LC_ALL=C sort -z | xargs -0 shasum -a 256 | shasum -a 256)
         {
-          echo "key=daytwo-$RUNNER_OS-$RUNNER_ARCH-${digest%% *}"
-          echo "binary=$RUNNER_TEMP/daytwo-action/daytwo"
+          echo "key=$PROGRAM-$RUNNER_OS-$RUNNER_ARCH-${digest%% *}"
+          echo "binary=$RUNNER_TEMP/daytwo-action/$PROGRAM"
           echo "go=$(sed -En 's/^go ([0-9]+\.[0-9]+).*/\1/p' go.mod)"
         } >>"$GITHUB_OUTPUT"
 
@@ -55,7 +57,7 @@ runs:
       # The job's own Go settings are meant for its own code.
       run: |
         unset GOFLAGS GOOS GOARCH
-        CGO_ENABLED=0 GOWORK=off go build -buildvcs=false -ldflags '-s -w' -o "$DAYTWO" ./cmd/daytwo
+        CGO_ENABLED=0 GOWORK=off go build -buildvcs=false -ldflags '-s -w' -o "$DAYTWO" "./cmd/${DAYTWO##*/}"
 
     - name: Save daytwo
       if: steps.cache.outputs.cache-hit != 'true'

@@ -1,5 +1,5 @@
-# Build the image from daytwo's Containerfile, and push it to a registry that the cluster can pull from.
-image: daytwo:latest
+# Build the target lite of daytwo's Containerfile, and push the image to a registry that the cluster can pull from.
+image: daytwo-lite:latest
 imagePullSecrets: []
 
 replicas: 2
@@ -9,6 +9,14 @@ resources:
 nodeSelector: {}
 tolerations: []
 priorityClassName: ""
+
+# Set hostNetwork where the control plane cannot reach pod addresses, as on EKS with another CNI than Amazon's.
+hostNetwork: false
+# The firewall of a private GKE cluster lets the control plane reach only the ports 443 and 10250.
+# With hostNetwork the kubelet has 10250, so the chart takes 9443 in its place.
+webhookPort: 10250
+metricsPort: 8080
+healthPort: 8081
 
 # The webhook is never called for these namespaces, for kube-system, or for the guard's own namespace.
 excludeNamespaces: []

@@ -3,32 +3,16 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/daytwo-k8s/daytwo/internal/cli/cmdline"
 	"github.com/daytwo-k8s/daytwo/internal/report"
-	"github.com/daytwo-k8s/daytwo/internal/rule"
-	"github.com/daytwo-k8s/daytwo/internal/scenario"
 )
-
-// completeFlags adds shell completion for the flags that have a fixed set of values.
-func completeFlags(cmd *cobra.Command) {
-	choices := map[string][]string{
-		"output": report.FormatNames(), "fail-on": {"error", "warning", "note", failNever}, "require": rule.IDs(),
-		"fields": {"metadata", "all"}, "isolation": {"namespaces", "none"},
-	}
-	for _, name := range scenario.Names() {
-		choices["only"] = append(choices["only"], string(name))
-	}
-	for name, values := range choices {
-		// The only error is that the command has no such flag.
-		_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
-	}
-}
 
 // completeFinding completes a report's file name, and then the ids of the report's findings.
 func completeFinding(_ *cobra.Command, args []string, _ string) (ids []string, _ cobra.ShellCompDirective) {
 	if len(args) != 1 {
 		return nil, cobra.ShellCompDirectiveDefault
 	}
-	if stored, err := readReport(args[0]); err == nil {
+	if stored, err := cmdline.ReadReport(args[0]); err == nil {
 		for _, f := range stored.Findings {
 			ids = append(ids, cobra.CompletionWithDesc(report.Printable(f.ID), report.Printable(f.Rule+" "+f.Object.String())))
 		}

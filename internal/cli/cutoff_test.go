@@ -3,18 +3,14 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/daytwo-k8s/daytwo/internal/report"
 )
 
 func TestCtrlCGivesTheReportSoFar(t *testing.T) {
@@ -42,23 +38,4 @@ func openTerminal(t *testing.T) (terminal, screen *os.File) {
 	screen = must(os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0))
 	t.Cleanup(func() { _, _ = screen.Close(), terminal.Close() }) // a test may have closed them already
 	return terminal, screen
-}
-
-func TestFailedFormatLeavesTheEarlierReport(t *testing.T) {
-	t.Parallel()
-	path, earlier := filepath.Join(t.TempDir(), "report.json"), report.New(nil, nil, []string{"hot-loop"})
-	asJSON, failure := must(report.FormatNamed("json")), errors.New("the format failed")
-	out := &output{stdout: asJSON, files: []reportFile{{path, asJSON}}}
-	if err := out.deliver(t.Context(), io.Discard, earlier, ""); err != nil {
-		t.Fatal(err)
-	}
-	before := must(os.ReadFile(path))
-
-	out.files[0].format = func(io.Writer, *report.Report) error { return failure }
-	if err := out.deliver(t.Context(), io.Discard, earlier, ""); !errors.Is(err, failure) {
-		t.Errorf("got the error %v", err)
-	}
-	if after := must(os.ReadFile(path)); string(after) != string(before) {
-		t.Errorf("the report is now %q", after)
-	}
 }

@@ -42,7 +42,7 @@ func TestBadInput(t *testing.T) {
 		"missing program": {args: exampleArgs(nil, "./bin/manager"), says: []string{"cannot start ./bin/manager: no such file"}},
 		"unknown format": {
 			args: flags("-o", "xml"),
-			says: []string{`--output: the format must be one of github, html, json, junit, sarif, text, not "xml"`},
+			says: []string{`--output: the format must be one of github, html, json, junit, markdown, sarif, text, not "xml"`},
 		},
 		"report with no file":  {args: flags("--report", "json"), says: []string{"FORMAT=FILE"}},
 		"report in no folder":  {args: flags("--report", "json=out/r.json"), says: []string{"there is no folder out"}},

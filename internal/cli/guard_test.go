@@ -10,12 +10,14 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -41,7 +43,7 @@ const kubelet = `#!/bin/sh
 ./scraper &
 while :; do
   while [ -e down ]; do sleep 0.1; done
-  ./daytwo "$@"
+  ./daytwo-lite "$@"
 done
 `
 
@@ -87,18 +89,38 @@ func (w *warnings) HandleWarningHeaderWithContext(_ context.Context, _ int, _, t
 	*w = append(*w, text)
 }
 
-// patch returns the guard's warnings, the error if the guard rejects the request, or "".
-func (g *guarded) patch(object, patch string, dryRun ...string) string {
+// ask returns the guard's warnings, the error if the request fails, or "".
+func (g *guarded) ask(kind string, request func(dynamic.ResourceInterface) error) string {
 	var said warnings
 	config := rest.CopyConfig(g.cluster)
 	config.WarningHandlerWithContext = &said
-	kind, name, _ := strings.Cut(object, "/")
-	_, err := dynamic.NewForConfigOrDie(config).Resource(guardedResources[kind]).Namespace("default").
-		Patch(g.t.Context(), name, types.MergePatchType, []byte(patch), metav1.PatchOptions{DryRun: dryRun})
-	if err != nil {
-		return "error: " + err.Error()
+	if err := request(dynamic.NewForConfigOrDie(config).Resource(guardedResources[kind]).Namespace("default")); err != nil {
+		return "error: " + err.Error() + strings.Join(said, " ")
 	}
 	return strings.Join(said, " ")
+}
+
+func (g *guarded) patchAs(manager, object, patch string, dryRun ...string) string {
+	kind, name, _ := strings.Cut(object, "/")
+	return g.ask(kind, func(objects dynamic.ResourceInterface) error {
+		options := metav1.PatchOptions{DryRun: dryRun, FieldManager: manager}
+		_, err := objects.Patch(g.t.Context(), name, types.MergePatchType, []byte(patch), options)
+		return err
+	})
+}
+
+func (g *guarded) patch(object, patch string, dryRun ...string) string {
+	return g.patchAs("", object, patch, dryRun...)
+}
+
+func (g *guarded) optIn() {
+	must(g.client.CoreV1().Namespaces().Patch(g.t.Context(), "default", types.MergePatchType,
+		[]byte(`{"metadata": {"labels": {"daytwo/guard": "refuse"}}}`), metav1.PatchOptions{}))
+	g.awaitRefusing()
+}
+
+func (g *guarded) awaitMetric(line string) {
+	g.eventually(line, func() bool { return strings.Contains(g.metrics(), line+"\n") })
 }
 
 const typo = `{"spec": {"selector": {"app": "bleu"}}}`
@@ -114,7 +136,7 @@ func (g *guarded) process() (pid int) {
 	for _, process := range must(filepath.Glob("/proc/[0-9]*")) {
 		dir, _ := os.Readlink(process + "/cwd")
 		words, _ := os.ReadFile(process + "/cmdline")
-		if strings.HasSuffix(dir, g.Dir) && strings.HasPrefix(string(words), "./daytwo\x00guard") {
+		if strings.HasSuffix(dir, g.Dir) && strings.HasPrefix(string(words), "./daytwo-lite\x00guard") {
 			return must(strconv.Atoi(filepath.Base(process)))
 		}
 	}
@@ -156,22 +178,46 @@ func scrape() {
 	}
 }
 
-func TestGuard(t *testing.T) {
-	t.Parallel()
+func startGuard(t testing.TB, value, command string) *guarded {
 	r := daytwo(t, "sandbox", "--writable", ".", "--config", "daytwo.yaml", "--kubeconfig", "config")
 	r.write("kubelet", kubelet).write("objects.yaml", guardedObjects)
-	r.write("daytwo.yaml", fmt.Sprintf("{install: [%s/config/default, %s], helm: {namespace: daytwo, set: [interval=300ms]}, "+
-		"workload: cache-operator, command: [%s], controllers: [{workload: daytwo-guard, command: [./kubelet]}], startTimeout: 2m}",
-		example, guardChart, exampleBinary("faulty")))
-	for _, name := range []string{programName, "scraper"} {
+	r.write("daytwo.yaml", fmt.Sprintf("{install: [%s/config/default, %s], helm: {namespace: daytwo, set: [%s]}, "+
+		"workload: cache-operator, command: [%s], controllers: [{workload: daytwo-guard, command: %s}], startTimeout: 2m}",
+		example, guardChart, value, exampleBinary("faulty"), command))
+	for _, name := range []string{liteName, "scraper", loaderName} {
 		must(0, os.Symlink(must(os.Executable()), filepath.Join(r.Dir, name)))
 	}
 	g := &guarded{run: r.start()}
 	g.cluster = r.connect("config")
 	g.cluster.QPS = -1
 	g.client = kubernetes.NewForConfigOrDie(g.cluster)
-	ctx := t.Context()
 	applyFile(t, g.cluster, filepath.Join(r.Dir, "objects.yaml"))
+	return g
+}
+
+// checkHealth breaks what the guard depends on, and mends it again.
+func (g *guarded) checkHealth(t *testing.T) {
+	g.awaitMetric("daytwo_guard_reachable 1")
+	services := g.client.CoreV1().Services("daytwo")
+	for _, step := range []struct{ port, metric string }{{"1", "daytwo_guard_reachable 0"}, {"443", "daytwo_guard_reachable 1"}} {
+		patch := `[{"op": "replace", "path": "/spec/ports/0/port", "value": ` + step.port + `}]`
+		must(services.Patch(t.Context(), "daytwo-guard", types.JSONPatchType, []byte(patch), metav1.PatchOptions{}))
+		g.awaitMetric(step.metric)
+	}
+
+	asGuard := rest.CopyConfig(g.cluster)
+	asGuard.Impersonate.UserName = "system:serviceaccount:daytwo:daytwo-guard"
+	hook := must(g.client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(t.Context(), "daytwo-guard", metav1.GetOptions{}))
+	hook.Webhooks[0].Rules[0].Resources = []string{"secrets"}
+	_, err := kubernetes.NewForConfigOrDie(asGuard).AdmissionregistrationV1().ValidatingWebhookConfigurations().
+		Update(t.Context(), hook, metav1.UpdateOptions{DryRun: []string{metav1.DryRunAll}})
+	wantContains(t, fmt.Sprint(err), "the guard may change only the caBundle")
+}
+
+func TestGuard(t *testing.T) {
+	t.Parallel()
+	g := startGuard(t, "interval=300ms", "[./kubelet]")
+	r, ctx := g.run, t.Context()
 	wantAnswer := func(what, got string, phrases ...string) {
 		t.Helper()
 		wantContains(t, got, phrases...)
@@ -183,9 +229,9 @@ func TestGuard(t *testing.T) {
 	// By default the guard only warns, and a dry run leaves no Event.
 	r.eventually("the guard to warn", func() bool { return g.try("service/web", typo) != "" })
 	wantAnswer("a typo", g.try("service/web", typo),
-		"Service web would go from 1 running pod to none. It asks for app=bleu, which Pod blue-", "it has app=blue instead.")
+		"Service web would go from 1 ready pod to none. It asks for app=bleu, which Pod blue-", "it has app=blue instead.")
 	wantAnswer("a PDB", g.patch("pdb/web", `{"spec": {"selector": {"matchLabels": {"app": "bleu"}}}}`),
-		"PodDisruptionBudget web would go from 1 running pod to none")
+		"PodDisruptionBudget web would go from 1 ready pod to none")
 	r.eventually("its Event", func() bool { return strings.Contains(g.events(), "PodDisruptionBudget: The change by") })
 	if notes := g.events(); strings.Contains(notes, "Service") {
 		t.Errorf("a dry run has left an Event: %s", notes)
@@ -200,9 +246,7 @@ func TestGuard(t *testing.T) {
 		`daytwo_guard_decisions_total{decision="warned",kind="PodDisruptionBudget"} 1`,
 		`daytwo_guard_decisions_total{decision="warned",kind="Service"} 0`)
 
-	must(g.client.CoreV1().Namespaces().Patch(ctx, "default", types.MergePatchType,
-		[]byte(`{"metadata": {"labels": {"daytwo/guard": "refuse"}}}`), metav1.PatchOptions{}))
-	g.awaitRefusing()
+	g.optIn()
 	wantAnswer("a policy", g.patch("policy/web", `{"spec": {"podSelector": {"matchLabels": {"app": "bleu"}}}}`),
 		"denied the request: NetworkPolicy web would go from", "daytwo/accept-selector-outage=REASON")
 	r.eventually("green's pod", func() bool {
@@ -221,14 +265,26 @@ func TestGuard(t *testing.T) {
 		wantAnswer(what, answer)
 	}
 	// The API server does not even call the guard for a change to another field.
-	wantContains(t, g.metrics(), `daytwo_guard_decisions_total{decision="allowed",kind="Service"} 0`)
+	decisions := func() []string {
+		return regexp.MustCompile(`(?m)^daytwo_guard_decisions_total.*`).FindAllString(g.metrics(), -1)
+	}
+	before := decisions()
+	wantAnswer("another field", g.patch("service/web", `{"metadata": {"labels": {"a": "c"}}}`))
+	wantAnswer("a new port", g.patch("service/idle", `{"spec": {"ports": [{"name": "a", "port": 80}, {"name": "b", "port": 81}]}}`))
+	wantAnswer("a new pod label", g.patch("deployment/idle", podLabels(`"new": "x"`)))
+	wantAnswer("a new container port", g.patch("deployment/idle", podPorts(`{"containerPort": 80}`)))
+	if diff := cmp.Diff(before, decisions()); diff != "" {
+		t.Errorf("the guard was called (-before +after):\n%s", diff)
+	}
+	g.checkBothEnds(t)
+	g.checkHealth(t)
 
 	// The guard allows a first install. It then rejects the faulty operator's update, so the Service keeps its endpoints.
 	applyFile(t, g.cluster, example+"/config/samples/cache.yaml")
 	r.eventually("three endpoints", func() bool { return readyEndpoints(t, g.cluster) == 3 })
 	wantAnswer("the label", g.patch("cache/carts", `{"metadata": {"labels": {"team": "shop"}}}`))
 	r.eventually("the operator to be refused", func() bool {
-		return strings.Contains(g.events(), "cache-operator was refused. Service carts would go from 3 running pods to none")
+		return strings.Contains(g.events(), "cache-operator was refused. Service carts would go from 3 ready pods to none")
 	})
 	if n := readyEndpoints(t, g.cluster); n != 3 {
 		t.Errorf("%d endpoints are left", n)
@@ -264,9 +320,24 @@ func TestGuard(t *testing.T) {
 	must(0, syscall.Kill(g.process(), syscall.SIGCONT))
 	g.awaitRefusing()
 
+	// A watch lasts until the restart, even without its permission.
+	roles := g.client.RbacV1().ClusterRoles()
+	setVerbs := func(verbs string) {
+		patch := `[{"op": "replace", "path": "/rules/2/verbs", "value": ` + verbs + `}]`
+		r.eventually("a change of the role", func() bool {
+			_, err := roles.Patch(ctx, "daytwo-guard", types.JSONPatchType, []byte(patch), metav1.PatchOptions{})
+			return err == nil
+		})
+	}
+	g.awaitMetric(`daytwo_guard_watching{kind="Job"} 1`)
+	setVerbs(`["get"]`)
 	must(0, r.Process.Signal(syscall.SIGUSR1))
 	r.eventually("the new API server", func() bool { return strings.Contains(r.stderr.String(), "the API server has been restarted") })
 	r.eventually("a new connection", func() bool { return !strings.HasPrefix(g.try("service/idle", typo), "error") })
+	g.awaitMetric(`daytwo_guard_watching{kind="Pod"} 1`)
+	wantContains(t, g.metrics(), `daytwo_guard_watching{kind="Job"} 0`)
+	setVerbs(`["list", "watch"]`)
+	g.awaitMetric(`daytwo_guard_watching{kind="Job"} 1`)
 	wantAnswer("a switch after the restart", g.try("service/web", `{"spec": {"selector": {"app": "green"}}}`))
 	wantAnswer("scaling up", g.patch("deployment/idle", `{"spec": {"replicas": 1}}`))
 	r.eventually("the guard to see a pod that came after the restart", func() bool {

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
+	"github.com/daytwo-k8s/daytwo/internal/cli/cmdline"
 	"github.com/daytwo-k8s/daytwo/internal/config"
 	"github.com/daytwo-k8s/daytwo/internal/report"
 )
@@ -31,7 +32,7 @@ If nothing works, it says why, and writes the file with every key as a comment.`
 				_, err := cmd.OutOrStdout().Write(config.Schema())
 				return err
 			}
-			s := &settings{Config: config.Defaults(), flags: cmd.Flags()}
+			s := &settings{Settings: cmdline.Settings{Config: config.Defaults(), Flags: cmd.Flags()}}
 			s.Dir = cmp.Or(strings.Join(args, ""), ".")
 			s.commandDir = s.Dir
 			defer s.close()
@@ -55,7 +56,7 @@ func (s *settings) writeConfig(ctx context.Context, stdout io.Writer) error {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case err != nil:
-		printError(os.Stderr, err)
+		cmdline.PrintError(os.Stderr, err)
 		next = "Fill in what could not be found: install, samples, command."
 	default:
 		if err := s.saveMadeSamples(); err != nil {

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -18,11 +19,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/daytwo-k8s/daytwo/internal/cli/lite"
 	"github.com/daytwo-k8s/daytwo/internal/launch"
 )
 
-// Under this name the test binary acts as daytwo, which avoids linking a second binary.
-const programName = "daytwo"
+// Under these names the test binary acts as the two programs, which avoids linking more binaries.
+const programName, liteName = "daytwo", "daytwo-lite"
+
+const exitClean, exitFindings, exitUnchecked = 0, 1, 2
 
 // systemVariable names the kind of system to simulate, inside the namespaces that the test creates.
 const systemVariable = "DAYTWO_TEST_WORLD"
@@ -32,6 +36,12 @@ func TestMain(m *testing.M) {
 	if strings.TrimPrefix(filepath.Base(os.Args[0]), "kubectl-") == programName {
 		setUpSystem(os.Getenv(systemVariable))
 		os.Exit(Main())
+	}
+	if filepath.Base(os.Args[0]) == liteName {
+		os.Exit(lite.Main())
+	}
+	if filepath.Base(os.Args[0]) == filepath.Base(loaderName) {
+		loadGuard(os.Args[1], generatedCluster(must(strconv.Atoi(os.Args[2]))))
 	}
 	if os.Args[0] == "./scraper" {
 		scrape()

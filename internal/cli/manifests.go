@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/daytwo-k8s/daytwo/internal/cli/cmdline"
 	"github.com/daytwo-k8s/daytwo/internal/download"
 	"github.com/daytwo-k8s/daytwo/internal/source"
 )
@@ -17,7 +19,7 @@ import (
 func (s *settings) loadSamples(ctx context.Context, paths []string) ([]source.Manifest, error) {
 	loader := s.installLoader(paths)
 	defer loader.Close()
-	return interruptibly(ctx, func() ([]source.Manifest, error) { return loader.Load(ctx, paths...) })
+	return cmdline.Interruptibly(ctx, func() ([]source.Manifest, error) { return loader.Load(ctx, paths...) })
 }
 
 // loadInstall reads the same inputs only once in a row, because a search reads them before the test does.
@@ -32,7 +34,7 @@ func (s *settings) loadInstall(ctx context.Context, inputs []string) ([]source.M
 	}
 	loader := s.installLoader(paths)
 	defer loader.Close()
-	manifests, err := interruptibly(ctx, func() ([]source.Manifest, error) {
+	manifests, err := cmdline.Interruptibly(ctx, func() ([]source.Manifest, error) {
 		values, err := source.ReadValues(s.Helm.Values, s.Helm.Set, nil)
 		if err != nil {
 			return nil, err
@@ -47,7 +49,7 @@ func (s *settings) loadInstall(ctx context.Context, inputs []string) ([]source.M
 				return s.spare.Capabilities(ctx)
 			},
 		}, paths...)
-		if err == nil && charts == 0 && slices.Equal(inputs, s.Install) && (s.flags.Changed("values") || s.flags.Changed("set")) {
+		if err == nil && charts == 0 && slices.Equal(inputs, s.Install) && (s.Flags.Changed("values") || s.Flags.Changed("set")) {
 			return nil, errors.New("--values and --set are for a chart, and --install names none")
 		}
 		return manifests, err
@@ -89,4 +91,17 @@ func (s *settings) downloadAll(ctx context.Context, inputs []string) (paths []st
 		paths, pairs = append(paths, path), append(pairs, path, input)
 	}
 	return paths, strings.NewReplacer(pairs...), remove, nil
+}
+
+// installLoader allows downloads, because a test runs the project's code anyway.
+func (s *settings) installLoader(paths []string) *source.Loader {
+	loader := &source.Loader{Download: true, Secrets: cmdline.Redactor, RenderTime: s.RenderTime,
+		Roots: append([]string{s.Project()}, s.Roots...)}
+	for _, path := range paths {
+		// Allow the parent folder too: outside a repository, config/default still needs config/crd.
+		if found, _ := filepath.Glob(filepath.Join(path, "[kK]ustomization*")); found != nil {
+			loader.Roots = append(loader.Roots, filepath.Join(path, ".."))
+		}
+	}
+	return loader
 }

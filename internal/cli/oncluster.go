@@ -7,50 +7,17 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-logr/logr"
 	"github.com/spf13/pflag"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
-	"k8s.io/klog/v2"
 
+	"github.com/daytwo-k8s/daytwo/internal/cli/cmdline"
 	"github.com/daytwo-k8s/daytwo/internal/config"
 	"github.com/daytwo-k8s/daytwo/internal/env/existing"
 	"github.com/daytwo-k8s/daytwo/internal/project"
 )
 
-// target is a cluster that daytwo writes to. It never defaults to the current context.
-type target struct{ kubeconfig, context string }
-
-func (t *target) add(flags *pflag.FlagSet) {
-	flags.StringVar(&t.kubeconfig, "kubeconfig", "", "the kubeconfig `FILE` to use")
-	flags.StringVar(&t.context, "context", "", "the `NAME` of the cluster's context (required)")
-}
-
-func (t *target) connect() (*rest.Config, error) {
-	if t.context == "" {
-		return nil, errors.New("this writes to a cluster, so name its context with --context; daytwo never assumes the current context")
-	}
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = t.kubeconfig
-	all, err := rules.Load()
-	if err != nil {
-		return nil, fmt.Errorf("--kubeconfig: %w", err)
-	}
-	if all.Contexts[t.context] == nil {
-		return nil, fmt.Errorf("--context: the kubeconfig has no context %q", t.context)
-	}
-	cluster, err := clientcmd.NewNonInteractiveClientConfig(*all, t.context, &clientcmd.ConfigOverrides{}, rules).ClientConfig()
-	if err != nil {
-		return nil, fmt.Errorf("--context: %w", err)
-	}
-	klog.SetLogger(logr.Discard())
-	cluster.QPS, cluster.Burst, cluster.UserAgent, cluster.WarningHandler = 100, 200, "daytwo", rest.NoWarnings{}
-	return cluster, nil
-}
-
 // onCluster has the flags of a test against an operator that is already installed.
 type onCluster struct {
-	target
+	cmdline.Target
 	wanted bool
 	// restart is the controller's Deployment, as NAMESPACE/NAME, if its pods may be deleted.
 	restart string
@@ -61,7 +28,7 @@ const clusterTimeout = 2 * time.Hour
 
 func (c *onCluster) add(flags *pflag.FlagSet) {
 	flags.BoolVar(&c.wanted, "cluster", false, "test the operator that is installed in a cluster, in namespaces that daytwo creates")
-	c.target.add(flags)
+	c.AddFlags(flags)
 	flags.StringVar(&c.restart, "restart-controller", "", "with --cluster, allow deleting the pods of this Deployment, as `NAMESPACE/NAME`")
 }
 
@@ -72,7 +39,7 @@ func (c *onCluster) adjust(s *settings, hasCommand bool) error {
 		wrong = []string{"install", "values", "set", "workload", "isolation", "image", "kube-version", "ignore-rbac", "previous"}
 		problem = "is for the sandbox; with --cluster the operator is already installed"
 	}
-	if i := slices.IndexFunc(wrong, s.flags.Changed); i >= 0 {
+	if i := slices.IndexFunc(wrong, s.Flags.Changed); i >= 0 {
 		return fmt.Errorf("--%s %s", wrong[i], problem)
 	}
 	if !c.wanted {
@@ -88,7 +55,7 @@ func (c *onCluster) adjust(s *settings, hasCommand bool) error {
 		s.Fields = "metadata"
 	}
 	if s.Fields == "all" && !slices.ContainsFunc(s.Only, fieldPath.MatchString) {
-		return s.badValue("fields", "fields", errors.New("on a cluster, name the fields with --only, "+
+		return s.BadValue("fields", "fields", errors.New("on a cluster, name the fields with --only, "+
 			"because a generated value could name a real priority class, privilege or bucket"))
 	}
 	if len(s.Samples) == 0 && (len(s.Install) == 0 || len(s.Command) == 0) {
@@ -99,15 +66,15 @@ func (c *onCluster) adjust(s *settings, hasCommand bool) error {
 	if len(s.Samples) == 0 {
 		return errors.New("nothing to test. Give a sample (--sample, or samples)")
 	}
-	if s.Timeout == config.Defaults().Timeout && !s.flags.Changed("timeout") {
+	if s.Timeout == config.Defaults().Timeout && !s.Flags.Changed("timeout") {
 		s.Timeout = clusterTimeout + s.Budget
 	}
-	_, err := c.connect()
+	_, err := c.Connect()
 	return err
 }
 
 // options assumes that adjust has accepted the command line.
 func (c *onCluster) options(s *settings) (*existing.Options, error) {
-	cluster, err := c.connect()
+	cluster, err := c.Connect()
 	return &existing.Options{Config: cluster, Deployment: c.restart, RestartLimit: max(s.StartTimeout, 5*time.Minute)}, err
 }

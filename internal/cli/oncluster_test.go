@@ -110,6 +110,17 @@ func TestOnACluster(t *testing.T) {
 	}
 	wantAsFound("after clean")
 
+	// The API server restarts during the install, and again in the middle of a batch.
+	disrupted := test("--context", "daytwo", "-o", "json").start()
+	for _, step := range []string{"twice", "confirming the suspect updates"} {
+		disrupted.eventually(step, func() bool { return strings.Contains(disrupted.stderr.String(), step) })
+		must(0, plane.Process.Signal(syscall.SIGUSR1))
+	}
+	disrupted.want(exitFindings, "the install starts over", "the cases that were under way start over")
+	if diff := cmp.Diff(findingsOf(t, whole), findingsOf(t, disrupted)); diff != "" {
+		t.Errorf("findings (-undisturbed +disrupted):\n%s", diff)
+	}
+
 	pod := func() string {
 		return must(client.CoreV1().Pods("cache-system").List(t.Context(), metav1.ListOptions{})).Items[0].Name
 	}

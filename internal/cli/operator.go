@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 
+	"github.com/daytwo-k8s/daytwo/internal/cli/cmdline"
 	"github.com/daytwo-k8s/daytwo/internal/env/local"
 	"github.com/daytwo-k8s/daytwo/internal/image"
 	"github.com/daytwo-k8s/daytwo/internal/launch"
@@ -22,14 +24,14 @@ import (
 func (s *settings) checkOperator() error {
 	if s.KubeVersion != "" {
 		if err := sandbox.Emulate(s.KubeVersion); err != nil {
-			return s.badValue("kube-version", "kubeVersion", err)
+			return s.BadValue("kube-version", "kubeVersion", err)
 		}
 	}
 	if s.Image != "" && len(s.Command) > 0 {
-		return s.badValue("image", "image", errors.New("give either an image or a command"))
+		return s.BadValue("image", "image", errors.New("give either an image or a command"))
 	}
 	if len(s.Build) > 0 && len(s.Command) == 0 && s.Image == "" && s.needsController {
-		return s.badValue("build", "build", errors.New("say what runs the result, with command or image"))
+		return s.BadValue("build", "build", errors.New("say what runs the result, with command or image"))
 	}
 	return nil
 }
@@ -101,18 +103,18 @@ func (s *settings) localOptions(p *progress) (o local.Options, err error) {
 	}
 	o = local.Options{
 		Images: s.images, Spare: &s.spare, IgnoresRBAC: s.IgnoreRBAC, StartLimit: s.StartTimeout,
-		KeepsLogs: s.logs != "", Secrets: redactor, Step: p.step, Notice: p.notice,
+		KeepsLogs: s.Logs != "", Secrets: cmdline.Redactor, Step: p.step, Notice: p.notice,
 	}
 	if o.Isolation, err = launch.ParseIsolation(s.Isolation); err != nil {
-		return o, s.badValue("isolation", "isolation", err)
+		return o, s.BadValue("isolation", "isolation", err)
 	}
-	if err := s.checkInProject("writable", "writable", nil, s.Writable...); err != nil {
+	if err := s.CheckInProject("writable", "writable", nil, s.Writable...); err != nil {
 		return o, err
 	}
 	if o.Writable, err = existingPaths(s.Writable); err != nil {
-		return o, s.badValue("writable", "writable", err)
+		return o, s.BadValue("writable", "writable", err)
 	}
-	if o.Shown, err = existingPaths(s.shown); err != nil {
+	if o.Shown, err = existingPaths(s.Shown); err != nil {
 		return o, fmt.Errorf("--show: %w", err)
 	}
 	if len(s.Command) > 0 || s.Image != "" || s.needsController {
@@ -121,7 +123,7 @@ func (s *settings) localOptions(p *progress) (o local.Options, err error) {
 			o.Release.Commands = append(o.Release.Commands, local.Command{Words: other.Command, Dir: s.Dir, Workload: other.Workload})
 		}
 	}
-	o.Project, err = filepath.Abs(s.project())
+	o.Project, err = filepath.Abs(s.Project())
 	return o, err
 }
 
@@ -143,3 +145,17 @@ func (s *settings) limit(ctx context.Context) (context.Context, context.CancelFu
 
 // close stops the sandbox that was started for a chart, if no test has used it.
 func (s *settings) close() { s.spare.Close() }
+
+// existingPaths makes paths absolute, since the controller runs in another folder.
+func existingPaths(paths []string) (absolute []string, err error) {
+	for _, path := range paths {
+		if _, err := os.Stat(path); err != nil {
+			return nil, fmt.Errorf("%s does not exist", path)
+		}
+		if path, err = filepath.Abs(path); err != nil {
+			return nil, err
+		}
+		absolute = append(absolute, path)
+	}
+	return absolute, nil
+}

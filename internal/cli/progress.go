@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/daytwo-k8s/daytwo/internal/cli/cmdline"
 	"github.com/daytwo-k8s/daytwo/internal/finding"
 	"github.com/daytwo-k8s/daytwo/internal/report"
 )
@@ -74,7 +75,7 @@ func (p *progress) step(text string) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.current = report.Printable(redactor.Redact(text))
+	p.current = report.Printable(cmdline.Redactor.Redact(text))
 	p.draw()
 }
 
@@ -87,7 +88,7 @@ func (p *progress) count(done, planned int) {
 
 // found shows a finding that has just been confirmed.
 func (p *progress) found(f finding.Finding) {
-	p.notice(redactor.RedactNames(fmt.Sprintf("found: %s [%s] %s", f.Severity, f.Rule, f.Message)))
+	p.notice(cmdline.Redactor.RedactNames(fmt.Sprintf("found: %s [%s] %s", f.Severity, f.Rule, f.Message)))
 }
 
 // notice prints a line that is not erased later.
@@ -97,7 +98,7 @@ func (p *progress) notice(text string) {
 	if p.live {
 		_, _ = fmt.Fprint(p.out, clearLine)
 	}
-	_, _ = fmt.Fprintf(p.out, "%5.1fs %s\n", time.Since(p.began).Seconds(), report.Printable(redactor.Redact(text)))
+	_, _ = fmt.Fprintf(p.out, "%5.1fs %s\n", time.Since(p.began).Seconds(), report.Printable(cmdline.Redactor.Redact(text)))
 }
 
 // stop erases the live line. It may be called more than once.

@@ -12,7 +12,9 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/spf13/cobra"
 
+	"github.com/daytwo-k8s/daytwo/internal/cli/lite"
 	"github.com/daytwo-k8s/daytwo/internal/config"
 	"github.com/daytwo-k8s/daytwo/internal/rule"
 )
@@ -43,7 +45,8 @@ the rule as not checked, and does not count it as passed. ` + "`daytwo explain R
 
 func commandReference() string {
 	page := fmt.Sprintf(generated, "internal/cli") + "# Commands\n\n" +
-		"`daytwo --version` prints the release, and `daytwo completion SHELL` [a script](install.md#completion).\n"
+		"`daytwo --version` prints the release, and `daytwo completion SHELL` [a script](install.md#completion).\n" +
+		"[`daytwo-lite`](install.md#daytwo-lite) has the commands that need no control plane.\n"
 	for _, cmd := range newRootCommand().Commands() {
 		page += fmt.Sprintf("\n## %s\n\n%s.\n\n```text\n%s\n", cmd.CommandPath(), cmd.Short, cmd.UseLine())
 		for _, part := range []string{cmd.Long, cmd.Example, cmd.Flags().FlagUsagesWrapped(110)} {
@@ -102,6 +105,21 @@ func TestSmallCommands(t *testing.T) {
 		wantContains(t, daytwo(t, strings.Fields(args)...).want(exitClean).stdout.String(), phrases...)
 	}
 	daytwo(t, "explain", "stale").want(exitUnchecked, `there is no rule "stale"`)
+
+	light := func(args ...string) *run {
+		r := daytwo(t, args...).write("a.yaml", shop())
+		r.Args[0] = liteName
+		return r
+	}
+	whole := daytwo(t, "check", "a.yaml", "-o", "json").write("a.yaml", shop()).want(exitFindings).stdout.String()
+	if diff := cmp.Diff(whole, light("check", "a.yaml", "-o", "json").want(exitFindings).stdout.String()); diff != "" {
+		t.Errorf("the reports differ (-daytwo +daytwo-lite):\n%s", diff)
+	}
+	for _, cmd := range newRootCommand().Commands() {
+		if !slices.ContainsFunc(lite.Commands(), func(other *cobra.Command) bool { return other.Name() == cmd.Name() }) {
+			light(cmd.Name(), "--config", "x").want(exitUnchecked, "run daytwo "+cmd.Name()+" instead")
+		}
+	}
 
 	plugin := daytwo(t, "check", "--help")
 	plugin.Args[0] = "kubectl-daytwo"

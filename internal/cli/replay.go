@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/daytwo-k8s/daytwo/internal/cli/cmdline"
 	"github.com/daytwo-k8s/daytwo/internal/engine"
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/finding"
@@ -50,7 +51,7 @@ Exit status: 0 the finding is gone, 1 it is still there, 2 could not tell.`,
 	cmd.Flags().StringVar(&r.kubeconfig, "kubeconfig", "", "with --keep, write the kubeconfig to this new `FILE` (default a temporary one)")
 	r.flags.addOperatorFlags(cmd.Flags())
 	r.flags.addRunFlags(cmd.Flags())
-	r.flags.addFormatFlags(cmd.Flags())
+	r.flags.AddFormatFlags(cmd.Flags())
 	return cmd
 }
 
@@ -70,7 +71,7 @@ func (r *replay) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	result.Redact(redactor) // the result is compared with the stored report, which is redacted too
+	result.Redact(cmdline.Redactor) // the result is compared with the stored report, which is redacted too
 	seen, isThere := result.Find(r.finding.ID)
 	var unsureReason string
 	var kept []finding.Finding
@@ -85,15 +86,15 @@ func (r *replay) run(cmd *cobra.Command, args []string) error {
 	}), slices.DeleteFunc(result.Summary.Checked, func(id string) bool { return id != r.finding.Rule }))
 	narrowed.SetExtent(outcome.Extent, scenario.Names())
 	narrowed.Run = result.Run
-	verdict := t.out.deliver(cmd.Context(), cmd.OutOrStdout(), narrowed, unsureReason)
+	verdict := t.out.Deliver(cmd.Context(), cmd.OutOrStdout(), narrowed, unsureReason)
 	switch {
 	case verdict == nil && others > 0:
 		_, _ = fmt.Fprintf(os.Stderr, "%s is gone. This scenario shows %d more, which daytwo test reports.\n",
 			report.Printable(r.finding.ID), others)
 	case verdict == nil:
 		_, _ = fmt.Fprintf(os.Stderr, "%s is gone.\n", report.Printable(r.finding.ID))
-	case r.keep && errors.Is(verdict, errFindings):
-		if err := t.keep(cmd.Context(), seen, kubeconfig); !errors.Is(err, errInterrupted) {
+	case r.keep && errors.Is(verdict, cmdline.ErrFindings):
+		if err := t.keep(cmd.Context(), seen, kubeconfig); !errors.Is(err, evidence.ErrInterrupted) {
 			return err
 		}
 	}
@@ -147,11 +148,11 @@ func (r *replay) plan(cmd *cobra.Command, args []string) (*test, error) {
 	}
 	t.resource, t.scope.Only, t.scope.Controls = r.finding.Replay.Resource, []evidence.Scenario{r.finding.Replay.Scenario}, r.controls()
 	t.notices = append(t.notices, fmt.Sprintf("replaying %s of %s: %s", r.finding.Rule, r.finding.Object, strings.Join(t.Only, ", ")))
-	return t, t.out.checkNotAnInput(words[:1])
+	return t, t.out.CheckNotAnInput(words[:1])
 }
 
 func (r *replay) read(path, id string) (err error) {
-	if r.stored, err = readReport(path); err != nil {
+	if r.stored, err = cmdline.ReadReport(path); err != nil {
 		return err
 	}
 	var found bool
@@ -163,7 +164,7 @@ func (r *replay) read(path, id string) (err error) {
 	case r.finding.Replay.Scenario == "":
 		return fmt.Errorf("%s: the finding %s has no replay key; run daytwo test again", path, id)
 	case !slices.Contains(rule.IDs(), r.finding.Rule):
-		return fmt.Errorf("%s: %w", path, unknownRule(r.finding.Rule))
+		return fmt.Errorf("%s: %w", path, cmdline.UnknownRule(r.finding.Rule))
 	}
 	return nil
 }

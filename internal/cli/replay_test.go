@@ -76,7 +76,7 @@ func (r *run) connect(name string) *rest.Config {
 // readyEndpoints counts the ready endpoints of the sample's Service.
 func readyEndpoints(t *testing.T, cluster *rest.Config) int { return endpointsOf(t, cluster, "carts") }
 
-func endpointsOf(t *testing.T, cluster *rest.Config, service string) int {
+func endpointsOf(t testing.TB, cluster *rest.Config, service string) int {
 	slices := kubernetes.NewForConfigOrDie(cluster).DiscoveryV1().EndpointSlices("default")
 	return readyIn(must(slices.List(t.Context(), metav1.ListOptions{LabelSelector: discoveryv1.LabelServiceName + "=" + service})).Items...)
 }
@@ -92,7 +92,7 @@ func readyIn(slices ...discoveryv1.EndpointSlice) (ready int) {
 	return ready
 }
 
-func applyFile(t *testing.T, cluster *rest.Config, path string) {
+func applyFile(t testing.TB, cluster *rest.Config, path string) {
 	for _, m := range must(source.Load(path)) {
 		resource, _ := meta.UnsafeGuessKindToResource(m.GroupVersionKind())
 		must(dynamic.NewForConfigOrDie(cluster).Resource(resource).Namespace("default").

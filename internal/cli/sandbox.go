@@ -13,8 +13,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/daytwo-k8s/daytwo/internal/cli/cmdline"
 	"github.com/daytwo-k8s/daytwo/internal/config"
 	"github.com/daytwo-k8s/daytwo/internal/env/local"
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/report"
 	"github.com/daytwo-k8s/daytwo/internal/testrun"
 )
@@ -43,7 +45,7 @@ SIGUSR1 restarts its API server.`,
 				file.Previous = config.Previous{}
 			}
 			err = runSandbox(cmd.Context(), flags.applyTo(file, cmd.Flags(), command), kubeconfig, auditLog, cmd.OutOrStdout())
-			if errors.Is(err, errInterrupted) {
+			if errors.Is(err, evidence.ErrInterrupted) {
 				return nil
 			}
 			return err
@@ -139,7 +141,7 @@ func serve(ctx context.Context, running *local.Local, progress *progress, restar
 		var lines []string
 		lines, next = running.Env.Process.LogSince(next)
 		if len(lines) > 0 {
-			for line := range strings.SplitSeq(redactor.Redact(strings.Join(lines, "\n")), "\n") {
+			for line := range strings.SplitSeq(cmdline.Redactor.Redact(strings.Join(lines, "\n")), "\n") {
 				_, _ = fmt.Fprintln(os.Stderr, report.Printable(line))
 			}
 		}

@@ -23,23 +23,23 @@ var fieldPath = regexp.MustCompile(`^(metadata|spec)([.[].+)?$`)
 // readScope reads what a test should try. It also extends the default time-out to fit.
 func (s *settings) readScope() (o scenario.Scope, err error) {
 	if s.Fields != "" && s.Fields != "metadata" && s.Fields != "all" {
-		return o, s.badValue("fields", "fields", fmt.Errorf("must be metadata or all, not %q", s.Fields))
+		return o, s.BadValue("fields", "fields", fmt.Errorf("must be metadata or all, not %q", s.Fields))
 	}
 	if s.Budget < 0 {
-		return o, s.badValue("budget", "budget", errors.New("must not be negative"))
+		return o, s.BadValue("budget", "budget", errors.New("must not be negative"))
 	}
 	o.AllFields, o.Seed = s.Fields != "metadata", s.Seed
 	for _, word := range s.Only {
 		switch {
 		case word == string(evidence.Upgrading) && len(s.Previous.Install) == 0:
-			return o, s.badValue("only", "only", fmt.Errorf("%s needs --previous, or the key previous in %s", word, config.FileName))
+			return o, s.BadValue("only", "only", fmt.Errorf("%s needs --previous, or the key previous in %s", word, config.FileName))
 		case slices.Contains(scenario.Names(), evidence.Scenario(word)):
 			o.Only = append(o.Only, evidence.Scenario(word))
 		case fieldPath.MatchString(word):
 			o.Fields = append(o.Fields, word)
 		default:
 			err := fmt.Errorf("%q is neither a scenario (%s) nor a field such as spec.service", word, scenarioNames)
-			return o, s.badValue("only", "only", err)
+			return o, s.BadValue("only", "only", err)
 		}
 	}
 	if o.Fields != nil && !slices.Contains(o.Only, evidence.Updating) {
@@ -48,7 +48,7 @@ func (s *settings) readScope() (o scenario.Scope, err error) {
 	if o.Only != nil && !slices.Contains(o.Only, evidence.Upgrading) {
 		s.Previous = config.Previous{}
 	}
-	if s.Timeout == config.Defaults().Timeout && !s.flags.Changed("timeout") {
+	if s.Timeout == config.Defaults().Timeout && !s.Flags.Changed("timeout") {
 		s.Timeout += s.Budget
 		if o.AllFields && s.fieldTime(o) == 0 {
 			s.Timeout = max(s.Timeout, allFieldsTimeout)

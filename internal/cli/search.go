@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/daytwo-k8s/daytwo/internal/cli/cmdline"
 	"github.com/daytwo-k8s/daytwo/internal/download"
 	"github.com/daytwo-k8s/daytwo/internal/engine"
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
@@ -293,7 +294,7 @@ func (f *search) reject(candidate string, progress int, err error) {
 // summary returns the first lines of an error, without the controller's log, as one short line.
 func summary(candidate string, err error) string {
 	const longest = 300
-	text, _, _ := strings.Cut(redactor.Redact(err.Error()), "\nThe controller's log")
+	text, _, _ := strings.Cut(cmdline.Redactor.Redact(err.Error()), "\nThe controller's log")
 	lines := strings.Split(strings.TrimPrefix(text, candidate+": "), "\n")
 	runes := []rune(strings.Join(strings.Fields(strings.Join(lines[:min(len(lines), 2)], ";")), " "))
 	if len(runes) > longest {

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/daytwo-k8s/daytwo/internal/cli/cmdline"
 	"github.com/daytwo-k8s/daytwo/internal/engine"
 	"github.com/daytwo-k8s/daytwo/internal/env/local"
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
@@ -155,7 +156,7 @@ func (f *sampleSearch) tryOne(ctx context.Context, kind project.Kind, sample pro
 		a.err = errNoSample
 		return a
 	}
-	testrun.LearnManifests(testrun.Settings{Local: local.Options{Secrets: redactor}, Engine: engine.Options{Samples: a.manifests}})
+	testrun.LearnManifests(testrun.Settings{Local: local.Options{Secrets: cmdline.Redactor}, Engine: engine.Options{Samples: a.manifests}})
 	f.progress.step("trying " + sample.Name)
 	spec, _ := a.manifests[i].Object["spec"].(map[string]any)
 	a.isStub = len(spec) == 0

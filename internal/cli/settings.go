@@ -6,25 +6,23 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/daytwo-k8s/daytwo/internal/cli/cmdline"
 	"github.com/daytwo-k8s/daytwo/internal/config"
 	"github.com/daytwo-k8s/daytwo/internal/env/local"
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/image"
-	"github.com/daytwo-k8s/daytwo/internal/report"
 	"github.com/daytwo-k8s/daytwo/internal/source"
 )
 
-// settings is daytwo.yaml with the command line's overrides applied.
+// settings are the settings of a command that runs a controller.
 type settings struct {
-	config.Config
+	cmdline.Settings
 	// commandDir is where Command runs: the folder of the file that names the command, or else the working directory.
 	commandDir string
-	flags      *pflag.FlagSet
 	// foundSamples is true if daytwo found the samples itself, because the user named none.
 	foundSamples bool
 	// madeSamples have no file of their own, and untested lists the kinds for which a search found no sample.
@@ -32,7 +30,6 @@ type settings struct {
 	untested    []evidence.NotChecked
 	// needsController says that with no command, the workload's image runs.
 	needsController bool
-	userOnly
 
 	progress *progress
 	images   *image.Cache
@@ -43,27 +40,19 @@ type settings struct {
 	}
 }
 
-// userOnly are the flags that have no key in daytwo.yaml. They widen what a run may access or save, and daytwo.yaml may be untrusted.
-type userOnly struct {
-	download   bool
-	roots      []string
-	renderTime time.Duration
-	shown      []string
-	logs       string
-	verbose    bool
-}
+type flagValues struct{ cmdline.FlagValues }
 
-// flagValues holds the flags until it is known which file they override.
-type flagValues struct {
-	config.Config
-	reports []string
-	userOnly
-}
-
-func (v *flagValues) addRenderFlags(flags *pflag.FlagSet) {
-	flags.StringArrayVar(&v.roots, "root", nil, "also let links and kustomizations lead into this `DIR` (repeatable)")
-	flags.DurationVar(&v.renderTime, "render-timeout", 0,
-		"the processor time that one rendering may take (default 10s for a chart, 20s for a kustomization)")
+// applyTo lets the flags and the command after -- override the file.
+func (v *flagValues) applyTo(file config.Config, flags *pflag.FlagSet, command []string) *settings {
+	s := &settings{Settings: *v.ApplyTo(file, flags), commandDir: file.Dir}
+	if len(command) > 0 {
+		s.Command, s.commandDir = command, "."
+		if !flags.Changed("image") {
+			s.Image = ""
+		}
+		s.LearnArguments()
+	}
+	return s
 }
 
 func (v *flagValues) addOperatorFlags(flags *pflag.FlagSet) {
@@ -76,9 +65,9 @@ func (v *flagValues) addOperatorFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&v.Helm.Set, "set", nil, "values for a chart, as `KEY=VALUE` (repeatable)")
 	flags.StringVar(&v.Workload, "workload", "", "the controller's workload, as `NAME[/CONTAINER]`, if the manifests have several")
 	flags.StringVar(&v.Isolation, "isolation", "", "the `MODE`: namespaces or none (default namespaces on Linux, none elsewhere)")
-	flags.StringArrayVar(&v.shown, "show", nil, "let the controller read this `PATH` in a home folder (repeatable)")
+	flags.StringArrayVar(&v.Shown, "show", nil, "let the controller read this `PATH` in a home folder (repeatable)")
 	flags.StringArrayVar(&v.Writable, "writable", nil, "keep what the controller writes under this `PATH` (repeatable)")
-	v.addRenderFlags(flags)
+	v.AddRenderFlags(flags)
 }
 
 func (v *flagValues) addRunFlags(flags *pflag.FlagSet) {
@@ -95,28 +84,13 @@ func (v *flagValues) addRunFlags(flags *pflag.FlagSet) {
 		"how long the controller may take to watch the sample, and then to create its first child")
 	flags.DurationVar(&v.RetryPeriod, "retry-period", defaults.RetryPeriod, "the longest time that the controller waits before a retry")
 	flags.StringVar(&v.Artifacts, "artifacts", "", "save the report, and the files that reproduce each finding, in this `DIR`")
-	flags.StringVar(&v.logs, "logs", "", "save the controller's log and requests in this `DIR`, readable only by you")
+	flags.StringVar(&v.Logs, "logs", "", "save the controller's log and requests in this `DIR`, readable only by you")
 }
 
 func (v *flagValues) addScopeFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&v.Fields, "fields", "", "`WHICH` fields to try: metadata or all (default as many as fit in 2m)")
 	flags.StringSliceVar(&v.Only, "only", nil, "try only this `SCENARIO` ("+scenarioNames+") or field (repeatable)")
 	flags.DurationVar(&v.Budget, "budget", 0, "time limit: after this long, try no further sample or field, and list what is left")
-}
-
-func (v *flagValues) addFormatFlags(flags *pflag.FlagSet) {
-	flags.StringVarP(&v.Output, "output", "o", config.Defaults().Output,
-		"`FORMAT` of the report on standard output: "+strings.Join(report.FormatNames(), ", "))
-	flags.StringArrayVar(&v.reports, "report", nil, "also write a report, as `FORMAT=FILE` (repeatable)")
-	flags.BoolVar(&v.verbose, "verbose", false, "list every finding of each cause, and not only the first few")
-}
-
-func (v *flagValues) addReportFlags(flags *pflag.FlagSet) {
-	v.addFormatFlags(flags)
-	flags.StringVar(&v.FailOn, "fail-on", config.Defaults().FailOn,
-		"exit 1 on a finding of this `LEVEL` or above: error, warning, note or never")
-	flags.StringSliceVar(&v.Require, "require", nil, "exit 2 if this `RULE` could not be checked (repeatable)")
-	flags.StringVar(&v.Baseline, "baseline", "", "fail only on findings that this JSON `REPORT` does not have")
 }
 
 // splitArgs separates the arguments before -- from the command after it.
@@ -132,67 +106,6 @@ func splitArgs(cmd *cobra.Command, args []string, most int) (before, command []s
 		return nil, nil, fmt.Errorf("unexpected argument %q; the controller's command goes after --", before[most])
 	}
 	return before, command, nil
-}
-
-// applyTo overrides each key of the file whose flag was given.
-func (v *flagValues) applyTo(file config.Config, flags *pflag.FlagSet, command []string) *settings {
-	s := &settings{Config: file, commandDir: file.Dir, flags: flags, userOnly: v.userOnly}
-	overrides := map[string]func(){
-		"install":       func() { s.Install = v.Install },
-		"sample":        func() { s.Samples = v.Samples },
-		"workload":      func() { s.Workload = v.Workload },
-		"isolation":     func() { s.Isolation = v.Isolation },
-		"writable":      func() { s.Writable = v.Writable },
-		"ready":         func() { s.Ready = v.Ready },
-		"fields":        func() { s.Fields = v.Fields },
-		"only":          func() { s.Only = v.Only },
-		"seed":          func() { s.Seed = v.Seed },
-		"budget":        func() { s.Budget = v.Budget },
-		"output":        func() { s.Output = v.Output },
-		"report":        func() { s.Reports = nil },
-		"fail-on":       func() { s.FailOn = v.FailOn },
-		"require":       func() { s.Require = v.Require },
-		"baseline":      func() { s.Baseline = v.Baseline },
-		"artifacts":     func() { s.Artifacts = v.Artifacts },
-		"timeout":       func() { s.Timeout = v.Timeout },
-		"start-timeout": func() { s.StartTimeout = v.StartTimeout },
-		"retry-period":  func() { s.RetryPeriod = v.RetryPeriod },
-		"from":          func() { s.Check.From = v.Check.From },
-		"base":          func() { s.Check.Base = v.Check.Base },
-		"exclude":       func() { s.Check.Exclude = v.Check.Exclude },
-		"chart-dir":     func() { s.Check.ChartDirs = v.Check.ChartDirs },
-		"namespace":     func() { s.Check.Namespace = v.Check.Namespace },
-		"release":       func() { s.Check.Release = v.Check.Release },
-		"values":        func() { s.Check.Values, s.Helm.Values = v.Check.Values, v.Helm.Values },
-		"set":           func() { s.Check.Set, s.Helm.Set = v.Check.Set, v.Helm.Set },
-		"set-string":    func() { s.Check.SetString = v.Check.SetString },
-		"kube-version":  func() { s.Check.KubeVersion, s.KubeVersion = v.Check.KubeVersion, v.KubeVersion },
-		"image":         func() { s.Image, s.Command, s.Build = v.Image, nil, nil },
-		"ignore-rbac":   func() { s.IgnoreRBAC = v.IgnoreRBAC },
-		"previous":      func() { s.Previous = v.Previous },
-		"api-versions":  func() { s.Check.APIVersions = v.Check.APIVersions },
-	}
-	for name, override := range overrides {
-		if flags.Changed(name) {
-			override()
-		}
-	}
-	if len(command) > 0 {
-		s.Command, s.commandDir = command, "."
-		if !flags.Changed("image") {
-			s.Image = ""
-		}
-	}
-	s.learnArguments()
-	return s
-}
-
-// badValue prefixes an error with the flag or the config key that the value came from.
-func (s *settings) badValue(flag, key string, err error) error {
-	if s.File == "" || s.flags.Changed(flag) {
-		return fmt.Errorf("--%s: %w", flag, err)
-	}
-	return fmt.Errorf("%s: %s: %w", s.File, key, err)
 }
 
 // nothingToTest says what to give when the project has no manifests.

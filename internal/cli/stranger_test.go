@@ -35,7 +35,7 @@ func TestCheckDownloadsOnlyWhenToldTo(t *testing.T) {
 		return err == nil
 	}
 	for _, args := range []string{"file sound.yaml", "base sound.yaml", "file service.yaml", "base", "sound.yaml --from base"} {
-		r := check(strings.Fields(args)...).want(exitUnchecked, "without --download, so this is not a pass")
+		r := check(strings.Fields(args)...).want(exitUnchecked, "so this is not a pass", "fetched only with --download")
 		wantContains(t, strings.Join(strings.Fields(r.stdout.String()), " "),
 			"Not checked", "fetched only with --download", "No findings. Read")
 		if hasRunGit(r) || requests.Load() > 0 {

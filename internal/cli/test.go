@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/daytwo-k8s/daytwo/internal/cli/cmdline"
 	"github.com/daytwo-k8s/daytwo/internal/config"
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/report"
@@ -70,7 +71,7 @@ by the time-out or by Ctrl-C reports what it has confirmed so far, and exits 2.`
 			if r.Shard != nil { // another shard may have checked something
 				noPass = ""
 			}
-			return t.out.deliver(cmd.Context(), cmd.OutOrStdout(), r, cmp.Or(result.PodsFail, noPass))
+			return t.out.Deliver(cmd.Context(), cmd.OutOrStdout(), r, cmp.Or(result.PodsFail, noPass))
 		},
 	}
 	flags.addOperatorFlags(cmd.Flags())
@@ -78,7 +79,7 @@ by the time-out or by Ctrl-C reports what it has confirmed so far, and exits 2.`
 	flags.addScopeFlags(cmd.Flags())
 	cmd.Flags().StringVar(&shard, "shard", "", "run only part `I/N` of the test, counting from 1; daytwo merge joins the JSON reports")
 	cluster.add(cmd.Flags())
-	flags.addReportFlags(cmd.Flags())
+	flags.AddReportFlags(cmd.Flags())
 	return cmd
 }
 
@@ -105,7 +106,7 @@ func checkDurations(s *settings) error {
 		{"retry-period", "retryPeriod", s.RetryPeriod},
 	} {
 		if d.value <= 0 {
-			return s.badValue(d.flag, d.key, fmt.Errorf("must be longer than 0s, not %s", d.value))
+			return s.BadValue(d.flag, d.key, fmt.Errorf("must be longer than 0s, not %s", d.value))
 		}
 	}
 	return nil
@@ -119,7 +120,7 @@ type test struct {
 	resource evidence.Ref
 	// loaded is set once the test has run.
 	loaded testrun.Settings
-	out    *output
+	out    *cmdline.Output
 	// cluster is nil for a test in the sandbox.
 	cluster *onCluster
 	// search is nil if there is nothing to find.
@@ -141,7 +142,7 @@ func planTest(cmd *cobra.Command, flags *flagValues, dir string, command []strin
 	if err := adjust(t.settings); err != nil {
 		return nil, err
 	}
-	if t.out, err = newOutput(t.settings, flags.reports, rule.Rule.InTest); err != nil {
+	if t.out, err = cmdline.NewOutput(&t.Settings, rule.Rule.InTest); err != nil {
 		return nil, err
 	}
 	var incomplete error
@@ -153,25 +154,25 @@ func planTest(cmd *cobra.Command, flags *flagValues, dir string, command []strin
 	}
 	t.scope, err = t.readScope()
 	inputs := slices.Concat(t.Install, t.Samples, t.Helm.Values, []string{t.File})
-	if err := errors.Join(err, incomplete, t.checkOperator(), checkDurations(t.settings), t.out.checkFiles(inputs)); err != nil {
+	if err := errors.Join(err, incomplete, t.checkOperator(), checkDurations(t.settings), t.out.CheckFiles(inputs)); err != nil {
 		return nil, err
 	}
-	t.out.artifacts = report.Artifacts(t.Artifacts)
+	t.out.Artifacts = report.Artifacts(t.Artifacts)
 	if t.Artifacts != "" {
-		if err := t.checkInProject("artifacts", "artifacts", nil, t.Artifacts); err != nil {
+		if err := t.CheckInProject("artifacts", "artifacts", nil, t.Artifacts); err != nil {
 			return nil, err
 		}
-		if err := t.out.artifacts.Check(); err != nil {
-			return nil, t.badValue("artifacts", "artifacts", err)
+		if err := t.out.Artifacts.Check(); err != nil {
+			return nil, t.BadValue("artifacts", "artifacts", err)
 		}
 	}
-	t.out.logs = report.Logs(t.logs)
-	if t.logs != "" {
-		if err := t.out.logs.Check(); err != nil {
+	t.out.Logs = report.Logs(t.Logs)
+	if t.Logs != "" {
+		if err := t.out.Logs.Check(); err != nil {
 			return nil, fmt.Errorf("--logs: %w", err)
 		}
 	}
-	return t, t.out.checkNotAnInput([]string{t.Baseline})
+	return t, t.out.CheckNotAnInput([]string{t.Baseline})
 }
 
 // run returns an error if there is nothing to report. A run that is cut off after set-up has a report, and t.out holds the reason.
@@ -195,17 +196,17 @@ func (t *test) run(ctx context.Context) (*report.Report, *testrun.Result, error)
 		return nil, nil, err
 	}
 	result := testrun.Run(ctx, t.loaded)
-	t.out.cutOff, t.out.failure = result.CutOff, result.Leftovers
+	t.out.CutOff, t.out.Failure = result.CutOff, result.Leftovers
 	// Save the logs even if the run failed, which is when they help most. If the user stopped the run, keep the earlier logs.
-	if result.Log != nil && !errors.Is(result.CutOff, errInterrupted) {
-		t.out.failure = errors.Join(t.out.failure, t.out.logs.Save(result.Log, result.Requests, redactor))
+	if result.Log != nil && !errors.Is(result.CutOff, evidence.ErrInterrupted) {
+		t.out.Failure = errors.Join(t.out.Failure, t.out.Logs.Save(result.Log, result.Requests, cmdline.Redactor))
 	}
 	if result.IsSetUpFailure {
-		return nil, nil, errors.Join(result.CutOff, t.out.failure)
+		return nil, nil, errors.Join(result.CutOff, t.out.Failure)
 	}
-	r := reportOf(result.Verdict)
+	r := cmdline.ReportOf(result.Verdict)
 	r.SetExtent(result.Extent, scenario.Names())
-	r.Run = recordRun(t.typedDir, t.typedCommand, t.flags)
+	r.Run = recordRun(t.typedDir, t.typedCommand, t.Flags)
 	if t.search != nil {
 		r.Run.FoundInstall, r.Run.FoundSamples = t.search.found()
 	}
@@ -221,7 +222,7 @@ func (t *test) prepare(ctx context.Context, progress *progress) (err error) {
 		return err
 	}
 	run := &t.loaded
-	run.Acceptances, run.Engine.Scope, run.Engine.Resource = t.out.acceptances, t.scope, t.resource
+	run.Acceptances, run.Engine.Scope, run.Engine.Resource = t.out.Acceptances, t.scope, t.resource
 	run.Engine.FieldTime = t.fieldTime(t.scope)
 	if progress.live {
 		run.Engine.Progress.Cases, run.Confirmed = progress.count, progress.found
@@ -230,7 +231,7 @@ func (t *test) prepare(ctx context.Context, progress *progress) (err error) {
 		if run.Cluster, err = t.cluster.options(t.settings); err != nil {
 			return err
 		}
-		progress.notice(fmt.Sprintf("testing in the context %s, in namespaces named daytwo-*", t.cluster.context))
+		progress.notice(fmt.Sprintf("testing in the context %s, in namespaces named daytwo-*", t.cluster.Context))
 	}
 	return checkSamples(*run)
 }

@@ -33,7 +33,7 @@ func (a *auditor) Start(ctx context.Context) error {
 		case <-time.After(pause):
 		}
 		pause = min(a.interval, 200*time.Millisecond)
-		if a.store.isWarm() {
+		if a.store.isFresh() { // otherwise the time of the last audit would hide that the cache is stale
 			a.audit()
 			pause = a.interval
 		}

@@ -5,113 +5,97 @@ import (
 	"sync"
 
 	"github.com/go-logr/logr"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
-	"k8s.io/client-go/tools/pager"
 
 	"github.com/daytwo-k8s/daytwo/internal/selector"
 )
 
 // follow keeps the store up to date until the context ends. It uses reflectors, because an informer would hold every
 // full object in memory, at least while it lists.
-func (s *store) follow(ctx context.Context, config *rest.Config, log logr.Logger) error {
-	client, err := dynamic.NewForConfig(config)
-	if err != nil {
-		return err
-	}
-	typed, err := kubernetes.NewForConfig(config) // there are many pods, and a typed client receives them as protobuf
-	if err != nil {
-		return err
-	}
+func (s *store) follow(ctx context.Context, c clients, log logr.Logger) {
 	var running sync.WaitGroup
-	for _, resource := range resources {
-		objects := client.Resource(resource)
-		list := func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return objects.List(ctx, o) }
-		watching := objects.Watch
-		if resource == podsResource {
-			pods := typed.CoreV1().Pods(metav1.NamespaceAll)
-			list = func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return pods.List(ctx, o) }
-			watching = pods.Watch
-		}
-		source := (&digester{log: log}).listWatch(list, watching)
-		reflector := cache.NewReflectorWithOptions(source, nil, resourceStore{s, resource}, cache.ReflectorOptions{Name: resource.Resource})
+	for kind := range cachedKinds {
+		into := kindStore{s, kind}
+		source := (&digester{kind: kind, log: log}).listWatch(c.listWatch(kind, metav1.NamespaceAll, query{}), into.setWatching)
+		reflector := cache.NewReflectorWithOptions(source, nil, into, cache.ReflectorOptions{Name: kind})
 		running.Go(func() { reflector.RunWithContext(ctx) })
 	}
 	running.Wait()
-	return nil
 }
 
-// digester makes digests of one resource's objects.
+func listPages(ctx context.Context, source *cache.ListWatch, visit func(metav1.Object)) (resourceVersion string, err error) {
+	for options := (metav1.ListOptions{Limit: 500}); ; {
+		page, err := source.ListWithContext(ctx, options)
+		if err == nil {
+			err = meta.EachListItem(page, func(item runtime.Object) error {
+				visit(item.(metav1.Object))
+				return nil
+			})
+		}
+		if err != nil {
+			return "", err
+		}
+		position := page.(metav1.ListInterface)
+		if options.Continue = position.GetContinue(); options.Continue == "" {
+			return position.GetResourceVersion(), nil
+		}
+	}
+}
+
+// digester makes digests of one kind's objects.
 type digester struct {
-	log logr.Logger
+	kind string
+	log  logr.Logger
 
 	mu     sync.Mutex
 	reader *selector.Reader
 	read   int
 }
 
-func (d *digester) listWatch(list pager.ListPageFunc, watching cache.WatchFuncWithContext) *cache.ListWatch {
+func (d *digester) listWatch(source *cache.ListWatch, setWatching func(bool)) *cache.ListWatch {
 	return &cache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
+		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (_ runtime.Object, err error) {
 			all := &internalversion.List{}
-			for options := (metav1.ListOptions{Limit: 500}); ; {
-				page, err := list(ctx, options)
-				if err == nil {
-					err = meta.EachListItem(page, func(item runtime.Object) error {
-						all.Items = append(all.Items, d.digest(item))
-						return nil
-					})
-				}
-				if err != nil {
-					return nil, err
-				}
-				position := page.(metav1.ListInterface)
-				all.ResourceVersion = position.GetResourceVersion()
-				options.Continue = position.GetContinue()
-				if options.Continue == "" {
-					return all, nil
-				}
-			}
+			all.ResourceVersion, err = listPages(ctx, source, func(o metav1.Object) { all.Items = append(all.Items, d.digest(o)) })
+			return all, err
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			events, err := watching(ctx, options)
+			events, err := source.WatchWithContext(ctx, options)
 			if err != nil {
 				return nil, err
 			}
-			return d.relay(events), nil
+			setWatching(true)
+			return d.relay(events, func() { setWatching(false) }), nil
 		},
 	}
 }
 
 // relay works like watch.Filter, which is not used because it leaks a goroutine if it is stopped while delivering an
 // event.
-func (d *digester) relay(events watch.Interface) watch.Interface {
+func (d *digester) relay(events watch.Interface, stopped func()) watch.Interface {
 	digests := make(chan watch.Event)
-	relayed := watch.NewProxyWatcher(digests)
+	relayed := &reportingWatch{Interface: watch.NewProxyWatcher(digests), stopped: sync.OnceFunc(stopped)}
+	stop := relayed.Interface.(*watch.ProxyWatcher).StopChan()
 	go func() {
 		defer close(digests)
 		defer events.Stop()
 		for {
 			select {
-			case <-relayed.StopChan():
+			case <-stop:
 				return
 			case event, open := <-events.ResultChan():
 				if !open {
 					return
 				} else if event.Type != watch.Error && event.Type != watch.Bookmark {
-					event.Object = d.digest(event.Object)
+					event.Object = d.digest(event.Object.(metav1.Object))
 				}
 				select {
-				case <-relayed.StopChan():
+				case <-stop:
 					return
 				case digests <- event:
 				}
@@ -121,17 +105,26 @@ func (d *digester) relay(events watch.Interface) watch.Interface {
 	return relayed
 }
 
-func (d *digester) digest(object runtime.Object) *digest {
-	whole := object.(metav1.Object)
-	digested := &digest{
-		ObjectMeta: metav1.ObjectMeta{Namespace: whole.GetNamespace(), Name: whole.GetName(), ResourceVersion: whole.GetResourceVersion()},
-	}
-	if pod, isPod := object.(*corev1.Pod); isPod {
-		if facts, counts := factsOf(pod); counts {
-			digested.pod = &facts
-		}
+// reportingWatch says when the reflector has finished with it, which is always before the reflector opens the next watch.
+type reportingWatch struct {
+	watch.Interface
+	stopped func()
+}
+
+func (w *reportingWatch) Stop() {
+	w.Interface.Stop()
+	w.stopped()
+}
+
+// digest adds what the audit needs to the object's digest.
+func (d *digester) digest(object metav1.Object) *digest {
+	digested := digestOf(object)
+	if d.kind == podKind {
 		return digested
 	}
+	object.SetManagedFields(nil)
+	object.(runtime.Object).GetObjectKind().SetGroupVersionKind(cachedKinds[d.kind].WithKind(d.kind))
+	content, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(object) // every built-in kind converts
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	// A reader interns every string that it sees and never frees any, so the reader is replaced regularly.
@@ -140,9 +133,9 @@ func (d *digester) digest(object runtime.Object) *digest {
 	if d.read%readsPerReader == 1 {
 		d.reader = &selector.Reader{}
 	}
-	entry, err := d.reader.Read(object.(*unstructured.Unstructured).Object, nil)
+	entry, err := d.reader.Read(content, nil)
 	if err != nil {
-		d.log.Error(err, "an object's selectors could not be read, so they are not checked", "namespace", whole.GetNamespace())
+		d.log.Error(err, "an object's selectors could not be read, so they are not checked", "namespace", object.GetNamespace())
 	}
 	digested.entry = entry
 	if entry != nil {

@@ -4,26 +4,25 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/events"
+	"k8s.io/client-go/util/flowcontrol"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
-	"github.com/daytwo-k8s/daytwo/internal/rule"
 	"github.com/daytwo-k8s/daytwo/internal/selector"
 )
 
 // With this label, a namespace opts in to having unsafe changes rejected.
 const modeLabel, refuseMode = "daytwo/guard", "refuse"
+
+// Further Events are dropped, or a burst of them would take the guard's memory and the API server's time.
+const eventsPerSecond, eventsAtOnce = 5, 50
 
 // decision is a value of the "decision" label in the metrics.
 type decision string
@@ -33,37 +32,18 @@ const (
 	excepted decision = "excepted"
 	warned   decision = "warned"
 	refused  decision = "refused"
-	// unchecked is a change that was allowed because the cache was cold, or because the object could not be read.
+	// unchecked is a change that was allowed while the cache was cold or stale, or because the object could not be read.
 	unchecked decision = "unchecked"
 )
 
 // validator is the admission webhook's handler.
 type validator struct {
-	store   *store
-	metrics *instruments
-	log     logr.Logger
-	events  events.EventRecorder
-	// confirm asks the API server itself whether a selector has a running pod.
-	confirm func(ctx context.Context, namespace string, s labels.Selector) (bool, error)
-}
-
-func runningPodsIn(client kubernetes.Interface) func(context.Context, string, labels.Selector) (bool, error) {
-	return func(ctx context.Context, namespace string, s labels.Selector) (bool, error) {
-		if _, canMatch := s.Requirements(); !canMatch {
-			return false, nil
-		}
-		running := metav1.ListOptions{LabelSelector: s.String(), FieldSelector: "status.phase=Running"}
-		pods, err := client.CoreV1().Pods(namespace).List(ctx, running)
-		if err != nil {
-			return false, err
-		}
-		for i := range pods.Items {
-			if pods.Items[i].DeletionTimestamp == nil {
-				return true, nil
-			}
-		}
-		return false, nil
-	}
+	store     *store
+	confirmer *confirmer
+	metrics   *instruments
+	log       logr.Logger
+	events    events.EventRecorder
+	eventRate flowcontrol.PassiveRateLimiter
 }
 
 // Handle never answers with an error, because the API server would then reject the request.
@@ -81,126 +61,105 @@ func (v *validator) Handle(ctx context.Context, request admission.Request) (resp
 			v.metrics.decided(request.Kind.Kind, result, time.Since(began))
 		}
 	}()
-	o, err := v.predictOutage(request)
+	c, err := readChange(&request.AdmissionRequest)
+	if !v.store.isWarm() {
+		err = errors.New("the cache is cold")
+	}
 	if err != nil {
 		v.log.Info("a change was allowed without being checked",
 			"reason", err.Error(), "kind", request.Kind.Kind, "namespace", request.Namespace, "name", request.Name)
 		return response
 	}
-	result = v.decide(ctx, o)
-	if result != warned && result != refused {
+	var o outage
+	switch result, o = v.decide(ctx, c); result {
+	case warned:
+		response.Warnings = o.sentences(c)
+	case refused:
+		response = admission.Denied(refusal(c, o))
+	default:
 		return response
 	}
-	response.Warnings = o.sentences
-	if result == refused {
-		response = admission.Denied(fmt.Sprintf("%s To make this change anyway, annotate the %s with %s%s=REASON.",
-			strings.Join(o.sentences, " "), request.Kind.Kind, selector.AcceptPrefix, o.rule))
-	}
-	if !isDryRun {
+	if !isDryRun && v.eventRate.TryAccept() {
 		outcome := map[decision]string{warned: "let through", refused: "refused"}[result]
-		note := fmt.Sprintf("The change by %s was %s. %s", request.UserInfo.Username, outcome, strings.Join(o.sentences, " "))
-		v.events.Eventf(o.object, nil, corev1.EventTypeWarning, "SelectorOutage", "ChangeSelector", "%s", cut(note, longestNote))
+		note := fmt.Sprintf("The change by %s was %s. %s", request.UserInfo.Username, outcome, strings.Join(o.sentences(c), " "))
+		v.events.Eventf(c.object, nil, corev1.EventTypeWarning, "SelectorOutage", "ChangeSelector", "%s", cut(note, longestNote))
 	}
 	return response
 }
 
-// The API server rejects an Event with a longer note, and may truncate a longer warning.
-const longestNote, longestWarning = 1024, 1000
-
-func cut(text string, limit int) string {
-	if len(text) <= limit {
-		return text
+func refusal(c *change, o outage) string {
+	text := strings.Join(o.sentences(c), " ")
+	if c.applier == kubectlApply {
+		text += " If the same apply changes both ends, repeat it once the pods are ready."
 	}
-	return strings.ToValidUTF8(text[:limit-3], "") + "..."
+	return fmt.Sprintf("%s To make this change anyway, annotate the %s with %s%s=REASON.", text, c.kind, selector.AcceptPrefix, outageRule)
 }
 
-// outage is a change that would take a selector from running pods to none.
-type outage struct {
-	object    *unstructured.Unstructured
-	from, to  labels.Selector
-	rule      string
-	sentences []string
-}
-
-func (v *validator) decide(ctx context.Context, o *outage) decision {
-	if o == nil {
-		return allowed
+func (v *validator) decide(ctx context.Context, c *change) (decision, outage) {
+	if c == nil {
+		return allowed, outage{}
 	}
-	if reasons := selector.Accepts(o.object.GetAnnotations()); reasons[o.rule] != "" || reasons["dangling-selector"] != "" {
-		return excepted
+	if c.operation == admissionv1.Create {
+		c.holderBefore = v.store.lastService(c.namespace, c.object.GetName())
 	}
-	if v.store.namespaceLabels(o.object.GetNamespace())[modeLabel] != refuseMode {
-		return warned
+	losses := v.store.losses(c)
+	if len(losses) == 0 && !v.store.isFresh() {
+		return unchecked, outage{}
 	}
-	// Confirm with the API server, because the cache may be stale: a selector is often switched immediately after the
-	// first new pod starts or the last old pod stops.
-	ctx, cancel := context.WithTimeout(ctx, time.Second) // half of the webhook's timeout
-	defer cancel()
-	had, err := v.confirm(ctx, o.object.GetNamespace(), o.from)
-	has, errAfter := v.confirm(ctx, o.object.GetNamespace(), o.to)
-	switch err := errors.Join(err, errAfter); {
-	case err != nil:
-		v.log.Error(err, "the outage could not be confirmed with the API server, so the change gets a warning and is not rejected")
-		return warned
-	case has || !had:
-		return allowed
-	default:
-		return refused
+	result, worst := v.weigh(c, losses)
+	if result != refused && (result != warned || c.updatesHolder()) {
+		return result, worst
 	}
-}
-
-// predictOutage returns nil for a change that is safe.
-func (v *validator) predictOutage(request admission.Request) (*outage, error) {
-	if request.Operation != admissionv1.Update {
-		return nil, nil
-	}
-	if !v.store.isWarm() {
-		return nil, errors.New("the cache is cold")
-	}
-	before, after := &unstructured.Unstructured{}, &unstructured.Unstructured{}
-	if err := errors.Join(before.UnmarshalJSON(request.OldObject.Raw), after.UnmarshalJSON(request.Object.Raw)); err != nil {
-		return nil, errors.New("the request does not contain a valid object")
-	}
-	from, _, err := podSelector(before)
-	to, field, errAfter := podSelector(after)
-	if err != nil || errAfter != nil || from == nil || to == nil || after.GetDeletionTimestamp() != nil {
-		return nil, errors.Join(err, errAfter)
-	}
-	had, nearest := v.store.loss(after.GetNamespace(), from, to)
-	if had == 0 {
-		return nil, nil
-	}
-	reader := &selector.Reader{}
-	entry, err := reader.Read(after.Object, nil)
-	pod, errPod := reader.Read(nearest, nil)
-	if err := errors.Join(err, errPod); err != nil || entry.Use(field) == nil {
-		return nil, errors.Join(err, errors.New("its selector could not be read"))
-	}
-	entry.Unit = clusterUnit
-	f := rule.Foresee(entry.Use(field), pod.Offers[0], had)
-	sentences := []string{f.Message + ".", cut(f.Reason, longestWarning), f.Impact}
-	return &outage{object: after, from: from, to: to, rule: f.Rule, sentences: sentences}, nil
-}
-
-// podSelector returns nil for a Service whose endpoints are not chosen by a selector.
-func podSelector(o *unstructured.Unstructured) (s labels.Selector, field string, err error) {
-	if o.GetKind() == "Service" {
-		terms, _, err := unstructured.NestedStringMap(o.Object, "spec", "selector")
-		kind, _, _ := unstructured.NestedString(o.Object, "spec", "type")
-		if len(terms) == 0 || kind == string(corev1.ServiceTypeExternalName) {
-			return nil, "", err
+	// The cache may be a moment behind. A selector is often switched as soon as the first new pod is ready, and a workload
+	// is often written right after its Service.
+	// In a burst the API server is too busy to list in time. The cache is then enough if no pod is even about to meet the need.
+	trustsCache, patience := result == refused && !worst.hasUnreadyMatch && v.store.isFresh(), listLimit
+	if trustsCache {
+		if v.confirmer.isInBurst() {
+			return refused, worst
 		}
-		return labels.SelectorFromValidatedSet(terms), "spec.selector", nil
+		patience = 250 * time.Millisecond
 	}
-	name := map[bool]string{false: "selector", true: "podSelector"}[o.GetKind() == "NetworkPolicy"]
-	written, isSet, err := unstructured.NestedMap(o.Object, "spec", name)
-	if !isSet && name == "selector" {
-		return labels.Nothing(), "spec." + name, err
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	now, err := v.confirmer.read(ctx, c.namespace, queriesFor(c, losses))
+	if trustsCache && errors.Is(err, context.DeadlineExceeded) {
+		return refused, worst
 	}
-	var typed metav1.LabelSelector
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(written, &typed); err != nil {
-		return nil, "", err
+	if err != nil {
+		v.log.Error(err, "the outage could not be confirmed with the API server, so the change gets a warning and is not rejected")
+		return warned, worst
 	}
-	s, err = metav1.LabelSelectorAsSelector(&typed)
-	return s, "spec." + name, err
+	if c.operation == admissionv1.Create && now.lastService(c.namespace, c.object.GetName()) != nil {
+		return allowed, outage{} // the API server will answer that the Service exists
+	}
+	// The batch may have read other holders too, but not all the pods of those holders.
+	return v.weigh(c, slices.DeleteFunc(now.losses(c), func(l loss) bool { return !slices.ContainsFunc(losses, l.isOfSameNeed) }))
+}
+
+func (l loss) isOfSameNeed(other loss) bool {
+	return l.holder.kind == other.holder.kind && l.holder.name == other.holder.name &&
+		l.after.selector.String() == other.after.selector.String()
+}
+
+func (c *change) updatesHolder() bool {
+	return c.operation == admissionv1.Update && c.holderAfter != nil
+}
+
+// weigh returns the strictest decision that any of the losses calls for.
+func (v *validator) weigh(c *change, losses []loss) (result decision, worst outage) {
+	result = allowed
+	for _, l := range losses {
+		switch o := v.store.assess(c, l); {
+		case l.holder.excepted || isExcepted(c.object):
+			if result == allowed {
+				result = excepted
+			}
+		case o.mayRefuse && v.store.namespaceLabels(c.namespace)[modeLabel] == refuseMode:
+			return refused, o
+		case result != warned:
+			result, worst = warned, o
+		}
+	}
+	return result, worst
 }

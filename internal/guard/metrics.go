@@ -18,8 +18,6 @@ import (
 const maxNamespaces, otherNamespaces = 100, "_other"
 
 var (
-	guardedKinds = []string{"Service", "PodDisruptionBudget", "NetworkPolicy"}
-
 	findingsGauge = prometheus.NewDesc("daytwo_findings",
 		"Open findings at the last audit.", []string{"rule", "severity", "object_namespace"}, nil)
 	notCheckedGauge = prometheus.NewDesc("daytwo_not_checked",
@@ -31,19 +29,28 @@ var (
 type instruments struct {
 	decisions *prometheus.CounterVec
 	duration  prometheus.Histogram
+	reachable prometheus.Gauge
 	// last is replaced atomically, so that no scrape sees a partial audit.
 	last atomic.Pointer[[]prometheus.Metric]
 }
 
-func newMetrics(registry prometheus.Registerer) *instruments {
+func newMetrics(registry prometheus.Registerer, s *store) *instruments {
 	m := &instruments{
 		decisions: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "daytwo_guard_decisions_total", Help: "Changes of a selector, by the guard's decision.",
+			Name: "daytwo_guard_decisions_total", Help: "Changes that the webhook was called for, by the guard's decision.",
 		}, []string{"kind", "decision"}),
 		duration: prometheus.NewHistogram(prometheus.HistogramOpts{
 			Name: "daytwo_guard_decision_seconds", Help: "The time that a decision took.",
 			Buckets: []float64{0.0005, 0.001, 0.005, 0.025, 0.1, 0.5, 2},
 		}),
+		reachable: prometheus.NewGauge(prometheus.GaugeOpts{
+			Name: "daytwo_guard_reachable", Help: "1 if the API server called the webhook in the last self-test.",
+		}),
+	}
+	for kind := range cachedKinds {
+		registry.MustRegister(prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+			Name: "daytwo_guard_watching", Help: "1 while the guard has a working watch.", ConstLabels: prometheus.Labels{"kind": kind},
+		}, func() float64 { return map[bool]float64{true: 1}[s.isWatching(kind)] }))
 	}
 	// increase() misses the first count of a series that begins at 1.
 	for _, kind := range guardedKinds {
@@ -51,7 +58,7 @@ func newMetrics(registry prometheus.Registerer) *instruments {
 			m.decisions.WithLabelValues(kind, string(d))
 		}
 	}
-	registry.MustRegister(m.decisions, m.duration, m)
+	registry.MustRegister(m.decisions, m.duration, m.reachable, m)
 	return m
 }
 

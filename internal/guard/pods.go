@@ -4,6 +4,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"unique"
 
@@ -25,7 +26,9 @@ var perReplicaKeys = []string{appsv1.StatefulSetPodNameLabel, appsv1.PodIndexLab
 // shape is what replicas share.
 type shape struct {
 	// labels holds alternating keys and values, joined by spaces. A key or value cannot contain a space.
-	labels                             string
+	labels string
+	// ports holds the names and numbers of the containers' ports, joined by spaces.
+	ports                              string
 	ownerVersion, ownerKind, ownerName string
 	running, ready                     bool
 }
@@ -48,7 +51,10 @@ func factsOf(pod *corev1.Pod) (podFacts, bool) {
 		}
 	}
 	s := shape{labels: strings.Join(words, " "), running: pod.Status.Phase == corev1.PodRunning}
-	s.ready = slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+	for _, p := range portsOf(&pod.Spec) {
+		s.ports += string(p) + " "
+	}
+	s.ready = s.running && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 	})
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
@@ -58,11 +64,44 @@ func factsOf(pod *corev1.Pod) (podFacts, bool) {
 	return facts, pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
 }
 
+// portsOf lists the ports that a Service can name, which include the ports of sidecars.
+func portsOf(spec *corev1.PodSpec) (ports []port) {
+	add := func(c *corev1.Container) {
+		for _, p := range c.Ports {
+			ports = append(ports, portOf(strconv.Itoa(int(p.ContainerPort)), p.Protocol))
+			if p.Name != "" {
+				ports = append(ports, portOf(p.Name, p.Protocol))
+			}
+		}
+	}
+	for i := range spec.Containers {
+		add(&spec.Containers[i])
+	}
+	for i := range spec.InitContainers {
+		if c := &spec.InitContainers[i]; c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways {
+			add(c)
+		}
+	}
+	return ports
+}
+
+type label struct{ key, value string }
+
 // group is the pods of one shape in one namespace.
 type group struct {
 	shape
-	shared  labels.Set
-	members map[string][3]string
+	shared   labels.Set
+	declared []port
+	members  map[string][3]string
+}
+
+// workload names the pods' owner or, if a Deployment has created that owner, the Deployment.
+func (g *group) workload() (kind, name string) {
+	deployment, hasHash := strings.CutSuffix(g.ownerName, "-"+g.shared[appsv1.DefaultDeploymentUniqueLabelKey])
+	if g.ownerKind == "ReplicaSet" && hasHash {
+		return deploymentKind, deployment
+	}
+	return g.ownerKind, g.ownerName
 }
 
 func (g *group) labelsOf(name string) labels.Set {
@@ -126,14 +165,14 @@ func (g *group) manifest(namespace, name string) map[string]any {
 type podIndex struct {
 	byName  map[string]unique.Handle[shape]
 	groups  map[unique.Handle[shape]]*group
-	byLabel map[[2]string]map[*group]struct{}
+	byLabel map[label]map[*group]struct{}
 }
 
 func newPodIndex() *podIndex {
 	return &podIndex{
 		byName:  map[string]unique.Handle[shape]{},
 		groups:  map[unique.Handle[shape]]*group{},
-		byLabel: map[[2]string]map[*group]struct{}{},
+		byLabel: map[label]map[*group]struct{}{},
 	}
 }
 
@@ -145,12 +184,15 @@ func (x *podIndex) put(name string, facts podFacts) {
 			if len(pair) < 2 { // the pod has no labels
 				break
 			}
-			label := [2]string(pair)
+			label := label{pair[0], pair[1]}
 			g.shared[pair[0]] = pair[1]
 			if x.byLabel[label] == nil {
 				x.byLabel[label] = map[*group]struct{}{}
 			}
 			x.byLabel[label][g] = struct{}{}
+		}
+		for p := range strings.FieldsSeq(g.ports) {
+			g.declared = append(g.declared, port(p))
 		}
 		x.groups[facts.shape] = g
 	}
@@ -174,7 +216,7 @@ func (x *podIndex) remove(name string) {
 	}
 	delete(x.groups, handle)
 	for key, value := range g.shared {
-		label := [2]string{key, value}
+		label := label{key, value}
 		delete(x.byLabel[label], g)
 		if len(x.byLabel[label]) == 0 {
 			delete(x.byLabel, label)
@@ -195,7 +237,7 @@ func (x *podIndex) candidates(s labels.Selector) iter.Seq[*group] {
 		var sets []map[*group]struct{}
 		n := 0
 		for _, value := range slices.Compact(slices.Sorted(slices.Values(values))) {
-			set := x.byLabel[[2]string{term.Key(), value}]
+			set := x.byLabel[label{term.Key(), value}]
 			sets = append(sets, set)
 			n += len(set)
 		}

@@ -149,7 +149,7 @@ func danglesWhenFresh(e *facts, miss selector.Miss, steps string) finding.Findin
 		Object: miss.Holder.Ref, Field: miss.Field, Action: steps,
 		Message: fmt.Sprintf("%s selects no %s, even on a fresh install", miss.Holder.Ref, miss.Target),
 		Fresh:   nearMiss(e, miss) + ".",
-		Impact:  consequence(miss.Role),
+		Impact:  Consequence(miss.Role),
 	}
 }
 
@@ -161,7 +161,7 @@ func danglesAfterUpdate(e *facts, t *evidence.Trial, miss selector.Miss) finding
 		Message: fmt.Sprintf("%s selects no %s after an update of %s", miss.Holder.Ref, miss.Target, strings.Join(sources, " and ")),
 		Fresh:   miss.Holder.Ref.String() + " has no such selector.",
 		Updated: nearMiss(e, miss) + evenAfter(t),
-		Impact:  consequence(miss.Role),
+		Impact:  Consequence(miss.Role),
 	}
 	if rejection := rejectionCause(e, t); rejection != "" {
 		f.Cause = rejection

@@ -53,7 +53,7 @@ func describeCandidate(c *selector.Candidate) string {
 }
 
 // explainUnmet says which terms a candidate fails and what it has instead.
-func explainUnmet(f *finding.Finding, use *selector.Use, c *selector.Candidate, unmet []labels.Requirement) {
+func describeUnmet(unmet []labels.Requirement, subject string, c *selector.Candidate) (keys []finding.Key, reason string) {
 	var wanted, instead []string
 	for _, term := range unmet {
 		key := finding.Key{Key: term.Key(), Wants: term.String()}
@@ -64,14 +64,19 @@ func explainUnmet(f *finding.Finding, use *selector.Use, c *selector.Candidate, 
 		} else if other := keyWithValue(c.Labels, &term); other != "" {
 			instead = append(instead, other+"="+c.Labels[other])
 		}
-		f.Keys, wanted = append(f.Keys, key), append(wanted, term.String())
+		keys, wanted = append(keys, key), append(wanted, term.String())
 	}
-	f.Reason = fmt.Sprintf("It asks for %s, which %s does not have", and(wanted), describeCandidate(c))
+	reason = fmt.Sprintf("It asks for %s, which %s does not have", and(wanted), subject)
 	if len(instead) > 0 {
 		slices.Sort(instead)
-		f.Reason += "; it has " + and(slices.Compact(instead)) + " instead"
+		reason += "; it has " + and(slices.Compact(instead)) + " instead"
 	}
-	f.Reason += "."
+	return keys, reason + "."
+}
+
+func explainUnmet(f *finding.Finding, use *selector.Use, c *selector.Candidate, unmet []labels.Requirement) {
+	keys, reason := describeUnmet(unmet, describeCandidate(c), c)
+	f.Keys, f.Reason = append(f.Keys, keys...), reason
 	if owner, where := copiedFrom(use.Holder, unmet); owner != nil {
 		these := map[bool]string{true: "This key", false: fmt.Sprintf("These %d keys", len(unmet))}[len(unmet) == 1]
 		f.CopiedFrom = owner.Ref

@@ -120,14 +120,15 @@ func evenAfter(t *evidence.Trial) string {
 func lossImpact(before *selector.Use, from *evidence.State, now *selector.Use, to *evidence.State) string {
 	had := before.Matching(from)
 	if had == 0 {
-		return consequence(now.Role)
+		return Consequence(now.Role)
 	}
 	// The ready pods are counted and not the EndpointSlices, which may be seconds behind them.
 	noun := map[bool]string{true: "endpoint", false: "selected " + string(now.Target)}[now.Role == selector.Routes]
-	return fmt.Sprintf("%s became %d. %s", finding.Count(had, noun), now.Matching(to), consequence(now.Role))
+	return fmt.Sprintf("%s became %d. %s", finding.Count(had, noun), now.Matching(to), Consequence(now.Role))
 }
 
-func consequence(role selector.Role) string {
+// Consequence says what follows when a selector with a role matches nothing.
+func Consequence(role selector.Role) string {
 	return map[selector.Role]string{
 		selector.Routes:   "Connections to the Service fail.",
 		selector.Protects: "A node drain may evict all the pods at once.",

@@ -119,9 +119,9 @@ func (in *inspection) pendingLoss(inv *selector.Inventory, use *selector.Use, wo
 	f := findingOn(use, " matches the running pods, but not the pods that will replace them")
 	explainUnmet(&f, use, template, unmet)
 	f.Severity, f.Related = finding.Note, []finding.Related{related("nearest", template)}
-	f.Impact = "Once the pods have rolled, unless something sets the label at run time: " + consequence(use.Role)
+	f.Impact = "Once the pods have rolled, unless something sets the label at run time: " + Consequence(use.Role)
 	if isFromOldTemplate {
-		f.Severity, f.Impact = finding.Warning, "Once the pods have rolled: "+consequence(use.Role)
+		f.Severity, f.Impact = finding.Warning, "Once the pods have rolled: "+Consequence(use.Role)
 	}
 	in.report(f)
 }
@@ -131,7 +131,7 @@ func outage(use *selector.Use, pod *selector.Candidate, message string) finding.
 	unmet := pod.Unmet(use.Selector)
 	explainUnmet(&f, use, pod, unmet)
 	f.Related = []finding.Related{related("nearest", pod)}
-	f.Impact = consequence(use.Role) + " That lasts until a new pod is ready, and is permanent if the workload does not roll."
+	f.Impact = Consequence(use.Role) + " That lasts until a new pod is ready, and is permanent if the workload does not roll."
 	f.Cause = evidence.Digest("outage", use.Holder.Ref.Namespace, pod.Object.Workload().Ref.Name, selector.Terms(unmet))
 	if slices.ContainsFunc(unmet, func(t labels.Requirement) bool { return selector.IsReleaseLabel(t.Key(), pod.Labels[t.Key()]) }) {
 		f.Cause = releaseCause(use.Holder)

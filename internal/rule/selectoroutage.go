@@ -101,7 +101,7 @@ func emptiedServices(e *facts) []finding.Finding {
 						use.Holder.Ref, account(creator), account(h.Writers[0]), c.Object.Ref),
 					Fresh: fmt.Sprintf("%s asks for %s, which only the pods of %s had.",
 						use.Field, terms(e, selector.TermsOf(use.Selector)), c.Object.Ref),
-					Impact: consequence(use.Role),
+					Impact: Consequence(use.Role),
 					Remedy: "Select on labels that the replacement pods also have, " +
 						"or leave this Service to the controller that moves the pods.",
 				})

@@ -56,7 +56,7 @@ const (
 // judgeMiss returns a finding, or the reason why the selector is not checked, or neither.
 func judgeMiss(s *selector.Survey, use *selector.Use) (*finding.Finding, string) {
 	f := findingOn(use, "%s", missMessage(use))
-	f.Impact = consequence(use.Role)
+	f.Impact = Consequence(use.Role)
 	if use.Role == selector.Attracts && use.Required {
 		f.Impact = "The pods stay Pending, since no node runs a pod that the rule requires."
 	}

@@ -140,13 +140,10 @@ func (r *Result) fail(ctx context.Context, err error, records []*evidence.Record
 	r.CutOff, r.IsSetUpFailure = Explain(ctx, err, withLog), ctx.Err() == nil && !hasCrashed && !hasBaseline
 }
 
-// ErrInterrupted is the cause with which a caller cancels a run that the user has stopped.
-var ErrInterrupted = errors.New("interrupted")
-
 // Explain returns why the context ended, if it has ended, instead of the error that followed from that.
 func Explain(ctx context.Context, err error, withLog func(error) error) error {
 	cause := context.Cause(ctx)
-	if errors.Is(cause, ErrInterrupted) {
+	if errors.Is(cause, evidence.ErrInterrupted) {
 		return cause
 	}
 	return withLog(cmp.Or(cause, err))

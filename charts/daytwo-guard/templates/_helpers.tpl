@@ -9,3 +9,19 @@
 {{- define "guard.metadata" -}}
 {name: {{ include "guard.name" . }}, namespace: {{ quote .Release.Namespace }}, labels: {{ include "guard.selector" . }}}
 {{- end }}
+
+{{- define "guard.webhook" -}}
+admissionReviewVersions: [v1]
+failurePolicy: Ignore
+timeoutSeconds: 2
+sideEffects: NoneOnDryRun
+clientConfig:
+  service: {name: {{ include "guard.name" .root }}, namespace: {{ quote .root.Release.Namespace }}, path: {{ .path }}}
+{{- end }}
+
+{{- define "guard.guardedNamespaces" -}}
+matchExpressions:
+  - key: kubernetes.io/metadata.name
+    operator: NotIn
+    values: {{ concat (list "kube-system" .Release.Namespace) .Values.excludeNamespaces | uniq | toJson }}
+{{- end }}

@@ -1,4 +1,9 @@
 {{- $name := include "guard.name" . -}}
+{{- /* The defaults are repeated for `helm upgrade --reuse-values`, which ignores values.yaml. */ -}}
+{{- $webhookPort := default 10250 .Values.webhookPort | int -}}
+{{- $metricsPort := default 8080 .Values.metricsPort | int -}}
+{{- $healthPort := default 8081 .Values.healthPort | int -}}
+{{- if and .Values.hostNetwork (eq $webhookPort 10250) }}{{ $webhookPort = 9443 }}{{ end -}}
 apiVersion: v1
 kind: ConfigMap
 metadata: {{ include "guard.metadata" . }}
@@ -10,6 +15,10 @@ kind: Deployment
 metadata: {{ include "guard.metadata" . }}
 spec:
   replicas: {{ .Values.replicas }}
+  {{- if .Values.hostNetwork }}
+  # A new pod may need the ports of the pod that it replaces.
+  strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}
+  {{- end }}
   selector:
     matchLabels: {{ include "guard.selector" . }}
   template:
@@ -22,7 +31,9 @@ spec:
       nodeSelector: {{ toJson .Values.nodeSelector }}
       tolerations: {{ toJson .Values.tolerations }}
       priorityClassName: {{ quote .Values.priorityClassName }}
-      securityContext: {runAsNonRoot: true, runAsUser: 10001, seccompProfile: {type: RuntimeDefault}}
+      hostNetwork: {{ default false .Values.hostNetwork }}
+      # The image names its user. OpenShift rejects a runAsUser outside the namespace's range.
+      securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname
@@ -38,10 +49,13 @@ spec:
             - --name={{ $name }}
             - --interval={{ .Values.interval }}
             - --config=/config/daytwo.yaml
+            - --webhook-port={{ $webhookPort }}
+            - --metrics-address=:{{ $metricsPort }}
+            - --health-address=:{{ $healthPort }}
           ports:
-            - {name: webhook, containerPort: 9443}
-            - {name: metrics, containerPort: 8080}
-            - {name: health, containerPort: 8081}
+            - {name: webhook, containerPort: {{ $webhookPort }}}
+            - {name: metrics, containerPort: {{ $metricsPort }}}
+            - {name: health, containerPort: {{ $healthPort }}}
           readinessProbe: {httpGet: {path: /readyz, port: health}, periodSeconds: 5, failureThreshold: 2}
           livenessProbe: {httpGet: {path: /healthz, port: health}, timeoutSeconds: 5}
           resources: {{ toJson .Values.resources }}

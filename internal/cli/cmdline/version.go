@@ -1,4 +1,4 @@
-package cli
+package cmdline
 
 import (
 	"runtime/debug"
@@ -8,8 +8,8 @@ import (
 // version is set by the linker in a release.
 var version string
 
-// release falls back to what `go install` and `go build` record.
-func release() string {
+// Release falls back to what `go install` and `go build` record.
+func Release() string {
 	if info, recorded := debug.ReadBuildInfo(); version == "" && recorded && strings.HasPrefix(info.Main.Version, "v") {
 		return strings.TrimPrefix(info.Main.Version, "v")
 	} else if version == "" {

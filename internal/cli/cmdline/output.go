@@ -1,4 +1,4 @@
-package cli
+package cmdline
 
 import (
 	"bytes"
@@ -17,27 +17,29 @@ import (
 	"golang.org/x/term"
 
 	"github.com/daytwo-k8s/daytwo/internal/config"
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/finding"
 	"github.com/daytwo-k8s/daytwo/internal/report"
 	"github.com/daytwo-k8s/daytwo/internal/rule"
 	"github.com/daytwo-k8s/daytwo/internal/source"
 )
 
-// output says where a report goes and how it decides the exit status. It is validated before the run, so that a typo
+// Output says where a report goes and how it decides the exit status. It is validated before the run, so that a typo
 // does not waste a run.
-type output struct {
-	stdout      report.Format
-	files       []reportFile
-	failOn      string
-	require     []string
-	acceptances []finding.Acceptance
-	rules       []report.Rule
-	baseline    *report.Report
-	artifacts   report.Artifacts
-	logs        report.Logs
-	verbose     bool
-	// cutOff is why the run did not reach its end, and failure is what could not be saved or removed.
-	cutOff, failure error
+type Output struct {
+	FailOn      string
+	Require     []string
+	Acceptances []finding.Acceptance
+	Baseline    *report.Report
+	Artifacts   report.Artifacts
+	Logs        report.Logs
+	// CutOff is why the run did not reach its end, and Failure is what could not be saved or removed.
+	CutOff, Failure error
+
+	stdout  report.Format
+	files   []reportFile
+	rules   []report.Rule
+	verbose bool
 }
 
 type reportFile struct {
@@ -47,12 +49,12 @@ type reportFile struct {
 
 const failNever = "never"
 
-// newOutput validates the output settings. applies selects the rules that the command checks.
-func newOutput(s *settings, reportFlags []string, applies func(rule.Rule) bool) (*output, error) {
-	o := &output{failOn: s.FailOn, verbose: s.verbose}
+// NewOutput validates the output settings. applies selects the rules that the command checks.
+func NewOutput(s *Settings, applies func(rule.Rule) bool) (*Output, error) {
+	o := &Output{FailOn: s.FailOn, verbose: s.verbose}
 	var err error
 	if o.stdout, err = report.FormatNamed(s.Output); err != nil {
-		return nil, s.badValue("output", "output", err)
+		return nil, s.BadValue("output", "output", err)
 	}
 	if s.Output == "text" && wantsColour(os.Stdout) {
 		o.stdout = report.ColouredText
@@ -62,49 +64,51 @@ func newOutput(s *settings, reportFlags []string, applies func(rule.Rule) bool) 
 		o.rules = append(o.rules, report.Rule{ID: id, Meaning: r.Meaning, Remedy: r.Remedy, Severity: r.Severity})
 	}
 	if err := errors.Join(
-		s.checkInProject("baseline", "baseline", s.roots, s.Baseline),
-		s.checkInProject("report", "reports", nil, slices.Collect(maps.Values(s.Reports))...),
+		s.CheckInProject("baseline", "baseline", s.Roots, s.Baseline),
+		s.CheckInProject("report", "reports", nil, slices.Collect(maps.Values(s.Reports))...),
 	); err != nil {
 		return nil, err
 	}
 	if s.Baseline != "" {
-		if o.baseline, err = readReport(s.Baseline); err != nil {
-			return nil, s.badValue("baseline", "baseline", err)
+		if o.Baseline, err = ReadReport(s.Baseline); err != nil {
+			return nil, s.BadValue("baseline", "baseline", err)
 		}
 	}
 	if s.FailOn != failNever && !slices.Contains(finding.Severities, finding.Severity(s.FailOn)) {
-		return nil, s.badValue("fail-on", "failOn", fmt.Errorf("must be error, warning, note or never, not %q", s.FailOn))
+		return nil, s.BadValue("fail-on", "failOn", fmt.Errorf("must be error, warning, note or never, not %q", s.FailOn))
 	}
 	for _, id := range s.Require {
 		// Both check and test read daytwo.yaml, so the file may name rules of the other command.
 		switch ids := rule.IDsOf(applies); {
 		case !slices.Contains(rule.IDs(), id):
-			return nil, s.badValue("require", "require", unknownRule(id))
+			return nil, s.BadValue("require", "require", UnknownRule(id))
 		case slices.Contains(ids, id):
-			o.require = append(o.require, id)
-		case s.flags.Changed("require"):
+			o.Require = append(o.Require, id)
+		case s.Flags.Changed("require"):
 			return nil, fmt.Errorf("--require: this command does not check %s; its rules are %s", id, strings.Join(ids, ", "))
 		}
 	}
-	if o.acceptances, err = acceptancesIn(s.Config); err != nil {
+	if o.Acceptances, err = AcceptancesIn(s.Config); err != nil {
 		return nil, err
 	}
+	reportFlags := slices.Clone(s.reports)
 	for _, format := range slices.Sorted(maps.Keys(s.Reports)) {
 		reportFlags = append(reportFlags, format+"="+s.Reports[format])
 	}
 	for _, request := range reportFlags {
 		if err := o.addFile(request); err != nil {
-			return nil, s.badValue("report", "reports", err)
+			return nil, s.BadValue("report", "reports", err)
 		}
 	}
 	// Do not overwrite the baseline, or a new finding would fail only one run and then count as known.
-	return o, o.checkNotAnInput([]string{s.Baseline})
+	return o, o.CheckNotAnInput([]string{s.Baseline})
 }
 
-func acceptancesIn(c config.Config) (acceptances []finding.Acceptance, err error) {
+// AcceptancesIn returns the entries of the key accept.
+func AcceptancesIn(c config.Config) (acceptances []finding.Acceptance, err error) {
 	for _, a := range c.Accept {
 		if a.Rule != "" && !slices.Contains(rule.IDs(), a.Rule) {
-			return nil, fmt.Errorf("%s: line %d: %w", c.File, a.Line, unknownRule(a.Rule))
+			return nil, fmt.Errorf("%s: line %d: %w", c.File, a.Line, UnknownRule(a.Rule))
 		}
 		acceptances = append(acceptances, finding.Acceptance{
 			ID: a.ID, Rule: a.Rule, Kind: a.Kind, Namespace: a.Namespace, Name: a.Name, Field: a.Field, Unit: a.Unit,
@@ -119,7 +123,8 @@ func wantsColour(out *os.File) bool {
 	return term.IsTerminal(int(out.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 }
 
-func readReport(path string) (*report.Report, error) {
+// ReadReport reads a stored JSON report.
+func ReadReport(path string) (*report.Report, error) {
 	text, err := source.ReadText(path)
 	if err != nil {
 		return nil, err
@@ -131,17 +136,19 @@ func readReport(path string) (*report.Report, error) {
 	return stored, nil
 }
 
-func unknownRule(id string) error {
+// UnknownRule returns an error that lists the rules.
+func UnknownRule(id string) error {
 	return fmt.Errorf("there is no rule %q; the rules are %s", id, strings.Join(rule.IDs(), ", "))
 }
 
-func reportOf(v rule.Verdict) *report.Report {
+// ReportOf starts a report from a verdict.
+func ReportOf(v rule.Verdict) *report.Report {
 	r := report.New(v.Findings, v.NotChecked, v.Checked)
 	r.Accepted, r.Stale = v.Accepted, v.Stale
 	return r
 }
 
-func (o *output) addFile(request string) error {
+func (o *Output) addFile(request string) error {
 	name, path, _ := strings.Cut(request, "=")
 	if path == "" {
 		return fmt.Errorf("%q is not of the form FORMAT=FILE", request)
@@ -163,11 +170,11 @@ func (o *output) addFile(request string) error {
 	return nil
 }
 
-// checkNotAnInput rejects a report file that would overwrite one of the inputs.
-func (o *output) checkNotAnInput(inputs []string) error {
+// CheckNotAnInput rejects a report file that would overwrite one of the inputs.
+func (o *Output) CheckNotAnInput(inputs []string) error {
 	files := o.files
-	if o.artifacts != "" {
-		files = append(slices.Clip(files), reportFile{path: filepath.Join(string(o.artifacts), "report.json")})
+	if o.Artifacts != "" {
+		files = append(slices.Clip(files), reportFile{path: filepath.Join(string(o.Artifacts), "report.json")})
 	}
 	for _, file := range files {
 		target, err := os.Stat(file.path)
@@ -187,9 +194,9 @@ func (o *output) checkNotAnInput(inputs []string) error {
 	return nil
 }
 
-// checkFiles rejects a report file that would replace anything but a report. It checks the inputs first, for the clearer error.
-func (o *output) checkFiles(inputs []string) error {
-	if err := o.checkNotAnInput(inputs); err != nil {
+// CheckFiles rejects a report file that would replace anything but a report. It checks the inputs first, for the clearer error.
+func (o *Output) CheckFiles(inputs []string) error {
+	if err := o.CheckNotAnInput(inputs); err != nil {
 		return err
 	}
 	for _, file := range o.files {
@@ -200,35 +207,35 @@ func (o *output) checkFiles(inputs []string) error {
 	return nil
 }
 
-// deliver writes every report that it can, and returns the run's result.
+// Deliver writes every report that it can, and returns the run's result.
 // noPass, if not "", says why a run with no failing finding is still not a pass.
-func (o *output) deliver(ctx context.Context, stdout io.Writer, r *report.Report, noPass string) error {
-	if errors.Is(o.cutOff, errInterrupted) { // the first signal stopped the run; only a second signal stops the report
+func (o *Output) Deliver(ctx context.Context, stdout io.Writer, r *report.Report, noPass string) error {
+	if errors.Is(o.CutOff, evidence.ErrInterrupted) { // the first signal stopped the run; only a second signal stops the report
 		var stop context.CancelFunc
 		ctx, stop = signal.NotifyContext(context.WithoutCancel(ctx), syscall.SIGINT, syscall.SIGTERM)
 		defer stop()
 	}
 	fails, problems := o.complete(r, noPass)
-	r.Redact(redactor)
+	r.Redact(Redactor)
 	// Format every report before saving any, so that Ctrl-C leaves the earlier files intact.
-	contents, err := interruptibly(ctx, func() ([][]byte, error) { return o.format(r) })
+	contents, err := Interruptibly(ctx, func() ([][]byte, error) { return o.format(r) })
 	if err != nil {
 		return err
 	}
-	_, err = interruptibly(ctx, func() (int, error) { return stdout.Write(contents[0]) })
+	_, err = Interruptibly(ctx, func() (int, error) { return stdout.Write(contents[0]) })
 	if ctx.Err() != nil && err != nil {
 		return err
 	}
-	errs := []error{o.cutOff, err, o.failure}
+	errs := []error{o.CutOff, err, o.Failure}
 	for i, file := range o.files {
 		// A run that was cut off before it checked anything does not overwrite an earlier report.
 		if info, err := os.Stat(file.path); err != nil || !info.Mode().IsRegular() || !r.CutOff || len(r.Summary.Checked) > 0 {
 			errs = append(errs, report.Save(file.path, contents[i+1]))
 		}
 	}
-	if o.artifacts != "" {
-		hasLogs := o.logs != "" && slices.Equal(source.BoundsOf(string(o.artifacts)), source.BoundsOf(string(o.logs)))
-		errs = append(errs, o.artifacts.Save(r, hasLogs))
+	if o.Artifacts != "" {
+		hasLogs := o.Logs != "" && slices.Equal(source.BoundsOf(string(o.Artifacts)), source.BoundsOf(string(o.Logs)))
+		errs = append(errs, o.Artifacts.Save(r, hasLogs))
 	}
 	for _, problem := range problems {
 		errs = append(errs, errors.New(problem))
@@ -236,39 +243,39 @@ func (o *output) deliver(ctx context.Context, stdout io.Writer, r *report.Report
 	if err := errors.Join(errs...); err != nil || !fails {
 		return err
 	}
-	return errFindings
+	return ErrFindings
 }
 
 // complete adds to a report what the command line has asked for. It says whether a
-// finding fails the run, and returns the reasons for exit status 2 other than cutOff.
-func (o *output) complete(r *report.Report, noPass string) (fails bool, problems []string) {
-	r.Version, r.Rules, r.Verbose = release(), o.rules, o.verbose
-	if o.failOn != failNever {
-		r.FailOn = finding.Severity(o.failOn)
+// finding fails the run, and returns the reasons for exit status 2 other than CutOff.
+func (o *Output) complete(r *report.Report, noPass string) (fails bool, problems []string) {
+	r.Version, r.Rules, r.Verbose = Release(), o.rules, o.verbose
+	if o.FailOn != failNever {
+		r.FailOn = finding.Severity(o.FailOn)
 	}
-	if o.baseline != nil {
-		r.Compare(o.baseline)
+	if o.Baseline != nil {
+		r.Compare(o.Baseline)
 	}
 	fails, problems = slices.ContainsFunc(r.Findings, r.Fails), r.Incomplete
-	if !fails && noPass != "" && o.cutOff == nil && !r.CutOff {
+	if !fails && noPass != "" && o.CutOff == nil && !r.CutOff {
 		problems = append(problems, noPass)
 	}
-	for _, id := range o.require {
+	for _, id := range o.Require {
 		if !slices.Contains(r.Summary.Checked, id) {
 			problems = append(problems, id+" is required and was not checked; the report says why")
 		}
 	}
 	r.Incomplete = slices.Clone(problems)
-	if o.cutOff != nil {
+	if o.CutOff != nil {
 		// Keep only the first line. The other lines hold the controller's log, which must stay out of reports.
-		reason, _, _ := strings.Cut(o.cutOff.Error(), "\n")
+		reason, _, _ := strings.Cut(o.CutOff.Error(), "\n")
 		r.CutOff, r.Incomplete = true, slices.Insert(r.Incomplete, 0, "the run was cut off: "+reason)
 	}
 	return fails, problems
 }
 
 // format gives the report for standard output, and then for each file.
-func (o *output) format(r *report.Report) (contents [][]byte, err error) {
+func (o *Output) format(r *report.Report) (contents [][]byte, err error) {
 	for _, file := range append([]reportFile{{format: o.stdout}}, o.files...) {
 		var content bytes.Buffer
 		if err := file.format(&content, r); err != nil {

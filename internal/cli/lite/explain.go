@@ -1,4 +1,4 @@
-package cli
+package lite
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/daytwo-k8s/daytwo/internal/cli/cmdline"
 	"github.com/daytwo-k8s/daytwo/internal/report"
 	"github.com/daytwo-k8s/daytwo/internal/rule"
 )
@@ -29,7 +30,7 @@ Without RULE it lists all rules.`,
 			} else if r, known := rule.Named(args[0]); known {
 				page.WriteString(r.Explanation())
 			} else {
-				return unknownRule(args[0])
+				return cmdline.UnknownRule(args[0])
 			}
 			_, err := fmt.Fprint(cmd.OutOrStdout(), report.Terminal(page.String()))
 			return err

@@ -1,4 +1,4 @@
-package cli
+package lite
 
 import (
 	"context"
@@ -11,22 +11,26 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/daytwo-k8s/daytwo/internal/cli/cmdline"
 	"github.com/daytwo-k8s/daytwo/internal/config"
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/guard"
 )
 
 func newGuardCommand() *cobra.Command {
 	var o guard.Options
-	var file string
+	var file, kubeconfig string
 	cmd := &cobra.Command{
 		Use:   "guard",
 		Short: "Run in a cluster, to warn about or reject a selector that would lose its pods",
 		Long: `Runs in a pod of the chart charts/daytwo-guard, as a validating webhook. It warns about an
-update after which a Service, PodDisruptionBudget or NetworkPolicy would no longer select
-any running pod. In a namespace with the label daytwo/guard=refuse, it rejects the update.
+update after which a Service, PodDisruptionBudget or NetworkPolicy would have no ready pod,
+whether the update changes that object or a pod template. In a namespace with the label
+daytwo/guard=refuse, it rejects the update, unless the update may be part of a sound release.
 It also checks all selectors periodically, and exports the findings as Prometheus metrics.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -42,19 +46,23 @@ It also checks all selectors periodically, and exports the findings as Prometheu
 				if err != nil {
 					return err
 				}
-				if o.Acceptances, err = acceptancesIn(settings); err != nil {
+				if o.Acceptances, err = cmdline.AcceptancesIn(settings); err != nil {
 					return err
 				}
 			}
-			if o.Cluster, err = rest.InClusterConfig(); err != nil {
+			if kubeconfig != "" {
+				if o.Cluster, err = clientcmd.BuildConfigFromFlags("", kubeconfig); err != nil {
+					return fmt.Errorf("--kubeconfig: %w", err)
+				}
+			} else if o.Cluster, err = rest.InClusterConfig(); err != nil {
 				return fmt.Errorf("the guard must run in a pod, with a service account: %w", err)
 			}
-			o.Cluster.QPS, o.Cluster.UserAgent = -1, "daytwo-guard"
+			o.Cluster.UserAgent = "daytwo-guard"
 			o.Log = logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, nil))
 			ctrllog.SetLogger(o.Log)
 			klog.SetLogger(o.Log)
-			tuneGarbageCollector()
-			if err := guard.Run(cmd.Context(), o); !errors.Is(context.Cause(cmd.Context()), errInterrupted) {
+			tuneGarbageCollector(guardGrowth)
+			if err := guard.Run(cmd.Context(), o); !errors.Is(context.Cause(cmd.Context()), evidence.ErrInterrupted) {
 				return err
 			}
 			return nil
@@ -68,6 +76,7 @@ It also checks all selectors periodically, and exports the findings as Prometheu
 	flags.StringVar(&o.MetricsAddress, "metrics-address", ":8080", "the `ADDRESS` of /metrics")
 	flags.StringVar(&o.HealthAddress, "health-address", ":8081", "the `ADDRESS` of /healthz and /readyz")
 	flags.DurationVar(&o.Interval, "interval", time.Minute, "the time between two checks of all selectors")
+	flags.StringVar(&kubeconfig, "kubeconfig", "", "use this kubeconfig `FILE` instead of the pod's service account")
 	flags.StringVar(&file, "config", "", "a `FILE` like "+config.FileName+", whose accepted findings are left out of the metrics")
 	return cmd
 }

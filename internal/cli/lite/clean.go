@@ -1,4 +1,4 @@
-package cli
+package lite
 
 import (
 	"fmt"
@@ -6,11 +6,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/daytwo-k8s/daytwo/internal/cli/cmdline"
 	"github.com/daytwo-k8s/daytwo/internal/env/existing"
 )
 
 func newCleanCommand() *cobra.Command {
-	var cluster target
+	var cluster cmdline.Target
 	var dryRun bool
 	var olderThan time.Duration
 	cmd := &cobra.Command{
@@ -21,7 +22,7 @@ cannot tell whether a namespace belongs to a killed run or to a run that is stil
 so use --older-than to keep recent namespaces.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			config, err := cluster.connect()
+			config, err := cluster.Connect()
 			if err != nil {
 				return err
 			}
@@ -31,7 +32,7 @@ so use --older-than to keep recent namespaces.`,
 			}
 			names, err := scratch.List(cmd.Context(), olderThan)
 			if err != nil {
-				return fmt.Errorf("listing the namespaces in the context %s: %w", cluster.context, err)
+				return fmt.Errorf("listing the namespaces in the context %s: %w", cluster.Context, err)
 			}
 			for _, name := range names {
 				if _, err := fmt.Fprintln(cmd.OutOrStdout(), name); err != nil {
@@ -44,7 +45,7 @@ so use --older-than to keep recent namespaces.`,
 			return scratch.Remove(cmd.Context(), names)
 		},
 	}
-	cluster.add(cmd.Flags())
+	cluster.AddFlags(cmd.Flags())
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only print the names")
 	cmd.Flags().DurationVar(&olderThan, "older-than", 0, "keep namespaces that are younger than this")
 	return cmd

@@ -1,11 +1,10 @@
-package cli
+package lite
 
 import (
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/daytwo-k8s/daytwo/internal/cli/cmdline"
 	"github.com/daytwo-k8s/daytwo/internal/config"
 	"github.com/daytwo-k8s/daytwo/internal/download"
 	"github.com/daytwo-k8s/daytwo/internal/finding"
@@ -25,7 +25,7 @@ import (
 )
 
 func newCheckCommand() *cobra.Command {
-	var flags flagValues
+	var flags cmdline.FlagValues
 	var cluster clusterFlags
 	var auditLog string
 	cmd := &cobra.Command{
@@ -52,28 +52,33 @@ Exit status: 0 checked and clean, 1 findings, 2 could not check.`,
 			if err != nil {
 				return err
 			}
-			s := flags.applyTo(file, cmd.Flags(), nil)
-			out, err := newOutput(s, flags.reports, rule.Rule.InCheck)
+			s := flags.ApplyTo(file, cmd.Flags())
+			out, err := cmdline.NewOutput(s, rule.Rule.InCheck)
 			if err != nil {
 				return err
 			}
-			options, err := interruptibly(cmd.Context(), func() (survey.Options, error) { return surveyOptions(s, paths, &cluster) })
+			options, err := cmdline.Interruptibly(cmd.Context(), func() (survey.Options, error) {
+				return surveyOptions(s, paths, &cluster)
+			})
 			if err != nil {
 				return err
 			}
-			if err := out.checkFiles(slices.Concat(options.Paths, options.From, s.Check.Values, []string{s.File, auditLog})); err != nil {
+			if err := out.CheckFiles(slices.Concat(options.Paths, options.From, s.Check.Values, []string{s.File, auditLog})); err != nil {
 				return err
+			}
+			if auditLog == survey.StdinPath && slices.Contains(slices.Concat(options.Paths, options.From), survey.StdinPath) {
+				return errors.New("standard input cannot be both the audit log and the manifests")
 			}
 			options.Stdin, options.AuditLog = cmd.InOrStdin(), auditLog
 			defer options.Loader.Close()
-			tuneGarbageCollector()
+			tuneGarbageCollector(checkGrowth)
 			var noPass string
-			r, err := interruptibly(cmd.Context(), func() (*report.Report, error) {
+			r, err := cmdline.Interruptibly(cmd.Context(), func() (*report.Report, error) {
 				seen, err := survey.Gather(cmd.Context(), options)
 				if err != nil {
 					return nil, err
 				}
-				r := reportOf(rule.Inspect(seen.Surveys, out.acceptances...))
+				r := cmdline.ReportOf(rule.Inspect(seen.Surveys, out.Acceptances...))
 				summarize(r, seen, options.Base)
 				r.Summary.Context, noPass = cluster.context, whyNoPass(seen, r)
 				return r, nil
@@ -81,13 +86,14 @@ Exit status: 0 checked and clean, 1 findings, 2 could not check.`,
 			if err != nil {
 				return err
 			}
-			return out.deliver(cmd.Context(), cmd.OutOrStdout(), r, noPass)
+			return out.Deliver(cmd.Context(), cmd.OutOrStdout(), r, noPass)
 		},
 	}
-	flags.addCheckFlags(cmd.Flags())
+	addCheckFlags(&flags, cmd.Flags())
 	cluster.add(cmd.Flags())
-	cmd.Flags().StringVar(&auditLog, "audit-log", "", "also check the controllers' requests in this audit log `FILE`, which may be gzipped")
-	flags.addReportFlags(cmd.Flags())
+	cmd.Flags().StringVar(&auditLog, "audit-log", "",
+		"also check the controllers' requests in this audit log `FILE`, or - for standard input")
+	flags.AddReportFlags(cmd.Flags())
 	return cmd
 }
 
@@ -104,16 +110,7 @@ func summarize(r *report.Report, seen *survey.Result, base string) {
 	}
 }
 
-// tuneGarbageCollector makes collections rare while memory is plentiful, because parsing creates much garbage. Near the
-// memory limit the collector runs more often, which keeps even the largest clusters within a gigabyte.
-func tuneGarbageCollector() {
-	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetGCPercent(400)
-		debug.SetMemoryLimit(850 << 20)
-	}
-}
-
-func (v *flagValues) addCheckFlags(flags *pflag.FlagSet) {
+func addCheckFlags(v *cmdline.FlagValues, flags *pflag.FlagSet) {
 	flags.StringVar(&v.File, "config", "", "read this `FILE` instead of ./"+config.FileName)
 	flags.StringArrayVar(&v.Check.From, "from", nil, "the earlier version, as a `PATH`, to check the upgrade from it (repeatable)")
 	flags.StringVar(&v.Check.Base, "base", "",
@@ -128,17 +125,17 @@ func (v *flagValues) addCheckFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&v.Check.SetString, "set-string", nil, "like --set, for values that must stay strings, as `KEY=VALUE`")
 	flags.StringVar(&v.Check.KubeVersion, "kube-version", "", "the Kubernetes `VERSION` that a chart sees")
 	flags.StringSliceVar(&v.Check.APIVersions, "api-versions", nil, "additional `APIS` that a chart sees, such as monitoring.coreos.com/v1")
-	flags.BoolVar(&v.download, "download", false, "fetch charts and the remote bases of kustomizations, with your credentials")
-	v.addRenderFlags(flags)
+	flags.BoolVar(&v.Download, "download", false, "fetch charts and the remote bases of kustomizations, with your credentials")
+	v.AddRenderFlags(flags)
 }
 
-func surveyOptions(s *settings, paths []string, cluster *clusterFlags) (survey.Options, error) {
+func surveyOptions(s *cmdline.Settings, paths []string, cluster *clusterFlags) (survey.Options, error) {
 	c := s.Check
 	o := survey.Options{
 		Paths: paths, From: c.From, Namespace: c.Namespace, Table: tableOf(c),
 		Base: c.Base, Exclude: c.Exclude, ChartDirs: c.ChartDirs,
 		Release: source.Release{Name: c.Release, KubeVersion: c.KubeVersion, APIVersions: c.APIVersions},
-		Loader:  &source.Loader{Download: s.download, Roots: s.roots, RenderTime: s.renderTime, Secrets: redactor},
+		Loader:  &source.Loader{Download: s.Download, Roots: s.Roots, RenderTime: s.RenderTime, Secrets: cmdline.Redactor},
 	}
 	if err := chooseEarlierVersion(&o, s, cluster.wanted); err != nil {
 		return o, err
@@ -159,7 +156,7 @@ func surveyOptions(s *settings, paths []string, cluster *clusterFlags) (survey.O
 		return o, errors.New("standard input cannot be both the earlier and the new version")
 	}
 	if problems := validation.IsDNS1123Label(c.Namespace); c.Namespace != "" && problems != nil {
-		return o, s.badValue("namespace", "check.namespace", fmt.Errorf("%q is not the name of a namespace", c.Namespace))
+		return o, s.BadValue("namespace", "check.namespace", fmt.Errorf("%q is not the name of a namespace", c.Namespace))
 	}
 	if err := checkInputs(s, o, len(paths) == 0); err != nil {
 		return o, err
@@ -169,21 +166,21 @@ func surveyOptions(s *settings, paths []string, cluster *clusterFlags) (survey.O
 		if o.Values, err = source.ReadValues(c.Values, c.Set, c.SetString); err != nil {
 			return o, err
 		}
-		o.NeedsChart = slices.ContainsFunc([]string{"values", "set", "set-string"}, s.flags.Changed)
+		o.NeedsChart = slices.ContainsFunc([]string{"values", "set", "set-string"}, s.Flags.Changed)
 	}
-	return o, cluster.apply(&o, s.flags)
+	return o, cluster.apply(&o, s.Flags)
 }
 
 // chooseEarlierVersion lets a flag override the keys of daytwo.yaml that name another earlier version.
-func chooseEarlierVersion(o *survey.Options, s *settings, readsCluster bool) error {
+func chooseEarlierVersion(o *survey.Options, s *cmdline.Settings, readsCluster bool) error {
 	var given []string
 	for _, flag := range []string{"base", "from", "cluster"} {
-		if s.flags.Changed(flag) && (flag != "cluster" || readsCluster) {
+		if s.Flags.Changed(flag) && (flag != "cluster" || readsCluster) {
 			given = append(given, "--"+flag)
 		}
 	}
 	switch {
-	case s.flags.Changed("base") && o.Base == "":
+	case s.Flags.Changed("base") && o.Base == "":
 		return errors.New("--base is empty; is a variable unset?")
 	case len(given) > 1:
 		return fmt.Errorf("%s and %s both name the earlier version; give only one of them", given[0], given[1])
@@ -200,18 +197,18 @@ func chooseEarlierVersion(o *survey.Options, s *settings, readsCluster bool) err
 	return nil
 }
 
-func prepareCharts(o *survey.Options, s *settings) error {
+func prepareCharts(o *survey.Options, s *cmdline.Settings) error {
 	for _, pattern := range o.Exclude {
 		if !doublestar.ValidatePattern(pattern) {
-			return s.badValue("exclude", "check.exclude", fmt.Errorf("%q is not a valid pattern", pattern))
+			return s.BadValue("exclude", "check.exclude", fmt.Errorf("%q is not a valid pattern", pattern))
 		}
 	}
 	for _, dir := range o.ChartDirs {
 		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-			return s.badValue("chart-dir", "check.chartDirs", fmt.Errorf("%s: no such folder", dir))
+			return s.BadValue("chart-dir", "check.chartDirs", fmt.Errorf("%s: no such folder", dir))
 		}
 	}
-	if !s.download {
+	if !s.Download {
 		return nil
 	}
 	cache, err := os.UserCacheDir()
@@ -223,14 +220,14 @@ func prepareCharts(o *survey.Options, s *settings) error {
 }
 
 // checkInputs rejects paths in daytwo.yaml, and symbolic links in a repository, that lead out of the project.
-func checkInputs(s *settings, o survey.Options, arePathsFromConfig bool) error {
+func checkInputs(s *cmdline.Settings, o survey.Options, arePathsFromConfig bool) error {
 	errs := []error{
-		s.checkInProject("from", "check.from", s.roots, o.From...),
-		s.checkInProject("chart-dir", "check.chartDirs", s.roots, o.ChartDirs...),
-		s.checkInProject("values", "check.values", s.roots, s.Check.Values...),
+		s.CheckInProject("from", "check.from", s.Roots, o.From...),
+		s.CheckInProject("chart-dir", "check.chartDirs", s.Roots, o.ChartDirs...),
+		s.CheckInProject("values", "check.values", s.Roots, s.Check.Values...),
 	}
 	if arePathsFromConfig {
-		errs = append(errs, s.checkInProject("", "check.paths", s.roots, o.Paths...))
+		errs = append(errs, s.CheckInProject("", "check.paths", s.Roots, o.Paths...))
 	}
 	if err := errors.Join(errs...); err != nil {
 		return err
@@ -239,7 +236,7 @@ func checkInputs(s *settings, o survey.Options, arePathsFromConfig bool) error {
 		errs = append(errs, o.Loader.CheckNamed(path))
 	}
 	if s.File != "" {
-		o.Loader.Roots = append(slices.Clip(o.Loader.Roots), s.project())
+		o.Loader.Roots = append(slices.Clip(o.Loader.Roots), s.Project())
 	}
 	return errors.Join(errs...)
 }
