@@ -15,6 +15,8 @@ import (
 const (
 	// listLimit leaves a quarter of the webhook's time-out for the answer.
 	listLimit = 1500 * time.Millisecond
+	// shortListLimit applies when the cache alone is enough to reject a change.
+	shortListLimit = 250 * time.Millisecond
 	// With more queries for a kind than this, one list of the whole namespace is cheaper.
 	mostQueries = 4
 	// With this many callers waiting, the API server is dealing with a burst.

@@ -111,14 +111,14 @@ func (v *validator) decide(ctx context.Context, c *change) (decision, outage) {
 		return result, worst
 	}
 	// The cache may be a moment behind. A selector is often switched as soon as the first new pod is ready, and a workload
-	// is often written right after its Service.
-	// In a burst the API server is too busy to list in time. The cache is then enough if no pod is even about to meet the need.
+	// is often written right after its Service. So the API server confirms the outage, unless it is too busy to list in time
+	// and no pod in the cache is even about to meet the need.
 	trustsCache, patience := result == refused && !worst.hasUnreadyMatch && v.store.isFresh(), listLimit
 	if trustsCache {
 		if v.confirmer.isInBurst() {
 			return refused, worst
 		}
-		patience = 250 * time.Millisecond
+		patience = shortListLimit
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
