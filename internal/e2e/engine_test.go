@@ -146,7 +146,11 @@ var engineCases = []operatorCase{
 		retryPeriod: 2 * time.Second,
 		reconcile: func(p *reconciliation) {
 			if p.createOnly(p.settings(p.labels())); len(p.spec("busy.labels")) > 0 {
-				p.apply(p.configMap(fmt.Sprint("n", time.Now().UnixNano()), nil))
+				// The children come too slowly for there to be a hundred of them when the wait reaches its limit.
+				now := time.Now()
+				child := p.configMap(fmt.Sprint("n", now.UnixMilli()/400), nil)
+				child.SetAnnotations(map[string]string{"written": now.String()})
+				p.apply(child)
 			}
 		},
 		fields: []string{"metadata.labels", "spec.busy"}, want: append([]string{"error hot-loop ConfigMap *"}, staleConfig...), causes: 2,

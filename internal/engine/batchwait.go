@@ -10,6 +10,10 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
+// With this many new children of one sort, the controller may be creating them without end. Only their final number can tell,
+// and the speed of the machine must not decide the verdict, so the wait outlasts a pause and its own limit.
+const suspectGrowth = 20
+
 // expectation says how long a case is still worth waiting for.
 type expectation func(*running, *evidence.History) time.Duration
 
@@ -82,6 +86,7 @@ func (b *batch) isServed(witness *running) bool {
 
 // wait returns when the cases have settled with their new pods started. witness may be nil.
 func (b *batch) wait(ctx context.Context, active []*running, witness *running, expected expectation) error {
+	growthAtLimit := map[*running]int{}
 	for {
 		waiting := slices.DeleteFunc(slices.Clone(active), func(c *running) bool { return !c.history.IsJudged() })
 		if witness != nil && witness.history.IsJudged() {
@@ -106,8 +111,13 @@ func (b *batch) wait(ctx context.Context, active []*running, witness *running, e
 			if !isUnsettled {
 				goesOn = b.startPods(c) || goesOn
 			} else if slices.ContainsFunc(c.ids(), func(id string) bool { return slices.Contains(unsettled.ids, id) }) {
+				state := b.state(c)
+				if len(state.Endless) == 0 && state.Growth >= growthAtLimit[c]+suspectGrowth {
+					growthAtLimit[c] = state.Growth
+					continue
+				}
 				c.history.NotChecked = evidence.Because(evidence.NeverSettled, "%s", unsettled)
-				c.history.Unsettled = b.state(c)
+				c.history.Unsettled = state
 				if err := b.removeEarly(ctx, c); err != nil {
 					return err
 				}
@@ -137,6 +147,9 @@ func (b *batch) patience(c *running, isWitness bool, expected expectation) (pati
 		patience = b.norms.sampleInstall.Wait(h)
 	default:
 		patience = expected(c, h)
+	}
+	if h.Last().After.Growth >= suspectGrowth {
+		patience = max(patience, h.Pace.Short)
 	}
 	isHeld := c.instance != nil && c.instance.release != nil
 	patience = max(patience, rolloutWait(h.Last().After, h.Pace, realPods && !b.norms.podsFail, isHeld))

@@ -31,6 +31,8 @@ type State struct {
 	StatusChanges, StatusBurst int
 	// Endless counts the children of each sort that the controller has created so many of that they are not among Children.
 	Endless map[Ref]int
+	// Growth is the most by which the children of one sort have grown in number since the last step.
+	Growth int
 	// Changes counts the changes of each field. A field of "" stands for creating and deleting the object.
 	Changes map[Noise]int
 	// Writes counts the writes to each object, by user.

@@ -51,6 +51,16 @@ func (in *instance) countEndless(key Key, now *evidence.Object, isAdded bool, kn
 	return true
 }
 
+// mostGrowth leaves out the sorts that grow in every instance.
+func (in *instance) mostGrowth(known map[evidence.Ref]bool) (most int) {
+	for sort, growth := range in.growth {
+		if !known[sort] {
+			most = max(most, growth)
+		}
+	}
+	return most
+}
+
 // hasOwnerOf is false of the pods of a child that has been left out. A Deployment's pods count by their label.
 func (in *instance) hasOwnerOf(object *evidence.Object) bool {
 	owner := metav1.GetControllerOfNoCopy(object)

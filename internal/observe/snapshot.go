@@ -28,7 +28,7 @@ func (o *Observer) snapshot(id string) *evidence.State {
 		Changes: maps.Clone(in.activity.byField), Writes: map[evidence.Ref]map[string]int{},
 		Flapping: slices.Clip(in.activity.flapping), Masked: maps.Clone(in.activity.masked), PodsFlap: in.activity.podsFlap,
 		Warnings: in.resourceWarnings(), PodFailure: in.podFailure(), Faults: in.faults, Endless: maps.Clone(in.endless),
-		StatusChanges: in.status.changes, StatusBurst: in.status.longestBurst,
+		StatusChanges: in.status.changes, StatusBurst: in.status.longestBurst, Growth: in.mostGrowth(o.normal.endless),
 	}
 	s.Children, s.Others = o.contents(in)
 	// Of several children that share a pattern, the newest gets the pattern as its name.
