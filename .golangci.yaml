@@ -217,6 +217,16 @@ linters:
             - github.com/daytwo-k8s/daytwo/internal/observe
             - github.com/daytwo-k8s/daytwo/internal/scenario
             - github.com/daytwo-k8s/daytwo/internal/source
+        userscenario:
+          files: ["**/internal/userscenario/**"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/daytwo-k8s/daytwo/internal/config
+            - github.com/daytwo-k8s/daytwo/internal/evidence
+            - github.com/daytwo-k8s/daytwo/internal/exhibit
+            - github.com/daytwo-k8s/daytwo/internal/finding
+            - github.com/daytwo-k8s/daytwo/internal/source
         testrun:
           files: ["**/internal/testrun/**"]
           list-mode: lax

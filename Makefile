@@ -4,7 +4,7 @@ export CGO_ENABLED := 0
 LINT_VERSION := v2.15.0
 MYPY_VERSION := 2.5.0
 LINT := $(CURDIR)/bin/golangci-lint-$(LINT_VERSION)
-MODULES := . owned examples
+MODULES := . owned daytwotest examples
 # The race detector needs cgo, so it leaves out the packages that link the control plane.
 RACE_PACKAGES = $(shell go list ./internal/... | grep -Ev '/(sandbox|local|testrun|cli|e2e)$$')
 
@@ -14,7 +14,7 @@ build:
 	go build -o bin/daytwo ./cmd/daytwo
 
 test:
-	go test -timeout 60m ./... && go -C owned test ./...
+	for module in $(MODULES); do go -C $$module test -timeout 60m ./... || exit; done
 
 race:
 	CGO_ENABLED=1 go test -race $(RACE_PACKAGES)
@@ -27,14 +27,15 @@ lint: $(LINT)
 	for module in $(MODULES); do (cd $$module && $(LINT) run --config $(CURDIR)/.golangci.yaml ./...) || exit; done
 
 format-check:
-	@files=$$(gofmt -l cmd internal owned examples); test -z "$$files" || { echo "not formatted: $$files"; exit 1; }
+	@files=$$(gofmt -l cmd internal owned daytwotest examples); test -z "$$files" || { echo "not formatted: $$files"; exit 1; }
 
 # `go install MODULE@VERSION` refuses a module with a replace line, and needs every
 # requirement to exist.
 tidy-check:
 	for module in $(MODULES); do go -C $$module mod tidy -diff || exit; done
-	! grep -n '^replace' go.mod owned/go.mod
-	! grep -n 'k8s.io/kubernetes ' owned/go.sum
+	! grep -n '^replace' go.mod owned/go.mod daytwotest/go.mod
+	! grep -n 'k8s.io/kubernetes ' owned/go.sum daytwotest/go.sum
+	! grep -n 'controller-runtime' daytwotest/go.sum
 	go list -m all >/dev/null
 
 # These need Python, a JDK and Maven, which the tests above do not.

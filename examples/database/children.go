@@ -62,6 +62,18 @@ func service(db *Database, suffix string, port int32) *corev1.Service {
 	return &corev1.Service{ObjectMeta: named(db, suffix), Spec: corev1.ServiceSpec{Ports: ports}}
 }
 
+// apart keeps the members on different nodes, where that is possible.
+func apart(db *Database) *corev1.Affinity {
+	peers := operator.Selector(db, server)
+	if *renamedInAffinity {
+		peers[owned.InstanceLabel] += "-primary"
+	}
+	term := corev1.PodAffinityTerm{TopologyKey: corev1.LabelHostname, LabelSelector: &metav1.LabelSelector{MatchLabels: peers}}
+	return &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
+		PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{{Weight: 100, PodAffinityTerm: term}},
+	}}
+}
+
 func statefulSet(db *Database) *appsv1.StatefulSet {
 	fromSecret := func(variable, suffix, key string) corev1.EnvVar {
 		secret := &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: db.Name + suffix}, Key: key}
@@ -85,7 +97,7 @@ func statefulSet(db *Database) *appsv1.StatefulSet {
 		PodManagementPolicy: appsv1.ParallelPodManagement,
 		Template: corev1.PodTemplateSpec{
 			ObjectMeta: metav1.ObjectMeta{Annotations: db.Spec.PodAnnotations},
-			Spec:       corev1.PodSpec{Containers: []corev1.Container{container}},
+			Spec:       corev1.PodSpec{Containers: []corev1.Container{container}, Affinity: apart(db)},
 		},
 		VolumeClaimTemplates: []corev1.PersistentVolumeClaim{{
 			ObjectMeta: metav1.ObjectMeta{Name: "data"},

@@ -43,6 +43,7 @@ var (
 	longSuffix         = fault("long-suffix")
 	sharedBinding      = fault("shared-binding")
 	adoptsAnything     = fault("adopts-anything")
+	renamedInAffinity  = fault("renamed-in-affinity")
 	timeInStatus       = fault("time-in-status")
 )
 

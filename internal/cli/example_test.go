@@ -97,7 +97,7 @@ func TestFaultyExample(t *testing.T) {
 func TestSoundExample(t *testing.T) {
 	t.Parallel()
 	// The example runs alone, and has no placement rules, no status, no configuration and no data.
-	ids := slices.DeleteFunc(rule.IDsOf(rule.Rule.InTest), func(id string) bool {
+	ids := slices.DeleteFunc(rule.IDsOf(rule.Rule.InEveryTest), func(id string) bool {
 		return slices.Contains([]string{
 			"controller-fight", "dangling-placement", "wrong-status", "missed-rollout", "lost-volume", "regenerated-secret",
 		}, id)

@@ -61,8 +61,13 @@ func TestGatewayExample(t *testing.T) {
 		args := []string{"test", filepath.Join(examples, "gateway", name), "-o", "json", "--fail-on", "note", "--retry-period", "3s"}
 		return daytwo(t, append(args, more...)...)
 	}
-	faulty := form("faulty", "--only", "install,updates").want(exitFindings)
-	wantListedRules(t, "gateway", faulty, form("sound").want(exitClean))
+	const mesh = "the mesh keeps its mark"
+	scenarios := "--scenario-file=" + filepath.Join(examples, "gateway", "scenarios", "mesh.yaml")
+	faulty, sound := form("faulty", scenarios, "--only", "install,updates,steps").want(exitFindings), form("sound", scenarios).want(exitClean)
+	wantListedRules(t, "gateway", faulty, sound)
+	if !slices.Contains(scenarioResults(faulty)[mesh], "failed-expectation") || scenarioResults(sound)[mesh] == nil {
+		t.Errorf("the scenario gives %v and %v", scenarioResults(faulty), scenarioResults(sound))
+	}
 	wantContains(t, faulty.stdout.String(), "the Gateway's spec.idleSeconds is applied to Deployment edge at creation, but not on update")
 }
 

@@ -93,6 +93,20 @@ func TestOnACluster(t *testing.T) {
 		"{late-update daytwo may not restart the controller", "{needless-rollout")
 	wantAsFound("after a run")
 
+	steps := test("--context", "daytwo", "--only", "steps", "--scenario-file", "steps.yaml", "-o", "json").write("steps.yaml", `scenarios:
+- {name: inside, steps: [{apply: {kind: ConfigMap, metadata: {name: a, namespace: default}}}, {patch: {metadata: {labels: {a: b}}}}]}
+- {name: namespace, steps: [{apply: {kind: ConfigMap, metadata: {name: a, namespace: precious}}}]}
+- {name: cluster, steps: [{delete: Namespace/precious}]}
+- {name: operator, steps: [{delete: {kind: Deployment, metadata: {name: cache-operator, namespace: cache-system}}}]}
+- {name: pods, steps: [{pods: crashing}]}`).want(exitFindings)
+	for _, s := range reportOf(steps).Scenarios {
+		if isRun := s.Name == "inside"; isRun != (len(s.Findings) > 0) || isRun == (s.Code == "unsupported") {
+			t.Errorf("got the outcome %+v", s)
+		}
+	}
+	wantContains(t, steps.stdout.String(), "a step may write only to objects in the sample's namespace (steps.yaml:5)")
+	wantAsFound("after the user's scenarios")
+
 	interrupted := underWay()
 	must(0, interrupted.Process.Signal(syscall.SIGINT))
 	wantContains(t, interrupted.want(exitUnchecked, "interrupted").stdout.String(), "Incomplete: the run was cut off: interrupted")

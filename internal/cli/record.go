@@ -18,7 +18,7 @@ import (
 // recordedFlags leaves out --isolation, --show, --writable and --root, because a report must not decide what a run may access.
 var recordedFlags = []string{
 	"config", "install", "values", "set", "workload", "sample", "ready", "seed", "timeout", "start-timeout", "retry-period",
-	"image", "kube-version", "ignore-rbac", "previous",
+	"image", "kube-version", "ignore-rbac", "previous", "scenario-file",
 }
 
 // The values of Run.Withheld.

@@ -26,6 +26,7 @@ type replay struct {
 	flags      flagValues
 	keep       bool
 	kubeconfig string
+	save       string
 
 	stored  *report.Report
 	finding finding.Finding
@@ -43,12 +44,14 @@ arguments, so give them again on another machine. Replay runs the command that t
 names: treat someone else's report as you would their script.
 
 Exit status: 0 the finding is gone, 1 it is still there, 2 could not tell.`,
-		Example:           "  daytwo replay report.json b6a2364b20f8\n  daytwo replay report.json b6a2364b20f8 --keep",
+		Example: "  daytwo replay report.json b6a2364b20f8\n  daytwo replay report.json b6a2364b20f8 --keep\n" +
+			"  daytwo replay report.json b6a2364b20f8 --save scenarios/label.yaml",
 		ValidArgsFunction: completeFinding,
 		RunE:              r.run,
 	}
 	cmd.Flags().BoolVar(&r.keep, "keep", false, "keep the sandbox running in the state that shows the finding, until you stop it")
 	cmd.Flags().StringVar(&r.kubeconfig, "kubeconfig", "", "with --keep, write the kubeconfig to this new `FILE` (default a temporary one)")
+	cmd.Flags().StringVar(&r.save, "save", "", "write the finding's steps to this new `FILE`, as a scenario that daytwo test can run")
 	r.flags.addOperatorFlags(cmd.Flags())
 	r.flags.addRunFlags(cmd.Flags())
 	r.flags.AddFormatFlags(cmd.Flags())
@@ -71,6 +74,7 @@ func (r *replay) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	original, _ := result.Find(r.finding.ID)
 	result.Redact(cmdline.Redactor) // the result is compared with the stored report, which is redacted too
 	seen, isThere := result.Find(r.finding.ID)
 	var unsureReason string
@@ -79,6 +83,7 @@ func (r *replay) run(cmd *cobra.Command, args []string) error {
 		kept = append(kept, seen)
 	} else {
 		unsureReason = r.whyUnsure(result, cmp.Or(outcome.PodsFail, outcome.NothingJudged))
+		unsureReason = cmp.Or(unsureReason, result.UnfinishedScenario(), r.endedEarly(result))
 	}
 	others := len(result.Findings) + len(result.Accepted) - len(kept)
 	narrowed := report.New(kept, slices.DeleteFunc(result.NotChecked, func(n finding.NotChecked) bool {
@@ -87,7 +92,14 @@ func (r *replay) run(cmd *cobra.Command, args []string) error {
 	narrowed.SetExtent(outcome.Extent, scenario.Names())
 	narrowed.Run = result.Run
 	verdict := t.out.Deliver(cmd.Context(), cmd.OutOrStdout(), narrowed, unsureReason)
+	if r.save != "" && errors.Is(verdict, cmdline.ErrFindings) {
+		if err := t.saveScenario(cmd.Context(), original, r.save); err != nil {
+			return err
+		}
+	}
 	switch {
+	case verdict == nil && r.save != "":
+		return fmt.Errorf("nothing was saved, because %s is gone; its steps can be saved only from an operator that has the fault", r.finding.ID)
 	case verdict == nil && others > 0:
 		_, _ = fmt.Fprintf(os.Stderr, "%s is gone. This scenario shows %d more, which daytwo test reports.\n",
 			report.Printable(r.finding.ID), others)
@@ -114,6 +126,9 @@ func (r *replay) plan(cmd *cobra.Command, args []string) (*test, error) {
 	if err := r.read(words[0], words[1]); err != nil {
 		return nil, err
 	}
+	if err := r.checkSave(); err != nil {
+		return nil, err
+	}
 	run := r.stored.Run
 	if len(words) > 2 { // a different DIR has its own daytwo.yaml and command
 		run.Dir, run.Command, run.FoundInstall, run.FoundSamples = words[2], nil, nil, nil
@@ -137,6 +152,9 @@ func (r *replay) plan(cmd *cobra.Command, args []string) (*test, error) {
 			s.Samples = run.FoundSamples
 		}
 		s.Only = append([]string{string(r.finding.Replay.Scenario)}, r.finding.Replay.Fields...)
+		if name := r.finding.Replay.UserScenario; name != "" {
+			s.ScenarioNames = []string{name}
+		}
 		s.Fields = map[bool]string{true: "all", false: "metadata"}[run.AllFields]
 		if !cmd.Flags().Changed("artifacts") { // keep the test's artifacts, which may include the report being replayed
 			s.Artifacts = ""
@@ -147,7 +165,7 @@ func (r *replay) plan(cmd *cobra.Command, args []string) (*test, error) {
 		return nil, fmt.Errorf("%w\nThe report stores paths as they were typed, so replay it in the folder where the test ran", err)
 	}
 	t.resource, t.scope.Only, t.scope.Controls = r.finding.Replay.Resource, []evidence.Scenario{r.finding.Replay.Scenario}, r.controls()
-	t.notices = append(t.notices, fmt.Sprintf("replaying %s of %s: %s", r.finding.Rule, r.finding.Object, strings.Join(t.Only, ", ")))
+	t.notices = append(t.notices, fmt.Sprintf("replaying %s of %s: %s", r.finding.Rule, r.finding.Object, cmp.Or(r.finding.Replay.UserScenario, strings.Join(t.Only, ", "))))
 	return t, t.out.CheckNotAnInput(words[:1])
 }
 
@@ -228,6 +246,17 @@ func (r *replay) whyUnsure(result *report.Report, noPass string) string {
 		return ""
 	}
 	return noPass
+}
+
+// endedEarly says why a user's scenario may not have got to the step of the finding, or returns "".
+func (r *replay) endedEarly(result *report.Report) string {
+	for _, f := range result.Findings {
+		isLater := f.Location.Line > r.finding.Location.Line
+		if f.Rule == "failed-expectation" && !isLater {
+			return fmt.Sprintf("cannot tell whether %s is gone: %s", r.finding.ID, f.Message)
+		}
+	}
+	return ""
 }
 
 // keep reproduces a finding in a new, empty sandbox, and keeps that sandbox running.

@@ -24,6 +24,7 @@ import (
 func newSandboxCommand() *cobra.Command {
 	var flags flagValues
 	var kubeconfig, auditLog string
+	var isControlled bool
 	cmd := &cobra.Command{
 		Use:   "sandbox [flags] [-- COMMAND [ARG...]]",
 		Short: "Run the control plane alone, until it is stopped",
@@ -44,7 +45,11 @@ SIGUSR1 restarts its API server.`,
 				}
 				file.Previous = config.Previous{}
 			}
-			err = runSandbox(cmd.Context(), flags.applyTo(file, cmd.Flags(), command), kubeconfig, auditLog, cmd.OutOrStdout())
+			if s := flags.applyTo(file, cmd.Flags(), command); isControlled {
+				err = runControlled(cmd.Context(), s, cmd.OutOrStdout())
+			} else {
+				err = runSandbox(cmd.Context(), s, kubeconfig, auditLog, cmd.OutOrStdout())
+			}
 			if errors.Is(err, evidence.ErrInterrupted) {
 				return nil
 			}
@@ -54,6 +59,8 @@ SIGUSR1 restarts its API server.`,
 	cmd.Flags().StringVar(&kubeconfig, "kubeconfig", "", "write the kubeconfig to this new `FILE` (default a temporary one)")
 	cmd.Flags().StringVar(&auditLog, "audit-log", "", "write the operator's requests to this new `FILE`, for daytwo check")
 	cmd.Flags().StringVar(&flags.File, "config", "", "build and run the controllers that this `FILE` names, as a test would")
+	cmd.Flags().BoolVar(&isControlled, "control", false, "serve the module daytwotest on standard input and output")
+	cmd.Flags().Lookup("control").Hidden = true
 	flags.addOperatorFlags(cmd.Flags())
 	return cmd
 }

@@ -29,6 +29,12 @@ func (s *settings) readScope() (o scenario.Scope, err error) {
 		return o, s.BadValue("budget", "budget", errors.New("must not be negative"))
 	}
 	o.AllFields, o.Seed = s.Fields != "metadata", s.Seed
+	if s.ScenarioNames != nil {
+		if !s.Flags.Changed("only") {
+			s.Only = nil
+		}
+		s.Only = append(s.Only, string(evidence.UserSteps))
+	}
 	for _, word := range s.Only {
 		switch {
 		case word == string(evidence.Upgrading) && len(s.Previous.Install) == 0:
@@ -44,9 +50,6 @@ func (s *settings) readScope() (o scenario.Scope, err error) {
 	}
 	if o.Fields != nil && !slices.Contains(o.Only, evidence.Updating) {
 		o.Only = append(o.Only, evidence.Updating)
-	}
-	if o.Only != nil && !slices.Contains(o.Only, evidence.Upgrading) {
-		s.Previous = config.Previous{}
 	}
 	if s.Timeout == config.Defaults().Timeout && !s.Flags.Changed("timeout") {
 		s.Timeout += s.Budget

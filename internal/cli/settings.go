@@ -76,6 +76,7 @@ func (v *flagValues) addRunFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&v.Samples, "sample", nil, "a `FILE` with a custom resource to test, and the objects that it needs (repeatable)")
 	flags.StringArrayVar(&v.Previous.Install, "previous", nil,
 		"the `PATH` or address of the release to upgrade from, which runs from its image (repeatable)")
+	flags.StringArrayVar(&v.ScenarioFiles, "scenario-file", nil, "a `FILE` with your own scenarios (repeatable)")
 	flags.StringVar(&v.Ready, "ready", "", "the `CONDITION` that a sample has when the controller is done with it")
 	flags.Uint64Var(&v.Seed, "seed", 0, "vary the order and the values of the fields; the same `NUMBER` repeats a run")
 	flags.DurationVar(&v.Timeout, "timeout", defaults.Timeout,
@@ -90,6 +91,7 @@ func (v *flagValues) addRunFlags(flags *pflag.FlagSet) {
 func (v *flagValues) addScopeFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&v.Fields, "fields", "", "`WHICH` fields to try: metadata or all (default as many as fit in 2m)")
 	flags.StringSliceVar(&v.Only, "only", nil, "try only this `SCENARIO` ("+scenarioNames+") or field (repeatable)")
+	flags.StringArrayVar(&v.ScenarioNames, "scenario", nil, "run only your own scenario with this `NAME` (repeatable)")
 	flags.DurationVar(&v.Budget, "budget", 0, "time limit: after this long, try no further sample or field, and list what is left")
 }
 

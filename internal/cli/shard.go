@@ -30,6 +30,9 @@ func parseShard(text string) (scenario.Shard, error) {
 func (t *test) asShard(r *report.Report, result *testrun.Result) {
 	o, samples, manifests := t.scope, t.loaded.Engine.Samples, t.loaded.Local.Release.Manifests
 	plan := []string{cmdline.Release(), fmt.Sprint(o.Only, o.Fields, o.AllFields, o.Seed, t.Ready, t.cluster != nil)}
+	for _, u := range o.User {
+		plan = append(plan, u.Name, fmt.Sprint(len(u.Steps)))
+	}
 	for _, m := range samples {
 		content, _ := json.Marshal(m.Object) // it came from JSON
 		if m.GetKind() != "Secret" {

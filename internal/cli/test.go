@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -20,18 +21,21 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/scenario"
 	"github.com/daytwo-k8s/daytwo/internal/source"
 	"github.com/daytwo-k8s/daytwo/internal/testrun"
+	"github.com/daytwo-k8s/daytwo/internal/userscenario"
 )
 
 func newTestCommand() *cobra.Command {
 	var flags flagValues
 	var cluster onCluster
 	var shard string
+	var isControlled bool
 	cmd := &cobra.Command{
 		Use:   "test [DIR] [flags] [-- COMMAND [ARG...]]",
 		Short: "Run an operator against an embedded control plane and update its resources",
 		Long: `Runs COMMAND as the operator's pod would run, against a control plane inside this
 program. It updates each sample and compares the result with a fresh install. It also scales
-and deletes the sample, and makes its pods and the controller's writes fail.
+and deletes the sample, and makes its pods and the controller's writes fail. Then it
+runs the scenarios that you have written.
 
 It finds the manifests, samples and command that you do not give, by trying those of the project
 in DIR. With no command and no Go source, it runs the operator from its image, with no Docker.
@@ -47,6 +51,9 @@ by the time-out or by Ctrl-C reports what it has confirmed so far, and exits 2.`
   daytwo test --install oci://registry.example/charts/operator --sample sample.yaml
   daytwo test --install config/default --sample config/samples/cache.yaml -- ./bin/manager`,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if isControlled {
+				cmd.SetContext(untilInputEnds(cmd.Context(), io.Discard))
+			}
 			dirs, command, err := splitArgs(cmd, args, 1)
 			if err != nil {
 				return err
@@ -78,6 +85,8 @@ by the time-out or by Ctrl-C reports what it has confirmed so far, and exits 2.`
 	flags.addRunFlags(cmd.Flags())
 	flags.addScopeFlags(cmd.Flags())
 	cmd.Flags().StringVar(&shard, "shard", "", "run only part `I/N` of the test, counting from 1; daytwo merge joins the JSON reports")
+	cmd.Flags().BoolVar(&isControlled, "control", false, "stop when standard input ends, as the module daytwotest needs")
+	cmd.Flags().Lookup("control").Hidden = true
 	cluster.add(cmd.Flags())
 	flags.AddReportFlags(cmd.Flags())
 	return cmd
@@ -123,6 +132,8 @@ type test struct {
 	out    *cmdline.Output
 	// cluster is nil for a test in the sandbox.
 	cluster *onCluster
+	// userScenarios are the user's own scenarios that are to run.
+	userScenarios []*userscenario.Scenario
 	// search is nil if there is nothing to find.
 	search *search
 	// notices are printed when the run begins.
@@ -152,8 +163,10 @@ func planTest(cmd *cobra.Command, flags *flagValues, dir string, command []strin
 	} else if t.foundSamples {
 		t.notices = []string{"samples: " + strings.Join(t.Samples, ", ")}
 	}
-	t.scope, err = t.readScope()
-	inputs := slices.Concat(t.Install, t.Samples, t.Helm.Values, []string{t.File})
+	if t.scope, err = t.readScope(); err == nil {
+		err = t.readUserScenarios(cmd.Context())
+	}
+	inputs := slices.Concat(t.Install, t.Samples, t.ScenarioFiles, t.Helm.Values, []string{t.File})
 	if err := errors.Join(err, incomplete, t.checkOperator(), checkDurations(t.settings), t.out.CheckFiles(inputs)); err != nil {
 		return nil, err
 	}
@@ -233,5 +246,5 @@ func (t *test) prepare(ctx context.Context, progress *progress) (err error) {
 		}
 		progress.notice(fmt.Sprintf("testing in the context %s, in namespaces named daytwo-*", t.cluster.Context))
 	}
-	return checkSamples(*run)
+	return cmp.Or(checkSamples(*run), t.validateUserScenarios())
 }

@@ -140,6 +140,14 @@ func TestOtherLanguages(t *testing.T) {
 			}
 			wantListedRules(t, language, faulty, form("sound").want(exitClean))
 			if language != "python" {
+				for name, status := range map[string]int{"faulty": exitFindings, "sound": exitClean} {
+					r := daytwo(t, "test", filepath.Join(examples, language, name), "-o", "json", "--scenario", "an update after a restart",
+						"--scenario-file", filepath.Join(examples, language, "scenarios", "restart.yaml"))
+					r.temp = t.TempDir()
+					if got := scenarioResults(r.want(status))["an update after a restart"]; slices.Contains(got, "blind-watch") != (name == "faulty") {
+						t.Errorf("the scenario gives %v on the %s form", got, name)
+					}
+				}
 				return
 			}
 			if diff := cmp.Diff(want, findingsOf(t, pythonFromImage(t).want(exitFindings))); diff != "" {

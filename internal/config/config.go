@@ -39,6 +39,9 @@ type Config struct {
 	Controllers []Controller `yaml:"controllers" doc:"Other controllers to run together with the controller under test."`
 	Previous    Previous     `yaml:"previous" doc:"The release to upgrade from."`
 
+	Scenarios     []Scenario `yaml:"scenarios" doc:"Your own tests, as steps."`
+	ScenarioFiles []string   `yaml:"scenarioFiles" doc:"Files that have more scenarios. A name may contain *."`
+
 	Fields string `yaml:"fields" enum:"metadata all" doc:"Which fields to test: metadata or all. By default, all until a time limit."`
 
 	Only []string `yaml:"only" doc:"Run only these scenarios, such as updates, and these fields."`
@@ -71,35 +74,37 @@ type Config struct {
 
 // examples holds the YAML value that Commented shows for each key of Config that is not set.
 var examples = map[string]string{
-	"install":      "[config/default]",
-	"helm":         "{namespace: operators, values: [values.yaml], set: [webhook.enabled=true]}",
-	"samples":      "[config/samples/sample.yaml]",
-	"build":        "[go, build, -o, bin/manager, ./cmd]",
-	"command":      "[./bin/manager]",
-	"image":        "registry.example/operator:1.2.0",
-	"kubeVersion":  `"1.35"`,
-	"ignoreRBAC":   "true",
-	"workload":     "controller-manager/manager",
-	"ready":        "Ready",
-	"controllers":  "[{workload: injector, command: [./bin/injector]}]",
-	"previous":     "{install: [releases/v1.yaml], command: [./releases/manager-v1]}",
-	"fields":       "all",
-	"only":         "[updates, spec.service]",
-	"seed":         "1",
-	"budget":       "5m",
-	"isolation":    "namespaces",
-	"writable":     "[coverage]",
-	"timeout":      "30m",
-	"startTimeout": "15s",
-	"retryPeriod":  "10s",
-	"output":       "text",
-	"reports":      "{json: report.json}",
-	"failOn":       "error",
-	"require":      "[stale-field]",
-	"baseline":     "baseline.json",
-	"artifacts":    "daytwo-artifacts",
-	"check":        "{paths: [deploy]}",
-	"accept":       "[{rule: sticky-field, kind: Service, reason: Fixed in the next release.}]",
+	"install":       "[config/default]",
+	"helm":          "{namespace: operators, values: [values.yaml], set: [webhook.enabled=true]}",
+	"samples":       "[config/samples/sample.yaml]",
+	"build":         "[go, build, -o, bin/manager, ./cmd]",
+	"command":       "[./bin/manager]",
+	"image":         "registry.example/operator:1.2.0",
+	"kubeVersion":   `"1.35"`,
+	"ignoreRBAC":    "true",
+	"workload":      "controller-manager/manager",
+	"ready":         "Ready",
+	"controllers":   "[{workload: injector, command: [./bin/injector]}]",
+	"previous":      "{install: [releases/v1.yaml], command: [./releases/manager-v1]}",
+	"scenarios":     "[{name: scale, steps: [{operator: stop}, {patch: {spec: {replicas: 1}}}, {operator: start}]}]",
+	"scenarioFiles": "[scenarios/*.yaml]",
+	"fields":        "all",
+	"only":          "[updates, spec.service]",
+	"seed":          "1",
+	"budget":        "5m",
+	"isolation":     "namespaces",
+	"writable":      "[coverage]",
+	"timeout":       "30m",
+	"startTimeout":  "15s",
+	"retryPeriod":   "10s",
+	"output":        "text",
+	"reports":       "{json: report.json}",
+	"failOn":        "error",
+	"require":       "[stale-field]",
+	"baseline":      "baseline.json",
+	"artifacts":     "daytwo-artifacts",
+	"check":         "{paths: [deploy]}",
+	"accept":        "[{rule: sticky-field, kind: Service, reason: Fixed in the next release.}]",
 }
 
 // Defaults returns the configuration that applies when no key is set.
@@ -138,12 +143,12 @@ func Load(file string) (Config, error) {
 		return Config{}, err
 	}
 	config := Defaults()
-	if err := config.parse(text); err != nil {
+	if err := parse(text, &config); err != nil {
 		return Config{}, fmt.Errorf("%s: %w", file, err)
 	}
-	config.File, config.Dir = file, filepath.Dir(file)
+	config.File, config.Dir, config.Scenarios = file, filepath.Dir(file), inFile(config.Scenarios, file)
 	for _, paths := range [][]string{
-		config.Install, config.Samples, config.Writable, config.Previous.Install,
+		config.Install, config.Samples, config.ScenarioFiles, config.Writable, config.Previous.Install,
 		config.Helm.Values, config.Check.Paths, config.Check.From, config.Check.Values, config.Check.ChartDirs,
 	} {
 		for i, path := range paths {

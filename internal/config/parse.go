@@ -17,7 +17,10 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/source"
 )
 
-func (c *Config) parse(text []byte) error {
+func parse(text []byte, target any) error {
+	if err := source.CheckAliases(text); err != nil {
+		return err
+	}
 	entries, err := topLevel(text)
 	if err != nil {
 		return err
@@ -26,7 +29,7 @@ func (c *Config) parse(text []byte) error {
 	if version, ok := entries["version"]; ok && version.Value != fmt.Sprint(Version) {
 		return fmt.Errorf("line %d: this daytwo reads version %d, not %q", version.Line, Version, version.Value)
 	}
-	return decodeKeys(entries, c)
+	return decodeKeys(entries, target)
 }
 
 func topLevel(text []byte) (map[string]yaml.Node, error) {
@@ -65,6 +68,9 @@ func decodeKeys(entries map[string]yaml.Node, target any) error {
 			keys := strings.Join(slices.Sorted(maps.Keys(fields)), ", ")
 			return sectionError{fmt.Errorf("line %d: unknown key %q; the keys are %s", node.Line, key, keys)}
 		}
+		if line := emptyItem(&node); line > 0 && (key == "steps" || key == "scenarios") {
+			return sectionError{fmt.Errorf("line %d: an item of %s is empty", line, key)}
+		}
 		err := node.Decode(field)
 		if _, hasLine := errors.AsType[sectionError](err); hasLine {
 			return err
@@ -73,6 +79,14 @@ func decodeKeys(entries map[string]yaml.Node, target any) error {
 		}
 	}
 	return nil
+}
+
+// emptyItem returns the line of a list's first null, which the decoder would drop in silence, or 0.
+func emptyItem(list *yaml.Node) int {
+	if i := slices.IndexFunc(list.Content, func(item *yaml.Node) bool { return item.Tag == "!!null" }); i >= 0 {
+		return list.Content[i].Line
+	}
+	return 0
 }
 
 // sectionError already names its line and its key.
@@ -125,7 +139,9 @@ func describe(field any) string {
 		return "a map of keys, such as values"
 	case *Previous:
 		return "a map of keys, such as install"
-	case *[]Controller, *[]Accept, *[]Selector, *[]Workload:
+	case **FailWrite:
+		return "a map of keys, such as object"
+	case *[]Scenario, *[]Step, *[]Controller, *[]Accept, *[]Selector, *[]Workload:
 		return "a list of maps"
 	default:
 		return "a string"

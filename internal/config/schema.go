@@ -24,6 +24,10 @@ func schemaOf(t reflect.Type) map[string]any {
 	switch {
 	case t == reflect.TypeFor[time.Duration]():
 		return map[string]any{"type": "string", "pattern": `^(\d+(\.\d+)?(ns|us|µs|ms|s|m|h))+$`}
+	case t == reflect.TypeFor[*Content]():
+		return map[string]any{"type": []string{"object", "string"}}
+	case t.Kind() == reflect.Pointer:
+		return schemaOf(t.Elem())
 	case t.Kind() == reflect.Slice:
 		items := schemaOf(t.Elem())
 		if t.Elem().Kind() == reflect.String { // the words of a command need no quotes
@@ -40,6 +44,7 @@ func schemaOf(t reflect.Type) map[string]any {
 		return map[string]any{"type": []string{"string", "number"}}
 	}
 	properties, required := map[string]any{}, []string{}
+	var acts []map[string]any
 	for field := range t.Fields() {
 		key := field.Tag.Get("yaml")
 		if key == "-" {
@@ -51,11 +56,21 @@ func schemaOf(t reflect.Type) map[string]any {
 		if field.Tag.Get("enum") != "" {
 			property["enum"] = strings.Fields(field.Tag.Get("enum"))
 		}
+		if forms := field.Tag.Get("act"); forms != "" {
+			acts = append(acts, map[string]any{"required": []string{key}})
+			if forms == "map" {
+				property["type"] = "object"
+			}
+		}
 		if field.Tag.Get("need") != "" {
 			required = append(required, key)
 		}
 	}
-	return map[string]any{"type": "object", "properties": properties, "required": required, "additionalProperties": false}
+	schema := map[string]any{"type": "object", "properties": properties, "required": required, "additionalProperties": false}
+	if acts != nil {
+		schema["oneOf"] = acts
+	}
+	return schema
 }
 
 // Commented writes a daytwo.yaml with the keys that say how to run the operator, and with every other key as a comment.

@@ -62,6 +62,9 @@ type operatorCase struct {
 	// period makes the operator reconcile each Widget on a timer.
 	period time.Duration
 
+	// steps, if set, is a user's scenario that runs in the place of the built-in scenarios.
+	steps *stepCase
+
 	// want is every finding, as "severity rule Kind name field". No other may appear.
 	want   []string
 	causes int
@@ -181,6 +184,9 @@ func (c operatorCase) settings(t *testing.T, name string) testrun.Settings {
 		StartTimeout: cmp.Or(c.startTimeout, 15*time.Second), RetryPeriod: cmp.Or(c.retryPeriod, 3*time.Second),
 	}
 	testrun.LearnManifests(s)
+	if c.steps != nil {
+		c.steps.addTo(t, &s)
+	}
 	return s
 }
 
@@ -203,7 +209,11 @@ func (c operatorCase) run(t *testing.T) {
 	text := formatted(t, r, "text")
 	t.Log("\n" + text)
 	c.checkVerdict(t, result.Verdict, name)
-	c.checkNotChecked(t, result.NotChecked)
+	if c.steps != nil {
+		c.steps.checkOutcome(t, result)
+	} else {
+		c.checkNotChecked(t, result.NotChecked)
+	}
 	noPass := cmp.Or(result.PodsFail, result.NothingJudged)
 	if !strings.Contains(noPass, c.noPass) || c.noPass == "" && noPass != "" && c.want == nil {
 		t.Errorf("the run does not pass because %q, want %q", noPass, c.noPass)
@@ -233,7 +243,7 @@ func (c operatorCase) checkExhibits(t *testing.T, r *report.Report, secrets *evi
 			t.Errorf("%s cannot be done again: %s", f.Message, recipe)
 		}
 		patches, ownPatches := strings.Count(recipe, "{Patch "), strings.Count(recipe, "{Patch "+f.Object.Qualified()+" ")
-		if f.Rule == "foreign-metadata-lost" && (patches == 0 || patches != ownPatches) {
+		if f.Rule == "foreign-metadata-lost" && c.steps == nil && (patches == 0 || patches != ownPatches) {
 			t.Errorf("the steps of %s should patch that object and no other: %s", f.Message, recipe)
 		}
 	}
@@ -292,6 +302,9 @@ func TestHardOperators(t *testing.T) {
 
 func TestEveryRuleHasACaseThatFiresAndOneThatDoesNot(t *testing.T) {
 	cases := slices.Concat(ruleCases, lifeCases, deletionCases, referenceCases, dataCases, statusCases, faultCases, nameCases)
+	for _, c := range stepCases {
+		cases = append(cases, operatorCase{want: c.want, silent: c.silent})
+	}
 	for _, id := range rule.IDsOf(rule.Rule.InTest) {
 		fires := slices.ContainsFunc(cases, func(c operatorCase) bool { return strings.Contains(strings.Join(c.want, "\n"), " "+id+" ") })
 		silent := slices.ContainsFunc(cases, func(c operatorCase) bool { return slices.Contains(c.silent, id) })

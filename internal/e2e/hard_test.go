@@ -45,7 +45,7 @@ var hardCases = []operatorCase{
 			p.apply(config, with(p.service(identity), "spec.ports", ports), p.deployment(p.labels()))
 		},
 		only: []evidence.Scenario{"restarts", "neighbours", "deletion", evidence.Install},
-		silent: slices.DeleteFunc(rule.IDsOf(rule.Rule.InTest), func(id string) bool {
+		silent: slices.DeleteFunc(rule.IDsOf(rule.Rule.InEveryTest), func(id string) bool {
 			return slices.Contains([]string{
 				"controller-fight", "dangling-placement", "dangling-reference", "broken-install", "lost-update", "lost-volume",
 				"name-clash",

@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -76,9 +77,13 @@ func (a *api) ensureNamespace(ctx context.Context, name string, resource schema.
 	})
 }
 
-func (a *api) resourceOf(client dynamic.Interface, ref evidence.Ref) (dynamic.ResourceInterface, error) {
+func (a *api) mappingOf(ref evidence.Ref) (*meta.RESTMapping, error) {
 	kind := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)
-	mapping, err := a.mapper.RESTMapping(kind.GroupKind(), kind.Version)
+	return a.mapper.RESTMapping(kind.GroupKind(), kind.Version)
+}
+
+func (a *api) resourceOf(client dynamic.Interface, ref evidence.Ref) (dynamic.ResourceInterface, error) {
+	mapping, err := a.mappingOf(ref)
 	if err != nil {
 		return nil, err
 	}

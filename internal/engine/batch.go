@@ -23,6 +23,12 @@ type batch struct {
 	isUnserved bool
 	// keepsPodsPending never lets held pods start.
 	keepsPodsPending bool
+	// staysStopped says that a user's step has stopped the controller, and that no step has started it since.
+	staysStopped bool
+	// interrupt, if set, can end the wait of the present phase.
+	interrupt func() error
+	// hasChangedSandbox says that a user's step has written to an object that may outlast the instance.
+	hasChangedSandbox bool
 }
 
 // running is a case on its way through a batch.
@@ -98,6 +104,9 @@ func (b *batch) runPhase(ctx context.Context, active []*running, number int) err
 	for _, c := range active {
 		c.history.Pace, c.current = b.norms.pace, &evidence.Observation{Before: b.state(c)}
 	}
+	if err := b.prepareInterrupt(ctx, active[0], active[0].Phases[number].Until); err != nil {
+		return err
+	}
 	if err := b.act(ctx, active, number); err != nil {
 		return err
 	}
@@ -135,7 +144,7 @@ func (b *batch) act(ctx context.Context, active []*running, number int) error {
 		}
 		// If the case's update was rejected, the case has stopped the controller but never reached its restart step.
 		if slices.ContainsFunc(c.Phases[number].Steps, func(s evidence.Step) bool { return s.Act == evidence.Stops }) &&
-			!b.worker.controller.isRunning {
+			!b.worker.controller.isRunning && !b.staysStopped {
 			if err := b.restart(ctx); err != nil {
 				return err
 			}

@@ -96,12 +96,17 @@ func (b *batch) wait(ctx context.Context, active []*running, witness *running, e
 		for _, c := range waiting {
 			ids = append(ids, c.ids()...)
 		}
-		err := b.worker.waiter.settle(ctx, ids, b.norms.pace, func() (longest time.Duration) {
+		waiter := b.worker.waiter
+		waiter.interrupt = b.interrupt
+		err := waiter.settle(ctx, ids, b.norms.pace, func() (longest time.Duration) {
 			for _, c := range waiting {
 				longest = max(longest, b.patience(c, c == witness, expected))
 			}
 			return longest
 		})
+		if errors.Is(err, errHolds) {
+			return nil
+		}
 		unsettled, isUnsettled := errors.AsType[*unsettledError](err)
 		if err != nil && !isUnsettled {
 			return err

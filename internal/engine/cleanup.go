@@ -22,7 +22,7 @@ const clearLimit = 2 * time.Minute
 func (all *instances) remove(ctx context.Context, instances ...*instance) (mayBlock bool, err error) {
 	for _, in := range instances {
 		in.releasePods()
-		in.endFaults()
+		in.endFaults(anyFault)
 		switch {
 		case in.isGone:
 		case in == all.alone:
@@ -55,10 +55,8 @@ func (all *instances) removeApplied(ctx context.Context, in *instance) (wasFinal
 				return false, err
 			}
 			wasFinalizing = wasFinalizing || isLate
-		} else if all.placement != evidence.ByName {
-			others = append(others, observe.Location{
-				Resource: all.sample.storedVersions[ref.GroupKind()], Namespace: actual.Namespace, Name: actual.Name,
-			})
+		} else if stored, isOfSample := all.sample.storedVersions[ref.GroupKind()]; isOfSample && all.placement != evidence.ByName {
+			others = append(others, observe.Location{Resource: stored, Namespace: actual.Namespace, Name: actual.Name})
 		}
 	}
 	return wasFinalizing, all.api.removeAll(ctx, others)
@@ -75,7 +73,7 @@ func (all *instances) clearSandbox(ctx context.Context) error {
 		return err
 	}
 	in.releasePods()
-	in.endFaults()
+	in.endFaults(anyFault)
 	all.observer.Freeze(in.id)
 	if _, err := all.removeApplied(ctx, in); err != nil {
 		return err

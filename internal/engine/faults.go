@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
@@ -12,30 +14,47 @@ func (all *instances) inject(ctx context.Context, in *instance, fault evidence.F
 	all.observer.ExpectChanges(in.id)
 	switch {
 	case fault.Kind == evidence.EvictsPod:
-		return all.evictPod(ctx, in)
+		return all.evictPod(ctx, in, fault)
 	case fault.Kind.IsOfPods():
-		in.faults = append(in.faults, all.env.Pods.FailPods(fault.Kind, all.podText(in)))
+		end := all.env.Pods.FailPods(fault.Kind, all.podText(in)+fault.Object.Name)
+		in.faults = append(in.faults, injected{fault.Kind, end})
 	default:
 		matches := func(write evidence.Request) bool {
-			return write.Verb == fault.Verb && write.Subresource == fault.Subresource && all.observer.IsAbout(write, in.id, fault.Object)
+			// Some controllers always try a creation first. That request fails anyway, and must not use up a fault for any write.
+			if fault.Verb == "" && write.Verb == "create" && all.observer.Exists(write) {
+				return false
+			}
+			return write.Verb == cmp.Or(fault.Verb, write.Verb) && write.Subresource == fault.Subresource &&
+				all.observer.IsAbout(write, in.id, fault.Object)
 		}
-		in.faults = append(in.faults, all.env.Faults.Inject(fault.Kind, matches, func() { all.observer.NoteFault(in.id) }))
+		end := all.env.Faults.Inject(fault.Kind, matches, func() { all.observer.NoteFault(in.id, fault) })
+		in.faults = append(in.faults, injected{fault.Kind, end})
 	}
 	return nil
 }
 
-func (in *instance) endFaults() {
-	for _, end := range in.faults {
-		end()
-	}
-	in.faults = nil
+// injected is a fault that has not been ended.
+type injected struct {
+	kind evidence.FaultKind
+	end  func()
+}
+
+func anyFault(evidence.FaultKind) bool { return true }
+
+func (in *instance) endFaults(ends func(evidence.FaultKind) bool) {
+	in.faults = slices.DeleteFunc(in.faults, func(fault injected) bool {
+		if ends(fault.kind) {
+			fault.end()
+		}
+		return ends(fault.kind)
+	})
 }
 
 // evictPod prefers a pod that the controller has created itself, since no workload replaces such a pod.
-func (all *instances) evictPod(ctx context.Context, in *instance) error {
+func (all *instances) evictPod(ctx context.Context, in *instance, fault evidence.Fault) error {
 	for _, pod := range all.snapshot(in).Pods() {
-		if at, exists := all.observer.Locate(in.id, pod); exists && pod.IsReadyPod() {
-			all.observer.NoteFault(in.id)
+		if at, exists := all.observer.Locate(in.id, pod); exists && pod.IsReadyPod() && strings.HasPrefix(at.Name, fault.Object.Name) {
+			all.observer.NoteFault(in.id, fault)
 			return ignoreNotFound(all.env.Pods.EvictPod(ctx, at.Namespace, at.Name))
 		}
 	}

@@ -28,8 +28,7 @@ type instance struct {
 	applied map[evidence.Ref]*evidence.Object
 	// release, if set, lets the instance's new pods start.
 	release func()
-	// faults has the function that ends each injected fault.
-	faults []func()
+	faults  []injected
 	// isGone says that the instance's objects have been removed. Its last state can still be read.
 	isGone bool
 }

@@ -59,6 +59,9 @@ func (l *ledger) notChecked() []evidence.NotChecked {
 		}
 		entry, fields := *h.NotChecked, h.Fields()
 		entry.Rule, entry.Covers, entry.OfCase = h.Rule, h.Covers, true
+		if h.User != nil {
+			entry.UserScenario = h.User.Name
+		}
 		if h.Title != "" {
 			entry.Reason = h.Title + ": " + entry.Reason
 		}

@@ -33,7 +33,7 @@ func (o *ownSandboxes) execute(ctx context.Context, name evidence.Scenario, case
 			return outcome{err: err}
 		}
 	}
-	sandbox, err := o.take(isUpgrade)
+	sandbox, err := o.take(isUpgrade, cases[0].User != nil)
 	if ctx.Err() != nil && err != nil {
 		return outcome{err: context.Cause(ctx)}
 	} else if _, isInput := errors.AsType[env.InputError](err); isInput {
@@ -53,7 +53,7 @@ func (o *ownSandboxes) execute(ctx context.Context, name evidence.Scenario, case
 	}
 	result := outcome{histories: b.histories(), crash: crash}
 	// A stopped sandbox does not give all its memory back, so a sandbox that can be emptied is used again.
-	if !isUpgrade && hasRoom {
+	if !isUpgrade && hasRoom && !b.hasChangedSandbox {
 		if _, err := sandbox.instances.remove(ctx, b.created...); err == nil {
 			o.mu.Lock()
 			defer o.mu.Unlock()
@@ -65,10 +65,13 @@ func (o *ownSandboxes) execute(ctx context.Context, name evidence.Scenario, case
 	return result
 }
 
-func (o *ownSandboxes) take(isUpgrade bool) (sandbox ownSandbox, err error) {
+func (o *ownSandboxes) take(isUpgrade, needsOwnNames bool) (sandbox ownSandbox, err error) {
 	open, placement := o.pool.run.Env.ClonePrevious, o.pool.baseline.worker.instances.placement
+	if !isUpgrade || needsOwnNames {
+		placement = evidence.OneAtATime
+	}
 	if !isUpgrade {
-		open, placement = o.pool.run.Env.Clone, evidence.OneAtATime
+		open = o.pool.run.Env.Clone
 		o.mu.Lock()
 		if len(o.idle) > 0 {
 			sandbox, o.idle = o.idle[0], o.idle[1:]

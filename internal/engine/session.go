@@ -82,15 +82,15 @@ func (s *session) planUntil(stops func() bool) {
 	for _, s.current = range r.Scenarios {
 		planner.IsAsked = r.Scope.Runs(s.current, sample.number)
 		planner.IsRequired = slices.ContainsFunc(r.Scenarios, func(other *scenario.Scenario) bool {
-			return slices.Contains(other.Requires, s.current) && r.Scope.Runs(other, sample.number) && r.missing(other) == ""
+			return slices.Contains(other.Requires, s.current) && r.Scope.Runs(other, sample.number) && s.Lacks(other.Needs...) == ""
 		})
 		leave := func(code evidence.Reason, reason string) {
 			s.AddNotChecked(evidence.NotChecked{Code: code, Reason: s.current.Title + ": " + reason, OfCase: code == evidence.CutOff})
 		}
 		switch {
 		case !planner.IsAsked && !planner.IsRequired:
-		case r.missing(s.current) != "":
-			leave(evidence.Unsupported, string(r.missing(s.current)))
+		case s.Lacks(s.current.Needs...) != "":
+			leave(evidence.Unsupported, string(s.Lacks(s.current.Needs...)))
 		case s.ctx.Err() != nil:
 			leave(evidence.CutOff, cutOffReason)
 		default:
@@ -102,14 +102,14 @@ func (s *session) planUntil(stops func() bool) {
 	}
 }
 
-// missing returns a capability that the scenario needs and the Env lacks, or "".
-func (r *run) missing(s *scenario.Scenario) scenario.Capability {
+func (s *session) Lacks(needs ...scenario.Capability) scenario.Capability {
+	r := s.run
 	has := map[scenario.Capability]bool{
 		scenario.CanRestart: r.Env.Restart != nil, scenario.CanStop: r.Env.Process != nil,
 		scenario.HasRequests: r.Env.Requests != nil, scenario.HasPrevious: r.Env.ClonePrevious != nil,
 		scenario.CanFailPods: r.Env.Pods != nil, scenario.CanFailWrites: r.Env.Faults != nil,
 	}
-	for _, need := range s.Needs {
+	for _, need := range needs {
 		if !has[need] {
 			return need
 		}

@@ -20,7 +20,7 @@ const externalManager = "neighbour"
 
 // takeSteps takes the steps of one phase of one case. It ends the case if a step cannot be taken.
 func (b *batch) takeSteps(ctx context.Context, c *running, phase scenario.Phase) error {
-	if c.instance == nil && slices.ContainsFunc(phase.Steps, func(s evidence.Step) bool { return s.Act == evidence.Applies }) {
+	if c.instance == nil && slices.ContainsFunc(phase.Steps, func(s evidence.Step) bool { return s.Act == evidence.Applies || s.User != nil }) {
 		var err error
 		if c.instance, err = b.newInstance(ctx); err != nil {
 			return err
@@ -28,9 +28,12 @@ func (b *batch) takeSteps(ctx context.Context, c *running, phase scenario.Phase)
 		if c.Action != "" { // the sample may lack an object, or have a stranger beside it
 			b.worker.observer.Modify(c.instance.id)
 		}
+		if phase.Steps[0].User != nil { // a user may create another custom resource first
+			b.worker.observer.AddResource(c.instance.id, b.worker.instances.realRef(c.instance, b.worker.sample.ref).Name)
+		}
 	}
 	// A phase that restarts the controller anyway need not start it first.
-	if c.instance != nil || !slices.ContainsFunc(phase.Steps, func(s evidence.Step) bool { return s.Act == evidence.Restarts }) {
+	if !b.staysStopped && (c.instance != nil || !(evidence.Observation{Steps: phase.Steps}).Has(evidence.Restarts)) {
 		if err := b.worker.controller.ensureRunning(ctx); err != nil {
 			return err
 		}
@@ -42,7 +45,7 @@ func (b *batch) takeSteps(ctx context.Context, c *running, phase scenario.Phase)
 	if phase.HoldsPods && c.instance.release == nil {
 		b.worker.instances.holdPods(c.instance)
 	}
-	for i := 0; i < len(phase.Steps) && c.history.IsJudged(); i++ {
+	for i := 0; i < len(phase.Steps) && c.history.IsJudged() && c.current.Mismatch == nil; i++ {
 		var err error
 		if i+1 < len(phase.Steps) && phase.Steps[i+1].AfterWrite.Name != "" {
 			err = b.takeAroundWrite(ctx, c, phase.Steps[i], phase.Steps[i+1])
@@ -69,27 +72,34 @@ func (b *batch) newInstance(ctx context.Context) (*instance, error) {
 func (b *batch) take(ctx context.Context, c *running, step evidence.Step) (err error) {
 	w := b.worker
 	step.Time = time.Now()
-	switch step.Act {
-	case evidence.Applies:
+	switch act := step.Act; {
+	case step.IsWrite() && step.User != nil:
+		err = b.writeForUser(ctx, c, step)
+	case act == evidence.Waits:
+		_, err = w.waiter.until(ctx, step.User.Length, func() (bool, error) { return false, nil })
+	case act == evidence.Expects:
+		c.current.Mismatch, err = b.awaitCheck(ctx, c.instance, step.User)
+	case act == evidence.Applies:
 		err = w.instances.apply(ctx, c.instance, step)
-	case evidence.Patches, evidence.Removes:
+	case step.IsWrite():
 		err = b.write(ctx, c, step)
 		if step.ExternalChange != nil && (isRejection(err) || apierrors.IsNotFound(err)) {
 			return nil
 		}
 		err = ignoreNotFound(err)
-	case evidence.Injects:
+	case act == evidence.Injects:
 		err = w.instances.inject(ctx, c.instance, step.Fault)
-	case evidence.Recovers:
+	case act == evidence.Recovers:
 		w.observer.ExpectChanges(c.instance.id)
-		c.instance.endFaults()
-	case evidence.Stops, evidence.Kills:
+		c.instance.endFaults(func(kind evidence.FaultKind) bool { return step.User == nil || kind.IsOfPods() })
+	case act == evidence.Stops || act == evidence.Kills:
+		b.staysStopped = step.User != nil
 		err = w.controller.stop(ctx)
-	case evidence.Restarts:
+	case act == evidence.Restarts:
 		if !b.hasRestarted || !w.controller.isRunning { // one restart serves all the cases of a phase
 			err = b.restart(ctx)
 		}
-	case evidence.Upgrades:
+	case act == evidence.Upgrades:
 		err = b.upgrade(ctx, c)
 	}
 	if _, crashed := errors.AsType[*evidence.Crash](err); err != nil && !crashed {
@@ -103,7 +113,7 @@ func (b *batch) take(ctx context.Context, c *running, step evidence.Step) (err e
 }
 
 func (b *batch) restart(ctx context.Context) error {
-	b.hasRestarted = true
+	b.hasRestarted, b.staysStopped = true, false
 	return b.worker.controller.restart(ctx)
 }
 
@@ -160,7 +170,7 @@ func (b *batch) takeAroundWrite(ctx context.Context, c *running, first, second e
 	}
 	sprung, release := arm()
 	defer func() { release() }()
-	if err := b.take(ctx, c, first); err != nil {
+	if err := b.take(ctx, c, first); err != nil || c.current.Mismatch != nil {
 		return err
 	}
 	// The process may just have started, and have to win its Lease and fill its caches.
@@ -183,6 +193,9 @@ func (b *batch) takeAroundWrite(ctx context.Context, c *running, first, second e
 		return err
 	} else if !isHeld {
 		c.history.NotChecked = evidence.Because(evidence.NotTriggered, "the controller made no such write")
+		if second.User != nil {
+			c.history.NotChecked.Reason += " (" + second.User.At.String() + ")"
+		}
 		return nil
 	}
 	err = b.take(ctx, c, second)

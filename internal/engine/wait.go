@@ -34,6 +34,8 @@ type waiter struct {
 	limit time.Duration
 	// onLook, if set, is called twice a second while settle waits.
 	onLook func()
+	// interrupt, if set, is called ten times a second while settle waits. Its error ends the wait.
+	interrupt func() error
 }
 
 // unsettledError names the instances that were still changing at the limit.
@@ -82,6 +84,11 @@ func (w waiter) settle(ctx context.Context, ids []string, pace evidence.Pace, ex
 		total, sinceChange, sinceRequest = total+tick, sinceChange+tick, sinceRequest+tick
 		if w.onLook != nil && total%(25*tick) == 0 {
 			w.onLook()
+		}
+		if w.interrupt != nil && total%(ticksPerLook*tick) == 0 {
+			if err := w.interrupt(); err != nil {
+				return err
+			}
 		}
 		now := w.source.Activity(ids)
 		for _, id := range ids {

@@ -122,7 +122,8 @@ func (t *Trial) isMissing(fresh *Object, updated *State) bool {
 // isLeftOver ignores a child that only an update creates, such as a backup.
 // It also ignores a PersistentVolumeClaim, which controllers keep on purpose for its data.
 func (t *Trial) isLeftOver(child *Object, updated *State) bool {
-	return !child.isHistorical() && child.Ref.Kind != "PersistentVolumeClaim" &&
+	isOfOldInstall := t.Expected == nil || t.Expected.Before.Child(child.Ref) != nil
+	return isOfOldInstall && !child.isHistorical() && child.Ref.Kind != "PersistentVolumeClaim" &&
 		t.Fresh.Child(child.Ref) == nil && t.Before.Child(child.Ref) != nil &&
 		updated.count(child.Ref, nil) > t.Fresh.count(child.Ref, nil)
 }

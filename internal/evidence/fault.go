@@ -1,6 +1,9 @@
 package evidence
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
 // FaultKind is a way in which the sandbox makes a write, a watch or a pod fail.
 type FaultKind int
@@ -30,6 +33,9 @@ const (
 // IsOfPods is false of a fault in the API server.
 func (k FaultKind) IsOfPods() bool { return k >= PendingPods }
 
+// IsLasting is true of a fault that keeps pods failing until a step ends it.
+func (k FaultKind) IsLasting() bool { return k.IsOfPods() && k != EvictsPod }
+
 // Times is the number of writes that a fault in the API server affects.
 func (k FaultKind) Times() int {
 	if k == FailsBefore || k == Conflicts {
@@ -41,9 +47,9 @@ func (k FaultKind) Times() int {
 // Fault is what a step injects.
 type Fault struct {
 	Kind FaultKind
-	// Verb is "create", "update" or "delete". An update may be a patch, and a creation may be an apply.
+	// Verb is "create", "update", "delete", or "" for any of them. An update may be a patch, and a creation may be an apply.
 	Verb string
-	// Object has no name if any object of the kind will do.
+	// Object has no name if any object of the kind will do. For a fault of pods, its name is how the pods' names begin.
 	Object      Ref
 	Subresource string
 }
@@ -60,7 +66,7 @@ func (f Fault) Write() string {
 	if f.Subresource != "" {
 		object = "the " + f.Subresource + " of " + object
 	}
-	return fmt.Sprintf("request to %s %s", f.Verb, object)
+	return fmt.Sprintf("request to %s %s", cmp.Or(f.Verb, "write"), object)
 }
 
 // String says what happens, as a clause.

@@ -37,6 +37,8 @@ type Plan struct {
 	IsAboutChildren bool
 	// IsIdle says that the case only watches an instance.
 	IsIdle bool
+	// User is the user's scenario whose steps the case takes, or nil.
+	User *UserScenario
 	// Replaces has the ids of the earlier cases, or of their trials, that this case tries again.
 	Replaces []string
 }
@@ -70,6 +72,8 @@ type Observation struct {
 	Before, After, Fresh *State
 	// WhilePodsPending are the states in which the controller had settled while new pods were kept pending.
 	WhilePodsPending []*State
+	// Mismatch is set if a user's step did not have the result that the user expects.
+	Mismatch *Mismatch
 }
 
 // Has reports whether one of the steps is of that kind.

@@ -56,6 +56,8 @@ type NotChecked struct {
 	Quote string
 	// OfCase says that a planned case was not judged. Otherwise the entry applies to the whole run.
 	OfCase bool
+	// UserScenario is the name of the user's scenario that is affected. It may be "".
+	UserScenario string
 }
 
 // Because makes a NotChecked from its code and its reason.

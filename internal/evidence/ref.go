@@ -39,6 +39,11 @@ func (r Ref) GroupKind() string {
 	return r.Kind
 }
 
+// IsSame reports whether two references name one object, in any version of its API.
+func (r Ref) IsSame(other Ref) bool {
+	return r.GroupKind() == other.GroupKind() && r.Namespace == other.Namespace && r.Name == other.Name
+}
+
 // Compare orders references by kind and then by name.
 func (r Ref) Compare(other Ref) int {
 	return cmp.Or(

@@ -25,8 +25,8 @@ type State struct {
 
 	// PodFailure is Kubernetes' own reason for not creating a pod, or "".
 	PodFailure string
-	// Faults counts the injected faults that have fired.
-	Faults int
+	// Faults has an injected fault for each time that the fault has fired.
+	Faults []Fault
 	// StatusChanges counts the changes of the custom resource's status, and StatusBurst the most that came with almost no pause.
 	StatusChanges, StatusBurst int
 	// Endless counts the children of each sort that the controller has created so many of that they are not among Children.

@@ -10,6 +10,8 @@ const (
 	Install   Scenario = "install"
 	Updating  Scenario = "updates"
 	Upgrading Scenario = "upgrade"
+	// UserSteps stands for all the scenarios that a user has written.
+	UserSteps Scenario = "steps"
 )
 
 // Timeline is how an instance came to be in a state. It has the sample's names, and no scratch names.
@@ -41,9 +43,12 @@ const (
 	Applies Act = iota
 	Patches
 	Removes
-	// Injects starts a fault, and Recovers ends the faults of the instance.
+	// Injects starts a fault, and Recovers ends the faults of the instance. A user's Recovers ends only the faults of pods.
 	Injects
 	Recovers
+	// Only a user's scenario has Waits and Expects.
+	Waits
+	Expects
 	Stops
 	Restarts
 	Upgrades
@@ -74,6 +79,8 @@ type Step struct {
 	// Update or ExternalChange, if set, says what the step means.
 	Update         *Update
 	ExternalChange *ExternalChange
+	// User is set for a step of a user's scenario. Objects then also has the result of a patch to one of the user's own objects.
+	User *UserStep
 }
 
 // ChangeKind is a thing that another writer does to a child.

@@ -49,7 +49,7 @@ spec:
   image: cache:1
   url: db://me:standin1@db
 `
-	got := manifest([]*evidence.Object{secret, resource}, true, &standIns{secrets: secrets, given: map[string]string{}})
+	got := manifest([]*evidence.Object{secret, resource}, true, &StandIns{secrets: secrets, given: map[string]string{}})
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("manifest (-want +got):\n%s", diff)
 	}
@@ -63,11 +63,11 @@ func TestStandInsKeepTheirShape(t *testing.T) {
 		"postgres://bob:pw@db:5432/shop":  "postgres://standin1:standin2@standin.example:1000/standin4",
 		"[client]\nuser = bob\npass=pw\n": "[client]\nuser = standin1\npass=standin2\n",
 	} {
-		if got := (&standIns{given: map[string]string{}}).whole(value); got != want {
+		if got := (&StandIns{given: map[string]string{}}).whole(value); got != want {
 			t.Errorf("%q: got %q, want %q", value, got, want)
 		}
 	}
-	s := &standIns{}
+	s := &StandIns{}
 	cert, key := s.whole("-----BEGIN CERTIFICATE-----"), s.whole("-----BEGIN EC PRIVATE KEY-----")
 	if _, err := tls.X509KeyPair([]byte(cert), []byte(key)); err != nil {
 		t.Error(err)
@@ -79,7 +79,7 @@ func TestChangedSecretHasChangedStandIn(t *testing.T) {
 		"4815": "4816", "7": "8", "word": "word2", `{"a": "b"}`: `{"a": "b"}` + "\n", "a=1\nb=2\n": "a=1\nb=2\n\n",
 		"-----BEGIN CERTIFICATE-----\n": "-----BEGIN CERTIFICATE-----\n\n",
 	} {
-		if s := (&standIns{given: map[string]string{}}); s.whole(before) == s.whole(after) {
+		if s := (&StandIns{given: map[string]string{}}); s.whole(before) == s.whole(after) {
 			t.Errorf("%q and %q both become %q", before, after, s.whole(after))
 		}
 	}

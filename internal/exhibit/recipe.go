@@ -2,7 +2,7 @@ package exhibit
 
 import (
 	"cmp"
-	"encoding/json"
+	"encoding/base64"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,18 +22,24 @@ type Instruction struct {
 	Commands [][]string
 }
 
+// StepsOf lists the steps that a finding needs. They may have secrets in them.
+func StepsOf(f finding.Finding) []evidence.Step {
+	object := unredacted(f).Object
+	return slices.DeleteFunc(slices.Clone(f.Snapshots.At.Timeline.Steps), func(s evidence.Step) bool {
+		// Metadata on one child does not affect another child.
+		return s.ExternalChange != nil && s.ExternalChange.Kind == evidence.AddsMetadata && s.Target != object
+	})
+}
+
 // RecipeOf says how to reproduce a finding without daytwo. The last instruction says where to look.
 func RecipeOf(f finding.Finding) []Instruction {
 	if f.Snapshots.At == nil {
 		return nil
 	}
 	f = unredacted(f)
-	steps := slices.DeleteFunc(slices.Clone(f.Snapshots.At.Timeline.Steps), func(s evidence.Step) bool {
-		// Metadata on one child does not affect another child.
-		return s.ExternalChange != nil && s.ExternalChange.Kind == evidence.AddsMetadata && s.Target != f.Object
-	})
+	steps := StepsOf(f)
 	var recipe []Instruction
-	standIns := &standIns{secrets: f.Snapshots.Secrets, given: map[string]string{}}
+	standIns := NewStandIns(f.Snapshots.Secrets)
 	for i, step := range steps {
 		in := Instruction{Text: describe(steps, i)}
 		name := func(what string) string { return fmt.Sprintf("%02d-%s.yaml", i+1, what) }
@@ -44,9 +50,7 @@ func RecipeOf(f finding.Finding) []Instruction {
 			// Apply server-side, because kubectl's last-applied annotation would be a second change and could trigger a reconcile.
 			in.Commands = [][]string{{"kubectl", "apply", "--server-side", "--force-conflicts", "-f", in.File}}
 		case evidence.Patches:
-			var patch any
-			_ = json.Unmarshal(step.Patch, &patch) // daytwo wrote it
-			in.File, in.Content = name("patch"), standIns.inText(asYAML(patch))
+			in.File, in.Content = name("patch"), asYAML(standIns.patchOf(step))
 			in.Commands = [][]string{kubectl("patch", step.Target, "--type=merge", "--patch-file", in.File)}
 		case evidence.Removes:
 			in.Commands = [][]string{kubectl("delete", step.Target)}
@@ -61,10 +65,10 @@ func RecipeOf(f finding.Finding) []Instruction {
 	recipe = append(recipe, inspectInstruction(f))
 	// An operator that names a child after a secret will name it after the stand-in.
 	for i := range recipe {
-		recipe[i].Text = standIns.inText(recipe[i].Text)
+		recipe[i].Text = standIns.InText(recipe[i].Text)
 		for _, words := range recipe[i].Commands {
 			for j := 2; j < len(words); j++ {
-				words[j] = standIns.inText(words[j])
+				words[j] = standIns.InText(words[j])
 			}
 		}
 	}
@@ -114,7 +118,7 @@ func kubectl(verb string, object evidence.Ref, more ...string) []string {
 }
 
 // manifest has a stand-in for each value of a Secret.
-func manifest(objects []*evidence.Object, withNamespaces bool, standIns *standIns) string {
+func manifest(objects []*evidence.Object, withNamespaces bool, standIns *StandIns) string {
 	var documents, namespaces []string
 	for _, o := range objects {
 		name := cmp.Or(o.Ref.Namespace, metav1.NamespaceDefault)
@@ -123,9 +127,29 @@ func manifest(objects []*evidence.Object, withNamespaces bool, standIns *standIn
 			namespace := map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": name}}
 			documents = append(documents, asYAML(namespace))
 		}
-		documents = append(documents, asYAML(standIns.object(o)))
+		documents = append(documents, asYAML(standIns.Object(o)))
 	}
 	return strings.Join(documents, "---\n")
+}
+
+// patchOf replaces all the values that a user's step writes into a Secret.
+func (s *StandIns) patchOf(step evidence.Step) map[string]any {
+	patch := step.PatchFields()
+	if step.Target.GroupKind() != "Secret" {
+		return s.Patch(patch)
+	}
+	for _, field := range []string{"data", "stringData"} {
+		entries, _ := patch[field].(map[string]any)
+		for key, value := range entries {
+			if value == nil {
+				continue
+			}
+			if entries[key] = s.word(fmt.Sprint(value)); field == "data" {
+				entries[key] = base64.StdEncoding.EncodeToString([]byte(s.word(fmt.Sprint(value))))
+			}
+		}
+	}
+	return s.Patch(patch)
 }
 
 // applyVerb says whether a step creates or updates its custom resource.
@@ -158,6 +182,10 @@ func describe(steps []evidence.Step, i int) string {
 		return "Make sure that " + step.Fault.String()
 	case evidence.Recovers:
 		return "End that fault"
+	case evidence.Waits:
+		return "Wait for " + step.User.Length.String()
+	case evidence.Expects:
+		return "Check the expectation at " + step.User.At.String()
 	case evidence.Stops:
 		return "Stop the controller"
 	case evidence.Upgrades:

@@ -16,20 +16,38 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
-// standIns replaces secret values with made-up ones of the same shape, so that an operator
+// StandIns replaces secret values with made-up ones of the same shape, so that an operator
 // accepts them. Within one recipe a value always gets the same stand-in. No stand-in is derived from the secret.
-type standIns struct {
+type StandIns struct {
 	secrets *evidence.Secrets
 	given   map[string]string
 	// numbers counts the stand-ins for numbers, so that a number that changes has a stand-in that changes.
 	numbers int
 }
 
+// NewStandIns starts with no stand-in given.
+func NewStandIns(secrets *evidence.Secrets) *StandIns {
+	return &StandIns{secrets: secrets, given: map[string]string{}}
+}
+
+// Patch replaces the known secrets in a JSON merge patch, and keeps its nulls.
+func (s *StandIns) Patch(patch map[string]any) map[string]any {
+	copied := map[string]any{}
+	for _, key := range slices.Sorted(maps.Keys(patch)) {
+		if fields, isMap := patch[key].(map[string]any); isMap {
+			copied[s.InText(key)] = s.Patch(fields)
+		} else {
+			copied[s.InText(key)] = s.tree(patch[key], false)
+		}
+	}
+	return copied
+}
+
 // passwordInURL finds a password in a URL even if the password is an ordinary word, which is too common to replace elsewhere.
 var passwordInURL = regexp.MustCompile(`(://[^:/@\s]*:)([^/@\s]+)@`)
 
-// inText replaces the known secrets in a name, a command or a field of a sample.
-func (s *standIns) inText(text string) string {
+// InText replaces the known secrets in a name, a command or a field of a sample.
+func (s *StandIns) InText(text string) string {
 	text = passwordInURL.ReplaceAllStringFunc(text, func(credentials string) string {
 		parts := passwordInURL.FindStringSubmatch(credentials)
 		if strings.HasPrefix(parts[2], "$") { // a reference to a variable
@@ -41,7 +59,7 @@ func (s *standIns) inText(text string) string {
 }
 
 // word returns a stand-in that is valid as a name, a label and a password. It keeps the length of a long value, which may be a key.
-func (s *standIns) word(value string) string {
+func (s *StandIns) word(value string) string {
 	if s.given[value] == "" {
 		standIn, filler := fmt.Sprint("standin", len(s.given)+1), "x"
 		if strings.Trim(value, "0123456789") == "" {
@@ -65,12 +83,12 @@ var (
 
 // whole replaces all of a Secret's value, and keeps its structure. It keeps the empty lines at the end, because adding a line is how
 // daytwo changes a file.
-func (s *standIns) whole(value string) string {
+func (s *StandIns) whole(value string) string {
 	body := strings.TrimRight(value, "\n")
 	return strings.TrimRight(s.shapeOf(body), "\n") + value[len(body):]
 }
 
-func (s *standIns) shapeOf(value string) string {
+func (s *StandIns) shapeOf(value string) string {
 	var parsed any
 	address, err := url.Parse(strings.TrimSpace(value))
 	lines := strings.Split(value, "\n")
@@ -102,7 +120,7 @@ func (s *standIns) shapeOf(value string) string {
 	case len(lines) > 1 && !slices.ContainsFunc(lines, isFreeText):
 		for i, line := range lines {
 			if parts := settingLine.FindStringSubmatch(line); parts != nil {
-				lines[i] = s.inText(parts[1]) + s.whole(parts[2])
+				lines[i] = s.InText(parts[1]) + s.whole(parts[2])
 			}
 		}
 		return strings.Join(lines, "\n")
@@ -111,15 +129,15 @@ func (s *standIns) shapeOf(value string) string {
 }
 
 // tree copies a value. It replaces every leaf with a stand-in if isAllSecret is set, and otherwise only the known secrets.
-func (s *standIns) tree(value any, isAllSecret bool) any {
+func (s *StandIns) tree(value any, isAllSecret bool) any {
 	switch value := value.(type) {
 	case string:
 		if isAllSecret {
 			return s.whole(value)
-		} else if known := s.inText(value); known != value && strings.Contains(value, "-----BEGIN ") {
+		} else if known := s.InText(value); known != value && strings.Contains(value, "-----BEGIN ") {
 			return s.whole(value)
 		}
-		return s.inText(value)
+		return s.InText(value)
 	case []any:
 		items := make([]any, len(value))
 		for i, item := range value {
@@ -130,20 +148,20 @@ func (s *standIns) tree(value any, isAllSecret bool) any {
 		fields := make(map[string]any, len(value))
 		for _, key := range slices.Sorted(maps.Keys(value)) {
 			if value[key] != nil { // a create drops a null, and an apply rejects a null
-				fields[s.inText(key)] = s.tree(value[key], isAllSecret)
+				fields[s.InText(key)] = s.tree(value[key], isAllSecret)
 			}
 		}
 		return fields
 	case int64, float64:
-		if text := fmt.Sprint(value); isAllSecret || s.inText(text) != text {
+		if text := fmt.Sprint(value); isAllSecret || s.InText(text) != text {
 			return json.Number("1" + strings.Repeat("0", len(text)-1))
 		}
 	}
 	return value
 }
 
-// object gives a Secret stand-ins for all its data, and for its annotations, where tools keep a packed copy of the data.
-func (s *standIns) object(o *evidence.Object) map[string]any {
+// Object gives a Secret stand-ins for all its data, and for its annotations, where tools keep a packed copy of the data.
+func (s *StandIns) Object(o *evidence.Object) map[string]any {
 	content := o.DeepCopy().Object
 	data, annotations := map[string]any{}, o.Value("metadata", "annotations")
 	isSecret := o.Ref.GroupKind() == "Secret"

@@ -75,6 +75,8 @@ type Replay struct {
 	Resource evidence.Ref      `json:"owner"`
 	Scenario evidence.Scenario `json:"scenario"`
 	Fields   []string          `json:"fields,omitempty"`
+	// UserScenario is the name of the user's scenario, if Scenario is "steps".
+	UserScenario string `json:"name,omitempty"`
 	// Location is where the sample sets the first of the fields, or else that field's nearest parent.
 	Location evidence.Location `json:"location,omitzero"`
 }

@@ -153,6 +153,13 @@ func (o *Observer) Locate(id string, object *evidence.Object) (Location, bool) {
 	return Location{}, false
 }
 
+// Exists reports whether the object that a request is about exists, and belongs to an instance.
+func (o *Observer) Exists(request evidence.Request) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.index.byKey[KeyOf(request)] != ""
+}
+
 // IsAbout reports whether a request is about an object of an instance. An object with no name stands for its whole kind.
 func (o *Observer) IsAbout(request evidence.Request, id string, object evidence.Ref) bool {
 	kind := o.watches.kindOf(request.Resource)

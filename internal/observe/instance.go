@@ -29,8 +29,7 @@ type instance struct {
 	// resourceNames are the real names of the instance's custom resource, and then of any that a case has put beside it.
 	resourceNames []string
 	status        statusActivity
-	// faults counts the injected faults that have fired.
-	faults int
+	faults        []evidence.Fault
 	// growth counts creations less deletions since the last step, and endless the creations that are not in objects.
 	growth, endless map[evidence.Ref]int
 	// order has the keys of objects as they first appeared.
@@ -116,9 +115,9 @@ func (o *Observer) AddResource(id, name string) {
 }
 
 // NoteFault says that an injected fault has fired. Any goroutine may call it.
-func (o *Observer) NoteFault(id string) {
+func (o *Observer) NoteFault(id string, fault evidence.Fault) {
 	o.change(id, func(in *instance) {
-		in.faults++
+		in.faults = append(slices.Clip(in.faults), fault)
 		in.activity.total++ // the controller's wait before a retry begins now
 		o.events++
 	})

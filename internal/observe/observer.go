@@ -39,6 +39,8 @@ type Observer struct {
 	creations *creatorGuess
 	// unnamed has the objects with no id in their key, until the baseline has been learned.
 	unnamed map[Key]*evidence.Object
+	// isStopped says that daytwo itself has ended the controller.
+	isStopped bool
 	// events counts everything that has been seen.
 	events int
 }
@@ -125,6 +127,9 @@ func (o *Observer) CatchUp(ctx context.Context) error {
 		return nil
 	}
 	exit := o.env.Process.Exited() // asked first, so that the log is whole if the process has ended
+	if o.isStopped {
+		exit = ""
+	}
 	lines, next := o.env.Process.LogSince(o.log.next)
 	o.mu.Lock()
 	defer o.mu.Unlock()

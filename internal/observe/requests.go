@@ -77,6 +77,7 @@ func (o *Observer) ResetSeenRequests() {
 
 // Killing says that daytwo is about to kill the controller.
 func (o *Observer) Killing() {
+	o.isStopped = true
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if !o.requests.isRestarting() {
@@ -86,6 +87,7 @@ func (o *Observer) Killing() {
 
 // Starting forgets what only the controller's last process knew or said.
 func (o *Observer) Starting() {
+	o.isStopped = false
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.requests.views = nil

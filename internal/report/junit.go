@@ -57,7 +57,13 @@ func writeJUnit(w io.Writer, r *Report) error {
 		at := locationOf(f)
 		return junitCase{Class: f.Rule, Name: columns(f.Object.Qualified(), f.Field, unitOf(f)), File: Printable(at.File), Line: at.Line}
 	}
+	for _, s := range r.Scenarios {
+		suite.add(r.junitCaseOf(s))
+	}
 	for _, f := range r.Findings {
+		if f.Replay.UserScenario != "" && !f.Known && len(r.Scenarios) > 0 { // its scenario's case has it
+			continue
+		}
 		c := caseOf(f)
 		switch {
 		case r.Fails(f):

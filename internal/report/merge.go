@@ -90,6 +90,7 @@ func Merge(parts []Part, inOrder func([]finding.Finding) []finding.Finding, scen
 	}
 	r.Run = parts[0].Run
 	for _, p := range parts {
+		r.Scenarios = append(r.Scenarios, p.Scenarios...)
 		r.Summary.Updates += p.Summary.Updates
 		r.Propagation = append(r.Propagation, p.Propagation...)
 		r.Masked = appendNew(r.Masked, p.Masked, func(n evidence.Noise) evidence.Noise { return n })

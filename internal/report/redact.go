@@ -11,7 +11,7 @@ import (
 // baselines depend on them.
 var unredactedFields = []string{
 	"ID", "Cause", "Rule", "Severity", "Remedy", "Scenario", "Fields", "Source", "Sources", "Relation", "Location",
-	"APIVersion", "Kind", "Summary", "Run", "Version", "Plan", "Code", "TriedFields",
+	"APIVersion", "Kind", "Summary", "Run", "Version", "Plan", "Code", "TriedFields", "UserScenario",
 }
 
 // Redact takes secret values out of every text of the report, since an operator can put one

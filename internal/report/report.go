@@ -18,15 +18,16 @@ const SchemaVersion = 1
 
 // Report is the result of a run. Its JSON form is described in docs/reports.md.
 type Report struct {
-	SchemaVersion int                  `json:"schemaVersion"`
-	Findings      []finding.Finding    `json:"findings"`
-	NotChecked    []finding.NotChecked `json:"notChecked"`
-	Propagation   []evidence.Flow      `json:"propagation"`
-	Masked        []evidence.Noise     `json:"masked"`
-	Coverage      []evidence.Coverage  `json:"coverage,omitempty"`
-	Accepted      []finding.Accepted   `json:"accepted,omitempty"`
-	Stale         []finding.Stale      `json:"staleAcceptances,omitempty"`
-	Summary       Summary              `json:"summary"`
+	SchemaVersion int                    `json:"schemaVersion"`
+	Findings      []finding.Finding      `json:"findings"`
+	NotChecked    []finding.NotChecked   `json:"notChecked"`
+	Propagation   []evidence.Flow        `json:"propagation"`
+	Masked        []evidence.Noise       `json:"masked"`
+	Coverage      []evidence.Coverage    `json:"coverage,omitempty"`
+	Accepted      []finding.Accepted     `json:"accepted,omitempty"`
+	Stale         []finding.Stale        `json:"staleAcceptances,omitempty"`
+	Scenarios     []finding.UserScenario `json:"scenarios,omitempty"`
+	Summary       Summary                `json:"summary"`
 	// Incomplete says why the run does not pass, whatever it has found.
 	Incomplete []string `json:"incomplete,omitempty"`
 	// CutOff says that a time-out, a signal or a failure ended the run early. The findings so far are valid.
@@ -139,7 +140,7 @@ func (r *Report) SetExtent(x finding.Extent, scenarios []evidence.Scenario) {
 	for _, name := range scenarios {
 		if slices.Contains(x.Scenarios, name) {
 			tried.Scenarios = append(tried.Scenarios, name)
-		} else {
+		} else if name != evidence.UserSteps { // Scenarios says more, and most users have none
 			tried.OtherScenarios = append(tried.OtherScenarios, name)
 		}
 	}

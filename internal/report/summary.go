@@ -107,5 +107,5 @@ func (r *Report) verdict() string {
 	if r.Shard != nil {
 		basis += fmt.Sprintf(", as shard %d of %d", r.Shard.Index, r.Shard.Of)
 	}
-	return found + ". " + basis + "."
+	return found + ". " + basis + "." + r.scenarioCounts()
 }

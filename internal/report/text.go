@@ -31,6 +31,7 @@ func (p *page) report(w io.Writer, r *Report) error {
 	p.accepted(r.Accepted)
 	p.stale(r.Stale)
 	p.notChecked(r)
+	p.scenarios(r)
 	p.summary(r)
 	_, err := io.WriteString(w, p.String())
 	return err

@@ -20,8 +20,12 @@ func (x *extentCounter) add(e *facts) []evidence.NotChecked {
 	x.Propagation = append(x.Propagation, evidence.Propagation(e.Resource, e.destinations, e.trials)...)
 	x.Masked = append(x.Masked, e.Baseline.Noise...)
 	x.addScenario(evidence.Install)
-	x.Updates += len(e.trials)
-	x.AffectsChild = x.AffectsChild || slices.ContainsFunc(e.trials, (*evidence.Trial).AffectsChild)
+	compared := slices.Concat(e.trials, e.ofUser.compared)
+	x.Updates += len(compared)
+	x.AffectsChild = x.AffectsChild || slices.ContainsFunc(compared, (*evidence.Trial).AffectsChild)
+	if slices.ContainsFunc(e.Cases, func(h *evidence.History) bool { return h.User != nil && h.IsJudged() }) {
+		x.addScenario(evidence.UserSteps)
+	}
 	for _, h := range e.judged {
 		if e.isDecided(h) {
 			x.addScenario(h.Scenario)

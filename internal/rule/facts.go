@@ -24,6 +24,12 @@ type facts struct {
 	tokens map[string]origin
 	// withdrawn says which of the record's trials were taken out, and why.
 	withdrawn []evidence.NotChecked
+
+	// ofUser is what the rules say of the stages of users' scenarios.
+	ofUser stageVerdict
+	// A view of such a stage may have the stage itself, and the ids of the rules that must not judge the view.
+	stage  *userStage
+	exempt []string
 }
 
 type origin struct {
@@ -36,7 +42,7 @@ func factsOf(record *evidence.Record) *facts {
 	replaced := evidence.Replaced(record.Cases)
 	for _, h := range record.Cases {
 		e.noteMarks(h)
-		if !h.IsJudged() || replaced[h.ID] {
+		if !h.IsJudged() || replaced[h.ID] || h.User != nil {
 			continue
 		}
 		trials := slices.DeleteFunc(h.Trials(), func(t *evidence.Trial) bool { return replaced[t.ID] })
@@ -55,6 +61,7 @@ func factsOf(record *evidence.Record) *facts {
 	}
 	e.loops, e.upgrade = loopsIn(e), upgradeIn(e)
 	e.withdraw()
+	e.ofUser = judgeUserScenarios(e)
 	return e
 }
 
@@ -138,7 +145,9 @@ func needsUpdate(e *facts) string {
 // needsPropagation requires a trial, with one of the operations, whose value propagates to a field of a child.
 func needsPropagation(ops ...evidence.Op) func(*facts) string {
 	return func(e *facts) string {
-		return needsTrial(e, func(t *evidence.Trial) bool { return slices.Contains(ops, t.Op) && len(t.Destinations()) > 0 })
+		return needsTrial(e, func(t *evidence.Trial) bool {
+			return (slices.Contains(ops, t.Op) || e.stage != nil) && len(t.Destinations()) > 0 // a user's step may add and remove at once
+		})
 	}
 }
 

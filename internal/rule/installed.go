@@ -18,6 +18,9 @@ type installed struct {
 }
 
 func freshInstalls(e *facts) []installed {
+	if e.stage != nil {
+		return []installed{{State: e.stage.After}}
+	}
 	var all []installed
 	if e.Baseline.Aged {
 		all = append(all, installed{e.last(), fmt.Sprintf("Created %s from the unchanged sample.", e.Resource)})

@@ -19,14 +19,17 @@ func Judge(records []*evidence.Record, acceptances ...finding.Acceptance) Verdic
 			continue
 		}
 		e := factsOf(record)
-		for _, entry := range slices.Concat(e.NotChecked, e.withdrawn, extent.add(e)) {
+		for _, entry := range slices.Concat(e.NotChecked, e.withdrawn, e.ofUser.notChecked, extent.add(e)) {
 			v.notChecked(entryOf(e, entry))
 		}
+		earlier := len(v.Findings)
+		hasUserScenario := len(userOutcomes(e, nil)) > 0
 		for _, r := range All {
-			if r.InTest() {
+			if r.InTest() && (hasUserScenario || !r.needsUserScenario) {
 				v.apply(r, e)
 			}
 		}
+		v.Scenarios = append(v.Scenarios, userOutcomes(e, v.Findings[earlier:])...)
 		for _, child := range e.last().Children {
 			acceptances = slices.Concat(acceptances, annotated(child.Ref, evidence.Location{}, 0, selector.Accepts(child.GetAnnotations())))
 		}
@@ -44,7 +47,7 @@ func (v *Verdict) judgeNothing(record *evidence.Record) {
 	for _, entry := range record.NotChecked {
 		v.notChecked(entryOf(&facts{Record: record}, entry))
 	}
-	for _, id := range IDsOf(Rule.InTest) {
+	for _, id := range IDsOf(Rule.InEveryTest) {
 		v.notChecked(finding.NotChecked{Rule: id, Code: evidence.CutOff, Reason: "the run ended before a sample was installed"})
 	}
 }
@@ -61,8 +64,8 @@ func (v *Verdict) apply(r Rule, e *facts) {
 			v.notChecked(entry)
 		}
 	}
-	findings := r.check(e)
-	if reason := r.whyNotChecked(e); reason != "" && len(findings) == 0 {
+	findings := slices.Concat(r.check(e), e.ofUser.findings[r.ID])
+	if reason := r.whyNotChecked(e); reason != "" && len(findings) == 0 && !e.ofUser.checked[r.ID] {
 		if e.CutOff {
 			v.ruleNotChecked(r, e, evidence.CutOff, "the run was cut off before these rules had anything to judge")
 		} else {
@@ -88,7 +91,10 @@ func (v *Verdict) ruleNotChecked(r Rule, e *facts, code evidence.Reason, reason 
 func replayOf(e *facts, f finding.Finding) finding.Replay {
 	timeline := f.Snapshots.At.Timeline
 	replay := finding.Replay{Resource: e.Resource, Scenario: cmp.Or(timeline.Scenario, evidence.Install), Fields: f.Sources}
-	switch {
+	switch replay.UserScenario = timeline.UserScenario(); {
+	case replay.UserScenario != "":
+		replay.Location = timeline.Steps[0].User.At
+		return replay
 	case replay.Scenario == evidence.Install && len(f.Sources) > 0: // another instance's value has reached this instance
 		replay.Scenario = evidence.Updating
 	case replay.Scenario != evidence.Updating:

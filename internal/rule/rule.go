@@ -29,6 +29,9 @@ type Rule struct {
 	// unseenOnCluster, if set, says why `test --cluster` cannot check the rule.
 	unseenOnCluster string
 
+	// needsUserScenario says that a run with no scenario of the user's does not even list the rule as not checked.
+	needsUserScenario bool
+
 	// inspect judges a survey of `daytwo check`. It is nil for a rule that needs a controller.
 	inspect func(*selector.Survey) inspection
 }
@@ -37,6 +40,9 @@ const needsAuditStream = "there is no audit stream to show the controller's requ
 
 // InTest reports whether `daytwo test` applies the rule.
 func (r Rule) InTest() bool { return r.check != nil }
+
+// InEveryTest is false of a rule that judges only the scenarios that users write.
+func (r Rule) InEveryTest() bool { return r.InTest() && !r.needsUserScenario }
 
 // InCheck reports whether `daytwo check` applies the rule.
 func (r Rule) InCheck() bool { return r.inspect != nil }
@@ -48,7 +54,7 @@ var All = []Rule{
 	danglingSelector, immutableChange, selectorOutage, selectorOverlap, danglingReference, danglingPlacement,
 	lostVolume, regeneratedSecret, nameClash, instanceLeak, stuckDeletion, stuckRollout, lostUpdate, leakedChild,
 	staleChild, staleField, missedRollout, lateUpdate, stickyField, volatileSelector, foreignObjectChanged, wrongStatus, brokenInstall,
-	unwatchedObject, needlessRollout, unrepairedDrift, foreignMetadataLost,
+	unwatchedObject, needlessRollout, unrepairedDrift, foreignMetadataLost, failedExpectation,
 }
 
 // IDs lists the rules' ids, sorted.

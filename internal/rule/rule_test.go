@@ -15,7 +15,7 @@ import (
 func TestNoRulePassesWithoutEvidence(t *testing.T) {
 	empty, setup := [2]*evidence.State{{}, {}}, evidence.Setup{RealRBAC: true, SeesRequests: true, CanRestart: true}
 	verdict := Judge([]*evidence.Record{{Baseline: &evidence.Baseline{First: empty, Last: empty, Aged: true}, Setup: setup}})
-	if len(verdict.Checked) > 0 || len(verdict.NotChecked) != len(IDsOf(Rule.InTest)) {
+	if len(verdict.Checked) > 0 || len(verdict.NotChecked) != len(IDsOf(Rule.InEveryTest)) {
 		t.Errorf("checked: %v; not checked: %v", verdict.Checked, verdict.NotChecked)
 	}
 	verdict = Inspect([]*selector.Survey{{Now: selector.NewInventory(nil)}})

@@ -2,6 +2,7 @@ package rule
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
@@ -18,13 +19,13 @@ var staleField = Rule{
 	symptoms:      updateSymptoms,
 	notChecked:    updatesAwaitingHealth,
 	check: func(e *facts) []finding.Finding {
-		return append(differenceFindings(e, func(f *finding.Finding, d evidence.Difference) {
+		return slices.Concat(differenceFindings(e, func(f *finding.Finding, d evidence.Difference) {
 			f.Message = fmt.Sprintf("the %s's %s is applied to %s at creation, but not on update", e.Resource.Kind, d.Mark.Source, d.Child)
 			f.Impact = "The update is accepted but not applied to this object, " +
 				"so the same manifest gives different results on new and existing clusters."
 			if strings.Contains(d.Field, "template.") {
 				f.Impact = "The update is accepted, but neither the running pods nor their replacements get the new value."
 			}
-		}, evidence.Stale), differencesInUpgrade(e, evidence.Stale)...)
+		}, evidence.Stale), differencesInUpgrade(e, evidence.Stale), differencesAtEnd(e))
 	},
 }

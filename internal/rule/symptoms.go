@@ -10,6 +10,9 @@ import (
 // Symptoms is the rules' own test for what is suspect in a case. Scenarios use it to end
 // a wait early and to pick the cases to confirm, so that the test is not written twice.
 func Symptoms(baseline *evidence.Baseline, h *evidence.History) (symptoms []evidence.Symptom) {
+	if h.User != nil {
+		return userSymptoms(baseline, h)
+	}
 	for _, r := range All {
 		if r.symptoms != nil {
 			symptoms = append(symptoms, r.symptoms(baseline, h)...)

@@ -25,6 +25,8 @@ type Verdict struct {
 
 	// Extent is what a test has tried.
 	Extent finding.Extent
+	// Scenarios are the outcomes of the scenarios that the user has written.
+	Scenarios []finding.UserScenario
 
 	said map[finding.NotChecked]bool
 }

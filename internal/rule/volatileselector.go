@@ -32,7 +32,7 @@ var volatileSelector = Rule{
 }
 
 func checkVolatileSelector(e *facts) []finding.Finding {
-	var findings []finding.Finding
+	findings := pinnedByUser(e)
 	for _, t := range confirmed(e) {
 		for _, pin := range selector.Pins(t) {
 			mark := pin.Mark

@@ -93,7 +93,7 @@ var errInjected = apierrors.NewInternalError(errors.New(evidence.InjectedFailure
 // admit returns the error with which a write is to fail before it is stored, or nil.
 func (f *faults) admit(ctx context.Context, a admission.Attributes) error {
 	response, _ := ctx.Value(responseKey{}).(*replaceableResponse)
-	if response == nil || a.IsDryRun() || !f.sandbox.audit.isAudited(a.GetUserInfo().GetName()) || changesNothing(a) {
+	if response == nil || a.IsDryRun() || !f.affects(a.GetUserInfo().GetName()) || changesNothing(a) {
 		return nil
 	}
 	// The API server admits a write again if the stored object has changed meanwhile.
@@ -118,6 +118,10 @@ func (f *faults) admit(ctx context.Context, a admission.Attributes) error {
 		return f.writeFirst(ctx, write)
 	}
 	return nil
+}
+
+func (f *faults) affects(user string) bool {
+	return user == testUser || f.sandbox.audit.isAudited(user)
 }
 
 func changesNothing(a admission.Attributes) bool {

@@ -33,12 +33,23 @@ type PortDialer func(port int) (net.Conn, error)
 type network struct {
 	services atomic.Pointer[corelisters.ServiceLister]
 	pods     sync.Map // *corev1.Pod to PortDialer
+	// dialsLoopback is for webhooks that a Go test serves itself.
+	dialsLoopback atomic.Bool
 }
 
 // dialers handles every outgoing connection of the API server: to webhooks, aggregated servers, nodes, pods and
 // Services.
 func (n *network) dialers() map[egressselector.EgressType]utilnet.DialFunc {
-	return map[egressselector.EgressType]utilnet.DialFunc{egressselector.Cluster: n.dialAddress, egressselector.ControlPlane: refuseDial}
+	return map[egressselector.EgressType]utilnet.DialFunc{
+		egressselector.Cluster: n.dialAddress, egressselector.ControlPlane: n.dialOutside,
+	}
+}
+
+func (n *network) dialOutside(ctx context.Context, protocol, address string) (net.Conn, error) {
+	if host, _, _ := net.SplitHostPort(address); n.dialsLoopback.Load() && net.ParseIP(host).IsLoopback() {
+		return new(net.Dialer).DialContext(ctx, protocol, address)
+	}
+	return refuseDial(ctx, protocol, address)
 }
 
 func refuseDial(_ context.Context, _, address string) (net.Conn, error) {
@@ -55,7 +66,7 @@ func (n *network) dialAddress(ctx context.Context, protocol, address string) (ne
 			}
 		}
 	}
-	return refuseDial(ctx, protocol, address)
+	return n.dialOutside(ctx, protocol, address)
 }
 
 func (n *network) dialService(service *corev1.Service, port int) (net.Conn, error) {

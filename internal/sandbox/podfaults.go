@@ -14,15 +14,24 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
-// podFault applies to the pods whose "namespace/name" contains a text.
 type podFault struct {
-	kind evidence.FaultKind
-	text string
+	kind   evidence.FaultKind
+	covers func(*corev1.Pod) bool
 }
 
 // FailPods applies a fault to the pods whose "namespace/name" contains the text, until end is called.
 func (s *Sandbox) FailPods(kind evidence.FaultKind, text string) (end func()) {
-	n, fault := s.nodes, &podFault{kind, text}
+	return s.nodes.addFault(&podFault{kind, func(pod *corev1.Pod) bool { return strings.Contains(pod.Namespace+"/"+pod.Name, text) }})
+}
+
+// FailPodsIn is FailPods for the pods of one namespace whose names have a prefix.
+func (s *Sandbox) FailPodsIn(kind evidence.FaultKind, namespace, prefix string) (end func()) {
+	return s.nodes.addFault(&podFault{kind, func(pod *corev1.Pod) bool {
+		return pod.Namespace == namespace && strings.HasPrefix(pod.Name, prefix)
+	}})
+}
+
+func (n *nodes) addFault(fault *podFault) (end func()) {
 	n.faults.Store(fault, nil)
 	n.syncPodsOf(fault)
 	return func() {
@@ -46,10 +55,6 @@ func (s *Sandbox) EvictPod(ctx context.Context, namespace, name string) error {
 
 // StartPodsWithoutTheirObjects starts a pod even if it lacks a Secret, a ConfigMap or a PersistentVolumeClaim.
 func (s *Sandbox) StartPodsWithoutTheirObjects() { s.nodes.ignoresNeeds.Store(true) }
-
-func (f *podFault) covers(pod *corev1.Pod) bool {
-	return strings.Contains(pod.Namespace+"/"+pod.Name, f.text)
-}
 
 func (n *nodes) syncPodsOf(fault *podFault) {
 	pods, _ := n.core.Pods().Lister().List(labels.Everything()) // reading a cache cannot fail

@@ -32,6 +32,7 @@ var oneStartAtATime sync.Mutex
 // Sandbox is a running control plane.
 type Sandbox struct {
 	admin   *rest.Config
+	ca      keyPair
 	audit   *auditStream
 	nodes   *nodes
 	faults  *faults
@@ -123,6 +124,7 @@ func (s *Sandbox) start() error {
 	if err != nil {
 		return err
 	}
+	s.ca = credentials.ca
 	running, stop := context.WithCancel(context.Background())
 	s.cleanups = append(s.cleanups, stop)
 	if err := s.startAPIServer(starting, running, etcdURL, credentials); err != nil {
@@ -150,10 +152,14 @@ func (s *Sandbox) Config() *rest.Config { return rest.CopyConfig(s.admin) }
 
 // Kubeconfig returns Config in the form that kubectl reads.
 func (s *Sandbox) Kubeconfig() ([]byte, error) {
+	return s.kubeconfigFor(s.admin.CertData, s.admin.KeyData)
+}
+
+func (s *Sandbox) kubeconfigFor(cert, key []byte) ([]byte, error) {
 	const name = "daytwo"
 	return clientcmd.Write(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: s.admin.Host, CertificateAuthorityData: s.admin.CAData}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {ClientCertificateData: s.admin.CertData, ClientKeyData: s.admin.KeyData}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {ClientCertificateData: cert, ClientKeyData: key}},
 		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
 		CurrentContext: name,
 	})

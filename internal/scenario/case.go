@@ -54,6 +54,8 @@ type Phase struct {
 	// Wait returns how long to keep waiting, while nothing changes, for what the case still expects. It returns 0 once
 	// everything expected has happened. It only ends a wait early, and is never a verdict.
 	Wait func(*evidence.History) time.Duration
+	// Until, if it does not hold before the steps, ends the wait as soon as it holds.
+	Until *evidence.Check
 	// Check, when set, can end the case as not checked.
 	Check func(*evidence.History) *evidence.NotChecked
 }

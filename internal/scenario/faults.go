@@ -209,7 +209,7 @@ func (p *Planner) withDelayedWatch(acting Phase, delayed evidence.Ref) []Phase {
 }
 
 func hasFired(h *evidence.History) *evidence.NotChecked {
-	if h.Last().After.Faults == 0 {
+	if len(h.Last().After.Faults) == 0 {
 		return evidence.Because(evidence.NotTriggered, "the controller made no such write")
 	}
 	return nil

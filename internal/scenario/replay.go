@@ -14,6 +14,9 @@ func Replay(snapshots evidence.Snapshots, ready string) Case {
 	c := Case{Plan: evidence.Plan{ID: "replay"}}
 	var phase Phase
 	for i, step := range steps {
+		if step.Act == evidence.Expects && i+1 == len(steps) { // this expectation is the finding
+			break
+		}
 		phase.Steps = append(phase.Steps, step)
 		phase.HoldsPods = snapshots.WhilePodsPending && i >= len(snapshots.Before.Timeline.Steps)
 		// No wait is needed between other writers' changes, or while the controller is down.

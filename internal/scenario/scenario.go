@@ -36,7 +36,7 @@ type Scenario struct {
 // All lists the scenarios in the order in which they run.
 var All = []*Scenario{
 	MapUpdates, InterruptedUpdates, RestartRollouts, RestartCredentials, ExternalChanges, Release, SecondInstance,
-	Deletion, AfterDeletion, References, Scaling, Status, Faults, Naming, Loops, OwnWorkload, FieldUpdates, Upgrade,
+	Deletion, AfterDeletion, References, Scaling, Status, Faults, Naming, Loops, OwnWorkload, FieldUpdates, Upgrade, UserSteps,
 }
 
 // Names lists what --only accepts, in the order of a run.
@@ -73,6 +73,10 @@ type Engine interface {
 	// Baseline returns the baseline as it is now. AgeBaseline first gives it the long wait.
 	Baseline() *evidence.Baseline
 	AgeBaseline() *evidence.Baseline
+	// Resolve completes a Ref that a user has written, or says why a step cannot use that object.
+	Resolve(ref evidence.Ref, isWritten bool) (evidence.Ref, *evidence.NotChecked)
+	// Lacks returns one of the capabilities that the Env does not have, or "".
+	Lacks(...Capability) Capability
 	// AddNotChecked lists something for which no case can be planned.
 	AddNotChecked(evidence.NotChecked)
 	// Offer names the fields whose coverage the report is to count.

@@ -18,6 +18,8 @@ type Scope struct {
 	AllFields bool
 	Seed      uint64
 	Shard     Shard
+	// User has the user's own scenarios, of all shards.
+	User []*evidence.UserScenario
 }
 
 // Shard is one of Of parts of a run, counted from 1. The zero value is the whole run.
@@ -39,9 +41,21 @@ func (s Scope) Runs(scenario *Scenario, sample int) bool {
 		return s.Asks(scenario.Name)
 	}
 	// Whole scenarios are assigned from the last shard down, because the last shard has the fewest fields.
-	whole := slices.DeleteFunc(Names(), func(name evidence.Scenario) bool { return name == evidence.Install || name == evidence.Updating })
+	whole := slices.DeleteFunc(Names(), func(name evidence.Scenario) bool {
+		return name == evidence.Install || name == evidence.Updating || name == evidence.UserSteps
+	})
 	turn := slices.Index(whole, scenario.Name) + len(whole)*sample
 	return s.Asks(scenario.Name) && turn%s.Shard.Of == s.Shard.Of-s.Shard.Index
+}
+
+// OwnUserScenarios lists the user's scenarios that this shard is to run.
+func (s Scope) OwnUserScenarios() (own []*evidence.UserScenario) {
+	for i, u := range s.User {
+		if s.Asks(evidence.UserSteps) && s.Shard.takes(i, len(s.User)) {
+			own = append(own, u)
+		}
+	}
+	return own
 }
 
 func (s Scope) wants(field string) bool { return s.Fields == nil || s.names(field) }

@@ -37,11 +37,20 @@ func (m Miss) isCausedBy(t *evidence.Trial) bool {
 	}
 	before, had := Of(t.Before.Child(m.Holder.Ref))
 	// A value may switch on a selector for a label that pods get only as they run.
-	if !had || byOtherProbe || t.Expected != nil && !byValue {
+	if !had || byOtherProbe || t.Expected != nil && !byValue && !m.matchesWhenFresh(t) {
 		return false
 	}
 	_, missedBefore := before.Misses(t.Before)
 	return !missedBefore
+}
+
+func (m Miss) matchesWhenFresh(t *evidence.Trial) bool {
+	fresh, exists := Of(t.Fresh.Child(m.Holder.Ref))
+	if !exists {
+		return false
+	}
+	_, misses := fresh.Misses(t.Fresh)
+	return !misses
 }
 
 // Outage is a moment at which a changed selector matches no pod, while the old selector would still match a ready pod.

@@ -138,7 +138,7 @@ func IsManifestFile(path string) bool {
 func (l *Loader) peek(path string) []byte {
 	content := l.Head(path, maxDocument)
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
-	if content == nil || err != nil || checkAliases(text) != nil {
+	if content == nil || err != nil || CheckAliases(text) != nil {
 		return nil
 	}
 	return text

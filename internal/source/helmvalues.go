@@ -71,7 +71,7 @@ func (v Values) merge(chartFiles []*common.File) (map[string]any, error) {
 				return nil, fmt.Errorf("the chart has no file %s", layer.Name)
 			}
 		}
-		if err := checkAliases(layer.Text); err != nil {
+		if err := CheckAliases(layer.Text); err != nil {
 			return nil, fmt.Errorf("%s: %w", layer.Name, err)
 		}
 		tree, err := loader.LoadValues(bytes.NewReader(layer.Text))

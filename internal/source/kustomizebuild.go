@@ -136,7 +136,7 @@ func (d *tracingDisk) readChecked(path string) ([]byte, error) {
 	if err == nil && IsManifestFile(path) && bytes.IndexByte(text, 0) >= 0 {
 		text, err = io.ReadAll(asUTF8(bytes.NewReader(text)))
 	}
-	if limit := checkAliases(text); limit != nil {
+	if limit := CheckAliases(text); limit != nil {
 		d.worker.giveUp(fmt.Errorf("%s: %w", filepath.Base(path), limit))
 	}
 	return text, err

@@ -64,8 +64,8 @@ var anchorMark, aliasMark = regexp.MustCompile(`&[\w-]`), regexp.MustCompile(`\*
 
 func mayHaveAliases(text []byte) bool { return anchorMark.Match(text) && aliasMark.Match(text) }
 
-// checkAliases limits alias expansion in text that another library will parse. That library reports any other error.
-func checkAliases(text []byte) error {
+// CheckAliases limits alias expansion in text that another library will parse. That library reports any other error.
+func CheckAliases(text []byte) error {
 	if !mayHaveAliases(text) {
 		return nil
 	}

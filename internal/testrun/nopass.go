@@ -1,12 +1,33 @@
 package testrun
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/daytwo-k8s/daytwo/internal/engine"
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/finding"
 	"github.com/daytwo-k8s/daytwo/internal/rule"
+	"github.com/daytwo-k8s/daytwo/internal/scenario"
 )
+
+// completeScenarios puts the outcomes in the user's order, and adds the scenarios that no record has.
+func (r *Result) completeScenarios(scope scenario.Scope) {
+	var all []finding.UserScenario
+	for _, u := range scope.OwnUserScenarios() {
+		outcome := finding.UserScenario{
+			Name: u.Name, Code: evidence.NotServed, Reason: fmt.Sprintf("the scenario %q did not run, because its sample was not tested", u.Name),
+		}
+		if i := slices.IndexFunc(r.Scenarios, func(s finding.UserScenario) bool { return s.Name == u.Name }); i >= 0 {
+			outcome = r.Scenarios[i]
+		} else if r.CutOff != nil {
+			outcome.Code, outcome.Reason = evidence.CutOff, fmt.Sprintf("the run was cut off before the scenario %q", u.Name)
+		}
+		outcome.Location = u.At
+		all = append(all, outcome)
+	}
+	r.Scenarios = all
+}
 
 func podsFail(records []*evidence.Record) string {
 	for _, record := range records {

@@ -63,6 +63,7 @@ func Run(ctx context.Context, s Settings) *Result {
 	}
 	locateWorkload(records[0], s.Local.Release.Manifests)
 	result.Verdict = rule.Judge(records, s.Acceptances...)
+	result.completeScenarios(s.Engine.Scope)
 	result.PodsFail, result.NothingJudged = podsFail(records), nothingJudged(result.Verdict, s.Engine)
 	return result
 }
@@ -164,7 +165,7 @@ func Open(ctx context.Context, s Settings) (*local.Local, error) {
 func Reproduce(ctx context.Context, s Settings, f finding.Finding) (*local.Local, error) {
 	options := s.engineOptions()
 	s.Local.StartsAllPods = true
-	place, err := local.Open(ctx, s.localOptions(), f.Replay.Scenario == evidence.Upgrading)
+	place, err := local.Open(ctx, s.localOptions(), f.Snapshots.At.Timeline.Has(evidence.Upgrades) || f.Replay.Scenario == evidence.Upgrading)
 	if err == nil {
 		options.Env = place.Env
 		err = engine.Replay(ctx, options, f.Replay.Resource, f.Snapshots)

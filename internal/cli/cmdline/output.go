@@ -2,6 +2,7 @@ package cmdline
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -144,7 +145,7 @@ func UnknownRule(id string) error {
 // ReportOf starts a report from a verdict.
 func ReportOf(v rule.Verdict) *report.Report {
 	r := report.New(v.Findings, v.NotChecked, v.Checked)
-	r.Accepted, r.Stale = v.Accepted, v.Stale
+	r.Accepted, r.Stale, r.Scenarios = v.Accepted, v.Stale, v.Scenarios
 	return r
 }
 
@@ -257,7 +258,7 @@ func (o *Output) complete(r *report.Report, noPass string) (fails bool, problems
 		r.Compare(o.Baseline)
 	}
 	fails, problems = slices.ContainsFunc(r.Findings, r.Fails), r.Incomplete
-	if !fails && noPass != "" && o.CutOff == nil && !r.CutOff {
+	if noPass = cmp.Or(r.UnfinishedScenario(), noPass); !fails && noPass != "" && o.CutOff == nil && !r.CutOff {
 		problems = append(problems, noPass)
 	}
 	for _, id := range o.Require {

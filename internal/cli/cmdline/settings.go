@@ -25,8 +25,10 @@ type UserOnly struct {
 	RenderTime time.Duration
 	Shown      []string
 	Logs       string
-	reports    []string
-	verbose    bool
+	// ScenarioNames picks among the user's scenarios.
+	ScenarioNames []string
+	reports       []string
+	verbose       bool
 }
 
 // FlagValues holds the flags until it is known which file they override.
@@ -65,6 +67,7 @@ func (v *FlagValues) ApplyTo(file config.Config, flags *pflag.FlagSet) *Settings
 	overrides := map[string]func(){
 		"install":       func() { s.Install = v.Install },
 		"sample":        func() { s.Samples = v.Samples },
+		"scenario-file": func() { s.Scenarios, s.ScenarioFiles = nil, v.ScenarioFiles },
 		"workload":      func() { s.Workload = v.Workload },
 		"isolation":     func() { s.Isolation = v.Isolation },
 		"writable":      func() { s.Writable = v.Writable },
