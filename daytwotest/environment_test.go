@@ -143,7 +143,8 @@ func TestCRDsAndWebhooksAsPeopleSaveThem(t *testing.T) {
 	types.AddKnownTypeWithName(schema.GroupVersionKind{Group: "example.com", Version: "v1", Kind: "Widget"}, &hubWidget{})
 	types.AddKnownTypeWithName(schema.GroupVersionKind{Group: "example.com", Version: "v2", Kind: "Widget"}, &widget{})
 	env := &daytwotest.Environment{
-		CRDDirectoryPaths: []string{dir, "absent"}, Scheme: types, WebhookInstallOptions: daytwotest.WebhookInstallOptions{Paths: []string{dir}},
+		CRDDirectoryPaths: []string{dir, "absent"}, Scheme: types,
+		WebhookInstallOptions: daytwotest.WebhookInstallOptions{Paths: []string{dir}},
 	}
 	client := dynamic.NewForConfigOrDie(must(env.Start()))
 	defer func() { must(0, env.Stop()) }()
@@ -156,7 +157,8 @@ func TestCRDsAndWebhooksAsPeopleSaveThem(t *testing.T) {
 		_ = server.ServeTLS(listener, options.LocalServingCertDir+"/tls.crt", options.LocalServingCertDir+"/tls.key")
 	}()
 	widgets := func(version string) dynamic.ResourceInterface {
-		return client.Resource(schema.GroupVersionResource{Group: "example.com", Version: version, Resource: "widgets"}).Namespace("default")
+		return client.Resource(schema.GroupVersionResource{Group: "example.com", Version: version, Resource: "widgets"}).
+			Namespace("default")
 	}
 	create := func(name string) error {
 		content := map[string]any{"apiVersion": "example.com/v1", "kind": "Widget", "metadata": map[string]any{"name": name}}

@@ -98,6 +98,7 @@ func (e *Environment) FailWrites(w Write, how WriteFailure) (*Fault, error) {
 		return nil, errors.New("daytwotest: only an update can conflict")
 	}
 	return e.inject(request{
-		Do: "failWrites", How: string(how), Resource: w.Resource, Subresource: w.Subresource, Verb: w.Verb, Namespace: w.Namespace, Name: w.Name,
+		Do: "failWrites", How: string(how), Resource: w.Resource, Subresource: w.Subresource,
+		Verb: w.Verb, Namespace: w.Namespace, Name: w.Name,
 	})
 }

@@ -112,7 +112,8 @@ func (e *Environment) create(ctx context.Context, objects []object, resources ma
 		o.SetResourceVersion("")
 		resource := o.GroupVersionKind().GroupVersion().WithResource(resources[o.GetKind()])
 		if o.Unstructured, err = e.client.Resource(resource).Create(ctx, o.Unstructured, metav1.CreateOptions{}); err != nil {
-			return nil, fmt.Errorf("%s: %s %s in %s: %w", o.origin, objects[i].GetKind(), objects[i].GetName(), resource.GroupVersion(), err)
+			return nil, fmt.Errorf("%s: %s %s in %s: %w",
+				o.origin, objects[i].GetKind(), objects[i].GetName(), resource.GroupVersion(), err)
 		}
 		created = append(created, o)
 	}

@@ -75,7 +75,8 @@ func (o *WebhookInstallOptions) prepare(dir string) error {
 func (o *WebhookInstallOptions) clientConfig(path string) map[string]any {
 	address := net.JoinHostPort(o.LocalServingHost, strconv.Itoa(o.LocalServingPort))
 	return map[string]any{
-		"url": "https://" + address + "/" + strings.TrimPrefix(path, "/"), "caBundle": base64.StdEncoding.EncodeToString(o.LocalServingCAData),
+		"url":      "https://" + address + "/" + strings.TrimPrefix(path, "/"),
+		"caBundle": base64.StdEncoding.EncodeToString(o.LocalServingCAData),
 	}
 }
 
@@ -103,7 +104,9 @@ var webhookResources = map[string]string{mutatingKind: "mutatingwebhookconfigura
 // once it calls a later webhook. That webhook is for one probing object, and cannot be reached.
 func (e *Environment) awaitWebhooks(ctx context.Context, kind string) error {
 	const name = "ready.daytwotest.example.com"
-	rule := map[string]any{"operations": []any{"CREATE"}, "apiGroups": []any{""}, "apiVersions": []any{"v1"}, "resources": []any{"podtemplates"}}
+	rule := map[string]any{
+		"operations": []any{"CREATE"}, "apiGroups": []any{""}, "apiVersions": []any{"v1"}, "resources": []any{"podtemplates"},
+	}
 	marker := &unstructured.Unstructured{Object: map[string]any{"webhooks": []any{map[string]any{
 		"name": name, "rules": []any{rule}, "sideEffects": "None", "admissionReviewVersions": []any{"v1"},
 		"objectSelector": map[string]any{"matchLabels": map[string]any{name: kind}},

@@ -49,7 +49,8 @@ var _ = ginkgo.BeforeSuite(func() {
 	keeper := children.Keeper(manager)
 	sync := func(ctx context.Context, c *api.Cache) (ctrl.Result, error) {
 		return keeper.Sync(ctx, c,
-			owned.Child{Object: operator.StatefulSet(c), Component: "server"}, owned.Child{Object: operator.Service(c), Component: "server"})
+			owned.Child{Object: operator.StatefulSet(c), Component: "server"},
+			owned.Child{Object: operator.Service(c), Component: "server"})
 	}
 	builder := ctrl.NewControllerManagedBy(manager).For(&api.Cache{}).Owns(&appsv1.StatefulSet{}).Owns(&corev1.Service{})
 	gomega.Expect(builder.Complete(reconcile.AsReconciler(manager.GetClient(), reconcileFunc(sync)))).To(gomega.Succeed())
@@ -73,7 +74,8 @@ var _ = ginkgo.It("installs a Cache despite a failed write, and leaves no pod be
 	}
 	fault := must(env.FailWrites(daytwotest.Write{Resource: "statefulsets", Namespace: namespace}, daytwotest.ServerError))
 
-	carts := &api.Cache{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "carts"}, Spec: api.CacheSpec{Replicas: 2, Image: "cache:1"}}
+	carts := &api.Cache{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "carts"}}
+	carts.Spec = api.CacheSpec{Replicas: 2, Image: "cache:1"}
 	gomega.Expect(k8sClient.Create(ctx, carts)).To(gomega.Succeed())
 	gomega.Eventually(pods).Should(gomega.HaveLen(2))
 	gomega.Expect(fault.Count()).To(gomega.Equal(2))

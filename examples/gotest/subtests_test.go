@@ -25,7 +25,8 @@ func TestScenariosAsSubtests(t *testing.T) {
 func TestFaultyCacheFailsEachScenario(t *testing.T) {
 	t.Parallel()
 	cases := must(daytwotest.Test(t.Context(), arguments("faulty")...))
-	for name, rule := range map[string]string{"Flux adds its label": "dangling-selector", "scraping is switched on and off": "stale-field"} {
+	want := map[string]string{"Flux adds its label": "dangling-selector", "scraping is switched on and off": "stale-field"}
+	for name, rule := range want {
 		if !slices.ContainsFunc(cases, func(c daytwotest.Case) bool {
 			return c.Group == "scenario" && c.Name == name && strings.Contains(c.Failure, "["+rule+"]")
 		}) {

@@ -95,13 +95,13 @@ func runControlled(ctx context.Context, s *settings, stdout io.Writer) error {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	kubeconfig, err := box.OpenToTests()
-	ready, replies := controlReply{Protocol: controlProtocol, Dir: dir, Kubeconfig: filepath.Join(dir, "kubeconfig")}, json.NewEncoder(stdout)
+	ready := controlReply{Protocol: controlProtocol, Dir: dir, Kubeconfig: filepath.Join(dir, "kubeconfig")}
 	if err := cmp.Or(err, os.WriteFile(ready.Kubeconfig, kubeconfig, 0o600)); err != nil {
 		return err
 	}
 	ended := make(chan error, 1)
 	go func() {
-		c, requests := &controlled{Sandbox: box}, json.NewDecoder(input)
+		c, requests, replies := &controlled{Sandbox: box}, json.NewDecoder(input), json.NewEncoder(stdout)
 		err := replies.Encode(ready)
 		for err == nil {
 			var request controlRequest

@@ -63,7 +63,8 @@ func TestGatewayExample(t *testing.T) {
 	}
 	const mesh = "the mesh keeps its mark"
 	scenarios := "--scenario-file=" + filepath.Join(examples, "gateway", "scenarios", "mesh.yaml")
-	faulty, sound := form("faulty", scenarios, "--only", "install,updates,steps").want(exitFindings), form("sound", scenarios).want(exitClean)
+	faulty := form("faulty", scenarios, "--only", "install,updates,steps").want(exitFindings)
+	sound := form("sound", scenarios).want(exitClean)
 	wantListedRules(t, "gateway", faulty, sound)
 	if !slices.Contains(scenarioResults(faulty)[mesh], "failed-expectation") || scenarioResults(sound)[mesh] == nil {
 		t.Errorf("the scenario gives %v and %v", scenarioResults(faulty), scenarioResults(sound))

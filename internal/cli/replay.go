@@ -99,7 +99,8 @@ func (r *replay) run(cmd *cobra.Command, args []string) error {
 	}
 	switch {
 	case verdict == nil && r.save != "":
-		return fmt.Errorf("nothing was saved, because %s is gone; its steps can be saved only from an operator that has the fault", r.finding.ID)
+		return fmt.Errorf("nothing was saved, because %s is gone; its steps can be saved only from an operator that has the fault",
+			r.finding.ID)
 	case verdict == nil && others > 0:
 		_, _ = fmt.Fprintf(os.Stderr, "%s is gone. This scenario shows %d more, which daytwo test reports.\n",
 			report.Printable(r.finding.ID), others)
@@ -165,7 +166,8 @@ func (r *replay) plan(cmd *cobra.Command, args []string) (*test, error) {
 		return nil, fmt.Errorf("%w\nThe report stores paths as they were typed, so replay it in the folder where the test ran", err)
 	}
 	t.resource, t.scope.Only, t.scope.Controls = r.finding.Replay.Resource, []evidence.Scenario{r.finding.Replay.Scenario}, r.controls()
-	t.notices = append(t.notices, fmt.Sprintf("replaying %s of %s: %s", r.finding.Rule, r.finding.Object, cmp.Or(r.finding.Replay.UserScenario, strings.Join(t.Only, ", "))))
+	scope := cmp.Or(r.finding.Replay.UserScenario, strings.Join(t.Only, ", "))
+	t.notices = append(t.notices, fmt.Sprintf("replaying %s of %s: %s", r.finding.Rule, r.finding.Object, scope))
 	return t, t.out.CheckNotAnInput(words[:1])
 }
 
@@ -251,7 +253,7 @@ func (r *replay) whyUnsure(result *report.Report, noPass string) string {
 // endedEarly says why a user's scenario may not have got to the step of the finding, or returns "".
 func (r *replay) endedEarly(result *report.Report) string {
 	for _, f := range result.Findings {
-		isLater := f.Location.Line > r.finding.Location.Line
+		isLater := f.Location.File == r.finding.Location.File && f.Location.Line > r.finding.Location.Line
 		if f.Rule == "failed-expectation" && !isLater {
 			return fmt.Sprintf("cannot tell whether %s is gone: %s", r.finding.ID, f.Message)
 		}

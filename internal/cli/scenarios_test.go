@@ -74,7 +74,8 @@ func TestSavedFindingIsATest(t *testing.T) {
 	id := parseReport(t, first.stdout.String()).Findings[0].ID
 	first.write("report.json", first.stdout.String())
 	first.after(t, "replay", "report.json", id, "--save", "report.json").want(exitUnchecked, "report.json exists")
-	first.after(t, "replay", "report.json", id, "--save", "saved.yaml").want(exitFindings, "saved saved.yaml, which gives the error regenerated-secret")
+	first.after(t, "replay", "report.json", id, "--save", "saved.yaml").
+		want(exitFindings, "saved saved.yaml, which gives the error regenerated-secret")
 	saved := first.read("saved.yaml")
 	if !strings.Contains(saved, "operator: restart") || strings.Contains(saved, "correct-horse") {
 		t.Errorf("the saved scenario is:\n%s", saved)
@@ -97,11 +98,13 @@ func TestPlacementScenario(t *testing.T) {
 func TestBadScenariosStartNothing(t *testing.T) {
 	t.Parallel()
 	test := func(steps string, flags ...string) *run {
-		return daytwo(t, exampleArgs(append(flags, "--scenario-file", "s.yaml"), "true")...).write("s.yaml", "scenarios:\n- name: a\n  steps: "+steps)
+		return daytwo(t, exampleArgs(append(flags, "--scenario-file", "s.yaml"), "true")...).
+			write("s.yaml", "scenarios:\n- name: a\n  steps: "+steps)
 	}
 	for _, r := range []*run{
 		test("[{expect: self.spec ==}]").want(exitUnchecked, "s.yaml: line 3: the expression does not compile"),
-		test("[{expectAbsent: {spec: {replica: 1}}}]").want(exitUnchecked, `s.yaml: line 3: no Cache can match: unknown field "spec.replica"`),
+		test("[{expectAbsent: {spec: {replica: 1}}}]").
+			want(exitUnchecked, `s.yaml: line 3: this does not fit the kind Cache: unknown field "spec.replica"`),
 		test("[{operator: upgrade}]").want(exitUnchecked, "s.yaml: line 3: an upgrade needs --previous"),
 		test("[{apply: /etc/passwd}]").want(exitUnchecked, "s.yaml: line 3: /etc/passwd leads out of the project"),
 		test("[{wait: 1s}]", "--scenario", "b").want(exitUnchecked, `there is no scenario named "b"; the names are: a`),
@@ -118,5 +121,6 @@ func TestScenarioThatTestsNothingIsNoPass(t *testing.T) {
 	t.Parallel()
 	const scenarios = "scenarios: [{name: a, steps: [{failWrite: {object: Service/absent}}]}, {name: b, steps: [{wait: 1ms}]}]"
 	daytwo(t, exampleArgs([]string{"--scenario-file", "s.yaml", "--only", "steps", "--retry-period", "1s"}, exampleBinary("sound"))...).
-		write("s.yaml", scenarios).want(exitUnchecked, `the scenario "a": the controller made no request to write Service absent (s.yaml:1)`)
+		write("s.yaml", scenarios).
+		want(exitUnchecked, `the scenario "a": the controller made no request to write Service absent (s.yaml:1)`)
 }

@@ -144,7 +144,8 @@ func TestOtherLanguages(t *testing.T) {
 					r := daytwo(t, "test", filepath.Join(examples, language, name), "-o", "json", "--scenario", "an update after a restart",
 						"--scenario-file", filepath.Join(examples, language, "scenarios", "restart.yaml"))
 					r.temp = t.TempDir()
-					if got := scenarioResults(r.want(status))["an update after a restart"]; slices.Contains(got, "blind-watch") != (name == "faulty") {
+					got := scenarioResults(r.want(status))["an update after a restart"]
+					if slices.Contains(got, "blind-watch") != (name == "faulty") {
 						t.Errorf("the scenario gives %v on the %s form", got, name)
 					}
 				}

@@ -50,7 +50,7 @@ func TestPodsFailAndRecover(t *testing.T) {
 		patch := fmt.Appendf(nil, `{"spec":{"containers":[{"name":"main","image":%q}]}}`, image)
 		must(pods.Patch(ctx, "db", types.StrategicMergePatchType, patch, metav1.PatchOptions{}))
 	}
-	end := box.FailPods(evidence.UnreadyPods, ns)
+	end := box.FailPods(evidence.UnreadyPods, ns, func() {})
 	must(pods.Create(ctx, newPod("db"), metav1.CreateOptions{}))
 	podIs(t, client, ns, "db", "running and not ready", func(s corev1.PodStatus) bool {
 		return s.Phase == corev1.PodRunning && !isReady(s) && s.HostIP != ""
@@ -58,12 +58,12 @@ func TestPodsFailAndRecover(t *testing.T) {
 	end()
 	podIs(t, client, ns, "db", "ready", isReady)
 
-	end = box.FailPods(evidence.CrashingPods, ns)
+	end = box.FailPods(evidence.CrashingPods, ns, func() {})
 	podIs(t, client, ns, "db", "crashing", waitsFor("CrashLoopBackOff"))
 	end()
 	podIs(t, client, ns, "db", "restarted", func(s corev1.PodStatus) bool { return isReady(s) && s.ContainerStatuses[0].RestartCount == 1 })
 
-	end = box.FailPods(evidence.UnpullablePods, ns)
+	end = box.FailPods(evidence.UnpullablePods, ns, func() {})
 	setImage("db:mistyped")
 	podIs(t, client, ns, "db", "without its image", waitsFor("ImagePullBackOff"))
 	end()

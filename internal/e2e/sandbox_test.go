@@ -186,7 +186,7 @@ func TestHeldPodsStartOnRelease(t *testing.T) {
 	ready := func(ns string) bool {
 		return must(client.AppsV1().Deployments(ns).Get(ctx, "web", get)).Status.ReadyReplicas == 1
 	}
-	release := box.FailPods(evidence.PendingPods, held)
+	release := box.FailPods(evidence.PendingPods, held, func() {})
 	apply(t, held, workload("Deployment", "web", ""))
 	eventually(t, "the held pod", func() bool { return len(must(client.CoreV1().Pods(held).List(ctx, list)).Items) == 1 })
 	apply(t, free, workload("Deployment", "web", ""))

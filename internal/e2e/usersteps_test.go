@@ -74,7 +74,8 @@ var stepCases = []stepCase{
 	},
 	{
 		name: "a paused resource", operator: "can be paused",
-		steps:  "- patch: {spec: {paused: true}}\n- patch: {spec: {level: 2}}\n- delete: ConfigMap/settings\n- patch: {spec: {paused: false}}",
+		steps: "- patch: {spec: {paused: true}}\n- patch: {spec: {level: 2}}\n" +
+			"- delete: ConfigMap/settings\n- patch: {spec: {paused: false}}",
 		silent: []string{"stale-field"}, says: []string{"was not compared with a fresh install after the step at"},
 	},
 	{
@@ -132,6 +133,15 @@ var stepCases = []stepCase{
 		says:  []string{"the controller made no request to update ConfigMap other"},
 	},
 	{
+		name: "a fault that no pod gets", operator: "reports what its pods do", code: evidence.NotTriggered,
+		steps: "- {pods: crashing, named: other}", says: []string{"there was no pod to make fail"},
+	},
+	{
+		name: "a new instance in the place of one that stays", operator: "can be paused",
+		steps: "- install: {metadata: {finalizers: [example.com/hold]}}\n- delete: Widget/one\n- install: {}",
+		want:  []string{"error failed-expectation Widget one steps, step 3"}, says: []string{"Widget one is still being deleted"},
+	},
+	{
 		name: "a deletion without a Secret", operator: "needs a Secret to clean up", steps: "- delete: Secret/login\n- delete: Widget/one",
 		want: []string{"error stuck-deletion Widget one metadata.finalizers"},
 	},
@@ -154,22 +164,24 @@ var stepCases = []stepCase{
 	},
 	{
 		name: "a refusal, and then an unexpected one", operator: "schema says that the field is fixed",
-		steps: "- {patch: {spec: {fixed: {labels: {a: b}}}}, expectRefusal: is fixed}\n- patch: {spec: {fixd: 1}}\n- delete: Widget/one",
-		want:  []string{"error failed-expectation Widget one steps, step 2"}, says: []string{"steps.yaml:5", `unknown field "spec.fixd"`},
+		steps: "- {patch: {spec: {fixed: {labels: {a: b}}}}, expectRefusal: is fixed}\n- delete: Service/absent\n- delete: Widget/one",
+		want:  []string{"error failed-expectation Widget one steps, step 2"}, says: []string{"steps.yaml:5", `services "absent" not found`},
 	},
 	{
 		name: "a Secret that comes late, and a wrong guess at it", operator: "watches all that it reads and writes",
 		steps: `- {install: {}, without: [Secret/login]}
-- apply: {kind: Secret, metadata: {name: login}, stringData: {password: swordfish}}
-- patch: {kind: Secret, metadata: {name: login}, stringData: {password: marlin}}
+- apply: {kind: Secret, metadata: {name: login, resourceVersion: "12"}, stringData: {password: swordfish, user: someone}}
+- patch: {kind: Secret, metadata: {name: login}, stringData: {password: marlin, user: null}}
+- expect: {kind: Secret, metadata: {name: login}, data: {user: null}}
 - within: 1s
   expect:
     kind: Secret
     metadata: {name: login}
     stringData:
       password: barracuda`,
-		want: []string{"error failed-expectation Widget one steps, step 4"}, hides: []string{"swordfish", "marlin", "barracuda", "bWFybGlu"},
-		says: []string{"data.password of Secret login has the value that the scenario gives", "has another value"},
+		want:  []string{"error failed-expectation Widget one steps, step 5"},
+		hides: []string{"swordfish", "marlin", "barracuda", "bWFybGlu"},
+		says:  []string{"data.password of Secret login has the value that the scenario gives", "has another value"},
 	},
 }
 

@@ -104,9 +104,7 @@ func (b *batch) runPhase(ctx context.Context, active []*running, number int) err
 	for _, c := range active {
 		c.history.Pace, c.current = b.norms.pace, &evidence.Observation{Before: b.state(c)}
 	}
-	if err := b.prepareInterrupt(ctx, active[0], active[0].Phases[number].Until); err != nil {
-		return err
-	}
+	b.prepareInterrupt(ctx, active[0], active[0].Phases[number].Until)
 	if err := b.act(ctx, active, number); err != nil {
 		return err
 	}

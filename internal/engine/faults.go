@@ -16,7 +16,7 @@ func (all *instances) inject(ctx context.Context, in *instance, fault evidence.F
 	case fault.Kind == evidence.EvictsPod:
 		return all.evictPod(ctx, in, fault)
 	case fault.Kind.IsOfPods():
-		end := all.env.Pods.FailPods(fault.Kind, all.podText(in)+fault.Object.Name)
+		end := all.env.Pods.FailPods(fault.Kind, all.podText(in)+fault.Object.Name, func() { all.observer.NoteFault(in.id, fault) })
 		in.faults = append(in.faults, injected{fault.Kind, end})
 	default:
 		matches := func(write evidence.Request) bool {
@@ -64,7 +64,7 @@ func (all *instances) evictPod(ctx context.Context, in *instance, fault evidence
 // holdPods keeps an instance's new pods pending, where that is possible.
 func (all *instances) holdPods(in *instance) {
 	if all.env.Pods != nil {
-		in.release = all.env.Pods.FailPods(evidence.PendingPods, all.podText(in))
+		in.release = all.env.Pods.FailPods(evidence.PendingPods, all.podText(in), func() {})
 	}
 }
 

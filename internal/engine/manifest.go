@@ -44,13 +44,9 @@ func readManifest(ctx context.Context, a *api, from source.Manifest, namespace s
 
 // asWritten drops what a copy from `kubectl get` has and a new object must not.
 func asWritten(object *unstructured.Unstructured) *unstructured.Unstructured {
-	written := object.DeepCopy()
-	delete(written.Object, "status")
+	written := &unstructured.Unstructured{Object: source.AsWritten(object.Object)}
 	written.SetName(cmp.Or(object.GetName(), object.GetGenerateName()+"sample"))
-	for _, field := range []string{
-		"generateName", "uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp",
-		"deletionGracePeriodSeconds", "selfLink", "managedFields", "ownerReferences", "finalizers",
-	} {
+	for _, field := range []string{"generateName", "ownerReferences", "finalizers"} {
 		unstructured.RemoveNestedField(written.Object, "metadata", field)
 	}
 	return written

@@ -20,7 +20,8 @@ const externalManager = "neighbour"
 
 // takeSteps takes the steps of one phase of one case. It ends the case if a step cannot be taken.
 func (b *batch) takeSteps(ctx context.Context, c *running, phase scenario.Phase) error {
-	if c.instance == nil && slices.ContainsFunc(phase.Steps, func(s evidence.Step) bool { return s.Act == evidence.Applies || s.User != nil }) {
+	needsInstance := func(s evidence.Step) bool { return s.Act == evidence.Applies || s.User != nil }
+	if c.instance == nil && slices.ContainsFunc(phase.Steps, needsInstance) {
 		var err error
 		if c.instance, err = b.newInstance(ctx); err != nil {
 			return err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -50,24 +51,17 @@ func (b *batch) awaitCheck(ctx context.Context, in *instance, step *evidence.Use
 var errHolds = errors.New("the check holds")
 
 // prepareInterrupt lets a check that does not hold yet end the wait of a phase. The check may be nil. Its case has the batch to itself.
-func (b *batch) prepareInterrupt(ctx context.Context, c *running, check *evidence.Check) error {
-	if b.interrupt = nil; check == nil || c.instance == nil {
-		return nil
-	}
+func (b *batch) prepareInterrupt(ctx context.Context, c *running, check *evidence.Check) {
 	look := func() error {
-		mismatch, err := b.compare(ctx, c.instance, check)
-		if err == nil && mismatch == nil {
+		// The check's own step reports an error.
+		if mismatch, err := b.compare(ctx, c.instance, check); err == nil && mismatch == nil {
 			return errHolds
 		}
-		return err
+		return nil
 	}
-	err := look()
-	if err == nil {
+	if b.interrupt = nil; check != nil && c.instance != nil && look() == nil {
 		b.interrupt = look
-	} else if !errors.Is(err, errHolds) {
-		return err
 	}
-	return nil
 }
 
 // compare reads from the API server and not from the observer, which follows only some kinds, and only the instance's objects.
@@ -87,13 +81,16 @@ func (b *batch) compare(ctx context.Context, in *instance, check *evidence.Check
 			options.FieldSelector = fields.OneTermEqualSelector("metadata.name", actual.Name).String()
 		}
 		list, err := objects.List(ctx, options)
-		if err != nil {
+		if apierrors.IsMethodNotSupported(err) || apierrors.IsNotFound(err) { // this ends only the case
+			return nil, apierrors.NewBadRequest("objects of the kind " + ref.Kind + " cannot be listed")
+		} else if err != nil {
 			return nil, err
 		}
 		for _, item := range list.Items {
 			item.SetManagedFields(nil)
 			w.run.Secrets.AddObject(item.Object)
-			found[i] = append(found[i], evidence.NewObject(observe.ReplaceText(item.Object, in.id, w.observer.Shown(in.id)).(map[string]any)))
+			shown := observe.ReplaceText(item.Object, in.id, w.observer.Shown(in.id))
+			found[i] = append(found[i], evidence.NewObject(shown.(map[string]any)))
 		}
 	}
 	return check.Compare(check.Reads, found), nil

@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
@@ -62,7 +63,11 @@ func (b *batch) writeForUser(ctx context.Context, c *running, step evidence.Step
 	}
 	_, isAnswer := errors.AsType[*apierrors.StatusError](err)
 	phrase := step.User.Refusal
-	switch isRefusal := isAnswer && (isRejection(err) || apierrors.IsNotFound(err) || apierrors.IsMethodNotSupported(err)); {
+	isBusy := apierrors.IsServiceUnavailable(err) || apierrors.IsTimeout(err) || apierrors.IsTooManyRequests(err)
+	switch isRefusal := isAnswer && !isBusy; {
+	case errors.Is(err, errBeingDeleted):
+		c.current.Mismatch = &evidence.Mismatch{Expected: "The deleted object goes away first", Found: err.Error() + "."}
+		return nil
 	case err != nil && (!isRefusal || isUnanswered(err) && phrase == ""):
 		return err
 	case err == nil && phrase == "", err != nil && phrase != "" && strings.Contains(b.worker.observer.Shown(err.Error()), phrase):
@@ -99,9 +104,11 @@ func (b *batch) isOfSandbox(in *instance, ref evidence.Ref) bool {
 		!slices.ContainsFunc(b.worker.instances.snapshot(in).All(), func(o *evidence.Object) bool { return o.Ref.IsSame(ref) })
 }
 
+var errBeingDeleted = errors.New("is still being deleted")
+
 var strictPatch = metav1.PatchOptions{FieldValidation: metav1.FieldValidationStrict}
 
-// applyForUser does what kubectl apply does, without its annotation.
+// applyForUser does what kubectl apply does, without its annotation. It first waits for an object that is being deleted to go.
 func (b *batch) applyForUser(ctx context.Context, in *instance, object *evidence.Object, isInstall bool) error {
 	all := b.worker.instances
 	if isInstall && all.sample.isShared(object.Ref) {
@@ -111,7 +118,17 @@ func (b *batch) applyForUser(ctx context.Context, in *instance, object *evidence
 	if err != nil {
 		return err
 	}
-	stored, err := objects.Get(ctx, name, metav1.GetOptions{})
+	var stored *unstructured.Unstructured
+	isDone, failure := b.worker.waiter.until(ctx, b.norms.pace.Longest, func() (bool, error) {
+		stored, err = objects.Get(ctx, name, metav1.GetOptions{})
+		return err != nil || stored.GetDeletionTimestamp() == nil, nil
+	})
+	switch {
+	case failure != nil:
+		return failure
+	case !isDone:
+		return fmt.Errorf("%s %w, and has the finalizers %v", object.Ref, errBeingDeleted, stored.GetFinalizers())
+	}
 	if apierrors.IsNotFound(err) {
 		// A namespace takes seconds to delete, and a cluster-scoped object may change how the API server behaves.
 		b.hasChangedSandbox = b.hasChangedSandbox || object.Ref.Namespace != all.sample.ref.Namespace && !isInstall

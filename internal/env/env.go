@@ -77,7 +77,8 @@ type Process interface {
 // Pods are simulated pods.
 type Pods interface {
 	// FailPods applies a fault to the pods whose "namespace/name" contains the text, until end is called.
-	FailPods(kind evidence.FaultKind, text string) (end func())
+	// It calls fired once, when the fault first affects a pod.
+	FailPods(kind evidence.FaultKind, text string, fired func()) (end func())
 	EvictPod(ctx context.Context, namespace, name string) error
 }
 

@@ -1,7 +1,9 @@
 package evidence
 
 import (
+	"encoding/base64"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -176,4 +178,23 @@ func (s Step) describe() (text string) {
 
 func (s Step) changed() string {
 	return strings.Join(slices.Compact(slices.Sorted(slices.Values(s.User.Changed))), ", ")
+}
+
+// WithoutStringData returns a Secret, or a part of one, with its stringData in its data, which is how the API server stores it.
+// Only then does leaving a key out, or setting it to null, remove the key.
+func WithoutStringData(secret map[string]any) map[string]any {
+	plain, _ := secret["stringData"].(map[string]any)
+	if plain == nil {
+		return secret
+	}
+	data, _ := secret["data"].(map[string]any)
+	data, secret = maps.Collect(maps.All(data)), maps.Clone(secret)
+	for key, value := range plain {
+		if data[key] = nil; value != nil {
+			data[key] = base64.StdEncoding.EncodeToString(fmt.Append(nil, value))
+		}
+	}
+	secret["data"] = data
+	delete(secret, "stringData")
+	return secret
 }

@@ -136,6 +136,9 @@ var (
 	plainText = regexp.MustCompile(`^[\w./-]{1,80}(:v?\d[\w.-]{0,30})?%?$`)
 )
 
+// IsAboutSecrets reports whether a text has a word such as "password" or "Secret" in it.
+func IsAboutSecrets(text string) bool { return secretField.MatchString(text) }
+
 // IsPrintable reports whether a report may show a user's value: a scalar that, by its field and its form, is no secret.
 func IsPrintable(field string, value any) bool {
 	switch value := value.(type) {

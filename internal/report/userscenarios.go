@@ -10,7 +10,9 @@ import (
 
 // failuresOf lists the findings of a user's scenario that fail the run.
 func (r *Report) failuresOf(s finding.UserScenario) []finding.Finding {
-	return slices.DeleteFunc(slices.Clone(r.Findings), func(f finding.Finding) bool { return !slices.Contains(s.Findings, f.ID) || !r.Fails(f) })
+	return slices.DeleteFunc(slices.Clone(r.Findings), func(f finding.Finding) bool {
+		return !slices.Contains(s.Findings, f.ID) || !r.Fails(f)
+	})
 }
 
 // UnfinishedScenario says why a user's scenario keeps the run from passing, or returns "".

@@ -62,12 +62,12 @@ func judgeStage(e *facts, h *evidence.History) stageVerdict {
 				v.checked[r.ID] = true
 			}
 			for _, f := range r.check(view) {
-				isUsual := slices.ContainsFunc(ofBaseline, func(b finding.Finding) bool { return b.Object == f.Object && b.Field == f.Field })
-				if !isUsual && !s.excuses(e, r.ID, f) {
+				isSame := func(other finding.Finding) bool { return other.Object == f.Object && other.Field == f.Field }
+				if !slices.ContainsFunc(ofBaseline, isSame) && !s.excuses(e, r.ID, f) {
 					v.findings[r.ID] = append(v.findings[r.ID], s.inUsersTerms(r.ID, f))
 				}
 			}
-			v.addNotChecked(r, view, h.User.Name)
+			v.addNotChecked(r, view)
 		}
 	}
 	for _, view := range views {
@@ -83,14 +83,14 @@ func judgeStage(e *facts, h *evidence.History) stageVerdict {
 }
 
 // addNotChecked leaves out the limits of the built-in scenarios.
-func (v *stageVerdict) addNotChecked(r Rule, view *facts, scenario string) {
+func (v *stageVerdict) addNotChecked(r Rule, view *facts) {
 	if r.notChecked == nil {
 		return
 	}
 	for _, entry := range r.notChecked(view) {
 		if entry.Code == evidence.NeedsApplication {
 			v.notChecked = append(v.notChecked, evidence.NotChecked{
-				Rule: r.ID, Object: entry.Object, Field: entry.Field, Code: entry.Code, Reason: entry.Reason, UserScenario: scenario,
+				Rule: r.ID, Object: entry.Object, Field: entry.Field, Code: entry.Code, Reason: entry.Reason,
 			})
 		}
 	}
@@ -106,7 +106,8 @@ func (s *userStage) excuses(e *facts, rule string, f finding.Finding) bool {
 		if s.Before.Resource == nil {
 			since = s.earlier
 		}
-		return !writesOnlyTo(e.Resource, s.actionsSince(since)) || slices.ContainsFunc(changedBy(s.actionsSince(since)), func(field string) bool {
+		steps := s.actionsSince(since)
+		return !writesOnlyTo(e.Resource, steps) || slices.ContainsFunc(changedBy(steps), func(field string) bool {
 			return field == "metadata.annotations" || mayAskForCredential.MatchString(field)
 		})
 	case staleChild.ID: // a Secret with no owner may be kept on purpose, because it opens data that is kept too

@@ -167,8 +167,8 @@ func (v *viewer) asRestart() {
 }
 
 func (v *viewer) asDeletion() {
-	deletion := slices.IndexFunc(v.actions(), func(s evidence.Step) bool { return s.Act == evidence.Removes && s.Target.IsSame(v.e.Resource) })
-	if deletion < 0 || v.PodsFail {
+	deletes := func(s evidence.Step) bool { return s.Act == evidence.Removes && s.Target.IsSame(v.e.Resource) }
+	if !slices.ContainsFunc(v.actions(), deletes) || v.PodsFail {
 		return
 	}
 	var model []*evidence.State
@@ -178,7 +178,7 @@ func (v *viewer) asDeletion() {
 	view := v.add("", model, evidence.Observation{Steps: v.actionsSince(nil), Before: v.Before, After: v.After})
 	view.judged[0].Title = "deleting the custom resource"
 	// The user, and not the controller, may have put a finalizer there.
-	if slices.ContainsFunc(changedBy(v.actionsSince(nil)), func(field string) bool { return field == "metadata.finalizers" }) {
+	if slices.Contains(changedBy(v.actionsSince(nil)), "metadata.finalizers") {
 		view.exempt = []string{stuckDeletion.ID}
 	}
 }

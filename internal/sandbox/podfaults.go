@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,18 +18,20 @@ import (
 type podFault struct {
 	kind   evidence.FaultKind
 	covers func(*corev1.Pod) bool
+	fired  func()
 }
 
 // FailPods applies a fault to the pods whose "namespace/name" contains the text, until end is called.
-func (s *Sandbox) FailPods(kind evidence.FaultKind, text string) (end func()) {
-	return s.nodes.addFault(&podFault{kind, func(pod *corev1.Pod) bool { return strings.Contains(pod.Namespace+"/"+pod.Name, text) }})
+// It calls fired once, when the fault first affects a pod.
+func (s *Sandbox) FailPods(kind evidence.FaultKind, text string, fired func()) (end func()) {
+	covers := func(pod *corev1.Pod) bool { return strings.Contains(pod.Namespace+"/"+pod.Name, text) }
+	return s.nodes.addFault(&podFault{kind, covers, sync.OnceFunc(fired)})
 }
 
 // FailPodsIn is FailPods for the pods of one namespace whose names have a prefix.
 func (s *Sandbox) FailPodsIn(kind evidence.FaultKind, namespace, prefix string) (end func()) {
-	return s.nodes.addFault(&podFault{kind, func(pod *corev1.Pod) bool {
-		return pod.Namespace == namespace && strings.HasPrefix(pod.Name, prefix)
-	}})
+	covers := func(pod *corev1.Pod) bool { return pod.Namespace == namespace && strings.HasPrefix(pod.Name, prefix) }
+	return s.nodes.addFault(&podFault{kind, covers, func() {}})
 }
 
 func (n *nodes) addFault(fault *podFault) (end func()) {
@@ -65,13 +68,14 @@ func (n *nodes) syncPodsOf(fault *podFault) {
 	}
 }
 
-func (n *nodes) hasFault(pod *corev1.Pod, kind evidence.FaultKind) bool {
+func (n *nodes) hasFault(pod *corev1.Pod, kind evidence.FaultKind) (has bool) {
 	for key := range n.faults.Range {
 		if fault := key.(*podFault); fault.kind == kind && fault.covers(pod) {
-			return true
+			fault.fired()
+			has = true
 		}
 	}
-	return false
+	return has
 }
 
 // outcomeOf decides what becomes of a pod's containers. The faults leave tasks alone, so that an install can finish.
@@ -85,6 +89,7 @@ func (n *nodes) outcomeOf(pod *corev1.Pod) containerOutcome {
 			return outcome
 		}
 	}
+	isUnready := !isTask && n.hasFault(pod, evidence.UnreadyPods)
 	switch {
 	case isTask:
 		return containerOutcome{}
@@ -94,6 +99,6 @@ func (n *nodes) outcomeOf(pod *corev1.Pod) containerOutcome {
 	case n.hasFault(pod, evidence.CrashingPods):
 		return waitingFor(crashLoop, "back-off restarting failed container")
 	default:
-		return containerOutcome{isUnready: n.hasFault(pod, evidence.UnreadyPods)}
+		return containerOutcome{isUnready: isUnready}
 	}
 }

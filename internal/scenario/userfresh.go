@@ -25,7 +25,7 @@ type wanted struct {
 
 // sampleInstalls lets the baseline serve for the unchanged sample.
 func (p *Planner) sampleInstalls() freshInstalls {
-	sample, baseline := version{objects: append(slices.Clone(p.Sample.Companions), p.Sample.Resource)}, p.Baseline()
+	sample, baseline := version{objects: asStored(append(slices.Clone(p.Sample.Companions), p.Sample.Resource))}, p.Baseline()
 	return freshInstalls{sample.key(): {states: baseline.Last[:]}}
 }
 
@@ -48,7 +48,7 @@ func (p *Planner) installEach(fresh freshInstalls, all []wanted, times int) {
 }
 
 func (p *Planner) installingVersion(v wanted) Case {
-	c := Case{Plan: evidence.Plan{ID: "fresh install " + evidence.Digest(v.key()), Purpose: evidence.Learns}}
+	c := Case{Plan: evidence.Plan{ID: "fresh install " + evidence.Digest(v.key()), Title: "a fresh install", Purpose: evidence.Learns}}
 	c.Where, c.Exclusive = p.aloneWhere(), true
 	// A write to a child fails here, and does no harm, because the child does not exist yet.
 	for _, step := range v.others {

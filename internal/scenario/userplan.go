@@ -71,7 +71,7 @@ func (p *Planner) prepare(u *evidence.UserScenario) (*userPlan, *evidence.NotChe
 	var stage *evidence.Stage
 	isStopped, podsFail, isInstalled := false, false, false
 	isOfPrevious := slices.ContainsFunc(u.Steps, func(s evidence.Step) bool { return s.Act == evidence.Upgrades })
-	for _, written := range u.Steps {
+	for i, written := range u.Steps {
 		step, obstacle := p.resolve(written)
 		if obstacle != nil {
 			obstacle.Reason += " (" + written.User.At.String() + ")"
@@ -85,7 +85,10 @@ func (p *Planner) prepare(u *evidence.UserScenario) (*userPlan, *evidence.NotChe
 			hasResource := now.find(p.Sample.Resource.Ref) != nil
 			isInstalled = isInstalled || hasResource
 			stage = &evidence.Stage{PodsFail: podsFail, IsOfPrevious: isOfPrevious}
-			if isStopped || !isInstalled || step.Act == evidence.Injects && !step.Fault.Kind.IsOfPods() {
+			// A write that is made to fail is judged with the step that brings the write about.
+			awaitsWrite := step.Act == evidence.Injects && !step.Fault.Kind.IsOfPods() &&
+				slices.ContainsFunc(u.Steps[i+1:], evidence.Step.IsAction)
+			if isStopped || !isInstalled || awaitsWrite {
 				stage = nil
 			} else if hasResource && !podsFail && !isOfPrevious {
 				plan.versions[stage] = now
@@ -142,7 +145,20 @@ func (p *Planner) resolve(step evidence.Step) (_ evidence.Step, obstacle *eviden
 			check.Reads[i] = full(ref, false)
 		}
 	}
+	if step.Objects = asStored(step.Objects); step.Act == evidence.Patches && step.Target.GroupKind() == "Secret" {
+		step.Patch, _ = json.Marshal(evidence.WithoutStringData(step.PatchFields())) // it came from JSON
+	}
 	return step, obstacle
+}
+
+func asStored(objects []*evidence.Object) []*evidence.Object {
+	objects = slices.Clone(objects)
+	for i, object := range objects {
+		if object.Ref.GroupKind() == "Secret" {
+			objects[i] = evidence.NewObject(evidence.WithoutStringData(object.Object))
+		}
+	}
+	return objects
 }
 
 func needsOf(step evidence.Step) (needs []Capability) {

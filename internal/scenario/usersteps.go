@@ -10,7 +10,9 @@ import (
 
 // UserSteps runs the scenarios that the user has written. The first run of a scenario screens each of its stages. A stage with
 // a symptom is confirmed by a case that takes the steps up to that stage, and then has the long wait and a restart.
-var UserSteps = &Scenario{Name: evidence.UserSteps, Title: "running your scenarios", InEveryShard: true, Essential: true, Plan: planUserSteps}
+var UserSteps = &Scenario{
+	Name: evidence.UserSteps, Title: "running your scenarios", InEveryShard: true, Essential: true, Plan: planUserSteps,
+}
 
 // suspectStage is a stage with symptoms.
 type suspectStage struct {
@@ -78,7 +80,7 @@ func (p *Planner) suspectsOf(u *userPlan, h *evidence.History) (suspects []suspe
 		if last.Mismatch != nil { // the rules may be able to say why an expectation has failed
 			steps = steps[:len(steps)-1]
 		}
-		if found := symptoms(part); len(found) > 0 {
+		if found := symptoms(part); len(found) > 0 && len(steps) > 0 && steps[len(steps)-1].User.Stage != nil {
 			suspects = append(suspects, suspectStage{steps, last.After, found})
 		}
 	}
@@ -154,7 +156,7 @@ func (p *Planner) userCase(u *userPlan, steps []evidence.Step, purpose evidence.
 		endsStage := i+1 == len(steps) || steps[i+1].User.Stage != step.User.Stage
 		phase.Steps, phase.Wait = append(phase.Steps, step), p.waitAfter(step, endsStage, symptoms)
 		phase.HoldsPods = step.IsAction() && (step.IsWrite() && !step.User.IsInstall || step.Act == evidence.Upgrades)
-		// The next expectation may be about a state that does not last. If it holds already, it says nothing until the step has had its effect.
+		// The next expectation may be about a state that does not last.
 		if i+1 < len(steps) && !step.User.IsInstall {
 			phase.Until = steps[i+1].User.Check
 		}
@@ -220,13 +222,13 @@ func isAsBefore(h *evidence.History) *evidence.NotChecked {
 	return nil
 }
 
-// checkFaults ends a case in which a write was to fail and was never made, since that case has not tested what it says.
+// checkFaults ends a case in which a fault has never fired, since that case has not tested what it says.
 func checkFaults(h *evidence.History) *evidence.NotChecked {
 	s := h.Last().After
 	for _, step := range s.Timeline.Steps {
-		if step.Act == evidence.Injects && !step.Fault.Kind.IsLasting() && !slices.Contains(s.Faults, step.Fault) {
-			if step.Fault.Kind == evidence.EvictsPod {
-				return evidence.Because(evidence.NotTriggered, "there was no such pod to evict (%s)", step.User.At)
+		if step.Act == evidence.Injects && !slices.Contains(s.Faults, step.Fault) {
+			if step.Fault.Kind.IsOfPods() {
+				return evidence.Because(evidence.NotTriggered, "there was no pod to make fail (%s)", step.User.At)
 			}
 			return evidence.Because(evidence.NotTriggered, "the controller made no %s (%s)", step.Fault.Write(), step.User.At)
 		}

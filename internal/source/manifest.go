@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
@@ -160,4 +161,17 @@ func checkMetadata(m Manifest) error {
 		}
 	}
 	return nil
+}
+
+// AsWritten returns a copy of an object without what only the API server sets, which a copy from `kubectl get` has.
+func AsWritten(object map[string]any) map[string]any {
+	written := runtime.DeepCopyJSON(object)
+	delete(written, "status")
+	for _, field := range []string{
+		"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "selfLink",
+		"managedFields",
+	} {
+		unstructured.RemoveNestedField(written, "metadata", field)
+	}
+	return written
 }

@@ -16,7 +16,8 @@ func (r *Result) completeScenarios(scope scenario.Scope) {
 	var all []finding.UserScenario
 	for _, u := range scope.OwnUserScenarios() {
 		outcome := finding.UserScenario{
-			Name: u.Name, Code: evidence.NotServed, Reason: fmt.Sprintf("the scenario %q did not run, because its sample was not tested", u.Name),
+			Name: u.Name, Code: evidence.NotServed,
+			Reason: fmt.Sprintf("the scenario %q did not run, because its sample was not tested", u.Name),
 		}
 		if i := slices.IndexFunc(r.Scenarios, func(s finding.UserScenario) bool { return s.Name == u.Name }); i >= 0 {
 			outcome = r.Scenarios[i]

@@ -165,7 +165,8 @@ func Open(ctx context.Context, s Settings) (*local.Local, error) {
 func Reproduce(ctx context.Context, s Settings, f finding.Finding) (*local.Local, error) {
 	options := s.engineOptions()
 	s.Local.StartsAllPods = true
-	place, err := local.Open(ctx, s.localOptions(), f.Snapshots.At.Timeline.Has(evidence.Upgrades) || f.Replay.Scenario == evidence.Upgrading)
+	ofPrevious := f.Snapshots.At.Timeline.Has(evidence.Upgrades) || f.Replay.Scenario == evidence.Upgrading
+	place, err := local.Open(ctx, s.localOptions(), ofPrevious)
 	if err == nil {
 		options.Env = place.Env
 		err = engine.Replay(ctx, options, f.Replay.Resource, f.Snapshots)

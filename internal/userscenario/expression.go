@@ -3,6 +3,7 @@ package userscenario
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -37,6 +38,8 @@ type expression struct {
 	program cel.Program
 	// kinds has "" for self.
 	kinds []string
+	// isPrivate says that a text in the expression may be a password.
+	isPrivate bool
 }
 
 func compile(text string) (*evidence.Check, error) {
@@ -51,18 +54,32 @@ func compile(text string) (*evidence.Check, error) {
 	if result := compiled.OutputType(); result != cel.BoolType && result != cel.DynType {
 		return nil, fmt.Errorf("the expression must be true or false, but it gives a value of the type %s", result)
 	}
-	e := &expression{tree: compiled.NativeRep()}
+	e := &expression{tree: compiled.NativeRep(), isPrivate: mayHavePassword(text)}
 	if err := e.findKinds(); err != nil {
 		return nil, err
 	}
 	if e.program, err = env.Program(compiled, cel.EvalOptions(cel.OptTrackState)); err != nil {
 		return nil, fmt.Errorf("the expression does not compile: %w", err)
 	}
-	check := &evidence.Check{Text: strings.Join(strings.Fields(text), " "), Compare: e.compare}
+	check := &evidence.Check{Text: e.shown(text), Compare: e.compare}
 	for _, kind := range e.kinds {
 		check.Reads = append(check.Reads, evidence.Ref{Kind: kind})
 	}
 	return check, nil
+}
+
+func mayHavePassword(text string) bool {
+	return evidence.IsAboutSecrets(text) || evidence.MayHoldCredential("", text)
+}
+
+var stringLiteral = regexp.MustCompile(`(?s)""".*?"""|'''.*?'''|"(\\.|[^"\\])*"|'(\\.|[^'\\])*'`)
+
+// shown puts a part of the expression on one line.
+func (e *expression) shown(text string) string {
+	if e.isPrivate {
+		text = stringLiteral.ReplaceAllLiteralString(text, evidence.Redacted)
+	}
+	return strings.Join(strings.Fields(text), " ")
 }
 
 func compileError(text string, problem *cel.Error) error {
@@ -70,6 +87,10 @@ func compileError(text string, problem *cel.Error) error {
 		return fmt.Errorf("a text after expect is a CEL expression; write {kind: %s, metadata: {name: %s}}", ref.Kind, ref.Name)
 	}
 	message := strings.TrimSuffix(problem.Message, " (in container '')")
+	if mayHavePassword(text) { // the rest quotes the expression
+		message = strings.TrimRight(message[:strings.IndexAny(message+"'", `'"`)], " :")
+		message = strings.TrimSuffix(strings.TrimSuffix(message, " to"), " at")
+	}
 	return fmt.Errorf("the expression does not compile, at its column %d: %s", problem.Location.Column()+1, message)
 }
 
@@ -118,11 +139,9 @@ func (e *expression) compare(reads []evidence.Ref, found [][]*evidence.Object) *
 	}
 }
 
-func (e *expression) readsSecrets() bool { return slices.Contains(e.kinds, "Secret") }
-
 // describeError leaves out an error that may quote a Secret's value.
 func (e *expression) describeError(err error) string {
-	if e.readsSecrets() && !strings.HasPrefix(err.Error(), "no such ") {
+	if e.isPrivate && !strings.HasPrefix(err.Error(), "no such ") {
 		return "a function cannot take its argument"
 	}
 	return err.Error()
@@ -132,7 +151,7 @@ func (e *expression) describeError(err error) string {
 func (e *expression) explain(term ast.Expr, details *cel.EvalDetails, read []*evidence.Object) string {
 	text := func(part ast.Expr) string {
 		written, _ := parser.Unparse(part, e.tree.SourceInfo(), parser.WrapOnColumn(1<<20)) // it came from the parser
-		return written
+		return e.shown(written)
 	}
 	var values []string
 	for _, operand := range term.AsCall().Args() { // any other kind of term has no arguments
@@ -142,13 +161,13 @@ func (e *expression) explain(term ast.Expr, details *cel.EvalDetails, read []*ev
 		case term.AsCall().FunctionName() == operators.LogicalAnd && value == types.False:
 			return e.explain(operand, details, read)
 		case value.Type() == types.IntType || value.Type() == types.DoubleType,
-			value.Type() == types.StringType && !e.readsSecrets() && !mayBeSecret(text(operand), value.Value(), read):
+			value.Type() == types.StringType && !e.isPrivate && !mayBeSecret(text(operand), value.Value(), read):
 			values = append(values, text(operand)+" is "+asJSON(value.Value()))
 		}
 	}
 	if values != nil {
 		return "The expression is false: " + strings.Join(values, ", and ") + "."
-	} else if term.ID() != e.tree.Expr().ID() && !e.readsSecrets() {
+	} else if term.ID() != e.tree.Expr().ID() {
 		return "This part is false: " + text(term) + "."
 	}
 	return "The expression is false."

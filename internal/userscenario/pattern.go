@@ -2,7 +2,6 @@ package userscenario
 
 import (
 	"cmp"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -35,16 +34,8 @@ func newPattern(written *config.Content, isAbsent bool) (p *pattern, err error) 
 	if p.ref.Kind == "" && !hasValue(p.fields) {
 		return nil, errors.New("this expectation checks nothing: give a kind, or a field of the sample with its value")
 	}
-	if plain, isMap := p.fields["stringData"].(map[string]any); isMap && p.ref.Kind == "Secret" {
-		data, _ := p.fields["data"].(map[string]any)
-		data = maps.Collect(maps.All(data))
-		for key, value := range plain {
-			if data[key] = nil; value != nil {
-				data[key] = base64.StdEncoding.EncodeToString(fmt.Append(nil, value))
-			}
-		}
-		p.fields["data"] = data
-		delete(p.fields, "stringData")
+	if p.ref.Kind == "Secret" {
+		p.fields = evidence.WithoutStringData(p.fields)
 	}
 	return p, nil
 }
@@ -83,7 +74,7 @@ func (p *pattern) compare(reads []evidence.Ref, found [][]*evidence.Object) *evi
 	case isMatched != p.isAbsent:
 		return nil
 	case p.isAbsent && nearest.GetDeletionTimestamp() != nil:
-		return &evidence.Mismatch{Found: fmt.Sprintf("%s is being deleted, and has the finalizers %v.", nearest.Ref, nearest.GetFinalizers())}
+		return &evidence.Mismatch{Found: fmt.Sprintf("%s is being deleted, with the finalizers %v.", nearest.Ref, nearest.GetFinalizers())}
 	case p.isAbsent:
 		return &evidence.Mismatch{Found: nearest.Ref.String() + " exists."}
 	case nearest == nil:

@@ -136,10 +136,15 @@ func (s *Scenario) translate(step *evidence.Step, written config.Step, load Load
 	return err
 }
 
+var errStatus = errors.New("a step cannot write a status")
+
 func installing(step *evidence.Step, written config.Step) error {
 	target, patch, err := splitObject(written.Install.Object)
 	if err != nil || target != (evidence.Ref{}) {
 		return errors.New("install takes a patch for the sample, with no kind, name or namespace; apply creates any other object")
+	}
+	if patch["status"] != nil {
+		return errStatus
 	}
 	step.User.IsInstall = true
 	if len(patch) > 0 {
@@ -157,7 +162,10 @@ func installing(step *evidence.Step, written config.Step) error {
 
 func objectsOf(content *config.Content, dir string, load Loader) (objects []*evidence.Object, err error) {
 	if content.Object != nil {
-		objects = append(objects, evidence.NewObject(content.Object))
+		if content.Object["status"] != nil {
+			return nil, errStatus
+		}
+		objects = append(objects, evidence.NewObject(source.AsWritten(content.Object)))
 	} else {
 		path := content.Text
 		if !filepath.IsAbs(path) {
@@ -168,7 +176,7 @@ func objectsOf(content *config.Content, dir string, load Loader) (objects []*evi
 			return nil, err
 		}
 		for _, m := range manifests {
-			objects = append(objects, evidence.NewObject(m.Object))
+			objects = append(objects, evidence.NewObject(source.AsWritten(m.Object)))
 		}
 	}
 	if len(objects) == 0 || slices.ContainsFunc(objects, func(o *evidence.Object) bool { return o.Ref.Kind == "" || o.Ref.Name == "" }) {
@@ -187,7 +195,7 @@ func patching(step *evidence.Step, content *config.Content) error {
 	case len(patch) == 0:
 		return errors.New("this patch changes nothing")
 	case patch["status"] != nil:
-		return errors.New("a step cannot write a status")
+		return errStatus
 	}
 	step.Act, step.Target = evidence.Patches, target
 	step.Patch, _ = json.Marshal(patch) // it came from JSON

@@ -24,7 +24,8 @@ func must[T any](value T, err error) T {
 }
 
 var project = Project{
-	Install: must(source.Load("../../examples/database/config/crd.yaml")), Samples: must(source.Load("../../examples/database/config/sample.yaml")),
+	Install: must(source.Load("../../examples/database/config/crd.yaml")),
+	Samples: must(source.Load("../../examples/database/config/sample.yaml")),
 }
 
 func readFile(t *testing.T, text string) ([]*Scenario, error) {
@@ -72,7 +73,7 @@ func TestBadStepsAreRefusedWithTheirLine(t *testing.T) {
 		"expectAbsent: Servcie/web":                             "there is no kind Servcie",
 		"expectAbsent: Pod/web-*":                               "not of the form KIND/NAME",
 		"expectAbsent: {apiVersion: v2, kind: Pod}":             "there is no kind Pod in v2",
-		"expectAbsent:\n    spec:\n      replcas: 1":            `line 6: no Database can match: unknown field "spec.replcas"`,
+		"expectAbsent:\n    spec:\n      replcas: 1":            "line 6: this does not fit the kind Database",
 		"expectAbsent: {metadata: {label: {a: b}}}":             `unknown field "metadata.label"`,
 		"expectAbsent: {kind: Pod, status: {phas: a}}":          `unknown field "status.phas"`,
 		"expectAbsent: {kind: ConfigMap, data: {a: 1}}":         "a value has the wrong type",
@@ -86,14 +87,22 @@ func TestBadStepsAreRefusedWithTheirLine(t *testing.T) {
 		"failWrite: {verb: update}":                             "object needs a value",
 		"failWrite: {object: Pod, verb: patch}":                 "verb must be one of",
 		"failWrite: {object: Pod, verb: create, how: conflict}": "only an update can conflict",
-		"pods: ready":                                           "no earlier step keeps the pods from being ready",
-		"operator: stop\n- operator: stop":                      "line 5: the operator is already stopped",
-		"wait: 1s\n- {operator: restart, afterWrite: Pod/a}":    "must follow an install",
-		"patch: &a {spec: {a: *a}}":                             "aliases",
-		"wait: 1s" + strings.Repeat("\n- wait: 1s", 200):        "at most 200 steps",
-		"wait: 1s\nsample: Database/other":                      "line 2: Database other is not among the samples",
+		"patch: {kind: Secret, metadata: {name: a}, stringdata: {a: b}}":   `unknown field "stringdata"`,
+		"install: {spec: {replica: 1}}":                                    `unknown field "spec.replica"`,
+		"apply: {kind: Pod, metadata: {name: a}, status: {phase: Failed}}": "cannot write a status",
+		"expectAbsent: {spec: {replicas: '3'}}":                            "spec.replicas has the wrong type",
+		"expectAbsent: {kind: Pod, metadata: {namespace: shpo}}":           "nothing else names the namespace shpo",
+		"expect: self.spec.password == hunter2":                            "at its column 23: undeclared reference",
+		"pods: ready":                                                      "no earlier step keeps the pods from being ready",
+		"operator: stop\n- operator: stop":                                 "line 5: the operator is already stopped",
+		"wait: 1s\n- {operator: restart, afterWrite: Pod/a}":               "must follow an install",
+		"patch: &a {spec: {a: *a}}":                                        "aliases",
+		"wait: 1s" + strings.Repeat("\n- wait: 1s", 200):                   "at most 200 steps",
+		"wait: 1s\nsample: Database/other":                                 "line 2: Database other is not among the samples",
 	} {
-		if _, err := readFile(t, withSteps(steps)); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "a.yaml: ") {
+		_, err := readFile(t, withSteps(steps))
+		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "a.yaml: ") ||
+			strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%.60q gives the error %v, want one with the file and %q", steps, err, want)
 		}
 	}
@@ -103,12 +112,14 @@ func TestBadStepsAreRefusedWithTheirLine(t *testing.T) {
 }
 
 func TestFileAsPeopleSaveIt(t *testing.T) {
-	clean := withSteps("patch: &p {spec: {paused: yes, day: 2027-01-02, gone: }}\n- patch: *p\n- patch: {<<: *p}")
+	clean := withSteps("patch: &p {spec: {image: 2027-01-02, metrics: }, metadata: {deletionGracePeriodSeconds: 010}}\n" +
+		"- patch: *p\n- patch: {<<: *p}")
+	const want = `{"metadata":{"deletionGracePeriodSeconds":8},"spec":{"image":"2027-01-02","metrics":null}}`
 	utf16 := must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean))
 	for _, text := range []string{clean, "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"), utf16, clean + "\n---\n"} {
 		steps := must(readFile(t, text))[0].Steps
 		for i, step := range steps[1:] {
-			if got := string(step.Patch); got != `{"spec":{"day":"2027-01-02","gone":null,"paused":true}}` || step.User.At.Line != 4+i {
+			if got := string(step.Patch); got != want || step.User.At.Line != 4+i {
 				t.Errorf("got %s at %s from %q", got, step.User.At, text)
 			}
 		}
@@ -118,16 +129,18 @@ func TestFileAsPeopleSaveIt(t *testing.T) {
 func TestExpectations(t *testing.T) {
 	var pod map[string]any
 	must(0, yaml.Unmarshal([]byte(`{apiVersion: v1, kind: Pod, metadata: {name: web, labels: {app: web}},
-	  spec: {priority: 3, containers: [{name: a, image: "a:1", env: [{name: PASSWORD, value: hunter2}]}, {name: b, image: "b:1"}]}}`), &pod))
+	  spec: {priority: 3, containers: [{name: a, image: "a:1", env: [{name: PASSWORD, value: hunter2}]},
+	    {name: b, image: "b:1"}]}}`), &pod))
 	for expectation, want := range map[string]string{
 		"expect: {kind: Pod, spec: {priority: 3.0, containers: [{name: b}, {name: a}], volumes: []}}": "",
 		"expect: {kind: Pod, metadata: {labels: {team: null}, annotations: {a: null}}}":               "",
-		"expect: {kind: Pod, metadata: {labels: {app: null}}}":                                        `labels.app of Pod web is not set|is "web"`,
+		"expect: {kind: Pod, metadata: {labels: {app: null}}}":                                        `web is not set|is "web"`,
 		"expect: {kind: Pod, spec: {securityContext: {}}}":                                            "is not set",
 		"expect: {kind: Pod, spec: {containers: []}}":                                                 "has another value",
-		`expect: {kind: Pod, spec: {containers: [{name: b, image: "a:1"}]}}`:                          `spec.containers[*].image of Pod web is "a:1"|is "b:1"`,
+		`expect: {kind: Pod, spec: {containers: [{name: b, image: "a:1"}]}}`:                          `[*].image|"a:1"|is "b:1"`,
 		"expect: {kind: Pod, spec: {containers: [{env: [{name: PASSWORD, value: other}], name: a}]}}": "has another value",
 		"expectAbsent: {kind: Pod, spec: {priority: 4}}":                                              "",
+		"expect: objects.Pod.all(p, p.metadata.labels.?password.orValue('') == 'hunter2')":            "orValue([redacted]) == [redacted])",
 		"expectAbsent: Pod": "Pod web exists",
 		"expect: objects.Pod.exists(p, p.spec.priority == 3)":                 "",
 		"expect: size(objects.Pod) == 1 && objects.Pod[0].spec.priority > 5":  "objects.Pod[0].spec.priority is 3",
@@ -139,7 +152,7 @@ func TestExpectations(t *testing.T) {
 		check := must(readFile(t, withSteps(expectation)))[0].Steps[1].User.Check
 		var got string
 		if mismatch := check.Compare(check.Reads, [][]*evidence.Object{{evidence.NewObject(pod)}}); mismatch != nil {
-			got = mismatch.Expected + " " + mismatch.Found
+			got = check.Text + " " + mismatch.Expected + " " + mismatch.Found
 		}
 		for phrase := range strings.SplitSeq(want, "|") {
 			if !strings.Contains(got, phrase) || (want == "") != (got == "") || strings.Contains(got, "hunter2") {

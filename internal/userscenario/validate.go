@@ -4,18 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
+	"reflect"
 	"slices"
 	"strings"
-
-	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	structuralschema "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/source"
@@ -39,14 +30,17 @@ func Validate(scenarios []*Scenario, project Project) error {
 			return errorAt(s.At, fmt.Errorf("%s is not among the samples", s.Sample))
 		}
 		for _, step := range s.Steps {
-			if err := project.validateStep(step, kinds); err != nil {
+			if err := cmp.Or(project.validateStep(step, kinds), kinds.validateWrite(step, s.Sample)); err != nil {
 				return errorAt(step.User.At, err)
 			}
 		}
 		for _, p := range s.patterns {
-			if problem, path := kinds.problemOf(p, cmp.Or(s.Sample.Kind, kinds.firstSample)); problem != "" {
-				at := evidence.Location{File: s.At.File, Line: p.written.LineOf(evidence.SplitPath(path)...)}
-				return errorAt(at, errors.New(problem))
+			problem, path := kinds.problemOf(cmp.Or(p.ref, s.Sample), p.fields)
+			if namespace := p.ref.Namespace; p.isAbsent && namespace != "" && !project.names(s, namespace) {
+				problem, path = fmt.Sprintf("nothing else names the namespace %s; is it mistyped?", namespace), "metadata.namespace"
+			}
+			if problem != "" {
+				return errorAt(evidence.Location{File: s.At.File, Line: p.written.LineOf(evidence.SplitPath(path)...)}, errors.New(problem))
 			}
 		}
 	}
@@ -57,6 +51,27 @@ func (p Project) hasSample(ref evidence.Ref) bool {
 	return slices.ContainsFunc(p.Samples, func(m source.Manifest) bool { return m.GetKind() == ref.Kind && m.GetName() == ref.Name })
 }
 
+// names reports whether a namespace is known from a manifest, or from a step that writes or expects an object there.
+func (p Project) names(s *Scenario, namespace string) bool {
+	refs := []evidence.Ref{{Namespace: "default"}, {Namespace: "kube-system"}}
+	for _, m := range slices.Concat(p.Samples, p.Install) {
+		refs = append(refs, evidence.NewObject(m.Object).Ref)
+	}
+	for _, step := range s.Steps {
+		if step.IsWrite() {
+			refs = append(refs, step.Refs()...)
+		}
+	}
+	for _, pattern := range s.patterns {
+		if !pattern.isAbsent {
+			refs = append(refs, pattern.ref)
+		}
+	}
+	return slices.ContainsFunc(refs, func(r evidence.Ref) bool {
+		return r.Namespace == namespace || r.Kind == "Namespace" && r.Name == namespace
+	})
+}
+
 func (p Project) validateStep(step evidence.Step, kinds catalog) error {
 	for _, ref := range step.User.Without {
 		if !p.hasSample(ref) {
@@ -64,11 +79,11 @@ func (p Project) validateStep(step evidence.Step, kinds catalog) error {
 		}
 	}
 	for _, ref := range step.Refs() {
-		if ref.Kind == "" || p.IsOnCluster || len(kinds.versionsOf(ref)) > 0 {
+		if ref.Kind == "" || p.IsOnCluster || len(kinds.checksOf(ref)) > 0 {
 			continue
 		}
 		hint := "; add its CRD with --install"
-		for known := range kinds.check {
+		for known := range kinds.checks {
 			if strings.EqualFold(known.Kind, ref.Kind) || strings.EqualFold(known.Kind+"s", ref.Kind) {
 				hint = "; the kind is spelled " + known.Kind
 			}
@@ -81,98 +96,6 @@ func (p Project) validateStep(step evidence.Step, kinds catalog) error {
 	return nil
 }
 
-// fieldCheck says what is wrong with a part of an object, and where. It returns "" if nothing is wrong.
-type fieldCheck func(fields map[string]any) (problem, path string)
-
-type catalog struct {
-	check map[schema.GroupVersionKind]fieldCheck
-	// firstSample is the kind of the first custom resource among the samples, or "".
-	firstSample string
-}
-
-func kindsOf(project Project) catalog {
-	c := catalog{check: map[schema.GroupVersionKind]fieldCheck{}}
-	builtIn := runtime.NewScheme()
-	_, _ = scheme.AddToScheme(builtIn), apiextensionsv1.AddToScheme(builtIn) // they fail only on a conflict
-	for kind := range builtIn.AllKnownTypes() {
-		c.check[kind] = func(fields map[string]any) (string, string) {
-			object, _ := builtIn.New(kind) // the scheme has listed the kind
-			return typeProblem(fields, object)
-		}
-	}
-	c.check[schema.GroupVersionKind{Group: "apiregistration.k8s.io", Version: "v1", Kind: "APIService"}] = schemaCheck(nil)
-	for _, m := range project.Install {
-		var crd apiextensionsv1.CustomResourceDefinition
-		if m.GetKind() != "CustomResourceDefinition" || runtime.DefaultUnstructuredConverter.FromUnstructured(m.Object, &crd) != nil {
-			continue
-		}
-		for _, v := range crd.Spec.Versions {
-			c.check[schema.GroupVersionKind{Group: crd.Spec.Group, Version: v.Name, Kind: crd.Spec.Names.Kind}] = schemaCheck(v.Schema)
-		}
-	}
-	for _, m := range slices.Backward(project.Samples) {
-		if !builtIn.Recognizes(m.GroupVersionKind()) {
-			c.firstSample = m.GetKind()
-		}
-	}
-	return c
-}
-
-func (c catalog) versionsOf(ref evidence.Ref) []schema.GroupVersionKind {
-	return slices.DeleteFunc(slices.Collect(maps.Keys(c.check)), func(kind schema.GroupVersionKind) bool {
-		return kind.Kind != ref.Kind || ref.APIVersion != "" && kind.GroupVersion().String() != ref.APIVersion
-	})
-}
-
-// problemOf accepts a pattern that fits any version of its kind.
-func (c catalog) problemOf(p *pattern, sampleKind string) (problem, path string) {
-	ref := p.ref
-	ref.Kind = cmp.Or(ref.Kind, sampleKind)
-	versions := c.versionsOf(ref)
-	slices.SortFunc(versions, func(a, b schema.GroupVersionKind) int { return strings.Compare(b.String(), a.String()) })
-	for _, kind := range versions {
-		if problem, path = c.check[kind](runtime.DeepCopyJSON(p.fields)); problem == "" {
-			return "", ""
-		}
-		problem = fmt.Sprintf("no %s can match: %s", ref.Kind, problem)
-	}
-	return problem, path
-}
-
-func typeProblem(fields map[string]any, into any) (problem, path string) {
-	err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(fields, into, true)
-	if strict, isStrict := runtime.AsStrictDecodingError(err); isStrict {
-		problem = strict.Errors()[0].Error()
-		return problem, strings.Trim(strings.TrimPrefix(problem, "unknown field "), `"`)
-	} else if err != nil {
-		return "a value has the wrong type", "" // the error may quote the value
-	}
-	return "", ""
-}
-
-// schemaCheck checks only the metadata if there is no schema.
-func schemaCheck(validation *apiextensionsv1.CustomResourceValidation) fieldCheck {
-	return func(fields map[string]any) (string, string) {
-		if problem, path := typeProblem(map[string]any{"metadata": fields["metadata"]}, &metav1.PartialObjectMetadata{}); problem != "" {
-			return problem, path
-		}
-		var props apiextensions.JSONSchemaProps
-		if validation == nil || validation.OpenAPIV3Schema == nil ||
-			apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(validation.OpenAPIV3Schema, &props, nil) != nil {
-			return "", ""
-		}
-		structural, err := structuralschema.NewStructural(&props)
-		if err != nil { // the install will say what is wrong with the CRD
-			return "", ""
-		}
-		unknown := pruning.PruneWithOptions(fields, structural, true, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
-		if len(unknown) == 0 {
-			return "", ""
-		}
-		return fmt.Sprintf("unknown field %q", unknown[0]), unknown[0]
-	}
-}
-
 // LearnSecrets tells the redactor of the secrets in the steps.
 func LearnSecrets(scenarios []*Scenario, secrets *evidence.Secrets) {
 	learn := func(kind string, fields map[string]any) {
@@ -180,9 +103,14 @@ func LearnSecrets(scenarios []*Scenario, secrets *evidence.Secrets) {
 			secrets.AddCredentials(fields)
 			return
 		}
-		secret := map[string]any{"apiVersion": "v1", "kind": kind}
-		maps.Copy(secret, fields)
-		secrets.AddObject(secret)
+		for key, entries := range fields { // the user may have mistyped stringData
+			if key != "data" {
+				key = "stringData"
+			}
+			if entries, isMap := entries.(map[string]any); isMap && !reflect.DeepEqual(entries, fields["metadata"]) {
+				secrets.AddObject(map[string]any{"apiVersion": "v1", "kind": kind, key: entries})
+			}
+		}
 	}
 	for _, s := range scenarios {
 		for _, step := range s.Steps {
