@@ -15,7 +15,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/util/cert"
 )
 
 // WebhookInstallOptions are as in envtest. The API server calls each webhook that names a Service at a local address instead.
@@ -32,7 +31,7 @@ type WebhookInstallOptions struct {
 	// The host must be a loopback address.
 	LocalServingHost string
 	LocalServingPort int
-	// Start sets LocalServingCertDir, which has tls.crt and tls.key, and LocalServingCAData, the certificate that has signed them.
+	// Start sets LocalServingCertDir, which has tls.crt and tls.key, and LocalServingCAData, the certificate to trust.
 	LocalServingCertDir string
 	LocalServingCAData  []byte
 }
@@ -64,7 +63,7 @@ func (o *WebhookInstallOptions) prepare(dir string) error {
 			return err
 		}
 	}
-	chain, key, err := cert.GenerateSelfSignedCertKey(o.LocalServingHost, nil, []string{"localhost"})
+	chain, key, err := selfSigned(o.LocalServingHost)
 	if err != nil {
 		return err
 	}

@@ -55,9 +55,9 @@ func (t *test) saveScenario(ctx context.Context, f finding.Finding, path string)
 		return fmt.Errorf("%s was saved, but could not be tried: %w", path, err)
 	}
 	shown := slices.IndexFunc(result.Findings, func(other finding.Finding) bool { return other.ID == f.ID })
-	if shown < 0 { // another rule may explain the same fault
+	if shown < 0 { // another rule may explain the same fault, or its effect on another object
 		shown = slices.IndexFunc(result.Findings, func(other finding.Finding) bool {
-			return other.Object == f.Object && other.Replay.UserScenario != "" && other.Rule != "failed-expectation"
+			return other.Replay.UserScenario != "" && other.Severity != finding.Note && other.Rule != "failed-expectation"
 		})
 	}
 	if shown < 0 {
@@ -65,8 +65,8 @@ func (t *test) saveScenario(ctx context.Context, f finding.Finding, path string)
 	}
 	progress.stop()
 	seen := result.Findings[shown]
-	progress.notice(fmt.Sprintf("saved %s, which gives the %s %s; add the file to scenarioFiles in %s",
-		path, seen.Severity, seen.Rule, config.FileName))
+	progress.notice(fmt.Sprintf("saved %s, which gives the %s %s of %s; add the file to scenarioFiles in %s",
+		path, seen.Severity, seen.Rule, seen.Object, config.FileName))
 	return nil
 }
 

@@ -17,7 +17,7 @@ import (
 type Scenario struct {
 	Name   string `yaml:"name" need:"yes" doc:"What reports and --scenario call the scenario."`
 	Sample string `yaml:"sample" doc:"The sample to install, as KIND/NAME. By default, the first sample."`
-	Steps  []Step `yaml:"steps" need:"yes" doc:"The steps, in order. Unless a step is install, the sample is installed first."`
+	Steps  []Step `yaml:"steps" need:"yes" doc:"The steps, in order. The sample is installed first, unless the steps do that."`
 
 	File string `yaml:"-"`
 	Line int    `yaml:"-"`

@@ -81,7 +81,7 @@ type operatorCase struct {
 func caseNamed(name string) operatorCase {
 	all := slices.Concat(
 		ruleCases, lifeCases, hardCases, fieldCases, placementCases, loneCases, webhookCases, verdictCases, engineCases, deletionCases,
-		referenceCases, dataCases, statusCases, faultCases, nameCases, []operatorCase{faultForEachScenario},
+		referenceCases, dataCases, statusCases, faultCases, nameCases, []operatorCase{faultForEachScenario, withDefaults},
 	)
 	return all[slices.IndexFunc(all, func(c operatorCase) bool { return c.name == name })]
 }

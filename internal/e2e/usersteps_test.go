@@ -3,11 +3,14 @@
 package e2e
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/daytwo-k8s/daytwo/internal/config"
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
@@ -25,6 +28,21 @@ type stepCase struct {
 	causes            int
 	// code is why the scenario is not judged to its end.
 	code evidence.Reason
+}
+
+// withDefaults has defaults from its schema, and one that it writes into the spec itself.
+var withDefaults = operatorCase{
+	name: "has a block with a default", sample: "mode: a",
+	schema: "mode: {type: string}, firstMode: {type: string}, " +
+		"limits: {type: object, additionalProperties: {type: string}, default: {cpu: some}}",
+	reconcile: func(p *reconciliation) {
+		if p.value("firstMode") == nil {
+			_, err := p.objects(p.Unstructured).Update(context.Background(), with(p.Unstructured, "spec.firstMode", p.value("mode")),
+				metav1.UpdateOptions{})
+			p.check(err)
+		}
+		p.apply(p.configMap("settings", union(p.spec("limits"), set{"first": p.value("firstMode").(string)})))
+	},
 }
 
 const addLabel = "- patch: {metadata: {labels: {team: books}}}\n"
@@ -79,6 +97,15 @@ var stepCases = []stepCase{
 		silent: []string{"stale-field"}, says: []string{"was not compared with a fresh install after the step at"},
 	},
 	{
+		name: "a patch that keeps a default", operator: "has a block with a default", steps: "- patch: {spec: {limits: {memory: much}}}",
+		silent: []string{"sticky-field"},
+	},
+	{
+		name: "a spec that a fresh install does not get", operator: "has a block with a default",
+		steps: "- patch: {spec: {limits: {memory: much}}}\n- patch: {spec: {mode: b}}",
+		says:  []string{"a fresh install gets another value in spec.firstMode"},
+	},
+	{
 		name: "scaling down", operator: "prunes one volume too many",
 		steps: "- install: {spec: {replicas: 3}}\n- patch: {spec: {replicas: 1}}",
 		want:  []string{"error lost-volume PersistentVolumeClaim data-web-0"},
@@ -90,6 +117,10 @@ var stepCases = []stepCase{
 	{
 		name: "a password that the user deletes", operator: "lets its password go before its volumes",
 		steps: "- delete: Secret/admin\n- operator: restart\n- expect: {kind: Secret, metadata: {name: admin}}",
+	},
+	{
+		name: "a second install", operator: "lets its password go before its volumes", steps: "- delete: Widget/one\n- install: {}",
+		want: []string{"warning regenerated-secret Secret admin metadata.ownerReferences"},
 	},
 	{
 		name: "pods that crash", operator: "has a phase that always says ready", steps: "- pods: crashing",

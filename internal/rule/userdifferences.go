@@ -39,7 +39,7 @@ func differencesAtEnd(e *facts) (findings []finding.Finding) {
 	}
 	t := e.trials[0]
 	for _, d := range differencesFrom(e.Baseline, s.Fresh, t.Final()) {
-		if s.hasExplained(e.Baseline, d.Child) {
+		if s.hasExplained(d.Child) {
 			continue
 		}
 		f := finding.Finding{
@@ -59,14 +59,14 @@ func differencesAtEnd(e *facts) (findings []finding.Finding) {
 }
 
 // hasExplained reports whether an upgrade, or an old value that stayed in some stage, already accounts for a child's differences.
-func (s *userStage) hasExplained(baseline *evidence.Baseline, child evidence.Ref) bool {
+func (s *userStage) hasExplained(child evidence.Ref) bool {
 	isOfChild := func(d evidence.Difference) bool { return d.Child == child }
 	return slices.ContainsFunc(s.since(nil), func(each *userStage) bool {
 		if !each.isCompared() {
 			return false
 		}
-		return each.has(evidence.Upgrades) && slices.ContainsFunc(differencesFrom(baseline, each.Fresh, each.After), isOfChild) ||
-			slices.ContainsFunc(each.asTrial(baseline).Trials()[0].Differences(each.After), isOfChild)
+		return each.has(evidence.Upgrades) && slices.ContainsFunc(differencesFrom(s.baseline, each.Fresh, each.After), isOfChild) ||
+			slices.ContainsFunc(each.asTrial().Trials()[0].Differences(each.After), isOfChild)
 	})
 }
 

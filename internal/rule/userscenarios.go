@@ -46,9 +46,14 @@ func judgeUserScenarios(e *facts) stageVerdict {
 
 // judgeStage judges the last stage of a history as if it were confirmed.
 func judgeStage(e *facts, h *evidence.History) stageVerdict {
-	v, s := stageVerdict{findings: map[string][]finding.Finding{}, checked: map[string]bool{}}, lastStageOf(h)
+	v, s := stageVerdict{findings: map[string][]finding.Finding{}, checked: map[string]bool{}}, lastStageOf(e.Baseline, h)
 	if s == nil {
 		return v
+	}
+	if field := s.otherSpec(); field != "" {
+		const reason = "the scenario %q was not compared with a fresh install after the step at %s: " +
+			"a fresh install gets another value in %s"
+		v.notChecked = append(v.notChecked, *evidence.Because(evidence.Inconclusive, reason, h.User.Name, s.steps[0].User.At, field))
 	}
 	views, usual := viewsOf(e, h, s), e.withoutCases()
 	for _, r := range All {
@@ -152,7 +157,7 @@ func userSymptoms(baseline *evidence.Baseline, h *evidence.History) (symptoms []
 	if crash, _, _ := h.FirstCrash(); crash != nil {
 		symptoms = append(symptoms, evidence.Symptom{Text: "panics"})
 	}
-	s := lastStageOf(h)
+	s := lastStageOf(baseline, h)
 	if s == nil || baseline.Last[0].Resource == nil {
 		return symptoms
 	}

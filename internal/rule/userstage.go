@@ -17,15 +17,16 @@ type userStage struct {
 	watched   *evidence.Observation
 	restarted *evidence.State
 	earlier   *userStage
+	baseline  *evidence.Baseline
 }
 
 // lastStageOf returns nil if the history does not end with a stage that rules can judge.
-func lastStageOf(h *evidence.History) (s *userStage) {
+func lastStageOf(baseline *evidence.Baseline, h *evidence.History) (s *userStage) {
 	for i, o := range h.Observations {
 		isOwn := len(o.Steps) > 0 && o.Steps[0].User != nil
 		switch {
 		case isOwn && (s == nil || s.Stage != nil && s.Stage != o.Stage()):
-			s = &userStage{Episode: o.Episode(), earlier: s}
+			s = &userStage{Episode: o.Episode(), earlier: s, baseline: baseline}
 		case s == nil:
 			return nil
 		case o.Has(evidence.Restarts) && !isOwn:
@@ -75,7 +76,22 @@ func (s *userStage) hasPodsLeftFailing() bool {
 }
 
 func (s *userStage) isCompared() bool {
-	return len(s.Fresh) > 0 && s.After.Resource != nil && !s.hasPodsLeftFailing()
+	return len(s.Fresh) > 0 && s.After.Resource != nil && !s.hasPodsLeftFailing() && s.otherSpec() == ""
+}
+
+// otherSpec returns a field in which the stored spec differs from the fresh install's, as when it keeps an earlier default, or "".
+func (s *userStage) otherSpec() string {
+	resources := []*evidence.Object{s.After.Resource, s.baseline.Last[0].Resource, s.baseline.Last[1].Resource}
+	if len(s.Fresh) == 0 || s.Fresh[0].Resource == nil || slices.Contains(resources, nil) {
+		return ""
+	}
+	for _, leaf := range evidence.ChangedLeaves(s.After.Resource.Leaves(), s.Fresh[0].Resource.Leaves()) {
+		isNoise := !slices.Equal(resources[1].ValuesAt(leaf.Path), resources[2].ValuesAt(leaf.Path))
+		if evidence.Within(leaf.Path, "spec") && !isNoise {
+			return leaf.Field
+		}
+	}
+	return ""
 }
 
 // base returns the latest earlier stage that was compared with a fresh install. It is nil after a new install.

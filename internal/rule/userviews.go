@@ -87,7 +87,7 @@ func installedAs(s *evidence.State) evidence.Observation {
 const unchanged = "nothing"
 
 func (v *viewer) asUpdate() {
-	view := v.add("", nil, v.asTrial(v.e.Baseline).Observations...)
+	view := v.add("", nil, v.asTrial().Observations...)
 	view.trials, view.stage = view.judged[0].Trials(), v.userStage
 	if t := view.trials[0]; t.Marks[0].Source != unchanged && t.Before.Resource != nil {
 		view.withdraw()
@@ -95,7 +95,7 @@ func (v *viewer) asUpdate() {
 }
 
 // asTrial compares the stage with its fresh installs. With none, it compares the stage with itself, so that nothing differs.
-func (s *userStage) asTrial(baseline *evidence.Baseline) *evidence.History {
+func (s *userStage) asTrial() *evidence.History {
 	before, without, fresh, since := s.Before, s.Before, []*evidence.State{s.After}, s.earlier
 	if s.isCompared() {
 		before, without, fresh = &evidence.State{}, &evidence.State{}, s.Fresh
@@ -106,7 +106,7 @@ func (s *userStage) asTrial(baseline *evidence.Baseline) *evidence.History {
 	source := cmp.Or(and(changedBy(s.actionsSince(since))), unchanged)
 	update := &evidence.Update{
 		Op: evidence.Change, Marks: []evidence.Mark{{Source: source, Kind: evidence.Value, New: "its new value"}},
-		Without: without, With: fresh[0], Noise: baseline.Masked, Circumstance: s.circumstance(),
+		Without: without, With: fresh[0], Noise: s.baseline.Masked, Circumstance: s.circumstance(),
 	}
 	return &evidence.History{Observations: s.withRestart(evidence.Observation{
 		Steps: []evidence.Step{{Update: update}}, Before: before, After: s.After, Fresh: fresh[len(fresh)-1],

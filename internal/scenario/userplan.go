@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
+	"k8s.io/apimachinery/pkg/runtime"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
@@ -191,6 +192,23 @@ func patched(object *evidence.Object, patch []byte) *evidence.Object {
 	return evidence.NewObject(content)
 }
 
+// fillDefaults gives a user's map the defaults of the blocks that a patch merges into, because the stored object keeps those.
+func fillDefaults(written, patch, stored any) {
+	own, isMap := written.(map[string]any)
+	changes, _ := patch.(map[string]any)
+	defaults, _ := stored.(map[string]any)
+	for key, change := range changes {
+		if _, merges := change.(map[string]any); !isMap || !merges || defaults[key] == nil {
+			continue
+		}
+		if own[key] == nil {
+			own[key] = runtime.DeepCopyJSONValue(defaults[key])
+		} else {
+			fillDefaults(own[key], change, defaults[key])
+		}
+	}
+}
+
 // afterStep also notes in the step what it changes.
 func (p *Planner) afterStep(v version, step *evidence.Step) version {
 	resource := p.Sample.Resource
@@ -214,6 +232,11 @@ func (p *Planner) afterStep(v version, step *evidence.Step) version {
 			}
 		}
 	case step.Act == evidence.Patches && own != nil:
+		if stored := p.Baseline().Last[0].Resource; stored != nil && stored.Ref == own.Ref {
+			own = evidence.NewObject(own.DeepCopy().Object)
+			fillDefaults(own.Value("spec"), step.PatchFields()["spec"], stored.Value("spec"))
+			v = v.with(own.Ref, own, resource.Ref)
+		}
 		step.Objects = []*evidence.Object{patched(own, step.Patch)}
 		put(step.Objects[0])
 	case step.Act == evidence.Removes && own != nil:

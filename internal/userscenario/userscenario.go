@@ -51,7 +51,7 @@ func (s *Scenario) read(written config.Scenario, load Loader) (err error) {
 			return errorAt(s.At, fmt.Errorf("sample: %w", err))
 		}
 	}
-	if !slices.ContainsFunc(written.Steps, func(step config.Step) bool { return step.Install != nil }) {
+	if !installsItself(written.Steps) {
 		s.add(evidence.Step{Act: evidence.Applies}).IsInstall = true
 	}
 	var order sequence
@@ -77,6 +77,14 @@ func (s *Scenario) read(written config.Scenario, load Loader) (err error) {
 		s.add(evidence.Step{Act: evidence.Recovers})
 	}
 	return nil
+}
+
+// installsItself is false of a scenario whose install creates the sample again, after steps that needed the sample.
+func installsItself(steps []config.Step) bool {
+	first := slices.IndexFunc(steps, func(step config.Step) bool {
+		return step.Install != nil || step.Delete != nil || step.Patch != nil && step.Patch.Object["kind"] == nil
+	})
+	return first >= 0 && steps[first].Install != nil
 }
 
 // add appends a step that the user has not written.
