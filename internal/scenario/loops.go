@@ -14,6 +14,10 @@ var Loops = &Scenario{
 	InEveryShard: true, Essential: true, Plan: planLoops,
 }
 
+// leastStatusWatch is how long a status needs to show a loop if a busy machine allows only two writes a second.
+// A short retry period must not cut the watch below that.
+const leastStatusWatch = evidence.LoopingStatusAfter * time.Second / 2
+
 func planLoops(p *Planner) {
 	if p.Sample.Resource == nil {
 		return
@@ -37,7 +41,11 @@ func planLoops(p *Planner) {
 		// While the cases kept the controller busy, a loop in the status may have been too slow to show.
 		mayBeRestless := !isRestless && baseline.Last[i].StatusChanges >= evidence.LoopingStatusAfter/2
 		if isRestless || mayBeRestless || flapping != nil || shared != nil && baseline.Age < 4*baseline.Pace.Long {
-			watching := symptoms.whilePending(func(pace evidence.Pace) time.Duration { return 2 * pace.Long })
+			var least time.Duration
+			if baseline.Last[i].StatusChanges >= evidence.LoopingStatusAfter/2 {
+				least = leastStatusWatch
+			}
+			watching := symptoms.whilePending(func(pace evidence.Pace) time.Duration { return max(2*pace.Long, least) })
 			c.Phases = []Phase{{Wait: watching, MayBlock: true}}
 		}
 		if c.Phases != nil && baseline.Placement == evidence.OneAtATime { // the new instance needs time to start its loop
