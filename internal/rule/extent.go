@@ -23,7 +23,7 @@ func (x *extentCounter) add(e *facts) []evidence.NotChecked {
 	compared := slices.Concat(e.trials, e.ofUser.compared)
 	x.Updates += len(compared)
 	x.AffectsChild = x.AffectsChild || slices.ContainsFunc(compared, (*evidence.Trial).AffectsChild)
-	if slices.ContainsFunc(e.Cases, func(h *evidence.History) bool { return h.User != nil && h.IsJudged() }) {
+	if e.hasJudgedUserScenario() {
 		x.addScenario(evidence.UserSteps)
 	}
 	for _, h := range e.judged {

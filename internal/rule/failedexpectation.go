@@ -3,7 +3,6 @@ package rule
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
@@ -18,7 +17,7 @@ var failedExpectation = Rule{
 
 	needsUserScenario: true,
 	whyNotChecked: func(e *facts) string {
-		if !slices.ContainsFunc(e.Cases, func(h *evidence.History) bool { return h.User != nil && h.IsJudged() }) {
+		if !e.hasJudgedUserScenario() {
 			return "none of your scenarios ran to its end"
 		}
 		return ""

@@ -21,6 +21,10 @@ type stageVerdict struct {
 	compared []*evidence.Trial
 }
 
+func (e *facts) hasJudgedUserScenario() bool {
+	return slices.ContainsFunc(e.Cases, func(h *evidence.History) bool { return h.User != nil && h.IsJudged() })
+}
+
 // judgeUserScenarios takes findings only from confirming cases, and everything else from the first run of each scenario.
 func judgeUserScenarios(e *facts) stageVerdict {
 	all := stageVerdict{findings: map[string][]finding.Finding{}, checked: map[string]bool{}}

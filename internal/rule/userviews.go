@@ -115,11 +115,10 @@ func (s *userStage) asTrial() *evidence.History {
 }
 
 func (s *userStage) circumstance() string {
-	steps := s.actions()
 	switch {
-	case slices.ContainsFunc(steps, func(step evidence.Step) bool { return step.Act == evidence.Kills }):
+	case s.has(evidence.Kills):
 		return "with the controller killed halfway"
-	case s.has(evidence.Stops) && slices.ContainsFunc(steps, evidence.Step.IsWrite):
+	case s.has(evidence.Stops) && slices.ContainsFunc(s.actions(), evidence.Step.IsWrite):
 		return "while the controller was down"
 	case slices.ContainsFunc(s.After.Faults[len(s.Before.Faults):], func(f evidence.Fault) bool { return !f.Kind.IsOfPods() }):
 		return "after a failed write"

@@ -21,6 +21,9 @@ type Project struct {
 
 // Validate rejects a kind, a sample or a field that does not exist. An object of such a kind would always be absent.
 func Validate(scenarios []*Scenario, project Project) error {
+	if len(scenarios) == 0 { // most runs have none, and listing the kinds converts every CRD
+		return nil
+	}
 	kinds := kindsOf(project)
 	for _, s := range scenarios {
 		if len(project.Samples) == 0 {
