@@ -7,7 +7,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apiserver/pkg/admission"
-	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/client-go/rest"
 	"k8s.io/kubernetes/pkg/apis/core"
 
@@ -16,12 +15,10 @@ import (
 
 const cleanupUser = "daytwo-cleanup"
 
-// CleanupConfig is like Config, but for the cleanup client. Its requests skip admission, because the webhooks of a
+// CleanupConfig is like DirectConfig, but for the cleanup client. Its requests skip admission, because the webhooks of a
 // crashed controller would block them.
 func (s *Sandbox) CleanupConfig() *rest.Config {
-	config := s.Config()
-	config.Impersonate = rest.ImpersonationConfig{UserName: cleanupUser, Groups: []string{user.SystemPrivilegedGroup}}
-	return config
+	return s.directConfig(cleanupUser)
 }
 
 // ReportSecrets passes every Secret to a redactor from now on, before the API server answers the write. So the redactor
@@ -57,9 +54,9 @@ func (s admissionShortcuts) Admit(ctx context.Context, a admission.Attributes, o
 	if err := s.admissionChain.Admit(ctx, a, o); err != nil {
 		return err
 	}
-	// Only the administrator's pods are scheduled here, because an operator may compare its own pods with what it sent.
+	// Only the pods of Kubernetes' own controllers are scheduled here, because an operator may compare its own pods with what it sent.
 	pod, isPod := a.GetObject().(*core.Pod)
-	if isPod && a.GetOperation() == admission.Create && a.GetUserInfo().GetName() == adminUser && fitsAnyNode(&pod.Spec) {
+	if isPod && a.GetOperation() == admission.Create && a.GetUserInfo().GetName() == controllersUser && fitsAnyNode(&pod.Spec) {
 		zone := zones[spread(cmp.Or(pod.Name, rand.Text()))%len(zones)]
 		pod.Spec.NodeName = nodeName(zone)
 		pod.Labels = labels.Merge(pod.Labels, topology(zone)) // a Binding would add these labels

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"time"
 
 	"github.com/spf13/pflag"
 	extensionsserver "k8s.io/apiextensions-apiserver/pkg/apiserver"
 	"k8s.io/apimachinery/pkg/runtime"
+	genericserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/apiserver/pkg/server/egressselector"
 	"k8s.io/apiserver/pkg/util/webhook"
 	"k8s.io/client-go/discovery"
@@ -51,7 +53,8 @@ func (s *Sandbox) serveAPI(starting, running context.Context, listener net.Liste
 	if err != nil {
 		return err
 	}
-	config, err := s.serverConfig(opts)
+	var handler apiHandler
+	config, err := s.serverConfig(opts, &handler)
 	if err != nil {
 		return err
 	}
@@ -69,7 +72,11 @@ func (s *Sandbox) serveAPI(starting, running context.Context, listener net.Liste
 	}
 	ended := make(chan error, 1)
 	go func() { ended <- prepared.Run(running) }()
-	return s.awaitReady(starting, ended)
+	if err := s.awaitReady(starting, ended); err != nil {
+		return err
+	}
+	s.handler.Store(&handler)
+	return nil
 }
 
 func serverOptions(ctx context.Context, listener net.Listener, etcdURL string, creds *credentials) (options.CompletedOptions, error) {
@@ -122,8 +129,8 @@ func serverOptions(ctx context.Context, listener net.Listener, etcdURL string, c
 }
 
 // serverConfig replaces app.NewConfig, which offers no way to set the dialers before the three chained servers copy the
-// configuration.
-func (s *Sandbox) serverConfig(opts options.CompletedOptions) (*app.Config, error) {
+// configuration. handler is filled in when the server is built.
+func (s *Sandbox) serverConfig(opts options.CompletedOptions, handler *apiHandler) (*app.Config, error) {
 	schemes := []*runtime.Scheme{legacyscheme.Scheme, extensionsserver.Scheme, aggregatorscheme.Scheme}
 	generic, informers, storage, err := planeserver.BuildGenericConfig(
 		opts.CompletedOptions, schemes, controlplane.DefaultAPIResourceConfigSource(), openapi.GetOpenAPIDefinitions, opts.InformerName)
@@ -155,7 +162,13 @@ func (s *Sandbox) serverConfig(opts options.CompletedOptions) (*app.Config, erro
 	if err != nil {
 		return nil, err
 	}
-	s.faults.addFilters(&config.Aggregator.GenericConfig.Config) // every request enters through the aggregator
+	entry := &config.Aggregator.GenericConfig.Config // every request enters through the aggregator
+	buildChain := entry.BuildHandlerChainFunc
+	entry.BuildHandlerChainFunc = func(api http.Handler, c *genericserver.Config) http.Handler {
+		*handler = apiHandler{s.endpoints.openOnDemand(api), c.RequestInfoResolver}
+		return buildChain(handler.Handler, c)
+	}
+	s.faults.addFilters(entry)
 	return config, nil
 }
 

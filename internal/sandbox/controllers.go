@@ -47,14 +47,17 @@ import (
 )
 
 const (
-	workers = 4
+	controllersUser = "system:kube-controller-manager"
+	workers         = 4
 	// How soon the garbage collector learns of a new CRD. Stock Kubernetes takes 30 s.
 	discoveryPeriod = 2 * time.Second
 )
 
 // controllerSet is the part of kube-controller-manager that the sandbox runs.
 type controllerSet struct {
-	config   *rest.Config
+	config *rest.Config
+	// rootCA is what pods get to trust the API server.
+	rootCA   []byte
 	client   kubernetes.Interface
 	metadata metadata.Interface
 	mapper   *restmapper.DeferredDiscoveryRESTMapper
@@ -74,7 +77,7 @@ func (c *controllerSet) add(built controller, err error) {
 }
 
 func (s *Sandbox) startControllers(starting, running context.Context, creds *credentials) error {
-	config := s.Config()
+	config := s.directConfig(controllersUser)
 	config.ContentType = runtime.ContentTypeProtobuf
 	config.UserAgent = "kube-controller-manager"
 	client, err := kubernetes.NewForConfig(config)
@@ -89,7 +92,7 @@ func (s *Sandbox) startControllers(starting, running context.Context, creds *cre
 		return err
 	}
 	set := &controllerSet{
-		config: config, client: warningsOnly{client}, metadata: metadataClient,
+		config: config, rootCA: s.admin.CAData, client: warningsOnly{client}, metadata: metadataClient,
 		mapper: restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(client.Discovery())),
 		shared: informers.NewSharedInformerFactory(client, 0),
 	}
@@ -99,6 +102,7 @@ func (s *Sandbox) startControllers(starting, running context.Context, creds *cre
 	set.add(s.nodes, nil)
 	s.network.services.Store(new(set.shared.Core().V1().Services().Lister()))
 	set.addWorkloads(running)
+	set.addEndpointControllers(running, &s.endpoints)
 	set.addPodWatchers(running)
 	set.addNamespaceAndRBACControllers(running)
 	set.addSigners(running, creds)
@@ -136,12 +140,23 @@ func (c *controllerSet) addWorkloads(ctx context.Context) {
 	c.add(ttlafterfinished.New(ctx, c.shared.Batch().V1().Jobs(), c.client), nil)
 }
 
-func (c *controllerSet) addPodWatchers(ctx context.Context) {
+func (c *controllerSet) addEndpointControllers(ctx context.Context, gate *endpointGate) {
 	const endpointsPerSlice = 100
-	core, apps := c.shared.Core().V1(), c.shared.Apps().V1()
-	c.add(endpoint.NewEndpointController(ctx, core.Pods(), core.Services(), core.Endpoints(), c.client, 0), nil)
+	config := rest.CopyConfig(c.config)
+	config.Transport = gatedTransport{config.Transport, gate}
+	gated, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		c.errs = append(c.errs, err)
+		return
+	}
+	core, client := c.shared.Core().V1(), warningsOnly{gated}
+	c.add(endpoint.NewEndpointController(ctx, core.Pods(), core.Services(), core.Endpoints(), client, 0), nil)
 	c.add(endpointslice.NewController(
-		ctx, core.Pods(), core.Services(), core.Nodes(), c.shared.Discovery().V1().EndpointSlices(), endpointsPerSlice, c.client, 0), nil)
+		ctx, core.Pods(), core.Services(), core.Nodes(), c.shared.Discovery().V1().EndpointSlices(), endpointsPerSlice, client, 0), nil)
+}
+
+func (c *controllerSet) addPodWatchers(ctx context.Context) {
+	core, apps := c.shared.Core().V1(), c.shared.Apps().V1()
 	c.add(pvcprotection.NewPVCProtectionController(klog.FromContext(ctx), core.PersistentVolumeClaims(), core.Pods(), c.client))
 
 	scales, err := scale.NewForConfig(
@@ -160,7 +175,7 @@ func (c *controllerSet) addNamespaceAndRBACControllers(ctx context.Context) {
 	c.add(serviceaccount.NewServiceAccountsController(
 		klog.FromContext(ctx), core.ServiceAccounts(), core.Namespaces(), c.client,
 		serviceaccount.DefaultServiceAccountsControllerOptions()))
-	c.add(rootcacertpublisher.NewPublisher(core.ConfigMaps(), core.Namespaces(), c.client, c.config.CAData))
+	c.add(rootcacertpublisher.NewPublisher(core.ConfigMaps(), core.Namespaces(), c.client, c.rootCA))
 	c.add(clusterroleaggregation.NewClusterRoleAggregation(c.shared.Rbac().V1().ClusterRoles(), c.client.RbacV1()), nil)
 }
 
@@ -205,7 +220,7 @@ func (c *controllerSet) addTokens(ctx context.Context, creds *credentials) error
 	if err != nil {
 		return err
 	}
-	core, options := c.shared.Core().V1(), serviceaccount.TokensControllerOptions{TokenGenerator: generator, RootCA: c.config.CAData}
+	core, options := c.shared.Core().V1(), serviceaccount.TokensControllerOptions{TokenGenerator: generator, RootCA: c.rootCA}
 	c.add(serviceaccount.NewTokensController(klog.FromContext(ctx), core.ServiceAccounts(), core.Secrets(), c.client, options))
 	return nil
 }

@@ -37,7 +37,10 @@ type Sandbox struct {
 	nodes   *nodes
 	faults  *faults
 	network network
-	secrets atomic.Pointer[evidence.Secrets]
+	// handler is set once the API server is ready.
+	handler   atomic.Pointer[apiHandler]
+	endpoints endpointGate
+	secrets   atomic.Pointer[evidence.Secrets]
 
 	stopAPIServer    func()
 	restartAPIServer func(starting context.Context) error
@@ -50,7 +53,7 @@ type Sandbox struct {
 // Start returns once the control plane is ready, or once the context ends. The context bounds
 // the start only; the sandbox then runs until Stop. A program that exits must call RemoveFiles last.
 func Start(ctx context.Context) (*Sandbox, error) {
-	s := &Sandbox{audit: &auditStream{}}
+	s := &Sandbox{audit: &auditStream{}, endpoints: endpointGate{needed: make(chan struct{})}}
 	s.faults = &faults{sandbox: s}
 	started := make(chan error, 1)
 	go func() {

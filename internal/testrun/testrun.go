@@ -104,8 +104,7 @@ func KindsOf(manifests []source.Manifest) (kinds []schema.GroupKind) {
 }
 
 func (r *Result) runLocally(ctx context.Context, s Settings, options engine.Options) (records []*evidence.Record) {
-	// A made-up value may name a Secret that does not exist, and the controller that would create one may not be running.
-	s.Local.StartsAllPods = true
+	s.Local.IsForCases = true
 	place, err := local.Open(ctx, s.localOptions(), false)
 	defer place.Close() //nolint:staticcheck // after an error, place still has the log, and must be closed
 	if err == nil {
@@ -164,7 +163,7 @@ func Open(ctx context.Context, s Settings) (*local.Local, error) {
 // The caller must close the result.
 func Reproduce(ctx context.Context, s Settings, f finding.Finding) (*local.Local, error) {
 	options := s.engineOptions()
-	s.Local.StartsAllPods = true
+	s.Local.IsForCases = true
 	ofPrevious := f.Snapshots.At.Timeline.Has(evidence.Upgrades) || f.Replay.Scenario == evidence.Upgrading
 	place, err := local.Open(ctx, s.localOptions(), ofPrevious)
 	if err == nil {

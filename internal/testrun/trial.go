@@ -20,7 +20,7 @@ type Trial struct {
 // StartTrial installs the operator and starts its controller. kinds are the kinds of the samples that may be tried.
 // The caller must close the trial, unless there is an error.
 func StartTrial(ctx context.Context, s Settings, kinds []schema.GroupKind) (*Trial, engine.Answer, error) {
-	s.Local.Kinds, s.Local.Previous, s.Local.StartsAllPods, s.Confirmed = kinds, nil, true, nil
+	s.Local.Kinds, s.Local.Previous, s.Local.IsForCases, s.Confirmed = kinds, nil, true, nil
 	running, stop := context.WithCancel(ctx)
 	place, err := local.Open(running, s.Local, false)
 	t, answer := &Trial{Explain: place.Explain}, engine.Broken

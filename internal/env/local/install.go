@@ -19,7 +19,7 @@ func (l *Local) install(ctx context.Context, release Release) (err error) {
 	for i := range manifests {
 		manifests[i].Unstructured = manifests[i].DeepCopy()
 	}
-	if l.installation, err = install.Apply(ctx, l.Sandbox.Config(), manifests); err != nil {
+	if l.installation, err = install.Apply(ctx, l.Sandbox.DirectConfig(), manifests); err != nil {
 		return err
 	}
 	containers, err := l.addControllers(ctx, release.Commands)

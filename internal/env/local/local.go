@@ -43,8 +43,9 @@ type Options struct {
 	Spare *Spare
 	// KeepsLogs keeps the whole log, and the logs of clones.
 	KeepsLogs bool
-	// StartsAllPods starts even the pods that lack a Secret, a ConfigMap or a PersistentVolumeClaim.
-	StartsAllPods bool
+	// IsForCases defers Endpoints, and starts even the pods that lack a Secret, a ConfigMap or a PersistentVolumeClaim.
+	// A made-up value may name a Secret that does not exist, and the controller that would create one may not be running.
+	IsForCases bool
 
 	Secrets *evidence.Secrets
 	// Step says what is being done, and Notice says something that should stay on the screen.
@@ -139,9 +140,10 @@ func (o Options) findPrograms() error {
 
 func (l *Local) connect() {
 	e := l.Env
-	e.Admin, e.Cleanup, e.Pods, e.Faults = l.Sandbox.Config(), l.Sandbox.CleanupConfig(), l.Sandbox, l.Sandbox
-	if l.options.StartsAllPods {
+	e.Admin, e.Cleanup, e.Pods, e.Faults = l.Sandbox.DirectConfig(), l.Sandbox.CleanupConfig(), l.Sandbox, l.Sandbox
+	if l.options.IsForCases {
 		l.Sandbox.StartPodsWithoutTheirObjects()
+		l.Sandbox.DeferEndpoints()
 	}
 	e.Restart, e.Process, e.Limits.Cases = l.controllers.Restart, l.controllers, casesPerBatch
 	e.Clone = func(ctx context.Context) (*env.Env, error) { return l.clone(ctx, false) }

@@ -1,0 +1,74 @@
+package sandbox
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apiserver/pkg/authentication/user"
+	"k8s.io/apiserver/pkg/endpoints/request"
+)
+
+// needEndpoints are the resources whose clients depend on the endpoint controllers.
+var needEndpoints = []string{"endpoints", "endpointslices", "apiservices"}
+
+// endpointGate holds back the writes of the Endpoints and EndpointSlice controllers.
+type endpointGate struct {
+	isDeferred atomic.Bool
+	needed     chan struct{}
+	open       sync.Once
+	writes     atomic.Int64
+}
+
+// DeferEndpoints keeps Kubernetes from writing Endpoints and EndpointSlices until a client asks for them. They are a
+// quarter of all writes, and most operators never read them. The first request waits until they are up to date.
+func (s *Sandbox) DeferEndpoints() { s.endpoints.isDeferred.Store(true) }
+
+// gatedTransport is the transport of the two controllers.
+type gatedTransport struct {
+	http.RoundTripper
+	gate *endpointGate
+}
+
+func (t gatedTransport) RoundTrip(r *http.Request) (*http.Response, error) {
+	if t.gate.isDeferred.Load() {
+		select {
+		case <-t.gate.needed:
+		case <-r.Context().Done():
+			return nil, r.Context().Err()
+		}
+	}
+	defer t.gate.writes.Add(1)
+	return t.RoundTripper.RoundTrip(r)
+}
+
+// openOnDemand lets the controllers write before it serves a request that needs them. Kubernetes' own watches do not count.
+func (g *endpointGate) openOnDemand(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		info, _ := request.RequestInfoFrom(r.Context())
+		if client, hasUser := request.UserFrom(r.Context()); hasUser && info != nil && slices.Contains(needEndpoints, info.Resource) &&
+			client.GetName() != user.APIServerUser && client.GetName() != controllersUser {
+			g.open.Do(g.catchUp)
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// catchUp returns once the controllers have stopped writing, or have had time enough in a cluster that keeps changing.
+func (g *endpointGate) catchUp() {
+	const pause, limit = 100 * time.Millisecond, 3 * time.Second
+	close(g.needed)
+	if !g.isDeferred.Load() {
+		return
+	}
+	seen := g.writes.Load()
+	_ = wait.PollUntilContextTimeout(context.Background(), pause, limit, false, func(context.Context) (bool, error) {
+		before := seen
+		seen = g.writes.Load()
+		return seen == before, nil
+	})
+}
