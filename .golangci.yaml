@@ -160,6 +160,15 @@ linters:
           deny: *ours
           allow:
             - github.com/daytwo-k8s/daytwo/internal/evidence
+            - github.com/daytwo-k8s/daytwo/internal/supervisor
+        supervisor:
+          files: ["**/internal/supervisor/**"]
+          list-mode: strict
+          allow: [$gostd, golang.org/x/sys/unix, github.com/moby/sys/mountinfo, github.com/cyphar/filepath-securejoin]
+        timing:
+          files: ["**/internal/timing/**"]
+          list-mode: lax
+          deny: *ours
         probe:
           files: ["**/internal/probe/**"]
           list-mode: lax
@@ -217,6 +226,7 @@ linters:
             - github.com/daytwo-k8s/daytwo/internal/observe
             - github.com/daytwo-k8s/daytwo/internal/scenario
             - github.com/daytwo-k8s/daytwo/internal/source
+            - github.com/daytwo-k8s/daytwo/internal/timing
         userscenario:
           files: ["**/internal/userscenario/**"]
           list-mode: lax
@@ -239,3 +249,4 @@ linters:
             - github.com/daytwo-k8s/daytwo/internal/rule
             - github.com/daytwo-k8s/daytwo/internal/scenario
             - github.com/daytwo-k8s/daytwo/internal/source
+            - github.com/daytwo-k8s/daytwo/internal/timing

@@ -6,13 +6,11 @@ import (
 
 	"github.com/daytwo-k8s/daytwo/internal/cli/cmdline"
 	"github.com/daytwo-k8s/daytwo/internal/cli/lite"
-	"github.com/daytwo-k8s/daytwo/internal/launch"
 	"github.com/daytwo-k8s/daytwo/internal/sandbox"
 )
 
 // Main runs daytwo and returns its exit status.
 func Main() int {
-	launch.RunSupervisorIfAsked()
 	defer sandbox.RemoveFiles()
 	return cmdline.Run(newRootCommand())
 }

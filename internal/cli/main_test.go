@@ -20,7 +20,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/daytwo-k8s/daytwo/internal/cli/lite"
-	"github.com/daytwo-k8s/daytwo/internal/launch"
 )
 
 // Under these names the test binary acts as the two programs, which avoids linking more binaries.
@@ -32,7 +31,6 @@ const exitClean, exitFindings, exitUnchecked = 0, 1, 2
 const systemVariable = "DAYTWO_TEST_WORLD"
 
 func TestMain(m *testing.M) {
-	launch.RunSupervisorIfAsked()
 	if strings.TrimPrefix(filepath.Base(os.Args[0]), "kubectl-") == programName {
 		setUpSystem(os.Getenv(systemVariable))
 		os.Exit(Main())

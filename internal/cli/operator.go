@@ -18,6 +18,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/sandbox"
 	"github.com/daytwo-k8s/daytwo/internal/source"
 	"github.com/daytwo-k8s/daytwo/internal/testrun"
+	"github.com/daytwo-k8s/daytwo/internal/timing"
 )
 
 // checkOperator checks the settings that say how the controller runs.
@@ -102,7 +103,7 @@ func (s *settings) localOptions(p *progress) (o local.Options, err error) {
 		s.images = &image.Cache{Step: p.step}
 	}
 	o = local.Options{
-		Images: s.images, Spare: &s.spare, IgnoresRBAC: s.IgnoreRBAC, StartLimit: s.StartTimeout,
+		Jobs: s.Jobs, Images: s.images, Spare: &s.spare, IgnoresRBAC: s.IgnoreRBAC, StartLimit: s.StartTimeout,
 		KeepsLogs: s.Logs != "", Secrets: cmdline.Redactor, Step: p.step, Notice: p.notice,
 	}
 	if o.Isolation, err = launch.ParseIsolation(s.Isolation); err != nil {
@@ -132,6 +133,11 @@ func (s *settings) build(ctx context.Context, p *progress) error {
 	if len(s.Build) == 0 {
 		return nil
 	}
+	if s.needsController {
+		s.spare.Start(ctx)
+	}
+	ctx, end := timing.Begin(ctx, "building")
+	defer end()
 	p.step("building: " + strings.Join(s.Build, " "))
 	if err := launch.Build(ctx, s.Build, s.Dir); err != nil {
 		return fmt.Errorf("%s: build: %w", cmp.Or(s.File, s.Dir), err)
@@ -143,7 +149,7 @@ func (s *settings) limit(ctx context.Context) (context.Context, context.CancelFu
 	return context.WithTimeoutCause(ctx, s.Timeout, fmt.Errorf("the timeout of %s was reached; raise --timeout", s.Timeout))
 }
 
-// close stops the sandbox that was started for a chart, if no test has used it.
+// close stops the sandbox that was started early, if no test has used it.
 func (s *settings) close() { s.spare.Close() }
 
 // existingPaths makes paths absolute, since the controller runs in another folder.

@@ -16,6 +16,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/image"
 	"github.com/daytwo-k8s/daytwo/internal/source"
+	"github.com/daytwo-k8s/daytwo/internal/testrun"
 )
 
 // settings are the settings of a command that runs a controller.
@@ -45,6 +46,9 @@ type flagValues struct{ cmdline.FlagValues }
 // applyTo lets the flags and the command after -- override the file.
 func (v *flagValues) applyTo(file config.Config, flags *pflag.FlagSet, command []string) *settings {
 	s := &settings{Settings: *v.ApplyTo(file, flags), commandDir: file.Dir}
+	if !flags.Changed("jobs") {
+		s.Jobs = testrun.DefaultJobs()
+	}
 	if len(command) > 0 {
 		s.Command, s.commandDir = command, "."
 		if !flags.Changed("image") {
@@ -84,6 +88,9 @@ func (v *flagValues) addRunFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&v.StartTimeout, "start-timeout", defaults.StartTimeout,
 		"how long the controller may take to watch the sample, and then to create its first child")
 	flags.DurationVar(&v.RetryPeriod, "retry-period", defaults.RetryPeriod, "the longest time that the controller waits before a retry")
+	flags.IntVarP(&v.Jobs, "jobs", "j", 0,
+		"run cases in up to `N` sandboxes at once; 1 runs them in turn (default 3 for each processor, if the memory allows)")
+	flags.BoolVar(&v.Timings, "timings", false, "show on standard error where the run's time went")
 	flags.StringVar(&v.Artifacts, "artifacts", "", "save the report, and the files that reproduce each finding, in this `DIR`")
 	flags.StringVar(&v.Logs, "logs", "", "save the controller's log and requests in this `DIR`, readable only by you")
 }

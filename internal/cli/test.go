@@ -21,6 +21,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/scenario"
 	"github.com/daytwo-k8s/daytwo/internal/source"
 	"github.com/daytwo-k8s/daytwo/internal/testrun"
+	"github.com/daytwo-k8s/daytwo/internal/timing"
 	"github.com/daytwo-k8s/daytwo/internal/userscenario"
 )
 
@@ -105,7 +106,10 @@ func checkSamples(run testrun.Settings) error {
 	return nil
 }
 
-func checkDurations(s *settings) error {
+func checkLimits(s *settings) error {
+	if s.Jobs < 1 {
+		return fmt.Errorf("--jobs: must be at least 1, not %d", s.Jobs)
+	}
 	for _, d := range []struct {
 		flag, key string
 		value     time.Duration
@@ -167,7 +171,7 @@ func planTest(cmd *cobra.Command, flags *flagValues, dir string, command []strin
 		err = t.readUserScenarios(cmd.Context())
 	}
 	inputs := slices.Concat(t.Install, t.Samples, t.ScenarioFiles, t.Helm.Values, []string{t.File})
-	if err := errors.Join(err, incomplete, t.checkOperator(), checkDurations(t.settings), t.out.CheckFiles(inputs)); err != nil {
+	if err := errors.Join(err, incomplete, t.checkOperator(), checkLimits(t.settings), t.out.CheckFiles(inputs)); err != nil {
 		return nil, err
 	}
 	t.out.Artifacts = report.Artifacts(t.Artifacts)
@@ -190,6 +194,11 @@ func planTest(cmd *cobra.Command, flags *flagValues, dir string, command []strin
 
 // run returns an error if there is nothing to report. A run that is cut off after set-up has a report, and t.out holds the reason.
 func (t *test) run(ctx context.Context) (*report.Report, *testrun.Result, error) {
+	if t.Timings {
+		var table *timing.Table
+		ctx, table = timing.Start(ctx)
+		defer printTimings(os.Stderr, table, t.Jobs)
+	}
 	progress := startProgress(os.Stderr)
 	defer progress.stop()
 	defer t.close()

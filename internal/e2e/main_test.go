@@ -19,7 +19,6 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/daytwo-k8s/daytwo/internal/install"
-	"github.com/daytwo-k8s/daytwo/internal/launch"
 	"github.com/daytwo-k8s/daytwo/internal/sandbox"
 	"github.com/daytwo-k8s/daytwo/internal/source"
 )
@@ -33,7 +32,6 @@ var (
 var programs = map[string]func(args []string) error{"operator": runOperator, "inspect": runInspector, "lead": runLeader}
 
 func TestMain(m *testing.M) {
-	launch.RunSupervisorIfAsked()
 	if len(os.Args) > 1 && programs[os.Args[1]] != nil {
 		if err := programs[os.Args[1]](os.Args[2:]); err != nil {
 			fmt.Println(err)

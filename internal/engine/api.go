@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -55,24 +54,39 @@ func connect(place *env.Env) (*api, error) {
 func (a *api) ensureNamespace(ctx context.Context, name string, resource schema.GroupVersionResource) (err error) {
 	switch {
 	case name == "":
-		return nil
 	case a.scratch != nil:
-		err = a.scratch.Create(ctx, name, resource)
+		if err = a.scratch.Create(ctx, name, resource); err == nil {
+			return a.awaitServiceAccount(ctx, name)
+		}
 	default:
-		namespace := &unstructured.Unstructured{}
-		namespace.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Namespace"))
-		namespace.SetName(name)
-		_, err = a.cleanup.Resource(corev1.SchemeGroupVersion.WithResource("namespaces")).Create(ctx, namespace, metav1.CreateOptions{})
-		if apierrors.IsAlreadyExists(err) {
-			err = nil
+		// Creating the service account is quicker than waiting for Kubernetes' controller.
+		if err = a.ensure(ctx, "Namespace", "", name); err == nil {
+			err = a.ensure(ctx, "ServiceAccount", name, "default")
 		}
 	}
 	if err != nil {
 		// The error is not wrapped, since it must not be mistaken for the rejection of a case's own change.
 		return errors.New("creating a namespace: " + err.Error())
 	}
-	return wait.PollUntilContextCancel(ctx, 2*time.Millisecond, true, func(ctx context.Context) (bool, error) {
-		_, err := a.client.CoreV1().ServiceAccounts(name).Get(ctx, "default", metav1.GetOptions{})
+	return nil
+}
+
+// ensure creates an empty object of a core kind, unless the object exists.
+func (a *api) ensure(ctx context.Context, kind, namespace, name string) error {
+	object := &unstructured.Unstructured{}
+	object.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(kind))
+	object.SetName(name)
+	resource, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind())
+	_, err := a.cleanup.Resource(resource).Namespace(namespace).Create(ctx, object, metav1.CreateOptions{})
+	if apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	return err
+}
+
+func (a *api) awaitServiceAccount(ctx context.Context, namespace string) error {
+	return wait.PollUntilContextCancel(ctx, tick, true, func(ctx context.Context) (bool, error) {
+		_, err := a.client.CoreV1().ServiceAccounts(namespace).Get(ctx, "default", metav1.GetOptions{})
 		return err == nil, ignoreNotFound(err)
 	})
 }

@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/observe"
 	"github.com/daytwo-k8s/daytwo/internal/scenario"
+	"github.com/daytwo-k8s/daytwo/internal/timing"
 )
 
 // baseline is the sample, installed twice and then left alone. It shows what a
@@ -25,17 +27,16 @@ type baseline struct {
 	created []time.Time
 	// firstChild is how long it took from the start of the controller to its first child.
 	firstChild time.Duration
-	isAged     bool
-	// crashes are the crashes that happened during the baseline's long wait.
-	crashes []*evidence.Crash
+	isAged     atomic.Bool
 
 	// Worker sandboxes read and write the rest from their own goroutines.
-	mu           sync.Mutex
-	timing       timing
-	first        [2]*evidence.State
-	podsFail     bool
-	nameClashes  []*evidence.Object
-	missingKinds []string
+	mu          sync.Mutex
+	speed       speed
+	first       [2]*evidence.State
+	podsFail    bool
+	nameClashes []*evidence.Object
+	// crashes are the crashes that happened during the baseline's long wait.
+	crashes []*evidence.Crash
 }
 
 // installBaseline returns an idleError if the controller does nothing with the sample. It always returns a baseline to remove.
@@ -75,9 +76,14 @@ func installBaseline(ctx context.Context, w *worker, s *sample, firstChildLimit 
 		return b, nil
 	}
 	// The baseline is about to make way for the first case.
-	err := b.age(ctx)
-	b.learn()
-	return b, err
+	defer b.learn()
+	defer timing.Span(ctx, timing.Full)()
+	for !b.hasAged() {
+		if err := b.look(ctx); err != nil {
+			return b, err
+		}
+	}
+	return b, nil
 }
 
 // installUndisturbed installs the baseline again after an outage of the API server, which would count as the controller's own pause.
@@ -122,7 +128,7 @@ func (b *baseline) installTwice(ctx context.Context, firstChildLimit time.Durati
 }
 
 func (b *baseline) settle(ctx context.Context, firstChildLimit time.Duration) error {
-	w, pace := b.worker, b.worker.run.pace(timing{})
+	w, pace := b.worker, b.worker.run.pace(speed{})
 	var ids []string
 	for _, in := range b.instances {
 		ids = append(ids, in.id)
@@ -200,33 +206,47 @@ func (b *baseline) learn() {
 	b.worker.observer.Learn(b.instances[0].id, b.instances[1].id)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.first, b.timing.pause = [2]*evidence.State(b.states()), slices.Max(b.pauses())
+	b.first, b.speed.pause = [2]*evidence.State(b.states()), slices.Max(b.pauses())
 }
 
-// age gives the baseline the same long wait as an update. A child may still appear, or the pods for a selector that
-// matches nothing yet.
-func (b *baseline) age(ctx context.Context) error {
-	w := b.worker
-	for !b.isAged && b.instances != nil && time.Since(b.created[0]) < b.pace().Long {
-		err := w.controller.ensureRunning(ctx)
-		if err == nil {
-			err = w.waiter.step(ctx)
-		}
-		if crash, crashed := errors.AsType[*evidence.Crash](err); crashed {
-			b.crashes = append(b.crashes, crash)
-			err = w.recover(ctx, false)
-		}
-		if err != nil {
-			return err
-		}
+// hasAged reports whether the baseline has had the long wait. The answer stays true if that wait grows later.
+func (b *baseline) hasAged() bool {
+	if b.instances == nil || time.Since(b.created[0]) >= b.pace().Long {
+		b.isAged.Store(true)
 	}
-	b.isAged = true
-	return nil
+	return b.isAged.Load()
+}
+
+// look lets one tick of the long wait pass, or after that wait only reads the controller's requests. No batch may run in the
+// main sandbox meanwhile.
+func (b *baseline) look(ctx context.Context) error {
+	w := b.worker
+	if b.isAged.Load() {
+		return w.observer.ReadRequests(ctx)
+	}
+	err := w.controller.ensureRunning(ctx)
+	if err == nil {
+		err = w.waiter.step(ctx)
+	}
+	crash, crashed := errors.AsType[*evidence.Crash](err)
+	if !crashed {
+		return err
+	}
+	b.mu.Lock()
+	b.crashes = append(b.crashes, crash)
+	b.mu.Unlock()
+	return w.recover(ctx, false)
+}
+
+func (b *baseline) crashesSoFar() []*evidence.Crash {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return slices.Clone(b.crashes)
 }
 
 func (b *baseline) pace() evidence.Pace {
 	b.mu.Lock()
-	t := b.timing
+	t := b.speed
 	b.mu.Unlock()
 	if b.instances != nil {
 		_, t.period = b.worker.observer.Timing(b.instances[0].id)
@@ -238,18 +258,12 @@ func (b *baseline) norms() norms {
 	w := b.worker
 	n := norms{pace: b.pace(), podsFail: b.podsFail}
 	b.mu.Lock()
-	n.startUp = b.firstChild + w.run.pace(timing{pause: b.timing.pause}).Short
+	n.startUp = b.firstChild + w.run.pace(speed{pause: b.speed.pause}).Short
 	b.mu.Unlock()
 	if states := b.states(); len(states) == 2 {
 		n.sampleInstall = scenario.SampleInstall(w.sample.view(), &evidence.Baseline{Last: [2]*evidence.State(states)}, w.run.Ready)
 	}
 	return n
-}
-
-func (b *baseline) addMissingKinds(kinds []string) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.missingKinds = slices.Compact(slices.Sorted(slices.Values(slices.Concat(b.missingKinds, kinds))))
 }
 
 func (b *baseline) remove(ctx context.Context) error {

@@ -19,7 +19,7 @@ func (b *baseline) facts() *evidence.Baseline {
 	normal, health := w.observer.Normal(), w.observer.Health()
 	facts := &evidence.Baseline{
 		Placement: w.instances.placement, Noise: normal.Noise, Masked: normal.Masked, Panics: normal.Panics,
-		Pace: b.pace(), Aged: b.isAged, Unreachable: health.Unreachable != "",
+		Pace: b.pace(), Aged: b.isAged.Load(), Unreachable: health.Unreachable != "",
 	}
 	b.mu.Lock()
 	facts.First, facts.Last, facts.NameClashes = b.first, b.first, b.nameClashes
@@ -100,13 +100,10 @@ func (b *baseline) addFromRequests(facts *evidence.Baseline, add addNotChecked) 
 		}
 	}
 	_, shared := observer.CreatedSince(b.began)
-	for _, ref := range shared {
+	for _, ref := range slices.Concat(shared, observer.SharedElsewhere()) {
 		add(evidence.NotAttributed, "", "the controller creates a %s that belongs to no single instance, so it was not compared", ref.Kind)
 	}
-	b.addMissingKinds(observer.Health().MissingKinds)
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	for _, kind := range b.missingKinds {
+	for _, kind := range slices.Sorted(slices.Values(observer.Health().MissingKinds)) {
 		add(evidence.MissingKind, "", "%s", describeMissingKind(kind))
 	}
 }

@@ -20,6 +20,7 @@ const clearLimit = 2 * time.Minute
 // remove deletes instances, so that the controller has no more work with them.
 // mayBlock says that the controller may be running a finalizer, and so needs a restart.
 func (all *instances) remove(ctx context.Context, instances ...*instance) (mayBlock bool, err error) {
+	var namespaces []string
 	for _, in := range instances {
 		in.releasePods()
 		in.endFaults(anyFault)
@@ -33,12 +34,18 @@ func (all *instances) remove(ctx context.Context, instances ...*instance) (mayBl
 			var wasFinalizing bool
 			wasFinalizing, err = all.removeApplied(ctx, in)
 			mayBlock = mayBlock || wasFinalizing
+			if all.placement == evidence.ByNamespace {
+				namespaces = append(namespaces, in.id)
+			}
 		}
 		if err != nil {
 			return false, err
 		}
 		in.isGone = true
 		all.observer.Close(in.id)
+	}
+	if namespaces != nil && all.env.Purge != nil {
+		return mayBlock, all.env.Purge(ctx, namespaces)
 	}
 	return mayBlock, nil
 }

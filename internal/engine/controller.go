@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -12,6 +13,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/env"
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/observe"
+	"github.com/daytwo-k8s/daytwo/internal/timing"
 )
 
 var (
@@ -29,6 +31,8 @@ type controller struct {
 	timeout  time.Duration
 	// isRunning is false before the first start and after a stop. It stays true after a crash.
 	isRunning bool
+	// process is set while the controller is up, and is different for each start. Any goroutine may read it.
+	process atomic.Pointer[time.Time]
 	// since is the number of requests that came before the last start.
 	since     int
 	startedAt time.Time
@@ -45,6 +49,7 @@ func (c *controller) ensureRunning(ctx context.Context) error {
 
 func (c *controller) stop(ctx context.Context) error {
 	c.isRunning = false
+	c.process.Store(nil)
 	c.observer.Killing()
 	if err := c.env.Process.Stop(ctx); err != nil {
 		return err
@@ -54,6 +59,7 @@ func (c *controller) stop(ctx context.Context) error {
 
 // restart returns once the new process watches the sample's kind, and its webhooks answer.
 func (c *controller) restart(ctx context.Context) error {
+	defer timing.Span(ctx, timing.Starting)()
 	if c.env.Process == nil {
 		return c.restartOnCluster(ctx)
 	}
@@ -77,7 +83,11 @@ func (c *controller) restart(ctx context.Context) error {
 			errNoWatch, awaited, c.timeout, c.explainRejections())
 	}
 	defer c.observer.Started()
-	return c.awaitWebhooks(ctx)
+	if err := c.awaitWebhooks(ctx); err != nil {
+		return err
+	}
+	c.process.Store(new(c.startedAt))
+	return nil
 }
 
 func (c *controller) awaitWatch(ctx context.Context, awaited string, limit time.Duration) (isWatching bool, err error) {

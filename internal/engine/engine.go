@@ -12,6 +12,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"k8s.io/utils/clock"
@@ -21,6 +22,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/observe"
 	"github.com/daytwo-k8s/daytwo/internal/scenario"
 	"github.com/daytwo-k8s/daytwo/internal/source"
+	"github.com/daytwo-k8s/daytwo/internal/timing"
 )
 
 // Options are what a run needs.
@@ -71,8 +73,12 @@ type Progress struct {
 // An error means that the run was cut off, and the records hold what was seen until then. The error can quote secrets.
 func Run(ctx context.Context, options Options) (records []*evidence.Record, err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
 	r := &run{Options: options, cutOff: cancel, began: options.Clock.Now()}
+	go r.load.follow(ctx)
+	defer func() {
+		cancel(nil) // which ends the start of a spare sandbox
+		r.spares.close()
+	}()
 	defer func() {
 		if problem := recover(); problem != nil {
 			err = internalError(problem)
@@ -98,7 +104,10 @@ type run struct {
 	skipped  []evidence.NotChecked
 	// samples is the number of samples to test.
 	samples int
-	// done and planned count cases.
+	spares  spares
+	load    load
+	// mu guards the ledgers, and done and planned, which count cases.
+	mu            sync.Mutex
 	done, planned int
 	// isTrial says that no case follows a baseline.
 	isTrial bool
@@ -113,6 +122,7 @@ func (r *run) testSamples(ctx context.Context) error {
 		return err
 	}
 	r.samples = len(samples)
+	r.openEarly(ctx)
 	var idle []error
 	var slowest time.Duration
 	for _, s := range samples {
@@ -136,7 +146,9 @@ func (r *run) testSamples(ctx context.Context) error {
 		if len(idle) > 0 && len(r.sessions) == 0 && main.controller.denial() != nil { // the other samples will hardly fare better
 			firstChildLimit = r.StartTimeout / 3
 		}
-		b, err := installUndisturbed(ctx, main, s, firstChildLimit)
+		installing, end := timing.Begin(ctx, "installing the baseline")
+		b, err := installUndisturbed(installing, main, s, firstChildLimit)
+		end()
 		if _, isIdle := errors.AsType[idleError](err); isIdle && ctx.Err() == nil {
 			idle = append(idle, err)
 			skip(evidence.NotServed, "", err.Error())
@@ -146,7 +158,7 @@ func (r *run) testSamples(ctx context.Context) error {
 		} else {
 			slowest = max(slowest, b.firstChild)
 			r.sessions = append(r.sessions, newSession(ctx, r, b))
-			r.sessions[len(r.sessions)-1].runScenarios()
+			r.sessions[len(r.sessions)-1].runScenarios(ctx)
 		}
 		if ctx.Err() == nil && s != samples[len(samples)-1] {
 			if err := b.remove(ctx); err != nil {
@@ -175,6 +187,20 @@ func (r *run) openMain(ctx context.Context) (*worker, []*sample, error) {
 		return nil, nil, fmt.Errorf("%s is not among the samples", r.Resource)
 	}
 	return main, samples, nil
+}
+
+func (r *run) locked(work func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	work()
+}
+
+func (r *run) count(done, planned int) {
+	r.done += done
+	r.planned += planned
+	if r.Progress.Cases != nil {
+		r.Progress.Cases(r.done, r.planned)
+	}
 }
 
 func (r *run) isOverTime() bool { return r.TimeLimit > 0 && r.Clock.Since(r.began) > r.TimeLimit }
@@ -214,7 +240,7 @@ func Replay(ctx context.Context, options Options, resource evidence.Ref, snapsho
 	s.ref = resource
 	w.useSample(s, evidence.OneAtATime)
 	w.observer.Assume(observe.Normal{})
-	w.norms = func() norms { return norms{pace: r.pace(timing{})} }
+	w.norms = func() norms { return norms{pace: r.pace(speed{})} }
 	b := newBatch(w, evidence.Install, []scenario.Case{scenario.Replay(snapshots, options.Ready)})
 	b.keepsPodsPending = true
 	err = b.run(ctx)

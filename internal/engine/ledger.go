@@ -42,8 +42,15 @@ func (l *ledger) addCrash(crash *evidence.Crash) {
 	}
 }
 
-// startOver drops the cases so far, because they were judged against a baseline that lacked a child.
-func (l *ledger) startOver() { *l = ledger{crashes: l.crashes} }
+// joined puts some ledgers one after the other.
+func joined(ledgers []*ledger) *ledger {
+	all := &ledger{}
+	for _, l := range ledgers {
+		all.histories, all.left = append(all.histories, l.histories...), append(all.left, l.left...)
+		all.crashes, all.offered = append(all.crashes, l.crashes...), append(all.offered, l.offered...)
+	}
+	return all
+}
 
 // cases lists the cases that have ended.
 func (l *ledger) cases() []*evidence.History {

@@ -15,25 +15,18 @@ import (
 // ownSandboxes runs each case in a sandbox that has no other instance. If the operator does not start there, only that case is lost.
 type ownSandboxes struct {
 	pool *workerPool
-	// lifetime ends the sandboxes that are kept for later cases.
-	lifetime context.Context
-	mu       sync.Mutex
-	idle     []ownSandbox
-}
-
-type ownSandbox struct {
-	*worker
-	close func()
+	mu   sync.Mutex
+	idle []*clone
 }
 
 func (o *ownSandboxes) execute(ctx context.Context, name evidence.Scenario, cases []scenario.Case, _ bool) outcome {
-	isUpgrade, hasRoom := cases[0].Where == scenario.PreviousRelease, o.pool.run.Env.Limits.Workers > 0
+	isUpgrade, hasRoom := cases[0].Where == scenario.PreviousRelease, !o.pool.run.Env.Limits.OneController
 	if !hasRoom {
 		if err := o.pool.baseline.worker.controller.stop(ctx); err != nil {
 			return outcome{err: err}
 		}
 	}
-	sandbox, err := o.take(isUpgrade, cases[0].User != nil)
+	sandbox, err := o.take(ctx, isUpgrade, cases[0].User != nil)
 	if ctx.Err() != nil && err != nil {
 		return outcome{err: context.Cause(ctx)}
 	} else if _, isInput := errors.AsType[env.InputError](err); isInput {
@@ -65,7 +58,7 @@ func (o *ownSandboxes) execute(ctx context.Context, name evidence.Scenario, case
 	return result
 }
 
-func (o *ownSandboxes) take(isUpgrade, needsOwnNames bool) (sandbox ownSandbox, err error) {
+func (o *ownSandboxes) take(ctx context.Context, isUpgrade, needsOwnNames bool) (sandbox *clone, err error) {
 	open, placement := o.pool.run.Env.ClonePrevious, o.pool.baseline.worker.instances.placement
 	if !isUpgrade || needsOwnNames {
 		placement = evidence.OneAtATime
@@ -78,10 +71,17 @@ func (o *ownSandboxes) take(isUpgrade, needsOwnNames bool) (sandbox ownSandbox, 
 		}
 		o.mu.Unlock()
 	}
-	if sandbox.worker == nil {
-		sandbox.worker, sandbox.close, err = o.pool.openClone(o.lifetime, open, placement)
+	if sandbox != nil {
+		return sandbox, nil
 	}
-	return sandbox, err
+	if sandbox, err = o.pool.run.openClone(ctx, open); err != nil {
+		return nil, err
+	}
+	if err := sandbox.follow(ctx, o.pool.baseline, placement); err != nil {
+		sandbox.close()
+		return nil, err
+	}
+	return sandbox, nil
 }
 
 // close must not be called while a case runs.

@@ -26,8 +26,8 @@ const (
 	leaseLimit = 90 * time.Second
 )
 
-// timing is what the baseline shows of the controller's speed.
-type timing struct {
+// speed is what the baseline shows of the controller's speed.
+type speed struct {
 	// pause is the longest that the controller took to create its next child.
 	pause time.Duration
 	// block is how long one instance keeps the controller from serving another, or 0.
@@ -36,7 +36,7 @@ type timing struct {
 	period time.Duration
 }
 
-func (o Options) pace(t timing) evidence.Pace {
+func (o Options) pace(t speed) evidence.Pace {
 	p := evidence.Pace{
 		Quiet: min(max(leastQuiet, 2*t.pause), mostQuiet),
 		Short: max(leastShortWait, t.pause*3/2) + t.block*11/10,

@@ -94,8 +94,8 @@ func (b *baseline) clash() string {
 func (b *baseline) describeBlock(least time.Duration) string {
 	first, _ := b.worker.observer.Timing(b.instances[0].id)
 	second, _ := b.worker.observer.Timing(b.instances[1].id)
-	if b.timing.block = blockBetween(b.began, first, second, least); b.timing.block > 0 {
-		return fmt.Sprintf("one instance keeps the controller busy for %s", b.timing.block.Round(time.Second))
+	if b.speed.block = blockBetween(b.began, first, second, least); b.speed.block > 0 {
+		return fmt.Sprintf("one instance keeps the controller busy for %s", b.speed.block.Round(time.Second))
 	}
 	return ""
 }

@@ -4,15 +4,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
+	"sync/atomic"
+	"time"
 
-	"github.com/daytwo-k8s/daytwo/internal/env"
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/scenario"
+	"github.com/daytwo-k8s/daytwo/internal/timing"
 )
-
-// Worker sandboxes take seconds to start, which pays off only when a crash has to be found among this many cases.
-const leastCasesForWorkers = 4
 
 // executor runs batches of cases in one sandbox.
 type executor interface {
@@ -30,36 +28,22 @@ type outcome struct {
 	err error
 }
 
-// executors is where a scheduler gets its sandboxes.
-type executors interface {
-	// main returns the sandbox that has the baseline.
-	main() executor
-	// open starts a worker sandbox, which lasts until stop is called.
-	open(ctx context.Context) (e executor, stop func(), err error)
-	// apart runs each case in a sandbox that has no other instance.
-	apart() executor
-}
-
-// scheduler puts cases into batches, and batches into sandboxes. It bisects a batch in which the controller crashes.
+// scheduler puts cases into batches, and queues the batches for a sandbox. It bisects a batch in which the controller crashes.
+// Several scenarios may use it at once, and no batch has cases of two scenarios.
 type scheduler struct {
-	ctx       context.Context
-	stop      context.CancelFunc
-	executors executors
+	*queue
 	// width is the number of cases in a batch.
-	width, workers int
-	oneAtATime     bool
-
-	isMainBusy bool
-	idle       []executor
-	// opened delivers each worker sandbox once it is up. It is nil until workers are needed.
-	opened  chan executor
-	running sync.WaitGroup
+	width atomic.Int64
+	// mayWiden lets a batch have half as many cases more.
+	mayWiden bool
 }
 
 // job is one call of Run by a scenario.
 type job struct {
 	scenario evidence.Scenario
 	cases    []scenario.Case
+	// urgency is that of the cases that confirm nothing.
+	urgency urgency
 	// isTooLate says that a case may not begin any more.
 	isTooLate func(scenario.Case) bool
 	// whyTooLate names the time limit.
@@ -76,25 +60,17 @@ type slice struct {
 	isRetry bool
 }
 
-func newScheduler(ctx context.Context, e executors, limits env.Limits, oneAtATime bool) *scheduler {
-	s := &scheduler{executors: e, width: limits.Cases, workers: limits.Workers, oneAtATime: oneAtATime}
-	if oneAtATime {
-		s.width = 1
-	}
-	s.ctx, s.stop = context.WithCancel(ctx)
+func newScheduler(q *queue, width int, mayWiden bool) *scheduler {
+	s := &scheduler{queue: q, mayWiden: mayWiden}
+	s.width.Store(int64(width))
 	return s
-}
-
-func (s *scheduler) close() {
-	s.stop()
-	s.running.Wait()
 }
 
 // batches keeps cases apart unless they restart the controller in the same phases. A
 // restart reconciles every instance, so in another case's wait it would hide a late update.
 func (s *scheduler) batches(cases []scenario.Case) (queue []slice) {
 	var keys []string
-	groups := map[string][]int{}
+	groups, width := map[string][]int{}, int(s.width.Load())
 	for i, c := range cases {
 		key := restartPhases(c)
 		if c.Exclusive || c.Where.IsOwnSandbox() {
@@ -106,9 +82,9 @@ func (s *scheduler) batches(cases []scenario.Case) (queue []slice) {
 		groups[key] = append(groups[key], i)
 	}
 	for _, key := range keys {
-		for indexes := range slices.Chunk(groups[key], s.width) {
+		for indexes := range slices.Chunk(groups[key], width) {
 			// A batch's waits cost the same however few cases share them, so a small remainder joins the previous batch.
-			if last := len(queue) - 1; indexes[0] != groups[key][0] && s.width >= 2*len(indexes) && s.workers > 0 {
+			if last := len(queue) - 1; indexes[0] != groups[key][0] && width >= 2*len(indexes) && s.mayWiden {
 				queue[last].indexes = slices.Concat(queue[last].indexes, indexes)
 			} else {
 				queue = append(queue, slice{indexes: indexes})
@@ -128,104 +104,48 @@ func restartPhases(c scenario.Case) (key string) {
 }
 
 // run returns a history for every case, whatever happens. An error means that the run cannot go on.
-func (s *scheduler) run(j job) ([]*evidence.History, error) {
-	ctx, cancel := context.WithCancel(s.ctx)
+func (s *scheduler) run(ctx context.Context, j job) ([]*evidence.History, error) {
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	p := &progress{job: j, histories: make([]*evidence.History, len(j.cases)), queue: s.batches(j.cases)}
-	results := make(chan result)
+	p := newProgress(j)
+	waiting, running := p.ask(s.queue, s.batches(j.cases)), 0
 	var failure error
-	for running := 0; running > 0 || len(p.queue) > 0 && ctx.Err() == nil; {
-		if ctx.Err() == nil && len(p.queue) > 0 {
-			if p.dropLate() {
-				continue
-			}
-			if e := s.acquire(p, running); e != nil {
-				running++
-				go p.execute(ctx, e, p.queue[0], results)
-				p.queue = p.queue[1:]
-				continue
-			}
-		}
-		var ended <-chan struct{}
-		if running == 0 { // otherwise the batches end with the context, and their results must be read
-			ended = ctx.Done()
-		}
+	for ended := ctx.Done(); waiting+running > 0; {
+		since, isQueued := time.Now(), running == 0
 		select {
-		case <-ended:
-		case e := <-s.opened:
-			s.idle = append(s.idle, e)
-		case r := <-results:
+		case <-ended: // the running batches end with the context, and their results must still be read
+			ended = nil
+			waiting -= s.withdraw(p)
+		case g := <-p.grants:
+			waiting--
+			if ctx.Err() == nil && p.dropLate(&g.slice) {
+				running++
+				go p.execute(ctx, g)
+			} else {
+				s.release(g.executor)
+			}
+		case r := <-p.results:
 			running--
-			s.release(r.executor)
-			p.take(r)
 			if r.err != nil && ctx.Err() == nil {
 				failure = r.err
 				cancel()
 			}
+			if halves := p.take(r); ctx.Err() == nil {
+				waiting += p.ask(s.queue, halves)
+			}
+			if waiting+running == 0 && j.urgency == leading {
+				s.reserve()
+			}
+			s.release(r.executor)
+		}
+		if isQueued {
+			timing.Add(ctx, timing.Queued, time.Since(since))
 		}
 	}
 	// A controller that hangs on many cases, and on no single case, is merely too slow for that many.
 	if p.smallestHang > 1 {
-		s.width = max(1, min(s.width, p.smallestHang/2))
+		s.width.Store(max(1, min(s.width.Load(), int64(p.smallestHang/2))))
 	}
 	p.end(p.unfinished(), evidence.Because(evidence.CutOff, cutOffReason))
 	return p.histories, failure
-}
-
-// acquire returns a sandbox for the first batch of the queue, or nil if none is free.
-func (s *scheduler) acquire(p *progress, running int) executor {
-	next := p.queue[0]
-	where := p.cases[next.indexes[0]].Where
-	if where.IsOwnSandbox() {
-		if running > min(s.workers, 1) { // two such sandboxes keep two cores busy
-			return nil
-		}
-		return s.executors.apart()
-	}
-	isBisecting := next.isRetry && where == scenario.NewInstance
-	if s.oneAtATime && len(p.queue) > 1 || isBisecting && 2*len(next.indexes) >= leastCasesForWorkers {
-		s.openWorkers(p.step)
-	}
-	if !s.isMainBusy {
-		s.isMainBusy = true
-		return s.executors.main()
-	}
-	if len(s.idle) == 0 || !s.oneAtATime && !isBisecting {
-		return nil
-	}
-	e := s.idle[0]
-	s.idle = s.idle[1:]
-	return e
-}
-
-func (s *scheduler) release(e executor) {
-	switch e {
-	case s.executors.main():
-		s.isMainBusy = false
-	case s.executors.apart():
-	default:
-		s.idle = append(s.idle, e)
-	}
-}
-
-// openWorkers does not wait for the sandboxes, and does without a sandbox that fails: workers only save time.
-func (s *scheduler) openWorkers(step func(string)) {
-	if s.opened != nil {
-		return
-	}
-	s.opened = make(chan executor, s.workers)
-	for range s.workers {
-		s.running.Go(func() {
-			e, closeIt, err := s.executors.open(s.ctx)
-			if err != nil {
-				if s.ctx.Err() == nil {
-					step("a worker sandbox did not start, so the run takes longer")
-				}
-				return
-			}
-			defer closeIt()
-			s.opened <- e
-			<-s.ctx.Done()
-		})
-	}
 }

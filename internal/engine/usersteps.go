@@ -26,7 +26,7 @@ import (
 const outsideScratch = "on a cluster, a step may write only to objects in the sample's namespace"
 
 // Resolve gives an object that a user has named its API version, and its namespace if it needs one.
-func (s *session) Resolve(ref evidence.Ref, isWritten bool) (evidence.Ref, *evidence.NotChecked) {
+func (s *scenarioRun) Resolve(ref evidence.Ref, isWritten bool) (evidence.Ref, *evidence.NotChecked) {
 	w := s.baseline.worker
 	own := w.sample.ref
 	if ref.APIVersion == "" && ref.Kind == own.Kind {

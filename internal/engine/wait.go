@@ -10,6 +10,8 @@ import (
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/observe"
+	"github.com/daytwo-k8s/daytwo/internal/scenario"
+	"github.com/daytwo-k8s/daytwo/internal/timing"
 )
 
 const (
@@ -18,6 +20,8 @@ const (
 	tick = 20 * time.Millisecond
 	// Expectations are checked less often than counters, because they cost more to evaluate.
 	ticksPerLook = 5
+	// slowdownWhenBehind is how much longer a brief wait can get while the control plane is behind with its work.
+	slowdownWhenBehind = 4
 )
 
 // activitySource is the part of the observer that a wait needs.
@@ -32,6 +36,8 @@ type waiter struct {
 	source activitySource
 	// limit ends a wait for an instance that never stops changing.
 	limit time.Duration
+	// isBehind, if set, says that the control plane has work waiting for a processor.
+	isBehind func() bool
 	// onLook, if set, is called twice a second while settle waits.
 	onLook func()
 	// interrupt, if set, is called ten times a second while settle waits. Its error ends the wait.
@@ -48,12 +54,20 @@ func (e *unsettledError) Error() string {
 	return fmt.Sprintf("the controller was still changing the instance's objects after %s", e.limit)
 }
 
-// step lets one tick pass. A crash of the controller is an *evidence.Crash.
-func (w waiter) step(ctx context.Context) error {
+// pause lets one tick pass. Any goroutine may call it.
+func (w waiter) pause(ctx context.Context) error {
 	select {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	case <-w.clock.After(tick):
+		return nil
+	}
+}
+
+// step lets one tick pass, and reads what the controller has done. A crash of the controller is an *evidence.Crash.
+func (w waiter) step(ctx context.Context) error {
+	if err := w.pause(ctx); err != nil {
+		return err
 	}
 	return w.source.CatchUp(ctx)
 }
@@ -77,11 +91,18 @@ func (w waiter) settle(ctx context.Context, ids []string, pace evidence.Pace, ex
 	var total, sinceChange, sinceRequest, patience time.Duration
 	last, lookedAt := w.source.Activity(ids), -1
 	changedAt := map[string]time.Duration{}
+	silence := silence{ctx: ctx, pace: pace}
+	defer func() { silence.end(patience) }()
 	for unlooked := ticksPerLook; ; unlooked++ {
 		if err := w.step(ctx); err != nil {
 			return err
 		}
-		total, sinceChange, sinceRequest = total+tick, sinceChange+tick, sinceRequest+tick
+		passed := tick
+		// A request that waits for a processor shows nowhere, so its silence says little.
+		if w.isBehind != nil && min(sinceChange, sinceRequest) < pace.Short && w.isBehind() {
+			passed /= slowdownWhenBehind
+		}
+		total, sinceChange, sinceRequest = total+tick, sinceChange+passed, sinceRequest+passed
 		if w.onLook != nil && total%(25*tick) == 0 {
 			w.onLook()
 		}
@@ -105,9 +126,13 @@ func (w waiter) settle(ctx context.Context, ids []string, pace evidence.Pace, ex
 			sinceRequest = 0
 		}
 		last = now
+		if sinceChange == 0 || sinceRequest == 0 && patience <= pace.Short {
+			silence.end(patience)
+		}
 		if min(sinceChange, sinceRequest) < pace.Quiet || now.PanicPending || unlooked < ticksPerLook {
 			continue
 		}
+		silence.begin()
 		if unlooked = 0; now.Events != lookedAt {
 			patience, lookedAt = expected(), now.Events
 		}
@@ -115,4 +140,38 @@ func (w waiter) settle(ctx context.Context, ids []string, pace evidence.Pace, ex
 			return nil
 		}
 	}
+}
+
+// silence records, for --timings, the time in which a wait sees no change.
+type silence struct {
+	ctx   context.Context
+	pace  evidence.Pace
+	began time.Time
+}
+
+// begin is called once the quiet wait has passed.
+func (s *silence) begin() {
+	if s.began.IsZero() {
+		s.began = time.Now().Add(-s.pace.Quiet)
+	}
+}
+
+// end files the silence under the wait that the cases had asked for.
+func (s *silence) end(patience time.Duration) {
+	if s.began.IsZero() {
+		return
+	}
+	use := timing.Short
+	switch {
+	case patience == 0:
+		use = timing.Quiet
+	case patience == scenario.ReadyLimit:
+		use = timing.ForReady
+	case patience >= s.pace.Longest:
+		use = timing.Longest
+	case patience >= s.pace.Long:
+		use = timing.Full
+	}
+	timing.Add(s.ctx, use, time.Since(s.began))
+	s.began = time.Time{}
 }

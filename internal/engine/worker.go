@@ -54,7 +54,7 @@ func openWorker(ctx context.Context, r *run, place *env.Env) (w *worker, samples
 	if w.observer, err = observe.Start(ctx, place, r.ids, r.Secrets); err != nil {
 		return nil, nil, err
 	}
-	w.waiter = waiter{clock: r.Clock, source: w.observer, limit: r.settleLimit()}
+	w.waiter = waiter{clock: r.Clock, source: w.observer, limit: r.settleLimit(), isBehind: r.load.isBehind.Load}
 	if len(r.Samples) == 0 {
 		return w, []*sample{{ref: place.Controller}}, nil
 	}

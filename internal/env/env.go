@@ -32,6 +32,8 @@ type Env struct {
 	// Pods and Faults are nil where pods and the API server are real.
 	Pods   Pods
 	Faults Injector
+	// Purge, if set, empties namespaces that will not be used again, faster than the garbage collector would.
+	Purge func(ctx context.Context, namespaces []string) error
 	// Scratch is set for someone's cluster, where daytwo writes only in namespaces of its own and removes no finalizer.
 	Scratch Scratch
 	// Outages is set where the API server may restart in the middle of a run.
@@ -60,8 +62,10 @@ func (e InputError) Error() string { return e.Err.Error() }
 type Limits struct {
 	// Cases is how many cases may run side by side.
 	Cases int
-	// Workers is how many clones may run beside this Env. With 0, the controller must be stopped while a clone runs.
+	// Workers is how many clones may run cases while this Env does. With 0, the cases run in turn.
 	Workers int
+	// OneController says that this Env's controller must be stopped while a clone runs.
+	OneController bool
 }
 
 // Process is a controller that runs as a local program.

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"strings"
+
+	"github.com/daytwo-k8s/daytwo/internal/supervisor"
 )
 
 // Build runs a command to completion, outside the sandbox, with the user's own environment. Like a controller, the
@@ -21,21 +23,21 @@ func Build(ctx context.Context, command []string, dir string) error {
 	defer removeScratch(scratch)
 
 	log := &Log{}
-	spec := &processSpec{Command: append([]string{program}, command[1:]...), Env: append(os.Environ(), "TMPDIR="+scratch), Dir: dir}
-	p, err := startProcess(spec, "", log)
+	spec := &supervisor.Spec{Command: append([]string{program}, command[1:]...), Env: append(os.Environ(), "TMPDIR="+scratch), Dir: dir}
+	p, err := supervisor.Start(spec, "", log)
 	if err != nil {
 		return err
 	}
-	defer p.stop()
+	defer p.Stop()
 	select {
 	case <-ctx.Done():
 		return context.Cause(ctx)
-	case <-p.done:
+	case <-p.Done():
 	}
-	if p.exit == "exit status 0" {
+	if p.Exit() == "exit status 0" {
 		return nil
 	}
 	const shownLines = 30
 	lines, _ := log.Since(0)
-	return fmt.Errorf("%s ended with %s\n%s", strings.Join(command, " "), p.exit, strings.Join(lines[max(0, len(lines)-shownLines):], "\n"))
+	return fmt.Errorf("%s ended with %s\n%s", strings.Join(command, " "), p.Exit(), strings.Join(lines[max(0, len(lines)-shownLines):], "\n"))
 }

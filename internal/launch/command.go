@@ -13,10 +13,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/daytwo-k8s/daytwo/internal/supervisor"
 )
 
 // commandSpec says how to run a local program in the place of the container.
-func (c *Controller) commandSpec(ctx context.Context, values *podValues, dir string) (*processSpec, error) {
+func (c *Controller) commandSpec(ctx context.Context, values *podValues, dir string) (*supervisor.Spec, error) {
 	mounts, err := values.writeVolumes(ctx)
 	if err != nil {
 		return nil, err
@@ -25,7 +27,7 @@ func (c *Controller) commandSpec(ctx context.Context, values *podValues, dir str
 	if err := os.MkdirAll(temp, 0o700); err != nil {
 		return nil, err
 	}
-	spec, env, server := &processSpec{Dir: c.options.Dir}, inheritedEnv(), c.server
+	spec, env, server := &supervisor.Spec{Dir: c.options.Dir}, inheritedEnv(), c.server
 	if c.options.Isolation == Namespaces {
 		spec.Dir, server = resolve(spec.Dir), fmt.Sprint("127.0.0.1:", c.apiPort())
 		spec.Jail, err = c.jailOnHost(mounts, dir, home)
@@ -65,8 +67,8 @@ func HasToken(container *corev1.Container) bool {
 
 // linkTemporaryVolumes gives a command that has no isolation the volumes that its pod mounts under /tmp.
 // controller-runtime looks for a webhook's certificate there.
-func linkTemporaryVolumes(mounts []mount, temp string) error {
-	slices.SortFunc(mounts, func(a, b mount) int { return len(a.Target) - len(b.Target) })
+func linkTemporaryVolumes(mounts []supervisor.Mount, temp string) error {
+	slices.SortFunc(mounts, func(a, b supervisor.Mount) int { return len(a.Target) - len(b.Target) })
 	for _, m := range mounts {
 		link := filepath.Join(temp, strings.TrimPrefix(m.Target, "/tmp/"))
 		if err := errors.Join(os.MkdirAll(filepath.Dir(link), 0o700), os.Symlink(m.Source, link)); err != nil {
@@ -77,21 +79,21 @@ func linkTemporaryVolumes(mounts []mount, temp string) error {
 }
 
 // jailOnHost returns a jail in which the command also sees the host's files.
-func (c *Controller) jailOnHost(mounts []mount, dir, home string) (*jailSpec, error) {
-	jail, err := c.jailSpec(mounts, dir)
+func (c *Controller) jailOnHost(mounts []supervisor.Mount, dir, home string) (*supervisor.Jail, error) {
+	jail, err := c.newJail(mounts, dir)
 	if err != nil {
 		return nil, err
 	}
 	// Java and some other runtimes read the home folder from the user database instead of HOME.
 	for _, realHome := range realHomes() {
 		if _, err := os.Stat(filepath.Join(realHome, ".kube")); err == nil {
-			jail.Mounts = append(jail.Mounts, mount{Source: filepath.Join(home, ".kube"), Target: filepath.Join(realHome, ".kube")})
+			jail.Mounts = append(jail.Mounts, supervisor.Mount{Source: filepath.Join(home, ".kube"), Target: filepath.Join(realHome, ".kube")})
 		}
 	}
 	for i, m := range jail.Mounts { // /var/run is a link
 		jail.Mounts[i].Target = filepath.Join(resolve(filepath.Dir(m.Target)), filepath.Base(m.Target))
 	}
-	jail.Mounts = slices.Concat(viewOf(c.options, c.program), jail.Mounts, []mount{{Source: home, Target: home}})
+	jail.Mounts = slices.Concat(viewOf(c.options, c.program), jail.Mounts, []supervisor.Mount{{Source: home, Target: home}})
 	return jail, nil
 }
 

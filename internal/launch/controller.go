@@ -1,15 +1,13 @@
 // Package launch runs a local command or an image as if it were the controller's pod, and
 // keeps it from reaching anything but the sandbox.
-//
-// The command runs under a supervisor, which is this same program started again.
-// A program that uses the package must therefore call RunSupervisorIfAsked first
-// thing in main, and a test binary in TestMain.
 package launch
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"os"
 	"os/exec"
@@ -23,6 +21,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/supervisor"
 )
 
 // Options say which command to run, and which pod's container the command replaces.
@@ -67,10 +66,11 @@ type Controller struct {
 	server  string
 	scratch string
 
-	log        *Log
-	process    *process
-	starts     int
-	portClient atomic.Pointer[portClient]
+	log     *Log
+	process *supervisor.Process
+	starts  int
+	// latest is process, for other goroutines.
+	latest atomic.Pointer[supervisor.Process]
 	// stopRefresh, if set, ends the updates of the volumes.
 	stopRefresh func()
 }
@@ -116,7 +116,7 @@ func FindProgram(name, dir string) (string, error) {
 	}
 	found, err := exec.LookPath(path)
 	if err != nil {
-		return "", fmt.Errorf("cannot start %s: %w", name, rootCause(err))
+		return "", fmt.Errorf("cannot start %s: %w", name, supervisor.RootCause(err))
 	}
 	return found, nil
 }
@@ -131,15 +131,15 @@ func (c *Controller) Restart(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("preparing pod %s: %w", c.options.Pod.Name, err)
 	}
-	if c.process, err = startProcess(spec, c.server, c.log); err == nil {
-		c.portClient.Store(c.process.portClient)
+	if c.process, err = supervisor.Start(spec, c.server, c.log); err == nil {
+		c.latest.Store(c.process)
 	}
 	return err
 }
 
 func (c *Controller) kill() {
 	if c.process != nil {
-		c.process.stop()
+		c.process.Stop()
 	}
 	if c.stopRefresh != nil {
 		c.stopRefresh()
@@ -164,8 +164,8 @@ func (c *Controller) Exited() string {
 		return "not started"
 	}
 	select {
-	case <-c.process.done:
-		return c.process.exit
+	case <-c.process.Done():
+		return c.process.Exit()
 	default:
 		return ""
 	}
@@ -179,4 +179,13 @@ func (c *Controller) LogSince(n int) (lines []string, next int) { return c.log.S
 func (c *Controller) Close() {
 	c.kill()
 	removeScratch(c.scratch)
+}
+
+// Dial connects to a port of the command, at its pod's address. Unlike the other
+// methods, it may be called from any goroutine.
+func (c *Controller) Dial(port int) (net.Conn, error) {
+	if p := c.latest.Load(); p != nil {
+		return p.Dial(port)
+	}
+	return nil, errors.New("the controller is not running")
 }

@@ -15,6 +15,8 @@ import (
 	securejoin "github.com/cyphar/filepath-securejoin"
 	"github.com/moby/sys/user"
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/daytwo-k8s/daytwo/internal/supervisor"
 )
 
 // Image is an unpacked container image, with the settings of its configuration. It must have no /dev, /proc or /sys.
@@ -33,7 +35,7 @@ type InitContainer struct {
 const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 // imageSpec says how to run a container as a container runtime would.
-func (c *Controller) imageSpec(ctx context.Context, values *podValues, image *Image, dir string) (*processSpec, error) {
+func (c *Controller) imageSpec(ctx context.Context, values *podValues, image *Image, dir string) (*supervisor.Spec, error) {
 	container := values.container
 	account, err := accountOf(c.options.Pod, container, image)
 	if err != nil {
@@ -43,7 +45,7 @@ func (c *Controller) imageSpec(ctx context.Context, values *podValues, image *Im
 	if err != nil {
 		return nil, err
 	}
-	jail, err := c.jailSpec(mounts, dir)
+	jail, err := c.newJail(mounts, dir)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +59,7 @@ func (c *Controller) imageSpec(ctx context.Context, values *podValues, image *Im
 	}
 	// Of two values for one variable, a process gets the last.
 	defaults := []string{"PATH=" + defaultPath, "HOME=" + account.Home, "HOSTNAME=" + c.options.Pod.Name}
-	spec := &processSpec{Jail: jail, Dir: jail.WorkingDir, Env: slices.Concat(defaults, image.Env, asList(declared))}
+	spec := &supervisor.Spec{Jail: jail, Dir: jail.WorkingDir, Env: slices.Concat(defaults, image.Env, asList(declared))}
 	switch command, args := expandAll(container.Command, declared), expandAll(container.Args, declared); {
 	case len(command) > 0:
 		spec.Command = slices.Concat(command, args)
@@ -114,21 +116,21 @@ func (c *Controller) runInitContainers(ctx context.Context, values *podValues, d
 	return nil
 }
 
-func (c *Controller) runToEnd(ctx context.Context, spec *processSpec) error {
-	p, err := startProcess(spec, c.server, c.log)
+func (c *Controller) runToEnd(ctx context.Context, spec *supervisor.Spec) error {
+	p, err := supervisor.Start(spec, c.server, c.log)
 	if err != nil {
 		return err
 	}
-	defer p.stop()
+	defer p.Stop()
 	select {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	case <-time.After(c.options.InitLimit):
 		return fmt.Errorf("it did not end within %s; if it is slow, raise --start-timeout", c.options.InitLimit)
-	case <-p.done:
+	case <-p.Done():
 	}
-	if p.exit != "exit status 0" {
-		return errors.New("it ended with " + p.exit)
+	if p.Exit() != "exit status 0" {
+		return errors.New("it ended with " + p.Exit())
 	}
 	return nil
 }

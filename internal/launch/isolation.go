@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+
+	"github.com/daytwo-k8s/daytwo/internal/supervisor"
 )
 
 // Isolation says how the command is isolated from the host and its network.
@@ -49,13 +51,13 @@ func (i Isolation) Check() error {
 		return err
 	}
 	defer removeScratch(scratch)
-	trial, err := startProcess(&processSpec{Dir: "/", Jail: &jailSpec{Root: scratch, Hostname: "trial", Port: httpsPort}}, "", &Log{})
+	trial, err := supervisor.Start(&supervisor.Spec{Dir: "/", Jail: &supervisor.Jail{Root: scratch, Hostname: "trial", Port: httpsPort}}, "", &Log{})
 	if err != nil {
 		return fmt.Errorf("cannot isolate the controller: %w\n%s\n"+
 			"Or use --isolation=none, which gives the controller only a KUBECONFIG and does not block its access to your network",
 			err, namespaceAdvice())
 	}
-	trial.stop()
+	trial.Stop()
 	return nil
 }
 

@@ -12,6 +12,8 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/daytwo-k8s/daytwo/internal/supervisor"
 )
 
 const (
@@ -22,7 +24,7 @@ const (
 )
 
 // preparePod writes the pod's files into dir, runs its init containers, and says how to run the controller.
-func (c *Controller) preparePod(ctx context.Context, dir string) (spec *processSpec, err error) {
+func (c *Controller) preparePod(ctx context.Context, dir string) (spec *supervisor.Spec, err error) {
 	o := c.options
 	request := &authenticationv1.TokenRequest{
 		Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(tokenLifetime.Seconds()))},
@@ -85,10 +87,10 @@ func (c *Controller) serviceVariables(ctx context.Context) ([]corev1.EnvVar, err
 	return c.options.ServiceVariables(services), nil
 }
 
-// jailSpec returns a jail with the pod's network and volumes.
-func (c *Controller) jailSpec(mounts []mount, dir string) (*jailSpec, error) {
+// newJail returns a jail with the pod's network and volumes.
+func (c *Controller) newJail(mounts []supervisor.Mount, dir string) (*supervisor.Jail, error) {
 	pod := c.options.Pod
-	jail := &jailSpec{
+	jail := &supervisor.Jail{
 		Root: filepath.Join(dir, "root"), Hostname: pod.Name, PodIP: pod.Status.PodIP, Port: int(c.apiPort()),
 		Mounts: mounts, NoOverlays: c.options.NoOverlays,
 	}
@@ -98,7 +100,7 @@ func (c *Controller) jailSpec(mounts []mount, dir string) (*jailSpec, error) {
 		if err := writeFile(filepath.Join(dir, name), []byte(content)); err != nil {
 			return nil, err
 		}
-		jail.Mounts = append(jail.Mounts, mount{Source: filepath.Join(dir, name), Target: "/etc/" + name})
+		jail.Mounts = append(jail.Mounts, supervisor.Mount{Source: filepath.Join(dir, name), Target: "/etc/" + name})
 	}
 	return jail, os.MkdirAll(jail.Root, 0o700)
 }

@@ -9,29 +9,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/daytwo-k8s/daytwo/internal/supervisor"
 )
 
 // This file decides which of the host's files the command sees. Outside the home folders, the command sees everything
 // except a few system secrets. Inside the home folders, it sees only the paths that are listed here.
-
-// mount is an exception to the default, which is that the command sees the host's files and its writes are discarded.
-// Where mounts are nested, the deepest mount applies.
-type mount struct {
-	Kind           mountKind
-	Source, Target string
-}
-
-type mountKind int
-
-const (
-	// A volume is a folder or file that daytwo created, and that the command may write to.
-	volume mountKind = iota
-	hidden
-	shown
-	// A link is a symlink that is shown because it leads to a shown path.
-	link
-	writable
-)
 
 // hiddenPaths hold home folders, the sockets of Docker and D-Bus, a real pod's token, and files that only root may
 // read.
@@ -61,11 +44,11 @@ type view struct {
 	// dir is the folder that the command runs in.
 	dir    string
 	homes  []string
-	mounts []mount
+	mounts []supervisor.Mount
 }
 
 // viewOf lists the mounts for a command, apart from its volumes.
-func viewOf(o Options, program string) []mount {
+func viewOf(o Options, program string) []supervisor.Mount {
 	v := &view{dir: o.Dir}
 	for _, home := range realHomes() {
 		v.homes = append(v.homes, resolve(home))
@@ -96,25 +79,25 @@ func viewOf(o Options, program string) []mount {
 	}
 	v.showArguments(o.Command[1:])
 	for _, path := range o.Shown {
-		v.add(shown, path)
+		v.add(supervisor.Shown, path)
 	}
 	for _, path := range append(slices.Clone(o.Writable), os.Getenv("GOCOVERDIR")) {
-		v.add(writable, path)
+		v.add(supervisor.Writable, path)
 	}
 	return v.mounts
 }
 
 func (v *view) hide(path string) {
 	if absolute, err := filepath.Abs(path); path != "" && err == nil && resolve(absolute) != "/" {
-		v.mounts = append(v.mounts, mount{Kind: hidden, Target: resolve(absolute)})
+		v.mounts = append(v.mounts, supervisor.Mount{Kind: supervisor.Hidden, Target: resolve(absolute)})
 	}
 }
 
 // show skips a path that is itself hidden. Otherwise a script directly in the home folder would expose the whole home
 // folder.
 func (v *view) show(path string) {
-	if path != "" && !slices.Contains(v.mounts, mount{Kind: hidden, Target: resolve(v.absolute(path))}) {
-		v.add(shown, path)
+	if path != "" && !slices.Contains(v.mounts, supervisor.Mount{Kind: supervisor.Hidden, Target: resolve(v.absolute(path))}) {
+		v.add(supervisor.Shown, path)
 	}
 }
 
@@ -126,12 +109,12 @@ func (v *view) absolute(path string) string {
 }
 
 // add skips a path that does not exist.
-func (v *view) add(kind mountKind, path string) {
+func (v *view) add(kind supervisor.MountKind, path string) {
 	if _, err := os.Stat(v.absolute(path)); path == "" || err != nil {
 		return
 	}
 	path = v.absolute(path)
-	for _, m := range append(linksTo(path), mount{Kind: kind, Source: resolve(path), Target: resolve(path)}) {
+	for _, m := range append(linksTo(path), supervisor.Mount{Kind: kind, Source: resolve(path), Target: resolve(path)}) {
 		if !slices.Contains(v.mounts, m) && m.Target != "/" {
 			v.mounts = append(v.mounts, m)
 		}
@@ -139,7 +122,7 @@ func (v *view) add(kind mountKind, path string) {
 }
 
 // linksTo lists the symlinks that are followed to reach an existing path.
-func linksTo(path string) []mount {
+func linksTo(path string) []supervisor.Mount {
 	path = filepath.Clean(path)
 	if path == "/" {
 		return nil
@@ -152,7 +135,7 @@ func linksTo(path string) []mount {
 	} else if !filepath.IsAbs(target) {
 		target = filepath.Join(filepath.Dir(here), target)
 	}
-	return slices.Concat(links, []mount{{Kind: link, Target: here}}, linksTo(target))
+	return slices.Concat(links, []supervisor.Mount{{Kind: supervisor.Link, Target: here}}, linksTo(target))
 }
 
 func (v *view) showRuntimes() {
@@ -235,8 +218,8 @@ func (v *view) showArguments(arguments []string) {
 		case slices.Contains(scriptEndings, filepath.Ext(argument)):
 			v.show(argument)
 			v.show(filepath.Dir(argument))
-		case isBelow(argument, os.TempDir()) &&
-			!slices.ContainsFunc(v.homes, func(home string) bool { return isBelow(resolve(argument), home) }):
+		case supervisor.IsBelow(argument, os.TempDir()) &&
+			!slices.ContainsFunc(v.homes, func(home string) bool { return supervisor.IsBelow(resolve(argument), home) }):
 			v.show(argument) // a volume mounted at /tmp would otherwise hide the file
 		}
 	}
@@ -248,10 +231,6 @@ func resolve(path string) string {
 		return resolved
 	}
 	return filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))
-}
-
-func isBelow(path, dir string) bool {
-	return strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/") && path != dir
 }
 
 // realHomes includes root's home folder, because the command runs as root inside the jail.

@@ -17,16 +17,18 @@ import (
 	securejoin "github.com/cyphar/filepath-securejoin"
 	corev1 "k8s.io/api/core/v1"
 	certutil "k8s.io/client-go/util/cert"
+
+	"github.com/daytwo-k8s/daytwo/internal/supervisor"
 )
 
 // writeVolumes writes the container's volumes and says where they go.
 // Any volume that is not made of API objects is an empty folder.
-func (v *podValues) writeVolumes(ctx context.Context) ([]mount, error) {
+func (v *podValues) writeVolumes(ctx context.Context) ([]supervisor.Mount, error) {
 	env, err := v.env(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var mounts []mount
+	var mounts []supervisor.Mount
 	for _, m := range v.container.VolumeMounts {
 		if v.options.Isolation == None && !strings.HasPrefix(m.MountPath, "/tmp/") {
 			continue // without a mount namespace, the volume cannot appear at its path
@@ -47,7 +49,7 @@ func (v *podValues) writeVolumes(ctx context.Context) ([]mount, error) {
 				return nil, err
 			}
 		}
-		mounts = append(mounts, mount{Source: source, Target: filepath.Join("/", m.MountPath)})
+		mounts = append(mounts, supervisor.Mount{Source: source, Target: filepath.Join("/", m.MountPath)})
 	}
 	return mounts, nil
 }

@@ -88,7 +88,7 @@ func (o *Observer) StartOver() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.normal, o.index.turns, o.log.health = Normal{}, nil, Health{}
-	o.requests.created, o.requests.unattributed = nil, nil
+	o.requests.created, o.requests.unattributed, o.requests.sharedElsewhere = nil, nil, nil
 	if o.creations != nil {
 		o.creations.seen = nil
 	}

@@ -22,6 +22,8 @@ type requestReader struct {
 	created []evidence.Request
 	// unattributed are the rejected requests that are about no instance.
 	unattributed []Unattributed
+	// sharedElsewhere are the objects of no instance that the controller has created in worker sandboxes.
+	sharedElsewhere []evidence.Ref
 	// restarts are the periods in which daytwo had killed the controller, and the next process was not up yet.
 	restarts []restart
 }

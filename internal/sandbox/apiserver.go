@@ -139,6 +139,7 @@ func (s *Sandbox) serverConfig(opts options.CompletedOptions, handler *apiHandle
 	}
 	generic.AuditBackend, generic.AuditPolicyRuleEvaluator = s.audit, s.audit
 	generic.DisabledPostStartHooks.Insert(replacedHooks...)
+	generic.SkipOpenAPIInstallation = s.sibling != nil
 	generic.EffectiveVersion = releasedVersion{generic.EffectiveVersion}
 	generic.EgressSelector = egressselector.NewEgressSelectorWithMap(s.network.dialers())
 
@@ -163,9 +164,12 @@ func (s *Sandbox) serverConfig(opts options.CompletedOptions, handler *apiHandle
 		return nil, err
 	}
 	entry := &config.Aggregator.GenericConfig.Config // every request enters through the aggregator
+	if s.sibling != nil {
+		entry.OpenAPIConfig = nil
+	}
 	buildChain := entry.BuildHandlerChainFunc
 	entry.BuildHandlerChainFunc = func(api http.Handler, c *genericserver.Config) http.Handler {
-		*handler = apiHandler{s.endpoints.openOnDemand(api), c.RequestInfoResolver}
+		*handler = apiHandler{s.endpoints.openOnDemand(s.withSiblingsOpenAPI(s.withoutPurged(api))), c.RequestInfoResolver}
 		return buildChain(handler.Handler, c)
 	}
 	s.faults.addFilters(entry)

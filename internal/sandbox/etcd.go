@@ -63,9 +63,9 @@ func (s *Sandbox) startEtcd(ctx context.Context) (string, error) {
 	s.cleanups = append(s.cleanups, etcd.Server.HardStop, func() { etcdServers.Delete(address) })
 	select {
 	case <-etcd.Server.ReadyNotify():
+		s.etcd = v3client.New(etcd.Server)
 		// Until it has seen etcd's version, the API server serves no streaming list, and no consistent list from its cache.
-		client := withEndpoint{v3client.New(etcd.Server), address}
-		feature.DefaultFeatureSupportChecker.CheckClient(ctx, client, storage.RequestWatchProgress)
+		feature.DefaultFeatureSupportChecker.CheckClient(ctx, withEndpoint{s.etcd, address}, storage.RequestWatchProgress)
 		return address, nil
 	case err := <-etcd.Err():
 		return "", err

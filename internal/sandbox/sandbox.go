@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	clientv3 "go.etcd.io/etcd/client/v3"
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -37,6 +38,11 @@ type Sandbox struct {
 	nodes   *nodes
 	faults  *faults
 	network network
+	etcd    *clientv3.Client
+	// purged has the names of the purged namespaces as keys.
+	purged sync.Map
+	// sibling, if set, serves the OpenAPI documents.
+	sibling *Sandbox
 	// handler is set once the API server is ready.
 	handler   atomic.Pointer[apiHandler]
 	endpoints endpointGate
@@ -52,8 +58,10 @@ type Sandbox struct {
 
 // Start returns once the control plane is ready, or once the context ends. The context bounds
 // the start only; the sandbox then runs until Stop. A program that exits must call RemoveFiles last.
-func Start(ctx context.Context) (*Sandbox, error) {
-	s := &Sandbox{audit: &auditStream{}, endpoints: endpointGate{needed: make(chan struct{})}}
+func Start(ctx context.Context) (*Sandbox, error) { return start(ctx, nil) }
+
+func start(ctx context.Context, sibling *Sandbox) (*Sandbox, error) {
+	s := &Sandbox{sibling: sibling, audit: &auditStream{}, endpoints: endpointGate{needed: make(chan struct{})}}
 	s.faults = &faults{sandbox: s}
 	started := make(chan error, 1)
 	go func() {
@@ -120,7 +128,10 @@ func (s *Sandbox) start() error {
 	starting, cancel := context.WithTimeout(context.Background(), startLimit)
 	defer cancel()
 	// Nearly all the memory that a start allocates stays in use, so garbage collection during the start is wasted work.
-	defer debug.SetGCPercent(debug.SetGCPercent(400))
+	// Beside another sandbox the heap is too large for that.
+	if s.sibling == nil {
+		defer debug.SetGCPercent(debug.SetGCPercent(400))
+	}
 
 	silenceLogs()
 	credentials, etcdURL, err := s.makeFiles(starting)

@@ -16,7 +16,7 @@ const neighbours evidence.Scenario = "neighbours"
 // ExternalChanges does to the children what other tools and people do, and then updates the custom resource.
 var ExternalChanges = &Scenario{
 	Name: neighbours, Title: "changing the children as other writers do", Requires: []*Scenario{MapUpdates, Loops},
-	Plan: planExternalChanges,
+	After: []*Scenario{MapUpdates}, Plan: planExternalChanges,
 }
 
 const (
@@ -44,15 +44,18 @@ func planExternalChanges(p *Planner) {
 	if !installed.IsJudged() {
 		return
 	}
-	var cases []Case
+	var cases, confirmations []Case
 	symptoms := p.symptoms()
 	for kind := range evidence.ChangeKind(len(changeTitles)) {
-		if steps := externalSteps(kind, installed.Last().After); steps != nil {
+		switch steps := externalSteps(kind, installed.Last().After); {
+		case steps == nil:
+		case kind == evidence.AddsMetadata && !touch.hasEffect(): // its long wait would hold up the screenings
+			confirmations = append(confirmations, p.changing(touch, steps, symptoms, true))
+		default:
 			cases = append(cases, p.changing(touch, steps, symptoms, kind == evidence.AddsMetadata))
 		}
 	}
 	// Damage to one child can stop a reconcile before it reaches another child, so each suspect is tried again alone.
-	var confirmations []Case
 	for i, h := range p.Run(activity, cases) {
 		if !h.IsJudged() || h.Purpose == evidence.Confirms {
 			continue
@@ -66,7 +69,7 @@ func planExternalChanges(p *Planner) {
 			}
 		}
 	}
-	p.Run("confirming the unrepaired changes one by one", confirmations)
+	p.Run("confirming the changes to the children one by one", confirmations)
 }
 
 // touch returns a probe that sets an annotation, which wakes most controllers, and makes the working change, which makes them write.
@@ -149,9 +152,8 @@ func (p *Planner) changing(touch update, steps []evidence.Step, symptoms symptom
 	if kind == evidence.AddsMetadata {
 		plan.Rule, installing = "foreign-metadata-lost", touch.installBefore.phase(p.Sample.creation(touch.before))
 		// Only an update that shows in a child proves that the controller has reconciled since the change.
-		hasEffect := slices.ContainsFunc(touch.installAfter.edits, func(e probe.Edit) bool { return len(e.Slot.Destinations) > 0 })
 		updating.Wait = func(h *evidence.History) time.Duration {
-			if hasEffect && touch.isApplied(h) {
+			if touch.hasEffect() && touch.isApplied(h) {
 				return 0
 			}
 			return h.Pace.Long

@@ -14,7 +14,10 @@ import (
 )
 
 // Faults makes each distinct write of an install, an update and a deletion fail, and lets the controller's watches lag.
-var Faults = &Scenario{Name: "faults", Title: "making writes fail", Needs: []Capability{CanFailWrites}, Plan: planFaults}
+var Faults = &Scenario{
+	Name: "faults", Title: "making writes fail", Requires: []*Scenario{SpecUpdates}, After: []*Scenario{SpecUpdates},
+	Needs: []Capability{CanFailWrites}, Plan: planFaults,
+}
 
 const (
 	// mostWrites bounds the cases for one install, update or deletion.
@@ -56,7 +59,7 @@ func (p *Planner) stages() (stages []stage) {
 	deleting := Phase{Steps: []evidence.Step{removing(p.Sample.Resource.Ref)}, Wait: awaitCollection, MayBlock: true}
 	planned := []stage{{during: "the deletion", action: ", and deleted it", before: install, step: deleting.Steps[0]}}
 	phases := []Phase{deleting}
-	for _, u := range withDistinctWrites(p.specUpdates()) {
+	for _, u := range withDistinctWrites(p.workingUpdates) {
 		s := stage{during: "an update by " + u.title, action: ", and updated it by " + u.title, before: install, step: applying(u.version)}
 		planned, phases = append(planned, s), append(phases, u.repeating())
 	}

@@ -150,7 +150,7 @@ func again(c Case) Case {
 }
 
 // installingValue is a first look at an install with or without a value. A made-up
-// value may rightly take a child away, so the case does not wait long for a missing child.
+// value may rightly take a child away or keep the instance from becoming ready, so the case does not wait long for either.
 func (p *Planner) installingValue(expected install, v value, withValue bool) Case {
 	sample := p.Sample.Resource.Object
 	mark, model := v.Mark(sample, evidence.Add), expected.baseline.Last[0]
@@ -166,7 +166,7 @@ func (p *Planner) installingValue(expected install, v value, withValue bool) Cas
 		Steps: []evidence.Step{p.Sample.creation(v.Apply(sample, withValue), v.companions...)},
 		Wait: func(h *evidence.History) time.Duration {
 			if s := h.Last().After; expected.missing(s) == nil {
-				return max(expected.wait(h.Pace, s), h.Pace.Short)
+				return min(max(expected.wait(h.Pace, s), h.Pace.Short), h.Pace.Long+2*h.Pace.Short)
 			}
 			return h.Pace.Short
 		},

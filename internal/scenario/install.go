@@ -31,6 +31,9 @@ func (in install) with(edits probe.Edits, side probe.Side) install {
 
 func (in install) like(model *evidence.State) install {
 	in.model = model
+	if model != nil && !model.IsReady(in.ready) { // as with a value that pauses the instance
+		in.ready = ""
+	}
 	return in
 }
 
@@ -49,7 +52,7 @@ func (in install) wait(pace evidence.Pace, s *evidence.State) time.Duration {
 		return pace.Long
 	case isMissing && !isRejected:
 		return pace.Short
-	case !s.IsReady(in.ready) && !isRejected:
+	case !s.IsReady(in.ready) && !isRejected && s.Panic == nil:
 		return ReadyLimit
 	case !in.edits.AreIn(s, in.side), in.hasMadeUpBlock() && len(s.Errors) > 0:
 		return pace.Short

@@ -13,8 +13,8 @@ const restarts evidence.Scenario = "restarts"
 
 // InterruptedUpdates repeats an update that is known to work, while the controller is killed, is down, or has just been restarted.
 var InterruptedUpdates = &Scenario{
-	Name: restarts, Title: "updating during a restart", Requires: []*Scenario{MapUpdates}, Needs: []Capability{CanStop},
-	Plan: planInterruptedUpdates,
+	Name: restarts, Title: "updating during a restart", Requires: []*Scenario{MapUpdates}, After: []*Scenario{MapUpdates},
+	Needs: []Capability{CanStop}, Plan: planInterruptedUpdates,
 }
 
 // Each kill costs a restart and two instances.

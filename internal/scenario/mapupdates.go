@@ -13,6 +13,12 @@ var MapUpdates = &Scenario{
 	Name: evidence.Updating, Title: "updating labels, annotations and selectors", InEveryShard: true, Essential: true, Plan: planMapUpdates,
 }
 
+// MapConfirmations is apart from MapUpdates, so that other scenarios need not wait for its long waits.
+var MapConfirmations = &Scenario{
+	Name: evidence.Updating, Title: "confirming updates of labels, annotations and selectors", After: []*Scenario{MapUpdates},
+	InEveryShard: true, Essential: true, Plan: planMapConfirmations,
+}
+
 // Each probe of a screening case costs a wait, and each case two instances with their pods.
 const probesPerCase = 6
 
@@ -30,9 +36,15 @@ func planMapUpdates(p *Planner) {
 	if p.Sample.Resource == nil {
 		return
 	}
-	planned, controls := p.planMaps()
+	planned, controls, schemaless := p.planMaps()
+	for _, field := range schemaless {
+		if p.Scope.wants(field) {
+			p.leave(field, evidence.Because(evidence.NoValue,
+				"this field has no schema, so daytwo tried only the maps that the sample sets in it"))
+		}
+	}
 	probes := p.findPropagation(planned, evidence.Screens)
-	own, others := p.shareMaps(planned, probes)
+	own, others := p.shareMaps(probes)
 	if !p.IsAsked {
 		own, others = nil, probes
 	}
@@ -43,12 +55,17 @@ func planMapUpdates(p *Planner) {
 		others = slices.Concat(others, p.findPropagation(controls, evidence.Learns))
 		failed = p.screen(others, []evidence.Op{evidence.Change}, evidence.Learns)
 	}
-	p.workingChange = workingChange(probes, slices.Concat(suspects, failed))
+	p.suspects, p.workingChange = suspects, workingChange(probes, slices.Concat(suspects, failed))
+}
 
+func planMapConfirmations(p *Planner) {
+	if p.suspects == nil {
+		return
+	}
 	// A finding is described from its first trial. daytwo's own key is the easiest to understand, so its cases go first.
 	expected, symptoms := p.expectInstall(), p.symptoms()
 	var ownKeys, toolKeys []Case
-	for _, s := range withoutRepeats(suspects) {
+	for _, s := range withoutRepeats(p.suspects) {
 		c := p.confirming(p.mapUpdate(expected, s.probe, s.op, "confirm"), symptoms)
 		c.Replaces = s.replaces
 		if s.probe.HasToolKeys() {
@@ -60,8 +77,8 @@ func planMapUpdates(p *Planner) {
 	p.Run("confirming the suspect updates one by one", slices.Concat(ownKeys, toolKeys))
 }
 
-// planMaps returns the probes that were asked for, and the probes of the scope's controls.
-func (p *Planner) planMaps() (planned, controls []*probe.Probe) {
+// planMaps returns the probes that were asked for, the probes of the scope's controls, and the fields that have no schema.
+func (p *Planner) planMaps() (planned, controls []*probe.Probe, schemaless []string) {
 	options, baseline := probe.MapOptions{SwitchesOn: p.Scope.AllFields}, p.Baseline().First[0]
 	for _, child := range baseline.Children {
 		options.CacheKeys = append(options.CacheKeys, baseline.CacheKeys(child)...)
@@ -76,13 +93,7 @@ func (p *Planner) planMaps() (planned, controls []*probe.Probe) {
 			controls = append(controls, each)
 		}
 	}
-	for _, field := range schemaless {
-		if p.Scope.wants(field) {
-			p.leave(field, evidence.Because(evidence.NoValue,
-				"this field has no schema, so daytwo tried only the maps that the sample sets in it"))
-		}
-	}
-	return planned, controls
+	return planned, controls, schemaless
 }
 
 func (p *Planner) leave(field string, reason *evidence.NotChecked) {

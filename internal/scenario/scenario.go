@@ -22,6 +22,8 @@ type Scenario struct {
 	Title string
 	// Requires are the scenarios whose results this scenario, or its rules, need. They run even if they were not asked for.
 	Requires []*Scenario
+	// After are the scenarios whose Results this scenario plans with. Any other scenario may run at the same time.
+	After []*Scenario
 	// Needs are what the Env must be able to do. Otherwise the engine lists the scenario as not checked.
 	Needs []Capability
 	// InEveryShard says that the scenario divides its cases among the shards itself, or is too small to divide.
@@ -33,10 +35,10 @@ type Scenario struct {
 	Plan        func(*Planner)
 }
 
-// All lists the scenarios in the order in which they run.
+// All lists the scenarios in the order of a report, and of a run with one sandbox.
 var All = []*Scenario{
-	MapUpdates, InterruptedUpdates, RestartRollouts, RestartCredentials, ExternalChanges, Release, SecondInstance,
-	Deletion, AfterDeletion, References, Scaling, Status, Faults, Naming, Loops, OwnWorkload, FieldUpdates, Upgrade, UserSteps,
+	MapUpdates, MapConfirmations, InterruptedUpdates, RestartRollouts, RestartCredentials, ExternalChanges, Release, SecondInstance,
+	Deletion, AfterDeletion, References, Scaling, SpecUpdates, Status, Faults, Naming, Loops, OwnWorkload, FieldUpdates, Upgrade, UserSteps,
 }
 
 // Names lists what --only accepts, in the order of a run.
@@ -83,9 +85,10 @@ type Engine interface {
 	Offer(fields []string)
 }
 
-// Planner is what a scenario plans with. One Planner serves all the scenarios of a sample.
+// Planner is what a scenario plans with. Each scenario has its own.
 type Planner struct {
 	Engine
+	*Results
 	Sample *Sample
 	Scope  Scope
 	Setup  evidence.Setup
@@ -97,14 +100,16 @@ type Planner struct {
 	Symptoms func(*evidence.Baseline, *evidence.History) []evidence.Symptom
 	// IsAsked says that the user asked for the present scenario, and IsRequired that another scenario needs it.
 	IsAsked, IsRequired bool
+}
 
+// Results are what the scenarios of one sample leave for each other. Only a scenario that comes after the writer may read a result.
+type Results struct {
 	// workingChange is a change that the controller was seen to apply. It may be nil. MapUpdates sets it.
 	workingChange *probe.Probe
-	// ownMaps says of each map whether it is this shard's. MapUpdates sets it.
-	ownMaps map[string]bool
-	// workingUpdates is what specUpdates has found, once hasSpecUpdates is set.
+	// suspects are the updates that looked wrong. MapUpdates sets them.
+	suspects []suspect
+	// workingUpdates are the changes to the spec that the controller was seen to apply. SpecUpdates sets them.
 	workingUpdates []specUpdate
-	hasSpecUpdates bool
 }
 
 // Sample is the object to test, under the names that reports show.

@@ -65,18 +65,24 @@ func (s Scope) names(field string) bool {
 	return slices.ContainsFunc(s.Fields, func(wanted string) bool { return evidence.Within(field, wanted) })
 }
 
-// shareMaps splits the useful probes into this shard's and the other shards'. It divides the planned probes, because
-// those are the same in every shard while the useful probes may differ. The probes of one map stay together.
-func (p *Planner) shareMaps(planned, useful []*probe.Probe) (own, others []*probe.Probe) {
-	groups := groupBy(planned, func(each *probe.Probe) string { return each.Slots[0].Source() })
-	p.ownMaps = map[string]bool{}
+// ownMaps says of each map whether it is this shard's. It divides the planned probes, because those are the same in every
+// shard while the useful probes may differ. The probes of one map stay together.
+func (p *Planner) ownMaps() map[string]bool {
+	planned, _, _ := p.planMaps()
+	groups, isOwn := groupBy(planned, func(each *probe.Probe) string { return each.Slots[0].Source() }), map[string]bool{}
 	for i, group := range groups {
 		for _, slot := range group[0].Slots {
-			p.ownMaps[slot.Source()] = p.Scope.Shard.takes(i, len(groups))
+			isOwn[slot.Source()] = p.Scope.Shard.takes(i, len(groups))
 		}
 	}
+	return isOwn
+}
+
+// shareMaps splits the useful probes into this shard's and the other shards'.
+func (p *Planner) shareMaps(useful []*probe.Probe) (own, others []*probe.Probe) {
+	isOwn := p.ownMaps()
 	for _, each := range useful {
-		if p.ownMaps[each.Slots[0].Source()] {
+		if isOwn[each.Slots[0].Source()] {
 			own = append(own, each)
 		} else {
 			others = append(others, each)
@@ -103,8 +109,9 @@ func (p *Planner) shareFields(offered []string, variations []*probe.Variation) f
 	for i, field := range slices.Backward(offered) {
 		first[root(field)] = i
 	}
+	ownMaps := p.ownMaps()
 	return func(field string) bool {
-		if isOwn, isMap := p.ownMaps[field]; isMap {
+		if isOwn, isMap := ownMaps[field]; isMap {
 			return isOwn
 		}
 		return p.Scope.Shard.takes(first[root(field)], count)

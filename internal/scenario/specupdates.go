@@ -8,6 +8,11 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/probe"
 )
 
+// SpecUpdates finds updates that work among the fields that users change most. It judges nothing.
+var SpecUpdates = &Scenario{Name: "status", Title: specUpdatesTitle, Plan: planSpecUpdates}
+
+const specUpdatesTitle = "looking for updates of the spec that work"
+
 // specUpdate is a change to the spec that the controller was seen to apply.
 type specUpdate struct {
 	// title names the update, as in "changing spec.image".
@@ -22,12 +27,10 @@ type specUpdate struct {
 // mostSpecUpdates is how many updates are tried to find some that work.
 const mostSpecUpdates = 10
 
-// specUpdates finds updates that work among the fields that users change most. It runs its cases only once.
-func (p *Planner) specUpdates() []specUpdate {
-	if p.hasSpecUpdates {
-		return p.workingUpdates
+func planSpecUpdates(p *Planner) {
+	if p.Sample.Resource == nil || !p.IsRequired {
+		return
 	}
-	p.hasSpecUpdates = true
 	candidates, sample := p.candidateUpdates(), p.Sample.Resource.Object
 	var cases []Case
 	for _, u := range candidates {
@@ -36,7 +39,7 @@ func (p *Planner) specUpdates() []specUpdate {
 			Phases: []Phase{p.readyInstall(), changing(applying(u.version)), changing(applying(sample))},
 		})
 	}
-	for i, h := range p.Run("looking for updates of the spec that work", cases) {
+	for i, h := range p.Run(specUpdatesTitle, cases) {
 		if len(h.Observations) < 2 || h.Crash != nil || len(h.Observations[1].Steps) == 0 || h.Observations[1].After.Resource == nil {
 			continue
 		}
@@ -53,7 +56,6 @@ func (p *Planner) specUpdates() []specUpdate {
 		})
 		p.workingUpdates = append(p.workingUpdates, u)
 	}
-	return p.workingUpdates
 }
 
 func (p *Planner) candidateUpdates() (candidates []specUpdate) {

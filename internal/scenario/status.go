@@ -9,15 +9,20 @@ import (
 )
 
 // Status makes pods fail and recover, and compares the custom resource's status with what the pods do.
-var Status = &Scenario{Name: "status", Title: "making pods fail", Needs: []Capability{CanFailPods}, Plan: planStatus}
+var Status = &Scenario{
+	Name: "status", Title: "making pods fail", Requires: []*Scenario{SpecUpdates}, After: []*Scenario{SpecUpdates},
+	Needs: []Capability{CanFailPods}, Plan: planStatus,
+}
 
 func planStatus(p *Planner) {
 	if p.Sample.Resource == nil {
 		return
 	}
+	updates, installed := p.workingUpdates, p.Baseline().Last[0]
 	// The status is the last thing that a controller writes, so a young baseline may not say Ready yet.
-	updates := p.specUpdates()
-	installed := p.AgeBaseline().Last[0]
+	if installed.Readiness() == nil {
+		installed = p.AgeBaseline().Last[0]
+	}
 	var drafts []draft
 	hasPods := installed.ReadyPods() > 0 && p.ownsPods()
 	if hasPods {

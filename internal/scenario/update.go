@@ -3,6 +3,7 @@ package scenario
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
@@ -38,6 +39,11 @@ func (u update) step() evidence.Step {
 	return step
 }
 
+// hasEffect reports whether the update of a map changes a child on a fresh install.
+func (u update) hasEffect() bool {
+	return slices.ContainsFunc(u.installAfter.edits, func(e probe.Edit) bool { return len(e.Slot.Destinations) > 0 })
+}
+
 // isApplied reports whether the update shows in every field that it propagates to on a fresh install.
 func (u update) isApplied(h *evidence.History) bool {
 	if u.Without == nil {
@@ -56,7 +62,7 @@ func (u update) phase(steps ...evidence.Step) Phase {
 	}
 	return Phase{Steps: steps, HoldsPods: true, Wait: func(h *evidence.History) time.Duration {
 		switch {
-		case !h.Last().After.IsReady(u.installAfter.ready):
+		case u.mayGetReady(h):
 			return ReadyLimit
 		case !u.isApplied(h):
 			return h.Pace.Short
@@ -64,6 +70,20 @@ func (u update) phase(steps ...evidence.Step) Phase {
 			return 0
 		}
 	}}
+}
+
+// mayGetReady reports whether the condition that --ready names is still worth waiting for.
+func (u update) mayGetReady(h *evidence.History) bool {
+	last, ready := h.Last(), u.installAfter.ready
+	// A screening sets the value that its instance was installed with, and that install may not have become ready either.
+	isHopeless := u.Without != nil && u.Op == evidence.Add && h.Purpose == evidence.Screens && !h.Installed().IsReady(ready)
+	hasFailed := last.After.Panic != nil || len(u.installAfter.baseline.Unusual(last.After.Rejections)) > 0
+	return !last.After.IsReady(ready) && !arePodsHeld(last) && !isHopeless && !hasFailed
+}
+
+// arePodsHeld reports whether daytwo itself keeps an instance from becoming ready, in a phase that holds pods.
+func arePodsHeld(o evidence.Observation) bool {
+	return o.WhilePodsPending == nil && o.After.HasPendingPod()
 }
 
 // checkFresh ends a case whose fresh install is not fit for comparison.

@@ -35,7 +35,7 @@ func planUpgrade(p *Planner) {
 	symptoms := p.symptoms()
 	upgrading := Phase{Steps: []evidence.Step{{Act: evidence.Upgrades}}, HoldsPods: true, Wait: func(h *evidence.History) time.Duration {
 		switch last := h.Last(); {
-		case last.WhilePodsPending == nil && last.After.HasPendingPod():
+		case arePodsHeld(last):
 			return 0
 		case symptoms.arePending(h) || !last.After.IsReady(p.Ready):
 			return h.Pace.Long

@@ -18,6 +18,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/rule"
 	"github.com/daytwo-k8s/daytwo/internal/scenario"
 	"github.com/daytwo-k8s/daytwo/internal/source"
+	"github.com/daytwo-k8s/daytwo/internal/timing"
 )
 
 // Settings say what to test, and where.
@@ -50,6 +51,7 @@ type Result struct {
 
 // Run always returns a result.
 func Run(ctx context.Context, s Settings) *Result {
+	tuneGarbageCollector()
 	result := &Result{}
 	options := s.engineOptions()
 	var records []*evidence.Record
@@ -105,7 +107,9 @@ func KindsOf(manifests []source.Manifest) (kinds []schema.GroupKind) {
 
 func (r *Result) runLocally(ctx context.Context, s Settings, options engine.Options) (records []*evidence.Record) {
 	s.Local.IsForCases = true
-	place, err := local.Open(ctx, s.localOptions(), false)
+	opening, end := timing.Begin(ctx, "starting the control plane, and installing the operator")
+	place, err := local.Open(opening, s.localOptions(), false)
+	end()
 	defer place.Close() //nolint:staticcheck // after an error, place still has the log, and must be closed
 	if err == nil {
 		options.Env = place.Env

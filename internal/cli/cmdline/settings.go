@@ -18,13 +18,16 @@ type Settings struct {
 	Flags *pflag.FlagSet
 }
 
-// UserOnly are the flags that have no key in daytwo.yaml. They widen what a run may access or save, and daytwo.yaml may be untrusted.
+// UserOnly are the flags that have no key in daytwo.yaml. They depend on the machine, or they widen what a run may
+// access or save while daytwo.yaml may be untrusted.
 type UserOnly struct {
 	Download   bool
 	Roots      []string
 	RenderTime time.Duration
 	Shown      []string
 	Logs       string
+	Jobs       int
+	Timings    bool
 	// ScenarioNames picks among the user's scenarios.
 	ScenarioNames []string
 	reports       []string

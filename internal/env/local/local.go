@@ -33,12 +33,17 @@ type Options struct {
 	// StartLimit bounds each init container, and in Start the wait for the webhooks.
 	StartLimit time.Duration
 
+	// Jobs is how many sandboxes may run cases at once. 0 counts as 1.
+	Jobs int
+
 	Isolation launch.Isolation
 	// Project, Shown and Writable are the absolute paths that the controller may see, or write to.
 	Project         string
 	Shown, Writable []string
 	// Sandbox, if set, is used in the place of a new sandbox, and is not stopped. Clones always get their own.
 	Sandbox *sandbox.Sandbox
+	// sibling is set for a clone.
+	sibling *sandbox.Sandbox
 	// Spare may be nil.
 	Spare *Spare
 	// KeepsLogs keeps the whole log, and the logs of clones.
@@ -70,12 +75,8 @@ type Command struct {
 
 func (c Command) program() string { return strings.Join(c.Words[:min(1, len(c.Words))], "") }
 
-const (
-	// casesPerBatch bounds the memory that a large schema takes.
-	casesPerBatch = 18
-	// mostWorkers bounds the memory too. A worker sandbox mostly waits, so cores are not the limit.
-	mostWorkers = 3
-)
+// casesPerBatch bounds the memory that a large schema takes.
+const casesPerBatch = 18
 
 // Local is a sandbox with an operator installed, and its controllers ready to start.
 type Local struct {
@@ -103,7 +104,11 @@ func Open(ctx context.Context, options Options, ofPrevious bool) (*Local, error)
 		options.Step("starting the control plane")
 		if l.Sandbox = options.Spare.take(); l.Sandbox == nil {
 			var err error
-			if l.Sandbox, err = sandbox.Start(ctx); err != nil {
+			start := sandbox.Start
+			if options.sibling != nil && !ofPrevious {
+				start = options.sibling.StartSibling
+			}
+			if l.Sandbox, err = start(ctx); err != nil {
 				return l, err
 			}
 		}
@@ -141,6 +146,7 @@ func (o Options) findPrograms() error {
 func (l *Local) connect() {
 	e := l.Env
 	e.Admin, e.Cleanup, e.Pods, e.Faults = l.Sandbox.DirectConfig(), l.Sandbox.CleanupConfig(), l.Sandbox, l.Sandbox
+	e.Purge = l.Sandbox.Purge
 	if l.options.IsForCases {
 		l.Sandbox.StartPodsWithoutTheirObjects()
 		l.Sandbox.DeferEndpoints()
@@ -150,8 +156,9 @@ func (l *Local) connect() {
 	if l.options.Previous != nil {
 		e.ClonePrevious = func(ctx context.Context) (*env.Env, error) { return l.clone(ctx, true) }
 	}
-	if l.options.Isolation != launch.None { // with no isolation, two controllers would want the same ports
-		e.Limits.Workers = mostWorkers
+	// With no isolation, two controllers would want the same ports.
+	if e.Limits.OneController = l.options.Isolation == launch.None; !e.Limits.OneController {
+		e.Limits.Workers = max(0, l.options.Jobs-1)
 	}
 }
 

@@ -8,11 +8,27 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/source"
 )
 
-// Spare starts a sandbox early, so that a chart can be rendered with the sandbox's APIs. The next Open uses that sandbox.
+// Spare starts a sandbox early: during the build, or to render a chart with the sandbox's APIs. The next Open uses that sandbox.
 type Spare struct {
 	mu      sync.Mutex
 	sandbox *sandbox.Sandbox
 	served  *source.Capabilities
+}
+
+// Start returns at once. If the sandbox fails to start, Open tries again and reports the cause.
+func (s *Spare) Start(ctx context.Context) {
+	s.mu.Lock()
+	go func() {
+		defer s.mu.Unlock()
+		_ = s.start(ctx)
+	}()
+}
+
+func (s *Spare) start(ctx context.Context) (err error) {
+	if s.sandbox == nil {
+		s.sandbox, err = sandbox.Start(ctx)
+	}
+	return err
 }
 
 // Capabilities returns what an empty sandbox serves.
@@ -22,7 +38,7 @@ func (s *Spare) Capabilities(ctx context.Context) (_ *source.Capabilities, err e
 	if s.served != nil {
 		return s.served, nil
 	}
-	if s.sandbox, err = sandbox.Start(ctx); err != nil {
+	if err := s.start(ctx); err != nil {
 		return nil, err
 	}
 	s.served, err = source.CapabilitiesOf(ctx, s.sandbox.Config())

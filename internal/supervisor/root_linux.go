@@ -1,4 +1,4 @@
-package launch
+package supervisor
 
 import (
 	"errors"
@@ -19,13 +19,13 @@ type newRoot struct {
 	dir, layers string
 	layerCount  int
 
-	jail       *jailSpec
+	jail       *Jail
 	hostMounts []string
 }
 
 // enterNewRoot makes the image or the host's files visible, so that the command finds its libraries, and then applies
 // the jail's mounts on top.
-func enterNewRoot(jail *jailSpec) error {
+func enterNewRoot(jail *Jail) error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return fmt.Errorf("mounting in a user namespace: %w", err)
 	}
@@ -47,7 +47,7 @@ func enterNewRoot(jail *jailSpec) error {
 	if err != nil {
 		return err
 	}
-	slices.SortStableFunc(jail.Mounts, func(a, b mount) int { return len(a.Target) - len(b.Target) })
+	slices.SortStableFunc(jail.Mounts, func(a, b Mount) int { return len(a.Target) - len(b.Target) })
 	for i, m := range jail.Mounts {
 		if err := r.apply(m, isCovered(m.Target, jail.Mounts[:i])); err != nil {
 			return fmt.Errorf("mounting %s: %w", m.Target, err)
@@ -73,16 +73,16 @@ func mountPoints() ([]string, error) {
 }
 
 // isCovered reports whether the host's file at path is hidden by the deepest earlier mount that contains the path.
-func isCovered(path string, earlier []mount) bool {
+func isCovered(path string, earlier []Mount) bool {
 	for _, m := range slices.Backward(earlier) {
-		if m.Kind != link && (m.Target == path || isBelow(path, m.Target)) {
-			return m.Kind == hidden || m.Kind == volume
+		if m.Kind != Link && (m.Target == path || IsBelow(path, m.Target)) {
+			return m.Kind == Hidden || m.Kind == Volume
 		}
 	}
 	return false
 }
 
-func (r *newRoot) apply(m mount, isCovered bool) (err error) {
+func (r *newRoot) apply(m Mount, isCovered bool) (err error) {
 	if r.jail.Image != "" {
 		if m.Target, err = r.inImage(m.Target); err != nil {
 			return err
@@ -90,7 +90,7 @@ func (r *newRoot) apply(m mount, isCovered bool) (err error) {
 	}
 	point := filepath.Join(r.dir, m.Target)
 	switch m.Kind {
-	case hidden:
+	case Hidden:
 		// A path that cannot be found here needs no hiding, because the command cannot find it either.
 		if info, err := os.Lstat(point); err != nil || info.Mode().Type() == fs.ModeSymlink {
 			return nil
@@ -98,8 +98,8 @@ func (r *newRoot) apply(m mount, isCovered bool) (err error) {
 			return mountEmpty(point)
 		}
 		return r.bindReadOnly(os.DevNull, m.Target)
-	case shown, link:
-		if _, err := os.Lstat(point); !isCovered || m.Kind == link && err == nil {
+	case Shown, Link:
+		if _, err := os.Lstat(point); !isCovered || m.Kind == Link && err == nil {
 			return nil
 		}
 		return r.show(m.Target)
@@ -127,8 +127,8 @@ func (r *newRoot) show(path string) error {
 		return nil
 	}
 	// An overlay does not show the mounts below its folder.
-	hasMounts := slices.ContainsFunc(r.hostMounts, func(point string) bool { return isBelow(point, path) })
-	hasVolumes := slices.ContainsFunc(r.jail.Mounts, func(m mount) bool { return m.Kind == volume && isBelow(m.Target, path) })
+	hasMounts := slices.ContainsFunc(r.hostMounts, func(point string) bool { return IsBelow(point, path) })
+	hasVolumes := slices.ContainsFunc(r.jail.Mounts, func(m Mount) bool { return m.Kind == Volume && IsBelow(m.Target, path) })
 	switch {
 	case !hasMounts && !r.jail.NoOverlays && r.overlay(path, info.Mode()) == nil:
 		return nil
@@ -147,8 +147,8 @@ func (r *newRoot) rebuild(dir string) error {
 	entries, _ := os.ReadDir(dir) // if the supervisor may not list the folder, neither may the command
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
-		isReplaced := slices.ContainsFunc(r.jail.Mounts, func(m mount) bool {
-			return m.Target == path && (m.Kind == hidden || m.Kind == volume)
+		isReplaced := slices.ContainsFunc(r.jail.Mounts, func(m Mount) bool {
+			return m.Target == path && (m.Kind == Hidden || m.Kind == Volume)
 		})
 		var err error
 		switch {
@@ -175,7 +175,7 @@ func (r *newRoot) overlay(dir string, mode fs.FileMode) error {
 	// The kernel cannot copy another user's folder into the upper layer, so each mount's parent folders are created
 	// there first.
 	for _, m := range r.jail.Mounts {
-		if below, _ := filepath.Rel(dir, filepath.Dir(m.Target)); m.Kind != hidden && isBelow(m.Target, dir) {
+		if below, _ := filepath.Rel(dir, filepath.Dir(m.Target)); m.Kind != Hidden && IsBelow(m.Target, dir) {
 			errs = append(errs, os.MkdirAll(filepath.Join(upper, below), 0o755))
 		}
 	}
@@ -215,7 +215,7 @@ func (r *newRoot) bind(source, target string) error {
 	if _, missing := os.Lstat(point); err == nil && info.IsDir() {
 		err = os.MkdirAll(point, 0o755)
 	} else if err == nil && missing != nil {
-		err = writeFile(point, nil)
+		err = errors.Join(os.MkdirAll(filepath.Dir(point), 0o700), os.WriteFile(point, nil, 0o600))
 	}
 	if err != nil {
 		return err
@@ -230,7 +230,7 @@ func (r *newRoot) bindReadOnly(source, target string) error {
 	}
 	points := []string{target}
 	for _, point := range r.hostMounts {
-		if source == target && isBelow(point, source) {
+		if source == target && IsBelow(point, source) {
 			points = append(points, point)
 		}
 	}

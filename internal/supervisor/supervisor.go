@@ -1,4 +1,9 @@
-package launch
+// Package supervisor runs a command, in new namespaces if asked, and kills everything that the command starts.
+//
+// The supervisor is this same program, started again. It takes over while Go initialises the packages, and so before most
+// of Kubernetes' packages, which take a tenth of a second at every restart of a controller. Go initialises a package only
+// after its imports, so this package must import as little as it does.
+package supervisor
 
 import (
 	"encoding/json"
@@ -15,9 +20,8 @@ import (
 // supervisorName is the argv[0] that makes this program a supervisor.
 const supervisorName = "daytwo-supervisor"
 
-// RunSupervisorIfAsked never returns in a process that was started as a
-// supervisor, and does nothing in any other.
-func RunSupervisorIfAsked() {
+// init never returns in a process that was started as a supervisor.
+func init() {
 	if os.Args[0] != supervisorName {
 		return
 	}
@@ -37,7 +41,7 @@ func RunSupervisorIfAsked() {
 	os.Exit(0)
 }
 
-func supervisorCommand(jail *jailSpec) (*exec.Cmd, error) {
+func supervisorCommand(jail *Jail) (*exec.Cmd, error) {
 	self, err := ownProgram()
 	if err != nil {
 		return nil, err
@@ -51,7 +55,7 @@ func supervisorCommand(jail *jailSpec) (*exec.Cmd, error) {
 }
 
 func supervise(control, ports *net.UnixConn) error {
-	var spec processSpec
+	var spec Spec
 	if err := json.NewDecoder(control).Decode(&spec); err != nil {
 		return err
 	}
@@ -74,7 +78,7 @@ func supervise(control, ports *net.UnixConn) error {
 
 	program, err := lookUpProgram(&spec)
 	if err != nil {
-		return fmt.Errorf("cannot start %s: %w", spec.Command[0], rootCause(err))
+		return fmt.Errorf("cannot start %s: %w", spec.Command[0], RootCause(err))
 	}
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
@@ -84,7 +88,7 @@ func supervise(control, ports *net.UnixConn) error {
 	}
 	tieToSupervisor(command.SysProcAttr)
 	if err := command.Start(); err != nil {
-		return fmt.Errorf("cannot start %s: %w", spec.Command[0], rootCause(err))
+		return fmt.Errorf("cannot start %s: %w", spec.Command[0], RootCause(err))
 	}
 	killGroup := func() { _ = syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
 	// If daytwo is gone already, this write fails and the read ends at once.
@@ -108,7 +112,7 @@ func supervise(control, ports *net.UnixConn) error {
 }
 
 // lookUpProgram searches the command's own PATH for a bare name, which only an image's command has.
-func lookUpProgram(spec *processSpec) (string, error) {
+func lookUpProgram(spec *Spec) (string, error) {
 	if strings.Contains(spec.Command[0], "/") {
 		return spec.Command[0], nil
 	}

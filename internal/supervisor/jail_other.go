@@ -1,6 +1,6 @@
 //go:build !linux
 
-package launch
+package supervisor
 
 import (
 	"errors"
@@ -10,9 +10,9 @@ import (
 
 var errNoNamespaces = errors.New("this system has no namespaces")
 
-func ownProgram() (string, error)                            { return os.Executable() }
-func askForNamespaces(*syscall.SysProcAttr, *jailSpec) error { return errNoNamespaces }
-func enterJail(*jailSpec) (*os.File, error)                  { return nil, errNoNamespaces }
+func ownProgram() (string, error)                        { return os.Executable() }
+func askForNamespaces(*syscall.SysProcAttr, *Jail) error { return errNoNamespaces }
+func enterJail(*Jail) (*os.File, error)                  { return nil, errNoNamespaces }
 
 // Only Linux can reparent orphans to a chosen process. On other systems, a process that has left the command's process
 // group is not killed.

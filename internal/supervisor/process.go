@@ -1,4 +1,4 @@
-package launch
+package supervisor
 
 import (
 	"encoding/json"
@@ -12,20 +12,20 @@ import (
 	"time"
 )
 
-// processSpec tells the supervisor what to run. If Command is empty, the supervisor only tests that it can enter the
+// Spec tells the supervisor what to run. If Command is empty, the supervisor only tests that it can enter the
 // jail.
-type processSpec struct {
+type Spec struct {
 	Command []string
 	Env     []string
 	Dir     string
-	Jail    *jailSpec
+	Jail    *Jail
 }
 
-// jailSpec describes the jail: the files and network that the command sees inside its namespaces.
-type jailSpec struct {
+// Jail describes the jail: the files and network that the command sees inside its namespaces.
+type Jail struct {
 	// Root is an empty folder to build the new root on.
 	Root       string
-	Mounts     []mount
+	Mounts     []Mount
 	NoOverlays bool
 
 	// Image, if set, is the folder that replaces the host's files. The other fields of this group apply only to an image.
@@ -40,9 +40,9 @@ type jailSpec struct {
 	Port int
 }
 
-// process is daytwo's handle on a supervisor. They share a control socket. The supervisor kills all its processes when
+// Process is daytwo's handle on a supervisor. They share a control socket. The supervisor kills all its processes when
 // the socket closes, which also happens if daytwo gets a kill -9.
-type process struct {
+type Process struct {
 	control    *net.UnixConn
 	portClient *portClient
 	done       chan struct{}
@@ -55,8 +55,15 @@ const (
 	failed  = 'f'
 )
 
-// startProcess returns once the command runs. Connections to the jail's port go to server.
-func startProcess(spec *processSpec, server string, log *Log) (*process, error) {
+// Log takes a command's output.
+type Log interface {
+	io.Writer
+	// Flush ends the last line.
+	Flush()
+}
+
+// Start returns once the command runs. Connections to the jail's port go to server.
+func Start(spec *Spec, server string, log Log) (*Process, error) {
 	control, theirs, err := socketPair()
 	if err != nil {
 		return nil, err
@@ -75,23 +82,23 @@ func startProcess(spec *processSpec, server string, log *Log) (*process, error) 
 	_, _ = theirs.Close(), theirPorts.Close()
 	if err != nil {
 		_, _ = control.Close(), ports.Close()
-		return nil, rootCause(err)
+		return nil, RootCause(err)
 	}
 
-	p := &process{control: control, portClient: &portClient{conn: ports}, done: make(chan struct{})}
+	p := &Process{control: control, portClient: &portClient{conn: ports}, done: make(chan struct{})}
 	listener, err := p.handshake(spec)
 	if listener != nil {
 		go forward(listener, server)
 	}
 	go p.wait(supervisor, listener, log)
 	if err != nil {
-		p.stop()
+		p.Stop()
 		return nil, err
 	}
 	return p, nil
 }
 
-func (p *process) handshake(spec *processSpec) (net.Listener, error) {
+func (p *Process) handshake(spec *Spec) (net.Listener, error) {
 	encoded, err := json.Marshal(spec)
 	if err == nil {
 		_, err = p.control.Write(encoded)
@@ -114,7 +121,7 @@ func (p *process) handshake(spec *processSpec) (net.Listener, error) {
 	return net.FileListener(file)
 }
 
-func (p *process) wait(supervisor *exec.Cmd, listener net.Listener, log *Log) {
+func (p *Process) wait(supervisor *exec.Cmd, listener net.Listener, log Log) {
 	defer close(p.done)
 	exit, _ := io.ReadAll(p.control)
 	_ = supervisor.Wait() // the command's exit status has already arrived on the control socket
@@ -129,8 +136,17 @@ func (p *process) wait(supervisor *exec.Cmd, listener net.Listener, log *Log) {
 	}
 }
 
-// stop returns when the command and every process that it started have ended.
-func (p *process) stop() {
+// Done is closed when the command has ended.
+func (p *Process) Done() <-chan struct{} { return p.done }
+
+// Exit says how the command ended. It may be called once Done is closed.
+func (p *Process) Exit() string { return p.exit }
+
+// Dial connects to a port of the command. Any goroutine may call it.
+func (p *Process) Dial(port int) (net.Conn, error) { return p.portClient.dial(port) }
+
+// Stop returns when the command and every process that it started have ended.
+func (p *Process) Stop() {
 	_ = p.control.CloseWrite() // fails only if the supervisor has ended
 	<-p.done
 }
@@ -184,8 +200,8 @@ func forward(listener net.Listener, server string) {
 	}
 }
 
-// rootCause removes the wrapping errors, which only repeat the path.
-func rootCause(err error) error {
+// RootCause removes the wrapping errors, which only repeat the path.
+func RootCause(err error) error {
 	for errors.Unwrap(err) != nil {
 		err = errors.Unwrap(err)
 	}

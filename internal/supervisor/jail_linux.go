@@ -1,4 +1,4 @@
-package launch
+package supervisor
 
 import (
 	"fmt"
@@ -15,7 +15,7 @@ func ownProgram() (string, error) { return "/proc/self/exe", nil }
 
 // askForNamespaces makes the supervisor process 1 in new namespaces. The supervisor is the jail's user inside the
 // namespaces, and remains the current user outside them.
-func askForNamespaces(attributes *syscall.SysProcAttr, jail *jailSpec) error {
+func askForNamespaces(attributes *syscall.SysProcAttr, jail *Jail) error {
 	attributes.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWNET |
 		unix.CLONE_NEWPID | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC
 	attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: jail.User, HostID: os.Geteuid(), Size: 1}}
@@ -29,7 +29,7 @@ func askForNamespaces(attributes *syscall.SysProcAttr, jail *jailSpec) error {
 }
 
 // enterJail sets up the namespaces, and returns the listening socket at which the command expects the API server.
-func enterJail(jail *jailSpec) (*os.File, error) {
+func enterJail(jail *Jail) (*os.File, error) {
 	if err := enterNewRoot(jail); err != nil {
 		return nil, err
 	}

@@ -1,4 +1,4 @@
-package launch
+package supervisor
 
 import (
 	"encoding/binary"
@@ -71,13 +71,4 @@ func receive(conn *net.UnixConn) (byte, *os.File, error) {
 		return 0, nil, err
 	}
 	return status[0], os.NewFile(uintptr(descriptors[0]), "socket"), nil
-}
-
-// Dial connects to a port of the command, at its pod's address. Unlike the other
-// methods, it may be called from any goroutine.
-func (c *Controller) Dial(port int) (net.Conn, error) {
-	if p := c.portClient.Load(); p != nil {
-		return p.dial(port)
-	}
-	return nil, errors.New("the controller is not running")
 }

@@ -1,4 +1,4 @@
-package launch
+package supervisor
 
 import (
 	"errors"
@@ -36,7 +36,7 @@ func (r *newRoot) inImage(target string) (string, error) {
 }
 
 // finishImage runs inside the new root.
-func finishImage(jail *jailSpec) error {
+func finishImage(jail *Jail) error {
 	if err := os.MkdirAll(jail.WorkingDir, 0o755); err != nil {
 		return fmt.Errorf("creating the working folder: %w", err)
 	}

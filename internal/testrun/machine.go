@@ -1,0 +1,49 @@
+package testrun
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"sync"
+	"time"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+)
+
+const (
+	// A sandbox mostly waits, so a processor can serve several.
+	jobsPerProcessor = 3
+	// mostDefaultJobs is about the number of batches that the scenarios have ready at once.
+	mostDefaultJobs = 12
+	// memoryPerJob allows for a large operator, and for the machine's other programs.
+	memoryPerJob = 600 << 20
+)
+
+// DefaultJobs is how many sandboxes this machine, or this container, has the processors and the memory for.
+func DefaultJobs() int {
+	jobs := min(jobsPerProcessor*runtime.GOMAXPROCS(0), mostDefaultJobs)
+	for _, limit := range []memlimit.Provider{memlimit.FromCgroup, memlimit.FromSystem} {
+		if bytes, err := limit(); err == nil {
+			jobs = int(min(uint64(jobs), bytes/memoryPerJob))
+		}
+	}
+	return max(1, jobs)
+}
+
+// tuneGarbageCollector lets a small heap grow to roomyHeap between two collections, and a large heap by half. A control
+// plane makes much garbage, and a fixed memory limit would make the collector run all the time on a large schema.
+var tuneGarbageCollector = sync.OnceFunc(func() {
+	const roomyHeap, leastGrowth, mostGrowth = 600 << 20, 50, 300
+	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
+		return
+	}
+	go func() {
+		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		for ticker := time.Tick(500 * time.Millisecond); ; <-ticker {
+			metrics.Read(live)
+			growth := 100*roomyHeap/int64(live[0].Value.Uint64()+1) - 100
+			debug.SetGCPercent(int(min(max(leastGrowth, growth), mostGrowth)))
+		}
+	}()
+})
