@@ -83,31 +83,24 @@ func BenchmarkStockControlPlane(b *testing.B) {
 
 // BenchmarkInstallOnce measures the minimum cost of testing the example: the sandbox, the controller, and the sample with its pods.
 func BenchmarkInstallOnce(b *testing.B) {
-	program := exampleBinary("sound")
-	timed(b, func(done func()) {
-		r := daytwo(b, "sandbox", "--kubeconfig", "config", "--install", example+"/config/default", "--", program).start()
-		r.eventually("the sandbox", func() bool { return r.stdout.String() != "" })
-		client := kubernetes.NewForConfigOrDie(must(clientcmd.BuildConfigFromFlags("", r.Dir+"/config")))
-		must(client.RESTClient().Post().AbsPath("/apis/example.com/v1/namespaces/default/caches").
-			SetHeader("Content-Type", "application/yaml").
-			Body(must(os.ReadFile(example + "/config/samples/cache.yaml"))).DoRaw(b.Context()))
-		watch := must(client.AppsV1().StatefulSets("default").Watch(b.Context(), metav1.ListOptions{}))
-		for event := range watch.ResultChan() {
-			if set := event.Object.(*appsv1.StatefulSet); set.Status.ReadyReplicas == *set.Spec.Replicas {
-				break
-			}
-		}
-		done()
-		watch.Stop()
-		r.stop()
-	})
+	exampleBinary("sound")
+	timed(b, func(done func()) { installOnce(b, done) })
 }
 
-// BenchmarkDatabaseRun is a default run in which every scenario has work to do.
-func BenchmarkDatabaseRun(b *testing.B) {
-	buildDatabase()
-	for b.Loop() {
-		r := testDatabase(b, "").want(exitClean)
-		b.ReportMetric(float64(r.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024, "peak-MB")
+func installOnce(b *testing.B, done func()) {
+	r := daytwo(b, "sandbox", "--kubeconfig", "config", "--install", example+"/config/default", "--", exampleBinary("sound")).start()
+	r.eventually("the sandbox", func() bool { return r.stdout.String() != "" })
+	client := kubernetes.NewForConfigOrDie(must(clientcmd.BuildConfigFromFlags("", r.Dir+"/config")))
+	must(client.RESTClient().Post().AbsPath("/apis/example.com/v1/namespaces/default/caches").
+		SetHeader("Content-Type", "application/yaml").
+		Body(must(os.ReadFile(example + "/config/samples/cache.yaml"))).DoRaw(b.Context()))
+	watch := must(client.AppsV1().StatefulSets("default").Watch(b.Context(), metav1.ListOptions{}))
+	for event := range watch.ResultChan() {
+		if set := event.Object.(*appsv1.StatefulSet); set.Status.ReadyReplicas == *set.Spec.Replicas {
+			break
+		}
 	}
+	done()
+	watch.Stop()
+	r.stop()
 }

@@ -35,7 +35,7 @@ type contract struct {
 	}
 }
 
-func parseReport(t *testing.T, text string) contract {
+func parseReport(t testing.TB, text string) contract {
 	t.Helper()
 	var report contract
 	if err := json.Unmarshal([]byte(text), &report); err != nil || report.SchemaVersion != 1 {

@@ -55,6 +55,7 @@ func TestBadInput(t *testing.T) {
 			args: []string{"init"}, files: map[string]string{"daytwo.yaml": "mine"},
 			says: []string{"daytwo.yaml exists"},
 		},
+		"no jobs": {args: flags("--jobs", "0"), says: []string{"--jobs: must be at least 1"}},
 		"no time": {args: flags("--timeout", "0s"), says: []string{"--timeout: must be longer"}},
 		"bad value in file": {
 			args: flags(), files: map[string]string{"daytwo.yaml": "isolation: docker"},

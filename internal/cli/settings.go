@@ -46,7 +46,11 @@ type flagValues struct{ cmdline.FlagValues }
 // applyTo lets the flags and the command after -- override the file.
 func (v *flagValues) applyTo(file config.Config, flags *pflag.FlagSet, command []string) *settings {
 	s := &settings{Settings: *v.ApplyTo(file, flags), commandDir: file.Dir}
-	if !flags.Changed("jobs") {
+	switch {
+	case flags.Changed("jobs"):
+	case len(s.Writable) > 0: // several copies of the controller would write to the same files
+		s.Jobs = 1
+	default:
 		s.Jobs = testrun.DefaultJobs()
 	}
 	if len(command) > 0 {

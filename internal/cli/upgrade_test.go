@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 )
 
-func findingsOf(t *testing.T, r *run) (found []string) {
+func findingsOf(t testing.TB, r *run) (found []string) {
 	t.Helper()
 	for _, f := range parseReport(t, r.stdout.String()).Findings {
 		found = append(found, strings.TrimSpace(fmt.Sprintln(f.Rule, f.Object.Kind, f.Field)))

@@ -21,8 +21,9 @@ func TestInstancesThatNeedASandboxEach(t *testing.T) {
 	t.Parallel()
 	r := daytwo(t, "test", "--install", example+"/config/default", "--sample", "sample.yaml",
 		"--only", "updates,neighbours,metadata.labels", "--retry-period", "5s",
-		"--logs", "saved", "-o", "json", "--", exampleBinary("faulty")).write("sample.yaml", exampleSample()+fixedNodePort)
-	r.want(exitFindings, "so each instance gets a sandbox to itself")
+		"--jobs", "3", "--timings", "--logs", "saved", "-o", "json", "--", exampleBinary("faulty")).write("sample.yaml", exampleSample()+fixedNodePort)
+	r.want(exitFindings, "so each instance gets a sandbox to itself", "queued seconds\n", "updating labels, annotations and selectors\n",
+		"the whole run\nProcessor time: ")
 	want := []string{
 		"dangling-selector Service spec.selector", "stale-field StatefulSet metadata.labels",
 		"stale-field StatefulSet spec.template.metadata.labels",
@@ -34,7 +35,7 @@ func TestInstancesThatNeedASandboxEach(t *testing.T) {
 		t.Errorf("findings (-want +got):\n%s", diff)
 	}
 	wantContains(t, string(must(os.ReadFile(filepath.Join(r.Dir, "saved", "controller.log")))),
-		"the log of the controller in sandbox 4 follows")
+		"the log of the controller in sandbox 3 follows")
 	if strings.Contains(r.stderr.String(), "did not start") {
 		t.Errorf("a sandbox is missing:\n%s", &r.stderr)
 	}

@@ -23,6 +23,7 @@ import (
 	"github.com/daytwo-k8s/daytwo/internal/rule"
 	"github.com/daytwo-k8s/daytwo/internal/scenario"
 	"github.com/daytwo-k8s/daytwo/internal/testrun"
+	"github.com/daytwo-k8s/daytwo/internal/timing"
 )
 
 // operatorCase is an operator, and what daytwo must say of it.
@@ -57,6 +58,9 @@ type operatorCase struct {
 	skipsUpdates                                    bool
 	// ownSandbox is for an operator whose instances run one at a time. Such an instance counts every new object as its child.
 	ownSandbox bool
+	// jobs is how many sandboxes may run cases at once. ready is the condition of --ready.
+	jobs  int
+	ready string
 	// watches are resources, such as "secrets", whose events make the operator reconcile the Widgets of their namespace.
 	watches []string
 	// period makes the operator reconcile each Widget on a timer.
@@ -81,7 +85,8 @@ type operatorCase struct {
 func caseNamed(name string) operatorCase {
 	all := slices.Concat(
 		ruleCases, lifeCases, hardCases, fieldCases, placementCases, loneCases, webhookCases, verdictCases, engineCases, deletionCases,
-		referenceCases, dataCases, statusCases, faultCases, nameCases, []operatorCase{faultForEachScenario, withDefaults},
+		referenceCases, dataCases, statusCases, faultCases, nameCases, scheduleCases,
+		[]operatorCase{faultForEachScenario, withDefaults},
 	)
 	return all[slices.IndexFunc(all, func(c operatorCase) bool { return c.name == name })]
 }
@@ -162,7 +167,9 @@ func (c operatorCase) settings(t *testing.T, name string) testrun.Settings {
 		Release:   local.Release{Manifests: manifests(t, name, operator), Commands: commands},
 		Isolation: launch.Namespaces, Project: t.TempDir(), Secrets: &evidence.Secrets{}, Step: step, Notice: func(string) {},
 	}}
-	if !c.ownSandbox {
+	if s.Local.Jobs = cmp.Or(c.jobs, *jobs); c.ownSandbox {
+		s.Local.Jobs = max(s.Local.Jobs, 4)
+	} else {
 		s.Local.Sandbox = box
 	}
 	scope := scenario.Scope{Only: append([]evidence.Scenario{evidence.Updating}, c.only...), AllFields: c.allFields, Fields: c.fields}
@@ -180,7 +187,7 @@ func (c operatorCase) settings(t *testing.T, name string) testrun.Settings {
 	}
 	s.Engine = engine.Options{
 		Samples: manifests(t, name, sample), Scope: scope,
-		TimeLimit: c.timeLimit, FieldTime: c.fieldTime,
+		Ready: c.ready, TimeLimit: c.timeLimit, FieldTime: c.fieldTime,
 		StartTimeout: cmp.Or(c.startTimeout, 15*time.Second), RetryPeriod: cmp.Or(c.retryPeriod, 3*time.Second),
 	}
 	testrun.LearnManifests(s)
@@ -194,7 +201,14 @@ func (c operatorCase) run(t *testing.T) {
 	t.Parallel()
 	name := uniqueName()
 	settings := c.settings(t, name)
-	result := testrun.Run(t.Context(), settings)
+	ctx, timings := timing.Start(t.Context())
+	result := testrun.Run(ctx, settings)
+	var table strings.Builder
+	check(t, timings.Print(&table))
+	t.Log("\n" + table.String())
+	if c.ready != "" && timings.Sum(timing.ForReady) > scenario.ReadyLimit/2 {
+		t.Errorf("daytwo has waited for a condition that could not come")
+	}
 	if c.err != "" {
 		wantContains(t, "the error", fmt.Sprint(result.CutOff), c.err)
 	} else if result.CutOff != nil {

@@ -28,6 +28,8 @@ var (
 	client kubernetes.Interface
 )
 
+var jobs = flag.Int("jobs", 1, "run the cases of every operator in this many sandboxes")
+
 // The test binary is also every program that the tests launch.
 var programs = map[string]func(args []string) error{"operator": runOperator, "inspect": runInspector, "lead": runLeader}
 
@@ -40,7 +42,7 @@ func TestMain(m *testing.M) {
 		return
 	}
 	// The tests mostly wait, so more can run at once than there are cores.
-	_ = flag.Set("test.parallel", "4")
+	_ = flag.Set("test.parallel", "8")
 	if flag.Parse(); testing.Short() { // every test here needs the control plane
 		return
 	}

@@ -73,17 +73,39 @@ func installBaseline(ctx context.Context, w *worker, s *sample, firstChildLimit 
 	b.learn()
 	if w.instances.placement != evidence.OneAtATime || w.run.isTrial {
 		w.baseline = b.instances
-		return b, nil
+		return b, b.followStatusBurst(ctx)
 	}
 	// The baseline is about to make way for the first case.
 	defer b.learn()
 	defer timing.Span(ctx, timing.Full)()
 	for !b.hasAged() {
-		if err := b.look(ctx); err != nil {
+		if err := cmp.Or(b.look(ctx), w.waiter.pause(ctx)); err != nil {
 			return b, err
 		}
 	}
 	return b, nil
+}
+
+// loopingBurst is a number of status changes in a row after which the cases are kept away from the baseline's loop.
+const loopingBurst = 2 * evidence.LoopingStatusAfter
+
+func (b *baseline) statusBurst() (longest int) {
+	for _, state := range b.states() {
+		longest = max(longest, state.StatusBurst)
+	}
+	return longest
+}
+
+// followStatusBurst waits until a burst of status changes ends or shows a loop, since all the scenarios may begin at once.
+func (b *baseline) followStatusBurst(ctx context.Context) error {
+	const ordinaryBurst = 8
+	for before := ordinaryBurst; b.statusBurst() > before && b.statusBurst() < loopingBurst; {
+		before = b.statusBurst()
+		if _, err := b.worker.waiter.until(ctx, mostQuiet/4, func() (bool, error) { return false, nil }); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // installUndisturbed installs the baseline again after an outage of the API server, which would count as the controller's own pause.
@@ -217,16 +239,15 @@ func (b *baseline) hasAged() bool {
 	return b.isAged.Load()
 }
 
-// look lets one tick of the long wait pass, or after that wait only reads the controller's requests. No batch may run in the
-// main sandbox meanwhile.
+// look reads what the controller has done to the baseline. No batch may run in the main sandbox meanwhile.
 func (b *baseline) look(ctx context.Context) error {
 	w := b.worker
-	if b.isAged.Load() {
-		return w.observer.ReadRequests(ctx)
+	if b.hasAged() && (w.baseline == nil || !w.controller.isRunning) {
+		return nil
 	}
 	err := w.controller.ensureRunning(ctx)
 	if err == nil {
-		err = w.waiter.step(ctx)
+		err = w.observer.CatchUp(ctx)
 	}
 	crash, crashed := errors.AsType[*evidence.Crash](err)
 	if !crashed {

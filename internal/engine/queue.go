@@ -36,11 +36,9 @@ const (
 	// bisecting comes first, because its scenario stands still until the crash is found.
 	bisecting urgency = iota
 	confirming
-	// leading is for the screenings that another scenario comes after.
+	// leading is for the screenings that another scenario, or the longest wait, may come after.
 	leading
 	screening
-	// filling is for the fields, which would otherwise take every sandbox.
-	filling
 )
 
 // ticket is a batch that waits for a sandbox.

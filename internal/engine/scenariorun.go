@@ -103,14 +103,10 @@ func (s *scenarioRun) Run(activity string, cases []scenario.Case) []*evidence.Hi
 }
 
 func (s *scenarioRun) urgency() urgency {
-	switch {
-	case s.current.IsOpenEnded:
-		return filling
-	case slices.ContainsFunc(s.run.Scenarios, func(other *scenario.Scenario) bool { return slices.Contains(other.After, s.current) }):
+	if s.current.GoesEarly {
 		return leading
-	default:
-		return screening
 	}
+	return screening
 }
 
 // file puts the histories of a batch into the ledger, and tells the user.
@@ -129,10 +125,7 @@ func (s *scenarioRun) file(first int, histories map[int]*evidence.History) {
 // awayFromLoops gives a sandbox to each case that restarts a controller whose status writes are in a loop. After a restart,
 // controller-runtime gives the existing instances a low priority, and an instance in a loop keeps them from being served.
 func (s *scenarioRun) awayFromLoops(cases []scenario.Case) []scenario.Case {
-	isLooping := slices.ContainsFunc(s.baseline.states(), func(state *evidence.State) bool {
-		return state.StatusBurst >= 2*evidence.LoopingStatusAfter
-	})
-	if !isLooping || s.run.Env.Clone == nil || s.baseline.worker.instances.placement == evidence.OneAtATime {
+	if s.baseline.statusBurst() < loopingBurst || s.run.Env.Clone == nil || s.baseline.worker.instances.placement == evidence.OneAtATime {
 		return cases
 	}
 	cases = slices.Clone(cases)

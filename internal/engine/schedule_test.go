@@ -37,11 +37,11 @@ type sandbox struct {
 func (s *sandboxes) main() executor  { return s.first }
 func (s *sandboxes) apart() executor { return nil }
 
-func (s *sandboxes) open(context.Context) (executor, func(), error) {
+func (s *sandboxes) open(context.Context) (executor, error) {
 	if s.workersFail {
-		return nil, nil, errors.New("no memory")
+		return nil, errors.New("no memory")
 	}
-	return &sandbox{sandboxes: s}, func() {}, nil
+	return &sandbox{sandboxes: s}, nil
 }
 
 func (s *sandbox) execute(_ context.Context, name evidence.Scenario, cases []scenario.Case, isRetry bool) outcome {
@@ -71,9 +71,9 @@ func numbered(n int) (cases []scenario.Case) {
 	return cases
 }
 
-func (s *sandboxes) scheduler(t *testing.T, ctx context.Context, width int) *scheduler { //nolint:revive // t comes first in a helper
+func (s *sandboxes) scheduler(t *testing.T, width, workers int) *scheduler {
 	s.first = &sandbox{sandboxes: s}
-	made := newScheduler(ctx, s, env.Limits{Cases: width, Workers: 3}, width == 1)
+	made := newScheduler(newQueue(t.Context(), s, env.Limits{Workers: workers}, func() bool { return false }, func(string) {}), width, true)
 	t.Cleanup(made.close)
 	return made
 }
@@ -81,9 +81,16 @@ func (s *sandboxes) scheduler(t *testing.T, ctx context.Context, width int) *sch
 // runAll returns the reason code of each case that was not judged. It checks that every case ends exactly once.
 func runAll(t *testing.T, s *scheduler, cases []scenario.Case, isTooLate func(scenario.Case) bool) (map[string]evidence.Reason, error) {
 	t.Helper()
+	return runAllIn(t.Context(), t, s, cases, isTooLate)
+}
+
+func runAllIn(
+	ctx context.Context, t *testing.T, s *scheduler, cases []scenario.Case, isTooLate func(scenario.Case) bool,
+) (map[string]evidence.Reason, error) {
+	t.Helper()
 	ends := map[int]int{}
-	histories, err := s.run(job{
-		cases: cases, step: func(string) {}, crashed: func(*evidence.Crash) {},
+	histories, err := s.run(ctx, job{
+		cases: cases, urgency: screening, step: func(string) {}, crashed: func(*evidence.Crash) {},
 		isTooLate: func(c scenario.Case) bool { return isTooLate != nil && isTooLate(c) },
 		ended: func(ended map[int]*evidence.History) {
 			for i := range ended {
@@ -114,7 +121,7 @@ func crashingOn(culprits ...string) func([]string, bool) outcome {
 
 func TestCrashIsBisected(t *testing.T) {
 	s := &sandboxes{outcomeOf: crashingOn("5", "40")}
-	codes, err := runAll(t, s.scheduler(t, t.Context(), 48), numbered(48), nil)
+	codes, err := runAll(t, s.scheduler(t, 48, 3), numbered(48), nil)
 	if diff := gocmp.Diff(map[string]evidence.Reason{"5": evidence.Crashed, "40": evidence.Crashed}, codes); diff != "" || err != nil {
 		t.Errorf("got %v and these reasons (-want +got):\n%s", err, diff)
 	}
@@ -131,7 +138,7 @@ func TestCrashThatDoesNotComeAgainBlamesNoCase(t *testing.T) {
 			}
 			return crashingOn("0")(ids, false)
 		}}
-		if codes, err := runAll(t, s.scheduler(t, t.Context(), 18), numbered(n), nil); len(codes) > 0 || err != nil {
+		if codes, err := runAll(t, s.scheduler(t, 18, 3), numbered(n), nil); len(codes) > 0 || err != nil {
 			t.Errorf("%d cases: got %v and %v", n, codes, err)
 		}
 	}
@@ -144,7 +151,7 @@ func TestSlowControllerGetsSmallerBatches(t *testing.T) {
 		}
 		return outcome{}
 	}}
-	made := s.scheduler(t, t.Context(), 16)
+	made := s.scheduler(t, 16, 3)
 	codes, _ := runAll(t, made, numbered(16), nil)
 	s.batches = nil
 	if _, _ = runAll(t, made, numbered(16), nil); len(codes) > 0 || len(s.batches) != 4 {
@@ -157,7 +164,7 @@ func TestRestartsStayOutOfOtherCasesWaits(t *testing.T) {
 	restarting := []scenario.Phase{{}, {Steps: []evidence.Step{{Act: evidence.Restarts}}}}
 	cases[1].Phases, cases[3].Phases, cases[4].Exclusive = restarting, restarting, true
 	s := &sandboxes{outcomeOf: crashingOn()}
-	_, _ = runAll(t, s.scheduler(t, t.Context(), 18), cases, nil)
+	_, _ = runAll(t, s.scheduler(t, 18, 0), cases, nil)
 	if diff := gocmp.Diff([][]string{{"0", "2", "5"}, {"1", "3"}, {"4"}}, s.batches); diff != "" {
 		t.Errorf("batches (-want +got):\n%s", diff)
 	}
@@ -165,10 +172,24 @@ func TestRestartsStayOutOfOtherCasesWaits(t *testing.T) {
 
 func TestTimeLimitLeavesCasesListed(t *testing.T) {
 	s := &sandboxes{outcomeOf: crashingOn()}
-	codes, _ := runAll(t, s.scheduler(t, t.Context(), 2), numbered(4), func(c scenario.Case) bool { return c.ID != "0" })
+	codes, _ := runAll(t, s.scheduler(t, 2, 3), numbered(4), func(c scenario.Case) bool { return c.ID != "0" })
 	if len(codes) != 3 || codes["3"] != evidence.TimeLimit || fmt.Sprint(s.batches) != "[[0]]" {
 		t.Errorf("got the reasons %v and the batches %v", codes, s.batches)
 	}
+}
+
+func TestScenariosShareTheSandboxes(t *testing.T) {
+	s := &sandboxes{outcomeOf: crashingOn("7")}
+	made := s.scheduler(t, 2, 3)
+	var scenarios sync.WaitGroup
+	for range 8 {
+		scenarios.Go(func() {
+			if codes, err := runAll(t, made, numbered(20), nil); fmt.Sprint(codes) != fmt.Sprint("map[7:", evidence.Crashed, "]") || err != nil {
+				t.Errorf("got %v and %v", codes, err)
+			}
+		})
+	}
+	scenarios.Wait()
 }
 
 // Whatever goes wrong, and whenever, each case ends once: as judged only if it ran, and as a crash only if it causes a crash.
@@ -194,7 +215,7 @@ func TestNoCaseIsEverDropped(t *testing.T) {
 			}
 			return crashingOn(culprit)(ids, false)
 		}
-		codes, err := runAll(t, s.scheduler(t, ctx, 1+random.IntN(3)*8), numbered(n), nil)
+		codes, err := runAllIn(ctx, t, s.scheduler(t, 1+random.IntN(3)*8, random.IntN(4)), numbered(n), nil)
 		for _, c := range numbered(n) {
 			code := codes[c.ID]
 			if code == "" && !passed[c.ID] || code == evidence.Crashed && c.ID != culprit ||

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/scenario"
@@ -89,6 +90,9 @@ func (s *session) planAll(ctx context.Context, ended func()) {
 	for _, each := range r.Scenarios {
 		s.ledgers, done[each] = append(s.ledgers, &ledger{}), make(chan struct{})
 	}
+	if r.Env.Limits.Workers > 0 {
+		defer s.followBaseline(ctx)()
+	}
 	var planning sync.WaitGroup
 	for i, each := range r.Scenarios {
 		planning.Go(func() {
@@ -98,8 +102,10 @@ func (s *session) planAll(ctx context.Context, ended func()) {
 					r.cutOff(internalError(problem))
 				}
 			}()
-			for _, earlier := range each.After {
-				<-done[earlier]
+			for j, other := range r.Scenarios {
+				if slices.Contains(each.After, other) || each.GoesLate && j < i {
+					<-done[other]
+				}
 			}
 			if s.late.Load() == nil {
 				(&scenarioRun{session: s, ctx: timing.In(ctx, each.Title), current: each, ledger: s.ledgers[i]}).plan(results)
@@ -113,18 +119,41 @@ func (s *session) planAll(ctx context.Context, ended func()) {
 	planning.Wait()
 }
 
-// ageBaseline gives the baseline the same long wait as an update. A child may still appear, or the pods for a selector
-// that matches nothing yet. While a batch has the main sandbox, that batch keeps the observer up to date.
-func (s *session) ageBaseline(ctx context.Context) {
-	b := s.baseline
-	for isAged := false; !isAged && ctx.Err() == nil; {
-		var err error
-		isAged = b.hasAged()
-		if !s.scheduler.ifMainIsFree(func() { err = b.look(ctx) }) && !isAged {
-			err = b.worker.waiter.pause(ctx)
+// followBaseline keeps the baseline's facts up to date while the batches run in other sandboxes.
+func (s *session) followBaseline(ctx context.Context) (stop func()) {
+	var following sync.WaitGroup
+	stopped := make(chan struct{})
+	following.Go(func() {
+		for ticker := time.Tick(ticksPerLook * tick); ; {
+			select {
+			case <-stopped:
+				return
+			case <-ticker:
+				s.lookAtBaseline(ctx)
+			}
 		}
-		if err != nil {
+	})
+	return func() {
+		close(stopped)
+		following.Wait()
+	}
+}
+
+// lookAtBaseline does nothing while a batch has the main sandbox, since that batch keeps the observer up to date.
+func (s *session) lookAtBaseline(ctx context.Context) {
+	s.scheduler.ifMainIsFree(func() {
+		if err := s.baseline.look(ctx); err != nil {
 			s.run.cutOff(err)
+		}
+	})
+}
+
+// ageBaseline gives the baseline the same long wait as an update. A child may still appear, or the pods for a selector
+// that matches nothing yet.
+func (s *session) ageBaseline(ctx context.Context) {
+	for ctx.Err() == nil {
+		if s.lookAtBaseline(ctx); s.baseline.hasAged() || s.baseline.worker.waiter.pause(ctx) != nil {
+			return
 		}
 	}
 }

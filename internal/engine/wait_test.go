@@ -62,6 +62,7 @@ func TestSettle(t *testing.T) {
 		expectedUntil, crash time.Duration
 		want                 time.Duration
 		wantErr              string
+		isBehind             bool
 	}{
 		"nothing happens":                {at: changing(0), want: 300 * ms},
 		"one instance keeps all waiting": {at: changing(2 * time.Second), want: 2300 * ms},
@@ -70,6 +71,8 @@ func TestSettle(t *testing.T) {
 		"a change starts the wait again": {at: changing(time.Second), expectedUntil: forever, want: 11 * time.Second},
 		"an instance never settles":      {at: changing(forever), want: time.Minute + 100*ms, wantErr: "[b]"},
 		"the controller crashes":         {at: changing(forever), crash: time.Second, want: time.Second, wantErr: "exit status 1"},
+		"the control plane is behind":    {at: changing(0), isBehind: true, want: 1200 * ms},
+		"it is behind in a long wait":    {at: changing(0), isBehind: true, expectedUntil: forever, want: 13600 * ms},
 		"a panic is about to end the process": {want: 500 * ms, at: func(now time.Duration) observe.Activity {
 			return observe.Activity{PanicPending: now < 500*ms}
 		}},
@@ -82,6 +85,7 @@ func TestSettle(t *testing.T) {
 	} {
 		fake := instantClock{clocktesting.NewFakeClock(time.Time{})}
 		w := waiter{clock: fake, limit: time.Minute, source: &script{clock: fake, at: c.at, crash: c.crash}}
+		w.isBehind = func() bool { return c.isBehind }
 		err := w.settle(t.Context(), []string{"a", "b"}, pace, func() time.Duration {
 			if fake.Since(time.Time{}) < c.expectedUntil {
 				return pace.Long
@@ -103,7 +107,7 @@ func TestSettle(t *testing.T) {
 func TestPaceOutlastsWhatTheBaselineShows(t *testing.T) {
 	const s = time.Second
 	options := Options{Env: &env.Env{}, RetryPeriod: 10 * s}
-	for seen, want := range map[timing][3]time.Duration{
+	for seen, want := range map[speed][3]time.Duration{
 		{}:               {leastQuiet, leastShortWait, 11 * s},
 		{pause: 4 * s}:   {mostQuiet, 6 * s, 11 * s},
 		{period: 30 * s}: {leastQuiet, leastShortWait, 33 * s},

@@ -79,7 +79,7 @@ func (o *Observer) readLogLine(raw string) {
 	if strings.HasPrefix(line, fatalPanic) || strings.TrimSpace(line) != "" && !strings.HasPrefix(l.lastWords, fatalPanic) {
 		l.lastWords = line
 	}
-	isPanic := panicLine.MatchString(line)
+	isPanic := strings.Contains(line, "panic") && panicLine.MatchString(line)
 	if isPanic {
 		o.readPanic(line, id)
 	}
@@ -122,6 +122,9 @@ func (o *Observer) tolerate(crash *evidence.Crash) {
 }
 
 func (o *Observer) readError(line, id string, namesInstance bool) {
+	if !mayBeError(line) {
+		return
+	}
 	isNetwork := networkError.MatchString(line)
 	if !isNetwork && !isError(line) {
 		return

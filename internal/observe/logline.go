@@ -2,6 +2,7 @@ package observe
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -12,6 +13,8 @@ var (
 	panicText = regexp.MustCompile(`\bpanic"?[:=] ?"?([^"]+?)(?: \[recovered.*|"|$)`)
 	numbers   = regexp.MustCompile(`\b[0-9a-fx]*\d[0-9a-fx]*\b`)
 
+	// errorWords has a word of everything that errorLine or networkError matches, apart from the prefix of klog.
+	errorWords   = []string{"error", "dial ", "unknownhost", "refused", "unreachable"}
 	errorLine    = regexp.MustCompile(`\bERROR\b|level"?[:=] ?"?error|^E\d{4} `)
 	networkError = regexp.MustCompile(`dial (tcp|udp)|UnknownHostException|(?i:connection refused|network is unreachable)`)
 	dialled      = regexp.MustCompile(`(?:dial (?:tcp|udp)[46]?:? (?:lookup )?|UnknownHostException: )(\w[\w.-]*|\[[\da-f:.]+\])`)
@@ -56,6 +59,12 @@ func operatorLine(stack []string) string {
 }
 
 func errorSignature(line string) string { return numbers.ReplaceAllString(errorMessage(line), "") }
+
+// mayBeError saves matching errorLine and networkError, which is slow, against most lines of a log.
+func mayBeError(line string) bool {
+	lower := strings.ToLower(line)
+	return strings.HasPrefix(line, "E") || slices.ContainsFunc(errorWords, func(word string) bool { return strings.Contains(lower, word) })
+}
 
 func isError(line string) bool {
 	return errorLine.MatchString(line) && !harmlessError.MatchString(line)

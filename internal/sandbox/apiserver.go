@@ -70,6 +70,7 @@ func (s *Sandbox) serveAPI(starting, running context.Context, listener net.Liste
 	if err != nil {
 		return err
 	}
+	config.Aggregator.GenericConfig.OpenAPIV3Config.Definitions = nil // everything that needs these 6 MB has been built
 	ended := make(chan error, 1)
 	go func() { ended <- prepared.Run(running) }()
 	if err := s.awaitReady(starting, ended); err != nil {

@@ -10,7 +10,7 @@ import (
 )
 
 // Deletion deletes the custom resource in several ways, and looks at what stays.
-var Deletion = &Scenario{Name: "deletion", Title: "deleting the custom resource", Plan: planDeletion}
+var Deletion = &Scenario{Name: "deletion", Title: "deleting the custom resource", GoesEarly: true, Plan: planDeletion}
 
 // way is one way in which a custom resource gets deleted. Its last phase is the deletion.
 type way struct {

@@ -9,9 +9,10 @@ import (
 )
 
 // Loops watches what keeps changing in the baseline, to tell a loop from work that comes in many steps and ends.
+// It goes late, because a slow loop takes time to show, and a fast loop needs a machine that is not busy.
 var Loops = &Scenario{
 	Name: evidence.Install, Title: "watching an instance that nobody touches", Needs: []Capability{HasRequests},
-	InEveryShard: true, Essential: true, Plan: planLoops,
+	InEveryShard: true, Essential: true, GoesLate: true, Plan: planLoops,
 }
 
 // leastStatusWatch is how long a status needs to show a loop if a busy machine allows only two writes a second.

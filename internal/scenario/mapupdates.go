@@ -10,7 +10,8 @@ import (
 
 // MapUpdates adds, changes and removes an entry in every map of labels, annotations or selector terms.
 var MapUpdates = &Scenario{
-	Name: evidence.Updating, Title: "updating labels, annotations and selectors", InEveryShard: true, Essential: true, Plan: planMapUpdates,
+	Name: evidence.Updating, Title: "updating labels, annotations and selectors", InEveryShard: true, Essential: true,
+	GoesEarly: true, Plan: planMapUpdates,
 }
 
 // MapConfirmations is apart from MapUpdates, so that other scenarios need not wait for its long waits.

@@ -18,7 +18,7 @@ import (
 const references evidence.Scenario = "references"
 
 // References asks whether one event, and nothing else, makes the controller act.
-var References = &Scenario{Name: references, Title: "changing what the custom resource refers to", Plan: planReferences}
+var References = &Scenario{Name: references, Title: "changing what the custom resource refers to", GoesEarly: true, Plan: planReferences}
 
 // mostReferences bounds the cases for the objects that a sample names.
 const mostReferences = 6

@@ -30,6 +30,10 @@ type Scenario struct {
 	InEveryShard bool
 	// Essential says that the scenario runs even after the time limit.
 	Essential bool
+	// GoesEarly is for a scenario that others come after, or that has few cases and confirms with the longest wait.
+	GoesEarly bool
+	// GoesLate makes the scenario come after all the scenarios that All lists before it.
+	GoesLate bool
 	// IsOpenEnded says that the number of cases grows with the schema, so that a default time limit applies.
 	IsOpenEnded bool
 	Plan        func(*Planner)

@@ -9,7 +9,7 @@ import (
 )
 
 // SpecUpdates finds updates that work among the fields that users change most. It judges nothing.
-var SpecUpdates = &Scenario{Name: "status", Title: specUpdatesTitle, Plan: planSpecUpdates}
+var SpecUpdates = &Scenario{Name: "status", Title: specUpdatesTitle, GoesEarly: true, Plan: planSpecUpdates}
 
 const specUpdatesTitle = "looking for updates of the spec that work"
 

@@ -11,7 +11,7 @@ import (
 // Status makes pods fail and recover, and compares the custom resource's status with what the pods do.
 var Status = &Scenario{
 	Name: "status", Title: "making pods fail", Requires: []*Scenario{SpecUpdates}, After: []*Scenario{SpecUpdates},
-	Needs: []Capability{CanFailPods}, Plan: planStatus,
+	Needs: []Capability{CanFailPods}, GoesEarly: true, Plan: planStatus,
 }
 
 func planStatus(p *Planner) {

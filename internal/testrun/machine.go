@@ -31,19 +31,23 @@ func DefaultJobs() int {
 	return max(1, jobs)
 }
 
-// tuneGarbageCollector lets a small heap grow to roomyHeap between two collections, and a large heap by half. A control
-// plane makes much garbage, and a fixed memory limit would make the collector run all the time on a large schema.
-var tuneGarbageCollector = sync.OnceFunc(func() {
-	const roomyHeap, leastGrowth, mostGrowth = 600 << 20, 50, 300
+var startTuning sync.Once
+
+// tuneGarbageCollector lets a small heap grow to a fixed size between two collections, and a large heap by half. A control
+// plane makes much garbage, and a memory limit would make the collector run all the time on a large schema.
+func tuneGarbageCollector(jobs int) {
+	const leastGrowth, mostGrowth = 50, 300
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
-	go func() {
-		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-		for ticker := time.Tick(500 * time.Millisecond); ; <-ticker {
-			metrics.Read(live)
-			growth := 100*roomyHeap/int64(live[0].Value.Uint64()+1) - 100
-			debug.SetGCPercent(int(min(max(leastGrowth, growth), mostGrowth)))
-		}
-	}()
-})
+	size, live := int64(280+120*jobs)<<20, []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	startTuning.Do(func() {
+		go func() {
+			for ticker := time.Tick(500 * time.Millisecond); ; <-ticker {
+				metrics.Read(live)
+				growth := 100*size/int64(live[0].Value.Uint64()+1) - 100
+				debug.SetGCPercent(int(min(max(leastGrowth, growth), mostGrowth)))
+			}
+		}()
+	})
+}

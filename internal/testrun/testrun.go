@@ -51,7 +51,7 @@ type Result struct {
 
 // Run always returns a result.
 func Run(ctx context.Context, s Settings) *Result {
-	tuneGarbageCollector()
+	tuneGarbageCollector(s.Local.Jobs)
 	result := &Result{}
 	options := s.engineOptions()
 	var records []*evidence.Record

@@ -108,6 +108,16 @@ func change(ctx context.Context, edit func(*part)) {
 	}
 }
 
+// Sum adds up one use over all the parts.
+func (t *Table) Sum(use Use) (sum time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, p := range t.parts {
+		sum += p.spent[use]
+	}
+	return sum
+}
+
 // Print writes the parts that took any time, in the order in which they ended. The last row is therefore what the run waited for.
 func (t *Table) Print(out io.Writer) error {
 	t.mu.Lock()

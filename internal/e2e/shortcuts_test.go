@@ -1,0 +1,58 @@
+//go:build linux
+
+package e2e
+
+import (
+	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/daytwo-k8s/daytwo/internal/install"
+)
+
+// What a test's sandbox does to save time must not show to a client.
+func TestShortcutsDoNotShow(t *testing.T) {
+	t.Parallel()
+	ctx, ns := t.Context(), uniqueName()
+	sibling := must(box.StartSibling(ctx))
+	defer sibling.Stop()
+	sibling.DeferEndpoints()
+	client := kubernetes.NewForConfigOrDie(sibling.Config())
+	must(install.Apply(ctx, sibling.DirectConfig(), manifests(t, ns, workload("Deployment", "web", "replicas: 3")+`---
+{apiVersion: v1, kind: Service, metadata: {name: web, namespace: UNIQUE}, spec: {selector: {app: web}, ports: [{port: 80}]}}
+`)))
+	eventually(t, "three ready pods", func() bool {
+		return must(client.AppsV1().Deployments(ns).Get(ctx, "web", get)).Status.ReadyReplicas == 3
+	})
+
+	if endpoints := must(client.CoreV1().Endpoints(ns).Get(ctx, "web", get)); len(endpoints.Subsets) != 1 {
+		t.Errorf("the first request for Endpoints gets %v", endpoints.Subsets)
+	}
+	if paths := must(client.Discovery().OpenAPIV3().Paths()); paths["apis/apps/v1"] == nil {
+		t.Errorf("the OpenAPI documents lack apps/v1")
+	} else {
+		wantContains(t, "the OpenAPI document", string(must(paths["apis/apps/v1"].Schema("application/json"))), "DeploymentSpec")
+	}
+	if len(must(client.Discovery().OpenAPISchema()).Definitions.AdditionalProperties) == 0 {
+		t.Error("the OpenAPI v2 document has no definition")
+	}
+
+	address := must(client.CoreV1().Services(ns).Get(ctx, "web", get)).Spec.ClusterIP
+	since := metav1.ListOptions{ResourceVersion: must(client.CoreV1().Pods(ns).List(ctx, list)).ResourceVersion}
+	events := must(kubernetes.NewForConfigOrDie(sibling.DirectConfig()).CoreV1().Pods(ns).Watch(ctx, since))
+	defer events.Stop()
+	check(t, sibling.Purge(ctx, []string{ns}))
+	for range 3 {
+		if event := <-events.ResultChan(); event.Type != watch.Deleted {
+			t.Fatalf("after the purge a watch on pods gets %v", event)
+		}
+	}
+	if _, err := client.NetworkingV1().IPAddresses().Get(ctx, address, get); err == nil {
+		t.Error("the Service's address is still taken")
+	}
+	if len(must(client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).List(ctx, list)).Items) == 0 {
+		t.Error("the purge has emptied another namespace")
+	}
+}
