@@ -89,6 +89,17 @@ var engineCases = []operatorCase{
 		silent: []string{"stale-field", "sticky-field", "late-update"}, hides: []string{"stopped working"},
 	},
 	{
+		name: "begins to block its worker once two instances are up", ownSandbox: true, fields: []string{"metadata.labels"},
+		period: 200 * time.Millisecond, silent: []string{"stale-field"},
+		reconcile: func(p *reconciliation) {
+			p.apply(p.settings(p.labels()))
+			widgets := schema.GroupVersionResource{Group: p.GroupVersionKind().Group, Version: "v1", Resource: "widgets"}
+			if p.age() > 1500*time.Millisecond && len(must(p.client.Resource(widgets).List(context.Background(), list)).Items) > 1 {
+				time.Sleep(6 * time.Second)
+			}
+		},
+	},
+	{
 		name: "exits on entries in two of many maps", schema: manyMaps(24), ownSandbox: true,
 		reconcile: func(p *reconciliation) {
 			if len(p.spec("m03Labels"))+len(p.spec("m19Labels")) > 0 {

@@ -196,6 +196,38 @@ var hardCases = []operatorCase{
 		silent: []string{"stale-field", "sticky-field"}, says: []string{"Pod member: an update was not applied to this object"},
 	},
 	{
+		name: "updates its next member only once the first answers", fields: []string{"metadata.labels"},
+		reconcile: func(p *reconciliation) {
+			labelled := func(name string) object { return with(p.configMap(name, nil), "metadata.labels", p.labels()) }
+			p.apply(labelled("member-0"))
+			p.createOnly(labelled("member-1"))
+			p.createOnly(labelled("forgotten"))
+			p.check(fmt.Errorf("dial tcp member-0.%s.svc: connection refused", p.GetNamespace()))
+		},
+		want: []string{"error stale-field ConfigMap forgotten metadata.labels", "warning sticky-field ConfigMap forgotten metadata.labels"},
+		says: []string{"ConfigMap member-1: an update was not applied to this object"},
+	},
+	{
+		name: "keeps an old copy of its child in an annotation", fields: []string{"metadata.labels"}, silent: []string{"stale-field"},
+		reconcile: func(p *reconciliation) {
+			child := p.settings(p.labels())
+			annotations := set{"example.com/written": string(must(json.Marshal(child)))}
+			if stored := p.stored(child); stored != nil {
+				annotations = read(stored, "metadata.annotations")
+			}
+			p.apply(with(child, "metadata.annotations", annotations))
+		},
+	},
+	{
+		name: "never resizes its claim", schema: "size: {type: string}", sample: "size: 1Gi", allFields: true, fields: []string{"spec.size"},
+		reconcile: func(p *reconciliation) {
+			p.createOnly(p.child("v1", "PersistentVolumeClaim", "data", fields{"spec": fields{
+				"accessModes": []string{"ReadWriteOnce"}, "resources": fields{"requests": fields{"storage": p.value("size")}},
+			}}))
+		},
+		want: []string{"note stale-field PersistentVolumeClaim data spec.resources"}, says: []string{"lets a claim only grow"},
+	},
+	{
 		name: "takes updates only once its database answers, and logs its address",
 		reconcile: func(p *reconciliation) {
 			address := "db://admin:battery-staple@db." + p.GetNamespace() + ".svc"

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/utils/clock"
@@ -109,6 +110,8 @@ type run struct {
 	// mu guards the ledgers, and done and planned, which count cases.
 	mu            sync.Mutex
 	done, planned int
+	// isBlocked says that the present sample's instances have turned out to keep each other from being served.
+	isBlocked atomic.Bool
 	// isTrial says that no case follows a baseline.
 	isTrial bool
 }
@@ -157,8 +160,7 @@ func (r *run) testSamples(ctx context.Context) error {
 			skip(evidence.CutOff, ": "+cutOffReason, "")
 		} else {
 			slowest = max(slowest, b.firstChild)
-			r.sessions = append(r.sessions, newSession(ctx, r, b))
-			r.sessions[len(r.sessions)-1].runScenarios(ctx)
+			b = r.testSample(ctx, b)
 		}
 		if ctx.Err() == nil && s != samples[len(samples)-1] {
 			if err := b.remove(ctx); err != nil {
@@ -170,6 +172,29 @@ func (r *run) testSamples(ctx context.Context) error {
 		return cmp.Or(context.Cause(ctx), errors.Join(idle...))
 	}
 	return context.Cause(ctx)
+}
+
+// testSample starts over with one instance at a time if the instances block the controller. It returns the baseline to remove.
+func (r *run) testSample(ctx context.Context, b *baseline) *baseline {
+	r.sessions = append(r.sessions, newSession(ctx, r, b))
+	latest := &r.sessions[len(r.sessions)-1]
+	(*latest).runScenarios(ctx)
+	if !r.isBlocked.Swap(false) || ctx.Err() != nil {
+		return b
+	}
+	w := b.worker
+	w.sample.needsOwnSandbox = true
+	err := b.switchToOneAtATime(ctx, "the installed instances keep the controller from serving a new instance")
+	if err == nil {
+		b, err = installUndisturbed(ctx, w, w.sample, r.StartTimeout)
+	}
+	if err != nil {
+		r.cutOff(err)
+		return b
+	}
+	*latest = newSession(ctx, r, b)
+	(*latest).runScenarios(ctx)
+	return b
 }
 
 // openMain connects to the Env, and reads the samples that are to be tested.

@@ -56,3 +56,10 @@ func sampleLoad() loadSample {
 	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it cannot fail for this process
 	return loadSample{time.Now(), time.Duration(usage.Utime.Nano() + usage.Stime.Nano()), runnable[0].Value.Uint64() > mostIdleGoroutines}
 }
+
+// liveHeap is the memory that was in use at the last garbage collection.
+func liveHeap() uint64 {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	return live[0].Value.Uint64()
+}

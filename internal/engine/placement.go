@@ -15,6 +15,9 @@ func (b *baseline) install(ctx context.Context, firstChildLimit time.Duration) e
 	if err := b.choosePlacement(ctx); err != nil {
 		return err
 	}
+	if b.worker.sample.needsOwnSandbox {
+		b.worker.useSample(b.worker.sample, evidence.OneAtATime)
+	}
 	err := b.installTwice(ctx, firstChildLimit)
 	if b.worker.instances.placement == evidence.OneAtATime {
 		return err
@@ -122,12 +125,8 @@ func (b *baseline) switchToOneAtATime(ctx context.Context, clash string) error {
 		return idleError{fmt.Errorf("%s; on a cluster each instance must be able to have a namespace of its own", clash)}
 	}
 	w.run.Progress.Step(clash + ", so each instance gets a sandbox to itself")
-	if err := w.controller.stop(ctx); err != nil {
-		return err
-	}
 	// The objects that the two instances shared must go too.
-	created, _ := w.observer.CreatedSince(b.began)
-	if err := w.api.removeAll(ctx, created); err != nil {
+	if err := w.removeCreatedSince(ctx, b.began); err != nil {
 		return err
 	}
 	if err := b.remove(ctx); err != nil {
@@ -136,4 +135,13 @@ func (b *baseline) switchToOneAtATime(ctx context.Context, clash string) error {
 	w.observer.StartOver()
 	w.useSample(w.sample, evidence.OneAtATime)
 	return nil
+}
+
+// removeCreatedSince stops the controller, and removes all that the controller has created since a moment.
+func (w *worker) removeCreatedSince(ctx context.Context, moment time.Time) error {
+	if err := w.controller.stop(ctx); err != nil {
+		return err
+	}
+	created, _ := w.observer.CreatedSince(moment)
+	return w.api.removeAll(ctx, created)
 }

@@ -89,13 +89,18 @@ func (r *run) openClone(ctx context.Context, open func(context.Context) (*env.En
 
 // follow removes what an earlier sample has left, and starts the controller for the sample of a baseline.
 func (c *clone) follow(ctx context.Context, b *baseline, placement evidence.Placement) error {
+	main := b.worker
+	s := c.samples[main.sample.number]
+	if c.sample == s { // the sample starts over with one instance at a time, so the objects that instances shared must go too
+		if err := c.removeCreatedSince(ctx, c.servesSince); err != nil {
+			return err
+		}
+	}
 	if c.of != nil {
 		if _, err := c.instances.remove(ctx, c.bystanders...); err != nil {
 			return err
 		}
 	}
-	main := b.worker
-	s := c.samples[main.sample.number]
 	s.ref, c.norms, c.of, c.bystanders = main.sample.ref, main.norms, b, nil
 	c.observer.StartOver()
 	c.useSample(s, placement)

@@ -51,7 +51,7 @@ type ticket struct {
 	grant func(executor)
 }
 
-// queue hands the sandboxes of one sample to batches. It starts worker sandboxes while batches wait and processors are free.
+// queue hands the sandboxes of one sample to batches. It starts worker sandboxes while batches wait and there are processors and memory to spare.
 // With no workers, the batches run one after the other in the order in which they were queued.
 type queue struct {
 	ctx       context.Context
@@ -59,9 +59,10 @@ type queue struct {
 	executors executors
 	workers   int
 	// isLoaded says that another batch would only slow the running batches down.
-	isLoaded func() bool
-	step     func(string)
-	helpers  sync.WaitGroup
+	isLoaded  func() bool
+	hasMemory func() bool
+	step      func(string)
+	helpers   sync.WaitGroup
 
 	mu         sync.Mutex
 	waiting    []ticket
@@ -77,6 +78,7 @@ type queue struct {
 
 func newQueue(ctx context.Context, e executors, limits env.Limits, isLoaded func() bool, step func(string)) *queue {
 	q := &queue{executors: e, workers: limits.Workers, isLoaded: isLoaded, step: step}
+	q.hasMemory = func() bool { return limits.Memory == 0 || liveHeap() < limits.Memory }
 	q.ctx, q.stop = context.WithCancel(ctx)
 	q.helpers.Go(func() { // the load falls with no event to show it
 		for ticker := time.Tick(ticksPerLook * tick); ; {
@@ -125,7 +127,7 @@ func (q *queue) change(edit func()) {
 		return e != nil
 	})
 	// A start is itself a load, so only one worker starts at a time. The first workers are up already.
-	if isRoom := q.opened < earlyWorkers || q.opening == 0 && !isLoaded; isRoom && unserved > q.opening && q.opened < q.workers {
+	if isRoom := q.opened < earlyWorkers || q.opening == 0 && !isLoaded && q.hasMemory(); isRoom && unserved > q.opening && q.opened < q.workers {
 		q.openWorker()
 	}
 }

@@ -74,6 +74,16 @@ func TestNoMoreBatchesRunThanJobsAndConfirmationsGoFirst(t *testing.T) {
 	})
 }
 
+func TestNoWorkerStartsOnceTheMemoryIsUsed(t *testing.T) {
+	withQueue(t, 5, func(t *testing.T, a *askers) {
+		a.change(func() { a.hasMemory = func() bool { return false } })
+		for _, name := range []string{"a", "b", "c", "d"} {
+			a.askFor(name, anySandbox, confirming)
+		}
+		a.want(t, "a b c")
+	})
+}
+
 func TestBusyMachineGetsNoMoreScreenings(t *testing.T) {
 	withQueue(t, 5, func(t *testing.T, a *askers) {
 		a.isLoaded.Store(true)

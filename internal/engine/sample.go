@@ -43,6 +43,8 @@ type sample struct {
 	// storedVersions has the stored resource of each kind among the manifests.
 	storedVersions  map[string]schema.GroupVersionResource
 	dryRunNamespace string
+	// needsOwnSandbox says that the instances have blocked the controller in an earlier attempt.
+	needsOwnSandbox bool
 }
 
 // is ignores the namespace, because the controller's watch may decide which namespace the sample goes into.

@@ -80,8 +80,8 @@ func (s *scenarioRun) Run(activity string, cases []scenario.Case) []*evidence.Hi
 		return nil
 	}
 	r := s.run
-	isTooLate := func(c scenario.Case) bool { return s.isOverTime() && c.Replaces == nil || s.late.Load() != nil }
-	if s.ctx.Err() == nil && !isTooLate(cases[0]) {
+	isTooLate := func(c scenario.Case) bool { return s.isOverTime() && c.Replaces == nil }
+	if s.ctx.Err() == nil && !isTooLate(cases[0]) && !s.isAbandoned() {
 		r.Progress.Step(activity)
 	}
 	cases = s.awayFromLoops(cases)
@@ -92,7 +92,7 @@ func (s *scenarioRun) Run(activity string, cases []scenario.Case) []*evidence.Hi
 	})
 	histories, err := s.scheduler.run(s.ctx, job{
 		scenario: s.current.Name, cases: cases, urgency: s.urgency(),
-		isTooLate: isTooLate, whyTooLate: s.describeTimeLimit(), step: r.Progress.Step,
+		isAbandoned: s.isAbandoned, isTooLate: isTooLate, whyTooLate: s.describeTimeLimit(), step: r.Progress.Step,
 		crashed: func(crash *evidence.Crash) { r.locked(func() { s.ledger.addCrash(crash) }) },
 		ended:   func(histories map[int]*evidence.History) { r.locked(func() { s.file(first, histories) }) },
 	})

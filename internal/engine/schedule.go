@@ -44,6 +44,8 @@ type job struct {
 	cases    []scenario.Case
 	// urgency is that of the cases that confirm nothing.
 	urgency urgency
+	// isAbandoned says that no further batch may begin, not even to find a crash.
+	isAbandoned func() bool
 	// isTooLate says that a case may not begin any more.
 	isTooLate func(scenario.Case) bool
 	// whyTooLate names the time limit.
@@ -118,7 +120,7 @@ func (s *scheduler) run(ctx context.Context, j job) ([]*evidence.History, error)
 			waiting -= s.withdraw(p)
 		case g := <-p.grants:
 			waiting--
-			if ctx.Err() == nil && p.dropLate(&g.slice) {
+			if ctx.Err() == nil && !j.isAbandoned() && p.dropLate(&g.slice) {
 				running++
 				go p.execute(ctx, g)
 			} else {

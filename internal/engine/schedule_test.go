@@ -90,7 +90,8 @@ func runAllIn(
 	t.Helper()
 	ends := map[int]int{}
 	histories, err := s.run(ctx, job{
-		cases: cases, urgency: screening, step: func(string) {}, crashed: func(*evidence.Crash) {},
+		cases: cases, urgency: screening, isAbandoned: func() bool { return false },
+		step: func(string) {}, crashed: func(*evidence.Crash) {},
 		isTooLate: func(c scenario.Case) bool { return isTooLate != nil && isTooLate(c) },
 		ended: func(ended map[int]*evidence.History) {
 			for i := range ended {

@@ -24,7 +24,7 @@ type session struct {
 	baseline  *baseline
 	pool      *workerPool
 	scheduler *scheduler
-	// late is a child that the baseline has gained. Once it is set, no further case of this attempt begins.
+	// late is a child that the baseline has gained.
 	late atomic.Pointer[evidence.Object]
 
 	// ledgers has one ledger for each scenario, so that the record has the same order on any schedule. run.mu guards them.
@@ -58,6 +58,12 @@ func (s *session) runScenarios(ctx context.Context) {
 				s.late.CompareAndSwap(nil, lateChild(b))
 			}
 		})
+		if s.run.isBlocked.Load() {
+			// The cases so far may have waited behind each other, so they are not judged even if the run ends here.
+			s.ledgers = nil
+			s.final = s.snapshot(true)
+			return
+		}
 		late := s.late.Swap(nil)
 		if late == nil {
 			aging, end := timing.Begin(ctx, "watching the baseline")
@@ -79,6 +85,9 @@ func (s *session) runScenarios(ctx context.Context) {
 	}
 	s.final = s.snapshot(ctx.Err() != nil)
 }
+
+// isAbandoned says that the scenarios are about to start over.
+func (s *session) isAbandoned() bool { return s.late.Load() != nil || s.run.isBlocked.Load() }
 
 func lateChild(b *evidence.Baseline) *evidence.Object { return b.First[0].MissingChild(b.Last[0]) }
 
@@ -107,7 +116,7 @@ func (s *session) planAll(ctx context.Context, ended func()) {
 					<-done[other]
 				}
 			}
-			if s.late.Load() == nil {
+			if !s.isAbandoned() {
 				(&scenarioRun{session: s, ctx: timing.In(ctx, each.Title), current: each, ledger: s.ledgers[i]}).plan(results)
 				ended()
 			}

@@ -150,9 +150,19 @@ func (w *worker) recover(ctx context.Context, mustServe bool) (err error) {
 	}
 	b := newBatch(w, evidence.Install, nil)
 	isServed, err := b.servesNewInstance(ctx)
+	if err == nil && !isServed && w.env.Scratch == nil {
+		// No case is left. A controller that is only late is therefore kept busy by the instances that nobody touches.
+		b.norms.pace.Long = b.norms.pace.Longest
+		if _, err = w.instances.remove(ctx, b.created...); err == nil {
+			isServed, err = b.servesNewInstance(ctx)
+		}
+		if isServed {
+			w.run.isBlocked.Store(true)
+		}
+	}
 	if err != nil {
 		return err
-	} else if !isServed {
+	} else if !isServed && !w.run.isBlocked.Load() {
 		return errors.New("the controller no longer serves new instances, even after a restart")
 	}
 	w.isFresh = false

@@ -64,6 +64,8 @@ type Limits struct {
 	Cases int
 	// Workers is how many clones may run cases while this Env does. With 0, the cases run in turn.
 	Workers int
+	// Memory, if set, is the number of bytes in use beyond which no further clone is started.
+	Memory uint64
 	// OneController says that this Env's controller must be stopped while a clone runs.
 	OneController bool
 }

@@ -154,8 +154,20 @@ func (f *flattener) walkText(at position, text string) {
 		f.add(at, text)
 		return
 	}
+	// Such an annotation is the controller's own record of what it has written. No user's value is applied there.
+	if at.field == "metadata.annotations" && at.path == JoinPath(at.field, at.key) && isCopyOfObject(at.key, embedded) {
+		return
+	}
 	at.sealed = true
 	f.walk(at, embedded)
+}
+
+var lastApplied = regexp.MustCompile(`(?i)last[-_]?applied`)
+
+func isCopyOfObject(key string, content map[string]any) bool {
+	_, hasSpec := content["spec"].(map[string]any)
+	_, hasMetadata := content["metadata"].(map[string]any)
+	return hasSpec || hasMetadata || lastApplied.MatchString(key)
 }
 
 func (f *flattener) add(at position, value string) {

@@ -63,6 +63,14 @@ func Digest(parts ...string) string {
 // IsPattern is true of a child whose name differs from instance to instance.
 func (r Ref) IsPattern() bool { return strings.Contains(r.Name, "*") }
 
+var digits = regexp.MustCompile(`\d+`)
+
+// Series is the same for objects whose names differ only in their numbers, as those of a cluster's members do.
+func (r Ref) Series() Ref {
+	r.Name = digits.ReplaceAllLiteralString(r.Name, "0")
+	return r
+}
+
 // MadeUpEnding matches a last word that is a number, a digest or a random text.
 var MadeUpEnding = regexp.MustCompile(`([a-z]*\d[a-z\d]*|\b[^aeiou.:-]{4,}|[a-z]{16,})$`)
 

@@ -19,9 +19,10 @@ var (
 	networkError = regexp.MustCompile(`dial (tcp|udp)|UnknownHostException|(?i:connection refused|network is unreachable)`)
 	dialled      = regexp.MustCompile(`(?:dial (?:tcp|udp)[46]?:? (?:lookup )?|UnknownHostException: )(\w[\w.-]*|\[[\da-f:.]+\])`)
 	webhookError = regexp.MustCompile(`failed calling webhook|conversion webhook for`)
-	// Every controller loses a race now and then, for an object or for its own Lease, and tries again.
+	// Every controller loses a race now and then, for an object or for its own Lease, and tries again. A lost Event fails no reconcile.
 	harmlessError = regexp.MustCompile(`object has been modified|already exists|leaderelection|resource lock|lease lock|` +
-		`leases\.coordination\.k8s\.io|(?i:(?:renew|acquire) (?:leader )?lease|leader election lost)`)
+		`leases\.coordination\.k8s\.io|(?i:(?:renew|acquire) (?:leader )?lease|leader election lost)|` +
+		`Server rejected event|Unable to write event`)
 	missingKind = regexp.MustCompile(`no matches for kind \\?"(\w+)\\?" in (?:version|group) \\?"([\w./-]+)`)
 	errorTexts  = []*regexp.Regexp{loggedText("err(?:or)?"), loggedText("msg")}
 

@@ -42,6 +42,7 @@ func TestLogLines(t *testing.T) {
 	const outOfRange = "panic: runtime error: index out of range [3] with length 0"
 	const nilMap = "panic: assignment to entry in nil map"
 	for line, want := range map[string]string{
+		`E0102 08:28:15.048562 10 event.go:359] "Server rejected event (will not retry!)" err="events is forbidden"`: "",
 		nilMap + " [recovered]": nilMap,
 		`ERROR	Observed a panic	{"name": "a", "panic": "assignment to entry in nil map", "stacktrace": "..."}`: nilMap,
 		`{"level":"error","msg":"Reconciler error","error":"` + nilMap + ` [recovered]"}`:                      nilMap,
@@ -58,7 +59,7 @@ func TestLogLines(t *testing.T) {
 		got := ""
 		if panicLine.MatchString(line) {
 			got = panicMessage(line)
-		} else if isError(line) {
+		} else if mayBeError(line) && isError(line) {
 			got = errorMessage(line)
 		}
 		if got != want {

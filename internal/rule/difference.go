@@ -125,6 +125,8 @@ func whyMayStayUnchanged(t *evidence.Trial, d evidence.Difference) string {
 	use, selects := selector.Of(child)
 	pinned := selects && d.Mark.In(use.Selector.String())
 	switch {
+	case d.Child.GroupKind() == "PersistentVolumeClaim" && within("spec.resources"):
+		return "Kubernetes lets a claim only grow, and only if its storage class allows that."
 	case slices.ContainsFunc(fixedFields[d.Child.GroupKind()], within), child.Value("immutable") == true && !within("metadata"):
 		return "Kubernetes does not let this field be updated."
 	case pinned && use.Role == selector.Owns && strings.HasSuffix(d.Field, "template.metadata.labels"):

@@ -12,10 +12,14 @@ import (
 
 // awaitsHealth reports whether the controller may be delaying an update until its application is healthy.
 // That holds for a pod or a Job if the controller cannot reach the application. It also holds for a
-// workload that a failing controller does update, but whose pod template the controller has never changed.
+// member that waits for its turn, and for a workload that a failing controller does update, but whose pod template the
+// controller has never changed.
 func awaitsHealth(e *facts, t *evidence.Trial, d evidence.Difference) bool {
 	if kind := d.Child.GroupKind(); kind == "Pod" || kind == "Job.batch" {
 		return e.Baseline.Unreachable
+	}
+	if e.Baseline.Unreachable && awaitsItsTurn(t, d) {
+		return true
 	}
 	if !e.Baseline.InstallIncomplete || !d.Child.IsWorkload() || d.Field == "" ||
 		slices.ContainsFunc(t.After.Rejections, func(r evidence.Rejection) bool { return r.Object == d.Child }) {
@@ -28,6 +32,18 @@ func awaitsHealth(e *facts, t *evidence.Trial, d evidence.Difference) bool {
 		})
 	}
 	return !slices.ContainsFunc(updated, func(field string) bool { return field == d.Field || evidence.Within(field, "spec.template") })
+}
+
+// awaitsItsTurn reports whether another member of a numbered series has got the update. A controller that updates one
+// member at a time goes on only once that member answers.
+func awaitsItsTurn(t *evidence.Trial, d evidence.Difference) bool {
+	differences := t.Differences(t.After)
+	return slices.ContainsFunc(t.After.Children, func(other *evidence.Object) bool {
+		hasUpdate := t.Changed(other.Ref) && !slices.ContainsFunc(differences, func(of evidence.Difference) bool {
+			return of.Child == other.Ref && of.Field == d.Field
+		})
+		return other.Ref != d.Child && other.Ref.Series() == d.Child.Series() && hasUpdate
+	})
 }
 
 // updatedFields lists the fields of a child in which an update has changed a token.

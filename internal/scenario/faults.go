@@ -41,7 +41,7 @@ func planFaults(p *Planner) {
 	}
 	var drafts []draft
 	for _, s := range p.stages() {
-		writes := s.commonWrites()
+		writes := firstAndLastOfEachSeries(s.commonWrites())
 		if len(writes) > mostWrites {
 			p.skip(evidence.Unsupported,
 				"making writes fail during %s: daytwo tries only the first %d of the %d writes", s.during, mostWrites, len(writes))
@@ -140,6 +140,18 @@ func (s stage) commonWrites() []evidence.Fault {
 		writes = slices.DeleteFunc(writes, func(w evidence.Fault) bool { return !slices.Contains(others, w) })
 	}
 	return writes
+}
+
+// firstAndLastOfEachSeries thins out the writes to objects whose names differ only in their numbers, since one loop makes them all.
+func firstAndLastOfEachSeries(writes []evidence.Fault) []evidence.Fault {
+	var between []evidence.Fault
+	for _, series := range groupBy(writes, func(w evidence.Fault) evidence.Fault {
+		w.Object = w.Object.Series()
+		return w
+	}) {
+		between = append(between, series[1:max(1, len(series)-1)]...)
+	}
+	return slices.DeleteFunc(writes, func(w evidence.Fault) bool { return slices.Contains(between, w) })
 }
 
 func (s stage) faults(writes []evidence.Fault) (faults []evidence.Fault) {

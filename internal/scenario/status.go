@@ -75,11 +75,12 @@ func allPodsFail(h *evidence.History) *evidence.NotChecked {
 	return nil
 }
 
+// startingUnready skips a phase, so that its pods fail while those of the other cases do, and the cases share the longest wait.
 func (p *Planner) startingUnready(purpose evidence.Purpose) Case {
 	starting := p.failingPods(evidence.UnreadyPods, p.sampleInstall().Steps...)
 	starting.MayBlock = true
 	return p.statusCase(purpose, "installing with pods that are not ready", ", kept its pods from becoming ready, and then let them",
-		starting, p.watchingStatus(recovering))
+		skipped, starting, p.watchingStatus(recovering))
 }
 
 func (p *Planner) crashing(purpose evidence.Purpose) Case {

@@ -68,7 +68,7 @@ func injecting(fault evidence.Fault) evidence.Step {
 
 var recovering = evidence.Step{Act: evidence.Recovers}
 
-// skipped stands in for a phase that other cases have, so that the cases restart the controller together.
+// skipped stands in for a phase that other cases have, so that the cases restart the controller, or wait, together.
 var skipped = Phase{If: func(*evidence.History) bool { return false }}
 
 // apart says where a case can have objects of its own besides the custom resource.

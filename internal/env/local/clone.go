@@ -20,7 +20,10 @@ type cloneLogs struct {
 
 func (l *Local) clone(ctx context.Context, ofPrevious bool) (*env.Env, error) {
 	options, silent := l.options, func(string) {}
-	options.Sandbox, options.sibling, options.Step, options.Notice = nil, l.Sandbox, silent, silent
+	options.Sandbox, options.Step, options.Notice = nil, silent, silent
+	if !ofPrevious {
+		options.sibling = l.Sandbox
+	}
 	clone, err := Open(ctx, options, ofPrevious)
 	if err != nil {
 		clone.Close()

@@ -18,6 +18,9 @@ func (l *Local) install(ctx context.Context, release Release) (err error) {
 	manifests := slices.Clone(release.Manifests)
 	for i := range manifests {
 		manifests[i].Unstructured = manifests[i].DeepCopy()
+		if l.options.sibling != nil {
+			dropDescriptions(manifests[i].Unstructured)
+		}
 	}
 	if l.installation, err = install.Apply(ctx, l.Sandbox.DirectConfig(), manifests); err != nil {
 		return err

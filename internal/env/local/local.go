@@ -42,7 +42,7 @@ type Options struct {
 	Shown, Writable []string
 	// Sandbox, if set, is used in the place of a new sandbox, and is not stopped. Clones always get their own.
 	Sandbox *sandbox.Sandbox
-	// sibling is set for a clone.
+	// sibling is set for a clone of the present release.
 	sibling *sandbox.Sandbox
 	// Spare may be nil.
 	Spare *Spare
@@ -75,8 +75,12 @@ type Command struct {
 
 func (c Command) program() string { return strings.Join(c.Words[:min(1, len(c.Words))], "") }
 
-// casesPerBatch bounds the memory that a large schema takes.
-const casesPerBatch = 18
+const (
+	// casesPerBatch bounds the memory that a large schema takes.
+	casesPerBatch = 18
+	// memoryPerJob is a little more than a sandbox holds with small CRDs. Large CRDs therefore get fewer sandboxes.
+	memoryPerJob = 80 << 20
+)
 
 // Local is a sandbox with an operator installed, and its controllers ready to start.
 type Local struct {
@@ -105,7 +109,7 @@ func Open(ctx context.Context, options Options, ofPrevious bool) (*Local, error)
 		if l.Sandbox = options.Spare.take(); l.Sandbox == nil {
 			var err error
 			start := sandbox.Start
-			if options.sibling != nil && !ofPrevious {
+			if options.sibling != nil {
 				start = options.sibling.StartSibling
 			}
 			if l.Sandbox, err = start(ctx); err != nil {
@@ -158,7 +162,7 @@ func (l *Local) connect() {
 	}
 	// With no isolation, two controllers would want the same ports.
 	if e.Limits.OneController = l.options.Isolation == launch.None; !e.Limits.OneController {
-		e.Limits.Workers = max(0, l.options.Jobs-1)
+		e.Limits.Workers, e.Limits.Memory = max(0, l.options.Jobs-1), uint64(l.options.Jobs)*memoryPerJob
 	}
 }
 
