@@ -16,10 +16,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
 // isRestarted is true in every process of an operator that finds a Widget at its start.
 var isRestarted bool
+
+// attempts counts the reconciles of one process.
+var attempts int
 
 func noteRestart(p *reconciliation) {
 	isRestarted = len(must(p.widgets().List(context.Background(), metav1.ListOptions{})).Items) > 0
@@ -98,6 +103,18 @@ var engineCases = []operatorCase{
 				time.Sleep(6 * time.Second)
 			}
 		},
+	},
+	{
+		name: "blocks for ever on its database after a few attempts", ownSandbox: true, fields: []string{"metadata.labels"},
+		only: []evidence.Scenario{"references"}, retryPeriod: time.Second, startTimeout: 5 * time.Second,
+		reconcile: func(p *reconciliation) {
+			p.apply(p.settings(p.labels()))
+			if attempts++; attempts > 3 {
+				time.Sleep(time.Hour)
+			}
+			p.check(fmt.Errorf("dial tcp %s.%s.svc: connection refused", p.GetName(), p.GetNamespace()))
+		},
+		says: []string{"no update was applied to any child without a restart"}, noPass: "no update could be tried",
 	},
 	{
 		name: "exits on entries in two of many maps", schema: manyMaps(24), ownSandbox: true,

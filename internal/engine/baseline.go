@@ -277,7 +277,7 @@ func (b *baseline) pace() evidence.Pace {
 
 func (b *baseline) norms() norms {
 	w := b.worker
-	n := norms{pace: b.pace(), podsFail: b.podsFail}
+	n := norms{pace: b.pace(), podsFail: b.podsFail, isUnreachable: w.observer.Health().Unreachable != ""}
 	b.mu.Lock()
 	n.startUp = b.firstChild + w.run.pace(speed{pause: b.speed.pause}).Short
 	b.mu.Unlock()

@@ -17,7 +17,8 @@ type scenarioRun struct {
 	ctx     context.Context
 	current *scenario.Scenario
 	ledger  *ledger
-	began   time.Time
+	// began moves on by the time for which other scenarios have had all the sandboxes.
+	began time.Time
 }
 
 func (s *scenarioRun) plan(results *scenario.Results) {
@@ -93,6 +94,10 @@ func (s *scenarioRun) Run(activity string, cases []scenario.Case) []*evidence.Hi
 	histories, err := s.scheduler.run(s.ctx, job{
 		scenario: s.current.Name, cases: cases, urgency: s.urgency(),
 		isAbandoned: s.isAbandoned, isTooLate: isTooLate, whyTooLate: s.describeTimeLimit(), step: r.Progress.Step,
+		queued: func(length time.Duration) {
+			timing.Add(s.ctx, timing.Queued, length)
+			s.began = s.began.Add(length)
+		},
 		crashed: func(crash *evidence.Crash) { r.locked(func() { s.ledger.addCrash(crash) }) },
 		ended:   func(histories map[int]*evidence.History) { r.locked(func() { s.file(first, histories) }) },
 	})

@@ -9,7 +9,6 @@ import (
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/scenario"
-	"github.com/daytwo-k8s/daytwo/internal/timing"
 )
 
 // executor runs batches of cases in one sandbox.
@@ -44,6 +43,8 @@ type job struct {
 	cases    []scenario.Case
 	// urgency is that of the cases that confirm nothing.
 	urgency urgency
+	// queued is told how long the job has had no sandbox at all, when it gets a sandbox.
+	queued func(time.Duration)
 	// isAbandoned says that no further batch may begin, not even to find a crash.
 	isAbandoned func() bool
 	// isTooLate says that a case may not begin any more.
@@ -113,13 +114,15 @@ func (s *scheduler) run(ctx context.Context, j job) ([]*evidence.History, error)
 	waiting, running := p.ask(s.queue, s.batches(j.cases)), 0
 	var failure error
 	for ended := ctx.Done(); waiting+running > 0; {
-		since, isQueued := time.Now(), running == 0
+		since := time.Now()
 		select {
 		case <-ended: // the running batches end with the context, and their results must still be read
 			ended = nil
 			waiting -= s.withdraw(p)
 		case g := <-p.grants:
-			waiting--
+			if waiting--; running == 0 {
+				j.queued(time.Since(since))
+			}
 			if ctx.Err() == nil && !j.isAbandoned() && p.dropLate(&g.slice) {
 				running++
 				go p.execute(ctx, g)
@@ -139,9 +142,6 @@ func (s *scheduler) run(ctx context.Context, j job) ([]*evidence.History, error)
 				s.reserve()
 			}
 			s.release(r.executor)
-		}
-		if isQueued {
-			timing.Add(ctx, timing.Queued, time.Since(since))
 		}
 	}
 	// A controller that hangs on many cases, and on no single case, is merely too slow for that many.

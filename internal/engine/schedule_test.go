@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	gocmp "github.com/google/go-cmp/cmp"
 
@@ -90,7 +91,7 @@ func runAllIn(
 	t.Helper()
 	ends := map[int]int{}
 	histories, err := s.run(ctx, job{
-		cases: cases, urgency: screening, isAbandoned: func() bool { return false },
+		cases: cases, urgency: screening, queued: func(time.Duration) {}, isAbandoned: func() bool { return false },
 		step: func(string) {}, crashed: func(*evidence.Crash) {},
 		isTooLate: func(c scenario.Case) bool { return isTooLate != nil && isTooLate(c) },
 		ended: func(ended map[int]*evidence.History) {

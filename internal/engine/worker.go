@@ -43,6 +43,8 @@ type norms struct {
 	sampleInstall scenario.Phase
 	// podsFail says that real pods do not become ready, so they are not worth waiting for.
 	podsFail bool
+	// isUnreachable says that the controller cannot reach its application.
+	isUnreachable bool
 }
 
 // openWorker connects to an Env and watches it until the context ends. It returns the samples as that Env serves them.
@@ -151,14 +153,7 @@ func (w *worker) recover(ctx context.Context, mustServe bool) (err error) {
 	b := newBatch(w, evidence.Install, nil)
 	isServed, err := b.servesNewInstance(ctx)
 	if err == nil && !isServed && w.env.Scratch == nil {
-		// No case is left. A controller that is only late is therefore kept busy by the instances that nobody touches.
-		b.norms.pace.Long = b.norms.pace.Longest
-		if _, err = w.instances.remove(ctx, b.created...); err == nil {
-			isServed, err = b.servesNewInstance(ctx)
-		}
-		if isServed {
-			w.run.isBlocked.Store(true)
-		}
+		err = w.lookForBlock(ctx, b)
 	}
 	if err != nil {
 		return err
@@ -167,5 +162,20 @@ func (w *worker) recover(ctx context.Context, mustServe bool) (err error) {
 	}
 	w.isFresh = false
 	_, err = w.instances.remove(ctx, b.created...)
+	return err
+}
+
+// lookForBlock is for a controller that serves no new instance although no case is left. The instances that nobody
+// touches are to blame if the controller dials their application, or if it is only late.
+func (w *worker) lookForBlock(ctx context.Context, b *batch) error {
+	isBlocked := w.norms().isUnreachable
+	_, err := w.instances.remove(ctx, b.created...)
+	if err == nil && !isBlocked {
+		b.norms.pace.Long = b.norms.pace.Longest
+		isBlocked, err = b.servesNewInstance(ctx)
+	}
+	if isBlocked {
+		w.run.isBlocked.Store(true)
+	}
 	return err
 }

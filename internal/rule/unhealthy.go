@@ -95,9 +95,10 @@ func widerScope(e *facts) string {
 func (e *facts) withdraw() {
 	if e.seemsStuck() {
 		e.trials, e.changes, e.upgrade = nil, nil, nil
+		e.judged = slices.DeleteFunc(e.judged, func(h *evidence.History) bool { return slices.Contains(rulesOfSilence, h.Rule) })
 		e.withdrawn = append(e.withdrawn, evidence.NotChecked{
 			Code: evidence.NeedsApplication, OfCase: true,
-			Reason: "no update was applied to any child, " +
+			Reason: "no update was applied to any child without a restart, " +
 				"perhaps because the controller applies updates only once its application answers" + widerScope(e),
 		})
 	}
@@ -112,11 +113,20 @@ func (e *facts) withdraw() {
 	})
 }
 
-// seemsStuck is true of a controller that cannot reach its application, and has acted on no update at all.
+// rulesOfSilence report that the controller does not react to something.
+var rulesOfSilence = []string{"unwatched-object", "wrong-status", "lost-update", "stuck-rollout"}
+
+// seemsStuck is true of a controller that cannot reach its application, and has acted on no update at all. What a new
+// process does before it blocks on the application does not count.
 func (e *facts) seemsStuck() bool {
-	hasActed := func(t *evidence.Trial) bool {
+	hasActed := func(whole *evidence.Trial) bool {
+		if whole.Circumstance != "" {
+			return false
+		}
+		t := *whole
+		t.Restarted = nil
 		return slices.ContainsFunc(t.After.Rejections, func(r evidence.Rejection) bool { return t.Before.Child(r.Object) != nil }) ||
-			slices.ContainsFunc(t.Final().Children, func(c *evidence.Object) bool {
+			slices.ContainsFunc(t.After.Children, func(c *evidence.Object) bool {
 				return t.Changed(c.Ref) || t.Before.Child(c.Ref) == nil
 			})
 	}
