@@ -21,7 +21,8 @@ func TestInstancesThatNeedASandboxEach(t *testing.T) {
 	t.Parallel()
 	r := daytwo(t, "test", "--install", example+"/config/default", "--sample", "sample.yaml",
 		"--only", "updates,neighbours,metadata.labels", "--retry-period", "5s",
-		"--jobs", "3", "--timings", "--logs", "saved", "-o", "json", "--", exampleBinary("faulty")).write("sample.yaml", exampleSample()+fixedNodePort)
+		"--jobs", "3", "--timings",
+		"--logs", "saved", "-o", "json", "--", exampleBinary("faulty")).write("sample.yaml", exampleSample()+fixedNodePort)
 	r.want(exitFindings, "so each instance gets a sandbox to itself", "queued seconds\n", "updating labels, annotations and selectors\n",
 		"the whole run\nProcessor time: ")
 	want := []string{

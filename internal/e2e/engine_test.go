@@ -117,6 +117,15 @@ var engineCases = []operatorCase{
 		says: []string{"no update was applied to any child without a restart"}, noPass: "no update could be tried",
 	},
 	{
+		name: "blocks for ever after one reconcile, and logs nothing", ownSandbox: true, schema: "extraLabels: MAP",
+		fields: []string{"spec.extraLabels"}, retryPeriod: time.Second, startTimeout: 5 * time.Second,
+		reconcile: func(p *reconciliation) {
+			p.apply(p.settings(p.spec("extraLabels")))
+			time.Sleep(time.Hour)
+		},
+		says: []string{"no update was applied to any child without a restart"}, noPass: "no update could be tried",
+	},
+	{
 		name: "exits on entries in two of many maps", schema: manyMaps(24), ownSandbox: true,
 		reconcile: func(p *reconciliation) {
 			if len(p.spec("m03Labels"))+len(p.spec("m19Labels")) > 0 {

@@ -219,7 +219,8 @@ var hardCases = []operatorCase{
 		},
 	},
 	{
-		name: "never resizes its claim", schema: "size: {type: string}", sample: "size: 1Gi", allFields: true, fields: []string{"spec.size"},
+		name: "never resizes its claim", schema: "size: {type: string}", sample: "size: 1Gi",
+		allFields: true, fields: []string{"spec.size"},
 		reconcile: func(p *reconciliation) {
 			p.createOnly(p.child("v1", "PersistentVolumeClaim", "data", fields{"spec": fields{
 				"accessModes": []string{"ReadWriteOnce"}, "resources": fields{"requests": fields{"storage": p.value("size")}},

@@ -51,8 +51,8 @@ type ticket struct {
 	grant func(executor)
 }
 
-// queue hands the sandboxes of one sample to batches. It starts worker sandboxes while batches wait and there are processors and memory to spare.
-// With no workers, the batches run one after the other in the order in which they were queued.
+// queue hands the sandboxes of one sample to batches. It starts worker sandboxes while batches wait and there are
+// processors and memory to spare. With no workers, the batches run one after the other in the order in which they were queued.
 type queue struct {
 	ctx       context.Context
 	stop      context.CancelFunc
@@ -127,7 +127,8 @@ func (q *queue) change(edit func()) {
 		return e != nil
 	})
 	// A start is itself a load, so only one worker starts at a time. The first workers are up already.
-	if isRoom := q.opened < earlyWorkers || q.opening == 0 && !isLoaded && q.hasMemory(); isRoom && unserved > q.opening && q.opened < q.workers {
+	hasRoom := q.opened < earlyWorkers || q.opening == 0 && !isLoaded && q.hasMemory()
+	if hasRoom && unserved > q.opening && q.opened < q.workers {
 		q.openWorker()
 	}
 }

@@ -186,7 +186,8 @@ func TestScenariosShareTheSandboxes(t *testing.T) {
 	var scenarios sync.WaitGroup
 	for range 8 {
 		scenarios.Go(func() {
-			if codes, err := runAll(t, made, numbered(20), nil); fmt.Sprint(codes) != fmt.Sprint("map[7:", evidence.Crashed, "]") || err != nil {
+			codes, err := runAll(t, made, numbered(20), nil)
+			if fmt.Sprint(codes) != fmt.Sprint("map[7:", evidence.Crashed, "]") || err != nil {
 				t.Errorf("got %v and %v", codes, err)
 			}
 		})

@@ -74,7 +74,8 @@ func (s *session) runScenarios(ctx context.Context) {
 			}
 			if !mayStartOver() {
 				const reason = "the controller created %s too late for it to be tested"
-				s.ledgers = append(s.ledgers, &ledger{left: []evidence.NotChecked{*evidence.Because(evidence.NeverSettled, reason, late.Ref)}})
+				entry := evidence.Because(evidence.NeverSettled, reason, late.Ref)
+				s.ledgers = append(s.ledgers, &ledger{left: []evidence.NotChecked{*entry}})
 				break
 			}
 		}

@@ -39,5 +39,6 @@ func Build(ctx context.Context, command []string, dir string) error {
 	}
 	const shownLines = 30
 	lines, _ := log.Since(0)
-	return fmt.Errorf("%s ended with %s\n%s", strings.Join(command, " "), p.Exit(), strings.Join(lines[max(0, len(lines)-shownLines):], "\n"))
+	tail := lines[max(0, len(lines)-shownLines):]
+	return fmt.Errorf("%s ended with %s\n%s", strings.Join(command, " "), p.Exit(), strings.Join(tail, "\n"))
 }

@@ -87,7 +87,8 @@ func (c *Controller) jailOnHost(mounts []supervisor.Mount, dir, home string) (*s
 	// Java and some other runtimes read the home folder from the user database instead of HOME.
 	for _, realHome := range realHomes() {
 		if _, err := os.Stat(filepath.Join(realHome, ".kube")); err == nil {
-			jail.Mounts = append(jail.Mounts, supervisor.Mount{Source: filepath.Join(home, ".kube"), Target: filepath.Join(realHome, ".kube")})
+			kube := supervisor.Mount{Source: filepath.Join(home, ".kube"), Target: filepath.Join(realHome, ".kube")}
+			jail.Mounts = append(jail.Mounts, kube)
 		}
 	}
 	for i, m := range jail.Mounts { // /var/run is a link

@@ -51,7 +51,8 @@ func (i Isolation) Check() error {
 		return err
 	}
 	defer removeScratch(scratch)
-	trial, err := supervisor.Start(&supervisor.Spec{Dir: "/", Jail: &supervisor.Jail{Root: scratch, Hostname: "trial", Port: httpsPort}}, "", &Log{})
+	jail := &supervisor.Jail{Root: scratch, Hostname: "trial", Port: httpsPort}
+	trial, err := supervisor.Start(&supervisor.Spec{Dir: "/", Jail: jail}, "", &Log{})
 	if err != nil {
 		return fmt.Errorf("cannot isolate the controller: %w\n%s\n"+
 			"Or use --isolation=none, which gives the controller only a KUBECONFIG and does not block its access to your network",

@@ -131,7 +131,16 @@ func (e *facts) seemsStuck() bool {
 			})
 	}
 	hasEffect := len(e.destinations) > 0 || slices.ContainsFunc(e.trials, func(t *evidence.Trial) bool { return t.Expected != nil })
-	return e.Baseline.Unreachable && hasEffect && !slices.ContainsFunc(slices.Concat(e.trials, e.controls), hasActed)
+	mayBeBlocked := e.Baseline.Unreachable || e.mayHangSilently()
+	return mayBeBlocked && hasEffect && !slices.ContainsFunc(slices.Concat(e.trials, e.controls), hasActed)
+}
+
+// mayHangSilently is true if only a restart has applied a change of the spec, where no second instance could show that the
+// controller was still working. A call with no time-out logs nothing.
+func (e *facts) mayHangSilently() bool {
+	isOfSpec := func(d evidence.Difference) bool { return evidence.Within(d.Mark.Source, "spec") }
+	return e.Baseline.Placement == evidence.OneAtATime &&
+		slices.ContainsFunc(e.trials, func(t *evidence.Trial) bool { return slices.ContainsFunc(t.FixedByRestart(), isOfSpec) })
 }
 
 // whyUnhealthy says why a trial's differences may be right, or is "".

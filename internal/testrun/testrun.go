@@ -110,7 +110,7 @@ func (r *Result) runLocally(ctx context.Context, s Settings, options engine.Opti
 	opening, end := timing.Begin(ctx, "starting the control plane, and installing the operator")
 	place, err := local.Open(opening, s.localOptions(), false)
 	end()
-	defer place.Close() //nolint:staticcheck // after an error, place still has the log, and must be closed
+	defer place.Close() // after an error, place still has the log, and must be closed
 	if err == nil {
 		options.Env = place.Env
 		records, err = engine.Run(ctx, options)

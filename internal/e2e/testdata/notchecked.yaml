@@ -42,6 +42,10 @@ asks for a kind that is not there:
 begins to block its worker once two instances are up:
 - not-asked *
 - nothing-to-judge broken-install,controller-fight,dangling-placement,dangling-reference,dangling-selector,foreign-metadata-lost,foreign-object-changed,hot-loop,instance-leak,leaked-child,lost-update,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status
+blocks for ever after one reconcile, and logs nothing:
+- needs-application *
+- not-asked *
+- nothing-to-judge blind-watch,broken-install,controller-crash,controller-fight,dangling-placement,dangling-reference,dangling-selector,forbidden-request,foreign-metadata-lost,foreign-object-changed,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-update,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status
 blocks for ever on its database after a few attempts:
 - needs-application *
 - not-asked *

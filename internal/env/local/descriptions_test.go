@@ -10,7 +10,8 @@ import (
 
 func TestOnlyDescriptionsAreDropped(t *testing.T) {
 	crd := func(schema string) *unstructured.Unstructured {
-		u, text := &unstructured.Unstructured{}, "{kind: CustomResourceDefinition, spec: {versions: [{schema: {openAPIV3Schema: "+schema+"}}]}}"
+		u := &unstructured.Unstructured{}
+		text := "{kind: CustomResourceDefinition, spec: {versions: [{schema: {openAPIV3Schema: " + schema + "}}]}}"
 		if err := yaml.Unmarshal([]byte(text), &u.Object); err != nil {
 			t.Fatal(err)
 		}
