@@ -21,7 +21,8 @@ type endpointGate struct {
 	isDeferred atomic.Bool
 	needed     chan struct{}
 	open       sync.Once
-	writes     atomic.Int64
+	// begun and ended count the controllers' requests.
+	begun, ended atomic.Int64
 }
 
 // DeferEndpoints keeps Kubernetes from writing Endpoints and EndpointSlices until a client asks for them. They are a
@@ -35,6 +36,8 @@ type gatedTransport struct {
 }
 
 func (t gatedTransport) RoundTrip(r *http.Request) (*http.Response, error) {
+	t.gate.begun.Add(1)
+	defer t.gate.ended.Add(1)
 	if t.gate.isDeferred.Load() {
 		select {
 		case <-t.gate.needed:
@@ -42,7 +45,6 @@ func (t gatedTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 			return nil, r.Context().Err()
 		}
 	}
-	defer t.gate.writes.Add(1)
 	return t.RoundTripper.RoundTrip(r)
 }
 
@@ -60,15 +62,17 @@ func (g *endpointGate) openOnDemand(next http.Handler) http.Handler {
 
 // catchUp returns once the controllers have stopped writing, or have had time enough in a cluster that keeps changing.
 func (g *endpointGate) catchUp() {
-	const pause, limit = 100 * time.Millisecond, 3 * time.Second
+	const poll, quietPolls, limit = 20 * time.Millisecond, 10, 5 * time.Second
 	close(g.needed)
 	if !g.isDeferred.Load() {
 		return
 	}
-	seen := g.writes.Load()
-	_ = wait.PollUntilContextTimeout(context.Background(), pause, limit, false, func(context.Context) (bool, error) {
-		before := seen
-		seen = g.writes.Load()
-		return seen == before, nil
+	// The pause is counted in polls, so that it grows on a busy machine.
+	seen, quiet := g.ended.Load(), 0
+	_ = wait.PollUntilContextTimeout(context.Background(), poll, limit, false, func(context.Context) (bool, error) {
+		if quiet++; g.begun.Load() != seen {
+			seen, quiet = g.ended.Load(), 0
+		}
+		return quiet == quietPolls, nil
 	})
 }
