@@ -6,7 +6,7 @@ MYPY_VERSION := 2.5.0
 LINT := $(CURDIR)/bin/golangci-lint-$(LINT_VERSION)
 MODULES := . owned daytwotest examples
 # The race detector needs cgo, so it leaves out the packages that link the control plane.
-RACE_PACKAGES = $(shell go list ./internal/... | grep -Ev '/(sandbox|local|testrun|cli|e2e)$$')
+RACE_PACKAGES = $(shell go list ./internal/... | grep -Ev '/(sandbox|etcd|local|testrun|cli|e2e)$$')
 
 .PHONY: build test race lint vet format-check tidy-check other-languages browser docs dist dist-check check
 

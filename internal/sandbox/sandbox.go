@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
@@ -23,6 +24,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
+	"github.com/daytwo-k8s/daytwo/internal/sandbox/etcd"
 )
 
 // startLimit is generous: a start takes seconds even on a busy machine.
@@ -116,10 +118,12 @@ func (s *Sandbox) makeFiles(starting context.Context) (_ *credentials, etcdURL s
 	if err != nil {
 		return nil, "", fmt.Errorf("making credentials: %w", err)
 	}
-	if etcdURL, err = s.startEtcd(starting); err != nil {
+	store, err := etcd.Start(starting, filepath.Join(s.dir, "etcd"))
+	if err != nil {
 		return nil, "", fmt.Errorf("etcd: %w", err)
 	}
-	return written, etcdURL, nil
+	s.etcd, s.cleanups = store.NewClient(), append(s.cleanups, store.Stop)
+	return written, store.Address, nil
 }
 
 // start cannot be interrupted: the API server ends the whole process, with no
