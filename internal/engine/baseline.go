@@ -99,8 +99,7 @@ func (b *baseline) statusBurst() (longest int) {
 // followStatusBurst waits until a burst of status changes ends or shows a loop, since all the scenarios may begin at once.
 func (b *baseline) followStatusBurst(ctx context.Context) error {
 	const ordinaryBurst = 8
-	for before := ordinaryBurst; b.statusBurst() > before && b.statusBurst() < loopingBurst; {
-		before = b.statusBurst()
+	for before, now := ordinaryBurst, b.statusBurst(); before < now && now < loopingBurst; before, now = now, b.statusBurst() {
 		if _, err := b.worker.waiter.until(ctx, mostQuiet/4, func() (bool, error) { return false, nil }); err != nil {
 			return err
 		}

@@ -5,8 +5,9 @@ import (
 	"runtime"
 	"runtime/metrics"
 	"sync/atomic"
-	"syscall"
 	"time"
+
+	"github.com/daytwo-k8s/daytwo/internal/timing"
 )
 
 const (
@@ -52,14 +53,5 @@ func (l *load) follow(ctx context.Context) {
 func sampleLoad() loadSample {
 	runnable := []metrics.Sample{{Name: "/sched/goroutines/runnable:goroutines"}}
 	metrics.Read(runnable)
-	var usage syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it cannot fail for this process
-	return loadSample{time.Now(), time.Duration(usage.Utime.Nano() + usage.Stime.Nano()), runnable[0].Value.Uint64() > mostIdleGoroutines}
-}
-
-// liveHeap is the memory that was in use at the last garbage collection.
-func liveHeap() uint64 {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	return live[0].Value.Uint64()
+	return loadSample{time.Now(), timing.OwnProcessorTime(), runnable[0].Value.Uint64() > mostIdleGoroutines}
 }

@@ -12,6 +12,7 @@ import (
 // progress is how far one job has got.
 type progress struct {
 	job
+	queue     *queue
 	histories []*evidence.History
 	grants    chan grant
 	results   chan result
@@ -30,14 +31,14 @@ type result struct {
 	outcome
 }
 
-func newProgress(j job) *progress {
+func newProgress(j job, q *queue) *progress {
 	// No case is in two batches at once, so a grant never blocks.
 	n := len(j.cases)
-	return &progress{job: j, histories: make([]*evidence.History, n), grants: make(chan grant, n), results: make(chan result)}
+	return &progress{job: j, queue: q, histories: make([]*evidence.History, n), grants: make(chan grant, n), results: make(chan result)}
 }
 
 // ask queues some batches, and returns their number.
-func (p *progress) ask(q *queue, batches []slice) int {
+func (p *progress) ask(batches []slice) int {
 	var tickets []ticket
 	for _, batch := range batches {
 		t := ticket{owner: p, urgency: p.urgency, grant: func(e executor) { p.grants <- grant{batch, e} }}
@@ -56,7 +57,7 @@ func (p *progress) ask(q *queue, batches []slice) int {
 		}
 		tickets = append(tickets, t)
 	}
-	q.ask(tickets...)
+	p.queue.ask(tickets...)
 	return len(tickets)
 }
 
@@ -102,7 +103,7 @@ func (p *progress) take(r result) (halves []slice) {
 	if r.crash != nil && !isBlamed {
 		p.crashed(r.crash)
 		if !r.isRetry {
-			p.step(r.crash.Error() + "; looking for the change that causes that")
+			p.queue.step(r.crash.Error() + "; looking for the change that causes that")
 		}
 		for indexes := range slices.Chunk(r.indexes, (n+1)/2) {
 			halves = append(halves, slice{indexes: indexes, isRetry: true})

@@ -7,7 +7,10 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/daytwo-k8s/daytwo/internal/env"
+	"github.com/daytwo-k8s/daytwo/internal/timing"
 )
 
 // executors is where a queue gets its sandboxes.
@@ -78,18 +81,10 @@ type queue struct {
 
 func newQueue(ctx context.Context, e executors, limits env.Limits, isLoaded func() bool, step func(string)) *queue {
 	q := &queue{executors: e, workers: limits.Workers, isLoaded: isLoaded, step: step}
-	q.hasMemory = func() bool { return limits.Memory == 0 || liveHeap() < limits.Memory }
+	q.hasMemory = func() bool { return limits.Memory == 0 || timing.LiveHeap() < limits.Memory }
 	q.ctx, q.stop = context.WithCancel(ctx)
-	q.helpers.Go(func() { // the load falls with no event to show it
-		for ticker := time.Tick(ticksPerLook * tick); ; {
-			select {
-			case <-q.ctx.Done():
-				return
-			case <-ticker:
-				q.change(func() {})
-			}
-		}
-	})
+	// The load falls with no event to show it.
+	q.helpers.Go(func() { wait.Until(func() { q.change(func() {}) }, ticksPerLook*tick, q.ctx.Done()) })
 	return q
 }
 

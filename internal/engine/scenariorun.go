@@ -93,7 +93,7 @@ func (s *scenarioRun) Run(activity string, cases []scenario.Case) []*evidence.Hi
 	})
 	histories, err := s.scheduler.run(s.ctx, job{
 		scenario: s.current.Name, cases: cases, urgency: s.urgency(),
-		isAbandoned: s.isAbandoned, isTooLate: isTooLate, whyTooLate: s.describeTimeLimit(), step: r.Progress.Step,
+		isAbandoned: s.isAbandoned, isTooLate: isTooLate, whyTooLate: s.describeTimeLimit(),
 		queued: func(length time.Duration) {
 			timing.Add(s.ctx, timing.Queued, length)
 			s.began = s.began.Add(length)

@@ -51,7 +51,6 @@ type job struct {
 	isTooLate func(scenario.Case) bool
 	// whyTooLate names the time limit.
 	whyTooLate string
-	step       func(string)
 	crashed    func(*evidence.Crash)
 	// ended is called once for each case, by its index.
 	ended func(map[int]*evidence.History)
@@ -110,8 +109,8 @@ func restartPhases(c scenario.Case) (key string) {
 func (s *scheduler) run(ctx context.Context, j job) ([]*evidence.History, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	p := newProgress(j)
-	waiting, running := p.ask(s.queue, s.batches(j.cases)), 0
+	p := newProgress(j, s.queue)
+	waiting, running := p.ask(s.batches(j.cases)), 0
 	var failure error
 	for ended := ctx.Done(); waiting+running > 0; {
 		since := time.Now()
@@ -136,7 +135,7 @@ func (s *scheduler) run(ctx context.Context, j job) ([]*evidence.History, error)
 				cancel()
 			}
 			if halves := p.take(r); ctx.Err() == nil {
-				waiting += p.ask(s.queue, halves)
+				waiting += p.ask(halves)
 			}
 			if waiting+running == 0 && j.urgency == leading {
 				s.reserve()

@@ -92,7 +92,7 @@ func runAllIn(
 	ends := map[int]int{}
 	histories, err := s.run(ctx, job{
 		cases: cases, urgency: screening, queued: func(time.Duration) {}, isAbandoned: func() bool { return false },
-		step: func(string) {}, crashed: func(*evidence.Crash) {},
+		crashed:   func(*evidence.Crash) {},
 		isTooLate: func(c scenario.Case) bool { return isTooLate != nil && isTooLate(c) },
 		ended: func(ended map[int]*evidence.History) {
 			for i := range ended {

@@ -7,7 +7,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/scenario"
@@ -133,16 +134,7 @@ func (s *session) planAll(ctx context.Context, ended func()) {
 func (s *session) followBaseline(ctx context.Context) (stop func()) {
 	var following sync.WaitGroup
 	stopped := make(chan struct{})
-	following.Go(func() {
-		for ticker := time.Tick(ticksPerLook * tick); ; {
-			select {
-			case <-stopped:
-				return
-			case <-ticker:
-				s.lookAtBaseline(ctx)
-			}
-		}
-	})
+	following.Go(func() { wait.Until(func() { s.lookAtBaseline(ctx) }, ticksPerLook*tick, stopped) })
 	return func() {
 		close(stopped)
 		following.Wait()

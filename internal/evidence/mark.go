@@ -44,7 +44,10 @@ type Mark struct {
 
 // Tokens are letters and digits only and are matched in upper or lower case, so that they
 // survive being turned into a flag, a file name or an environment variable.
-var tokenPattern = regexp.MustCompile(`(?:probe|old|new)[0-9a-f]{6}`)
+var (
+	tokenPrefixes = []string{"probe", "old", "new"}
+	tokenPattern  = regexp.MustCompile(`(?:` + strings.Join(tokenPrefixes, "|") + `)[0-9a-f]{6}`)
+)
 
 // NewMark makes the mark for an operation. Its tokens depend only on the arguments, so a
 // report reads the same from run to run. With an empty key, the key is a token too.
@@ -79,7 +82,7 @@ func SourcesOf(marks []Mark) []string {
 // FindTokens lists everything in text that has the form of a token.
 func FindTokens(text string) []string {
 	text = strings.ToLower(text)
-	if !strings.Contains(text, "probe") && !strings.Contains(text, "old") && !strings.Contains(text, "new") { // the pattern is slow
+	if !slices.ContainsFunc(tokenPrefixes, func(prefix string) bool { return strings.Contains(text, prefix) }) { // the pattern is slow
 		return nil
 	}
 	return tokenPattern.FindAllString(text, -1)

@@ -66,11 +66,10 @@ type Controller struct {
 	server  string
 	scratch string
 
-	log     *Log
-	process *supervisor.Process
+	log *Log
+	// process is atomic for Dial.
+	process atomic.Pointer[supervisor.Process]
 	starts  int
-	// latest is process, for other goroutines.
-	latest atomic.Pointer[supervisor.Process]
 	// stopRefresh, if set, ends the updates of the volumes.
 	stopRefresh func()
 }
@@ -131,15 +130,14 @@ func (c *Controller) Restart(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("preparing pod %s: %w", c.options.Pod.Name, err)
 	}
-	if c.process, err = supervisor.Start(spec, c.server, c.log); err == nil {
-		c.latest.Store(c.process)
-	}
+	process, err := supervisor.Start(spec, c.server, c.log)
+	c.process.Store(process)
 	return err
 }
 
 func (c *Controller) kill() {
-	if c.process != nil {
-		c.process.Stop()
+	if p := c.process.Load(); p != nil {
+		p.Stop()
 	}
 	if c.stopRefresh != nil {
 		c.stopRefresh()
@@ -149,7 +147,7 @@ func (c *Controller) kill() {
 // Stop kills the command, if it has been started, and releases the leader locks that the command held.
 func (c *Controller) Stop(ctx context.Context) error {
 	c.kill()
-	if c.process == nil {
+	if c.process.Load() == nil {
 		return nil
 	}
 	if err := c.releaseLocks(ctx); err != nil {
@@ -160,12 +158,13 @@ func (c *Controller) Stop(ctx context.Context) error {
 
 // Exited says how the command ended, or is "" while it runs.
 func (c *Controller) Exited() string {
-	if c.process == nil {
+	p := c.process.Load()
+	if p == nil {
 		return "not started"
 	}
 	select {
-	case <-c.process.Done():
-		return c.process.Exit()
+	case <-p.Done():
+		return p.Exit()
 	default:
 		return ""
 	}
@@ -184,7 +183,7 @@ func (c *Controller) Close() {
 // Dial connects to a port of the command, at its pod's address. Unlike the other
 // methods, it may be called from any goroutine.
 func (c *Controller) Dial(port int) (net.Conn, error) {
-	if p := c.latest.Load(); p != nil {
+	if p := c.process.Load(); p != nil {
 		return p.Dial(port)
 	}
 	return nil, errors.New("the controller is not running")

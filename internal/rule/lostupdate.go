@@ -16,8 +16,9 @@ var lostUpdate = Rule{
 	Meaning:  "After a failed write or a stale cache, the instance does not end as it does with no fault.",
 	Remedy: "Return every error, so that the reconcile is tried again. Check each child on its own, and not by whether an earlier " +
 		"step is done. Give children names that follow from the custom resource, so that a second creation fails.",
-	whyNotChecked: needsCase("lost-update", "no write could be made to fail"),
-	check:         checkLostUpdate,
+	reportsSilence: true,
+	whyNotChecked:  needsCase("lost-update", "no write could be made to fail"),
+	check:          checkLostUpdate,
 	notChecked: func(e *facts) (notChecked []finding.NotChecked) {
 		if len(e.casesFor("lost-update")) > 0 && e.Baseline.InstallIncomplete {
 			notChecked = append(notChecked, finding.NotChecked{

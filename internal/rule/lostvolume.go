@@ -16,6 +16,7 @@ var lostVolume = Rule{
 	inspect:  inspectLostVolume,
 	Remedy: "Delete only the PersistentVolumeClaims whose ordinal is at least the new number of replicas, " +
 		"and compare ordinals as numbers. Or leave it to the StatefulSet's persistentVolumeClaimRetentionPolicy.",
+	isInstant: true,
 	whyNotChecked: func(e *facts) string {
 		if len(e.last().PVCs()) == 0 {
 			return "the sample has no PersistentVolumeClaim"

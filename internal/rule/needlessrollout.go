@@ -16,6 +16,7 @@ var needlessRollout = Rule{
 	inspect:  inspectNeedlessRollout,
 	Remedy: "Build the pod template only from the custom resource: " +
 		"sort values that come from a map or a set, and keep times, random values and the controller's own version out of the template.",
+	isInstant: true,
 	whyNotChecked: func(e *facts) string {
 		switch {
 		case !slices.ContainsFunc(e.first().Children, (*evidence.Object).IsWorkload):

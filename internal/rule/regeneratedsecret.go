@@ -18,6 +18,7 @@ var regeneratedSecret = Rule{
 	Meaning:  "A generated credential changes with no cause in the spec, while the data that it opens stays.",
 	Remedy: "Generate the value only if the Secret does not have it, and keep the Secret as long as the volumes. " +
 		"With the owned library, set the Secret's Generate and Retain.",
+	isInstant: true,
 	whyNotChecked: func(e *facts) string {
 		switch {
 		case e.Baseline.Credentials() == nil:

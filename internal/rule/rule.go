@@ -29,6 +29,10 @@ type Rule struct {
 	// unseenOnCluster, if set, says why `test --cluster` cannot check the rule.
 	unseenOnCluster string
 
+	// isInstant says that more time cannot change what the rule has seen, and isSlow that a timer of the controller still could.
+	isInstant, isSlow bool
+	// reportsSilence says that the rule's finding is that the controller does not react to something.
+	reportsSilence bool
 	// needsUserScenario says that a run with no scenario of the user's does not even list the rule as not checked.
 	needsUserScenario bool
 

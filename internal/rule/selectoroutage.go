@@ -17,6 +17,7 @@ var selectorOutage = Rule{
 		"or a Service loses every endpoint because a controller other than its creator scaled its workload to zero.",
 	Remedy: "Build the selector from a few labels that never change. " +
 		"If the selector has to change, put the new labels on the pods first, and change the selector once all pods have rolled.",
+	isInstant:     true,
 	whyNotChecked: orUpgrade(needsSelectedPods),
 	check:         checkSelectorOutage,
 	notChecked: func(e *facts) []finding.NotChecked {

@@ -18,6 +18,7 @@ var stuckDeletion = Rule{
 	Meaning:  "A deleted custom resource never goes away, because a finalizer stays on it.",
 	Remedy: "Remove the finalizer once the clean-up is done, and treat whatever is already gone as cleaned up. " +
 		"Look only at the instance's own objects, and return and requeue instead of waiting inside a reconcile.",
+	isSlow: true,
 	whyNotChecked: func(e *facts) string {
 		if !slices.ContainsFunc(deletionsIn(e), e.isDeletionDecided) {
 			return "no deletion of the custom resource could be judged"

@@ -15,8 +15,10 @@ var stuckRollout = Rule{
 	Meaning:  "After an update whose pods never start, going back to the old spec does not bring the pods back.",
 	Remedy: "Apply the spec to the workload even while a rollout is unfinished. " +
 		"Waiting for ready pods may delay the next member's restart, but never the change that repairs a broken member.",
-	whyNotChecked: needsCase("stuck-rollout", "no update was found that replaces pods and can be reverted"),
-	check:         checkStuckRollout,
+	isSlow:         true,
+	reportsSilence: true,
+	whyNotChecked:  needsCase("stuck-rollout", "no update was found that replaces pods and can be reverted"),
+	check:          checkStuckRollout,
 	notChecked: func(e *facts) (notChecked []finding.NotChecked) {
 		for _, h := range e.casesFor("stuck-rollout") {
 			if unreverted, _ := stuckWorkloads(h); unreverted != nil && mayAwaitApplication(e.Baseline, h.Last().After) {

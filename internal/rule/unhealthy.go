@@ -37,12 +37,10 @@ func awaitsHealth(e *facts, t *evidence.Trial, d evidence.Difference) bool {
 // awaitsItsTurn reports whether another member of a numbered series has got the update. A controller that updates one
 // member at a time goes on only once that member answers.
 func awaitsItsTurn(t *evidence.Trial, d evidence.Difference) bool {
-	differences := t.Differences(t.After)
 	return slices.ContainsFunc(t.After.Children, func(other *evidence.Object) bool {
-		hasUpdate := t.Changed(other.Ref) && !slices.ContainsFunc(differences, func(of evidence.Difference) bool {
-			return of.Child == other.Ref && of.Field == d.Field
-		})
-		return other.Ref != d.Child && other.Ref.Series() == d.Child.Series() && hasUpdate
+		differsToo := func(of evidence.Difference) bool { return of.Child == other.Ref && of.Field == d.Field }
+		return other.Ref != d.Child && other.Ref.Series() == d.Child.Series() &&
+			t.Changed(other.Ref) && !slices.ContainsFunc(t.Differences(t.After), differsToo)
 	})
 }
 
@@ -95,7 +93,8 @@ func widerScope(e *facts) string {
 func (e *facts) withdraw() {
 	if e.seemsStuck() {
 		e.trials, e.changes, e.upgrade = nil, nil, nil
-		e.judged = slices.DeleteFunc(e.judged, func(h *evidence.History) bool { return slices.Contains(rulesOfSilence, h.Rule) })
+		ofSilence := IDsOf(func(r Rule) bool { return r.reportsSilence })
+		e.judged = slices.DeleteFunc(e.judged, func(h *evidence.History) bool { return slices.Contains(ofSilence, h.Rule) })
 		e.withdrawn = append(e.withdrawn, evidence.NotChecked{
 			Code: evidence.NeedsApplication, OfCase: true,
 			Reason: "no update was applied to any child without a restart, " +
@@ -112,9 +111,6 @@ func (e *facts) withdraw() {
 		return reason != ""
 	})
 }
-
-// rulesOfSilence report that the controller does not react to something.
-var rulesOfSilence = []string{"unwatched-object", "wrong-status", "lost-update", "stuck-rollout"}
 
 // seemsStuck is true of a controller that cannot reach its application, and has acted on no update at all. What a new
 // process does before it blocks on the application does not count.

@@ -15,6 +15,7 @@ var unrepairedDrift = Rule{
 	Meaning:  "A deleted child, or an edited selector, is not restored even after the custom resource is updated.",
 	Remedy: "Compare each child with its desired state, whatever the custom resource's status says. " +
 		"Do that on every reconcile, and watch the children so that a change to a child triggers a reconcile.",
+	isSlow: true,
 	whyNotChecked: func(e *facts) string {
 		if !slices.ContainsFunc(e.changes, func(m changeOutcome) bool { return m.Kind != evidence.AddsMetadata }) {
 			return "no child was deleted or edited"

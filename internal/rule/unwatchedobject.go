@@ -15,8 +15,9 @@ var unwatchedObject = Rule{
 	Meaning:  "The controller reacts to a change of an object only after an unrelated event or a restart.",
 	Remedy: "Watch this kind, and map each object to the custom resources that own it or name it. " +
 		"With controller-runtime, use Owns for children, and Watches with an index for objects that the spec names.",
-	whyNotChecked: needsCase("unwatched-object", "no object could be changed or deleted on its own"),
-	check:         checkUnwatchedObject,
+	reportsSilence: true,
+	whyNotChecked:  needsCase("unwatched-object", "no object could be changed or deleted on its own"),
+	check:          checkUnwatchedObject,
 	notChecked: func(e *facts) []finding.NotChecked {
 		if len(e.casesFor("unwatched-object")) > 0 && e.Baseline.InstallIncomplete {
 			return []finding.NotChecked{{

@@ -149,13 +149,6 @@ func (s *userStage) inUsersTerms(rule string, f finding.Finding) finding.Finding
 	return f
 }
 
-var (
-	// More time cannot change what these rules have seen.
-	instantRules = []string{"selector-outage", "volatile-selector", "lost-volume", "regenerated-secret", "needless-rollout"}
-	// A timer of the controller may be all that these rules lack.
-	slowRules = []string{"wrong-status", "stuck-deletion", "stuck-rollout", "unrepaired-drift"}
-)
-
 // userSymptoms are the findings that the last stage would have if it were confirmed.
 func userSymptoms(baseline *evidence.Baseline, h *evidence.History) (symptoms []evidence.Symptom) {
 	if crash, _, _ := h.FirstCrash(); crash != nil {
@@ -179,7 +172,7 @@ func userSymptoms(baseline *evidence.Baseline, h *evidence.History) (symptoms []
 		for _, f := range findings[r.ID] {
 			symptoms = append(symptoms, evidence.Symptom{
 				Object: f.Object, Text: r.ID + " " + f.Field,
-				Pending: !slices.Contains(instantRules, r.ID), IsSlow: slices.Contains(slowRules, r.ID) && f.Severity != finding.Note,
+				Pending: !r.isInstant, IsSlow: r.isSlow && f.Severity != finding.Note,
 			})
 		}
 	}

@@ -19,7 +19,8 @@ var volatileSelector = Rule{
 	Severity: finding.Warning,
 	Meaning: "A label that changes (a version, a chart, a label copied from the custom resource) " +
 		"is used in a selector or volume claim template.",
-	Remedy: "Keep two sets of labels: a few that never change, for selectors and volume claim templates, and the full set for metadata.",
+	Remedy:    "Keep two sets of labels: a few that never change, for selectors and volume claim templates, and the full set for metadata.",
+	isInstant: true,
 	whyNotChecked: func(e *facts) string {
 		hasSelector := func(t *evidence.Trial) bool { return len(selector.Uses(t.Installed())) > 0 }
 		if len(selector.Uses(e.last())) == 0 && !slices.ContainsFunc(e.trials, hasSelector) {

@@ -16,6 +16,8 @@ var wrongStatus = Rule{
 	Meaning:  "The status says ready with no ready pod, stays behind the spec, or never recovers.",
 	Remedy: "Work out the whole status on every reconcile, from the workloads' own status, and set observedGeneration with it. " +
 		"Watch the workloads with no filter on their generation, so that a change of their status starts a reconcile.",
+	isSlow:         true,
+	reportsSilence: true,
 	whyNotChecked: func(e *facts) string {
 		hasBarePods := slices.ContainsFunc(e.last().Children, (*evidence.Object).IsReadyPod)
 		if e.last().Readiness() == nil && len(e.last().ObservedGenerations()) == 0 && !hasBarePods {

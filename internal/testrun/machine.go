@@ -4,11 +4,12 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
-	"runtime/metrics"
 	"sync"
 	"time"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
+
+	"github.com/daytwo-k8s/daytwo/internal/timing"
 )
 
 const (
@@ -40,12 +41,11 @@ func tuneGarbageCollector(jobs int) {
 	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
-	size, live := int64(280+120*jobs)<<20, []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	size := int64(280+120*jobs) << 20
 	startTuning.Do(func() {
 		go func() {
 			for ticker := time.Tick(500 * time.Millisecond); ; <-ticker {
-				metrics.Read(live)
-				growth := 100*size/int64(live[0].Value.Uint64()+1) - 100
+				growth := 100*size/int64(timing.LiveHeap()+1) - 100
 				debug.SetGCPercent(int(min(max(leastGrowth, growth), mostGrowth)))
 			}
 		}()

@@ -78,8 +78,8 @@ func (c Command) program() string { return strings.Join(c.Words[:min(1, len(c.Wo
 const (
 	// casesPerBatch bounds the memory that a large schema takes.
 	casesPerBatch = 18
-	// memoryPerJob is a little more than a sandbox holds with small CRDs. Large CRDs therefore get fewer sandboxes.
-	memoryPerJob = 80 << 20
+	// liveHeapPerJob is a little more than a sandbox holds with small CRDs. Large CRDs therefore get fewer sandboxes.
+	liveHeapPerJob = 80 << 20
 )
 
 // Local is a sandbox with an operator installed, and its controllers ready to start.
@@ -162,7 +162,7 @@ func (l *Local) connect() {
 	}
 	// With no isolation, two controllers would want the same ports.
 	if e.Limits.OneController = l.options.Isolation == launch.None; !e.Limits.OneController {
-		e.Limits.Workers, e.Limits.Memory = max(0, l.options.Jobs-1), uint64(l.options.Jobs)*memoryPerJob
+		e.Limits.Workers, e.Limits.Memory = max(0, l.options.Jobs-1), uint64(l.options.Jobs)*liveHeapPerJob
 	}
 }
 
