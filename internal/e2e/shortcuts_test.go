@@ -3,12 +3,16 @@
 package e2e
 
 import (
+	"context"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/daytwo-k8s/daytwo/internal/env/local"
 	"github.com/daytwo-k8s/daytwo/internal/install"
 )
 
@@ -55,4 +59,27 @@ func TestShortcutsDoNotShow(t *testing.T) {
 	if len(must(client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).List(ctx, list)).Items) == 0 {
 		t.Error("the purge has emptied another namespace")
 	}
+}
+
+// A worker sandbox serves many cases and samples after the work that has started it.
+func TestCertificatesAreIssuedAfterTheStart(t *testing.T) {
+	t.Parallel()
+	ctx, ns := t.Context(), uniqueName()
+	starting, started := context.WithCancel(ctx)
+	worker, err := local.Open(starting, local.Options{
+		Release: local.Release{Manifests: manifests(t, ns, certificate)}, Step: func(string) {},
+	}, false)
+	defer worker.Close()
+	started()
+	check(t, err)
+
+	certificates := dynamic.NewForConfigOrDie(worker.Env.Admin).
+		Resource(schema.GroupVersionResource{Group: "cert-manager.io", Version: "v1", Resource: "certificates"}).Namespace(ns)
+	issued := must(certificates.Get(ctx, "hooks", get))
+	issued.Object["spec"].(map[string]any)["secretName"] = "later"
+	must(certificates.Update(ctx, issued, metav1.UpdateOptions{}))
+	eventually(t, "the new Secret", func() bool {
+		_, err := kubernetes.NewForConfigOrDie(worker.Env.Admin).CoreV1().Secrets(ns).Get(ctx, "later", get)
+		return err == nil
+	})
 }

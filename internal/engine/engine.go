@@ -94,6 +94,13 @@ func internalError(problem any) error {
 	return fmt.Errorf("daytwo has a bug, please report it: %v\n%s", problem, debug.Stack())
 }
 
+// cutOffOnPanic must be deferred.
+func (r *run) cutOffOnPanic() {
+	if problem := recover(); problem != nil {
+		r.cutOff(internalError(problem))
+	}
+}
+
 // run is the state of one call of Run.
 type run struct {
 	Options

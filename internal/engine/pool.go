@@ -36,6 +36,10 @@ func (p *workerPool) open(ctx context.Context) (_ executor, err error) {
 			return nil, err
 		}
 	}
+	if ctx.Err() != nil { // the next sample can use the sandbox
+		p.run.spares.add() <- c
+		return nil, context.Cause(ctx)
+	}
 	if err = c.follow(ctx, p.baseline, p.baseline.worker.instances.placement); err == nil {
 		err = c.addBystander(ctx)
 	}

@@ -123,6 +123,7 @@ func (s *scenarioRun) file(first int, histories map[int]*evidence.History) {
 	}
 	r.count(len(histories), 0)
 	if confirms && r.Progress.Confirmed != nil {
+		defer r.cutOffOnPanic() // the scheduler must still collect its other batches
 		r.Progress.Confirmed(r.records(true))
 	}
 }

@@ -108,11 +108,7 @@ func (s *session) planAll(ctx context.Context, ended func()) {
 	for i, each := range r.Scenarios {
 		planning.Go(func() {
 			defer close(done[each])
-			defer func() {
-				if problem := recover(); problem != nil {
-					r.cutOff(internalError(problem))
-				}
-			}()
+			defer r.cutOffOnPanic()
 			for j, other := range r.Scenarios {
 				if slices.Contains(each.After, other) || each.GoesLate && j < i {
 					<-done[other]
@@ -134,7 +130,11 @@ func (s *session) planAll(ctx context.Context, ended func()) {
 func (s *session) followBaseline(ctx context.Context) (stop func()) {
 	var following sync.WaitGroup
 	stopped := make(chan struct{})
-	following.Go(func() { wait.Until(func() { s.lookAtBaseline(ctx) }, ticksPerLook*tick, stopped) })
+	look := func() {
+		defer s.run.cutOffOnPanic()
+		s.lookAtBaseline(ctx)
+	}
+	following.Go(func() { wait.Until(look, ticksPerLook*tick, stopped) })
 	return func() {
 		close(stopped)
 		following.Wait()

@@ -22,7 +22,11 @@ func (l *Local) install(ctx context.Context, release Release) (err error) {
 			dropDescriptions(manifests[i].Unstructured)
 		}
 	}
-	if l.installation, err = install.Apply(ctx, l.Sandbox.DirectConfig(), manifests); err != nil {
+	// The stand-in for cert-manager must outlive the context, since a clone serves many cases and samples.
+	lifetime, end := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer context.AfterFunc(ctx, func() { end(context.Cause(ctx)) })()
+	l.endStandIns = append(l.endStandIns, end)
+	if l.installation, err = install.Apply(lifetime, l.Sandbox.DirectConfig(), manifests); err != nil {
 		return err
 	}
 	containers, err := l.addControllers(ctx, release.Commands)

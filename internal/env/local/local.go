@@ -91,10 +91,12 @@ type Local struct {
 	installation *install.Installation
 	controllers  *controllerGroup
 	clones       cloneLogs
+	// endStandIns has one function for each release that was installed.
+	endStandIns []context.CancelCauseFunc
 }
 
 // Open starts a sandbox and installs the operator, or with ofPrevious its previous release.
-// The caller must call Close, even after an error.
+// The context bounds only the start. The caller must call Close, even after an error.
 func Open(ctx context.Context, options Options, ofPrevious bool) (*Local, error) {
 	l := &Local{options: options, Sandbox: options.Sandbox, controllers: &controllerGroup{}}
 	l.Env = &env.Env{Requests: &evidence.RequestLog{}, LeftOut: l.leftOut, Explain: l.Explain, Close: l.Close}
@@ -179,6 +181,9 @@ func (l *Local) HasController() bool { return len(l.controllers.members) > 0 }
 // Close stops the controllers and the sandbox. The log stays.
 func (l *Local) Close() {
 	l.controllers.close()
+	for _, end := range l.endStandIns {
+		end(nil)
+	}
 	if l.Sandbox != nil && l.Sandbox != l.options.Sandbox {
 		l.Sandbox.Stop()
 	}
