@@ -4,8 +4,10 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -37,8 +39,47 @@ func (p *reconciliation) shapedDeployment() object {
 	return with(with(o, "spec.replicas", 1), "spec.template.spec.tolerations", p.value("tolerations"))
 }
 
+// staleInPodSpec is an operator that updates a Deployment's labels, and of the fields of its pod spec only the named fields.
+func staleInPodSpec(name string, causes int, updated ...string) operatorCase {
+	names := []string{"hostname", "subdomain", "schedulerName"}
+	return operatorCase{
+		name: name, causes: causes, schema: "hostname: {type: string}, subdomain: {type: string}, schedulerName: {type: string}",
+		sample: "hostname: a, subdomain: b, schedulerName: default-scheduler",
+		fields: []string{"metadata.labels", "spec.hostname", "spec.subdomain", "spec.schedulerName"}[:3+len(updated)],
+		reconcile: func(p *reconciliation) {
+			o := with(p.deployment(identity), "metadata.labels", p.labels())
+			stored := p.stored(o)
+			for _, field := range names {
+				value := p.value(field)
+				if stored != nil && !slices.Contains(updated, field) {
+					value = evidence.NewObject(stored.Object).Value("spec", "template", "spec", field)
+				}
+				o = with(o, "spec.template.spec."+field, value)
+			}
+			p.apply(o)
+		},
+		want: []string{
+			"error stale-field Deployment web spec.template.spec.hostname", "error stale-field Deployment web spec.template.spec.subdomain",
+			"warning sticky-field Deployment web spec.template.spec.hostname", "warning sticky-field Deployment web spec.template.spec.subdomain",
+		},
+	}
+}
+
 // fieldCases are run with all fields.
 var fieldCases = []operatorCase{
+	{
+		name: "creates its Service once the pods are ready", schema: "runtimeClassName: {type: string}",
+		fields: []string{"spec.runtimeClassName"},
+		reconcile: func(p *reconciliation) {
+			o := with(p.deployment(identity), "spec.template.spec.runtimeClassName", p.value("runtimeClassName"))
+			if p.apply(o); evidence.NewObject(p.stored(o).Object).Int("status", "readyReplicas") > 0 {
+				p.apply(p.service(identity))
+			}
+		},
+		period: 100 * time.Millisecond, silent: []string{"stale-child"}, says: []string{"its pods do not start"},
+	},
+	staleInPodSpec("never updates a pod spec", 1),
+	staleInPodSpec("updates one field of a pod spec", 2, "schedulerName"),
 	{
 		name: "does not restore the defaults of a Service", causes: 2,
 		schema: "sessionAffinity: {type: string}, ipFamilyPolicy: {type: string}",

@@ -9,9 +9,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	mathrand "math/rand/v2"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -208,6 +210,45 @@ var hardCases = []operatorCase{
 		says: []string{"ConfigMap member-1: an update was not applied to this object"},
 	},
 	{
+		name: "pauses for long between its members", fields: []string{"metadata.labels"},
+		reconcile: func(p *reconciliation) {
+			for _, member := range p.members(3) {
+				stored := p.stored(member)
+				if stored == nil {
+					p.apply(member)
+				} else if !maps.Equal(stored.GetLabels(), member.GetLabels()) {
+					p.apply(member)
+					return // a timer would bring the controller back
+				}
+			}
+		},
+		silent: []string{"stale-field", "late-update"}, says: []string{"may update one member at a time"},
+	},
+	{
+		name: "replaces a lost member after a failover", skipsUpdates: true, only: []evidence.Scenario{"neighbours"},
+		period: 200 * time.Millisecond, silent: []string{"unrepaired-drift"},
+		reconcile: func(p *reconciliation) {
+			for _, member := range p.members(2) {
+				key := p.GetNamespace() + "/" + p.GetName() + "/" + member.GetName()
+				if seen, wasSeen := lastSeen.Load(key); p.stored(member) != nil || !wasSeen || time.Since(seen.(time.Time)) > 6*time.Second {
+					p.apply(member)
+					lastSeen.Store(key, time.Now())
+				}
+			}
+		},
+	},
+	{
+		name: "panics on a block that lacks a field", fields: []string{"spec.proxy"},
+		schema: "proxy: {type: object, properties: {size: {type: integer}, labels: MAP}}",
+		reconcile: func(p *reconciliation) {
+			if p.apply(p.settings(nil)); p.value("proxy") != nil {
+				_ = p.value("proxy", "size").(int64)
+			}
+		},
+		want: []string{"error controller-crash Widget one spec.proxy.labels"},
+		says: []string{"spec.proxy with only its required fields and an entry in", "The sample has no spec.proxy"},
+	},
+	{
 		name: "keeps an old copy of its child in an annotation", fields: []string{"metadata.labels"}, silent: []string{"stale-field"},
 		reconcile: func(p *reconciliation) {
 			child := p.settings(p.labels())
@@ -306,4 +347,18 @@ var hardCases = []operatorCase{
 		sample: "size: large",
 		err:    `manifests.yaml:1: Widget one: the API server rejects it: Widget.`,
 	},
+}
+
+// lastSeen has the time at which each member last existed.
+var lastSeen sync.Map
+
+// members are Deployments in a numbered series.
+func (p *reconciliation) members(count int) (members []object) {
+	for i := range count {
+		name := fmt.Sprint(p.GetName(), "-", i)
+		pods := set{"member": name}
+		member := with(p.workload("Deployment", pods, pods), "spec.replicas", 1)
+		members = append(members, with(with(member, "metadata.name", name), "metadata.labels", p.labels()))
+	}
+	return members
 }

@@ -83,3 +83,20 @@ func TestCertificatesAreIssuedAfterTheStart(t *testing.T) {
 		return err == nil
 	})
 }
+
+func TestWorkerDoesNotWaitForARemovedWebhook(t *testing.T) {
+	t.Parallel()
+	ctx, c := t.Context(), operatorCase{install: withWebhooks(admissionWebhook("")), ownSandbox: true}
+	main, err := local.Open(ctx, c.settings(t, uniqueName()).Local, false)
+	defer main.Close()
+	check(t, err)
+	worker := must(main.Env.Clone(ctx))
+	defer worker.Close()
+	if must(worker.Webhooks.AreReachable(ctx)) {
+		t.Fatal("a webhook is reachable although no controller runs")
+	}
+	check(t, main.Env.Webhooks.RemoveUnreachable(ctx, nil))
+	if !must(worker.Webhooks.AreReachable(ctx)) {
+		t.Error("the worker still waits for the webhook that the main sandbox has removed")
+	}
+}

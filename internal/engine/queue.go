@@ -131,7 +131,7 @@ func (q *queue) change(edit func()) {
 // take returns nil if no such sandbox is free. It prefers a worker, to keep the main sandbox free for the baseline.
 func (q *queue) take(n need) (e executor) {
 	switch {
-	case n == ownSandboxOnly && q.runningApart <= q.workers/2: // these sandboxes take memory on top of the workers
+	case n == ownSandboxOnly && q.hasRoomApart():
 		q.runningApart++
 		return q.executors.apart()
 	case n == anySandbox && len(q.idle) > 0:
@@ -140,6 +140,11 @@ func (q *queue) take(n need) (e executor) {
 		e, q.isMainBusy = q.executors.main(), true
 	}
 	return e
+}
+
+// hasRoomApart is sparing, because a sandbox for one case takes memory on top of the workers.
+func (q *queue) hasRoomApart() bool {
+	return q.runningApart == 0 || q.runningApart <= q.workers/2 && q.hasMemory()
 }
 
 // openWorker does without a sandbox that fails to start, since workers only save time.

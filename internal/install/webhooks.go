@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -43,6 +44,25 @@ type Webhooks struct {
 	crds []string
 	// generatedCA is the CA of the certificates that fillMissingSecrets generated.
 	generatedCA []byte
+	// removed has the reason why each webhook was unreachable, under its hookName.
+	removed sync.Map
+	// leader, if set, has the same webhooks in another sandbox.
+	leader *Webhooks
+}
+
+// hookName has no webhook for the conversion webhook of a CRD.
+type hookName struct{ kind, object, webhook string }
+
+// Follow saves waiting again for the webhooks that another sandbox, with the same operator, has had to remove.
+func (w *Webhooks) Follow(leader *Webhooks) { w.leader = leader }
+
+// dropLikeLeader reports whether it has changed the object.
+func (w *Webhooks) dropLikeLeader(object *unstructured.Unstructured) bool {
+	return w.leader != nil && w.in.dropWebhooks(object, func(name string, _ map[string]any) error {
+		stored, _ := w.leader.removed.Load(hookName{object.GetKind(), object.GetName(), name})
+		why, _ := stored.(error)
+		return why
+	})
 }
 
 // ConnectWebhooks installs the webhooks that the operator containers serve. Webhooks are installed last, because until
@@ -259,7 +279,7 @@ func (w *Webhooks) AreReachable(ctx context.Context) (bool, error) {
 	answers := map[string]bool{}
 	all := true
 	err := w.edit(ctx, func(object *unstructured.Unstructured) bool {
-		isUnreachable := false
+		isUnreachable, hasDropped := false, w.dropLikeLeader(object)
 		for _, client := range clientsOf(object) {
 			target := evidence.NewObject(client)
 			service := target.Text("service", "namespace") + "/" + target.Text("service", "name")
@@ -270,7 +290,7 @@ func (w *Webhooks) AreReachable(ctx context.Context) (bool, error) {
 			all = all && answers[key]
 			isUnreachable = isUnreachable || !answers[key]
 		}
-		return isUnreachable && w.inject(ctx, object)
+		return isUnreachable && w.inject(ctx, object) || hasDropped
 	})
 	return all, err
 }
@@ -279,12 +299,15 @@ func (w *Webhooks) AreReachable(ctx context.Context) (bool, error) {
 // names, because a controller may register a webhook that is served elsewhere. LeftOut lists the
 // removed webhooks.
 func (w *Webhooks) RemoveUnreachable(ctx context.Context, rejection error) error {
+	reported := cmp.Or(w.leader, w).in // only the leader's LeftOut gets into a report
 	return w.edit(ctx, func(object *unstructured.Unstructured) bool {
-		return w.in.dropWebhooks(object, func(name string, client map[string]any) error {
+		return reported.dropWebhooks(object, func(name string, client map[string]any) error {
+			why := w.probe(ctx, client)
 			if strings.Contains(fmt.Sprint(rejection), "failed calling webhook "+strconv.Quote(name)) {
-				return cmp.Or(w.probe(ctx, client), errors.New("it does not answer"))
+				why = cmp.Or(why, errors.New("it does not answer"))
 			}
-			return w.probe(ctx, client)
+			w.removed.Store(hookName{object.GetKind(), object.GetName(), name}, why)
+			return why
 		})
 	})
 }

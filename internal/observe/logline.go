@@ -11,7 +11,8 @@ const fatalPanic = "panic: "
 var (
 	panicLine = regexp.MustCompile(`(?:^|[\s"])panic: |Observed a panic`)
 	panicText = regexp.MustCompile(`\bpanic"?[:=] ?"?([^"]+?)(?: \[recovered.*|"|$)`)
-	numbers   = regexp.MustCompile(`\b[0-9a-fx]*\d[0-9a-fx]*\b`)
+	// numbers also matches a time stamp, in which letters join the numbers.
+	numbers = regexp.MustCompile(`\d\dT\d\d:[\d:.]+Z?|\b[0-9a-fx]*\d[0-9a-fx]*\b`)
 
 	// errorWords has a word of everything that errorLine or networkError matches, apart from the prefix of klog.
 	errorWords   = []string{"error", "dial ", "unknownhost", "refused", "unreachable"}

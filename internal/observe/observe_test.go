@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"testing"
@@ -64,6 +65,16 @@ func TestLogLines(t *testing.T) {
 		}
 		if got != want {
 			t.Errorf("%s\nreads as %q, want %q", line, got, want)
+		}
+	}
+}
+
+func TestAnErrorIsTheSameAtAnyTime(t *testing.T) {
+	const line = "%s\tERROR\tno TLS is configured"
+	first := errorSignature(fmt.Sprintf(line, "2027-01-02T10:53:51Z"))
+	for _, later := range []string{"2027-01-02T10:53:52Z", "2027-01-03T11:00:00.123Z"} {
+		if got := errorSignature(fmt.Sprintf(line, later)); got != first {
+			t.Errorf("at %s the signature is %q, want %q", later, got, first)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package rule
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -61,6 +62,8 @@ func differenceCause(e *facts, t *evidence.Trial, d evidence.Difference) string 
 	case d.Field != "" && isNeverUpdated(e, d.Child) &&
 		(t.Expected == nil || !slices.ContainsFunc(e.trials, func(other *evidence.Trial) bool { return other.Changed(d.Child) })):
 		return objectCause(e, "never updated", d.Child)
+	case isInUnchangingPodSpec(e, d):
+		return objectCause(e, "pod spec never updated", d.Child)
 	default:
 		return cause(e, "source", d.Mark.Source)
 	}
@@ -80,5 +83,17 @@ func followsFromSelector(t *evidence.Trial, d evidence.Difference) bool {
 func isNeverUpdated(e *facts, child evidence.Ref) bool {
 	return !slices.ContainsFunc(slices.Concat(e.trials, e.controls), func(t *evidence.Trial) bool {
 		return t.Expected == nil && t.Changed(child)
+	})
+}
+
+// isInUnchangingPodSpec is true of a child of which the controller updates other parts at most, such as the replicas.
+func isInUnchangingPodSpec(e *facts, d evidence.Difference) bool {
+	podSpec := "spec.template.spec"
+	if d.Child.GroupKind() == "Pod" {
+		podSpec = "spec"
+	}
+	return evidence.Within(d.Field, podSpec) && !slices.ContainsFunc(slices.Concat(e.trials, e.controls), func(t *evidence.Trial) bool {
+		before, after, path := t.Before.Child(d.Child), t.Final().Child(d.Child), strings.Split(podSpec, ".")
+		return before != nil && after != nil && !reflect.DeepEqual(before.Value(path...), after.Value(path...))
 	})
 }

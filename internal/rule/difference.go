@@ -19,7 +19,7 @@ func differenceFindings(
 	var findings []finding.Finding
 	for _, t := range confirmed(e) {
 		for _, d := range t.Persistent() {
-			if !slices.Contains(kinds, d.Kind) || awaitsHealth(e, t, d) || isKeptForData(e, d) || isEndless(e, d.Child) {
+			if !slices.Contains(kinds, d.Kind) || whyWithheld(e, t, d) != "" || isKeptForData(e, d) || isEndless(e, d.Child) {
 				continue
 			}
 			f := differenceFinding(e, t, d)

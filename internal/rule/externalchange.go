@@ -30,6 +30,9 @@ func outcomesOf(h *evidence.History) (outcomes []changeOutcome) {
 			}
 			m := changeOutcome{ExternalChange: *step.ExternalChange, child: step.Target, waited: h.Pace.Long}
 			m.Episode = evidence.Episode{Before: o.Before, After: h.Last().After}
+			if m.isLossOfMember() {
+				m.waited = h.Pace.Longest
+			}
 			if !m.isInconclusive() {
 				m.judge()
 				outcomes = append(outcomes, m)
@@ -37,6 +40,12 @@ func outcomesOf(h *evidence.History) (outcomes []changeOutcome) {
 		}
 	}
 	return outcomes
+}
+
+// isLossOfMember is true of a deleted workload in a numbered series. A controller may hold a failover before it replaces a member.
+func (m *changeOutcome) isLossOfMember() bool {
+	isPeer := func(o *evidence.Object) bool { return o.Ref != m.child && o.Ref.Series() == m.child.Series() }
+	return m.Kind == evidence.Deletes && m.child.IsWorkload() && slices.ContainsFunc(m.Before.Children, isPeer)
 }
 
 func (m *changeOutcome) isInconclusive() bool {
@@ -75,7 +84,7 @@ func (m *changeOutcome) valueIn(s *evidence.State) string {
 func unrepairedChanges(_ *evidence.Baseline, h *evidence.History) (symptoms []evidence.Symptom) {
 	for _, m := range outcomesOf(h) {
 		if m.Kind != evidence.AddsMetadata && !m.isCorrect {
-			symptoms = append(symptoms, evidence.Symptom{Object: m.child, Text: "unrepaired", Pending: true})
+			symptoms = append(symptoms, evidence.Symptom{Object: m.child, Text: "unrepaired", Pending: true, IsSlow: m.isLossOfMember()})
 		}
 	}
 	return symptoms

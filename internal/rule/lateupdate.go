@@ -41,6 +41,9 @@ func checkLateUpdate(e *facts) []finding.Finding {
 			if len(failedBlindSpots(e, t))+len(t.Captures()) > 0 {
 				continue // blind-watch says why
 			}
+			if awaitsATimer(t, d) {
+				continue
+			}
 			f := differenceFinding(e, t, d)
 			// A single event filter hides all metadata changes, and a single cache hides all spec changes, so each is one cause.
 			part, _, _ := strings.Cut(d.Mark.Source, ".")

@@ -63,7 +63,15 @@ func action(e *facts, op evidence.Op, marks []evidence.Mark) string {
 
 // trialAction is the action of a trial, plus its circumstance, such as a restart of the controller.
 func trialAction(e *facts, t *evidence.Trial) string {
-	return strings.TrimSuffix(action(e, t.Op, t.Marks), ".") + circumstance(t) + "."
+	return strings.TrimSuffix(action(e, t.Op, t.Marks), ".") + circumstance(t) + "." + madeUpBlock(t.Marks[0])
+}
+
+// madeUpBlock is a further sentence for the action on a map that the sample has no place for.
+func madeUpBlock(m evidence.Mark) string {
+	if m.Kind == evidence.Value || m.Block == "" {
+		return ""
+	}
+	return fmt.Sprintf(" The sample has no %s, so daytwo added it with only what its schema requires.", m.Block)
 }
 
 func circumstance(t *evidence.Trial) string {

@@ -17,7 +17,7 @@ var staleField = Rule{
 		"with server-side apply or CreateOrUpdate, not only when it is missing.",
 	whyNotChecked: orUpgrade(needsPropagation(evidence.Add, evidence.Change)),
 	symptoms:      updateSymptoms,
-	notChecked:    updatesAwaitingHealth,
+	notChecked:    withheldDifferences,
 	check: func(e *facts) []finding.Finding {
 		return slices.Concat(differenceFindings(e, func(f *finding.Finding, d evidence.Difference) {
 			f.Message = fmt.Sprintf("the %s's %s is applied to %s at creation, but not on update", e.Resource.Kind, d.Mark.Source, d.Child)

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
-	"github.com/daytwo-k8s/daytwo/internal/finding"
 )
 
 // A careful controller does not disturb pods until its application is healthy. In the sandbox the application never is.
@@ -64,21 +63,6 @@ func updatedFields(e *facts, child evidence.Ref) (fields []string) {
 		}
 	}
 	return fields
-}
-
-func updatesAwaitingHealth(e *facts) (notChecked []finding.NotChecked) {
-	reason := "an update was not applied to this object, " +
-		"but the controller may replace pods only once its application is healthy" + widerScope(e)
-	for _, t := range confirmed(e) {
-		for _, d := range t.Persistent() {
-			if awaitsHealth(e, t, d) {
-				notChecked = append(notChecked, finding.NotChecked{
-					Object: d.Child, Field: d.Mark.Source, Code: evidence.NeedsApplication, Reason: reason,
-				})
-			}
-		}
-	}
-	return notChecked
 }
 
 // widerScope tells a user who has named fields how to get a verdict.

@@ -143,7 +143,7 @@ func (p *Planner) changing(touch update, steps []evidence.Step, symptoms symptom
 	installing := touch.installBefore.phase(p.Sample.creation(touch.before))
 	updating := Phase{Steps: []evidence.Step{touch.step()}, Wait: symptoms.whilePending(short)}
 	if confirms {
-		plan.Purpose, updating.Wait = evidence.Confirms, symptoms.whilePending(long)
+		plan.Purpose, updating.Wait = evidence.Confirms, symptoms.inLastPhase
 		// A reconcile that polls its cache for ready pods makes no request, and may still be running.
 		installing.Wait = func(h *evidence.History) time.Duration {
 			return max(touch.installBefore.wait(h.Pace, h.Last().After), h.Pace.Short)

@@ -29,6 +29,9 @@ func (l *Local) clone(ctx context.Context, ofPrevious bool) (*env.Env, error) {
 		clone.Close()
 		return nil, err
 	}
+	if !ofPrevious && clone.webhooks != nil {
+		clone.webhooks.Follow(l.webhooks)
+	}
 	if options.KeepsLogs {
 		clone.Env.Close = func() {
 			l.clones.add(clone.Logs())

@@ -41,7 +41,8 @@ func (l *Local) install(ctx context.Context, release Release) (err error) {
 		}
 		containers = append(containers, servers...)
 	}
-	l.Env.Webhooks, err = l.installation.ConnectWebhooks(ctx, l.Sandbox.DialService, containers...)
+	l.webhooks, err = l.installation.ConnectWebhooks(ctx, l.Sandbox.DialService, containers...)
+	l.Env.Webhooks = l.webhooks
 	return err
 }
 

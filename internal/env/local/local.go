@@ -89,6 +89,7 @@ type Local struct {
 
 	options      Options
 	installation *install.Installation
+	webhooks     *install.Webhooks
 	controllers  *controllerGroup
 	clones       cloneLogs
 	// endStandIns has one function for each release that was installed.
