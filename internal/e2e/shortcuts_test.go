@@ -6,8 +6,10 @@ import (
 	"context"
 	"testing"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
@@ -78,6 +80,10 @@ func TestCertificatesAreIssuedAfterTheStart(t *testing.T) {
 	issued := must(certificates.Get(ctx, "hooks", get))
 	issued.Object["spec"].(map[string]any)["secretName"] = "later"
 	must(certificates.Update(ctx, issued, metav1.UpdateOptions{}))
+	const noIssuer = `{"spec":{"issuerRef":{"name":""}}}`
+	if _, err := certificates.Patch(ctx, "hooks", types.MergePatchType, []byte(noIssuer), metav1.PatchOptions{}); !apierrors.IsInvalid(err) {
+		t.Errorf("a Certificate with no issuer gets %v", err)
+	}
 	eventually(t, "the new Secret", func() bool {
 		_, err := kubernetes.NewForConfigOrDie(worker.Env.Admin).CoreV1().Secrets(ns).Get(ctx, "later", get)
 		return err == nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/x509"
 	"fmt"
+	"maps"
 	"net"
 	"slices"
 	"strings"
@@ -41,7 +42,7 @@ func needsCertManager(manifests []source.Manifest) bool {
 	})
 }
 
-// certManagerCRDs returns the cert-manager CRDs that are missing from the manifests. The CRDs have no schema.
+// certManagerCRDs returns the cert-manager CRDs that are missing from the manifests.
 func certManagerCRDs(manifests []source.Manifest) (crds []source.Manifest) {
 	for _, kind := range certManagerKinds {
 		resource := certManagerResource(kind)
@@ -53,9 +54,7 @@ func certManagerCRDs(manifests []source.Manifest) (crds []source.Manifest) {
 			versions = append(versions, map[string]any{
 				"name": name, "served": true, "storage": name == resource.Version,
 				"subresources": map[string]any{"status": map[string]any{}},
-				"schema": map[string]any{
-					"openAPIV3Schema": map[string]any{"type": "object", "x-kubernetes-preserve-unknown-fields": true},
-				},
+				"schema":       map[string]any{"openAPIV3Schema": certManagerSchema(kind)},
 			})
 		}
 		scope := map[bool]string{false: "Namespaced", true: "Cluster"}[kind == "ClusterIssuer"]
@@ -69,6 +68,23 @@ func certManagerCRDs(manifests []source.Manifest) (crds []source.Manifest) {
 		crds = append(crds, source.Manifest{File: "the stand-in for cert-manager", Unstructured: &unstructured.Unstructured{Object: crd}})
 	}
 	return crds
+}
+
+// certManagerSchema requires only what cert-manager cannot do without, so that a made-up value fails here as it would on a cluster.
+func certManagerSchema(kind string) map[string]any {
+	object := func(required map[string]any) map[string]any {
+		schema := map[string]any{"type": "object", "x-kubernetes-preserve-unknown-fields": true}
+		for _, field := range slices.Sorted(maps.Keys(required)) {
+			listed, _ := schema["required"].([]any)
+			schema["properties"], schema["required"] = required, append(listed, field)
+		}
+		return schema
+	}
+	if kind != "Certificate" {
+		return object(nil)
+	}
+	name := map[string]any{"type": "string", "minLength": int64(1)}
+	return object(map[string]any{"spec": object(map[string]any{"secretName": name, "issuerRef": object(map[string]any{"name": name})})})
 }
 
 // simulateCertManager marks every issuer and certificate ready, until the context ends. It returns once the objects

@@ -57,6 +57,9 @@ func checkSelectorOutage(e *facts) []finding.Finding {
 			until := "That lasts until the first new pod is ready."
 			if final, _ := selector.Of(t.Final().Child(outage.Holder.Ref)); final.Matching(t.Final()) == 0 {
 				until = "That lasts until something replaces the pods, and nothing replaced them in this run."
+				if e.Baseline.Unreachable {
+					until += " The controller may replace them once its application answers."
+				}
 			}
 			fresh := outage.Holder.Ref.String() + " has no such selector."
 			if use, ok := selector.Of(t.Fresh.Child(outage.Holder.Ref)); ok {

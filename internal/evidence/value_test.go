@@ -1,0 +1,16 @@
+package evidence
+
+import "testing"
+
+func TestOuterFieldNamesWhatAControllerCopiesWhole(t *testing.T) {
+	for field, want := range map[string]string{
+		"subjects[*].apiGroup":                  "subjects",
+		"rules[*].verbs[*]":                     "rules",
+		"spec.template.spec.tolerations[*].key": "spec.template.spec.tolerations",
+		"data.rules.yaml":                       "data.rules.yaml",
+	} {
+		if got := OuterField(field); got != want {
+			t.Errorf("OuterField(%q) = %q, want %q", field, got, want)
+		}
+	}
+}
