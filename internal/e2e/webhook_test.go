@@ -163,6 +163,16 @@ var webhookCases = []operatorCase{
 		want: []string{"error controller-crash Widget one metadata.annotations"},
 	},
 	{
+		name: "has a conversion webhook, and only one version",
+		install: func(text string) string {
+			return withWebhooks(webhookService + emptySecret)(strings.Replace(text, "  versions:\n",
+				`  conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], `+
+					`clientConfig: {service: {name: hooks, namespace: UNIQUE}}}}`+"\n  versions:\n", 1))
+		},
+		reconcile: func(p *reconciliation) { p.apply(p.settings(p.labels())) },
+		fields:    []string{"metadata.labels"}, silent: []string{"stale-field"}, hides: []string{"is without"},
+	},
+	{
 		name: "stores another version", schema: "extraLabels: MAP", start: serveWebhooks,
 		install: func(text string) string {
 			return withWebhooks(webhookService + certificate)(strings.NewReplacer(

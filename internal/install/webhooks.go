@@ -40,7 +40,7 @@ type Webhooks struct {
 	in         *Installation
 	containers []*OperatorContainer
 	dial       ServiceDialer
-	// crds names the CRDs that have a conversion webhook.
+	// crds names the CRDs that have a conversion webhook, which the API server calls only if the CRD has several versions.
 	crds []string
 	// generatedCA is the CA of the certificates that fillMissingSecrets generated.
 	generatedCA []byte
@@ -88,7 +88,7 @@ func (in *Installation) ConnectWebhooks(ctx context.Context, dial ServiceDialer,
 			continue
 		}
 		w.inject(ctx, m.Unstructured)
-		if m.GetKind() == crdKind {
+		if versions, _ := evidence.NewObject(m.Object).Value("spec", "versions").([]any); len(versions) > 1 {
 			w.crds = append(w.crds, m.GetName())
 		}
 		if err := in.store(ctx, m); err != nil {

@@ -184,6 +184,9 @@ has a checksum of its settings:
 has a cluster-scoped kind:
 - no-effect metadata.annotations
 - nothing-to-judge *,broken-install,controller-fight,dangling-placement,foreign-object-changed,leaked-child,lost-update,lost-volume,missed-rollout,name-clash,regenerated-secret,stuck-deletion,stuck-rollout,unwatched-object,wrong-status
+has a conversion webhook, and only one version:
+- not-asked *
+- nothing-to-judge broken-install,controller-fight,dangling-placement,dangling-reference,dangling-selector,foreign-metadata-lost,foreign-object-changed,hot-loop,leaked-child,lost-update,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status
 has a digest of the namespace in a cluster-wide name:
 - not-attributed *
 - nothing-to-judge blind-watch,controller-fight,dangling-placement,dangling-reference,dangling-selector,forbidden-request,foreign-metadata-lost,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-update,lost-volume,missed-rollout,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status
