@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -77,6 +78,26 @@ var fieldCases = []operatorCase{
 			}
 		},
 		period: 100 * time.Millisecond, silent: []string{"stale-child"}, says: []string{"its pods do not start"},
+	},
+	{
+		name: "gives up when it cannot read the log of a pod", schema: "skipsCheck: {type: boolean}", fields: []string{"spec.skipsCheck"},
+		install: func(text string) string { return strings.Replace(text, "[pods, ", "[pods, pods/log, ", 1) },
+		reconcile: func(p *reconciliation) {
+			pod := p.child("v1", "Pod", "check", fields{"spec": fields{"containers": []fields{{"name": "main", "image": "none"}}}})
+			p.createOnly(pod)
+			p.apply(p.values("config", []string{"skipsCheck"}))
+			if p.status("stage") == "error" {
+				return
+			}
+			if p.value("skipsCheck") != true {
+				if _, err := p.objects(pod).Get(context.Background(), pod.GetName(), get, "log"); err != nil {
+					p.setStatus(fields{"stage": "error"})
+					return
+				}
+			}
+			p.apply(p.service(identity))
+		},
+		silent: []string{"stale-child"}, says: []string{"has stopped at a call to its application"},
 	},
 	staleInPodSpec("never updates a pod spec", 1),
 	staleInPodSpec("updates one field of a pod spec", 2, "schedulerName"),

@@ -17,9 +17,17 @@ func whyWithheld(e *facts, t *evidence.Trial, d evidence.Difference) string {
 		return "an update was not applied to this object in time, but the controller may update one member at a time, with long pauses"
 	case d.Kind == evidence.LeftOver && t.Expected != nil && t.Fresh.IsRollingOut(false) && !t.Before.IsRollingOut(false):
 		return "a fresh install with the new value lacks this object, but its pods do not start, which the controller may wait for"
+	case t.Expected != nil && stopsBefore(t, d):
+		return "an update and a fresh install differ in this object, but the instance that lacks it has stopped at a call to its application"
 	default:
 		return ""
 	}
+}
+
+// stopsBefore reports whether only the install that lacks a child has made a call to its application, which always fails.
+func stopsBefore(t *evidence.Trial, d evidence.Difference) bool {
+	old, fresh := talksToApplication(t.Before), talksToApplication(t.Fresh)
+	return d.Kind == evidence.Missing && old && !fresh || d.Kind == evidence.LeftOver && fresh && !old
 }
 
 // awaitsATimer is true of a workload in a series of which one member got the update at once, and another after the restart.
