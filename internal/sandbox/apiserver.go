@@ -88,7 +88,9 @@ func serverOptions(ctx context.Context, listener net.Listener, etcdURL string, c
 	}
 	port := listener.Addr().(*net.TCPAddr).Port
 	for name, value := range map[string]string{
-		"etcd-servers":                     etcdURL,
+		"etcd-servers": etcdURL,
+		// The cache would keep every version of every CRD, which is a quarter of the memory with large CRDs.
+		"watch-cache-sizes":                "customresourcedefinitions.apiextensions.k8s.io#0",
 		"bind-address":                     "127.0.0.1",
 		"advertise-address":                "127.0.0.1",
 		"secure-port":                      fmt.Sprint(port),
