@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -80,10 +81,12 @@ var fieldCases = []operatorCase{
 		period: 100 * time.Millisecond, silent: []string{"stale-child"}, says: []string{"its pods do not start"},
 	},
 	{
-		name: "gives up when it cannot read the log of a pod", schema: "skipsCheck: {type: boolean}", fields: []string{"spec.skipsCheck"},
+		name: "gives up when it cannot read the log of a pod", schema: "skipsCheck: {type: boolean}, image: {type: string}",
+		sample: "image: none", fields: []string{"spec.skipsCheck", "spec.image"},
 		install: func(text string) string { return strings.Replace(text, "[pods, ", "[pods, pods/log, ", 1) },
 		reconcile: func(p *reconciliation) {
-			pod := p.child("v1", "Pod", "check", fields{"spec": fields{"containers": []fields{{"name": "main", "image": "none"}}}})
+			container := fields{"name": "main", "image": cmp.Or(p.value("image"), "none")}
+			pod := p.child("v1", "Pod", "check", fields{"spec": fields{"containers": []fields{container}}})
 			p.createOnly(pod)
 			p.apply(p.values("config", []string{"skipsCheck"}))
 			if p.status("stage") == "error" {
@@ -97,7 +100,8 @@ var fieldCases = []operatorCase{
 			}
 			p.apply(p.service(identity))
 		},
-		silent: []string{"stale-child"}, says: []string{"has stopped at a call to its application"},
+		silent: []string{"stale-child"},
+		says:   []string{"has stopped at a call to its application", "changes at most pods and one-time tasks"},
 	},
 	staleInPodSpec("never updates a pod spec", 1),
 	staleInPodSpec("updates one field of a pod spec", 2, "schedulerName"),

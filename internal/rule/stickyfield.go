@@ -17,6 +17,9 @@ var stickyField = Rule{
 	check: func(e *facts) []finding.Finding {
 		return append(differenceFindings(e, func(f *finding.Finding, d evidence.Difference) {
 			f.Message = fmt.Sprintf("a value removed from the %s's %s stays on %s", e.Resource.Kind, d.Mark.Source, d.Child)
+			if d.Mark.Kind == evidence.Value && d.Mark.New != "" && d.Mark.New != evidence.AsInSample {
+				f.Message = fmt.Sprintf("an old value stays on %s after an update of the %s's %s", d.Child, e.Resource.Kind, d.Mark.Source)
+			}
 			f.Impact = "Whatever the old value switched on stays on, and the custom resource does not show it."
 		}, evidence.Sticky), differencesInUpgrade(e, evidence.Sticky)...)
 	},

@@ -235,6 +235,9 @@ func (p *Planner) screeningValue(expected install, v value) Case {
 			return nil
 		case v.earlier != nil: // the first value's reason tells the user more than "no effect" does
 			return v.earlier.NotChecked
+		case slices.ContainsFunc(h.Installed().Children, func(o *evidence.Object) bool { return o.Ref.Kind == "Pod" || o.IsOneShot() }):
+			return evidence.Because(evidence.NoEffect, "another value in this field changes at most pods and one-time tasks, "+
+				"which daytwo does not compare")
 		default:
 			return evidence.Because(evidence.NoEffect, "another value in this field changes no child on a fresh install of this sample")
 		}

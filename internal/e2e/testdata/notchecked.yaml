@@ -175,6 +175,7 @@ gives up when it cannot read the log of a pod:
 - controller-error *
 - inconclusive late-update
 - needs-application spec.skipsCheck
+- no-effect spec.image
 - not-asked *
 - nothing-to-judge broken-install,controller-fight,dangling-placement,dangling-reference,dangling-selector,foreign-metadata-lost,foreign-object-changed,hot-loop,leaked-child,lost-update,lost-volume,name-clash,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,wrong-status
 hangs for good on one map:
