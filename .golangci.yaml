@@ -147,6 +147,7 @@ linters:
           deny: *ours
           allow:
             - github.com/daytwo-k8s/daytwo/internal/evidence
+            - github.com/daytwo-k8s/daytwo/internal/sandbox/etcd
         install:
           files: ["**/internal/install/**"]
           list-mode: lax

@@ -62,7 +62,8 @@ func staleInPodSpec(name string, causes int, updated ...string) operatorCase {
 		},
 		want: []string{
 			"error stale-field Deployment web spec.template.spec.hostname", "error stale-field Deployment web spec.template.spec.subdomain",
-			"warning sticky-field Deployment web spec.template.spec.hostname", "warning sticky-field Deployment web spec.template.spec.subdomain",
+			"warning sticky-field Deployment web spec.template.spec.hostname",
+			"warning sticky-field Deployment web spec.template.spec.subdomain",
 		},
 	}
 }

@@ -230,7 +230,8 @@ var hardCases = []operatorCase{
 		reconcile: func(p *reconciliation) {
 			for _, member := range p.members(2) {
 				key := p.GetNamespace() + "/" + p.GetName() + "/" + member.GetName()
-				if seen, wasSeen := lastSeen.Load(key); p.stored(member) != nil || !wasSeen || time.Since(seen.(time.Time)) > 6*time.Second {
+				seen, wasSeen := lastSeen.Load(key)
+				if p.stored(member) != nil || !wasSeen || time.Since(seen.(time.Time)) > 6*time.Second {
 					p.apply(member)
 					lastSeen.Store(key, time.Now())
 				}

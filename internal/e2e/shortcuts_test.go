@@ -71,7 +71,7 @@ func TestCertificatesAreIssuedAfterTheStart(t *testing.T) {
 	worker, err := local.Open(starting, local.Options{
 		Release: local.Release{Manifests: manifests(t, ns, certificate)}, Step: func(string) {},
 	}, false)
-	defer worker.Close()
+	t.Cleanup(worker.Close)
 	started()
 	check(t, err)
 
@@ -81,7 +81,8 @@ func TestCertificatesAreIssuedAfterTheStart(t *testing.T) {
 	issued.Object["spec"].(map[string]any)["secretName"] = "later"
 	must(certificates.Update(ctx, issued, metav1.UpdateOptions{}))
 	const noIssuer = `{"spec":{"issuerRef":{"name":""}}}`
-	if _, err := certificates.Patch(ctx, "hooks", types.MergePatchType, []byte(noIssuer), metav1.PatchOptions{}); !apierrors.IsInvalid(err) {
+	_, err = certificates.Patch(ctx, "hooks", types.MergePatchType, []byte(noIssuer), metav1.PatchOptions{})
+	if !apierrors.IsInvalid(err) {
 		t.Errorf("a Certificate with no issuer gets %v", err)
 	}
 	eventually(t, "the new Secret", func() bool {
@@ -94,7 +95,7 @@ func TestWorkerDoesNotWaitForARemovedWebhook(t *testing.T) {
 	t.Parallel()
 	ctx, c := t.Context(), operatorCase{install: withWebhooks(admissionWebhook("")), ownSandbox: true}
 	main, err := local.Open(ctx, c.settings(t, uniqueName()).Local, false)
-	defer main.Close()
+	t.Cleanup(main.Close)
 	check(t, err)
 	worker := must(main.Env.Clone(ctx))
 	defer worker.Close()

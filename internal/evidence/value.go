@@ -97,7 +97,7 @@ func (t *Trial) compareValue(updated *Object) (found []Difference) {
 	})
 }
 
-var kubernetesType = regexp.MustCompile(`^(subjects|rules|spec\..*?\b(?:affinity|tolerations|topologySpreadConstraints|securityContext|resources|` +
+var kubernetesType = regexp.MustCompile(`^(spec\..*?\b(?:affinity|tolerations|topologySpreadConstraints|securityContext|resources|` +
 	`env|envFrom|ports|\w+Probe|lifecycle|volumes|volumeMounts|imagePullSecrets|volumeClaimTemplates))[.[]`)
 
 // OuterField cuts a field at the Kubernetes type that contains it, because controllers copy such a type as a whole.

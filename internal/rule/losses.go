@@ -111,7 +111,7 @@ func (c comparison) fieldLosses() (losses []loss) {
 		}
 		changed := evidence.ChangedLeaves(before, model.Leaves())
 		if i := slices.IndexFunc(changed, func(leaf evidence.Leaf) bool { return c.hasLost(ref, leaf) }); i >= 0 {
-			field := evidence.OuterField(changed[i].Field)
+			field := lostField(changed[i].Field)
 			losses = append(losses, loss{ref, field, fmt.Sprintf("%s of %s is not updated", field, ref), "the controller updates it"})
 		} else if c.hasLostRollout(ref) {
 			losses = append(losses, loss{ref, "spec", fmt.Sprintf("the pods of %s are not replaced", ref), "they are replaced"})
@@ -165,4 +165,12 @@ func (c comparison) resourceLosses() (losses []loss) {
 			loss{resource.Ref, "status", fmt.Sprintf("the status of %s stays behind", resource.Ref), "the status catches up"})
 	}
 	return losses
+}
+
+// lostField names the subjects of a binding, and the rules of a role, as a whole. One changed name makes every leaf of an item differ.
+func lostField(leaf string) string {
+	if list, _, _ := strings.Cut(leaf, "["); list == "subjects" || list == "rules" {
+		return list
+	}
+	return evidence.OuterField(leaf)
 }

@@ -18,7 +18,7 @@ func whyWithheld(e *facts, t *evidence.Trial, d evidence.Difference) string {
 	case d.Kind == evidence.LeftOver && t.Expected != nil && t.Fresh.IsRollingOut(false) && !t.Before.IsRollingOut(false):
 		return "a fresh install with the new value lacks this object, but its pods do not start, which the controller may wait for"
 	case t.Expected != nil && stopsBefore(t, d):
-		return "an update and a fresh install differ in this object, but the instance that lacks it has stopped at a call to its application"
+		return "the updated instance or a fresh install lacks this object, but that instance has stopped at a call to its application"
 	default:
 		return ""
 	}

@@ -25,7 +25,7 @@ func TestStopWhileClientsRead(t *testing.T) {
 		using.Go(func() {
 			<-events
 			begun.Done()
-			for range events { //nolint:revive // only the end of the watch matters
+			for range events { // until the watch ends
 			}
 		})
 	}
