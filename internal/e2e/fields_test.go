@@ -5,6 +5,7 @@ package e2e
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -103,6 +104,37 @@ var fieldCases = []operatorCase{
 		},
 		silent: []string{"stale-child"},
 		says:   []string{"has stopped at a call to its application", "changes at most pods and one-time tasks"},
+	},
+	{
+		name: "waits for its pods to report to it", schema: "debug: {type: boolean}", fields: []string{"metadata.labels", "spec.debug"},
+		reconcile: func(p *reconciliation) {
+			p.apply(p.values("config", []string{"debug"}))
+			p.createOnly(with(p.deployment(identity), "metadata.labels", p.labels()))
+			p.setStatus(fields{"phase": "Pending"})
+		},
+		silent: []string{"stale-field"}, says: []string{"the status stays pending with every pod ready"},
+	},
+	{
+		name: "hits an error before its workload", schema: "cluster: {type: string}", sample: "cluster: absent",
+		fields: []string{"spec.cluster"},
+		reconcile: func(p *reconciliation) {
+			if p.apply(p.values("config", []string{"cluster"})); p.value("cluster") == "absent" {
+				p.check(errors.New("the cluster was not found"))
+			}
+			p.apply(p.deployment(identity))
+		},
+		silent: []string{"stale-child"}, says: []string{"before it creates any workload"},
+	},
+	{
+		name: "grows its claim only once its application answers", schema: "isLarge: {type: boolean}", fields: []string{"spec.isLarge"},
+		reconcile: func(p *reconciliation) {
+			p.apply(p.values("config", []string{"isLarge"}))
+			requests := fields{"requests": fields{"storage": map[bool]string{false: "1Gi", true: "2Gi"}[p.value("isLarge") == true]}}
+			spec := fields{"accessModes": []string{"ReadWriteOnce"}, "resources": requests}
+			p.createOnly(p.child("v1", "PersistentVolumeClaim", "data", fields{"spec": spec}))
+			p.check(fmt.Errorf("dial tcp db.%s.svc: connection refused", p.GetNamespace()))
+		},
+		silent: []string{"stale-field"}, says: []string{"PersistentVolumeClaim data: an update was not applied"},
 	},
 	staleInPodSpec("never updates a pod spec", 1),
 	staleInPodSpec("updates one field of a pod spec", 2, "schedulerName"),

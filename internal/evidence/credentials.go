@@ -17,8 +17,10 @@ var (
 	// renewable matches certificates and their keys, and salted hashes, which change while the password stays.
 	renewableValue = regexp.MustCompile(`-----BEGIN |\$(2[aby]|apr1|[156]|argon2\w*|scrypt|pbkdf2[\w-]*)\$|SCRAM-SHA-`)
 	renewableKey   = regexp.MustCompile(`(?i)\.(crt|key|pem|jks|p12|pfx)$|(key|trust)store|hash|checksum|salt`)
-	address        = regexp.MustCompile(`\b\d+\.\d+\.\d+\.\d+\b|:3\d{4}\b`) // an IP address, or a node port
-	longWord       = regexp.MustCompile(`[A-Za-z0-9]{8,}`)
+	// saltedKey matches the hashes of SCRAM, which are salted hashes if their Secret also has a salt.
+	saltedKey = regexp.MustCompile(`(?i)(server|stored)[-_.]?key$`)
+	address   = regexp.MustCompile(`\b\d+\.\d+\.\d+\.\d+\b|:3\d{4}\b`) // an IP address, or a node port
+	longWord  = regexp.MustCompile(`[A-Za-z0-9]{8,}`)
 )
 
 // Credentials lists the values of Secrets that differ between the baseline's two instances, apart from certificates.
@@ -29,7 +31,11 @@ func (b *Baseline) Credentials() (credentials []Credential) {
 			continue
 		}
 		data, _ := secret.Value("data").(map[string]any)
-		for _, key := range slices.Sorted(maps.Keys(data)) {
+		keys := slices.Sorted(maps.Keys(data))
+		if slices.ContainsFunc(keys, func(key string) bool { return strings.Contains(strings.ToLower(key), "salt") }) {
+			keys = slices.DeleteFunc(keys, saltedKey.MatchString)
+		}
+		for _, key := range keys {
 			c := Credential{secret.Ref, key}
 			value := c.In(b.First[0])
 			if value != c.In(b.First[1]) && !renewableKey.MatchString(key) && !renewableValue.MatchString(value) {

@@ -16,7 +16,7 @@ func (s *State) Readiness() (signs []string) {
 			signs = append(signs, "condition "+name)
 		}
 	}
-	for _, field := range []string{"phase", "state", "status"} {
+	for _, field := range summaryFields {
 		if word := s.Resource.Text("status", field); readyWord.MatchString(word) {
 			signs = append(signs, fmt.Sprintf("status.%s: %s", field, word))
 		}
@@ -27,7 +27,15 @@ func (s *State) Readiness() (signs []string) {
 	return signs
 }
 
+// IsPendingWithReadyPods reports whether the status says that the install is not over, although every pod is ready.
+func (s *State) IsPendingWithReadyPods() bool {
+	isPending := func(field string) bool { return pendingWord.MatchString(s.Resource.Text("status", field)) }
+	return s.Resource != nil && s.ReadyPods() > 0 && s.ReadyPods() == len(s.Pods()) && slices.ContainsFunc(summaryFields, isPending)
+}
+
 var (
+	summaryFields   = []string{"phase", "state", "status"}
+	pendingWord     = regexp.MustCompile(`^(?i:pending|creating|initiali[sz]ing|provisioning|starting|bootstrapping)$`)
 	readyConditions = []string{"Ready", "Available"}
 	// A pod that is not ready is still Running, so that word claims nothing.
 	readyWord = regexp.MustCompile(`^(?i:ready|available|healthy)$`)

@@ -162,7 +162,8 @@ func (o *Observer) noteRequest(request evidence.Request, kind string, isCreation
 		r.created = append(r.created, request)
 	}
 	isRejected := request.Rejected() && !r.isOwnFault(request)
-	if isRejected && request.Code == http.StatusNotFound && !strings.HasPrefix(request.Message, "namespaces ") {
+	// A creation also gets 404 for a missing namespace, or for the missing role of a binding.
+	if isRejected && request.Code == http.StatusNotFound && !strings.HasSuffix(request.Message, `" not found`) {
 		o.log.health.addMissingKind(request.Resource.Resource + " in " + ref.APIVersion)
 	}
 	if id == "" && isRejected {

@@ -9,6 +9,8 @@ import (
 // facts is a record, plus the data that several rules derive from its histories.
 type facts struct {
 	*evidence.Record
+	// awaitsItsPods says that the controller seems to wait for a sign from pods in which nothing runs.
+	awaitsItsPods bool
 	// judged are the cases that ran to their end, and that no later case has replaced.
 	judged []*evidence.History
 	// trials are the updates to judge. controls ran only to learn which children the controller updates.

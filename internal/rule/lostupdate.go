@@ -20,6 +20,11 @@ var lostUpdate = Rule{
 	whyNotChecked:  needsCase("lost-update", "no write could be made to fail"),
 	check:          checkLostUpdate,
 	notChecked: func(e *facts) (notChecked []finding.NotChecked) {
+		if len(e.casesFor("lost-update")) > 0 && e.awaitsItsPods {
+			notChecked = append(notChecked, finding.NotChecked{
+				Object: e.Resource, Reason: "workloads were not judged after a failed write, because " + staysPending,
+			})
+		}
 		if len(e.casesFor("lost-update")) > 0 && e.Baseline.InstallIncomplete {
 			notChecked = append(notChecked, finding.NotChecked{
 				Object: e.Resource, Reason: "daytwo checked that a restart repairs what a failed write leaves undone. " +
@@ -48,7 +53,7 @@ func checkLostUpdate(e *facts) (findings []finding.Finding) {
 			isLasting := slices.ContainsFunc(lasting, func(other loss) bool {
 				return other.object == lost.object && other.field == lost.field
 			})
-			if !isLasting && e.Baseline.InstallIncomplete || isLooping(e, lost.object) {
+			if !isLasting && e.Baseline.InstallIncomplete || isLooping(e, lost.object) || e.awaitsItsPods && lost.object.IsWorkload() {
 				continue
 			}
 			f := finding.Finding{

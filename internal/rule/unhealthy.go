@@ -10,11 +10,12 @@ import (
 // A careful controller does not disturb pods until its application is healthy. In the sandbox the application never is.
 
 // awaitsHealth reports whether the controller may be delaying an update until its application is healthy.
-// That holds for a pod or a Job if the controller cannot reach the application. It also holds for a
+// That holds for a pod, a Job or the spec of a claim if the controller cannot reach the application. It also holds for a
 // member that waits for its turn, and for a workload that a failing controller does update, but whose pod template the
 // controller has never changed.
 func awaitsHealth(e *facts, t *evidence.Trial, d evidence.Difference) bool {
-	if kind := d.Child.GroupKind(); kind == "Pod" || kind == "Job.batch" {
+	kind := d.Child.GroupKind()
+	if kind == "Pod" || kind == "Job.batch" || kind == "PersistentVolumeClaim" && !evidence.Within(d.Field, "metadata") {
 		return e.Baseline.Unreachable
 	}
 	if e.Baseline.Unreachable && awaitsItsTurn(t, d) {
@@ -85,6 +86,7 @@ func (e *facts) withdraw() {
 				"perhaps because the controller applies updates only once its application answers" + widerScope(e),
 		})
 	}
+	e.awaitsItsPods = e.last().IsPendingWithReadyPods() && !e.hasUpdatedAWorkload()
 	e.trials = slices.DeleteFunc(e.trials, func(t *evidence.Trial) bool {
 		reason := e.whyUnhealthy(t)
 		if reason != "" {
@@ -93,6 +95,15 @@ func (e *facts) withdraw() {
 			})
 		}
 		return reason != ""
+	})
+}
+
+const staysPending = "the status stays pending with every pod ready, and no update reached a workload, " +
+	"so the controller may be waiting for the pods to report to it"
+
+func (e *facts) hasUpdatedAWorkload() bool {
+	return slices.ContainsFunc(slices.Concat(e.trials, e.controls), func(t *evidence.Trial) bool {
+		return slices.ContainsFunc(t.Before.Children, func(o *evidence.Object) bool { return o.IsWorkload() && t.Changed(o.Ref) })
 	})
 }
 

@@ -13,6 +13,11 @@ func whyWithheld(e *facts, t *evidence.Trial, d evidence.Difference) string {
 	case awaitsHealth(e, t, d):
 		return "an update was not applied to this object, " +
 			"but the controller may replace pods only once its application is healthy" + widerScope(e)
+	case e.awaitsItsPods && (d.Child.IsWorkload() || d.Field == ""):
+		return "an update was not applied to this object, but " + staysPending
+	case d.Kind == evidence.LeftOver && d.Child.IsWorkload() && e.Baseline.InstallIncomplete &&
+		!slices.ContainsFunc(slices.Concat(e.last().Children, t.Fresh.Children), (*evidence.Object).IsWorkload):
+		return "a fresh install lacks this workload, but the controller hits an error before it creates any workload"
 	case awaitsATimer(t, d):
 		return "an update was not applied to this object in time, but the controller may update one member at a time, with long pauses"
 	case d.Kind == evidence.LeftOver && t.Expected != nil && t.Fresh.IsRollingOut(false) && !t.Before.IsRollingOut(false):

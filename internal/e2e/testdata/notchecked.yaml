@@ -178,6 +178,11 @@ gives up when it cannot read the log of a pod:
 - no-effect spec.image
 - not-asked *
 - nothing-to-judge broken-install,controller-fight,dangling-placement,dangling-reference,dangling-selector,foreign-metadata-lost,foreign-object-changed,hot-loop,leaked-child,lost-update,lost-volume,name-clash,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,wrong-status
+grows its claim only once its application answers:
+- inconclusive late-update
+- needs-application *,spec.isLarge
+- not-asked *
+- nothing-to-judge broken-install,controller-fight,dangling-placement,dangling-reference,dangling-selector,foreign-metadata-lost,foreign-object-changed,hot-loop,leaked-child,lost-update,lost-volume,name-clash,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status
 hangs for good on one map:
 - crashed spec.route.labels
 - no-effect metadata.annotations,metadata.labels
@@ -225,6 +230,12 @@ has no time for its fields:
 - no-effect metadata.annotations
 - nothing-to-judge broken-install,controller-fight,dangling-placement,dangling-reference,dangling-selector,foreign-metadata-lost,foreign-object-changed,hot-loop,leaked-child,lost-update,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status
 - time-limit spec.debug
+hits an error before its workload:
+- controller-error *
+- inconclusive late-update
+- needs-application spec.cluster
+- not-asked *
+- nothing-to-judge broken-install,controller-fight,dangling-placement,dangling-reference,dangling-selector,foreign-metadata-lost,foreign-object-changed,hot-loop,leaked-child,lost-update,lost-volume,name-clash,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,wrong-status
 ignores the removal of a field, and needs a field of a block:
 - crashed spec.backup
 - no-effect metadata.annotations,metadata.labels,spec.backup.target
@@ -632,6 +643,10 @@ updates one field of a pod spec:
 value goes stale inside a Secret:
 - no-effect metadata.annotations,metadata.labels
 - nothing-to-judge broken-install,controller-fight,dangling-placement,dangling-reference,dangling-selector,foreign-metadata-lost,foreign-object-changed,hot-loop,leaked-child,lost-update,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status
+waits for its pods to report to it:
+- needs-application metadata.labels
+- not-asked *
+- nothing-to-judge broken-install,controller-fight,dangling-placement,dangling-reference,dangling-selector,foreign-metadata-lost,foreign-object-changed,hot-loop,leaked-child,lost-update,lost-volume,name-clash,needless-rollout,regenerated-secret,selector-outage,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,wrong-status
 waits in its finalizer for its database:
 - needs-application stuck-deletion
 - no-effect metadata.annotations
