@@ -244,6 +244,9 @@ func (p *reconciliation) setFinalizers(names ...string) {
 	p.check(err)
 }
 
+// TestEngine runs before the parallel tests. Its operators keep time, which they cannot do once those tests load the shared sandbox.
 func TestEngine(t *testing.T) {
-	runInParallel(t, engineCases)
+	for _, c := range engineCases {
+		t.Run(c.name, c.run)
+	}
 }
