@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -18,6 +19,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"golang.org/x/sys/unix"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
@@ -401,4 +403,29 @@ func TestMissingConfigMapIsNamed(t *testing.T) {
 		t.Fatal("the command started without its ConfigMap")
 	}
 	wantContains(t, "the error", err.Error(), `configmaps "settings" not found`, "--install")
+}
+
+// After a fork, the first write to each page of the parent is a page fault. A run starts its controller hundreds of times.
+func TestStartingACommandDoesNotForkDaytwo(t *testing.T) {
+	t.Parallel()
+	const pages = 4096
+	memory := must(unix.Mmap(-1, 0, pages*os.Getpagesize(), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON))
+	defer func() { _ = unix.Munmap(memory) }()
+	_ = unix.Madvise(memory, unix.MADV_NOHUGEPAGE) // fails only on a kernel that has no huge pages
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	faultsOfWriting := func() int64 {
+		var before, after unix.Rusage
+		check(t, unix.Getrusage(unix.RUSAGE_THREAD, &before))
+		clear(memory)
+		check(t, unix.Getrusage(unix.RUSAGE_THREAD, &after))
+		return after.Minflt - before.Minflt
+	}
+	if faults := faultsOfWriting(); faults == 0 {
+		t.Skip("this kernel does not count page faults")
+	}
+	check(t, launch.Namespaces.Check())
+	if faults := faultsOfWriting(); faults > pages/2 {
+		t.Errorf("got %d page faults in %d pages", faults, pages)
+	}
 }

@@ -72,9 +72,8 @@ func Start(spec *Spec, server string, log Log) (*Process, error) {
 	if err != nil {
 		return nil, errors.Join(err, control.Close(), theirs.Close())
 	}
-	supervisor, err := supervisorCommand(spec.Jail)
+	supervisor, err := supervisorCommand(supervisorName, theirs, theirPorts)
 	if err == nil {
-		supervisor.ExtraFiles = []*os.File{theirs, theirPorts}
 		supervisor.Stdout, supervisor.Stderr = log, log
 		supervisor.WaitDelay = time.Second // a process that escaped being killed may keep the log open
 		err = supervisor.Start()

@@ -6,7 +6,9 @@
 package supervisor
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -17,12 +19,15 @@ import (
 	"syscall"
 )
 
-// supervisorName is the argv[0] that makes this program a supervisor.
-const supervisorName = "daytwo-supervisor"
+// Either argv[0] makes this program a supervisor.
+const (
+	supervisorName       = "daytwo-supervisor"
+	jailedSupervisorName = "daytwo-jailed-supervisor"
+)
 
 // init never returns in a process that was started as a supervisor.
 func init() {
-	if os.Args[0] != supervisorName {
+	if os.Args[0] != supervisorName && os.Args[0] != jailedSupervisorName {
 		return
 	}
 	const firstExtraFile = 3
@@ -34,31 +39,58 @@ func init() {
 	if err != nil {
 		os.Exit(1)
 	}
-	if err := supervise(control, ports); err != nil {
+	if err := followSpec(control, ports); err != nil {
 		_, _ = fmt.Fprintf(control, "%c%v", failed, err)
 		os.Exit(1)
 	}
 	os.Exit(0)
 }
 
-func supervisorCommand(jail *Jail) (*exec.Cmd, error) {
+func supervisorCommand(name string, control, ports *os.File) (*exec.Cmd, error) {
 	self, err := ownProgram()
-	if err != nil {
-		return nil, err
-	}
-	// The supervisor gets its own session, so that a terminal's Ctrl-C reaches only daytwo, which then cleans up.
-	attributes := &syscall.SysProcAttr{Setsid: true}
-	if jail != nil {
-		err = askForNamespaces(attributes, jail)
-	}
-	return &exec.Cmd{Path: self, Args: []string{supervisorName}, Env: []string{}, SysProcAttr: attributes}, err
+	return &exec.Cmd{
+		Path: self, Args: []string{name}, Env: []string{}, ExtraFiles: []*os.File{control, ports},
+		// The supervisor gets its own session, so that a terminal's Ctrl-C reaches only daytwo, which then cleans up.
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}, err
 }
 
-func supervise(control, ports *net.UnixConn) error {
+func followSpec(control, ports *net.UnixConn) error {
+	isJailed := os.Args[0] == jailedSupervisorName
+	var source io.Reader = control
+	if isJailed {
+		source = os.Stdin
+	}
 	var spec Spec
-	if err := json.NewDecoder(control).Decode(&spec); err != nil {
+	if err := json.NewDecoder(source).Decode(&spec); err != nil {
 		return err
 	}
+	if spec.Jail != nil && !isJailed {
+		return runJailedSupervisor(&spec, control, ports)
+	}
+	return supervise(&spec, control, ports)
+}
+
+// runJailedSupervisor hands the work to a second supervisor in new namespaces. daytwo does not create the namespaces
+// itself, because Go needs a full fork for a user namespace. A fork stalls daytwo while the kernel copies its page tables,
+// and then costs a page fault for every page of its heap.
+func runJailedSupervisor(spec *Spec, control, ports *net.UnixConn) error {
+	encoded, specErr := json.Marshal(spec)
+	controlFile, controlErr := control.File()
+	portsFile, portsErr := ports.File()
+	jailed, commandErr := supervisorCommand(jailedSupervisorName, controlFile, portsFile)
+	if err := errors.Join(specErr, controlErr, portsErr, commandErr, askForNamespaces(jailed.SysProcAttr, spec.Jail)); err != nil {
+		return err
+	}
+	jailed.Stdin, jailed.Stdout, jailed.Stderr = bytes.NewReader(encoded), os.Stdout, os.Stderr
+	if err := jailed.Start(); err != nil {
+		return RootCause(err)
+	}
+	_ = jailed.Wait() // the jailed supervisor has reported on the control socket
+	return nil
+}
+
+func supervise(spec *Spec, control, ports *net.UnixConn) error {
 	var rights []byte
 	host := "127.0.0.1"
 	if spec.Jail != nil {
@@ -76,7 +108,7 @@ func supervise(control, ports *net.UnixConn) error {
 		return err
 	}
 
-	program, err := lookUpProgram(&spec)
+	program, err := lookUpProgram(spec)
 	if err != nil {
 		return fmt.Errorf("cannot start %s: %w", spec.Command[0], RootCause(err))
 	}
