@@ -4,6 +4,8 @@ package e2e
 
 import (
 	"context"
+	"runtime/pprof"
+	"strings"
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -61,6 +63,24 @@ func TestShortcutsDoNotShow(t *testing.T) {
 	if len(must(client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).List(ctx, list)).Items) == 0 {
 		t.Error("the purge has emptied another namespace")
 	}
+}
+
+// A goroutine that stays would keep its sandbox in memory. This test runs before the parallel tests, whose sandboxes have such goroutines.
+func TestStopEndsTheDeferredWritesOfEndpoints(t *testing.T) {
+	isWriteDeferred := func() bool {
+		var stacks strings.Builder
+		check(t, pprof.Lookup("goroutine").WriteTo(&stacks, 1))
+		return strings.Contains(stacks.String(), "gatedTransport.RoundTrip")
+	}
+	sibling := must(box.StartSibling(t.Context()))
+	defer sibling.Stop()
+	sibling.DeferEndpoints()
+	must(install.Apply(t.Context(), sibling.DirectConfig(), manifests(t, uniqueName(), `
+{apiVersion: v1, kind: Service, metadata: {name: web, namespace: UNIQUE}, spec: {selector: {app: web}, ports: [{port: 80}]}}
+`)))
+	eventually(t, "a deferred write", isWriteDeferred)
+	sibling.Stop()
+	eventually(t, "the deferred writes to end", func() bool { return !isWriteDeferred() })
 }
 
 // A worker sandbox serves many cases and samples after the work that has started it.

@@ -143,7 +143,7 @@ func (c *controllerSet) addWorkloads(ctx context.Context) {
 func (c *controllerSet) addEndpointControllers(ctx context.Context, gate *endpointGate) {
 	const endpointsPerSlice = 100
 	config := rest.CopyConfig(c.config)
-	config.Transport = gatedTransport{config.Transport, gate}
+	config.Transport = gatedTransport{config.Transport, gate, ctx.Done()}
 	gated, err := kubernetes.NewForConfig(config)
 	if err != nil {
 		c.errs = append(c.errs, err)

@@ -33,6 +33,8 @@ func (s *Sandbox) DeferEndpoints() { s.endpoints.isDeferred.Store(true) }
 type gatedTransport struct {
 	http.RoundTripper
 	gate *endpointGate
+	// stopped ends a request that has no deadline. Such a request would keep the whole sandbox in memory.
+	stopped <-chan struct{}
 }
 
 func (t gatedTransport) RoundTrip(r *http.Request) (*http.Response, error) {
@@ -43,6 +45,8 @@ func (t gatedTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 		case <-t.gate.needed:
 		case <-r.Context().Done():
 			return nil, r.Context().Err()
+		case <-t.stopped:
+			return nil, context.Canceled
 		}
 	}
 	return t.RoundTripper.RoundTrip(r)

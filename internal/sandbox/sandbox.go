@@ -34,13 +34,14 @@ var oneStartAtATime sync.Mutex
 
 // Sandbox is a running control plane.
 type Sandbox struct {
-	admin   *rest.Config
-	ca      keyPair
-	audit   *auditStream
-	nodes   *nodes
-	faults  *faults
-	network network
-	etcd    *clientv3.Client
+	admin  *rest.Config
+	ca     keyPair
+	audit  *auditStream
+	nodes  *nodes
+	faults *faults
+	etcd   *clientv3.Client
+	// network is a pointer because client-go's global cache of transports keeps its dialers, and would keep the whole sandbox.
+	network *network
 	// purged has the names of the purged namespaces as keys.
 	purged sync.Map
 	// sibling, if set, serves the OpenAPI documents.
@@ -63,7 +64,7 @@ type Sandbox struct {
 func Start(ctx context.Context) (*Sandbox, error) { return start(ctx, nil) }
 
 func start(ctx context.Context, sibling *Sandbox) (*Sandbox, error) {
-	s := &Sandbox{sibling: sibling, audit: &auditStream{}, endpoints: endpointGate{needed: make(chan struct{})}}
+	s := &Sandbox{sibling: sibling, audit: &auditStream{}, network: &network{}, endpoints: endpointGate{needed: make(chan struct{})}}
 	s.faults = &faults{sandbox: s}
 	started := make(chan error, 1)
 	go func() {
