@@ -98,6 +98,8 @@ func rolloutWait(s *evidence.State, pace evidence.Pace, realPods, isHeld bool) t
 		return 0
 	case realPods && !slices.ContainsFunc(s.All(), isHopeless):
 		return rolloutLimit
+	case slices.ContainsFunc(s.All(), (*evidence.Object).AwaitsFirstPod): // Kubernetes' controllers have a long queue
+		return pace.Longest
 	default:
 		return pace.Short
 	}

@@ -49,6 +49,13 @@ func (o *Object) WantsPodsAndHasNone() bool {
 	return o.IsWorkload() && wanted > 0 && o.Int("status", "replicas")+o.Int("status", "currentNumberScheduled") == 0
 }
 
+// AwaitsFirstPod is true of a new Deployment whose pods Kubernetes has neither created nor failed to create.
+func (o *Object) AwaitsFirstPod() bool {
+	isNew := o.Ref.GroupKind() == "Deployment.apps" && o.GetGeneration() == 1 && o.GetDeletionTimestamp() == nil
+	hasFailed := o.Condition("ReplicaFailure") || o.Value("status", "conditions") != nil && !o.Condition("Progressing")
+	return isNew && o.WantsPodsAndHasNone() && o.Value("spec", "paused") != true && !hasFailed
+}
+
 // oneShotKind matches the kinds that operators use for a task which runs once.
 var oneShotKind = regexp.MustCompile(`(Job|Run|Backup|Restore|Migration|Snapshot|Import|Export)$`)
 
