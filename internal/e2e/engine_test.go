@@ -114,7 +114,8 @@ var engineCases = []operatorCase{
 			}
 			p.check(fmt.Errorf("dial tcp %s.%s.svc: connection refused", p.GetName(), p.GetNamespace()))
 		},
-		says: []string{"no update was applied to any child without a restart"}, noPass: "no update could be tried",
+		says:   []string{"no update was applied to any child without a restart", "the cases ran, but the controller may have been waiting"},
+		noPass: "no update could be tried",
 	},
 	{
 		name: "blocks for ever after one reconcile, and logs nothing", ownSandbox: true, schema: "extraLabels: MAP",
@@ -123,7 +124,8 @@ var engineCases = []operatorCase{
 			p.apply(p.settings(p.spec("extraLabels")))
 			time.Sleep(time.Hour)
 		},
-		says: []string{"no update was applied to any child without a restart"}, noPass: "no update could be tried",
+		says:   []string{"no update was applied to any child without a restart", "the cases ran, but the controller may have been waiting"},
+		noPass: "no update could be tried",
 	},
 	{
 		name: "exits on entries in two of many maps", schema: manyMaps(24), ownSandbox: true,

@@ -41,7 +41,7 @@ var faultCases = []operatorCase{
 	withFaults(operatorCase{
 		name: "drops the error of an update", want: []string{"warning lost-update ConfigMap settings data.level"},
 		reconcile: func(p *reconciliation) { p.createOnly(p.level()); _ = p.tryApply(p.level()) },
-		says:      []string{"request to update ConfigMap settings fails twice with 500", "A restart of the controller repairs it"},
+		says:      []string{"request to update ConfigMap settings fails once or twice with 500", "A restart of the controller repairs it"},
 	}),
 	withFaults(operatorCase{
 		name: "records an update before it makes it", want: []string{"error lost-update ConfigMap settings data.level"},
@@ -61,7 +61,7 @@ var faultCases = []operatorCase{
 				p.check(err)
 			}
 		},
-		says: []string{"conflicts twice with another writer"},
+		says: []string{"conflicts once or twice with another writer"},
 	}),
 	withFaults(operatorCase{
 		name: "trusts its cache with a generated name", watches: []string{"configmaps"},

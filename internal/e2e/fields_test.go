@@ -83,6 +83,21 @@ var fieldCases = []operatorCase{
 		period: 100 * time.Millisecond, silent: []string{"stale-child"}, says: []string{"its pods do not start"},
 	},
 	{
+		name: "never updates the pods that its Service waits for", schema: "runtimeClassName: {type: string}",
+		fields: []string{"spec.runtimeClassName"}, period: 100 * time.Millisecond,
+		reconcile: func(p *reconciliation) {
+			o := with(p.deployment(identity), "spec.template.spec.runtimeClassName", p.value("runtimeClassName"))
+			if p.createOnly(o); evidence.NewObject(p.stored(o).Object).Int("status", "readyReplicas") > 0 {
+				p.apply(p.service(identity))
+			}
+		},
+		want: []string{
+			"error stale-field Deployment web spec.template.spec.runtimeClassName",
+			"warning sticky-field Deployment web spec.template.spec.runtimeClassName",
+		},
+		silent: []string{"stale-child"},
+	},
+	{
 		name: "gives up when it cannot read the log of a pod", schema: "skipsCheck: {type: boolean}, image: {type: string}",
 		sample: "image: none", fields: []string{"spec.skipsCheck", "spec.image"},
 		install: func(text string) string { return strings.Replace(text, "[pods, ", "[pods, pods/log, ", 1) },

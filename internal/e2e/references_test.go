@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
@@ -92,9 +94,20 @@ var referenceCases = []operatorCase{
 		want: []string{
 			"warning unwatched-object Secret login", "warning unwatched-object Secret login data", "warning unwatched-object ConfigMap one",
 		},
-		says:  []string{"the install goes on only after a restart", "ConfigMap one is recreated only after a restart"},
+		says: []string{
+			"the install goes on only after a restart", "ConfigMap one is recreated only after a restart", "Set controller: true",
+		},
 		hides: []string{"open-sesame"},
 	}),
+	{
+		name: "is the controller of a child that it does not watch", only: references, skipsUpdates: true, retryPeriod: time.Second,
+		reconcile: func(p *reconciliation) {
+			o := p.configMap("settings", set{"level": "1"})
+			o.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(p, p.GroupVersionKind())})
+			p.apply(o)
+		},
+		want: []string{"warning unwatched-object ConfigMap settings"}, says: []string{"use Owns"}, hides: []string{"controller: true"},
+	},
 	withLogin(operatorCase{
 		name: "watches one namespace, and no Secret in it", reconcile: copyLogin, ownNamespace: true, watches: []string{"configmaps"},
 		want: []string{"warning unwatched-object Secret login", "warning unwatched-object Secret login data"},

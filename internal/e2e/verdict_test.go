@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
 
 const restoreCRD = `---
@@ -53,6 +55,22 @@ var staleConfig = []string{"error stale-field ConfigMap config metadata.labels",
 
 // verdictCases are operators that are easy to pass, or to blame, for the wrong reason.
 var verdictCases = []operatorCase{
+	{
+		name: "gets 404 for a missing kind, and for a missing role", skipsUpdates: true, only: []evidence.Scenario{evidence.Install},
+		install: func(manifests string) string {
+			return strings.Replace(manifests, "rules:", `rules:
+  - {apiGroups: [rbac.authorization.k8s.io, example.org], resources: [rolebindings, gadgets], verbs: [create]}`, 1)
+		},
+		reconcile: func(p *reconciliation) {
+			p.apply(p.service(identity), p.deployment(identity))
+			role := set{"kind": "Role", "name": "absent"}
+			binding := p.child("rbac.authorization.k8s.io/v1", "RoleBinding", "web", fields{"roleRef": role})
+			for _, o := range []object{binding, p.child("example.org/v1", "Gadget", "web", fields{})} {
+				_, _ = p.objects(o).Create(context.Background(), o, metav1.CreateOptions{})
+			}
+		},
+		says: []string{"asks for gadgets in example.org/v1, which no CRD serves"}, hides: []string{"asks for rolebindings"},
+	},
 	{
 		name: "never updates anything that a map propagates to", schema: "note: {type: string}", sample: "note: hello",
 		reconcile: func(p *reconciliation) { p.createOnly(p.values("config", []string{"note"})) },

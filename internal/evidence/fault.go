@@ -73,11 +73,11 @@ func (f Fault) Write() string {
 func (f Fault) String() string {
 	switch f.Kind {
 	case FailsBefore:
-		return fmt.Sprintf("the controller's %s fails twice with 500", f.Write())
+		return fmt.Sprintf("the controller's %s fails once or twice with 500", f.Write())
 	case FailsAfter:
 		return fmt.Sprintf("the controller's %s is stored, but answered with 500", f.Write())
 	case Conflicts:
-		return fmt.Sprintf("the controller's %s conflicts twice with another writer", f.Write())
+		return fmt.Sprintf("the controller's %s conflicts once or twice with another writer", f.Write())
 	case DelaysWatch:
 		return fmt.Sprintf("the controller's watch on the kind %s lags behind from its %s", f.Object.Kind, f.Write())
 	case UnreadyPods:

@@ -71,6 +71,9 @@ func (r Ref) Series() Ref {
 	return r
 }
 
+// IsPeerOf is true of another object of the same series.
+func (r Ref) IsPeerOf(other Ref) bool { return r != other && r.Series() == other.Series() }
+
 // MadeUpEnding matches a last word that is a number, a digest or a random text.
 var MadeUpEnding = regexp.MustCompile(`([a-z]*\d[a-z\d]*|\b[^aeiou.:-]{4,}|[a-z]{16,})$`)
 

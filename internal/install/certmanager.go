@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/x509"
 	"fmt"
-	"maps"
 	"net"
 	"slices"
 	"strings"
@@ -72,19 +71,18 @@ func certManagerCRDs(manifests []source.Manifest) (crds []source.Manifest) {
 
 // certManagerSchema requires only what cert-manager cannot do without, so that a made-up value fails here as it would on a cluster.
 func certManagerSchema(kind string) map[string]any {
-	object := func(required map[string]any) map[string]any {
-		schema := map[string]any{"type": "object", "x-kubernetes-preserve-unknown-fields": true}
-		for _, field := range slices.Sorted(maps.Keys(required)) {
-			listed, _ := schema["required"].([]any)
-			schema["properties"], schema["required"] = required, append(listed, field)
+	object := func(properties map[string]any, required ...any) map[string]any {
+		return map[string]any{
+			"type": "object", "x-kubernetes-preserve-unknown-fields": true, "properties": properties, "required": required,
 		}
-		return schema
 	}
 	if kind != "Certificate" {
 		return object(nil)
 	}
 	name := map[string]any{"type": "string", "minLength": int64(1)}
-	return object(map[string]any{"spec": object(map[string]any{"secretName": name, "issuerRef": object(map[string]any{"name": name})})})
+	issuer := object(map[string]any{"name": name}, "name")
+	spec := object(map[string]any{"secretName": name, "issuerRef": issuer}, "issuerRef", "secretName")
+	return object(map[string]any{"spec": spec}, "spec")
 }
 
 // simulateCertManager marks every issuer and certificate ready, until the context ends. It returns once the objects

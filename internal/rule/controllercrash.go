@@ -74,12 +74,13 @@ func crashIn(e *facts, h *evidence.History) (finding.Finding, *evidence.Crash) {
 	}
 	isInstall := ofFresh || in.After == h.Installed()
 	hasValue := ofFresh && h.Op != evidence.Remove || !ofFresh && h.Op != evidence.Add
-	field, trigger, steps := fields[0], "an update of "+strings.Join(fields, " and "), action(e, h.Op, h.Marks)+madeUpBlock(h.Marks[0])
+	aboutBlock := madeUpBlock(h.Marks[0])
+	field, trigger, steps := fields[0], "an update of "+strings.Join(fields, " and "), action(e, h.Op, h.Marks)+aboutBlock
 	switch mark := h.Marks[0]; {
 	case isInstall && hasValue:
 		trigger = map[bool]string{false: "an entry in ", true: "a value in "}[mark.Kind == evidence.Value] + strings.Join(fields, " and ")
-		steps = action(e, evidence.Create, installedMarks(h, ofFresh)) + madeUpBlock(mark)
-		if madeUpBlock(mark) != "" { // the fields that the block lacks are as likely a cause as the entry
+		steps = action(e, evidence.Create, installedMarks(h, ofFresh)) + aboutBlock
+		if aboutBlock != "" { // the fields that the block lacks are as likely a cause as the entry
 			trigger = fmt.Sprintf("%s with only its required fields and an entry in %s", mark.Block, strings.Join(fields, " and "))
 		}
 		if mark.Kind == evidence.Value && installedMarks(h, ofFresh)[0].New == "" {

@@ -44,7 +44,7 @@ func outcomesOf(h *evidence.History) (outcomes []changeOutcome) {
 
 // isLossOfMember is true of a deleted workload in a numbered series. A controller may hold a failover before it replaces a member.
 func (m *changeOutcome) isLossOfMember() bool {
-	isPeer := func(o *evidence.Object) bool { return o.Ref != m.child && o.Ref.Series() == m.child.Series() }
+	isPeer := func(o *evidence.Object) bool { return o.Ref.IsPeerOf(m.child) }
 	return m.Kind == evidence.Deletes && m.child.IsWorkload() && slices.ContainsFunc(m.Before.Children, isPeer)
 }
 

@@ -26,6 +26,8 @@ type facts struct {
 	tokens map[string]origin
 	// withdrawn says which of the record's trials were taken out, and why.
 	withdrawn []evidence.NotChecked
+	// hadCases has the ids of the rules that had something to judge before daytwo withdrew the cases of a stuck controller.
+	hadCases []string
 
 	// ofUser is what the rules say of the stages of users' scenarios.
 	ofUser stageVerdict

@@ -66,9 +66,12 @@ func (v *Verdict) apply(r Rule, e *facts) {
 	}
 	findings := slices.Concat(r.check(e), e.ofUser.findings[r.ID])
 	if reason := r.whyNotChecked(e); reason != "" && len(findings) == 0 && !e.ofUser.checked[r.ID] {
-		if e.CutOff {
+		switch {
+		case e.CutOff:
 			v.ruleNotChecked(r, e, evidence.CutOff, "the run was cut off before these rules had anything to judge")
-		} else {
+		case slices.Contains(e.hadCases, r.ID):
+			v.ruleNotChecked(r, e, evidence.NothingToJudge, "the cases ran, but the controller may have been waiting for its application")
+		default:
 			v.ruleNotChecked(r, e, evidence.NothingToJudge, reason)
 		}
 		return

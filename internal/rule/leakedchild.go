@@ -19,7 +19,7 @@ var leakedChild = Rule{
 	Meaning:  "A child stays after its custom resource is gone.",
 	Remedy: "Give the child an owner reference. A child that is cluster-scoped or in another namespace cannot have " +
 		"a namespaced owner, so add a finalizer before you create that child, and delete the child during finalization. " +
-		"The owned library does both for a child that sets Anywhere.",
+		"The owned library does both for a child that sets Anywhere. If instances share the child, delete it with the last instance.",
 	whyNotChecked: func(e *facts) string {
 		if !slices.ContainsFunc(deletionsIn(e), func(h *evidence.History) bool { return canShowLeaks(h.Last()) }) {
 			return "the sample's custom resources were never all seen to go away"

@@ -11,7 +11,8 @@ var stickyField = Rule{
 	ID:       "sticky-field",
 	Severity: finding.Warning,
 	Meaning:  "A value removed from the custom resource stays on the child.",
-	Remedy: "Write the child with server-side apply, which removes the keys that you no longer send and keeps other writers' keys. " +
+	Remedy: "Create and update the child with server-side apply, which removes the keys that an earlier apply has set " +
+		"and keeps other writers' keys. An apply cannot remove a key that a create or an update has set. " +
 		"Or record the keys that you set, and delete the keys that are no longer wanted.",
 	whyNotChecked: orUpgrade(needsPropagation(evidence.Remove)),
 	check: func(e *facts) []finding.Finding {

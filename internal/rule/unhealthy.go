@@ -3,6 +3,7 @@ package rule
 import (
 	"reflect"
 	"slices"
+	"sync"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 )
@@ -37,10 +38,10 @@ func awaitsHealth(e *facts, t *evidence.Trial, d evidence.Difference) bool {
 // awaitsItsTurn reports whether another member of a numbered series has got the update. A controller that updates one
 // member at a time goes on only once that member answers.
 func awaitsItsTurn(t *evidence.Trial, d evidence.Difference) bool {
+	differences := sync.OnceValue(func() []evidence.Difference { return t.Differences(t.After) })
 	return slices.ContainsFunc(t.After.Children, func(other *evidence.Object) bool {
 		differsToo := func(of evidence.Difference) bool { return of.Child == other.Ref && of.Field == d.Field }
-		return other.Ref != d.Child && other.Ref.Series() == d.Child.Series() &&
-			t.Changed(other.Ref) && !slices.ContainsFunc(t.Differences(t.After), differsToo)
+		return other.Ref.IsPeerOf(d.Child) && t.Changed(other.Ref) && !slices.ContainsFunc(differences(), differsToo)
 	})
 }
 
@@ -77,6 +78,7 @@ func widerScope(e *facts) string {
 // withdraw removes the cases whose result may be due to an unhealthy application rather than to the controller's code.
 func (e *facts) withdraw() {
 	if e.seemsStuck() {
+		e.hadCases = IDsOf(func(r Rule) bool { return r.InTest() && r.whyNotChecked(e) == "" })
 		e.trials, e.changes, e.upgrade = nil, nil, nil
 		ofSilence := IDsOf(func(r Rule) bool { return r.reportsSilence })
 		e.judged = slices.DeleteFunc(e.judged, func(h *evidence.History) bool { return slices.Contains(ofSilence, h.Rule) })

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
 	"github.com/daytwo-k8s/daytwo/internal/finding"
 )
@@ -85,6 +87,10 @@ func lateEffects(baseline *evidence.Baseline, h *evidence.History) []evidence.Ef
 	return effects
 }
 
+func isOwnedWithoutController(child *evidence.Object) bool {
+	return child != nil && len(child.GetOwnerReferences()) > 0 && metav1.GetControllerOf(child) == nil
+}
+
 func checkUnwatchedObject(e *facts) (findings []finding.Finding) {
 	for _, h := range e.casesFor("unwatched-object") {
 		effects := lateEffects(e.Baseline, h)
@@ -106,6 +112,10 @@ func checkUnwatchedObject(e *facts) (findings []finding.Finding) {
 			f.Message = fmt.Sprintf("%s is recreated only after %s", f.Object, wake)
 			f.Impact = "The object stays missing until something else makes the controller reconcile."
 			f.Cause = cause(e, "unwatched child")
+			if isOwnedWithoutController(waiting.Before.Child(step.Target)) {
+				f.Remedy = "Set controller: true in the child's owner reference, as SetControllerReference does, " +
+					"and watch the child's kind. With controller-runtime, Owns ignores a child that has owners but no controller."
+			}
 		case isCreatedLate(waiting):
 			f.Object = step.Objects[0].Ref
 			f.Message = fmt.Sprintf("if %s is created after the %s, the install goes on only after %s", f.Object, e.Resource.Kind, wake)

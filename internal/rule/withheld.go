@@ -15,24 +15,31 @@ func whyWithheld(e *facts, t *evidence.Trial, d evidence.Difference) string {
 			"but the controller may replace pods only once its application is healthy" + widerScope(e)
 	case e.awaitsItsPods && (d.Child.IsWorkload() || d.Field == ""):
 		return "an update was not applied to this object, but " + staysPending
+	case awaitsATimer(t, d):
+		return "an update was not applied to this object in time, but the controller may update one member at a time, with long pauses"
 	case d.Kind == evidence.LeftOver && d.Child.IsWorkload() && e.Baseline.InstallIncomplete &&
 		!slices.ContainsFunc(slices.Concat(e.last().Children, t.Fresh.Children), (*evidence.Object).IsWorkload):
 		return "a fresh install lacks this workload, but the controller hits an error before it creates any workload"
-	case awaitsATimer(t, d):
-		return "an update was not applied to this object in time, but the controller may update one member at a time, with long pauses"
-	case d.Kind == evidence.LeftOver && t.Expected != nil && t.Fresh.IsRollingOut(false) && !t.Before.IsRollingOut(false):
-		return "a fresh install with the new value lacks this object, but its pods do not start, which the controller may wait for"
-	case t.Expected != nil && stopsBefore(t, d):
-		return "the updated instance or a fresh install lacks this object, but that instance has stopped at a call to its application"
+	case t.Expected != nil && d.Kind == evidence.LeftOver:
+		return whyUnfinished("a fresh install with the new value", t.Fresh, t.Fresh, t.Before)
+	case t.Expected != nil && d.Kind == evidence.Missing:
+		return whyUnfinished("the updated instance", t.Before, t.Final(), t.Fresh)
 	default:
 		return ""
 	}
 }
 
-// stopsBefore reports whether only the install that lacks a child has made a call to its application, which always fails.
-func stopsBefore(t *evidence.Trial, d evidence.Difference) bool {
-	old, fresh := talksToApplication(t.Before), talksToApplication(t.Fresh)
-	return d.Kind == evidence.Missing && old && !fresh || d.Kind == evidence.LeftOver && fresh && !old
+// whyUnfinished says why an instance may lack a child only because its install has stopped early, or is "". first and last
+// are states of that instance, and complete is an install that has the child.
+func whyUnfinished(instance string, first, last, complete *evidence.State) string {
+	switch {
+	case first.IsRollingOut(false) && last.IsRollingOut(false) && !complete.IsRollingOut(false):
+		return instance + " lacks this object, but its pods do not start, which the controller may wait for"
+	case talksToApplication(first) && !talksToApplication(complete): // such a call always fails
+		return instance + " lacks this object, but has stopped at a call to its application"
+	default:
+		return ""
+	}
 }
 
 // awaitsATimer is true of a workload in a series of which one member got the update at once, and another after the restart.

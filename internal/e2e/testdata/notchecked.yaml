@@ -166,6 +166,10 @@ flaps for one value, and misses another:
 generates its password on every reconcile:
 - not-asked *
 - nothing-to-judge broken-install,controller-fight,dangling-placement,dangling-reference,dangling-selector,foreign-metadata-lost,foreign-object-changed,hot-loop,leaked-child,lost-update,lost-volume,name-clash,needless-rollout,selector-outage,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,wrong-status
+gets 404 for a missing kind, and for a missing role:
+- controller-error *
+- missing-kind *
+- nothing-to-judge broken-install,controller-crash,controller-fight,dangling-placement,forbidden-request,foreign-metadata-lost,foreign-object-changed,immutable-change,instance-leak,late-update,leaked-child,lost-update,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,wrong-status
 gives its password to the server at every start:
 - not-served foreign-object-changed
 - nothing-to-judge blind-watch,broken-install,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,hot-loop,immutable-change,instance-leak,late-update,lost-update,lost-volume,missed-rollout,name-clash,needless-rollout,selector-outage,stale-child,stale-field,sticky-field,stuck-rollout,unrepaired-drift,unwatched-object,wrong-status
@@ -256,6 +260,8 @@ is not ready while its pods roll, or while it is paused:
 - nothing-to-judge broken-install,controller-fight,dangling-placement,dangling-reference,dangling-selector,foreign-metadata-lost,foreign-object-changed,hot-loop,leaked-child,lost-update,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,wrong-status
 is ready once, and for ever:
 - nothing-to-judge blind-watch,broken-install,controller-fight,dangling-placement,dangling-reference,dangling-selector,forbidden-request,foreign-metadata-lost,foreign-object-changed,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-update,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,stale-child,stale-field,sticky-field,stuck-deletion,unrepaired-drift,unwatched-object
+is the controller of a child that it does not watch:
+- nothing-to-judge blind-watch,broken-install,controller-fight,dangling-placement,dangling-reference,dangling-selector,forbidden-request,foreign-metadata-lost,foreign-object-changed,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-update,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status
 keeps a password that is no longer asked for:
 - not-asked *
 - nothing-to-judge broken-install,controller-fight,dangling-placement,dangling-reference,dangling-selector,foreign-metadata-lost,foreign-object-changed,hot-loop,leaked-child,lost-update,lost-volume,missed-rollout,name-clash,needless-rollout,selector-outage,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,wrong-status
@@ -388,6 +394,10 @@ never updates a pod spec:
 never updates anything that a map propagates to:
 - no-effect metadata.annotations,metadata.labels
 - nothing-to-judge broken-install,controller-fight,dangling-placement,dangling-reference,dangling-selector,forbidden-request,foreign-metadata-lost,foreign-object-changed,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-update,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status
+never updates the pods that its Service waits for:
+- needs-application spec.runtimeClassName
+- not-asked *
+- nothing-to-judge broken-install,controller-fight,dangling-placement,foreign-metadata-lost,foreign-object-changed,hot-loop,leaked-child,lost-update,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,wrong-status
 new release changes nothing that runs:
 - no-effect metadata.annotations
 - nothing-to-judge broken-install,controller-fight,dangling-placement,foreign-metadata-lost,foreign-object-changed,hot-loop,leaked-child,lost-update,lost-volume,missed-rollout,name-clash,regenerated-secret,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,wrong-status
