@@ -5,6 +5,7 @@ package e2e
 import (
 	"context"
 	"runtime/pprof"
+	"slices"
 	"strings"
 	"testing"
 
@@ -65,12 +66,15 @@ func TestShortcutsDoNotShow(t *testing.T) {
 	}
 }
 
-// A goroutine that stays would keep its sandbox in memory. This test runs before the parallel tests, whose sandboxes have such goroutines.
+// A goroutine that stays would keep its sandbox in memory.
 func TestStopEndsTheDeferredWritesOfEndpoints(t *testing.T) {
+	pprof.SetGoroutineLabels(pprof.WithLabels(t.Context(), pprof.Labels("test", t.Name()))) // the sandbox's goroutines inherit the label
 	isWriteDeferred := func() bool {
 		var stacks strings.Builder
 		check(t, pprof.Lookup("goroutine").WriteTo(&stacks, 1))
-		return strings.Contains(stacks.String(), "gatedTransport.RoundTrip")
+		return slices.ContainsFunc(strings.Split(stacks.String(), "\n\n"), func(stack string) bool {
+			return strings.Contains(stack, t.Name()) && strings.Contains(stack, "gatedTransport.RoundTrip")
+		})
 	}
 	sibling := must(box.StartSibling(t.Context()))
 	defer sibling.Stop()
