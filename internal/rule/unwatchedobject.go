@@ -88,7 +88,7 @@ func lateEffects(baseline *evidence.Baseline, h *evidence.History) []evidence.Ef
 }
 
 func isOwnedWithoutController(child *evidence.Object) bool {
-	return child != nil && len(child.GetOwnerReferences()) > 0 && metav1.GetControllerOf(child) == nil
+	return child != nil && len(child.GetOwnerReferences()) > 0 && metav1.GetControllerOfNoCopy(child) == nil
 }
 
 func checkUnwatchedObject(e *facts) (findings []finding.Finding) {
