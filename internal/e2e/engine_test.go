@@ -15,6 +15,7 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/daytwo-k8s/daytwo/internal/evidence"
@@ -32,6 +33,27 @@ func noteRestart(p *reconciliation) {
 
 func (p *reconciliation) widgets() dynamic.NamespaceableResourceInterface {
 	return p.client.Resource(schema.GroupVersionResource{Group: p.GetNamespace() + ".example.com", Version: "v1", Resource: "widgets"})
+}
+
+// hasBlocked is true once blockOnceBesideBaseline has blocked this process.
+var hasBlocked bool
+
+// blockOnceBesideBaseline lets the baseline's two Widgets be installed. After that, it blocks each process until a Widget is deleted.
+// A block of a fixed length would leave the outcome to the machine's speed, since daytwo's waits grow on a busy machine.
+func blockOnceBesideBaseline(p *reconciliation) {
+	widgets := p.client.Resource(schema.GroupVersionResource{Group: p.GroupVersionKind().Group, Version: "v1", Resource: "widgets"})
+	all := must(widgets.List(context.Background(), list))
+	if isCrowded := len(all.Items) > 2 || isRestarted && len(all.Items) == 2; hasBlocked || !isCrowded {
+		return
+	}
+	hasBlocked = true
+	events := must(widgets.Watch(context.Background(), metav1.ListOptions{ResourceVersion: all.GetResourceVersion()}))
+	defer events.Stop()
+	for event := range events.ResultChan() {
+		if event.Type == watch.Deleted {
+			return
+		}
+	}
 }
 
 // slowConfigMapWebhook has the operator's own writes to a marked ConfigMap go through its own webhook.
@@ -95,13 +117,10 @@ var engineCases = []operatorCase{
 	},
 	{
 		name: "begins to block its worker once two instances are up", ownSandbox: true, fields: []string{"metadata.labels"},
-		period: 200 * time.Millisecond, silent: []string{"stale-field"},
+		start: noteRestart, silent: []string{"stale-field"},
 		reconcile: func(p *reconciliation) {
 			p.apply(p.settings(p.labels()))
-			widgets := schema.GroupVersionResource{Group: p.GroupVersionKind().Group, Version: "v1", Resource: "widgets"}
-			if p.age() > 1500*time.Millisecond && len(must(p.client.Resource(widgets).List(context.Background(), list)).Items) > 1 {
-				time.Sleep(6 * time.Second)
-			}
+			blockOnceBesideBaseline(p)
 		},
 	},
 	{
