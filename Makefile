@@ -13,8 +13,11 @@ RACE_PACKAGES = $(shell go list ./internal/... | grep -Ev '/(sandbox|etcd|local|
 build:
 	go build -o bin/daytwo ./cmd/daytwo
 
+# e2e runs on its own. Beside the tests of cli, both take longer than one after the other.
 test:
-	for module in $(MODULES); do go -C $$module test -timeout 60m ./... || exit; done
+	go test -timeout 60m $$(go list ./... | grep -v '/e2e$$')
+	go test -timeout 60m ./internal/e2e
+	for module in $(filter-out .,$(MODULES)); do go -C $$module test -timeout 60m ./... || exit; done
 
 race:
 	CGO_ENABLED=1 go test -race $(RACE_PACKAGES)
