@@ -222,7 +222,8 @@ var hardCases = []operatorCase{
 				}
 			}
 		},
-		silent: []string{"stale-field", "late-update"}, says: []string{"may update one member at a time"},
+		silent: []string{"stale-field", "late-update"}, says: []string{"may update one member at a time", "yes ? ? ? Deployment one-2"},
+		hides: []string{"LATE", " NO "},
 	},
 	{
 		name: "replaces a lost member after a failover", skipsUpdates: true, only: []evidence.Scenario{"neighbours"},
@@ -237,6 +238,16 @@ var hardCases = []operatorCase{
 				}
 			}
 		},
+	},
+	{
+		name: "waits far longer before it replaces its last member", skipsUpdates: true, only: []evidence.Scenario{"neighbours"},
+		retryPeriod: time.Second, reconcile: replacingMembers(1),
+		silent: []string{"unrepaired-drift"}, says: []string{"Deployment one-1 was not recreated in time, but the controller replaces other"},
+	},
+	{
+		name: "replaces no member", skipsUpdates: true, only: []evidence.Scenario{"neighbours"},
+		retryPeriod: time.Second, reconcile: replacingMembers(0),
+		want: []string{"warning unrepaired-drift Deployment one-0", "warning unrepaired-drift Deployment one-1"},
 	},
 	{
 		name: "panics on a block that lacks a field", fields: []string{"spec.proxy"},
@@ -352,6 +363,18 @@ var hardCases = []operatorCase{
 
 // lastSeen has the time at which each member last existed.
 var lastSeen sync.Map
+
+// replacingMembers creates two members, and creates only the first few again once they are deleted.
+func replacingMembers(few int) func(*reconciliation) {
+	return func(p *reconciliation) {
+		for i, member := range p.members(2) {
+			_, wasCreated := lastSeen.LoadOrStore(string(p.GetUID())+member.GetName(), time.Now())
+			if i < few || !wasCreated || p.stored(member) != nil {
+				p.apply(member)
+			}
+		}
+	}
+}
 
 // members are Deployments in a numbered series.
 func (p *reconciliation) members(count int) (members []object) {

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"context"
 	"crypto/rand"
 	"fmt"
 	"testing"
@@ -34,6 +35,15 @@ func throughEnv() fields {
 func copyLogin(p *reconciliation) {
 	if login := p.stored(p.child("v1", "Secret", p.value("login").(string), fields{})); login != nil {
 		p.apply(p.named(p.configMap("", set{"digest": evidence.Digest(read(login, "data")["password"])})))
+	}
+}
+
+// applyWhileWidgetExists stands for a timer that only the install sets.
+func applyWhileWidgetExists(p *reconciliation, child object) {
+	for range time.Tick(300 * time.Millisecond) {
+		if _, err := p.objects(p.Unstructured).Get(context.Background(), p.GetName(), get); err != nil || p.tryApply(child) != nil {
+			return
+		}
 	}
 }
 
@@ -107,6 +117,17 @@ var referenceCases = []operatorCase{
 			p.apply(o)
 		},
 		want: []string{"warning unwatched-object ConfigMap settings"}, says: []string{"use Owns"}, hides: []string{"controller: true"},
+	},
+	{
+		name: "watches no child, but comes back on a timer after an install", only: references, skipsUpdates: true, retryPeriod: time.Second,
+		reconcile: func(p *reconciliation) {
+			settings := p.configMap("settings", nil)
+			if isInstall := p.stored(settings) == nil; isInstall {
+				go applyWhileWidgetExists(p, settings)
+			}
+			p.apply(settings)
+		},
+		want: []string{"warning unwatched-object ConfigMap settings"},
 	},
 	withLogin(operatorCase{
 		name: "watches one namespace, and no Secret in it", reconcile: copyLogin, ownNamespace: true, watches: []string{"configmaps"},

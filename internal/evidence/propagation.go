@@ -39,8 +39,8 @@ type Flow struct {
 	Remove   Outcome `json:"remove"`
 }
 
-// Propagation builds the map, sorted by source, child and field.
-func Propagation(resource Ref, atCreation []Destination, trials []*Trial) []Flow {
+// Propagation builds the map, sorted by source, child and field. withheld lists the differences of a trial that prove nothing.
+func Propagation(resource Ref, atCreation []Destination, trials []*Trial, withheld func(*Trial) []Difference) []Flow {
 	cells := map[Destination]map[Op]Outcome{}
 	record := func(destination Destination, op Op, outcome Outcome) {
 		if cells[destination] == nil {
@@ -55,9 +55,11 @@ func Propagation(resource Ref, atCreation []Destination, trials []*Trial) []Flow
 		if t.Circumstance != "" || t.Expected != nil {
 			continue
 		}
-		lasting, fixedByRestart := t.Persistent(), t.FixedByRestart()
+		unproven, lasting, fixedByRestart := withheld(t), t.Persistent(), t.FixedByRestart()
 		for _, destination := range t.Destinations() {
 			switch {
+			case destination.isAmong(unproven):
+				record(destination, t.Op, Unchecked)
 			case destination.isAmong(lasting):
 				record(destination, t.Op, Never)
 			case destination.isAmong(fixedByRestart):

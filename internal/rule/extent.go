@@ -17,7 +17,7 @@ type extentCounter struct {
 
 // add counts one record. It returns not-checked entries for the offered fields that no other entry explains.
 func (x *extentCounter) add(e *facts) []evidence.NotChecked {
-	x.Propagation = append(x.Propagation, evidence.Propagation(e.Resource, e.destinations, e.trials)...)
+	x.Propagation = append(x.Propagation, evidence.Propagation(e.Resource, e.destinations, e.trials, e.withheldIn)...)
 	x.Masked = append(x.Masked, e.Baseline.Noise...)
 	x.addScenario(evidence.Install)
 	compared := slices.Concat(e.trials, e.ofUser.compared)

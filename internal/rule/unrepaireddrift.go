@@ -26,9 +26,7 @@ var unrepairedDrift = Rule{
 	symptoms: unrepairedChanges,
 	notChecked: func(e *facts) (notChecked []finding.NotChecked) {
 		for _, m := range e.changes {
-			if m.Kind != evidence.AddsMetadata && !m.isCorrect && reconcileMayEndBefore(e, m) {
-				reason := fmt.Sprintf("a change to %s was not undone, but the controller's reconcile may end at an error before that child",
-					m.child)
+			if reason := whyRepairMayCome(e, m); m.Kind != evidence.AddsMetadata && !m.isCorrect && reason != "" {
 				if denied := deniedDuring(e, m); denied != nil {
 					reason += ". " + describeDenied(denied)
 				}
@@ -37,6 +35,22 @@ var unrepairedDrift = Rule{
 		}
 		return notChecked
 	},
+}
+
+// whyRepairMayCome says why a real cluster may see the repair that daytwo has not seen, or is "".
+func whyRepairMayCome(e *facts, m changeOutcome) string {
+	isReplacedPeer := func(other changeOutcome) bool {
+		return other.Kind == evidence.Deletes && other.isCorrect && other.child.IsPeerOf(m.child)
+	}
+	switch {
+	case reconcileMayEndBefore(e, m):
+		return fmt.Sprintf("a change to %s was not undone, but the controller's reconcile may end at an error before that child", m.child)
+	case m.isLossOfMember() && slices.ContainsFunc(e.changes, isReplacedPeer):
+		return fmt.Sprintf("%s was not recreated in time, but the controller replaces other members, and may wait longer for this member",
+			m.child)
+	default:
+		return ""
+	}
 }
 
 // reconcileMayEndBefore reports whether the reconcile may end at an error before it gets to the
@@ -51,7 +65,7 @@ func reconcileMayEndBefore(e *facts, m changeOutcome) bool {
 func checkUnrepairedDrift(e *facts) []finding.Finding {
 	var findings []finding.Finding
 	for _, m := range e.changes {
-		if m.Kind == evidence.AddsMetadata || m.isCorrect || isLooping(e, m.child) || reconcileMayEndBefore(e, m) {
+		if m.Kind == evidence.AddsMetadata || m.isCorrect || isLooping(e, m.child) || whyRepairMayCome(e, m) != "" {
 			continue
 		}
 		f := finding.Finding{

@@ -48,16 +48,18 @@ func awaitsATimer(t *evidence.Trial, d evidence.Difference) bool {
 		slices.ContainsFunc(t.FixedByRestart(), func(other evidence.Difference) bool { return other.Child.Series() == d.Child.Series() })
 }
 
-// withheldDifferences lists a difference that the restart has fixed only if late-update leaves it out too.
+// withheldIn lists a difference that the restart has fixed only if late-update leaves it out too.
+func (e *facts) withheldIn(t *evidence.Trial) []evidence.Difference {
+	late := slices.DeleteFunc(t.FixedByRestart(), func(d evidence.Difference) bool { return !awaitsATimer(t, d) })
+	return slices.DeleteFunc(slices.Concat(t.Persistent(), late), func(d evidence.Difference) bool { return whyWithheld(e, t, d) == "" })
+}
+
 func withheldDifferences(e *facts) (notChecked []finding.NotChecked) {
 	for _, t := range confirmed(e) {
-		late := slices.DeleteFunc(t.FixedByRestart(), func(d evidence.Difference) bool { return !awaitsATimer(t, d) })
-		for _, d := range slices.Concat(t.Persistent(), late) {
-			if reason := whyWithheld(e, t, d); reason != "" {
-				notChecked = append(notChecked, finding.NotChecked{
-					Object: d.Child, Field: d.Mark.Source, Code: evidence.NeedsApplication, Reason: reason,
-				})
-			}
+		for _, d := range e.withheldIn(t) {
+			notChecked = append(notChecked, finding.NotChecked{
+				Object: d.Child, Field: d.Mark.Source, Code: evidence.NeedsApplication, Reason: whyWithheld(e, t, d),
+			})
 		}
 	}
 	return notChecked

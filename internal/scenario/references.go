@@ -94,7 +94,8 @@ func (p *Planner) childDeletions() (events []event) {
 	return events
 }
 
-// noticing first wakes the controller with no event, to see what that alone changes.
+// noticing first wakes the controller with no event, to see what that alone changes. A restart also drops the timers that the
+// controller has set during the install, which would pass for a watch.
 func (p *Planner) noticing(e event, purpose evidence.Purpose) Case {
 	symptoms, control := p.symptoms(), skipped
 	wake := func(value string) []evidence.Step {
@@ -105,7 +106,7 @@ func (p *Planner) noticing(e event, purpose evidence.Purpose) Case {
 		touched.SetAnnotations(labels.Merge(touched.GetAnnotations(), labels.Set{foreignKey: value}))
 		return []evidence.Step{applying(touched.Object)}
 	}
-	if purpose == evidence.Confirms {
+	if purpose == evidence.Confirms || p.Setup.CanRestart {
 		control = Phase{Steps: wake("first"), Wait: always(short), MayBlock: true}
 	}
 	plan := p.plan("unwatched-object", purpose, e.title, e.action)
