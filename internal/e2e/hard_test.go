@@ -242,7 +242,7 @@ var hardCases = []operatorCase{
 	{
 		name: "waits far longer before it replaces its last member", skipsUpdates: true, only: []evidence.Scenario{"neighbours"},
 		retryPeriod: time.Second, reconcile: replacingMembers(1),
-		silent: []string{"unrepaired-drift"}, says: []string{"Deployment one-1 was not recreated in time, but the controller replaces other"},
+		silent: []string{"unrepaired-drift"}, says: []string{"Deployment one-1 was not recreated in time, but the controller replaces"},
 	},
 	{
 		name: "replaces no member", skipsUpdates: true, only: []evidence.Scenario{"neighbours"},

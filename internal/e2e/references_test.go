@@ -119,7 +119,8 @@ var referenceCases = []operatorCase{
 		want: []string{"warning unwatched-object ConfigMap settings"}, says: []string{"use Owns"}, hides: []string{"controller: true"},
 	},
 	{
-		name: "watches no child, but comes back on a timer after an install", only: references, skipsUpdates: true, retryPeriod: time.Second,
+		name: "watches no child, but comes back on a timer after an install", only: references, skipsUpdates: true,
+		retryPeriod: time.Second,
 		reconcile: func(p *reconciliation) {
 			settings := p.configMap("settings", nil)
 			if isInstall := p.stored(settings) == nil; isInstall {
