@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -81,6 +82,29 @@ var faultCases = []operatorCase{
 			roles, role := p.roles()
 			_ = roles.Delete(context.Background(), role.GetName(), metav1.DeleteOptions{})
 		}),
+	}),
+	withFaults(operatorCase{
+		name: "waits for each member that exists already", silent: []string{"lost-update"},
+		reconcile: func(p *reconciliation) {
+			for _, name := range []string{"member-0", "member-1"} {
+				member := p.configMap(name, nil)
+				if p.stored(member) != nil {
+					break
+				}
+				p.createOnly(member)
+			}
+			p.check(fmt.Errorf("dial tcp member-0.%s.svc: connection refused", p.GetNamespace()))
+		},
+		says: []string{"but the controller may wait for ConfigMap member-0 to answer"},
+	}),
+	withFaults(operatorCase{
+		name: "takes its first member as the sign of a whole install", want: []string{"error lost-update ConfigMap member-1"},
+		reconcile: func(p *reconciliation) {
+			if first := p.configMap("member-0", nil); p.stored(first) == nil {
+				p.createOnly(first)
+				p.createOnly(p.configMap("member-1", nil))
+			}
+		},
 	}),
 	withFaults(operatorCase{
 		name: "exits when a write fails", want: []string{"error controller-crash Widget one"}, silent: []string{"lost-update"},

@@ -98,6 +98,22 @@ var fieldCases = []operatorCase{
 		silent: []string{"stale-child"},
 	},
 	{
+		name: "updates one workload at a time", schema: "runtimeClassName: {type: string}",
+		fields: []string{"spec.runtimeClassName"}, period: 100 * time.Millisecond,
+		reconcile: func(p *reconciliation) {
+			named := func(name string) object {
+				pods := set{"part": name}
+				o := with(p.workload("Deployment", pods, pods), "metadata.name", name)
+				return with(o, "spec.template.spec.runtimeClassName", p.value("runtimeClassName"))
+			}
+			p.createOnly(named("reader"))
+			if p.apply(named("writer")); !evidence.NewObject(p.stored(named("writer")).Object).IsRollingOut() {
+				p.apply(named("reader"))
+			}
+		},
+		silent: []string{"stale-field"}, says: []string{"Deployment reader: an update was not applied", "may wait for another workload"},
+	},
+	{
 		name: "gives up when it cannot read the log of a pod", schema: "skipsCheck: {type: boolean}, image: {type: string}",
 		sample: "image: none", fields: []string{"spec.skipsCheck", "spec.image"},
 		install: func(text string) string { return strings.Replace(text, "[pods, ", "[pods, pods/log, ", 1) },

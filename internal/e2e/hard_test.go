@@ -147,7 +147,7 @@ var hardCases = []operatorCase{
 				"spec.template.spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution[*]." +
 				"namespaceSelector.matchLabels",
 		},
-		says: []string{"spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution[0] (2 maps) yes NO NO NO"},
+		says: []string{"spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution[0] (2 fields) yes NO NO NO"},
 	},
 	{
 		name: "a deployment tool's label overwrites the operator's own",

@@ -15,11 +15,12 @@ func (s *State) HasPendingPod() bool {
 func (s *State) IsRollingOut(realPods bool) bool {
 	return slices.ContainsFunc(s.All(), func(o *Object) bool {
 		isStarting := o.Ref.Kind == "Pod" && o.Text("status", "phase") == "Running" && !o.IsReadyPod()
-		return o.isRollingOut() || realPods && (isStarting || o.GetDeletionTimestamp() != nil)
+		return o.IsRollingOut() || realPods && (isStarting || o.GetDeletionTimestamp() != nil)
 	})
 }
 
-func (o *Object) isRollingOut() bool {
+// IsRollingOut reports whether Kubernetes' own controllers still have work to do for the object.
+func (o *Object) IsRollingOut() bool {
 	behind := o.Int("status", "observedGeneration") < o.GetGeneration()
 	wanted := o.Int("spec", "replicas")
 	differs := func(field string) bool { return o.Int("status", field) != wanted }

@@ -88,7 +88,7 @@ func foldPaths(paths []string) string {
 	if len(paths) == 1 {
 		return paths[0]
 	}
-	return fmt.Sprintf("%s (%d maps)", sharedPrefix(paths), len(paths))
+	return fmt.Sprintf("%s (%d fields)", sharedPrefix(paths), len(paths))
 }
 
 func sharedPrefix(paths []string) string {

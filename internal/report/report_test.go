@@ -62,7 +62,7 @@ func TestEntryNamesEverySourceOfItsCause(t *testing.T) {
 		{Severity: finding.Error, Sources: []string{"spec.b", "spec.pod.rules[0].x"}},
 		{Severity: finding.Note, Sources: []string{"spec.a", "spec.b", "spec.pod.rules[0].y"}},
 	}, nil, nil))
-	if !strings.Contains(got, "  Seen in  spec.a, spec.b, spec.pod.rules[0] (2 maps)\n") {
+	if !strings.Contains(got, "  Seen in  spec.a, spec.b, spec.pod.rules[0] (2 fields)\n") {
 		t.Errorf("got:\n%s", got)
 	}
 }

@@ -31,6 +31,15 @@ var lostUpdate = Rule{
 					"It could not check that the controller retries by itself, because the controller keeps retrying after another error",
 			})
 		}
+		for _, h := range confirmedFaults(e) {
+			if member := awaitedMember(e, h); member != nil {
+				notChecked = append(notChecked, finding.NotChecked{
+					Object: member.Ref, Code: evidence.NeedsApplication,
+					Reason: fmt.Sprintf("after a failed write some members were left out, but the controller may wait for %s to answer",
+						member.Ref),
+				})
+			}
+		}
 		return append(notChecked, whileRestless(e, "lost-update")...)
 	},
 	symptoms: func(baseline *evidence.Baseline, h *evidence.History) (symptoms []evidence.Symptom) {
@@ -42,12 +51,39 @@ var lostUpdate = Rule{
 	},
 }
 
+// confirmedFaults lists the confirmations that still had a loss after the wait, and so went on to a restart.
+func confirmedFaults(e *facts) []*evidence.History {
+	return slices.DeleteFunc(e.casesFor("lost-update"), func(h *evidence.History) bool {
+		return h.Purpose != evidence.Confirms || !h.Last().Has(evidence.Restarts)
+	})
+}
+
+// awaitedMember returns a member of a numbered series that is complete while another member is missing or not updated, if the
+// controller cannot reach its application. A retry may wait for a member that exists, where the first attempt did not.
+func awaitedMember(e *facts, h *evidence.History) *evidence.Object {
+	if !e.Baseline.Unreachable {
+		return nil
+	}
+	s := h.Last().After
+	undone := slices.DeleteFunc(lossesIn(e.Baseline, h, s), func(l loss) bool {
+		isMissing := s.Child(l.object) == nil && h.Controls[0].After.Child(l.object) != nil
+		return !isMissing && l.field == ""
+	})
+	for _, member := range s.Children {
+		isComplete := !slices.ContainsFunc(undone, func(l loss) bool { return l.object == member.Ref })
+		if isComplete && slices.ContainsFunc(undone, func(l loss) bool { return l.object.IsPeerOf(member.Ref) }) {
+			return member
+		}
+	}
+	return nil
+}
+
 func checkLostUpdate(e *facts) (findings []finding.Finding) {
-	for _, h := range e.casesFor("lost-update") {
-		last := h.Last()
-		if h.Purpose != evidence.Confirms || !last.Has(evidence.Restarts) {
+	for _, h := range confirmedFaults(e) {
+		if awaitedMember(e, h) != nil {
 			continue
 		}
+		last := h.Last()
 		fault, lasting := h.SinceTrigger()[0].Trigger().Fault, lossesIn(e.Baseline, h, last.After)
 		for _, lost := range lossesIn(e.Baseline, h, last.Before) {
 			isLasting := slices.ContainsFunc(lasting, func(other loss) bool {

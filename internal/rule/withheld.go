@@ -12,11 +12,13 @@ func whyWithheld(e *facts, t *evidence.Trial, d evidence.Difference) string {
 	switch {
 	case awaitsHealth(e, t, d):
 		return "an update was not applied to this object, " +
-			"but the controller may replace pods only once its application is healthy" + widerScope(e)
+			"but the controller may change this object only once its application is healthy" + widerScope(e)
 	case e.awaitsItsPods && (d.Child.IsWorkload() || d.Field == ""):
 		return "an update was not applied to this object, but " + staysPending
 	case awaitsATimer(t, d):
 		return "an update was not applied to this object in time, but the controller may update one member at a time, with long pauses"
+	case awaitsARollout(t, d):
+		return "an update was not applied to this object, but the controller may wait for another workload, whose pods do not start"
 	case d.Kind == evidence.LeftOver && d.Child.IsWorkload() && e.Baseline.InstallIncomplete &&
 		!slices.ContainsFunc(slices.Concat(e.last().Children, t.Fresh.Children), (*evidence.Object).IsWorkload):
 		return "a fresh install lacks this workload, but the controller hits an error before it creates any workload"
@@ -46,6 +48,14 @@ func whyUnfinished(instance string, first, last, complete *evidence.State) strin
 func awaitsATimer(t *evidence.Trial, d evidence.Difference) bool {
 	return d.Child.IsWorkload() && awaitsItsTurn(t, d) &&
 		slices.ContainsFunc(t.FixedByRestart(), func(other evidence.Difference) bool { return other.Child.Series() == d.Child.Series() })
+}
+
+// awaitsARollout is true of a workload if a made-up value keeps pods from starting, and so another workload that has got the update
+// cannot finish its rollout.
+func awaitsARollout(t *evidence.Trial, d evidence.Difference) bool {
+	isStuck := func(o *evidence.Object) bool { return o.Ref != d.Child && o.IsWorkload() && o.IsRollingOut() && t.Changed(o.Ref) }
+	blocksPods := t.Expected != nil && (t.Fresh.IsRollingOut(false) || t.Before.IsRollingOut(false))
+	return d.Child.IsWorkload() && blocksPods && slices.ContainsFunc(t.Final().Children, isStuck)
 }
 
 // withheldIn lists a difference that the restart has fixed only if late-update leaves it out too.

@@ -26,7 +26,7 @@ func planInterruptedUpdates(p *Planner) {
 	}
 	if p.workingChange == nil {
 		p.skip(evidence.NothingToJudge,
-			"no update was tried during a restart, since no update of a map was seen to work")
+			"no update was tried during a restart, since no update of a map was applied in full")
 		return
 	}
 	var cases []Case
