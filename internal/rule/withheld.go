@@ -53,7 +53,9 @@ func awaitsATimer(t *evidence.Trial, d evidence.Difference) bool {
 // awaitsARollout is true of a workload if a made-up value keeps pods from starting, and so another workload that has got the update
 // cannot finish its rollout.
 func awaitsARollout(t *evidence.Trial, d evidence.Difference) bool {
-	isStuck := func(o *evidence.Object) bool { return o.Ref != d.Child && o.IsWorkload() && o.IsRollingOut() && t.Changed(o.Ref) }
+	isStuck := func(o *evidence.Object) bool {
+		return o.Ref != d.Child && o.IsWorkload() && o.IsRollingOut() && t.Changed(o.Ref)
+	}
 	blocksPods := t.Expected != nil && (t.Fresh.IsRollingOut(false) || t.Before.IsRollingOut(false))
 	return d.Child.IsWorkload() && blocksPods && slices.ContainsFunc(t.Final().Children, isStuck)
 }
