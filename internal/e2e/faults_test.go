@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -19,7 +20,7 @@ import (
 
 func withFaults(c operatorCase) operatorCase {
 	c.schema, c.sample = levelSchema, "level: 1"
-	c.only, c.skipsUpdates, c.retryPeriod = []evidence.Scenario{"faults"}, true, time.Second
+	c.only, c.skipsUpdates, c.retryPeriod = []evidence.Scenario{"faults"}, true, cmp.Or(c.retryPeriod, time.Second)
 	return c
 }
 
@@ -28,6 +29,23 @@ func (p *reconciliation) createGenerated() {
 	o := p.configMap("", nil)
 	o.SetGenerateName("task-")
 	p.createOnly(o)
+}
+
+// reportRollout retries after the sandbox has finished a rollout, and before a real cluster would have.
+func reportRollout(p *reconciliation) {
+	web := p.reading(fields{"args": []string{fmt.Sprint(p.value("level"))}})
+	p.createOnly(p.level())
+	stored := p.stored(web)
+	isOutdated := stored == nil || stored.GetGeneration() < p.GetGeneration()
+	if isOutdated {
+		if err := p.tryApply(web); err != nil {
+			time.Sleep(time.Second)
+			p.check(err)
+		}
+	}
+	if isUpdating := isOutdated || evidence.NewObject(stored.Object).IsRollingOut(); p.status("updating") != isUpdating {
+		p.setStatus(fields{"updating": isUpdating, "observedGeneration": p.GetGeneration()})
+	}
 }
 
 var faultCases = []operatorCase{
@@ -105,6 +123,10 @@ var faultCases = []operatorCase{
 				p.createOnly(p.configMap("member-1", nil))
 			}
 		},
+	}),
+	withFaults(operatorCase{
+		name: "writes its status only when a rollout begins or ends", watches: []string{"deployments.apps"},
+		reconcile: reportRollout, retryPeriod: 5 * time.Second, silent: []string{"lost-update"},
 	}),
 	withFaults(operatorCase{
 		name: "exits when a write fails", want: []string{"error controller-crash Widget one"}, silent: []string{"lost-update"},

@@ -35,6 +35,10 @@ type stage struct {
 	controls       []evidence.Episode
 }
 
+func (s stage) isUpdate() bool {
+	return s.before.Steps != nil && s.step.Act != evidence.Removes
+}
+
 func planFaults(p *Planner) {
 	if p.Sample.Resource == nil {
 		return
@@ -183,8 +187,11 @@ func (p *Planner) withFault(s stage, fault evidence.Fault, purpose evidence.Purp
 		fmt.Sprintf("%s, with a fault: %s", s.action, fault))
 	plan.Controls = s.controls
 	acting := Phase{Steps: []evidence.Step{trigger(injecting(fault)), s.step}, Check: hasFired}
-	acting.Wait = func(h *evidence.History) time.Duration {
-		if hasFired(h) != nil && symptoms.arePending(h) { // the controller is still busy with other instances
+	// On a real cluster a rollout outlasts a retry, and the controller may rely on seeing the rollout.
+	holdsPods := purpose == evidence.Confirms && s.isUpdate()
+	acting.HoldsPods, acting.Wait = holdsPods, func(h *evidence.History) time.Duration {
+		isBusy := hasFired(h) != nil // with other instances
+		if (isBusy || holdsPods && arePodsHeld(h.Last())) && symptoms.arePending(h) {
 			return h.Pace.Long
 		}
 		return symptoms.inLastPhase(h)

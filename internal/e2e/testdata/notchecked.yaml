@@ -708,6 +708,8 @@ writes its notes only on an install:
 - no-effect metadata.annotations
 - not-triggered metadata.labels
 - nothing-to-judge broken-install,controller-fight,dangling-placement,dangling-reference,dangling-selector,foreign-metadata-lost,foreign-object-changed,hot-loop,leaked-child,lost-update,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status
+writes its status only when a rollout begins or ends:
+- nothing-to-judge blind-watch,broken-install,controller-fight,dangling-placement,dangling-selector,forbidden-request,foreign-metadata-lost,foreign-object-changed,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-volume,missed-rollout,name-clash,needless-rollout,regenerated-secret,selector-outage,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,wrong-status
 writes over whatever has its child's name:
 - nothing-to-judge blind-watch,controller-fight,dangling-placement,dangling-reference,dangling-selector,forbidden-request,foreign-metadata-lost,hot-loop,immutable-change,instance-leak,late-update,leaked-child,lost-update,lost-volume,missed-rollout,needless-rollout,regenerated-secret,selector-outage,selector-overlap,stale-child,stale-field,sticky-field,stuck-deletion,stuck-rollout,unrepaired-drift,unwatched-object,volatile-selector,wrong-status
 writes the time to its status:
