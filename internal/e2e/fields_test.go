@@ -69,6 +69,21 @@ func staleInPodSpec(name string, causes int, updated ...string) operatorCase {
 	}
 }
 
+// withStopSwitch creates a Service only for an instance that is stopped, and never deletes the Service.
+func withStopSwitch(c operatorCase, status fields) operatorCase {
+	c.schema, c.fields = "stopped: {type: boolean}", []string{"spec.stopped"}
+	c.reconcile = func(p *reconciliation) {
+		replicas := 1
+		if p.value("stopped") == true {
+			replicas = 0
+			p.apply(p.child("v1", "Service", "web", fields{"spec": fields{"ports": []fields{{"port": 80}}}}))
+		}
+		p.apply(with(p.deployment(identity), "spec.replicas", replicas))
+		p.setStatus(status)
+	}
+	return c
+}
+
 // fieldCases are run with all fields.
 var fieldCases = []operatorCase{
 	{
@@ -136,6 +151,13 @@ var fieldCases = []operatorCase{
 		silent: []string{"stale-child"},
 		says:   []string{"has stopped at a call to its application", "changes at most pods and one-time tasks"},
 	},
+	withStopSwitch(operatorCase{
+		name: "creates its Service once it has no pod to wait for", silent: []string{"stale-child"},
+		says: []string{"may wait for its application, unlike an instance with no pods"},
+	}, fields{"progress": "Updating"}),
+	withStopSwitch(operatorCase{
+		name: "keeps the Service of a stopped instance", want: []string{"error stale-child Service web"},
+	}, fields{"conditions": readyIf(true)}),
 	{
 		name: "waits for its pods to report to it", schema: "debug: {type: boolean}", fields: []string{"metadata.labels", "spec.debug"},
 		reconcile: func(p *reconciliation) {
@@ -190,6 +212,7 @@ var fieldCases = []operatorCase{
 			"note sticky-field Service web spec.ipFamilyPolicy", "warning sticky-field Service web spec.sessionAffinity",
 			"warning sticky-field Service web spec.sessionAffinityConfig.clientIP.timeoutSeconds",
 		},
+		says: []string{"spec.ipFamilyPolicy has the value of an install without the field"},
 	},
 	{
 		name: "adds a mount on update, and its volume only at creation", schema: "scratch: {type: boolean}",

@@ -131,6 +131,20 @@ var statusCases = []operatorCase{
 		name: "leaves a broken pod to its StatefulSet", reconcile: func(p *reconciliation) { p.apply(p.running("StatefulSet")) },
 		want: []string{"note stuck-rollout StatefulSet web spec.updateStrategy"},
 	}),
+	withImage(operatorCase{
+		name: "replaces only a ready pod of its StatefulSet", watches: []string{"statefulsets.apps", "pods"},
+		want: []string{"note stuck-rollout StatefulSet web spec.updateStrategy"},
+		says: []string{"Kubernetes leaves that to the controller"}, hides: []string{"podManagementPolicy"},
+		reconcile: func(p *reconciliation) {
+			web := with(p.running("StatefulSet"), "spec.updateStrategy", fields{"type": "OnDelete"})
+			p.apply(web)
+			revision := evidence.NewObject(p.stored(web).Object).Text("status", "updateRevision")
+			pod := p.stored(p.child("v1", "Pod", "web-0", fields{}))
+			if pod != nil && evidence.NewObject(pod.Object).IsReadyPod() && pod.GetLabels()["controller-revision-hash"] != revision {
+				p.remove(pod)
+			}
+		},
+	}),
 	{
 		name: "writes the time to its status", only: []evidence.Scenario{evidence.Install},
 		want: []string{"error hot-loop Widget one status"},

@@ -81,6 +81,11 @@ func checkStuckRollout(e *facts) (findings []finding.Finding) {
 			f.Impact = "Someone has to delete that pod by hand. This is a limit of Kubernetes' StatefulSets."
 			f.Remedy = "Delete a pod that is not ready and whose revision is no longer the StatefulSet's, or use " +
 				"podManagementPolicy Parallel."
+			if workload.Text("spec", "updateStrategy", "type") == "OnDelete" {
+				f.Impact = "Someone has to delete that pod by hand. With the strategy OnDelete, Kubernetes leaves that to the controller."
+				f.Remedy = "Delete a pod that is not ready and whose revision is no longer the StatefulSet's, even while other pods " +
+					"are not ready."
+			}
 			findings = append(findings, f)
 		}
 		if mayAwaitApplication(e.Baseline, h.Last().After) {

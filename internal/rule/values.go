@@ -52,7 +52,11 @@ func valueSides(e *facts, t *evidence.Trial, d evidence.Difference) (fresh, upda
 		}
 	}
 	inFresh, inUpdated := t.Sides(d)
-	return has(inFresh, d.Mark.New, "the new value") + ".", has(inUpdated, d.Mark.Old, "the old value")
+	wanted := "the new value"
+	if d.Mark.New == "" {
+		wanted = "the value of an install without the field"
+	}
+	return has(inFresh, d.Mark.New, wanted) + ".", has(inUpdated, d.Mark.Old, "the old value")
 }
 
 // isShowable is true of a number, of what daytwo wrote, and of a plain text around what daytwo wrote, such as an image with that tag.

@@ -39,9 +39,16 @@ func whyUnfinished(instance string, first, last, complete *evidence.State) strin
 		return instance + " lacks this object, but its pods do not start, which the controller may wait for"
 	case talksToApplication(first) && !talksToApplication(complete): // such a call always fails
 		return instance + " lacks this object, but has stopped at a call to its application"
+	case mayAwaitPods(first) && mayAwaitPods(last) && len(complete.Pods()) == 0:
+		return instance + " lacks this object, but may wait for its application, unlike an instance with no pods"
 	default:
 		return ""
 	}
+}
+
+// mayAwaitPods is true of an instance that has pods, and a status that does not say that the application works.
+func mayAwaitPods(s *evidence.State) bool {
+	return len(s.Pods()) > 0 && s.Resource != nil && s.Resource.Value("status") != nil && len(s.Readiness()) == 0
 }
 
 // awaitsATimer is true of a workload in a series of which one member got the update at once, and another after the restart.
