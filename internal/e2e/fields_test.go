@@ -130,14 +130,15 @@ var fieldCases = []operatorCase{
 	},
 	{
 		name: "gives up when it cannot read the log of a pod", schema: "skipsCheck: {type: boolean}, image: {type: string}",
-		sample: "image: none", fields: []string{"spec.skipsCheck", "spec.image"},
+		sample: "image: none", fields: []string{"spec.skipsCheck", "spec.image"}, watches: []string{"pods"},
 		install: func(text string) string { return strings.Replace(text, "[pods, ", "[pods, pods/log, ", 1) },
 		reconcile: func(p *reconciliation) {
 			container := fields{"name": "main", "image": cmp.Or(p.value("image"), "none")}
 			pod := p.child("v1", "Pod", "check", fields{"spec": fields{"containers": []fields{container}}})
 			p.createOnly(pod)
 			p.apply(p.values("config", []string{"skipsCheck"}))
-			if p.status("stage") == "error" {
+			// A request for the log of a pod that has no node yet gets an empty answer, and no error.
+			if stored := p.stored(pod); stored == nil || !evidence.NewObject(stored.Object).IsReadyPod() || p.status("stage") == "error" {
 				return
 			}
 			if p.value("skipsCheck") != true {
